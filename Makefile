@@ -1,0 +1,50 @@
+HELIX_VERSIONS ?= 1.3.2 1.4.3 2.0.1
+LINT_VERSION := v2.15.0
+LINT := bin/golangci-lint-$(LINT_VERSION)/golangci-lint
+TAGS := interop,browser
+
+.PHONY: test race vet lint browser interop bench chaos api
+
+test:
+	go test ./...
+
+race:
+	go test -race ./...
+
+vet:
+	go vet -tags $(TAGS) ./...
+
+lint: $(LINT)
+	$(LINT) run --allow-parallel-runners
+
+$(LINT):
+	GOBIN=$(abspath $(@D)) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+
+# Needs chromium on PATH.
+browser:
+	go test -tags browser -count=1 -run Browser ./observe/statuspage/
+
+# Needs JDK 17 or later and Maven. The tests build interop/java and interop/pinot when they have changed.
+interop:
+	go test -tags interop -count=1 ./interop/internal/...
+	go test -tags interop -count=1 ./interop/pinotrouting
+	set -e; for version in $(HELIX_VERSIONS); do \
+		echo "Helix $$version"; \
+		HELIX_VERSION=$$version go test -tags interop -count=1 ./interop/; \
+	done
+
+# Takes about twenty minutes, and wants the machine to itself.
+bench:
+	go test -p 1 -run '^$$' -bench 'Table|TenClusters' -count 3 ./routing ./federation
+	go test -run '^$$' -bench 'Table/random/on_every_core' -count 3 -cpu 1,2 ./routing
+	go run -tags interop ./interop/bench
+
+# A seed takes about a minute and a half.
+SEED ?= 1
+SEEDS ?= 20
+chaos:
+	go run -tags interop ./interop/chaos -seed $(SEED) -seeds $(SEEDS)
+
+# Adds newly exported names to api.txt.
+api:
+	go test ./internal/promises -run PublicAPI -update

@@ -1,0 +1,141 @@
+package admin
+
+import (
+	"maps"
+	"slices"
+)
+
+// balance returns a preference list of so many instances for each partition.
+// Replicas and first choices are each even to within one. It starts from the
+// present lists, and changes none that are already even.
+func balance(present map[string][]string, instances []string, replicas int) map[string][]string {
+	partitions := slices.Sorted(maps.Keys(present))
+	index := make(map[string]int, len(instances))
+	for i, id := range instances {
+		index[id] = i
+	}
+	p := placement{lists: make([][]int, len(partitions)), load: make([]int, len(instances)), shared: map[[2]int]int{}}
+	for i, partition := range partitions {
+		for _, id := range present[partition] {
+			if instance, ok := index[id]; ok && len(p.lists[i]) < replicas && !slices.Contains(p.lists[i], instance) {
+				p.add(i, instance)
+			}
+		}
+	}
+	for i := range p.lists {
+		for len(p.lists[i]) < replicas {
+			p.add(i, p.bestFor(p.lists[i]))
+		}
+	}
+	p.evenReplicas()
+	p.evenFirstChoices()
+
+	lists := make(map[string][]string, len(partitions))
+	for i, partition := range partitions {
+		for _, instance := range p.lists[i] {
+			lists[partition] = append(lists[partition], instances[instance])
+		}
+	}
+	return lists
+}
+
+// A placement holds lists of instances, all by number.
+type placement struct {
+	lists  [][]int
+	load   []int
+	shared map[[2]int]int // How many lists two instances were put in together.
+}
+
+func (p *placement) add(partition, instance int) {
+	for _, peer := range p.lists[partition] {
+		p.shared[[2]int{instance, peer}]++
+		p.shared[[2]int{peer, instance}]++
+	}
+	p.lists[partition] = append(p.lists[partition], instance)
+	p.load[instance]++
+}
+
+// bestFor returns the least loaded instance outside a list. Among equals it takes
+// the least familiar, so that a failed instance's work falls on many others.
+func (p *placement) bestFor(list []int) int {
+	best, bestShared := -1, 0
+	for instance, load := range p.load {
+		if best >= 0 && load > p.load[best] || slices.Contains(list, instance) {
+			continue
+		}
+		shared := 0
+		for _, peer := range list {
+			shared += p.shared[[2]int{instance, peer}]
+		}
+		if best < 0 || load < p.load[best] || shared < bestShared {
+			best, bestShared = instance, shared
+		}
+	}
+	return best
+}
+
+// evenReplicas moves replicas from the fullest instance to the emptiest. It goes
+// round the partitions, so that few of them lose more than one replica.
+func (p *placement) evenReplicas() {
+	for next := 0; ; {
+		from, to := slices.Index(p.load, slices.Max(p.load)), slices.Index(p.load, slices.Min(p.load))
+		if p.load[from]-p.load[to] <= 1 {
+			return
+		}
+		for !slices.Contains(p.lists[next], from) || slices.Contains(p.lists[next], to) {
+			next = (next + 1) % len(p.lists)
+		}
+		at := slices.Index(p.lists[next], from)
+		p.lists[next] = append(slices.Delete(p.lists[next], at, at+1), to)
+		p.load[from]--
+		p.load[to]++
+		next = (next + 1) % len(p.lists)
+	}
+}
+
+// evenFirstChoices reorders lists until no instance can pass a first place, by way
+// of others, to one that has two fewer. With even replicas, that is even too.
+func (p *placement) evenFirstChoices() {
+	led := make([][]int, len(p.load))
+	for partition, list := range p.lists {
+		led[list[0]] = append(led[list[0]], partition)
+	}
+	for passed := true; passed; {
+		passed = false
+		for instance := range led {
+			passed = p.passFirstPlace(led, instance) || passed
+		}
+	}
+}
+
+func (p *placement) passFirstPlace(led [][]int, from int) bool {
+	via := map[int]int{from: -1} // The partition through which an instance was reached.
+	for queue := []int{from}; len(queue) > 0 && len(via) < len(led); queue = queue[1:] {
+		for _, partition := range led[queue[0]] {
+			for _, instance := range p.lists[partition] {
+				if _, seen := via[instance]; seen {
+					continue
+				}
+				via[instance], queue = partition, append(queue, instance)
+				if len(led[instance]) > len(led[from])-2 {
+					continue
+				}
+				for instance != from {
+					instance = p.promote(led, via[instance], instance)
+				}
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// promote puts an instance first in a list, and returns the one that was.
+func (p *placement) promote(led [][]int, partition, instance int) int {
+	list := p.lists[partition]
+	former := list[0]
+	list[slices.Index(list, instance)], list[0] = former, instance
+	at := slices.Index(led[former], partition)
+	led[former], led[instance] = slices.Delete(led[former], at, at+1), append(led[instance], partition)
+	return former
+}

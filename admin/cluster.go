@@ -1,0 +1,197 @@
+package admin
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/core"
+	"github.com/strand/strand/internal/layout"
+	"github.com/strand/strand/internal/zkconn"
+)
+
+// Clusters returns the sorted names of the clusters that a client can reach.
+func Clusters(ctx context.Context, client *helix.Client) ([]string, error) {
+	var names, clusters []string
+	err := zkconn.Retry(ctx, (*core.Client)(client).Link(), func(s *zkconn.Session) (err error) {
+		names, _, err = s.Children(ctx, "/")
+		return zkconn.Ignore(err, helix.ErrNotFound) // A chroot that nobody has made yet.
+	})
+	for i := 0; err == nil && i < len(names); i++ {
+		if err = client.Cluster(names[i]).Check(ctx); err == nil {
+			clusters = append(clusters, names[i])
+		}
+		err = zkconn.Ignore(zkconn.Ignore(err, helix.ErrNoCluster), helix.ErrDenied)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("list clusters: %w", err)
+	}
+	return clusters, nil
+}
+
+// A ClusterOption sets up a new cluster.
+type ClusterOption func(*newCluster)
+
+type newCluster struct {
+	config *helix.Record
+	models map[string]*helix.StateModel
+}
+
+// WithAutoJoin lets a participant join without [Admin.AddInstance].
+func WithAutoJoin() ClusterOption { return WithClusterField("allowParticipantAutoJoin", "true") }
+
+// WithClusterField sets a simple field of the cluster's config.
+func WithClusterField(name, value string) ClusterOption {
+	return func(c *newCluster) { c.config.Simple[name] = value }
+}
+
+// WithStateModels adds state models beside the built-in ones.
+func WithStateModels(models ...*helix.StateModel) ClusterOption {
+	return func(c *newCluster) {
+		for _, m := range models {
+			c.models[m.Name()] = m
+		}
+	}
+}
+
+func (a *Admin) configPath() helix.Path { return layout.ClusterConfigs.Child(a.cluster.Name()) }
+
+// CreateCluster creates the cluster with Helix's built-in state models, in one
+// transaction, so that nobody sees half of it. It returns a [helix.ErrExists] if
+// the name is taken.
+func (a *Admin) CreateCluster(ctx context.Context, opts ...ClusterOption) error {
+	name := a.cluster.Name()
+	c := newCluster{config: helix.NewRecord(name), models: map[string]*helix.StateModel{}}
+	for _, opt := range append([]ClusterOption{WithStateModels(helix.BuiltInModels()...)}, opts...) {
+		opt(&c)
+	}
+	history := helix.NewRecord("HISTORY")
+	history.Lists[name] = []string{}
+	records := map[helix.Path]*helix.Record{a.configPath(): c.config, layout.ControllerHistory: history}
+	for name, model := range c.models {
+		records[layout.StateModels.Child(name)] = model.Record()
+	}
+	return a.change(ctx, named("create cluster", name), func(t *txn) error {
+		if err := t.createRoot(); err != nil {
+			return err
+		}
+		for _, path := range append(core.RequiredNodes(name), string(layout.CustomizedStateConfig)) {
+			if records[helix.Path(path)] == nil {
+				t.createDir(helix.Path(path))
+			}
+		}
+		for path, r := range records {
+			if err := t.write(missing(path), r); err != nil {
+				return err
+			}
+		}
+		if t.session.Fits(t.writes...) < len(t.writes) {
+			return fmt.Errorf("%w: its config and state models do not fit in one transaction", helix.ErrTooLarge)
+		}
+		return nil
+	})
+}
+
+// createRoot accepts an empty node, which an operator may have made to set an ACL.
+func (t *txn) createRoot() error {
+	stat, err := t.session.Stat(t.ctx, t.cluster.Root())
+	switch {
+	case errors.Is(err, helix.ErrNotFound):
+		t.createDir("")
+		return zkconn.EnsurePath(t.ctx, t.session, "/")
+	case err == nil && (stat.NumChildren > 0 || stat.DataLength > 0):
+		return fmt.Errorf("%s: %w", t.cluster.Root(), helix.ErrExists)
+	default:
+		return err
+	}
+}
+
+// DropCluster deletes the cluster, or what an earlier drop left of it. It returns
+// an [ErrInUse] while an instance or a controller is live, and a
+// [helix.ErrNoCluster] for a node that is not Helix's.
+func (a *Admin) DropCluster(ctx context.Context) error {
+	var dirs []string
+	err := transact(ctx, a.core(), func(t *txn) (err error) {
+		if dirs, err = t.clusterDirs(a.configPath()); err != nil {
+			return err
+		}
+		return t.shutOut()
+	})
+	// The config marks the tree as a cluster, so it goes last, with the root.
+	dirs = append(slices.DeleteFunc(dirs, func(name string) bool { return name == "CONFIGS" }), "")
+	for i := 0; err == nil && i < len(dirs); i++ {
+		err = zkconn.DeleteTree(ctx, a.core().Link(), layout.Abs(a.core(), helix.Path(dirs[i])))
+	}
+	return a.failed(ctx, named("drop cluster", a.cluster.Name()), err)
+}
+
+// clusterDirs lists the root, if it is that of a cluster or of its remains.
+func (t *txn) clusterDirs(config helix.Path) ([]string, error) {
+	names, stat, err := t.session.Children(t.ctx, t.cluster.Root())
+	if err != nil {
+		return nil, err
+	}
+	helixs := append(core.RequiredNodes(t.cluster.Name()), string(layout.TargetViews), string(layout.CustomizedViews), "STATUS")
+	foreign := stat.DataLength > 0 || slices.ContainsFunc(names, func(name string) bool { return !slices.Contains(helixs, name) })
+	marked, err := t.exists(config)
+	if err == nil && foreign && !marked {
+		return nil, fmt.Errorf("%w: %s holds something else", helix.ErrNoCluster, t.cluster.Root())
+	}
+	return names, err
+}
+
+// shutOut deletes the directories that members join by, if none has joined.
+func (t *txn) shutOut() error {
+	live, err := t.children(layout.LiveInstances)
+	switch {
+	case len(live) > 0:
+		return fmt.Errorf("%w: instances %s are live", ErrInUse, abridged(live))
+	case err == nil:
+		t.remove(layout.LiveInstances, zkconn.AnyVersion)
+	case !errors.Is(err, helix.ErrNotFound):
+		return err
+	}
+	names, err := t.children(layout.Controller)
+	if err != nil {
+		return zkconn.Ignore(err, helix.ErrNotFound)
+	}
+	for _, name := range names {
+		if layout.Controller.Child(name) == layout.Leader {
+			return fmt.Errorf("%w: a controller leads it", ErrInUse)
+		}
+		if err := t.removeTrees(layout.Controller.Child(name)); err != nil {
+			return err
+		}
+	}
+	t.remove(layout.Controller, zkconn.AnyVersion)
+	return nil
+}
+
+// ClusterConfig returns the cluster's config.
+func (a *Admin) ClusterConfig(ctx context.Context) (*helix.Record, error) {
+	r, err := a.cluster.Store().Get(ctx, a.configPath())
+	return r, a.failed(ctx, "read cluster config", err)
+}
+
+// UpdateClusterConfig edits the cluster's config. Change may run several times.
+func (a *Admin) UpdateClusterConfig(ctx context.Context, change func(*helix.Record) error) error {
+	return a.failed(ctx, "update cluster config", a.cluster.Store().Update(ctx, a.configPath(), change))
+}
+
+// SetClusterField sets a simple field of the cluster's config, or removes it if
+// the value is "".
+func (a *Admin) SetClusterField(ctx context.Context, name, value string) error {
+	return a.UpdateClusterConfig(ctx, func(r *helix.Record) error { return setField(r, name, value) })
+}
+
+func setField(r *helix.Record, name, value string) error {
+	if name == "" {
+		return fmt.Errorf("%w: a field needs a name", helix.ErrInvalid)
+	}
+	if r.Simple[name] = value; value == "" {
+		delete(r.Simple, name)
+	}
+	return nil
+}

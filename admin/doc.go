@@ -1,0 +1,29 @@
+// Package admin creates and changes clusters, instances and resources, and
+// answers two questions of every deployment: has the cluster converged, and may
+// this instance stop? It works alike under Java's controller and Strand's.
+//
+//	a := admin.New(client.Cluster("east"))
+//	err := a.CreateCluster(ctx, admin.WithAutoJoin())
+//	err = a.AddResource(ctx, "orders", "MasterSlave", helix.FullAuto,
+//		admin.WithPartitions(64), admin.WithReplicas(3))
+//	err = a.WaitConverged(ctx, "orders")
+//
+// # Promises
+//
+// Every change is a versioned read-modify-write: it starts again if another
+// writer came between, keeps the fields that it does not know, and writes
+// nothing if nothing differs. A change is one ZooKeeper transaction unless it is
+// too large for one, or its method says otherwise. A drop that was cut short is
+// finished by repeating it.
+//
+// Dropping a live instance, a cluster with live members or a state model in use is
+// an [ErrInUse]. Dropping a resource, a table or a segment is how its replicas are
+// taken down, and is not refused.
+//
+// Calls wait through disconnections and expiries until their context ends, and
+// look for a write whose reply was lost before repeating it. An [Admin] is safe
+// for concurrent use.
+//
+// [CheckConverged] and [CheckStop] are the decisions alone, as functions of a
+// snapshot, for callers that already have one.
+package admin

@@ -1,0 +1,68 @@
+package admin
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/strand/strand/capability"
+	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/layout"
+	"github.com/strand/strand/internal/message"
+	"github.com/strand/strand/spectator"
+)
+
+// SetHold caps a capability at a revision, which may be 0. To roll a build back
+// safely: set a hold, wait until every reader has seen it and the work already
+// sent has ended, and then roll back.
+func (a *Admin) SetHold(ctx context.Context, name string, revision int, reason string) error {
+	err := checkHold(name, revision)
+	if err == nil {
+		err = a.cluster.PropertyStore().Upsert(ctx, layout.Holds, func(r *helix.Record) error {
+			r.Simple[layout.HoldsFormatField] = cmp.Or(r.Simple[layout.HoldsFormatField], layout.HoldsFormat)
+			if text := strconv.Itoa(revision); r.Maps[name][layout.HoldRevision] != text {
+				r.SetEntry(name, layout.HoldRevision, text)
+				r.SetEntry(name, layout.HoldSince, message.Millis(time.Now()))
+			}
+			r.SetEntry(name, layout.HoldReason, reason)
+			return layout.CheckHolds(r)
+		})
+	}
+	return a.failed(ctx, named("hold", name), err)
+}
+
+func checkHold(name string, revision int) error {
+	switch name = strings.TrimSpace(name); {
+	case name == "" || name == layout.StampField:
+		return fmt.Errorf("%w: the capability's name is empty or reserved", helix.ErrInvalid)
+	case revision < 0 || revision > math.MaxInt32:
+		return fmt.Errorf("%w: revision %d is not from 0 to %d", helix.ErrInvalid, revision, math.MaxInt32)
+	}
+	return nil
+}
+
+// ReleaseHold removes a capability's hold, if it has one.
+func (a *Admin) ReleaseHold(ctx context.Context, name string) error {
+	err := a.cluster.PropertyStore().Update(ctx, layout.Holds, func(r *helix.Record) error {
+		delete(r.Maps, name)
+		return layout.CheckHolds(r)
+	})
+	if errors.Is(err, helix.ErrNotFound) {
+		err = a.cluster.Check(ctx)
+	}
+	return a.failed(ctx, named("release hold on", name), err)
+}
+
+// Holds returns the cluster's holds, sorted by capability.
+func (a *Admin) Holds(ctx context.Context) (holds []capability.Hold, err error) {
+	snap, err := spectator.New(a.cluster).Read(ctx, capability.Topic())
+	if err == nil {
+		holds, err = capability.Read(snap).Holds()
+	}
+	return holds, a.failed(ctx, "list holds", err)
+}

@@ -1,0 +1,130 @@
+package admin
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/strand/strand/helix"
+	"github.com/strand/strand/instanceconfig"
+	"github.com/strand/strand/internal/layout"
+)
+
+// Instances returns the sorted ids of the instances that have a config.
+func (a *Admin) Instances(ctx context.Context) ([]string, error) {
+	return a.list(ctx, "instances", layout.InstanceConfigs)
+}
+
+// AddInstance adds an instance. Its host and port come from an id such as
+// "a_7001" unless an edit sets them. It returns a [helix.ErrExists] if the id has
+// a config.
+func (a *Admin) AddInstance(ctx context.Context, id string, edits ...instanceconfig.Edit) error {
+	return a.change(ctx, named("add instance", id), func(t *txn) error {
+		path, config := layout.InstanceConfigs.Child(id), instanceconfig.New(id)
+		if err := t.mustBeFree(path); err != nil {
+			return err
+		}
+		if err := instanceconfig.Apply(config, edits...); err != nil {
+			return err
+		}
+		for _, dir := range layout.InstanceDirs(id) {
+			if err := t.makeDir(dir); err != nil {
+				return err
+			}
+		}
+		if err := t.upsert(layout.History(id), func(r *helix.Record) error { r.ID = id; return nil }); err != nil {
+			return err
+		}
+		return t.write(missing(path), config)
+	})
+}
+
+// DropInstance deletes an instance, or what an earlier drop left of it. It
+// returns an [ErrInUse] if the instance is live. Ideal states that name it are
+// left as they are.
+func (a *Admin) DropInstance(ctx context.Context, id string) error {
+	return a.change(ctx, named("drop instance", id), func(t *txn) error {
+		switch live, err := t.exists(layout.LiveInstances.Child(id)); {
+		case err != nil:
+			return err
+		case live:
+			return fmt.Errorf("%w: it is live", ErrInUse)
+		}
+		t.guardAbsent(layout.LiveInstances.Child(id))
+		// Java cannot join with a config that has no directories, so the config goes first.
+		return t.drop(layout.InstanceConfigs.Child(id), layout.Instances.Child(id))
+	})
+}
+
+// UpdateInstance applies edits to an instance's config, in one write. They
+// include [instanceconfig.AddTags], [instanceconfig.RemoveTags] and
+// [instanceconfig.SetOperation].
+func (a *Admin) UpdateInstance(ctx context.Context, id string, edits ...instanceconfig.Edit) error {
+	return a.failed(ctx, named("update instance", id), instanceconfig.Update(ctx, a.cluster, id, edits...))
+}
+
+// SetOperation sets an instance's operation as a user. What automation has asked
+// for stays; [instanceconfig.ByAdmin] overrules it.
+func (a *Admin) SetOperation(ctx context.Context, id string, op instanceconfig.Operation, reason string) error {
+	return a.UpdateInstance(ctx, id, instanceconfig.SetOperation(op, instanceconfig.ByUser, reason))
+}
+
+// DisableInstance holds all of an instance's replicas in their initial state.
+func (a *Admin) DisableInstance(ctx context.Context, id, reason string) error {
+	return a.SetOperation(ctx, id, instanceconfig.Disable, reason)
+}
+
+// EnableInstance ends a user's operation on an instance. If another source's
+// operation would still hold, it changes nothing and returns an [ErrInUse].
+func (a *Admin) EnableInstance(ctx context.Context, id string) error {
+	return a.UpdateInstance(ctx, id, instanceconfig.SetOperation(instanceconfig.Enable, instanceconfig.ByUser, ""), func(r *helix.Record) error {
+		if op := instanceconfig.Parse(r).Operation(); op != instanceconfig.Enable {
+			return fmt.Errorf("%w: another source holds it in operation %s, which only source %s overrules", ErrInUse, op, instanceconfig.ByAdmin)
+		}
+		return nil
+	})
+}
+
+// DisablePartitions holds some of a resource's partitions in their initial state
+// on one instance.
+func (a *Admin) DisablePartitions(ctx context.Context, id, resource string, partitions ...string) error {
+	return a.change(ctx, named("disable partitions on", id), func(t *txn) error {
+		stored, err := t.readIdealState(resource)
+		if err != nil {
+			return err
+		}
+		for _, partition := range partitions {
+			if !hasPartition(stored.merged, partition) {
+				return fmt.Errorf("partition %q of %q: %w", partition, resource, helix.ErrNotFound)
+			}
+		}
+		return t.update(layout.InstanceConfigs.Child(id), instanceconfig.DisablePartitions(resource, partitions...))
+	})
+}
+
+// EnablePartitions undoes [Admin.DisablePartitions].
+func (a *Admin) EnablePartitions(ctx context.Context, id, resource string, partitions ...string) error {
+	return a.UpdateInstance(ctx, id, instanceconfig.EnablePartitions(resource, partitions...))
+}
+
+// candidates returns the instances that new replicas may go to, sorted. One that
+// is down or disabled is among them, since it is expected back.
+func (t *txn) candidates(tag string) (ids []string, _ error) {
+	names, err := t.children(layout.InstanceConfigs)
+	if err != nil {
+		return nil, err
+	}
+	for _, id := range names {
+		n, err := t.read(layout.InstanceConfigs.Child(id))
+		if errors.Is(err, helix.ErrNotFound) {
+			continue
+		}
+		if err != nil {
+			return nil, err
+		}
+		if config := instanceconfig.Parse(n.record); config.Assignable() && (tag == "" || config.HasTag(tag)) {
+			ids = append(ids, id)
+		}
+	}
+	return ids, nil
+}

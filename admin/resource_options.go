@@ -1,0 +1,159 @@
+package admin
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/strand/strand/capability"
+	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/resourcespec"
+)
+
+// MaxPartitions is the most that [WithPartitions] makes.
+const MaxPartitions = 1 << 18
+
+// A ResourceOption sets one thing about a new or an existing resource.
+type ResourceOption func(*draft) error
+
+// WithPartitions gives a resource n partitions, named RESOURCE_0 and up. It only
+// adds: removing partitions loses their data, and takes [WithoutPartitions].
+func WithPartitions(n int) ResourceOption {
+	return func(d *draft) error {
+		if n < max(d.count(), 1) || n > MaxPartitions {
+			return fmt.Errorf("%w: %d partitions; it can have from %d to %d", helix.ErrInvalid, n, max(d.count(), 1), MaxPartitions)
+		}
+		d.grow(n)
+		return nil
+	}
+}
+
+// WithoutPartitions removes partitions, whose replicas the controller then drops.
+func WithoutPartitions(partitions ...string) ResourceOption {
+	return func(d *draft) error {
+		for _, partition := range partitions {
+			delete(d.record.Lists, partition)
+			delete(d.record.Maps, partition)
+		}
+		return nil
+	}
+}
+
+// WithReplicas sets the number of replicas of each partition. For a SEMI_AUTO
+// resource a new number of replicas or of partitions brings an [Admin.Rebalance],
+// unless [WithPreference] comes with it.
+func WithReplicas(n int) ResourceOption {
+	return func(d *draft) error {
+		if n < 1 {
+			return fmt.Errorf("%w: %d replicas", helix.ErrInvalid, n)
+		}
+		d.rebalance = d.rebalance || d.record.Int(replicasField, 0) != int64(n)
+		d.record.Simple[replicasField], d.replicasSet = strconv.Itoa(n), true
+		return nil
+	}
+}
+
+// WithPlacement sets the state of each replica of one partition of a CUSTOMIZED
+// resource, by instance. It adds the partition if need be.
+func WithPlacement(partition string, states map[string]string) ResourceOption {
+	return func(d *draft) error {
+		if err := d.checkPartition(helix.Customized, partition, slices.Collect(maps.Keys(states))); err != nil {
+			return err
+		}
+		for instance, state := range states {
+			if !slices.ContainsFunc(d.model.States(), func(s helix.State) bool { return s.Name == state }) {
+				return fmt.Errorf("%w: model %s has no state %q, wanted for %q on %q", helix.ErrInvalid, d.model.Name(), state, partition, instance)
+			}
+		}
+		d.record.Maps[partition] = maps.Collect(maps.All(states))
+		if d.record.Simple[replicasField] == "0" {
+			d.record.Simple[replicasField] = strconv.Itoa(len(states))
+		}
+		return nil
+	}
+}
+
+// WithPreference sets the instances of one partition of a SEMI_AUTO resource,
+// best first. It adds the partition if need be. Java's tools demand that all of a
+// resource's lists are equally long.
+func WithPreference(partition string, instances ...string) ResourceOption {
+	return func(d *draft) error {
+		if err := d.checkPartition(helix.SemiAuto, partition, instances); err != nil {
+			return err
+		}
+		if len(slices.Compact(slices.Sorted(slices.Values(instances)))) < len(instances) {
+			return fmt.Errorf("%w: the list of %q names an instance twice", helix.ErrInvalid, partition)
+		}
+		d.setList(partition, instances)
+		d.listed = true
+		return nil
+	}
+}
+
+// WithGroupTag keeps a FULL_AUTO resource, and the rebalancing of a SEMI_AUTO
+// one, to the instances with a tag. "" removes the limit.
+func WithGroupTag(tag string) ResourceOption { return WithResourceField(tagField, tag) }
+
+// WithMinActiveReplicas sets how many replicas of each partition must stay up.
+// [Admin.CanStop] guards them, and a delayed rebalance restores them at once.
+func WithMinActiveReplicas(n int) ResourceOption {
+	return func(d *draft) error {
+		if n < 0 {
+			return fmt.Errorf("%w: %d minimum active replicas", helix.ErrInvalid, n)
+		}
+		return setField(d.record, minActiveField, strconv.Itoa(n))
+	}
+}
+
+// WithRebalanceDelay sets how long a lost or disabled instance keeps its place in
+// a FULL_AUTO resource. It overrides the cluster's delay.
+func WithRebalanceDelay(delay time.Duration) ResourceOption {
+	return func(d *draft) error {
+		if delay < 0 {
+			return fmt.Errorf("%w: rebalance delay %s", helix.ErrInvalid, delay)
+		}
+		return setField(d.record, delayField, strconv.FormatInt(delay.Milliseconds(), 10))
+	}
+}
+
+// WithRequiredCapabilities makes Strand's controller give new replicas of a
+// FULL_AUTO resource only to instances with all of these, whatever their Type.
+// Of two with one name the last counts. None removes the demand. Java's
+// controller ignores it.
+func WithRequiredCapabilities(needs ...capability.Capability) ResourceOption {
+	revisions := map[string]int{}
+	for _, need := range needs {
+		revisions[need.Name] = need.Revision
+	}
+	return func(d *draft) error {
+		if len(revisions) > 0 && d.mode != helix.FullAuto {
+			return fmt.Errorf("%w: only %s resources are placed by capability, and this one is %s", helix.ErrInvalid, helix.FullAuto, d.mode)
+		}
+		return withSpec(func(spec *resourcespec.Spec) { spec.Required = revisions })(d)
+	}
+}
+
+// WithWarmUp makes Strand's controller warm a replica up before a top state
+// moves to it, on the instances that can. Java's controller ignores it.
+func WithWarmUp(on bool) ResourceOption {
+	return withSpec(func(spec *resourcespec.Spec) { spec.WarmUp = on })
+}
+
+func withSpec(change func(*resourcespec.Spec)) ResourceOption {
+	return func(d *draft) error {
+		spec, err := resourcespec.Parse(func(name string) string { return d.record.Simple[name] })
+		if err != nil {
+			return err
+		}
+		change(&spec)
+		return spec.Write(d.record)
+	}
+}
+
+// WithResourceField sets any simple field of the ideal state, such as
+// BUCKET_SIZE or HYBRID_TABLE_TIME_BOUNDARY, or removes it if the value is "".
+func WithResourceField(name, value string) ResourceOption {
+	return func(d *draft) error { return setField(d.record, name, value) }
+}

@@ -1,0 +1,125 @@
+package admin
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"time"
+
+	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/zkconn"
+	"github.com/strand/strand/spectator"
+)
+
+const (
+	// quietTime is how long a FULL_AUTO resource must stay converged. Between two
+	// batches of moves it looks so too.
+	quietTime = 250 * time.Millisecond
+	// checkPace keeps a wait from taking a core while a large cluster changes.
+	checkPace = 10 * time.Millisecond
+)
+
+// Progress reads the cluster once and applies [CheckConverged].
+func (a *Admin) Progress(ctx context.Context, resources ...string) (p Progress, err error) {
+	snap, err := spectator.New(a.cluster).Read(ctx, Topic(resources...))
+	if err == nil {
+		p, err = CheckConverged(snap, resources...)
+	}
+	return p, a.failed(ctx, "check convergence", err)
+}
+
+// WaitConverged waits until the named resources, or else all, have converged as
+// [CheckConverged] defines it, counting every write made before the call. If ctx
+// ends after the cluster was read, the error is a [*NotConvergedError].
+func (a *Admin) WaitConverged(ctx context.Context, resources ...string) error {
+	for _, err := range a.WatchConvergence(ctx, resources...) {
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// WatchConvergence is [Admin.WaitConverged] that yields the progress after each
+// change. The last thing that it yields is a progress that is done, or an error.
+func (a *Admin) WatchConvergence(ctx context.Context, resources ...string) iter.Seq2[Progress, error] {
+	return func(yield func(Progress, error) bool) {
+		l := spectator.New(a.cluster).Listen(Topic(resources...))
+		defer l.Close()
+		w := waiter{listener: l, resources: resources}
+		err := l.Start(ctx)
+		if err == nil {
+			err = w.wait(ctx, func(p Progress) bool { return yield(p, nil) })
+		}
+		if err != nil {
+			yield(w.last, a.failed(ctx, "wait for convergence", err))
+		}
+	}
+}
+
+type waiter struct {
+	listener  *spectator.Listener
+	resources []string
+	last      Progress
+}
+
+func (w *waiter) wait(ctx context.Context, report func(Progress) bool) error {
+	if _, err := w.listener.Sync(ctx); err != nil {
+		return err
+	}
+	var stale error
+	for snap := range w.listener.Watch(ctx) {
+		p, err := w.check(ctx, snap)
+		if stale = err; errors.Is(err, helix.ErrNotReady) || err != nil && ctx.Err() != nil {
+			continue
+		}
+		if err != nil {
+			return err
+		}
+		if w.last = p; !report(p) || p.Done() {
+			return nil
+		}
+		_ = zkconn.Sleep(ctx, checkPace) // The loop ends with ctx too.
+	}
+	if errors.Is(stale, helix.ErrNotReady) {
+		return &NotConvergedError{w.last, errors.Join(ctx.Err(), stale)}
+	}
+	return &NotConvergedError{w.last, ctx.Err()}
+}
+
+// check believes that FULL_AUTO resources have converged only once their external
+// views have stood still for a moment.
+func (w *waiter) check(ctx context.Context, snap *spectator.Snapshot) (Progress, error) {
+	p, err := CheckConverged(snap, w.resources...)
+	for err == nil && p.Done() && hasFullAuto(snap) {
+		if err := zkconn.Sleep(ctx, quietTime); err != nil {
+			return p, err
+		}
+		before := snap
+		if snap, err = w.listener.Sync(ctx); err != nil {
+			return p, err
+		}
+		if p, err = CheckConverged(snap, w.resources...); !fullAutoMoved(before, snap) {
+			break
+		}
+	}
+	return p, err
+}
+
+func hasFullAuto(snap *spectator.Snapshot) bool {
+	for _, ideal := range snap.IdealStates().All() {
+		if ideal.Mode() == helix.FullAuto {
+			return true
+		}
+	}
+	return false
+}
+
+func fullAutoMoved(before, after *spectator.Snapshot) bool {
+	for name := range after.ExternalViews().Changes(before.ExternalViews()) {
+		if ideal, err := after.IdealStates().Get(name); err == nil && ideal.Mode() == helix.FullAuto {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,90 @@
+package capability
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/layout"
+)
+
+// A Type is a kind of instance. Minimums are taken over the instances of one type.
+type Type string
+
+// Pinot's types. Other services may have their own; see [WithTypes].
+const (
+	Server     Type = "server"
+	Broker     Type = "broker"
+	Controller Type = "controller"
+	Minion     Type = "minion"
+)
+
+// PinotType returns an instance's type by the prefix of its id. Any id that does
+// not begin with "Broker_", "Controller_" or "Minion_" is a server's.
+func PinotType(instance string) Type {
+	switch {
+	case strings.HasPrefix(instance, "Broker_"):
+		return Broker
+	case strings.HasPrefix(instance, "Controller_"):
+		return Controller
+	case strings.HasPrefix(instance, "Minion_"):
+		return Minion
+	default:
+		return Server
+	}
+}
+
+func (t Type) orServer() Type {
+	if t == "" {
+		return Server
+	}
+	return t
+}
+
+// A Capability is one revision of something that instances can do. A build
+// declares the revisions that it has, and a request names those that it needs.
+type Capability struct {
+	// Name is stored in ZooKeeper, so it is never changed or used again.
+	Name string
+	// Type is that of the instances that advertise it. Empty means [Server].
+	Type Type
+	// Revision is 1 or more, and includes all below it.
+	Revision int
+}
+
+// Parse reads "NAME=REVISION" as a capability of servers.
+func Parse(text string) (Capability, error) {
+	name, number, _ := strings.Cut(text, "=")
+	revision, err := strconv.Atoi(strings.TrimSpace(number))
+	if err != nil {
+		return Capability{}, fmt.Errorf("%w: capability %q is not NAME=REVISION", helix.ErrInvalid, text)
+	}
+	c := Capability{Name: strings.TrimSpace(name), Revision: revision}
+	return c, c.validate()
+}
+
+// String returns "NAME=REVISION".
+func (c Capability) String() string { return c.Name + "=" + strconv.Itoa(c.Revision) }
+
+func (c Capability) validate() error {
+	if err := checkName(c.Name); err != nil {
+		return err
+	}
+	if c.Revision < 1 || c.Revision > math.MaxInt32 {
+		return fmt.Errorf("%w: revision %d of capability %s is not from 1 to %d", helix.ErrInvalid, c.Revision, c.Name, math.MaxInt32)
+	}
+	return nil
+}
+
+func checkName(name string) error {
+	switch strings.TrimSpace(name) {
+	case "":
+		return fmt.Errorf("%w: a capability's name is empty", helix.ErrInvalid)
+	case layout.StampField:
+		return fmt.Errorf("%w: capability name %s is reserved", helix.ErrInvalid, name)
+	default:
+		return nil
+	}
+}

@@ -1,0 +1,132 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+	"time"
+
+	"github.com/strand/strand/admin"
+	"github.com/strand/strand/helix"
+	"github.com/strand/strand/spectator"
+)
+
+// farewell bounds the wait for ZooKeeper to confirm that a session is closed.
+const farewell = 300 * time.Millisecond
+
+// dial returns a client that is closed when the command ends. It does no I/O.
+func (a *app) dial(alias, connect string, more ...helix.Option) (*helix.Client, error) {
+	opts, err := a.clientOptions(alias)
+	if err != nil {
+		return nil, err
+	}
+	client, err := helix.NewClient(connect, append(opts, more...)...)
+	if err != nil {
+		return nil, usageError{err}
+	}
+	a.closeLater(client)
+	return client, nil
+}
+
+func (a *app) clientOptions(alias string) ([]helix.Option, error) {
+	opts, err := a.security.options(alias)
+	if a.sessionTimeout > 0 {
+		opts = append(opts, helix.WithSessionTimeout(a.sessionTimeout))
+	}
+	return append(opts, helix.WithLogger(a.log)), err
+}
+
+// client returns a client of --zk.
+func (a *app) client(opts ...helix.Option) (*helix.Client, error) {
+	if a.zk == "" {
+		return nil, usagef("no ZooKeeper is named: pass --zk, or set STRAND_ZK")
+	}
+	return a.dial("", a.zk, opts...)
+}
+
+// primary returns the cluster of --zk and --cluster.
+func (a *app) primary(opts ...helix.Option) (*helix.Cluster, error) {
+	client, err := a.client(opts...)
+	if err != nil {
+		return nil, err
+	}
+	if a.cluster == "" {
+		return nil, usagef("no cluster is named: pass --cluster, or set STRAND_CLUSTER; 'strand cluster list' shows them")
+	}
+	if err := helix.CheckName(a.cluster); err != nil {
+		return nil, usagef("--cluster: %w", err)
+	}
+	return client.Cluster(a.cluster), nil
+}
+
+// within runs f on the primary for --timeout at most.
+func (a *app) within(ctx context.Context, f func(context.Context, *helix.Cluster) error) error {
+	cluster, err := a.primary()
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, a.timeout)
+	defer cancel()
+	return a.blame(ctx, cluster, f(ctx, cluster))
+}
+
+// read returns one snapshot of the primary.
+func (a *app) read(ctx context.Context, topics ...spectator.Topic) (snap *spectator.Snapshot, err error) {
+	err = a.within(ctx, func(ctx context.Context, cluster *helix.Cluster) error {
+		snap, err = spectator.New(cluster).Read(ctx, topics...)
+		return err
+	})
+	return snap, err
+}
+
+// reach returns the primary, once it is known to exist.
+func (a *app) reach(ctx context.Context) (reached *helix.Cluster, err error) {
+	err = a.within(ctx, func(ctx context.Context, cluster *helix.Cluster) error {
+		reached = cluster
+		return cluster.Check(ctx)
+	})
+	return reached, err
+}
+
+// blame says of the primary's failure what it takes to mend it.
+func (a *app) blame(ctx context.Context, cluster *helix.Cluster, err error) error {
+	switch code, link := errorCode(err), cluster.Client().Status(); {
+	case code == "no_such_cluster":
+		existing, listErr := admin.Clusters(ctx, cluster.Client())
+		if listErr != nil {
+			return err
+		}
+		// Check knows which znode a half-made cluster lacks.
+		return fmt.Errorf("%w; the clusters at %s are: %s", cmp.Or(cluster.Check(ctx), err), a.zk, listOr(existing, "none"))
+	case code != "cluster_unavailable":
+		return err
+	case link.Connection == helix.Connecting && link.Sessions == 0:
+		return fmt.Errorf("cluster %s at %s: %w after %s: %w", cluster.Name(), a.zk, helix.ErrUnavailable, a.timeout, cmp.Or(link.Err, errors.New("no answer")))
+	case ctx.Err() != nil, errors.Is(err, helix.ErrDenied):
+		return fmt.Errorf("cluster %s at %s is unavailable: %w", cluster.Name(), a.zk, err)
+	}
+	return err
+}
+
+func (a *app) closeLater(c io.Closer) { a.open = append(a.open, c) }
+
+// disconnect closes what is open, side by side. The process is about to exit, so it
+// does not wait long for a silent server, whose session will time out.
+func (a *app) disconnect() {
+	closed := make(chan struct{})
+	go func() {
+		var closing sync.WaitGroup
+		for _, c := range a.open {
+			closing.Go(func() { _ = c.Close() })
+		}
+		closing.Wait()
+		close(closed)
+	}()
+	select {
+	case <-closed:
+	case <-time.After(farewell):
+	}
+}

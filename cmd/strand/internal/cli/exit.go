@@ -1,0 +1,112 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/strand/strand/admin"
+	"github.com/strand/strand/capability"
+	"github.com/strand/strand/cmd/strand/internal/console"
+	"github.com/strand/strand/federation"
+	"github.com/strand/strand/helix"
+	"github.com/strand/strand/participant"
+	"github.com/strand/strand/routing"
+)
+
+// An exitCode is also the error of a command that has printed all it has to say.
+type exitCode int
+
+const (
+	exitFailure exitCode = 1
+	exitUsage   exitCode = 2
+	exitPartial exitCode = 3
+	exitNo      exitCode = 4
+)
+
+func (c exitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }
+
+// when returns the code if a condition holds, and else nil.
+func (c exitCode) when(condition bool) error {
+	if condition {
+		return c
+	}
+	return nil
+}
+
+// A runError came from a command that ran. Any other error is cobra's, about usage.
+type runError struct{ error }
+
+func (e runError) Unwrap() error { return e.error }
+
+type usageError struct{ error }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+var errInterrupted = errors.New("interrupted")
+
+// errorCodes is in order of precedence: an error may wrap several of these.
+var errorCodes = []struct {
+	err  error
+	code string
+}{
+	{errInterrupted, "interrupted"},
+	{capability.ErrUnmet, "capability_unmet"},
+	{federation.ErrSchemaMismatch, "schema_mismatch"},
+	{helix.ErrUnavailable, "cluster_unavailable"},
+	{helix.ErrNoCluster, "no_such_cluster"},
+	{routing.ErrNoTable, "no_such_table"},
+	{routing.ErrTableDisabled, "table_disabled"},
+	{routing.ErrSegmentUnavailable, "segment_unavailable"},
+	{helix.ErrBadRecord, "bad_metadata"},
+	{helix.ErrInvalid, "bad_request"},
+	{helix.ErrTooLarge, "bad_request"},
+	{helix.ErrDenied, "cluster_unavailable"},
+	{helix.ErrNotReady, "cluster_unavailable"},
+	{context.DeadlineExceeded, "cluster_unavailable"},
+	{helix.ErrNotFound, "not_found"},
+	{helix.ErrExists, "already_exists"},
+	{admin.ErrInUse, "in_use"},
+	{participant.ErrDuplicate, "in_use"},
+}
+
+func errorCode(err error) string {
+	for _, known := range errorCodes {
+		if errors.Is(err, known.err) {
+			return known.code
+		}
+	}
+	return "failed"
+}
+
+// exit reports how a command ended, and returns the process's exit code.
+func (a *app) exit(ctx context.Context, cmd *cobra.Command, err error) int {
+	if failed := a.out.Err(); failed != nil {
+		a.errOut.Tonef(console.Bad, "strand: print the answer: %v", failed)
+		return int(exitFailure)
+	}
+	if code, said := errors.AsType[exitCode](err); said || err == nil {
+		return int(code)
+	}
+	_, ran := errors.AsType[runError](err)
+	if _, misused := errors.AsType[usageError](err); misused || !ran {
+		a.errOut.Tonef(console.Bad, "strand: %v", err)
+		a.errOut.Linef("Run '%s --help' for usage.", cmd.CommandPath())
+		return int(exitUsage)
+	}
+	if ctx.Err() != nil {
+		err = errInterrupted
+	}
+	type failure struct {
+		Code    string `json:"code"`
+		Message string `json:"message"`
+	}
+	if a.json {
+		a.out.JSON(map[string]failure{"error": {errorCode(err), err.Error()}})
+	} else {
+		a.errOut.Tonef(console.Bad, "strand: %v", err)
+	}
+	return int(exitFailure)
+}

@@ -1,0 +1,149 @@
+package cli
+
+import (
+	"cmp"
+	"net"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/strand/strand/cmd/strand/internal/console"
+	"github.com/strand/strand/routing"
+)
+
+type planAnswer struct {
+	Targets     []target        `json:"targets"`
+	Unavailable []segmentName   `json:"unavailable"`
+	Disabled    []segmentName   `json:"disabled"`
+	Pruned      int             `json:"pruned"`
+	Partial     bool            `json:"partial"`
+	Clusters    []clusterStatus `json:"clusters"`
+	Explanation []segmentFate   `json:"explanation,omitzero"`
+}
+
+type target struct {
+	Cluster   string             `json:"cluster"`
+	Instance  string             `json:"instance"`
+	Host      string             `json:"host"`
+	Port      int                `json:"port"`
+	Table     string             `json:"table"`
+	Segments  []string           `json:"segments"`
+	Optional  []string           `json:"optional"`
+	TimeBound *routing.TimeBound `json:"timeBound,omitzero"`
+}
+
+// A segmentName with no segment is a whole table.
+type segmentName struct {
+	Cluster string `json:"cluster"`
+	Table   string `json:"table"`
+	Segment string `json:"segment,omitempty"`
+}
+
+type segmentFate struct {
+	segmentName
+	Fate       routing.Fate         `json:"fate"`
+	Instance   string               `json:"instance,omitempty"`
+	Reason     string               `json:"reason,omitempty"`
+	PassedOver []routing.PassedOver `json:"passedOver"`
+}
+
+func (a *app) printPlan(why routing.Explanation, explain bool) error {
+	var fates []segmentFate
+	if explain {
+		fates = fatesOf(why.Segments)
+	}
+	if why.Plan == nil {
+		if !a.json {
+			a.out.Table(fateTable(fates), "")
+		}
+		return why.Refusal
+	}
+	answer := answerOf(why.Plan)
+	answer.Explanation = fates
+	a.print(answer, func() {
+		if explain {
+			a.out.Table(fateTable(fates), "The table has no segments.")
+			a.out.Blank()
+		}
+		a.out.Table(targetTable(answer.Targets), "No server needs to be asked.")
+		a.printCoverage(answer)
+	})
+	a.warnOfClusters(answer.Clusters)
+	return exitPartial.when(answer.Partial)
+}
+
+func answerOf(plan *routing.Plan) planAnswer {
+	answer := planAnswer{Pruned: plan.Pruned, Partial: plan.Partial()}
+	for t := range plan.Targets.All() {
+		answer.Targets = append(answer.Targets, target{
+			t.Cluster, t.Instance, t.Host, t.Port, t.Table, t.Segments.Names(), t.Optional.Names(), t.TimeBound,
+		})
+	}
+	for _, s := range plan.Unavailable {
+		answer.Unavailable = append(answer.Unavailable, segmentName(s))
+	}
+	for _, t := range plan.Disabled {
+		answer.Disabled = append(answer.Disabled, segmentName{Cluster: t.Cluster, Table: t.Table})
+	}
+	for _, c := range plan.Clusters {
+		answer.Clusters = append(answer.Clusters, statusOf(c))
+	}
+	slices.SortFunc(answer.Clusters, func(a, b clusterStatus) int { return strings.Compare(a.Name, b.Name) })
+	return answer
+}
+
+func fatesOf(segments []routing.SegmentFate) []segmentFate {
+	fates := make([]segmentFate, len(segments))
+	for i, s := range segments {
+		fates[i] = segmentFate{segmentName(s.SegmentName), s.Fate, s.Instance, s.Reason, s.PassedOver}
+	}
+	return fates
+}
+
+func targetTable(targets []target) *console.Table {
+	table := console.NewTable("CLUSTER", "INSTANCE", "ADDRESS", "TABLE", "TIME BOUND", "SEGMENTS")
+	for _, t := range targets {
+		bound, segments := "-", abridge(t.Segments)
+		if t.TimeBound != nil {
+			bound = t.TimeBound.Column + " " + t.TimeBound.Op + " " + t.TimeBound.Value
+		}
+		if len(t.Optional) > 0 {
+			segments += "; optional: " + abridge(t.Optional)
+		}
+		table.Add(console.Plain, t.Cluster, t.Instance, net.JoinHostPort(t.Host, strconv.Itoa(t.Port)), t.Table, bound, segments)
+	}
+	return table
+}
+
+func fateTable(fates []segmentFate) *console.Table {
+	table := console.NewTable("CLUSTER", "TABLE", "SEGMENT", "FATE", "INSTANCE", "WHY")
+	for _, f := range fates {
+		table.Add(toneIf(f.Fate == routing.FateUnavailable, console.Bad), f.Cluster, f.Table, f.Segment, string(f.Fate), cmp.Or(f.Instance, "-"), f.Reason)
+		for _, p := range f.PassedOver {
+			table.Add(console.Plain, "", "", "", "passed over", p.Instance, p.Reason)
+		}
+	}
+	return table
+}
+
+func (a *app) printCoverage(answer planAnswer) {
+	routed := 0
+	for _, t := range answer.Targets {
+		routed += len(t.Segments)
+	}
+	a.out.Blank()
+	a.out.Linef("%s routed, %d pruned, %d unavailable.", count(routed, "segment"), answer.Pruned, len(answer.Unavailable))
+	for _, s := range answer.Unavailable {
+		a.out.Tonef(console.Bad, "Partial: segment %s of %s in %s is unavailable.", s.Segment, s.Table, s.Cluster)
+	}
+	for _, t := range answer.Disabled {
+		a.out.Tonef(console.Bad, "Partial: table %s in %s is disabled.", t.Table, t.Cluster)
+	}
+	for _, c := range answer.Clusters {
+		if c.ReplacedBy != "" {
+			a.out.Tonef(console.Warning, "Cluster %s answers for %s.", c.ReplacedBy, c.Name)
+		} else if c.Status == routing.StatusUnavailable {
+			a.out.Tonef(console.Bad, "Partial: cluster %s is unavailable.", c.Name)
+		}
+	}
+}

@@ -1,0 +1,87 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/strand/strand/federation"
+	"github.com/strand/strand/helix"
+	"github.com/strand/strand/routing"
+	"github.com/strand/strand/spectator"
+)
+
+// secondaries is the flags --remote and --federate.
+type secondaries struct {
+	named    []federation.Remote
+	federate bool
+}
+
+func (s *secondaries) flags(cmd *cobra.Command) {
+	cmd.Flags().Var(repeated(&s.named, "ALIAS=CLUSTER@CONNECT", federation.ParseRemote), "remote", "a secondary cluster; repeatable")
+	cmd.Flags().BoolVar(&s.federate, "federate", false, "include the secondaries: those of --remote, or else those stored in the primary")
+}
+
+// routers is the primary's router, and the federation built on it.
+type routers struct {
+	local     *routing.ClusterRouter
+	federated *federation.Router
+}
+
+// newRouters returns routers that are closed when the command ends. It does no I/O.
+func (a *app) newRouters(primary *helix.Cluster, others secondaries, local []routing.Option, opts ...federation.Option) (r routers, err error) {
+	if r.local, err = routing.New(spectator.New(primary), local...); err != nil {
+		return r, err
+	}
+	opts = append(opts, federation.WithRemotes(others.named...),
+		federation.WithClientOptions(func(remote federation.Remote) ([]helix.Option, error) { return a.clientOptions(remote.Alias) }))
+	if others.federate && len(others.named) == 0 {
+		opts = append(opts, federation.WithStoredRemotes())
+	}
+	if r.federated, err = federation.New(r.local, opts...); err != nil {
+		return r, usageError{err}
+	}
+	a.closeLater(r.federated)
+	return r, nil
+}
+
+// survey reads the primary, and then gives all clusters --timeout, side by side, to
+// be ready for the requests. Only a failure of the primary is an error.
+func (a *app) survey(ctx context.Context, others secondaries, requests ...routing.Request) (r routers, err error) {
+	err = a.within(ctx, func(ctx context.Context, primary *helix.Cluster) error {
+		if r, err = a.newRouters(primary, others, nil, federation.WithWait(0)); err != nil {
+			return err
+		}
+		return r.federated.Start(ctx)
+	})
+	if err != nil {
+		return r, err
+	}
+	patient, cancel := context.WithTimeout(ctx, a.timeout)
+	defer cancel()
+	_ = r.federated.Wait(patient, requests...) // The answer will have each cluster's status.
+	return r, ctx.Err()
+}
+
+type clusterStatus struct {
+	Name       string         `json:"name"`
+	Status     routing.Status `json:"status"`
+	Reason     string         `json:"reason,omitempty"`
+	ReplacedBy string         `json:"replacedBy,omitempty"`
+}
+
+func statusOf(c routing.ClusterStatus) clusterStatus {
+	status := clusterStatus{Name: c.Name, Status: c.Status, ReplacedBy: c.ReplacedBy}
+	if c.Err != nil {
+		status.Reason = c.Err.Error()
+	}
+	return status
+}
+
+func (a *app) warnOfClusters(clusters []clusterStatus) {
+	for _, c := range clusters {
+		if c.Status != routing.StatusOK {
+			a.warnf("cluster %s is %s: %s", c.Name, c.Status, c.Reason)
+		}
+	}
+}

@@ -1,0 +1,126 @@
+package cli
+
+import (
+	"cmp"
+	"crypto/tls"
+	"crypto/x509"
+	"os"
+	"strings"
+	"unicode"
+
+	"github.com/spf13/cobra"
+
+	"github.com/strand/strand/helix"
+)
+
+// security is how to reach ZooKeeper safely. Flags name files, never secrets.
+type security struct {
+	tls           bool
+	ca, cert, key string
+	authFile      string
+	acl           string
+}
+
+var acls = map[string][]helix.ACL{
+	"private":  {{Scheme: "auth", Allow: helix.PermAll}},
+	"readable": {{Scheme: "auth", Allow: helix.PermAll}, {Scheme: "world", ID: "anyone", Allow: helix.PermRead}},
+}
+
+func (s *security) flags(root *cobra.Command) {
+	flags := root.PersistentFlags()
+	flags.BoolVar(&s.tls, "tls", false, "reach ZooKeeper over TLS; the other --tls flags imply it")
+	flags.StringVar(&s.ca, "tls-ca", "", "trust the authorities in this PEM `FILE` (default $STRAND_TLS_CA, or the system's)")
+	flags.StringVar(&s.cert, "tls-cert", "", "present the certificate in this PEM `FILE` (default $STRAND_TLS_CERT)")
+	flags.StringVar(&s.key, "tls-key", "", "the PEM `FILE` with its key (default $STRAND_TLS_KEY, or the certificate's)")
+	flags.StringVar(&s.authFile, "auth-file", "", "authenticate by the USER:PASSWORD in this `FILE` (default: that in $STRAND_AUTH)")
+	flags.Var(one(&s.acl, "ACL", oneOf("open", "readable", "private")), "acl", "what others may do with new znodes: open (the default), readable or private")
+	choices(root, "acl", "open", "readable", "private")
+}
+
+// options returns the settings for the primary, whose alias is "", or a secondary.
+// Each has credentials of its own: a stored secondary could be anyone's server.
+func (s *security) options(alias string) ([]helix.Option, error) {
+	var opts []helix.Option
+	config, err := s.tlsConfig()
+	if err != nil {
+		return nil, err
+	}
+	if config != nil {
+		opts = append(opts, helix.WithTLS(config))
+	}
+	source, secret, err := s.secret(alias)
+	if err != nil {
+		return nil, err
+	}
+	if secret != "" {
+		user, password, ok := strings.Cut(secret, ":")
+		if !ok {
+			return nil, usagef("%s does not hold USER:PASSWORD", source)
+		}
+		opts = append(opts, helix.WithDigest(user, password))
+	}
+	if acl := acls[s.acl]; acl != nil && alias == "" {
+		if secret == "" {
+			return nil, usagef("--acl %s needs --auth-file or STRAND_AUTH", s.acl)
+		}
+		opts = append(opts, helix.WithACL(acl...))
+	}
+	return opts, nil
+}
+
+func (s *security) secret(alias string) (source, secret string, err error) {
+	if alias != "" || s.authFile == "" {
+		return authVariable(alias), os.Getenv(authVariable(alias)), nil
+	}
+	if secret, err = readText(s.authFile); err != nil {
+		return "", "", usagef("--auth-file: %w", err)
+	}
+	if secret == "" {
+		return "", "", usagef("--auth-file: %s is empty", s.authFile)
+	}
+	return s.authFile, secret, nil
+}
+
+// authVariable returns STRAND_AUTH_US_WEST for the alias "us-west".
+func authVariable(alias string) string {
+	if alias == "" {
+		return "STRAND_AUTH"
+	}
+	return "STRAND_AUTH_" + strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) {
+			return unicode.ToUpper(r)
+		}
+		return '_'
+	}, alias)
+}
+
+// tlsConfig returns nil if no setting asks for TLS.
+func (s *security) tlsConfig() (*tls.Config, error) {
+	ca := cmp.Or(s.ca, os.Getenv("STRAND_TLS_CA"))
+	cert := cmp.Or(s.cert, os.Getenv("STRAND_TLS_CERT"))
+	key := cmp.Or(s.key, os.Getenv("STRAND_TLS_KEY"))
+	if !s.tls && ca+cert+key == "" {
+		return nil, nil
+	}
+	config := new(tls.Config)
+	if ca != "" {
+		pem, err := os.ReadFile(ca)
+		if err != nil {
+			return nil, usagef("--tls-ca: %w", err)
+		}
+		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(pem) {
+			return nil, usagef("--tls-ca: %s holds no PEM certificate", ca)
+		}
+	}
+	if cert == "" && key != "" {
+		return nil, usagef("--tls-key needs --tls-cert")
+	}
+	if cert != "" {
+		identity, err := tls.LoadX509KeyPair(cert, cmp.Or(key, cert))
+		if err != nil {
+			return nil, usagef("--tls-cert %s: %w", cert, err)
+		}
+		config.Certificates = []tls.Certificate{identity}
+	}
+	return config, nil
+}

@@ -1,0 +1,86 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/strand/strand/admin"
+	"github.com/strand/strand/pinot"
+)
+
+func (a *app) segmentVerbs() *cobra.Command {
+	return group("segment", "Add, replace and drop the segments of Pinot tables",
+		a.addSegments(), a.lineage(),
+		a.verb(verb{
+			use: "drop TABLE SEGMENT...", short: "Delete segments", example: "segment drop logs_OFFLINE logs_1",
+			args: takes(2, many), complete: (*admin.Admin).Tables,
+			ask: func(args []string) string { return fmt.Sprintf("drop %s from table %s", abridge(args[1:]), args[0]) },
+			run: func(ctx context.Context, adm *admin.Admin, args []string) (string, error) {
+				return fmt.Sprintf("Dropped %s from table %s", abridge(args[1:]), args[0]), adm.DropSegments(ctx, args[0], args[1:]...)
+			},
+		}))
+}
+
+func (a *app) addSegments() *cobra.Command {
+	var (
+		like      admin.Segment
+		consuming bool
+	)
+	cmd := a.verb(verb{
+		use: "add TABLE SEGMENT...", short: "Add segments' metadata and place them, or replace those of the same name",
+		example: "segment add logs_OFFLINE logs_1 --start 2026-01-01 --end 2026-01-02 --docs 1000", args: takes(2, many), complete: (*admin.Admin).Tables,
+		run: func(ctx context.Context, adm *admin.Admin, args []string) (string, error) {
+			if consuming {
+				like.Metadata.Status = pinot.SegmentInProgress
+			}
+			var segments []admin.Segment
+			for _, like.Metadata.Name = range args[1:] {
+				segments = append(segments, like)
+			}
+			return fmt.Sprintf("Added %s to table %s", abridge(args[1:]), args[0]), adm.AddSegments(ctx, args[0], segments...)
+		},
+	})
+	flags := cmd.Flags()
+	flags.Var(one(&like.Metadata.Start, "TIME", parseInstant), "start", "the earliest time in it, as 2026-01-01 or 2026-01-01T09:30:00Z")
+	flags.Var(one(&like.Metadata.End, "TIME", parseInstant), "end", "the latest time in it")
+	flags.Int64Var(&like.Metadata.Docs, "docs", 0, "the number `N` of its rows")
+	flags.BoolVar(&consuming, "consuming", false, "it is still being read from a stream")
+	flags.Var(names(&like.Servers, "INSTANCE"), "server", "a server to hold it; repeatable (default: those with the fewest segments)")
+	cmd.MarkFlagsRequiredTogether("start", "end")
+	return cmd
+}
+
+// parseInstant returns milliseconds since the epoch.
+func parseInstant(text string) (int64, error) {
+	layout := time.RFC3339
+	if len(text) == len(time.DateOnly) {
+		layout = time.DateOnly
+	}
+	instant, err := time.Parse(layout, text)
+	if err != nil {
+		return 0, fmt.Errorf("%q is not a time such as 2026-01-01 or 2026-01-01T09:30:00Z", text)
+	}
+	return instant.UnixMilli(), nil
+}
+
+func (a *app) lineage() *cobra.Command {
+	entry := pinot.LineageEntry{State: pinot.LineageInProgress}
+	cmd := a.verb(verb{
+		use: "lineage TABLE ID", short: "Replace some segments by others at one stroke",
+		long: `Set one entry of a table's lineage. To replace segments at one stroke: set an entry, add the new
+segments, wait for them, and set the entry again with --state COMPLETED.`,
+		example: "segment lineage logs_OFFLINE merge-1 --from logs_1,logs_2 --to merged_1", args: takes(2, 2), complete: (*admin.Admin).Tables,
+		run: func(ctx context.Context, adm *admin.Admin, args []string) (string, error) {
+			return fmt.Sprintf("Replacement %s of table %s is %s", args[1], args[0], entry.State), adm.SetLineage(ctx, args[0], args[1], entry)
+		},
+	})
+	cmd.Flags().Var(names(&entry.From, "A,B"), "from", "the segments to replace")
+	cmd.Flags().Var(names(&entry.To, "A,B"), "to", "the segments that replace them")
+	choice(cmd, &entry.State, "state", "how far it has come", pinot.LineageInProgress, pinot.LineageCompleted, pinot.LineageReverted)
+	_ = cmd.MarkFlagRequired("from")
+	_ = cmd.MarkFlagRequired("to")
+	return cmd
+}

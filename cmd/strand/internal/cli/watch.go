@@ -1,0 +1,197 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/strand/strand/admin"
+	"github.com/strand/strand/cmd/strand/internal/console"
+	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/layout"
+	"github.com/strand/strand/spectator"
+)
+
+// An event is one difference between two snapshots.
+type event struct {
+	Time      time.Time `json:"time"`
+	Kind      string    `json:"kind"`
+	Resource  string    `json:"resource,omitempty"`
+	Partition string    `json:"partition,omitempty"`
+	Instance  string    `json:"instance,omitempty"`
+	From      string    `json:"from,omitempty"`
+	To        string    `json:"to,omitempty"`
+	Message   string    `json:"message"`
+	tone      console.Tone
+}
+
+func (a *app) watch() *cobra.Command {
+	return &cobra.Command{
+		Use:   "watch [RESOURCE...]",
+		Short: "Stream a cluster's changes",
+		Long: `Print a line for each change to the leader, instances, ideal states and replicas, until SIGINT or
+SIGTERM. Changes in quick succession may show as one. With --json each line is an object.`,
+		Example:           "  strand watch\n  strand watch orders --json",
+		ValidArgsFunction: a.completing((*admin.Admin).Resources),
+		RunE: func(cmd *cobra.Command, resources []string) error {
+			return unlessStopped(cmd.Context(), a.runWatch(cmd.Context(), sortedSet(resources)))
+		},
+	}
+}
+
+func (a *app) runWatch(ctx context.Context, resources []string) error {
+	var listener *spectator.Listener
+	err := a.within(ctx, func(ctx context.Context, cluster *helix.Cluster) error {
+		listener = spectator.New(cluster).Listen(spectator.Controller(), spectator.LiveInstances(), spectator.InstanceConfigs(),
+			spectator.IdealStates(resources...), spectator.ExternalViews(resources...))
+		return listener.Start(ctx)
+	})
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+
+	last, stale := listener.Snapshot(), false
+	a.emit(event{Kind: "ready", Message: fmt.Sprintf("watching %s: %s live, %s", a.cluster,
+		count(len(last.LiveInstances().Names()), "instance"), count(len(last.IdealStates().Names()), "resource"))})
+	for snap := range listener.Watch(ctx) {
+		if err := snap.Err(); err != nil && !stale {
+			a.emit(event{Kind: "stale", Message: "not following ZooKeeper: " + err.Error(), tone: console.Bad})
+			stale = true
+		} else if err == nil && stale {
+			a.emit(event{Kind: "fresh", Message: "following ZooKeeper again", tone: console.Good})
+			stale = false
+		}
+		a.emit(controllerEvents(last, snap)...)
+		a.emit(instanceEvents(last, snap)...)
+		a.emit(resourceEvents(last, snap)...)
+		if last = snap; a.out.Err() != nil {
+			break
+		}
+	}
+	return nil
+}
+
+func (a *app) emit(events ...event) {
+	for _, e := range events {
+		e.Time = time.Now()
+		a.print(e, func() { a.out.Tonef(e.tone, "%s  %-10s  %s", e.Time.Format("15:04:05.000"), e.Kind, e.Message) })
+	}
+}
+
+func controllerEvents(old, now *spectator.Snapshot) (events []event) {
+	if from, to := leaderOf(old), leaderOf(now); from != to {
+		events = append(events, event{Kind: "leader", From: from, To: to, Message: arrow(from, to), tone: toneIf(to == "", console.Bad)})
+	}
+	for _, mode := range []struct {
+		name string
+		path helix.Path
+	}{{"pause", layout.Pause}, {"maintenance", layout.Maintenance}} {
+		_, before := old.Record(mode.path)
+		_, after := now.Record(mode.path)
+		if change := changeOf(before, after); change == "added" {
+			events = append(events, event{Kind: "cluster", To: mode.name, Message: mode.name + " began", tone: console.Warning})
+		} else if change == "removed" {
+			events = append(events, event{Kind: "cluster", From: mode.name, Message: mode.name + " ended"})
+		}
+	}
+	return events
+}
+
+func leaderOf(snap *spectator.Snapshot) string {
+	if leader, err := snap.Leader(); err == nil {
+		return leader.ID()
+	}
+	return ""
+}
+
+func instanceEvents(old, now *spectator.Snapshot) (events []event) {
+	for id, change := range changes(old.InstanceConfigs(), now.InstanceConfigs()) {
+		events = append(events, event{Kind: "config", Instance: id, To: change, Message: id + " " + change})
+	}
+	for id := range now.LiveInstances().Changes(old.LiveInstances()) {
+		before, _ := old.LiveInstances().Get(id)
+		after, _ := now.LiveInstances().Get(id)
+		if after == nil && before != nil {
+			events = append(events, event{Kind: "instance", Instance: id, To: "down", Message: id + " is down", tone: console.Warning})
+		} else if after != nil && (before == nil || before.Session() != after.Session()) {
+			events = append(events, event{Kind: "instance", Instance: id, To: "live", Message: id + " is live", tone: console.Good})
+		}
+	}
+	return events
+}
+
+func resourceEvents(old, now *spectator.Snapshot) (events []event) {
+	for resource, change := range changes(old.IdealStates(), now.IdealStates()) {
+		events = append(events, event{Kind: "resource", Resource: resource, To: change, Message: resource + " " + change})
+	}
+	for resource := range now.ExternalViews().Changes(old.ExternalViews()) {
+		before, _ := old.ExternalViews().Get(resource)
+		after, err := now.ExternalViews().Get(resource)
+		if errors.Is(err, helix.ErrBadRecord) {
+			events = append(events, event{Kind: "resource", Resource: resource, To: "unreadable", Message: err.Error(), tone: console.Bad})
+			continue
+		}
+		events = append(events, replicaEvents(resource, before, after)...)
+	}
+	return events
+}
+
+func replicaEvents(resource string, old, now *helix.View) (events []event) {
+	add := func(partition, instance, from, to string) {
+		events = append(events, event{
+			Kind: "replica", Resource: resource, Partition: partition, Instance: instance, From: from, To: to,
+			Message: fmt.Sprintf("%s of %s on %s: %s", partition, resource, instance, arrow(from, to)),
+			tone:    toneIf(to == helix.Error, console.Bad),
+		})
+	}
+	for partition, replicas := range old.All() {
+		after := now.Replicas(partition)
+		for instance, state := range replicas.All() {
+			if to := after.State(instance); to != state {
+				add(partition, instance, state, to)
+			}
+		}
+	}
+	for partition, replicas := range now.All() {
+		before := old.Replicas(partition)
+		for instance, state := range replicas.All() {
+			if before.State(instance) == "" {
+				add(partition, instance, "", state)
+			}
+		}
+	}
+	return events
+}
+
+// changes yields each record that differs, and how.
+func changes[T any](old, now spectator.Set[T]) iter.Seq2[string, string] {
+	return func(yield func(string, string) bool) {
+		for name := range now.Changes(old) {
+			if !yield(name, changeOf(old.Err(name), now.Err(name))) {
+				return
+			}
+		}
+	}
+}
+
+// changeOf names a change by the errors of reading a record before and after.
+func changeOf(before, after error) string {
+	existed, exists := !errors.Is(before, helix.ErrNotFound), !errors.Is(after, helix.ErrNotFound)
+	switch {
+	case existed && !exists:
+		return "removed"
+	case exists && !existed:
+		return "added"
+	case exists && after != nil:
+		return "unreadable"
+	}
+	return "changed"
+}
+
+func arrow(from, to string) string { return cmp.Or(from, "none") + " -> " + cmp.Or(to, "none") }

@@ -1,0 +1,158 @@
+package controller
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/concur"
+	"github.com/strand/strand/internal/core"
+	"github.com/strand/strand/internal/layout"
+	"github.com/strand/strand/internal/resourcespec"
+	"github.com/strand/strand/internal/zkconn"
+)
+
+// leaderRecheck is how long a candidate trusts its watch on the leader's node.
+const leaderRecheck = time.Minute
+
+// A candidate takes part in Helix's election: a race to create the leader's node.
+type candidate struct {
+	cluster     *core.Cluster // On the controller's own link.
+	name        string
+	settings    settings
+	board       *board
+	news        concur.Signal
+	unsubscribe func()
+}
+
+func newCandidate(own *core.Cluster, name string, s settings, b *board) *candidate {
+	c := &candidate{cluster: own, name: name, settings: s, board: b, news: concur.NewSignal()}
+	leader := layout.Abs(own, layout.Leader)
+	c.unsubscribe = own.Link().Subscribe(func(e zkconn.Event) {
+		if e.Path == leader || e.Path == "" {
+			c.news.Fire()
+		}
+	})
+	return c
+}
+
+// withdraw ends the session, and with it the leader's node.
+func (c *candidate) withdraw() {
+	c.unsubscribe()
+	_ = c.cluster.Link().Close() // If the server cannot be told, the session times out.
+	c.board.update(func(s *Status) { s.Leader, s.Err = "", nil })
+}
+
+func (c *candidate) enter(ctx context.Context) (*fence, error) {
+	if err := (*helix.Cluster)(c.cluster).Check(ctx); err != nil {
+		return nil, err
+	}
+	return c.stand(ctx)
+}
+
+// run leads or waits, by turns, until ctx ends. Won is nil if the first election was lost.
+func (c *candidate) run(ctx context.Context, won *fence) {
+	pace := zkconn.NewBackoff()
+	for {
+		var err error
+		if won != nil {
+			err = c.lead(ctx, won)
+			c.board.endTerm(err)
+		} else {
+			select {
+			case <-c.news:
+			case <-time.After(leaderRecheck):
+			case <-ctx.Done():
+			}
+		}
+		if err == nil || errors.Is(err, errDeposed) || errors.Is(err, zkconn.ErrExpired) {
+			pace.Reset()
+			won, err = c.stand(ctx)
+		}
+		for err != nil {
+			if zkconn.Sleep(ctx, pace.NextBackOff()) != nil {
+				return
+			}
+			c.board.log.Warn("standing for election again", zap.Error(err))
+			c.board.update(func(s *Status) { s.Err = err })
+			won, err = c.stand(ctx)
+		}
+	}
+}
+
+// stand returns the fence of a new term, or nil if another leads. It then leaves
+// a watch on the leader's node.
+func (c *candidate) stand(ctx context.Context) (won *fence, err error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	err = zkconn.Retry(ctx, c.cluster.Link(), func(session *zkconn.Session) error {
+		for {
+			won, err = c.vote(ctx, session)
+			if !errors.Is(err, helix.ErrExists) && !errors.Is(err, helix.ErrConflict) && !errors.Is(err, errDeposed) {
+				return err
+			}
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	if won != nil {
+		c.board.beginTerm()
+	}
+	return won, nil
+}
+
+func (c *candidate) vote(ctx context.Context, session *zkconn.Session) (*fence, error) {
+	f := &fence{cluster: c.cluster, session: session}
+	path := layout.Abs(c.cluster, layout.Leader)
+	data, stat, err := session.GetW(ctx, path)
+	switch {
+	case errors.Is(err, helix.ErrNotFound):
+		if data, err = c.cluster.Codec().Encode(path, c.record(session)); err != nil {
+			return nil, err
+		}
+		return f, f.raise(ctx, c.noteTerm, zkconn.CreateOp(path, data, zkconn.Ephemeral))
+	case err != nil:
+		return nil, err
+	case stat.Owner == session.ID(): // The reply to our win was lost.
+		return f, f.renew(ctx, nil)
+	}
+	var name string
+	if leader, err := helix.ParseRecord(data); err == nil {
+		name = leader.ID
+	}
+	c.board.update(func(s *Status) { s.Leader, s.Err = name, nil })
+	return nil, nil
+}
+
+func (c *candidate) record(session *zkconn.Session) *helix.Record {
+	host, _ := os.Hostname() // It is only shown to operators.
+	r := helix.NewRecord(c.name)
+	r.Simple["SESSION_ID"] = core.SessionName(session.ID())
+	r.Simple["HELIX_VERSION"] = layout.HelixVersion
+	r.Simple[resourcespec.PlacementField] = resourcespec.Placement
+	r.Simple["LIVE_INSTANCE"] = fmt.Sprintf("%d@%s", os.Getpid(), host)
+	return r
+}
+
+// noteTerm adds a term to the leaders' history, in the text of a Java map.
+func (c *candidate) noteTerm(history *helix.Record) {
+	const kept = 10
+	now := time.Now()
+	appendKeeping(history, c.cluster.Name(), c.name, kept)
+	appendKeeping(history, "HISTORY", fmt.Sprintf("{DATE=%s, CONTROLLER=%s, VERSION=%s, TIME=%d}",
+		now.UTC().Format(historyDate), c.name, layout.HelixVersion, now.UnixMilli()), kept)
+}
+
+const historyDate = "2006-01-02-15:04:05"
+
+func appendKeeping(r *helix.Record, list, entry string, last int) {
+	r.Lists[list] = append(r.Lists[list], entry)
+	r.Lists[list] = r.Lists[list][max(len(r.Lists[list])-last, 0):]
+}

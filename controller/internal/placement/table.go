@@ -1,0 +1,125 @@
+package placement
+
+import (
+	"cmp"
+	"slices"
+)
+
+const nobody = -1
+
+// A table gives each partition's slots to instances, both by number. A slot is
+// a replica in one use and a top state in the other.
+type table struct {
+	rows    [][]int // Each partition's instances.
+	columns [][]int // Each instance's partitions.
+	cursor  []int   // Where the next search of a column starts.
+
+	candidates func(partition int) [2][]int // Who may have a slot, in two lists that may overlap.
+	settled    [][]int                      // Who has a slot in reality, so that taking it away costs.
+	preferred  [][]int                      // Who is first in line for a vacant slot.
+	pinned     func(partition int) bool     // Whether only moves that cost nothing may even it out.
+	zone       []int
+	limit      int
+
+	instanceSeed, partitionSeed []uint64
+}
+
+func (t *table) solve(slots func(partition int) int) [][]int {
+	for p, settled := range t.settled {
+		for _, i := range settled[:min(len(settled), slots(p))] {
+			t.add(p, i)
+		}
+	}
+	for p := range t.rows {
+		for len(t.rows[p]) < slots(p) {
+			i := t.pick(p)
+			if i == nobody {
+				break
+			}
+			t.add(p, i)
+		}
+		t.spread(p)
+	}
+	t.level(t.costsNothing)
+	t.level(func(p, from, to int) bool { return !t.pinned(p) || t.costsNothing(p, from, to) })
+	return t.rows
+}
+
+func (t *table) load(i int) int { return len(t.columns[i]) }
+
+func (t *table) add(p, i int) {
+	t.rows[p] = append(t.rows[p], i)
+	t.columns[i] = append(t.columns[i], p)
+}
+
+// move hands the slot at a position of from's column to another instance.
+func (t *table) move(from, position, to int) {
+	column := t.columns[from]
+	p, last := column[position], len(column)-1
+	column[position] = column[last]
+	t.columns[from] = column[:last]
+	t.columns[to] = append(t.columns[to], p)
+	t.rows[p][slices.Index(t.rows[p], from)] = to
+}
+
+func (t *table) costsNothing(p, from, to int) bool {
+	return !slices.Contains(t.settled[p], from) || slices.Contains(t.settled[p], to)
+}
+
+// crowd counts a partition's slots in the zone of instance i.
+func (t *table) crowd(p, i int) (n int) {
+	for _, member := range t.rows[p] {
+		if t.zone[member] == t.zone[i] {
+			n++
+		}
+	}
+	return n
+}
+
+// pick returns the best instance for one more slot of a partition.
+func (t *table) pick(p int) int {
+	best, bestRank := nobody, rank{}
+	for _, list := range t.candidates(p) {
+		for _, i := range list {
+			if slices.Contains(t.rows[p], i) || t.limit > 0 && t.load(i) >= t.limit {
+				continue
+			}
+			if r := t.rank(p, i); best == nobody || slices.Compare(r[:], bestRank[:]) < 0 {
+				best, bestRank = i, r
+			}
+		}
+	}
+	return best
+}
+
+// A rank orders candidates, the least first.
+type rank [4]int
+
+func (t *table) rank(p, i int) rank {
+	stranger := 1
+	if slices.Contains(t.preferred[p], i) {
+		stranger = 0
+	}
+	// Ties fall differently for each partition, or small resources would pile on
+	// one instance, and an instance's partitions would all fail over to one peer.
+	lot := (t.instanceSeed[i] ^ t.partitionSeed[p]) * 0x9e3779b97f4a7c15
+	lot = (lot ^ lot>>32) * 0xbf58476d1ce4e5b9
+	return rank{t.crowd(p, i), stranger, t.load(i), int(lot >> 33)}
+}
+
+// spread moves a partition's slots out of crowded zones while emptier ones have room.
+func (t *table) spread(p int) {
+	for len(t.rows[p]) > 1 {
+		from := slices.MaxFunc(t.rows[p], func(a, b int) int {
+			return cmp.Or(t.crowd(p, a)-t.crowd(p, b), t.load(a)-t.load(b))
+		})
+		if t.crowd(p, from) < 2 {
+			return
+		}
+		to := t.pick(p)
+		if to == nobody || t.crowd(p, to)+1 >= t.crowd(p, from) {
+			return
+		}
+		t.move(from, slices.Index(t.columns[from], p), to)
+	}
+}

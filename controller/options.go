@@ -1,0 +1,56 @@
+package controller
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/strand/strand/helix"
+)
+
+// An Option configures a [Controller]. Whatever Java's controllers also obey,
+// such as throttles and delays, is set in the cluster's config.
+type Option func(*settings)
+
+type settings struct {
+	maxPending int
+	hooks      []Hooks
+}
+
+func newSettings(opts []Option) (settings, error) {
+	s := settings{maxPending: 1000}
+	for _, opt := range opts {
+		opt(&s)
+	}
+	if s.maxPending < 1 || s.maxPending > 10_000 {
+		return s, fmt.Errorf("%w: a cap of %d pending messages is not between 1 and 10,000", helix.ErrInvalid, s.maxPending)
+	}
+	return s, nil
+}
+
+// WithMaxPending caps the messages in one instance's queue, whose list must fit
+// in a ZooKeeper packet. Fail-overs may fill it to twice the cap. The default is
+// 1,000, and the most is 10,000.
+func WithMaxPending(n int) Option { return func(s *settings) { s.maxPending = n } }
+
+// WithHooks adds hooks, which are called after any added before.
+func WithHooks(hooks Hooks) Option {
+	return func(s *settings) { s.hooks = append(s.hooks, hooks) }
+}
+
+// Hooks are called one at a time, and must be quick. Any may be nil. They may
+// call [Controller.Status], but not Close.
+type Hooks struct {
+	// Leadership is called when a term as leader begins or ends.
+	Leadership func(leading bool)
+	// Pass is called each time the leader has acted on a change.
+	Pass func(Pass)
+}
+
+// A Pass is one round of deciding and writing.
+type Pass struct {
+	Duration  time.Duration
+	Resources int // How many were computed.
+	Messages  int // How many were sent.
+	Views     int // How many were written or deleted.
+	Failures  int // How many writes failed. They are tried again.
+}

@@ -1,0 +1,139 @@
+package controller
+
+import (
+	"cmp"
+	"slices"
+	"sync"
+
+	"go.uber.org/zap"
+
+	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/core"
+)
+
+// Status describes a controller.
+type Status struct {
+	// Leading reports whether it won the last election that it knows of. While
+	// ZooKeeper is out of reach, another may have been elected.
+	Leading bool
+	// Leader is the name of the leading controller, or "" if none is known.
+	Leader string
+	// Terms counts the elections that it has won.
+	Terms int
+	// Paused and Maintenance are the cluster's modes. Only a leader knows them.
+	Paused, Maintenance bool
+	// Problems is what a leader cannot run as asked, sorted.
+	Problems []Problem
+	// ZooKeeper describes the controller's own session.
+	ZooKeeper helix.Status
+	// Err is what keeps it from standing or leading, or nil. After Close it is
+	// [helix.ErrClosed].
+	Err error
+}
+
+// A Problem concerns a resource, an instance, or with neither the whole cluster.
+type Problem struct {
+	Resource string
+	Instance string
+	// Err is an [errors.ErrUnsupported] for a resource that is left untouched
+	// because it needs a Java controller, and a [helix.ErrBadRecord] where a
+	// record cannot be understood.
+	Err error
+}
+
+// A subject is what a problem is about. It has one problem of each aspect.
+type subject struct {
+	resource, instance string
+	aspect             string
+}
+
+func (s subject) writing() subject {
+	s.aspect = "write"
+	return s
+}
+
+// A board is where a controller's goroutine posts its status for others to read.
+type board struct {
+	log   *zap.Logger
+	name  string
+	hooks []Hooks
+
+	mu       sync.Mutex
+	own      *core.Cluster
+	status   Status
+	problems map[subject]error
+}
+
+func newBoard(cluster *core.Cluster, name string, hooks []Hooks) *board {
+	return &board{
+		log: cluster.Log("controller").With(zap.String("instance", name)), name: name, hooks: hooks,
+		status: Status{ZooKeeper: helix.Status{Connection: helix.Idle}}, problems: map[subject]error{},
+	}
+}
+
+func (b *board) read() Status {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	s := b.status
+	if b.own != nil {
+		s.ZooKeeper = (*helix.Cluster)(b.own).Client().Status()
+	}
+	for about, err := range b.problems {
+		s.Problems = append(s.Problems, Problem{about.resource, about.instance, err})
+	}
+	slices.SortFunc(s.Problems, func(a, b Problem) int {
+		return cmp.Or(cmp.Compare(a.Resource, b.Resource), cmp.Compare(a.Instance, b.Instance), cmp.Compare(a.Err.Error(), b.Err.Error()))
+	})
+	return s
+}
+
+func (b *board) update(change func(*Status)) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	change(&b.status)
+}
+
+func (b *board) connect(own *core.Cluster) { b.update(func(*Status) { b.own = own }) }
+
+func (b *board) beginTerm() {
+	b.update(func(s *Status) { *s = Status{Leading: true, Leader: b.name, Terms: s.Terms + 1} })
+	b.log.Info("leading")
+	b.announce(true)
+}
+
+func (b *board) endTerm(why error) {
+	b.update(func(s *Status) {
+		*s = Status{Terms: s.Terms}
+		clear(b.problems)
+	})
+	b.log.Info("no longer leading", zap.Error(why))
+	b.announce(false)
+}
+
+func (b *board) announce(leading bool) {
+	for _, h := range b.hooks {
+		if h.Leadership != nil {
+			h.Leadership(leading)
+		}
+	}
+}
+
+// report posts a problem, or with a nil error takes it down. It is logged when
+// it first appears.
+func (b *board) report(about subject, err error) {
+	b.mu.Lock()
+	_, known := b.problems[about]
+	if err == nil {
+		delete(b.problems, about)
+	} else {
+		b.problems[about] = err
+	}
+	b.mu.Unlock()
+	switch {
+	case err == nil || known:
+	case about.resource != "":
+		b.log.Warn("cannot run a resource as asked", zap.String("resource", about.resource), zap.Error(err))
+	default:
+		b.log.Warn("cannot run the cluster as asked", zap.Error(err))
+	}
+}

@@ -1,0 +1,90 @@
+package controller
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/concur"
+	"github.com/strand/strand/internal/zkconn"
+)
+
+// inFlight is how many requests a leader keeps on the wire.
+const inFlight = 32
+
+// A write is one piece of a pass's output, which fails apart from the others.
+type write struct {
+	about subject
+	// prepare runs beside those of the other writes, so it must leave the term alone.
+	prepare         func(context.Context) ([]zkconn.Op, error)
+	messages, views int
+	// mayBeGone says that it is no failure if the node has been deleted.
+	mayBeGone bool
+}
+
+func (t *term) discard(about subject, path helix.Path) write {
+	return write{about: about, mayBeGone: true, prepare: func(context.Context) ([]zkconn.Op, error) {
+		return []zkconn.Op{t.fence.remove(path)}, nil
+	}}
+}
+
+// commit pipelines the writes. Those that fail are not repeated as they are:
+// what they were about is computed again after a pause. It returns an error only
+// if the fence must be renewed.
+func (t *term) commit(ctx context.Context, writes []write, stats *Pass) (fatal error) {
+	errs := make([]error, len(writes))
+	_ = concur.ForEach(len(writes), inFlight, func(i int) error {
+		ops, err := writes[i].prepare(ctx)
+		if err == nil {
+			err = t.fence.commit(ctx, ops)
+		}
+		if !writes[i].mayBeGone || !isMissing(err) {
+			errs[i] = err
+		}
+		return nil // Each has its own error.
+	})
+
+	outcomes := map[subject]error{}
+	for i, w := range writes {
+		outcomes[w.about] = cmp.Or(outcomes[w.about], errs[i])
+		switch {
+		case errs[i] == nil:
+			stats.Messages += w.messages
+			stats.Views += w.views
+		case interrupted(ctx, errs[i]):
+			fatal = errs[i]
+			fallthrough
+		default:
+			stats.Failures++
+		}
+	}
+	for about, err := range outcomes {
+		t.noteOutcome(ctx, about, err)
+	}
+	if t.retryAt.IsZero() {
+		t.pace.Reset()
+	}
+	return fatal
+}
+
+// noteOutcome reports a failed write and sees to another try. With a nil error
+// it takes the report down.
+func (t *term) noteOutcome(ctx context.Context, about subject, err error) {
+	if err != nil {
+		t.failed[about] = true
+		if t.retryAt.IsZero() {
+			t.retryAt = time.Now().Add(t.pace.NextBackOff())
+		}
+	}
+	if !interrupted(ctx, err) && !errors.Is(err, helix.ErrConflict) {
+		t.board.report(about.writing(), err)
+	}
+}
+
+// interrupted reports an error that is about the term, and not about one znode.
+func interrupted(ctx context.Context, err error) bool {
+	return err != nil && ctx.Err() != nil || errors.Is(err, errFenced) || errors.Is(err, errDeposed) ||
+		errors.Is(err, zkconn.ErrDisconnected) || errors.Is(err, zkconn.ErrExpired) || errors.Is(err, zkconn.ErrClosed)
+}

@@ -1,0 +1,110 @@
+package federation
+
+import (
+	"slices"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/strand/strand/routing"
+)
+
+// A pool counts the references to links. One with none lingers, and then ends.
+type pool struct {
+	*settings
+	primary        *routing.ClusterRouter
+	log, clientLog *zap.Logger
+
+	mu      sync.Mutex
+	links   map[linkKey]*link // Nil once closed.
+	idle    []*link           // Longest idle first.
+	running sync.WaitGroup
+}
+
+// A linkKey is the settings that take a new connection to change. The alias is
+// one, since credentials may depend on it.
+type linkKey struct{ alias, address string }
+
+func (r Remote) key() linkKey { return linkKey{r.Alias, r.address()} }
+
+// acquire returns a link with one more reference, or nil if the pool is closed.
+func (p *pool) acquire(remote Remote) *link {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.links == nil {
+		return nil
+	}
+	key := remote.key()
+	l := p.links[key]
+	if l == nil {
+		l = newLink(p, remote)
+		p.links[key] = l
+		p.running.Go(l.run)
+	}
+	p.wake(l)
+	l.references++
+	return l
+}
+
+// retain adds a reference to each link, or to none if any has ended.
+func (p *pool) retain(links ...*link) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if slices.ContainsFunc(links, func(l *link) bool { return l.life.Err() != nil }) {
+		return false
+	}
+	for _, l := range links {
+		p.wake(l)
+		l.references++
+	}
+	return true
+}
+
+func (p *pool) release(links ...*link) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, l := range links {
+		if l.references--; l.references == 0 && l.life.Err() == nil {
+			p.rest(l)
+		}
+	}
+	for len(p.idle) > p.maxIdle {
+		p.drop(p.idle[0])
+	}
+}
+
+func (p *pool) rest(l *link) {
+	var timer *time.Timer
+	timer = time.AfterFunc(p.linger, func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		if l.linger == timer {
+			p.drop(l)
+		}
+	})
+	l.linger, p.idle = timer, append(p.idle, l)
+}
+
+func (p *pool) wake(l *link) {
+	if l.linger != nil {
+		l.linger.Stop()
+		l.linger, p.idle = nil, slices.DeleteFunc(p.idle, func(idle *link) bool { return idle == l })
+	}
+}
+
+func (p *pool) drop(l *link) {
+	p.wake(l)
+	delete(p.links, l.remote.key())
+	l.end()
+}
+
+func (p *pool) close() {
+	p.mu.Lock()
+	for _, l := range p.links {
+		p.drop(l)
+	}
+	p.links = nil
+	p.mu.Unlock()
+	p.running.Wait()
+}

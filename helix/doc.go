@@ -1,0 +1,23 @@
+// Package helix connects to Apache Helix clusters on ZooKeeper, and defines the
+// records, state models and errors that the rest of Strand shares.
+//
+//	client, err := helix.NewClient("zk1:2181,zk2:2181/prod")
+//	defer client.Close()
+//	east := client.Cluster("east")
+//
+// A [Cluster] is what a participant, spectator, admin or controller is built on.
+//
+// # Sessions
+//
+// A client connects when first used. It keeps its session through any outage,
+// until ZooKeeper says that it has expired, and then makes a new one. Whatever
+// was built on the client goes on working. Calls wait for ZooKeeper until their
+// context ends, and then fail with [ErrUnavailable].
+//
+// # Records
+//
+// Java's bytes are the format. A [Record] keeps the fields that Strand does not
+// know, and [Store.Update] never overwrites another writer. [View], [IdealState],
+// [CurrentState], [LiveInstance] and [StateModel] are immutable readings of
+// Helix's own records.
+package helix

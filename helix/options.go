@@ -1,0 +1,177 @@
+package helix
+
+import (
+	"context"
+	"crypto/tls"
+	"fmt"
+	"net"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/strand/strand/internal/core"
+	"github.com/strand/strand/internal/zkconn"
+)
+
+// An Option configures a [Client], and through it every role built on it.
+type Option func(*settings)
+
+type settings struct {
+	link  zkconn.Config
+	codec core.Codec
+}
+
+// packetHeadroom is what ZooKeeper's default packet limit leaves, beside a
+// record of Helix's default limit, for paths and headers.
+const packetHeadroom = 1_048_575 - core.DefaultMaxStored
+
+func newSettings(connect string, opts []Option) (settings, error) {
+	s := settings{
+		link:  zkconn.Config{Connect: connect, SessionTimeout: 30 * time.Second},
+		codec: core.Codec{MaxStored: core.DefaultMaxStored, MaxInflated: core.DefaultMaxInflated},
+	}
+	for _, opt := range opts {
+		opt(&s)
+	}
+	switch {
+	case s.link.SessionTimeout <= 0:
+		return s, fmt.Errorf("%w: session timeout %v is not positive", ErrInvalid, s.link.SessionTimeout)
+	case s.codec.MaxStored <= 0:
+		return s, fmt.Errorf("%w: record size limit %d is not positive", ErrInvalid, s.codec.MaxStored)
+	case s.codec.MaxInflated <= 0:
+		return s, fmt.Errorf("%w: inflated size limit %d is not positive", ErrInvalid, s.codec.MaxInflated)
+	}
+	if s.link.Log == nil {
+		s.link.Log = zap.NewNop()
+	}
+	s.link.MaxPacket = s.codec.MaxStored + packetHeadroom
+	s.codec.Log = s.link.Log
+	return s, nil
+}
+
+// WithLogger sets the logger. The default is silent.
+func WithLogger(log *zap.Logger) Option {
+	return func(s *settings) { s.link.Log = log }
+}
+
+// WithSessionTimeout sets the session timeout to ask for, which the server may
+// raise or lower. The default is 30 seconds.
+func WithSessionTimeout(d time.Duration) Option {
+	return func(s *settings) { s.link.SessionTimeout = d }
+}
+
+// WithTLS connects over TLS, which is mutual if config holds a certificate.
+func WithTLS(config *tls.Config) Option {
+	return func(s *settings) { s.link.TLS = config }
+}
+
+// WithDigest authenticates each session by ZooKeeper's digest scheme.
+func WithDigest(user, password string) Option {
+	return func(s *settings) { s.link.User, s.link.Password = user, password }
+}
+
+// WithDialer replaces the dialer. It is given host names, unresolved.
+func WithDialer(dial func(ctx context.Context, network, address string) (net.Conn, error)) Option {
+	return func(s *settings) { s.link.Dial = dial }
+}
+
+// WithMaxRecordSize limits a stored record, after gzip. The default is Java
+// Helix's 1,024,000 bytes. Raise it only with the servers' jute.maxbuffer, to 24
+// KiB less than that.
+func WithMaxRecordSize(bytes int) Option {
+	return func(s *settings) { s.codec.MaxStored = bytes }
+}
+
+// WithMaxInflatedSize limits what a gzipped record may inflate to. The default
+// is 256 MiB.
+func WithMaxInflatedSize(bytes int) Option {
+	return func(s *settings) { s.codec.MaxInflated = bytes }
+}
+
+// A Permission is a set of things that an [ACL] allows.
+type Permission int32
+
+// ZooKeeper's permissions.
+const (
+	PermRead Permission = 1 << iota
+	PermWrite
+	PermCreate
+	PermDelete
+	PermAdmin
+	PermAll = PermRead | PermWrite | PermCreate | PermDelete | PermAdmin
+)
+
+// An ACL grants permissions to an identity, such as scheme "world" with id
+// "anyone", or scheme "auth" with no id for the client's own credentials.
+type ACL struct {
+	Scheme, ID string
+	Allow      Permission
+}
+
+// WithACL sets the ACL of the nodes that the client creates. By default they are
+// open to anyone.
+func WithACL(acl ...ACL) Option {
+	return func(s *settings) {
+		for _, entry := range acl {
+			s.link.ACL = append(s.link.ACL, zkconn.ACL{Perms: int32(entry.Allow), Scheme: entry.Scheme, ID: entry.ID})
+		}
+	}
+}
+
+// Hooks are optional functions that observe a client. They must return quickly.
+type Hooks struct {
+	// Status is called on each change of the client's own session, and of those
+	// of the participants and controllers built on it.
+	Status func(Status)
+	// Session is called for each event in the life of any of those sessions.
+	Session func(SessionEvent)
+}
+
+// A SessionEvent is a step in the life of a ZooKeeper session.
+type SessionEvent string
+
+// A session is started once, and ends by being either expired or closed.
+const (
+	SessionStarted   SessionEvent = "started"
+	SessionSuspended SessionEvent = "suspended"
+	SessionResumed   SessionEvent = "resumed"
+	SessionExpired   SessionEvent = "expired"
+	SessionClosed    SessionEvent = "closed"
+)
+
+func sessionEventOf(kind zkconn.EventKind, expired bool) SessionEvent {
+	switch {
+	case kind == zkconn.SessionStarted:
+		return SessionStarted
+	case kind == zkconn.SessionSuspended:
+		return SessionSuspended
+	case kind == zkconn.SessionResumed:
+		return SessionResumed
+	case expired:
+		return SessionExpired
+	}
+	return SessionClosed
+}
+
+// WithHooks adds hooks, which are called after any added before.
+func WithHooks(hooks Hooks) Option {
+	return func(s *settings) {
+		before := s.link
+		s.link.OnStatus = func(status zkconn.Status) {
+			if before.OnStatus != nil {
+				before.OnStatus(status)
+			}
+			if hooks.Status != nil {
+				hooks.Status(statusOf(status))
+			}
+		}
+		s.link.OnSession = func(kind zkconn.EventKind, expired bool) {
+			if before.OnSession != nil {
+				before.OnSession(kind, expired)
+			}
+			if hooks.Session != nil {
+				hooks.Session(sessionEventOf(kind, expired))
+			}
+		}
+	}
+}

@@ -1,0 +1,225 @@
+package helix
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// The states of the built-in models. Every model has Dropped and Error.
+const (
+	Master    = "MASTER"
+	Slave     = "SLAVE"
+	Leader    = "LEADER"
+	Standby   = "STANDBY"
+	Online    = "ONLINE"
+	Bootstrap = "BOOTSTRAP"
+	Offline   = "OFFLINE"
+	Dropped   = "DROPPED"
+	Error     = "ERROR"
+)
+
+// A Count says how many of a partition's replicas a controller puts in a state:
+// a positive number, or one of these constants.
+type Count int
+
+// The counts that are not numbers.
+const (
+	Unassigned    Count = 0  // None, though any number may pass through.
+	AllReplicas   Count = -1 // Helix's "R": the replicas that no higher state took.
+	AllCandidates Count = -2 // Helix's "N": every live instance.
+)
+
+// A State is one state of a model.
+type State struct {
+	Name  string
+	Count Count
+}
+
+// A Hop is a transition that a model allows.
+type Hop struct{ From, To string }
+
+// A StateModel is the states that a replica can be in and the ways between
+// them. It is immutable.
+type StateModel struct {
+	name    string
+	initial string
+	states  []State
+	hops    []Hop
+	next    map[Hop]string // From a state toward a target, to the next state.
+}
+
+// NewStateModel defines a model. States and hops are in order of priority, the
+// top state first. DROPPED is added if it is missing, and every state must have
+// a way there. The hops from ERROR to the initial state, and from both of those
+// to DROPPED, are implied.
+func NewStateModel(name, initial string, states []State, hops []Hop) (*StateModel, error) {
+	m := &StateModel{name: name, initial: initial, states: slices.Clone(states), hops: slices.Clone(hops)}
+	if !m.has(Dropped) {
+		m.states = append(m.states, State{Name: Dropped})
+	}
+	m.next = shortestPaths(m.states, append(m.Hops(), Hop{initial, Dropped}))
+	m.addImpliedHops()
+	if err := m.validate(); err != nil {
+		return nil, fmt.Errorf("state model %q: %w", name, err)
+	}
+	return m, nil
+}
+
+func (m *StateModel) has(state string) bool {
+	return slices.ContainsFunc(m.states, func(s State) bool { return s.Name == state })
+}
+
+func (m *StateModel) addImpliedHops() {
+	for _, hop := range []Hop{{Error, Dropped}, {Error, m.initial}, {m.initial, Dropped}} {
+		if m.next[hop] == "" {
+			m.next[hop] = hop.To
+		}
+	}
+}
+
+func (m *StateModel) validate() error {
+	if err := CheckName(m.name); err != nil {
+		return err
+	}
+	if !m.has(m.initial) {
+		return fmt.Errorf("%w: initial state %q is not among its states", ErrInvalid, m.initial)
+	}
+	for _, hop := range m.hops {
+		if !m.has(hop.From) || !m.has(hop.To) {
+			return fmt.Errorf("%w: transition %s-%s names an unknown state", ErrInvalid, hop.From, hop.To)
+		}
+	}
+	seen := map[string]bool{}
+	for _, s := range m.states {
+		switch {
+		case s.Name == "" || strings.Contains(s.Name, "-"):
+			return fmt.Errorf("%w: state name %q is empty or holds a hyphen", ErrInvalid, s.Name)
+		case seen[s.Name]:
+			return fmt.Errorf("%w: state %s is listed twice", ErrInvalid, s.Name)
+		case s.Count < AllCandidates:
+			return fmt.Errorf("%w: state %s has count %d", ErrInvalid, s.Name, s.Count)
+		case s.Name != Dropped && m.Next(s.Name, Dropped) == "":
+			return fmt.Errorf("%w: state %s has no way to DROPPED", ErrInvalid, s.Name)
+		}
+		seen[s.Name] = true
+	}
+	return nil
+}
+
+// shortestPaths finds the first step from each state to each that it can reach.
+func shortestPaths(states []State, hops []Hop) map[Hop]string {
+	next := map[Hop]string{}
+	for _, source := range states {
+		from := source.Name
+		for queue := []string{from}; len(queue) > 0; queue = queue[1:] {
+			for _, hop := range hops {
+				route := Hop{from, hop.To}
+				if hop.From != queue[0] || hop.To == from || next[route] != "" {
+					continue
+				}
+				next[route] = hop.To
+				if hop.From != from {
+					next[route] = next[Hop{from, hop.From}]
+				}
+				queue = append(queue, hop.To)
+			}
+		}
+	}
+	return next
+}
+
+// Name returns the model's name.
+func (m *StateModel) Name() string { return m.name }
+
+// Initial returns the state that a new replica starts in.
+func (m *StateModel) Initial() string { return m.initial }
+
+// Top returns the state of highest priority.
+func (m *StateModel) Top() State { return m.states[0] }
+
+// States returns the states by priority.
+func (m *StateModel) States() []State { return slices.Clone(m.states) }
+
+// Hops returns the listed transitions by priority.
+func (m *StateModel) Hops() []Hop { return slices.Clone(m.hops) }
+
+// Next returns the state to go to on the way from one state to another. It is
+// "" if there is no way, or the two are the same.
+func (m *StateModel) Next(from, target string) string { return m.next[Hop{from, target}] }
+
+const (
+	initialStateField = "INITIAL_STATE"
+	statesField       = "STATE_PRIORITY_LIST"
+	hopsField         = "STATE_TRANSITION_PRIORITYLIST"
+)
+
+// Record returns the model's definition as Helix stores it.
+func (m *StateModel) Record() *Record {
+	r := NewRecord(m.name)
+	r.Simple[initialStateField] = m.initial
+	for _, s := range m.states {
+		r.Lists[statesField] = append(r.Lists[statesField], s.Name)
+		r.SetEntry(s.Name+".meta", "count", s.Count.String())
+	}
+	r.Lists[hopsField] = []string{}
+	for _, hop := range m.hops {
+		r.Lists[hopsField] = append(r.Lists[hopsField], hop.From+"-"+hop.To)
+	}
+	for route, next := range m.next {
+		if m.has(route.From) {
+			r.SetEntry(route.From+".next", route.To, next)
+		}
+	}
+	return r
+}
+
+// ParseStateModel reads a stored definition. Like Java, it follows the stored
+// ways between states, whatever transitions are listed.
+func ParseStateModel(r *Record) (*StateModel, error) {
+	m := &StateModel{name: r.ID, initial: r.Simple[initialStateField], next: map[Hop]string{}}
+	for _, name := range r.Lists[statesField] {
+		m.states = append(m.states, State{Name: name, Count: parseCount(r.Maps[name+".meta"]["count"])})
+		for target, next := range r.Maps[name+".next"] {
+			if target != name {
+				m.next[Hop{name, target}] = next
+			}
+		}
+	}
+	if m.initial == "" || len(m.states) == 0 {
+		return nil, fmt.Errorf("%w: state model %q lacks %s or %s", ErrBadRecord, r.ID, initialStateField, statesField)
+	}
+	for _, text := range r.Lists[hopsField] {
+		if from, to, ok := strings.Cut(text, "-"); ok {
+			m.hops = append(m.hops, Hop{from, to})
+		}
+	}
+	m.addImpliedHops()
+	return m, nil
+}
+
+// String returns the count as Helix stores it.
+func (c Count) String() string {
+	switch c {
+	case Unassigned:
+		return "-1"
+	case AllReplicas:
+		return "R"
+	case AllCandidates:
+		return "N"
+	default:
+		return strconv.Itoa(int(c))
+	}
+}
+
+func parseCount(text string) Count {
+	switch text {
+	case "R":
+		return AllReplicas
+	case "N":
+		return AllCandidates
+	default:
+		return Count(max(parseInt(text, 0), 0))
+	}
+}

@@ -1,0 +1,93 @@
+package instanceconfig
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/layout"
+)
+
+const (
+	hostField   = "HELIX_HOST"
+	portField   = "HELIX_PORT"
+	tagsField   = "TAG_LIST"
+	domainField = "DOMAIN"
+)
+
+// A Config is an instance's config as Java Helix reads it. It is immutable.
+type Config struct {
+	record    *helix.Record
+	operation Operation
+}
+
+// New returns the config that an instance gets when it joins by itself. The
+// address is the id, split at its last underscore.
+func New(id string) *helix.Record {
+	r := helix.NewRecord(id)
+	r.Simple[hostField], r.Simple[portField] = id, ""
+	if split := strings.LastIndexByte(id, '_'); split > 0 {
+		r.Simple[hostField], r.Simple[portField] = id[:split], id[split+1:]
+	}
+	return r
+}
+
+// Parse reads a config from a copy of its record.
+func Parse(r *helix.Record) *Config {
+	return &Config{record: r.Clone(), operation: effectiveOperation(r)}
+}
+
+// Get reads an instance's config from ZooKeeper.
+func Get(ctx context.Context, cluster *helix.Cluster, id string) (*Config, error) {
+	r, err := cluster.Store().Get(ctx, layout.InstanceConfigs.Child(id))
+	if err != nil {
+		return nil, err
+	}
+	return Parse(r), nil
+}
+
+// ID returns the instance's id.
+func (c *Config) ID() string { return c.record.ID }
+
+// Host returns the instance's host, or "".
+func (c *Config) Host() string { return c.Field(hostField) }
+
+// Port returns the instance's port as stored, which need not be a number.
+func (c *Config) Port() string { return c.Field(portField) }
+
+// Tags returns the instance's tags in their stored order.
+func (c *Config) Tags() []string { return slices.Clone(c.record.Lists[tagsField]) }
+
+// HasTag reports whether the instance has a tag.
+func (c *Config) HasTag(tag string) bool { return slices.Contains(c.record.Lists[tagsField], tag) }
+
+// Domain returns the instance's place in the topology, such as its zone and host.
+func (c *Config) Domain() (map[string]string, error) { return parseDomain(c.Field(domainField)) }
+
+// Field returns a simple field, or "" if it is absent.
+func (c *Config) Field(name string) string { return c.record.Simple[name] }
+
+// Map returns a copy of a map field, or nil if it is absent.
+func (c *Config) Map(name string) map[string]string { return maps.Clone(c.record.Maps[name]) }
+
+// Record returns a copy of the record.
+func (c *Config) Record() *helix.Record { return c.record.Clone() }
+
+func parseDomain(text string) (map[string]string, error) {
+	domain := map[string]string{}
+	if text = strings.TrimSpace(text); text == "" {
+		return domain, nil
+	}
+	for pair := range strings.SplitSeq(strings.TrimRight(text, ","), ",") {
+		key, value, _ := strings.Cut(pair, "=")
+		key, value = strings.TrimSpace(key), strings.TrimSpace(value)
+		if key == "" || value == "" || strings.Contains(value, "=") {
+			return nil, fmt.Errorf("%w: %q in domain %q is not key=value", helix.ErrInvalid, pair, text)
+		}
+		domain[key] = value
+	}
+	return domain, nil
+}

@@ -1,0 +1,146 @@
+package instanceconfig
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/layout"
+)
+
+// An Edit changes some fields of a config and leaves the rest. It is run again
+// after a conflict and at each start, so applying it twice must be the same as
+// applying it once.
+type Edit func(*helix.Record) error
+
+// Apply runs edits in order, and stops at the first that fails.
+func Apply(r *helix.Record, edits ...Edit) error {
+	for _, edit := range edits {
+		if err := edit(r); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Update applies edits to an instance's stored config in one versioned write,
+// and in none if they change nothing.
+func Update(ctx context.Context, cluster *helix.Cluster, id string, edits ...Edit) error {
+	return cluster.Store().Update(ctx, layout.InstanceConfigs.Child(id), func(r *helix.Record) error {
+		return Apply(r, edits...)
+	})
+}
+
+// Address sets where the instance is reached.
+func Address(host string, port int) Edit {
+	return func(r *helix.Record) error {
+		if host == "" || port < 1 || port > 65535 {
+			return fmt.Errorf("%w: address with host %q and port %d", helix.ErrInvalid, host, port)
+		}
+		r.Simple[hostField], r.Simple[portField] = host, strconv.Itoa(port)
+		return nil
+	}
+}
+
+// Field sets a simple field, such as Pinot's grpcPort.
+func Field(name, value string) Edit {
+	return func(r *helix.Record) error {
+		r.Simple[name] = value
+		return nil
+	}
+}
+
+// RemoveField removes a simple field.
+func RemoveField(name string) Edit {
+	return func(r *helix.Record) error {
+		delete(r.Simple, name)
+		return nil
+	}
+}
+
+// MapField replaces a map field. With no entries it removes the field.
+func MapField(name string, entries map[string]string) Edit {
+	entries = maps.Clone(entries)
+	return func(r *helix.Record) error {
+		delete(r.Maps, name)
+		if len(entries) > 0 {
+			r.Maps[name] = maps.Clone(entries)
+		}
+		return nil
+	}
+}
+
+// Tags makes these the instance's only tags. As a participant's edit it
+// overrules the operator; [SeedTags] does not.
+func Tags(tags ...string) Edit {
+	return func(r *helix.Record) error {
+		removeTags(r, func(tag string) bool { return !slices.Contains(tags, tag) })
+		return AddTags(tags...)(r)
+	}
+}
+
+// SeedTags sets the tags of an instance that has none.
+func SeedTags(tags ...string) Edit {
+	return func(r *helix.Record) error {
+		if len(r.Lists[tagsField]) > 0 {
+			return nil
+		}
+		return AddTags(tags...)(r)
+	}
+}
+
+// AddTags adds the tags that the instance lacks.
+func AddTags(tags ...string) Edit {
+	return func(r *helix.Record) error {
+		for _, tag := range tags {
+			if strings.TrimSpace(tag) == "" {
+				return fmt.Errorf("%w: a tag is empty", helix.ErrInvalid)
+			}
+			if !slices.Contains(r.Lists[tagsField], tag) {
+				r.Lists[tagsField] = append(r.Lists[tagsField], tag)
+			}
+		}
+		return nil
+	}
+}
+
+// RemoveTags removes tags.
+func RemoveTags(tags ...string) Edit {
+	return func(r *helix.Record) error {
+		removeTags(r, func(tag string) bool { return slices.Contains(tags, tag) })
+		return nil
+	}
+}
+
+func removeTags(r *helix.Record, unwanted func(string) bool) {
+	if tags, ok := r.Lists[tagsField]; ok {
+		r.Lists[tagsField] = slices.DeleteFunc(tags, unwanted)
+	}
+}
+
+// Domain sets the instance's place in the topology, such as "zone=a,host=h1". As
+// a participant's edit it overrules the operator; [SeedDomain] does not. A
+// malformed one is refused, since it would stop a Java controller.
+func Domain(domain string) Edit {
+	return func(r *helix.Record) error {
+		if _, err := parseDomain(domain); err != nil {
+			return err
+		}
+		r.Simple[domainField] = strings.TrimSpace(domain)
+		return nil
+	}
+}
+
+// SeedDomain sets the domain of an instance that has none.
+func SeedDomain(domain string) Edit {
+	return func(r *helix.Record) error {
+		if r.Simple[domainField] != "" {
+			return nil
+		}
+		return Domain(domain)(r)
+	}
+}

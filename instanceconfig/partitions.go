@@ -1,0 +1,86 @@
+package instanceconfig
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/strand/strand/helix"
+)
+
+const (
+	// The map field holds each resource's partitions, joined by commas. An older
+	// list field of the same name holds partitions of any resource.
+	disabledPartitionsField = "HELIX_DISABLED_PARTITION"
+	allResources            = "ALL_RESOURCES"
+)
+
+// PartitionDisabled reports whether a partition is disabled on the instance.
+func (c *Config) PartitionDisabled(resource, partition string) bool {
+	disabled := c.record.Maps[disabledPartitionsField]
+	if _, all := disabled[allResources]; all {
+		return true
+	}
+	joined, ok := disabled[resource]
+	if !ok {
+		return false // Java's controller then ignores the older list too.
+	}
+	for name := range strings.SplitSeq(joined, ",") {
+		if name == partition {
+			return true
+		}
+	}
+	return slices.Contains(c.record.Lists[disabledPartitionsField], partition)
+}
+
+// DisabledPartitions returns each resource's disabled partitions, sorted. The key
+// ALL_RESOURCES stands for everything on the instance.
+func (c *Config) DisabledPartitions() map[string][]string {
+	disabled := map[string][]string{}
+	for resource, joined := range c.record.Maps[disabledPartitionsField] {
+		disabled[resource] = sortedSet(append(splitPartitions(joined), c.record.Lists[disabledPartitionsField]...))
+	}
+	return disabled
+}
+
+// DisablePartitions holds partitions in their initial state on the instance.
+func DisablePartitions(resource string, partitions ...string) Edit {
+	return func(r *helix.Record) error {
+		for _, partition := range partitions {
+			if partition == "" || strings.Contains(partition, ",") {
+				return fmt.Errorf("%w: partition %q is empty or holds a comma", helix.ErrInvalid, partition)
+			}
+		}
+		storePartitions(r, resource, append(splitPartitions(r.Maps[disabledPartitionsField][resource]), partitions...))
+		return nil
+	}
+}
+
+// EnablePartitions undoes [DisablePartitions].
+func EnablePartitions(resource string, partitions ...string) Edit {
+	enabled := func(partition string) bool { return slices.Contains(partitions, partition) }
+	return func(r *helix.Record) error {
+		if older, ok := r.Lists[disabledPartitionsField]; ok {
+			r.Lists[disabledPartitionsField] = slices.DeleteFunc(older, enabled)
+		}
+		storePartitions(r, resource, slices.DeleteFunc(splitPartitions(r.Maps[disabledPartitionsField][resource]), enabled))
+		return nil
+	}
+}
+
+func storePartitions(r *helix.Record, resource string, partitions []string) {
+	if len(partitions) == 0 {
+		delete(r.Maps[disabledPartitionsField], resource)
+		return
+	}
+	r.SetEntry(disabledPartitionsField, resource, strings.Join(sortedSet(partitions), ","))
+}
+
+func splitPartitions(joined string) []string {
+	return strings.FieldsFunc(joined, func(r rune) bool { return r == ',' })
+}
+
+func sortedSet(names []string) []string {
+	slices.Sort(names)
+	return slices.Compact(names)
+}

@@ -1,0 +1,60 @@
+package pmap
+
+import (
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+func TestAgreesWithABuiltInMap(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	var m Map[int]
+	model := map[string]int{}
+	for range 200 {
+		older, olderModel := m, maps.Clone(model)
+		for range random.IntN(60) {
+			key := strconv.Itoa(random.IntN(1500))
+			if random.IntN(3) == 0 {
+				m = m.Delete(key)
+				delete(model, key)
+			} else {
+				model[key] = random.IntN(3)
+				m = m.Set(key, model[key])
+			}
+		}
+		require.Equal(t, len(model), m.Len())
+		require.True(t, maps.Equal(model, maps.Collect(m.All())))
+		require.True(t, maps.Equal(olderModel, maps.Collect(older.All())), "an update changed an older map")
+
+		var differing []string
+		for n := range 1500 {
+			key := strconv.Itoa(n)
+			want, has := model[key]
+			if got, ok := m.Get(key); ok != has || got != want {
+				t.Fatalf("Get(%s) = %d, %t; want %d, %t", key, got, ok, want, has)
+			}
+			if old, had := olderModel[key]; had != has || old != want {
+				differing = append(differing, key)
+			}
+		}
+		slices.Sort(differing)
+		require.Equal(t, differing, slices.Sorted(m.Diff(older)))
+	}
+}
+
+func TestKeysWhoseHashesCollide(t *testing.T) {
+	var n *node[int]
+	for i, key := range []string{"a", "b", "c"} {
+		n, _ = n.set(slot[int]{key: key, value: i}, 0, hashBits)
+	}
+	n = n.delete("b", 0, hashBits)
+
+	_, ok := n.get("b", 0, hashBits)
+	require.False(t, ok)
+	value, _ := n.get("c", 0, hashBits)
+	require.Equal(t, 2, value)
+}

@@ -1,0 +1,87 @@
+package promises_test
+
+import (
+	"os"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/strand/strand/capability"
+	"github.com/strand/strand/federation"
+	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/layout"
+	"github.com/strand/strand/internal/message"
+	"github.com/strand/strand/internal/resourcespec"
+	"github.com/strand/strand/internal/testenv"
+	"github.com/strand/strand/internal/warmup"
+	"github.com/strand/strand/spectator"
+)
+
+// The sample is what a running cluster held, with a participant that was leaving,
+// and another's leader and warm-up request.
+func TestRecordsOfFormat1Open(t *testing.T) {
+	const id = "a_7000"
+	env, ctx := testenv.New(t, "empty-cluster"), testenv.Context(t)
+	sample, err := os.Open("testdata/format-1.jsonl")
+	require.NoError(t, err)
+	defer sample.Close()
+	require.NoError(t, env.Load(sample))
+	read := func() *spectator.Snapshot {
+		snap, err := spectator.New(env.Cluster).Read(ctx, capability.Topic(), spectator.IdealStates(),
+			spectator.CustomizedStates(warmup.Name), spectator.Messages("new"), spectator.Controller())
+		require.NoError(t, err)
+		return snap
+	}
+	snap := read()
+
+	reading := capability.Read(snap)
+	holds, err := reading.Holds()
+	require.NoError(t, err)
+	require.Equal(t, []capability.Hold{{Name: "INDEX", Revision: 2, Reason: "rolling back", Since: holds[0].Since}}, holds)
+	require.Equal(t, 2026, holds[0].Since.Year())
+	require.Equal(t, 3, reading.Members(capability.Server, "INDEX")[0].Revision)
+	require.Equal(t, 2, reading.Minimum(capability.Server, "INDEX"))
+
+	remotes, err := federation.Remotes(ctx, env.Cluster)
+	require.NoError(t, err)
+	require.Equal(t, []federation.Remote{{
+		Alias: "west", Cluster: "Pinot", Connect: "zk1:2181,zk2:2181/prod", Required: true, CopyOf: "demo", Preference: 2, Timeout: 1500 * time.Millisecond,
+	}}, remotes)
+
+	ideal, err := snap.IdealStates().Get("db")
+	require.NoError(t, err)
+	spec, err := resourcespec.Parse(ideal.Field)
+	require.NoError(t, err)
+	require.Equal(t, resourcespec.Spec{Required: map[string]int{"INDEX": 1}, WarmUp: true}, spec)
+
+	live, err := snap.LiveInstances().Get(id)
+	require.NoError(t, err)
+	progress, err := snap.Record(layout.CustomizedStates(id).Child(warmup.Name, "db"))
+	require.NoError(t, err)
+	require.Equal(t, warmup.Format, progress.Simple[warmup.FormatField])
+	require.Equal(t, warmup.Warm, progress.Maps["db_0"][warmup.StateKey])
+	require.Equal(t, live.Session(), progress.Maps["db_0"][warmup.SessionKey])
+
+	queue := snap.Messages("new")
+	request, err := queue.Get(queue.Names()[0])
+	require.NoError(t, err)
+	m := message.Parse(request)
+	require.Equal(t, []string{warmup.Name, "db", "db_1", "MASTER"}, []string{m.Type, m.Resource, m.Partition, m.To})
+
+	leader, err := snap.Leader()
+	require.NoError(t, err)
+	require.Equal(t, resourcespec.Placement, leader.Field(resourcespec.PlacementField))
+
+	// Both marks show their meaning once another build has the id.
+	config, err := snap.InstanceConfigs().Get(id)
+	require.NoError(t, err)
+	require.True(t, config.NotServing(live))
+	env.Delete("/demo/LIVEINSTANCES/" + id)
+	env.Write("LIVEINSTANCES", helix.NewRecord(id))
+	snap = read()
+	successor, err := snap.LiveInstances().Get(id)
+	require.NoError(t, err)
+	require.False(t, config.NotServing(successor))
+	require.Equal(t, capability.RolledBack, capability.Read(snap).Members(capability.Server, "INDEX")[0].Reason)
+}

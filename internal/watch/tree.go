@@ -1,0 +1,147 @@
+package watch
+
+import (
+	"iter"
+	"strings"
+
+	"github.com/strand/strand/internal/core"
+	"github.com/strand/strand/internal/pmap"
+)
+
+// A Tree is an immutable copy of the watched nodes.
+type Tree[V any] struct {
+	Freshness
+
+	dirs   pmap.Map[*Dir[V]]
+	loaded pmap.Map[bool]  // By the id of each want that has been read in full.
+	doubts pmap.Map[error] // By path, with a trailing slash for a child list.
+}
+
+// A Dir is what is known of one node's children.
+type Dir[V any] struct {
+	// Nodes holds the children whose data is watched.
+	Nodes pmap.Map[*Node[V]]
+	// Listing is nil unless the child list is watched.
+	Listing *Listing
+}
+
+// A Listing is a node's sorted child list, which is empty if the node is missing.
+type Listing struct {
+	Names []string
+}
+
+// A Node is the data of one znode, or its absence.
+type Node[V any] struct {
+	Value   V
+	Err     error // Why the data did not decode.
+	Missing bool
+
+	Version      int32
+	Ctime, Mtime int64
+}
+
+// Dir returns what is known of path's children.
+func (t *Tree[V]) Dir(path string) Dir[V] {
+	if dir, ok := t.dirs.Get(path); ok {
+		return *dir
+	}
+	return Dir[V]{}
+}
+
+// Node returns the node at path, or nil if it has not been read.
+func (t *Tree[V]) Node(path string) *Node[V] {
+	dir, name := core.Split(path)
+	node, _ := t.Dir(dir).Nodes.Get(name)
+	return node
+}
+
+// Has reports whether all that a want brings in has been read.
+func (t *Tree[V]) Has(w Want[V]) bool {
+	_, ok := t.loaded.Get(w.id())
+	return ok
+}
+
+// Doubt returns why the tree may lack a change to a child of dir, or with no
+// name, to its child list.
+func (t *Tree[V]) Doubt(dir, name string) error {
+	if t.doubts.Len() == 0 {
+		return nil
+	}
+	err, _ := t.doubts.Get(dir + "/" + name)
+	return err
+}
+
+// ChangedDoubts yields the paths that came into or out of doubt.
+func (t *Tree[V]) ChangedDoubts(since *Tree[V]) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for id := range t.doubts.Diff(since.doubts) {
+			if !yield(strings.Trim(id, "/")) {
+				return
+			}
+		}
+	}
+}
+
+// Changes returns the paths whose data, child list or doubt differs from an
+// older tree's. A path may repeat.
+func (t *Tree[V]) Changes(since *Tree[V]) []string {
+	var paths []string
+	for path := range t.dirs.Diff(since.dirs) {
+		now, then := t.Dir(path), since.Dir(path)
+		if now.Listing != then.Listing {
+			paths = append(paths, path)
+		}
+		for name := range now.Nodes.Diff(then.Nodes) {
+			paths = append(paths, core.Join(path, name))
+		}
+	}
+	for path := range t.ChangedDoubts(since) {
+		paths = append(paths, path)
+	}
+	return paths
+}
+
+// The methods below are for a tree that has not been published.
+
+func (t *Tree[V]) setNode(path string, node *Node[V]) {
+	parent, name := core.Split(path)
+	dir := t.Dir(parent)
+	if node == nil {
+		dir.Nodes = dir.Nodes.Delete(name)
+	} else {
+		dir.Nodes = dir.Nodes.Set(name, node)
+	}
+	t.setDir(parent, dir)
+}
+
+func (t *Tree[V]) setListing(path string, listing *Listing) {
+	dir := t.Dir(path)
+	dir.Listing = listing
+	t.setDir(path, dir)
+}
+
+func (t *Tree[V]) setDir(path string, dir Dir[V]) {
+	if dir.Listing == nil && dir.Nodes.Len() == 0 {
+		t.dirs = t.dirs.Delete(path)
+	} else {
+		t.dirs = t.dirs.Set(path, &dir)
+	}
+}
+
+// setDoubt reports whether the key came into or out of doubt.
+func (t *Tree[V]) setDoubt(k key, err error) bool {
+	if err == nil && t.doubts.Len() == 0 {
+		return false
+	}
+	dir, name := k.path, ""
+	if !k.list {
+		dir, name = core.Split(k.path)
+	}
+	before := t.doubts.Len()
+	if id := dir + "/" + name; err == nil {
+		t.doubts = t.doubts.Delete(id)
+	} else if _, known := t.doubts.Get(id); !known {
+		t.doubts = t.doubts.Set(id, err)
+	}
+	return t.doubts.Len() != before
+}

@@ -1,0 +1,61 @@
+// Package watch is the one watch cache: it keeps the znodes that its subscribers
+// want, with one watch and one read for each, and publishes them as immutable
+// trees.
+//
+// A published tree may skip states, but never goes back. It shows no change
+// without the earlier changes to leading nodes, nor without the earlier changes
+// of its own group (see [Policy]). Only "no such node" removes anything; after a
+// failed read the last value stays, and the path is in doubt.
+package watch
+
+import (
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/strand/strand/internal/core"
+	"github.com/strand/strand/internal/zkconn"
+)
+
+// A Rule says what to watch at a path, and what that brings in.
+type Rule[V any] struct {
+	// Name is unique among a cache's rules.
+	Name string
+	// List watches the node's child list instead of its data.
+	List bool
+	// Child, with List, applies to each child.
+	Child *Rule[V]
+	// Once reads a listed child without a watch, since it never changes.
+	Once bool
+	// Then gives what else to watch while the node holds value.
+	Then func(path, arg string, value V) []Want[V]
+}
+
+// A Want is a rule applied to a path, which is relative to the cache's root.
+type Want[V any] struct {
+	Path string
+	Rule *Rule[V]
+	// Arg, in a subscriber's want, is passed to each Then below it.
+	Arg string
+}
+
+func (w Want[V]) id() string { return w.Rule.Name + " " + w.Arg + " " + w.Path }
+
+// A Policy is all that a cache knows about its nodes.
+type Policy[V any] struct {
+	// Root is the absolute path that all others are relative to.
+	Root string
+	// Decode makes a node's value. It is called concurrently.
+	Decode func(path string, data []byte, stat zkconn.Stat) (V, error)
+	// Memo may have the data of a node that is read once, though not its stat.
+	Memo *core.Memo
+	// Order tells which nodes must be seen to change in order. A leading node is
+	// never shown older than any other. Nodes with the same group, unless it is
+	// "", are never shown older than one another.
+	Order func(path string) (group string, leading bool)
+	// Publish is given each new tree, before subscribers are told of it.
+	Publish func(*Tree[V])
+	// Recheck is how long one background comparison of all nodes takes.
+	Recheck time.Duration
+	Log     *zap.Logger
+}

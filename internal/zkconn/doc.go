@@ -1,0 +1,28 @@
+// Package zkconn provides ZooKeeper sessions that can be trusted.
+//
+// A [Link] keeps one [Session] up and replaces it when it ends:
+//
+//	link, err := zkconn.NewLink(zkconn.Config{Connect: "zk1,zk2/prod"})
+//	defer link.Close()
+//	err = zkconn.Retry(ctx, link, func(s *zkconn.Session) (err error) {
+//		data, _, err = s.Get(ctx, "/a")
+//		return err
+//	})
+//
+// Everything here is safe for concurrent use, and promises this:
+//
+//   - Nothing sent through a session runs under another.
+//   - A session is kept through any outage, until the server says that it
+//     expired, or refuses it while accepting a new one.
+//   - A session is connected only once it is authenticated and its server has
+//     caught up with the leader. By then every call from before the outage is
+//     settled, so reading back tells whether a lost write was applied.
+//   - A watch event reaches subscribers before any later reply reaches its
+//     caller. Changes made during an outage are replayed, but that may take
+//     until after SessionResumed, and a node that came and went leaves no event.
+//
+// The package wraps github.com/go-zookeeper/zk and repairs its defects from
+// outside, through the dialer, the host list and the socket. The repairs rely
+// on details of v1.0.4, and each has a test. The socket also carries multi-reads,
+// which the driver lacks. SASL is not supported.
+package zkconn

@@ -1,0 +1,111 @@
+// Package zkwire is the vocabulary and byte encoding of ZooKeeper's client protocol.
+package zkwire
+
+// MaxPacket is the largest packet that a server accepts by default (jute.maxbuffer).
+const MaxPacket = 1<<20 - 1
+
+// An Op is the type of a request.
+type Op int32
+
+// Request types. OpError marks a failed operation, or the end, of a multi.
+const (
+	OpCreate       Op = 1
+	OpDelete       Op = 2
+	OpExists       Op = 3
+	OpGetData      Op = 4
+	OpSetData      Op = 5
+	OpGetACL       Op = 6
+	OpSetACL       Op = 7
+	OpGetChildren  Op = 8
+	OpSync         Op = 9
+	OpPing         Op = 11
+	OpGetChildren2 Op = 12
+	OpCheck        Op = 13
+	OpMulti        Op = 14
+	OpCreate2      Op = 15
+	OpMultiRead    Op = 22
+	OpAuth         Op = 100
+	OpSetWatches   Op = 101
+	OpClose        Op = -11
+	OpError        Op = -1
+)
+
+// A Code is the outcome of a request.
+type Code int32
+
+// Outcomes. NotTried is given to the operations of a multi after the one that failed.
+const (
+	OK                      Code = 0
+	SystemError             Code = -1
+	NotTried                Code = -2
+	MarshallingError        Code = -5
+	Unimplemented           Code = -6
+	BadArguments            Code = -8
+	NoNode                  Code = -101
+	NoAuth                  Code = -102
+	BadVersion              Code = -103
+	NoChildrenForEphemerals Code = -108
+	NodeExists              Code = -110
+	NotEmpty                Code = -111
+	InvalidACL              Code = -114
+	AuthFailed              Code = -115
+)
+
+// An EventType says what happened to a watched node.
+type EventType int32
+
+// Event types.
+const (
+	NodeCreated EventType = iota + 1
+	NodeDeleted
+	DataChanged
+	ChildrenChanged
+)
+
+// An Event is a watch notification.
+type Event struct {
+	Type EventType
+	Path string
+}
+
+// Reserved values of the request id and version fields, and the session state that events carry.
+const (
+	EventXid       = -1
+	PingXid        = -2
+	AnyVersion     = -1
+	StateConnected = 3
+)
+
+// Flags of a create request.
+const (
+	Ephemeral  = 1
+	Sequential = 2
+)
+
+// Permissions in an ACL entry.
+const (
+	PermRead = 1 << iota
+	PermWrite
+	PermCreate
+	PermDelete
+	PermAdmin
+	PermAll = 1<<iota - 1
+)
+
+// An ACL entry grants permissions to one identity.
+type ACL struct {
+	Perms      int32
+	Scheme, ID string
+}
+
+// OpenACL lets anyone do anything.
+func OpenACL() []ACL { return []ACL{{Perms: PermAll, Scheme: "world", ID: "anyone"}} }
+
+// Stat is a node's metadata, in wire order.
+type Stat struct {
+	Czxid, Mzxid, Ctime, Mtime  int64
+	Version, Cversion, Aversion int32
+	Owner                       int64
+	DataLength, NumChildren     int32
+	Pzxid                       int64
+}

@@ -1,0 +1,134 @@
+//go:build interop
+
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"strconv"
+	"text/tabwriter"
+	"time"
+)
+
+// samples holds each key's measurements.
+type samples map[string][]float64
+
+// record keeps a measurement, unless its round is below zero and so a warm-up.
+func (s samples) record(round int, key string, value float64) {
+	if round >= 0 {
+		s[key] = append(s[key], value)
+	}
+}
+
+func (s samples) quantile(key string, q float64) float64 {
+	if len(s[key]) == 0 {
+		return math.NaN()
+	}
+	sorted := slices.Sorted(slices.Values(s[key]))
+	at := q * float64(len(sorted)-1)
+	below, above := sorted[int(at)], sorted[int(math.Ceil(at))]
+	return below + (above-below)*(at-math.Floor(at))
+}
+
+func (s samples) median(key string) float64 { return s.quantile(key, 0.5) }
+
+func (s samples) describe(key string) string {
+	if len(s[key]) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%v (%v to %v; %d)", rounded(s.median(key)), rounded(s.quantile(key, 0.25)), rounded(s.quantile(key, 0.75)), len(s[key]))
+}
+
+func rounded(value float64) float64 {
+	short, _ := strconv.ParseFloat(strconv.FormatFloat(value, 'g', 4, 64), 64)
+	return short
+}
+
+func millisSince(start time.Time) float64 { return time.Since(start).Seconds() * 1000 }
+
+// A row is one key with its targets. A target of zero is none.
+type row struct {
+	key      string
+	overJava float64 // How many times better than Java.
+	atMost   float64 // In the key's unit, or with base, times that key.
+	base     string
+}
+
+var rows = []row{
+	{key: "view_change_ms", overJava: 100, atMost: 1.5, base: "floor_ms"},
+	{key: "config_change_ms", overJava: 100},
+	{key: "floor_ms"},
+	{key: "config_floor_ms"},
+	{key: "requests_per_change", atMost: 2},
+	{key: "cold_start_ms", overJava: 8},
+	{key: "cold_floor_ms"},
+	{key: "heap_mib", overJava: 8},
+	{key: "lookup_ns", overJava: 3},
+	{key: "lookup_allocations", atMost: 0.001},
+	{key: "join_ms", overJava: 10},
+	{key: "drain_one_ms", overJava: 10},
+	{key: "drain_many_ms", overJava: 6},
+	{key: "converge_ms", overJava: 5},
+	{key: "failover_ms", overJava: 5},
+	{key: "leave_ms"},
+	{key: "grown_view_change_ms", atMost: 1.5, base: "view_change_ms"},
+	{key: "grown_config_change_ms", atMost: 1.5, base: "config_change_ms"},
+	{key: "grown_floor_ms"},
+	{key: "grown_config_floor_ms"},
+	{key: "grown_cold_start_ms", atMost: 12, base: "cold_start_ms"},
+	{key: "grown_cold_floor_ms"},
+	{key: "grown_heap_mib", atMost: 12, base: "heap_mib"},
+	{key: "idle_spectator_cpu_percent", atMost: 0.1},
+	{key: "idle_participant_cpu_percent", atMost: 0.1},
+	{key: "participant_watches"},
+	{key: "participant_heap_mib"},
+	{key: "tracker_watches"},
+	{key: "tracker_heap_mib"},
+	{key: "router_watches"},
+	{key: "router_heap_mib"},
+	{key: "router_start_ms"},
+	{key: "controller_watches"},
+	{key: "controller_heap_mib"},
+	{key: "zookeeper_bytes_per_watch"},
+}
+
+// verdict says how a row stands against each target that was measured.
+func (r row) verdict(strand, java samples) string {
+	text := ""
+	judge := func(met bool, format string, args ...any) {
+		text += fmt.Sprintf(format, args...) + map[bool]string{true: ": met  ", false: ": MISSED  "}[met]
+	}
+	ours := strand.median(r.key)
+	if ratio := java.median(r.key) / ours; r.overJava > 0 && !math.IsNaN(ratio) {
+		judge(ratio >= r.overJava, "%v× Java, want %v×", rounded(ratio), r.overJava)
+	}
+	if ratio := ours / strand.median(r.base); !math.IsNaN(ratio) {
+		judge(ratio <= r.atMost, "%v× %s, at most %v×", rounded(ratio), r.base, r.atMost)
+	} else if r.base == "" && r.atMost > 0 {
+		judge(ours <= r.atMost, "at most %v", r.atMost)
+	}
+	return text
+}
+
+func report(w io.Writer, strand, java samples) error {
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	fmt.Fprintf(table, "median (quartiles; samples)\tStrand\tJava Helix %s\ttarget\n", helixVersion)
+	medians := map[string]map[string]float64{}
+	for _, r := range rows {
+		if len(strand[r.key]) == 0 {
+			continue
+		}
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", r.key, strand.describe(r.key), java.describe(r.key), r.verdict(strand, java))
+		medians[r.key] = map[string]float64{"strand": rounded(strand.median(r.key))}
+		if len(java[r.key]) > 0 {
+			medians[r.key]["java"] = rounded(java.median(r.key))
+		}
+	}
+	if err := table.Flush(); err != nil {
+		return err
+	}
+	return json.NewEncoder(w).Encode(medians)
+}

@@ -1,0 +1,63 @@
+//go:build interop
+
+package main
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/strand/strand/helixtest"
+	"github.com/strand/strand/internal/zkconn"
+)
+
+// strike returns once every mishap is over, and every JVM is up again.
+func (r *rig) strike(ctx context.Context, all ...mishap) error {
+	var mishaps errgroup.Group
+	for _, m := range all {
+		mishaps.Go(func() error {
+			if err := zkconn.Sleep(ctx, m.after); err != nil {
+				return err
+			}
+			return m.befall(ctx, r.processes[m.target])
+		})
+	}
+	if err := mishaps.Wait(); err != nil {
+		return err
+	}
+	return errors.Join(r.keepers.awaitServing(ctx), r.java.awaitConnected())
+}
+
+var linkFaults = map[string]func(*helixtest.Proxy){
+	"cut":     (*helixtest.Proxy).Cut,
+	"silence": (*helixtest.Proxy).Silence,
+	"delay":   func(p *helixtest.Proxy) { p.Delay(700 * time.Millisecond) },
+}
+
+func (m mishap) befall(ctx context.Context, p process) error {
+	switch m.verb {
+	case "expire":
+		return p.expire(ctx)
+	case "kill":
+		p.Kill()
+		return errors.Join(zkconn.Sleep(ctx, m.length), p.start(ctx))
+	case "pause":
+		return errors.Join(p.Pause(), zkconn.Sleep(ctx, m.length), p.Resume())
+	default:
+		defer breakLinks(p, linkFaults[m.verb])()
+		return zkconn.Sleep(ctx, m.length)
+	}
+}
+
+func breakLinks(p process, fault func(*helixtest.Proxy)) (restore func()) {
+	for _, link := range p.links() {
+		fault(link)
+	}
+	return func() {
+		for _, link := range p.links() {
+			link.Restore()
+		}
+	}
+}

@@ -1,0 +1,140 @@
+package prommetrics
+
+import (
+	"errors"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/strand/strand/capability"
+	"github.com/strand/strand/controller"
+	"github.com/strand/strand/federation"
+	"github.com/strand/strand/helix"
+	"github.com/strand/strand/participant"
+	"github.com/strand/strand/routing"
+)
+
+// The values of the label "outcome".
+const (
+	succeeded = "succeeded"
+	failed    = "failed"
+	complete  = "complete"
+	partial   = "partial"
+	refused   = "refused"
+)
+
+var planOutcomes = []string{complete, partial, refused, failed}
+
+func outcomeOf(err error) string {
+	if err != nil {
+		return failed
+	}
+	return succeeded
+}
+
+func planOutcome(short bool, err error) string {
+	switch {
+	case errors.Is(err, capability.ErrUnmet):
+		return refused
+	case err != nil:
+		return failed
+	case short:
+		return partial
+	}
+	return complete
+}
+
+// prime creates a series at 0 for each value of a counter's last label. Prometheus
+// sees no increase in a series that first appears at 1.
+func prime(counter *prometheus.CounterVec, last []string, labels ...string) {
+	for _, value := range last {
+		counter.WithLabelValues(append(labels, value)...)
+	}
+}
+
+// ClientHooks returns what to give [helix.WithHooks]. It counts the sessions of the
+// client's participants and controllers too.
+func (m *Metrics) ClientHooks() helix.Hooks {
+	for _, event := range []helix.SessionEvent{helix.SessionStarted, helix.SessionSuspended, helix.SessionResumed, helix.SessionExpired, helix.SessionClosed} {
+		m.sessionEvents.WithLabelValues(string(event))
+	}
+	return helix.Hooks{Session: func(event helix.SessionEvent) { m.sessionEvents.WithLabelValues(string(event)).Inc() }}
+}
+
+// ParticipantHooks returns what to give [participant.WithHooks]. The instance's id
+// is in the label "member", since Prometheus sets "instance" itself.
+func (m *Metrics) ParticipantHooks(cluster, instance string) participant.Hooks {
+	cluster, instance = text(cluster), text(instance)
+	prime(m.joins, []string{succeeded, failed}, cluster, instance)
+	queueDepth := m.queueDepth.WithLabelValues(cluster, instance)
+	return participant.Hooks{
+		Join: func(_ time.Duration, err error) { m.joins.WithLabelValues(cluster, instance, outcomeOf(err)).Inc() },
+		Transition: func(t participant.Transition, outcome participant.Outcome, took time.Duration) {
+			from, to := text(t.From), text(t.To)
+			prime(m.transitions, []string{string(participant.Failed), string(participant.TimedOut)}, cluster, instance, from, to)
+			m.transitions.WithLabelValues(cluster, instance, from, to, string(outcome)).Inc()
+			m.transitionTime.WithLabelValues(cluster, instance, from, to).Observe(took.Seconds())
+		},
+		QueueDepth: func(messages int) { queueDepth.Set(float64(messages)) },
+		Repair:     m.repairs.WithLabelValues(cluster, instance).Inc,
+	}
+}
+
+// RouterHooks returns what to give [routing.WithHooks]. A federation passes them on
+// to the routers of its secondaries.
+func (m *Metrics) RouterHooks() routing.Hooks {
+	return routing.Hooks{
+		Planned: func(cluster string, short bool, err error) {
+			m.plans.WithLabelValues(text(cluster), planOutcome(short, err)).Inc()
+		},
+		Scattered: func(cluster string, short bool, failedCalls int) {
+			m.scatters.WithLabelValues(text(cluster), planOutcome(short, nil)).Inc()
+			m.failedCalls.WithLabelValues(text(cluster)).Add(float64(failedCalls))
+		},
+		Rebuilt: func(cluster, _ string, took time.Duration, err error) {
+			cluster = text(cluster)
+			// A cluster's first table is built before its first plan.
+			prime(m.plans, planOutcomes, cluster)
+			prime(m.scatters, []string{complete, partial}, cluster)
+			m.ejections.WithLabelValues(cluster)
+			m.rebuildTime.WithLabelValues(cluster).Observe(took.Seconds())
+			m.rebuildFailures.WithLabelValues(cluster).Add(one(err != nil))
+		},
+		Ejected: func(cluster, _ string, ejected bool) { m.ejections.WithLabelValues(text(cluster)).Add(one(ejected)) },
+	}
+}
+
+// FederationHooks returns what to give [federation.WithHooks].
+func (m *Metrics) FederationHooks() federation.Hooks {
+	prime(m.federatedPlans, planOutcomes)
+	return federation.Hooks{
+		Planned: func(coverage *routing.Coverage, err error) {
+			m.federatedPlans.WithLabelValues(planOutcome(err == nil && coverage.Partial(), err)).Inc()
+		},
+		Connected:  func(cluster string, err error) { m.connects.WithLabelValues(text(cluster), outcomeOf(err)).Inc() },
+		FailedOver: func(from, _ string) { m.failovers.WithLabelValues(text(from)).Inc() },
+	}
+}
+
+// ControllerHooks returns what to give [controller.WithHooks].
+func (m *Metrics) ControllerHooks(cluster string) controller.Hooks {
+	cluster = text(cluster)
+	terms, passTime := m.terms.WithLabelValues(cluster), m.passTime.WithLabelValues(cluster)
+	messages, views, failures := m.messages.WithLabelValues(cluster), m.viewWrites.WithLabelValues(cluster), m.writeFailures.WithLabelValues(cluster)
+	return controller.Hooks{
+		Leadership: func(leading bool) { terms.Add(one(leading)) },
+		Pass: func(p controller.Pass) {
+			passTime.Observe(p.Duration.Seconds())
+			messages.Add(float64(p.Messages))
+			views.Add(float64(p.Views))
+			failures.Add(float64(p.Failures))
+		},
+	}
+}
+
+func one(is bool) float64 {
+	if is {
+		return 1
+	}
+	return 0
+}

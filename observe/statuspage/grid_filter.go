@@ -1,0 +1,92 @@
+package statuspage
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
+
+// filter returns the partitions that pass all of the query's filters, in the order
+// that people count them. It costs as much as the resource has replicas, however
+// many instances hold them.
+func (l *layout) filter(q query) []string {
+	all := l.partitions()
+	keep := slices.Repeat([]bool{true}, len(all))
+	if q.typed("instance") != "" || q.Get("state") != "" {
+		keep = l.holding(all, q.matcher("instance"), q.Get("state"))
+	}
+	named, onlyDiffering := q.matcher("partition"), q.Has("differ")
+	var kept []string
+	for i, partition := range all {
+		if keep[i] && named(partition) && (!onlyDiffering || l.differs(partition)) {
+			kept = append(kept, partition)
+		}
+	}
+	slices.SortFunc(kept, byNumber)
+	return kept
+}
+
+// partitions returns, sorted, those that are wanted and those yet to be dropped.
+func (l *layout) partitions() []string {
+	all := l.ideal.Partitions()
+	wanted := len(all)
+	for _, d := range l.differences {
+		if _, ok := slices.BinarySearch(all[:wanted], d.Partition); !ok && d.Partition != "" {
+			all = append(all, d.Partition)
+		}
+	}
+	if len(all) > wanted {
+		slices.Sort(all)
+	}
+	return slices.Compact(all)
+}
+
+// holding marks the partitions with a replica on a matching instance, in a state if
+// one is given. With none given, a replica that is only assigned counts too.
+func (l *layout) holding(sorted []string, instance func(string) bool, state string) []bool {
+	marks := make([]bool, len(sorted))
+	for id, reported := range l.holders {
+		if !instance(id) {
+			continue
+		}
+		for partition, held := range reported.All() {
+			if state != "" && held != state {
+				continue
+			}
+			if i, ok := slices.BinarySearch(sorted, partition); ok {
+				marks[i] = true
+			}
+		}
+	}
+	if state != "" {
+		return marks
+	}
+	matches := map[string]bool{}
+	for i, partition := range sorted {
+		l.assigned(partition, func(id string) {
+			if _, known := matches[id]; !known {
+				matches[id] = instance(id)
+			}
+			marks[i] = marks[i] || matches[id]
+		})
+	}
+	return marks
+}
+
+func (l *layout) differs(partition string) bool {
+	differs := len(l.differencesOf(partition)) > 0
+	l.assigned(partition, func(id string) { differs = differs || !l.live[id] })
+	return differs
+}
+
+// byNumber orders names so that db_2 comes before db_10.
+func byNumber(a, b string) int {
+	return cmp.Or(strings.Compare(stem(a), stem(b)), len(a)-len(b), strings.Compare(a, b))
+}
+
+func stem(name string) string {
+	for name != "" && '0' <= name[len(name)-1] && name[len(name)-1] <= '9' {
+		name = name[:len(name)-1]
+	}
+	return name
+}

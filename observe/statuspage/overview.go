@@ -1,0 +1,103 @@
+package statuspage
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/strand/strand/instanceconfig"
+	"github.com/strand/strand/internal/diagnose"
+)
+
+// An overview has the problems of all clusters, and the resources and instances
+// of the chosen one. Each list has the worst first.
+type overview struct {
+	Problems                                   []problem
+	Resources                                  []resource
+	Instances                                  []instance
+	ProblemPages, ResourcePages, InstancePages pager
+}
+
+type problem struct {
+	diagnose.Problem
+	Cluster string
+	// Link leads to where the problem can be seen, if there is such a place.
+	Link string
+}
+
+type resource struct {
+	diagnose.Resource
+	Tallies []tally
+}
+
+// A tally is the number of replicas in one state.
+type tally struct {
+	State, Tone string
+	Count       int
+}
+
+type instance struct {
+	diagnose.Instance
+	Health diagnose.Severity
+}
+
+func newOverview(q query, clusters []*sight, chosen *sight) *overview {
+	o, matches := &overview{}, q.matcher("name")
+	for _, c := range clusters {
+		for _, p := range c.Problems {
+			o.Problems = append(o.Problems, problem{p, c.Name, evidence(c, p)})
+		}
+	}
+	for _, r := range chosen.Resources {
+		if matches(r.Name) {
+			o.Resources = append(o.Resources, resource{Resource: r})
+		}
+	}
+	for _, i := range chosen.Instances {
+		if matches(i.ID) || slices.ContainsFunc(i.Tags, matches) {
+			o.Instances = append(o.Instances, instance{i, healthOf(i)})
+		}
+	}
+	slices.SortStableFunc(o.Problems, func(a, b problem) int { return cmp.Compare(b.Severity, a.Severity) })
+	slices.SortStableFunc(o.Resources, func(a, b resource) int { return cmp.Compare(b.Health, a.Health) })
+	slices.SortStableFunc(o.Instances, func(a, b instance) int { return cmp.Compare(b.Health, a.Health) })
+	o.Problems, o.ProblemPages = paginate(q, "problems", o.Problems)
+	o.Resources, o.ResourcePages = paginate(q, "resources", o.Resources)
+	o.Instances, o.InstancePages = paginate(q, "instances", o.Instances)
+	for i, r := range o.Resources {
+		o.Resources[i].Tallies = talliesOf(r.Resource, toneOf(chosen.x.snap, r.Model))
+	}
+	return o
+}
+
+func talliesOf(r diagnose.Resource, tone func(state string) string) (tallies []tally) {
+	for _, state := range slices.Sorted(maps.Keys(r.States)) {
+		tallies = append(tallies, tally{state, tone(state), r.States[state]})
+	}
+	slices.SortStableFunc(tallies, func(a, b tally) int { return slices.Index(tones, a.Tone) - slices.Index(tones, b.Tone) })
+	return tallies
+}
+
+func evidence(c *sight, p diagnose.Problem) string {
+	switch {
+	case p.Capability != "":
+		return link("view", "upgrade")
+	case p.Instance != "":
+		return link("cluster", c.Name, "name", p.Instance) + "#instances"
+	case p.Kind == diagnose.ResourceDisabled:
+		return link("view", "grid", "cluster", c.Name, "resource", p.Resource)
+	case slices.ContainsFunc(c.Resources, func(r diagnose.Resource) bool { return r.Name == p.Resource }):
+		return link("view", "grid", "cluster", c.Name, "resource", p.Resource, "differ", "on")
+	}
+	return ""
+}
+
+func healthOf(i diagnose.Instance) diagnose.Severity {
+	switch {
+	case i.Errors > 0, !i.Live && i.Operation == instanceconfig.Enable:
+		return diagnose.Warning
+	case i.NotServing, i.Operation != instanceconfig.Enable:
+		return diagnose.Notice
+	}
+	return diagnose.OK
+}

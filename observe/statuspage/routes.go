@@ -1,0 +1,142 @@
+package statuspage
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/strand/strand/capability"
+	"github.com/strand/strand/routing"
+)
+
+// A table that takes longer to load goes on loading, and shows at a later refresh.
+const explainTimeout = 5 * time.Second
+
+// routes has the clusters' tables, and the explanation that the form asked for.
+type routes struct {
+	Holdings []holding
+	Pages    pager
+	Route    *route
+}
+
+type route struct {
+	// Err is why there is no plan.
+	Err      error
+	Plan     *routing.Plan
+	Targets  []routing.Target
+	Fates    []fateCount
+	Segments []*routing.SegmentFate
+
+	TargetPages, SegmentPages pager
+}
+
+type fateCount struct {
+	Fate  string
+	Count int
+}
+
+// fates has the most troubling first.
+var fates = []routing.Fate{routing.FateUnavailable, routing.FateSkipped, routing.FateOptional, routing.FateRouted, routing.FatePruned}
+
+func newRoutes(ctx context.Context, q query, clusters []*sight, router routing.Router) *routes {
+	r := &routes{}
+	r.Holdings, r.Pages = paginate(q, "tables", holdingsOf(clusters, q.matcher("name")))
+	if q.typed("table") != "" {
+		r.Route = explain(ctx, q, router)
+	}
+	return r
+}
+
+func explain(ctx context.Context, q query, router routing.Router) *route {
+	req, err := requestOf(q)
+	if err != nil {
+		return &route{Err: err}
+	}
+	ctx, cancel := context.WithTimeout(ctx, explainTimeout)
+	defer cancel()
+	explanation, err := router.Explain(ctx, req)
+	if err != nil {
+		return &route{Err: err}
+	}
+	r := &route{Err: explanation.Refusal, Plan: explanation.Plan}
+	if r.Plan != nil {
+		r.Targets, r.TargetPages = paginate(q, "targets", slices.Collect(r.Plan.Targets.All()))
+	}
+	var shown []*routing.SegmentFate
+	for _, fate := range fates {
+		n := 0
+		for i := range explanation.Segments {
+			if explanation.Segments[i].Fate != fate {
+				continue
+			}
+			if n++; cmp.Or(routing.Fate(q.Get("fate")), fate) == fate {
+				shown = append(shown, &explanation.Segments[i])
+			}
+		}
+		if n > 0 {
+			r.Fates = append(r.Fates, fateCount{string(fate), n})
+		}
+	}
+	r.Segments, r.SegmentPages = paginate(q, "segments", shown)
+	return r
+}
+
+func requestOf(q query) (req routing.Request, err error) {
+	req = routing.Request{
+		Table: q.typed("table"), State: q.typed("state"), Columns: q.list("columns"),
+		Strict: q.Has("strict"), Federate: routing.Off,
+	}
+	if q.Has("federate") {
+		req.Federate = routing.On
+	}
+	if req.ID, err = strconv.ParseUint(cmp.Or(q.typed("id"), "0"), 10, 64); err != nil {
+		return req, fmt.Errorf("the request id %q is not a whole number", q.typed("id"))
+	}
+	for _, text := range q.list("require") {
+		need, err := capability.Parse(text)
+		if err != nil {
+			return req, err
+		}
+		req.Require = append(req.Require, need)
+	}
+	req.Filter, err = filterOf(q)
+	return req, err
+}
+
+// filterOf takes the values of one column as alternatives, as the command does.
+func filterOf(q query) (routing.Filter, error) {
+	var all []routing.Filter
+	if from := q.typed("from"); from != "" {
+		all = append(all, routing.AtLeast(routing.TimeColumn, from))
+	}
+	if to := q.typed("to"); to != "" {
+		all = append(all, routing.AtMost(routing.TimeColumn, to))
+	}
+	values := map[string][]string{}
+	for _, text := range q.list("eq") {
+		column, value, ok := strings.Cut(text, "=")
+		if column = strings.TrimSpace(column); !ok || column == "" {
+			return routing.Filter{}, fmt.Errorf("the condition %q is not COLUMN=VALUE", text)
+		}
+		values[column] = append(values[column], strings.TrimSpace(value))
+	}
+	for _, column := range slices.Sorted(maps.Keys(values)) {
+		all = append(all, routing.In(column, values[column]...))
+	}
+	return routing.And(all...), nil
+}
+
+// list returns a field's items, which commas separate.
+func (q query) list(key string) (items []string) {
+	for item := range strings.SplitSeq(q.Get(key), ",") {
+		if item = strings.TrimSpace(item); item != "" {
+			items = append(items, item)
+		}
+	}
+	return items
+}

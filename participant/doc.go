@@ -1,0 +1,37 @@
+// Package participant makes a Go program an instance of a Helix cluster, beside
+// Java participants and under any controller. The controller assigns it replicas
+// and moves them between states; the program supplies a handler for that:
+//
+//	p, err := participant.New(client.Cluster("east"), "db1_7000",
+//		participant.WithModel("MasterSlave", func(ctx context.Context, t participant.Transition) error {
+//			return store.Become(ctx, t.Partition, t.To)
+//		}))
+//	err = p.Start(ctx)
+//	defer p.Close()
+//
+// Each participant has a ZooKeeper session of its own, and a process may run any
+// number of them.
+//
+// # Order
+//
+// A partition has one transition at a time; different partitions' run
+// concurrently, on a bounded number of workers. A new state is stored before, or
+// with, the deletion of the message that asked for it. States that change
+// together are stored in one write. A write whose reply is lost is looked for
+// before it is repeated.
+//
+// # Disconnection
+//
+// While ZooKeeper is out of reach, replicas keep their state and handlers run on.
+// Their results are stored when the session resumes. Only a [Lease] runs out,
+// which is how a master knows to stop before another can be promoted.
+//
+// # Expiry
+//
+// When the session expires, or someone deletes the live node, handlers' contexts
+// end. Once they have returned, every replica falls back to its initial state
+// through [WithReset], and the participant joins again under a new session. It
+// keeps trying until it is closed, and [Participant.Status] tells how that goes.
+// An instance that the controller has frozen keeps its states through an expiry,
+// if the freeze still stands when it returns.
+package participant

@@ -1,0 +1,237 @@
+package participant
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/strand/strand/capability"
+	"github.com/strand/strand/helix"
+	"github.com/strand/strand/instanceconfig"
+	"github.com/strand/strand/internal/message"
+)
+
+// An Option configures a [Participant].
+type Option func(*settings)
+
+type settings struct {
+	handlers        map[factory]Handler
+	messageHandlers map[string]MessageHandler
+	subtypeHandlers map[string]MessageHandler
+	onReset         func(Replica)
+	onWarmUp        func(context.Context, WarmUp) error
+	edits           []instanceconfig.Edit
+	address         map[string]string // The address fields that edits set.
+	capabilities    *capability.Registry
+	advertised      *helix.Record // Made from the other settings.
+	liveFields      map[string]string
+	limits          limits
+	readiness       bool
+	takeover        *time.Duration
+	notice          time.Duration
+	hooks           []Hooks
+	problems        []error
+}
+
+// A factory is what Java finds a transition's handler by.
+type factory struct{ model, name string }
+
+// Hooks report a participant's work, for metrics. Each is optional, must be
+// quick, and may be called concurrently.
+type Hooks struct {
+	// Join is called after each attempt to go live. A nil error means success.
+	Join func(took time.Duration, err error)
+	// Transition is called as each transition ends.
+	Transition func(t Transition, outcome Outcome, took time.Duration)
+	// QueueDepth is called with the number of messages in the instance's queue,
+	// running ones included, whenever the queue has been listed.
+	QueueDepth func(messages int)
+	// Repair is called after the participant has restored its part of the
+	// instance config.
+	Repair func()
+}
+
+func newSettings(id string, opts []Option) (settings, error) {
+	s := settings{
+		handlers:        map[factory]Handler{},
+		messageHandlers: map[string]MessageHandler{},
+		subtypeHandlers: map[string]MessageHandler{},
+		liveFields:      map[string]string{},
+		address:         map[string]string{},
+		limits:          limits{workers: 40, resources: map[string]int{}, hops: map[helix.Hop]int{}},
+	}
+	for _, opt := range opts {
+		opt(&s)
+	}
+	// A trial on a blank record finds bad edits now, and shows what they claim.
+	trial := helix.NewRecord(id)
+	var err error
+	s.advertised, err = s.advertisement(id)
+	s.problems = append(s.problems, instanceconfig.Apply(trial, s.edits...), err)
+	for _, field := range []string{"HELIX_HOST", "HELIX_PORT"} {
+		if value, ok := trial.Simple[field]; ok {
+			s.address[field] = value
+		}
+	}
+	return s, errors.Join(s.problems...)
+}
+
+func (s *settings) require(ok bool, format string, args ...any) bool {
+	if !ok {
+		s.problems = append(s.problems, fmt.Errorf("%w: %s", helix.ErrInvalid, fmt.Sprintf(format, args...)))
+	}
+	return ok
+}
+
+// WithModel handles the transitions of the named state model, whose definition
+// is read from the cluster. Transitions of a model without a handler stay in the
+// queue, and [Status.Err] names the model.
+func WithModel(model string, handler Handler) Option {
+	return WithModelFactory(model, message.DefaultFactory, handler)
+}
+
+// WithModelFactory is [WithModel] for resources whose ideal state names a
+// STATE_MODEL_FACTORY_NAME other than DEFAULT.
+func WithModelFactory(model, name string, handler Handler) Option {
+	return func(s *settings) {
+		s.problems = append(s.problems, helix.CheckName(model))
+		s.require(name != "", "the factory name for state model %q is empty", model)
+		s.require(handler != nil, "the handler for state model %q is nil", model)
+		s.require(s.handlers[factory{model, name}] == nil, "state model %q has two handlers", model)
+		s.handlers[factory{model, name}] = handler
+	}
+}
+
+// WithReset sets what to do when replicas fall back to their initial state
+// without a transition: when the session or the live node is lost, and on Close.
+// It is called for each replica in another state, for several at once, after
+// every handler has returned. The participant rejoins only once all calls have.
+//
+// A replica whose handler was cut short is in ERROR, whatever it was before, so
+// release what the partition holds without regard to the state.
+func WithReset(reset func(Replica)) Option {
+	return func(s *settings) { s.onReset = reset }
+}
+
+// WithMessageHandler handles messages of one type, normally [UserMessage].
+// Messages of a type without a handler stay in the queue.
+func WithMessageHandler(messageType string, handler MessageHandler) Option {
+	return func(s *settings) {
+		s.require(messageType != "" && !reserved(messageType), "message type %q is empty or the protocol's own", messageType)
+		s.require(handler != nil, "the handler for message type %q is nil", messageType)
+		s.require(s.messageHandlers[messageType] == nil, "message type %q has two handlers", messageType)
+		s.messageHandlers[messageType] = handler
+	}
+}
+
+// WithSubtypeHandler handles one subtype of [UserMessage], in place of that type's
+// handler.
+func WithSubtypeHandler(subtype string, handler MessageHandler) Option {
+	return func(s *settings) {
+		s.require(subtype != "", "a message subtype is empty")
+		s.require(handler != nil, "the handler for message subtype %q is nil", subtype)
+		s.require(s.subtypeHandlers[subtype] == nil, "message subtype %q has two handlers", subtype)
+		s.subtypeHandlers[subtype] = handler
+	}
+}
+
+func (s *settings) messageHandler(m *incoming) MessageHandler {
+	if handler := s.subtypeHandlers[m.Subtype]; handler != nil && m.Type == UserMessage {
+		return handler
+	}
+	return s.messageHandlers[m.Type]
+}
+
+// WithConfig edits the instance's config each time it goes live, in the same
+// transaction. Nothing is written if nothing differs. While it is live, an
+// address that the edits set is restored if someone changes it.
+func WithConfig(edits ...instanceconfig.Edit) Option {
+	return func(s *settings) {
+		isNil := func(edit instanceconfig.Edit) bool { return edit == nil }
+		if s.require(!slices.ContainsFunc(edits, isNil), "a config edit is nil") {
+			s.edits = append(s.edits, edits...)
+		}
+	}
+}
+
+// WithCapabilities advertises what this build can do, in the instance's config
+// and its live node, and restores the config's copy if someone changes it.
+func WithCapabilities(registry *capability.Registry) Option {
+	return func(s *settings) {
+		s.require(registry != nil, "the capability registry is nil")
+		s.capabilities = registry
+	}
+}
+
+// WithLiveField adds a simple field to the live node. Its name cannot be one that
+// Helix or Strand sets.
+func WithLiveField(name, value string) Option {
+	return func(s *settings) {
+		s.require(name != "" && !slices.Contains(ownLiveFields, name), "live field %q is empty or the protocol's own", name)
+		s.liveFields[name] = value
+	}
+}
+
+// WithReadiness marks the instance as not serving as it goes live, and clears
+// the mark once each replica assigned to it is loaded or in ERROR. Pinot's
+// brokers and Strand's routers send no queries to a marked instance. See
+// [Participant.WaitServing].
+func WithReadiness() Option {
+	return func(s *settings) { s.readiness = true }
+}
+
+// WithWorkers limits the transitions that run at once. The default is 40. A
+// quarter of them is kept from loads, the transitions out of the initial state,
+// so that a promotion finds a worker unless there is only one. Messages and
+// warm-ups each have as many workers again.
+func WithWorkers(n int) Option {
+	return func(s *settings) {
+		s.require(n > 0, "the number of workers is %d", n)
+		s.limits.workers = n
+	}
+}
+
+// WithResourceWorkers gives one resource's transitions n workers of their own, of
+// which a quarter is kept from loads as under [WithWorkers].
+func WithResourceWorkers(resource string, n int) Option {
+	return func(s *settings) {
+		s.require(n > 0, "the number of workers for resource %q is %d", resource, n)
+		s.limits.resources[resource] = n
+	}
+}
+
+// WithTransitionWorkers gives one kind of transition n workers of its own, for
+// all resources. It takes precedence over [WithResourceWorkers].
+func WithTransitionWorkers(from, to string, n int) Option {
+	return func(s *settings) {
+		s.require(n > 0, "the number of workers for %s-%s is %d", from, to, n)
+		s.limits.hops[helix.Hop{From: from, To: to}] = n
+	}
+}
+
+// WithTakeoverWait sets how long to wait for the live node of an earlier process
+// to go, before reporting an [ErrDuplicate]. The default is the session timeout
+// plus five seconds.
+func WithTakeoverWait(d time.Duration) Option {
+	return func(s *settings) {
+		s.require(d >= 0, "the takeover wait is %v", d)
+		s.takeover = &d
+	}
+}
+
+// WithLeaveNotice sets how long [Participant.Leave] goes on serving after it has
+// told routers to turn away, so that they can hear of it. A second is usually
+// enough. The default is none.
+func WithLeaveNotice(d time.Duration) Option {
+	return func(s *settings) {
+		s.require(d >= 0, "the leave notice is %v", d)
+		s.notice = d
+	}
+}
+
+// WithHooks adds hooks, which are called after any added before.
+func WithHooks(hooks Hooks) Option {
+	return func(s *settings) { s.hooks = append(s.hooks, hooks) }
+}

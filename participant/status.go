@@ -1,0 +1,127 @@
+package participant
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"iter"
+	"sync"
+	"time"
+
+	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/core"
+	"github.com/strand/strand/internal/zkconn"
+)
+
+// Status describes a participant at one moment.
+type Status struct {
+	_ [0]func() // Not comparable, so that it can gain a field of any type.
+
+	// ZooKeeper describes the participant's own session.
+	ZooKeeper helix.Status
+	// Joined reports that the instance is live, as far as it knows. It stays
+	// true while the session is suspended.
+	Joined bool
+	// Since is when Joined last changed.
+	Since time.Time
+	// Joins counts the times that the instance has gone live.
+	Joins int
+	// Serving reports that the instance is joined, and neither waiting for its
+	// replicas under [WithReadiness] nor leaving.
+	Serving bool
+	// Frozen reports that the controller has frozen the instance.
+	Frozen bool
+	// Err is why the instance last failed to join, stopped being live, could
+	// not store a state or had no handler for a transition. It is kept after recovery.
+	Err error
+}
+
+// Status returns the present status.
+func (p *Participant) Status() Status {
+	status, _, _ := p.board.read()
+	return status
+}
+
+// Watch yields the present status, then the newest after each change, until ctx
+// ends or the participant is closed. A slow reader skips changes and delays
+// nobody.
+func (p *Participant) Watch(ctx context.Context) iter.Seq[Status] {
+	return func(yield func(Status) bool) {
+		for ctx.Err() == nil {
+			status, changed, last := p.board.read()
+			if !yield(status) || last {
+				return
+			}
+			select {
+			case <-changed:
+			case <-ctx.Done():
+			}
+		}
+	}
+}
+
+// WaitServing returns once [Status.Serving] is true: under [WithReadiness], when
+// the replicas are loaded and routers have been let in. It returns a
+// [helix.ErrClosed] if the participant is closed first.
+func (p *Participant) WaitServing(ctx context.Context) error {
+	for status := range p.Watch(ctx) {
+		if status.Serving {
+			return nil
+		}
+	}
+	return fmt.Errorf("wait for %s to serve: %w", p.id, cmp.Or(ctx.Err(), helix.ErrClosed))
+}
+
+// A board holds the status, and wakes those who watch it.
+type board struct {
+	mu      sync.Mutex
+	status  Status
+	client  *helix.Client
+	changed chan struct{}
+	closed  bool
+}
+
+func (b *board) read() (status Status, changed <-chan struct{}, last bool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	status = b.status
+	switch {
+	case b.client != nil:
+		status.ZooKeeper = b.client.Status()
+	case b.closed:
+		status.ZooKeeper.Connection = helix.Closed
+	default:
+		status.ZooKeeper.Connection = helix.Idle
+	}
+	if status.ZooKeeper.Session == "" { // The link learns of an expiry first.
+		status.Joined, status.Serving = false, false
+	}
+	if b.changed == nil {
+		b.changed = make(chan struct{})
+	}
+	return status, b.changed, b.closed
+}
+
+func (b *board) update(change func(*Status)) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	change(&b.status)
+	if b.changed != nil {
+		close(b.changed)
+		b.changed = nil
+	}
+}
+
+// follow shows the state of a cluster's link from now on.
+func (b *board) follow(own *core.Cluster) {
+	b.update(func(*Status) { b.client = (*helix.Cluster)(own).Client() })
+	own.Link().Subscribe(func(e zkconn.Event) {
+		if e.Path == "" {
+			b.update(func(*Status) {})
+		}
+	})
+}
+
+func (b *board) fail(err error) { b.update(func(s *Status) { s.Err = err }) }
+
+func (b *board) close() { b.update(func(*Status) { b.closed = true }) }

@@ -1,0 +1,178 @@
+package pinot
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/strand/strand/helix"
+)
+
+var jsonOptions = json.JoinOptions(
+	jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true), json.Deterministic(true))
+
+// A scalar is the text of a JSON string, number or boolean. Jackson takes any of
+// them for any other, so stored records hold both "4" and 4.
+type scalar string
+
+func (s *scalar) UnmarshalJSONFrom(d *jsontext.Decoder) error {
+	token, err := d.ReadToken()
+	if err != nil {
+		return err
+	}
+	switch token.Kind() {
+	case '{', '[':
+		return fmt.Errorf("found %s in place of a single value", token.Kind())
+	case 'n':
+		*s = ""
+	default:
+		*s = scalar(token.String())
+	}
+	return nil
+}
+
+func (s scalar) is(text string) bool { return strings.EqualFold(string(s), text) }
+
+func (s scalar) trimmed() string { return strings.TrimSpace(string(s)) }
+
+func badField(field string, err error) error {
+	return fmt.Errorf("%w: field %s: %w", helix.ErrBadRecord, field, err)
+}
+
+// section decodes the JSON in a simple field. An absent field is the zero value.
+// The first error stays in *failure.
+func section[T any](r *helix.Record, field string, failure *error) (value T) {
+	if text := r.Simple[field]; text != "" {
+		if err := json.Unmarshal([]byte(text), &value, jsonOptions); err != nil {
+			*failure = cmp.Or(*failure, badField(field, err))
+		}
+	}
+	return value
+}
+
+// timeout reads the query section, which tables and logical tables share.
+func timeout(r *helix.Record, failure *error) time.Duration {
+	query := section[struct {
+		Timeout scalar `json:"timeoutMs"`
+	}](r, "query", failure)
+	ms, err := strconv.ParseInt(cmp.Or(query.Timeout.trimmed(), "0"), 10, 64)
+	if err != nil {
+		*failure = cmp.Or(*failure, badField("query", err))
+	}
+	return time.Duration(min(max(ms, 0), int64(maxDuration/time.Millisecond))) * time.Millisecond
+}
+
+// A document is JSON being edited. Members that no edit names keep their bytes.
+// The first error stays.
+type document struct {
+	text jsontext.Value
+	err  error
+}
+
+// set stores a value at a path of member names, making the objects on the way.
+func set[T any](d *document, value T, path ...string) {
+	encoded, err := json.Marshal(value, jsonOptions)
+	d.err = cmp.Or(d.err, err)
+	d.put(encoded, path)
+}
+
+// setOrRemove is set, but that the zero value removes the member.
+func setOrRemove[T comparable](d *document, value T, path ...string) {
+	if value == *new(T) {
+		d.remove(path...)
+	} else {
+		set(d, value, path...)
+	}
+}
+
+// update is setOrRemove for a value that differs from the one read.
+func update[T comparable](d *document, old, value T, path ...string) {
+	if value != old {
+		setOrRemove(d, value, path...)
+	}
+}
+
+func (d *document) remove(path ...string) { d.put(nil, path) }
+
+func (d *document) put(value jsontext.Value, path []string) {
+	if d.err == nil {
+		d.text, d.err = replaced(d.text, value, path)
+	}
+}
+
+func replaced(text, value jsontext.Value, path []string) (jsontext.Value, error) {
+	if len(path) == 0 {
+		return value, nil
+	}
+	var members map[string]jsontext.Value
+	if len(text) > 0 {
+		if err := json.Unmarshal(text, &members, jsonOptions); err != nil {
+			return nil, err
+		}
+	}
+	if members == nil {
+		if value == nil {
+			return text, nil
+		}
+		members = map[string]jsontext.Value{}
+	}
+	member, err := replaced(members[path[0]], value, path[1:])
+	if err != nil {
+		return nil, err
+	}
+	members[path[0]] = member
+	if member == nil {
+		delete(members, path[0])
+	}
+	return json.Marshal(members, jsonOptions)
+}
+
+// sections is the JSON fields of one record, being edited.
+type sections struct {
+	record *helix.Record
+	opened map[string]*document
+}
+
+func editSections(r *helix.Record) sections { return sections{r, map[string]*document{}} }
+
+func (s sections) open(field string) *document {
+	if s.opened[field] == nil {
+		s.opened[field] = &document{text: jsontext.Value(s.record.Simple[field])}
+	}
+	return s.opened[field]
+}
+
+func (s sections) save() error {
+	for field, d := range s.opened {
+		if d.err != nil {
+			return badField(field, d.err)
+		}
+		setText(s.record, field, string(d.text))
+	}
+	return nil
+}
+
+// setText sets a simple field, or removes it for "".
+func setText(r *helix.Record, field, text string) {
+	if text == "" {
+		delete(r.Simple, field)
+	} else {
+		r.Simple[field] = text
+	}
+}
+
+// updateInt sets a simple field that differs from the one read, or removes it for 0.
+func updateInt(r *helix.Record, field string, old, n int64) {
+	switch n {
+	case old:
+	case 0:
+		delete(r.Simple, field)
+	default:
+		r.Simple[field] = strconv.FormatInt(n, 10)
+	}
+}

@@ -1,0 +1,105 @@
+package pinot
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/strand/strand/helix"
+)
+
+const columnsMember = "columnPartitionMap"
+
+// maxRangeIDs bounds the memory that a few bytes of legacy ranges can ask for.
+const maxRangeIDs = 1 << 16
+
+// A partitionMap is how both table configs and segments store partitionings.
+type partitionMap struct {
+	Columns map[string]storedPartitioning `json:"columnPartitionMap"`
+}
+
+type storedPartitioning struct {
+	Function string `json:"functionName"`
+	Count    scalar `json:"numPartitions"`
+	Config   struct {
+		Normalizer scalar `json:"partitionIdNormalizer"`
+		Variant    scalar `json:"variant"`
+		Seed       scalar `json:"seed"`
+		RawBytes   scalar `json:"useRawBytes"`
+		Values     scalar `json:"columnValues"`
+		Delimiter  scalar `json:"columnValuesDelimiter"`
+	} `json:"functionConfig"`
+	IDs    *[]int `json:"partitions"`
+	Ranges string `json:"partitionRanges"`
+}
+
+func (s storedPartitioning) partitioning() (Partitioning, error) {
+	count, err := strconv.ParseInt(s.Count.trimmed(), 10, 32)
+	if err != nil || count <= 0 {
+		return Partitioning{}, fmt.Errorf("numPartitions is %q, not a positive number", s.Count)
+	}
+	seed, err := strconv.ParseInt(cmp.Or(s.Config.Seed.trimmed(), "0"), 10, 32)
+	if err != nil {
+		return Partitioning{}, fmt.Errorf("seed: %w", err)
+	}
+	return Partitioning{
+		Function: s.Function, Count: int(count),
+		Normalizer: s.Config.Normalizer.trimmed(), Variant: s.Config.Variant.trimmed(),
+		Seed: int32(seed), RawBytes: strings.EqualFold(s.Config.RawBytes.trimmed(), "true"),
+		Values: string(s.Config.Values), Delimiter: string(s.Config.Delimiter),
+	}, nil
+}
+
+func (s storedPartitioning) ids() (ids []int, err error) {
+	switch {
+	case s.IDs != nil:
+		ids = *s.IDs
+	case s.Ranges == "":
+		return nil, errors.New("lists no partitions")
+	default:
+		if ids, err = expandRanges(s.Ranges); err != nil {
+			return nil, err
+		}
+	}
+	slices.Sort(ids)
+	return slices.Compact(ids), nil
+}
+
+// expandRanges reads inclusive ranges such as "[0 1],[5 5]".
+func expandRanges(text string) (ids []int, _ error) {
+	for piece := range strings.SplitSeq(text, ",") {
+		var low, high int32
+		if _, err := fmt.Sscanf(strings.TrimSpace(piece), "[%d %d]", &low, &high); err != nil || low > high {
+			return nil, fmt.Errorf("partitionRanges holds %q, which is no range", piece)
+		}
+		if int64(len(ids))+int64(high)-int64(low) >= maxRangeIDs {
+			return nil, fmt.Errorf("partitionRanges covers over %d partitions", maxRangeIDs)
+		}
+		for i := range int(high-low) + 1 {
+			ids = append(ids, int(low)+i)
+		}
+	}
+	return ids, nil
+}
+
+// write stores what differs from old in the object at path.
+func (p Partitioning) write(d *document, old Partitioning, path ...string) error {
+	if p != old && p.Function == "" || p.Count <= 0 {
+		return fmt.Errorf("%w: a partitioning needs a function and a positive count", helix.ErrInvalid)
+	}
+	at := func(names ...string) []string { return slices.Concat(path, names) }
+	option := func(name, old, value string) { update(d, old, value, at("functionConfig", name)...) }
+	flag := map[bool]string{true: "true"}
+	update(d, old.Function, p.Function, at("functionName")...)
+	update(d, old.Count, p.Count, at("numPartitions")...)
+	option("partitionIdNormalizer", old.Normalizer, p.Normalizer)
+	option("variant", old.Variant, p.Variant)
+	option("seed", decimal(int(old.Seed)), decimal(int(p.Seed)))
+	option("useRawBytes", flag[old.RawBytes], flag[p.RawBytes])
+	option("columnValues", old.Values, p.Values)
+	option("columnValuesDelimiter", old.Delimiter, p.Delimiter)
+	return nil
+}

@@ -1,0 +1,194 @@
+package pinot
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/strand/strand/helix"
+)
+
+// A SegmentStatus says how far a realtime segment has come.
+type SegmentStatus string
+
+// The statuses of a realtime segment.
+const (
+	SegmentInProgress SegmentStatus = "IN_PROGRESS"
+	SegmentCommitting SegmentStatus = "COMMITTING"
+	SegmentDone       SegmentStatus = "DONE"
+	SegmentUploaded   SegmentStatus = "UPLOADED"
+)
+
+// A Segment is a segment's metadata. Times are in milliseconds since the epoch,
+// and the zero value of each field means unknown.
+type Segment struct {
+	Name string
+	// Start and End bound the time column, both inclusive. If only one of them is
+	// stored, the other is -1.
+	Start, End int64
+	// Docs counts the rows. Empty tells a count of 0 from an unknown one.
+	Docs  int64
+	Empty bool
+
+	Created, Pushed, Refreshed int64
+	// Status is "" for an offline segment.
+	Status SegmentStatus
+	// Partitions is sorted by column.
+	Partitions []SegmentPartitions
+}
+
+// SegmentPartitions says which partitions of one column a segment holds.
+type SegmentPartitions struct {
+	Column       string
+	Partitioning Partitioning
+	// IDs is sorted.
+	IDs []int
+}
+
+// Range returns the times that the segment may hold. If its own are missing,
+// negative or inverted, that is all from 0 up.
+func (s Segment) Range() (start, end int64) {
+	if s.Start < 0 || s.End <= 0 || s.Start > s.End {
+		return 0, math.MaxInt64
+	}
+	return s.Start, s.End
+}
+
+// Added returns the time from which the segment's age counts, or 0.
+func (s Segment) Added() int64 { return cmp.Or(max(s.Pushed, 0), max(s.Created, 0)) }
+
+const (
+	startField      = "segment.start.time"
+	endField        = "segment.end.time"
+	unitField       = "segment.time.unit"
+	docsField       = "segment.total.docs"
+	createdField    = "segment.creation.time"
+	pushedField     = "segment.push.time"
+	oldPushedField  = "segment.offline.push.time"
+	refreshedField  = "segment.refresh.time"
+	statusField     = "segment.realtime.status"
+	partitionsField = "segment.partition.metadata"
+)
+
+// ParseSegment reads a segment's metadata. Beside an error it returns all that
+// it could read, with the rest unknown, so that a router can keep the segment.
+func ParseSegment(r *helix.Record) (Segment, error) {
+	var failure error
+	number := func(field string) int64 {
+		text := r.Simple[field]
+		if text == "" {
+			return -1
+		}
+		n, err := strconv.ParseInt(text, 10, 64)
+		if err != nil {
+			failure = cmp.Or(failure, badField(field, err))
+			return -1
+		}
+		return n
+	}
+	docs := number(docsField)
+	s := Segment{
+		Name:      r.ID,
+		Docs:      max(docs, 0),
+		Empty:     docs == 0,
+		Created:   max(number(createdField), 0),
+		Pushed:    cmp.Or(max(number(pushedField), 0), max(number(oldPushedField), 0)),
+		Refreshed: max(number(refreshedField), 0),
+		Status:    SegmentStatus(r.Simple[statusField]),
+	}
+	if start, end := number(startField), number(endField); start >= 0 || end >= 0 {
+		if unit, err := parseUnit(cmp.Or(r.Simple[unitField], "DAYS")); err != nil {
+			failure = cmp.Or(failure, badField(unitField, err))
+		} else {
+			s.Start, s.End = storedMillis(start, unit), storedMillis(end, unit)
+		}
+	}
+	var err error
+	s.Partitions, err = readSegmentPartitions(r)
+	return s, cmp.Or(failure, err)
+}
+
+func readSegmentPartitions(r *helix.Record) (list []SegmentPartitions, err error) {
+	if r.Simple[partitionsField] == "" {
+		return nil, nil
+	}
+	columns := section[partitionMap](r, partitionsField, &err).Columns
+	if err != nil {
+		return nil, err
+	}
+	for column, stored := range columns {
+		p, functionErr := stored.partitioning()
+		ids, idsErr := stored.ids()
+		if err := cmp.Or(functionErr, idsErr); err != nil {
+			return nil, badField(partitionsField, fmt.Errorf("column %q: %w", column, err))
+		}
+		list = append(list, SegmentPartitions{Column: column, Partitioning: p, IDs: ids})
+	}
+	slices.SortFunc(list, func(a, b SegmentPartitions) int { return strings.Compare(a.Column, b.Column) })
+	return list, nil
+}
+
+// Apply writes the metadata into a record. It replaces a field that does not
+// parse only with a known value.
+func (s Segment) Apply(r *helix.Record) error {
+	old, _ := ParseSegment(r)
+	r.ID = s.Name
+	switch {
+	case s.Start == old.Start && s.End == old.End:
+	case s.Start == 0 && s.End == 0:
+		delete(r.Simple, startField)
+		delete(r.Simple, endField)
+	default:
+		r.Simple[startField], r.Simple[endField] = strconv.FormatInt(s.Start, 10), strconv.FormatInt(s.End, 10)
+		r.Simple[unitField] = "MILLISECONDS"
+	}
+	if s.Docs == 0 && s.Empty {
+		r.Simple[docsField] = "0"
+	} else if old.Empty {
+		delete(r.Simple, docsField)
+	}
+	if s.Docs != 0 || !s.Empty {
+		updateInt(r, docsField, old.Docs, s.Docs)
+	}
+	if s.Pushed != old.Pushed {
+		delete(r.Simple, oldPushedField)
+	}
+	updateInt(r, createdField, old.Created, s.Created)
+	updateInt(r, pushedField, old.Pushed, s.Pushed)
+	updateInt(r, refreshedField, old.Refreshed, s.Refreshed)
+	setText(r, statusField, string(s.Status))
+	return s.writePartitions(r, old)
+}
+
+func (s Segment) writePartitions(r *helix.Record, old Segment) error {
+	if len(old.Partitions) == 0 && len(s.Partitions) == 0 {
+		return nil
+	}
+	if len(old.Partitions) == 0 || len(s.Partitions) == 0 {
+		delete(r.Simple, partitionsField)
+	}
+	edit := editSections(r)
+	d := edit.open(partitionsField)
+	before := map[string]SegmentPartitions{}
+	for _, p := range old.Partitions {
+		before[p.Column] = p
+	}
+	for _, p := range s.Partitions {
+		was, stored := before[p.Column]
+		delete(before, p.Column)
+		if err := p.Partitioning.write(d, was.Partitioning, columnsMember, p.Column); err != nil {
+			return fmt.Errorf("segment %q, column %q: %w", s.Name, p.Column, err)
+		}
+		if !stored || !slices.Equal(p.IDs, was.IDs) {
+			set(d, p.IDs, columnsMember, p.Column, "partitions")
+			d.remove(columnsMember, p.Column, "partitionRanges")
+		}
+	}
+	for column := range before {
+		d.remove(columnsMember, column)
+	}
+	return edit.save()
+}

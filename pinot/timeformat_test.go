@@ -1,0 +1,121 @@
+package pinot_test
+
+import (
+	"math"
+	"testing"
+	"time"
+	_ "time/tzdata"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/strand/strand/helix"
+	"github.com/strand/strand/pinot"
+)
+
+const sdf = "SIMPLE_DATE_FORMAT|"
+
+func format(t *testing.T, text string) pinot.TimeFormat {
+	t.Helper()
+	f, err := pinot.ParseTimeFormat(text)
+	require.NoError(t, err)
+	return f
+}
+
+func TestTimeLiterals(t *testing.T) {
+	for _, c := range []struct{ format, literal, instant, rendered string }{
+		{"EPOCH", "1767225600001", "2026-01-01T00:00:00.001Z", ""},
+		{"1:DAYS:EPOCH", "20454", "2026-01-01T00:00:00Z", ""},
+		{"EPOCH|MINUTES|5", "5890753", "2026-01-01T00:05:00Z", ""},
+		{"1:MICROSECONDS:EPOCH", "1767225600001999", "2026-01-01T00:00:00.001Z", "1767225600001000"},
+		{"TIMESTAMP", "2026-01-01 10:00:00.0", "2026-01-01T10:00:00Z", ""},
+		{"TIMESTAMP", "1767225600120", "2026-01-01T00:00:00.12Z", "2026-01-01 00:00:00.12"},
+		{"1:DAYS:TIMESTAMP", "2026-01-01T02:00:00+02:00", "2026-01-01T00:00:00Z", "2026-01-01 00:00:00.0"},
+		{"SIMPLE_DATE_FORMAT", "2026-01-01", "2026-01-01T00:00:00Z", "2026-01-01T00:00:00Z"},
+		{sdf + "|Asia/Tokyo", "2026-01-01T09:00", "2026-01-01T00:00:00Z", "2026-01-01T09:00:00+09:00"},
+		{sdf + "yyyyMMdd|EST", "20260701", "2026-07-01T04:00:00Z", ""},
+		{"1:DAYS:SIMPLE_DATE_FORMAT:yyyyMMdd tz(IST)", "20260102", "2026-01-01T18:30:00Z", ""},
+		{"1:DAYS:SIMPLE_DATE_FORMAT:yyyyMMdd", "20260131", "2026-01-31T00:00:00Z", ""},
+		{"1:HOURS:SIMPLE_DATE_FORMAT:yyyy-MM-dd HH:mm tz(America/Los_Angeles)", "2026-07-01 00:30", "2026-07-01T07:30:00Z", ""},
+		{sdf + "yyyy-MM-dd HH:mm|Europe/Berlin", "2026-10-25 02:30", "2026-10-25T00:30:00Z", ""},
+		{sdf + "yyyyMMddHHmmssSSS|GMT+05:30", "20260101053001007", "2026-01-01T00:00:01.007Z", ""},
+		{sdf + "yyyy-MM-dd'T'HH:mm:ss.SSSSSSZZ", "2026-01-01T01:00:00.5+01:00", "2026-01-01T00:00:00.5Z", "2026-01-01T00:00:00.500000+00:00"},
+		{sdf + "EEE, d MMM yy h 'o''clock' a", "Sun, 1 Feb 26 12 o'clock AM", "2026-02-01T00:00:00Z", ""},
+		{sdf + "EEEE MMMM d yyyy K a", "sunday february 1 2026 3 pm", "2026-02-01T15:00:00Z", "Sunday February 1 2026 3 PM"},
+		{sdf + "yyyy年D日k", "2026年32日24", "2026-02-01T00:00:00Z", ""},
+		{sdf + "xxxx-'W'ww-e", "2026-W01-1", "2025-12-29T00:00:00Z", ""},
+		{sdf + "yyyy-MM ZZZ", "2026-01 Asia/Tokyo", "2025-12-31T15:00:00Z", "2025-12 UTC"},
+		{sdf + "yyyy z", "2026 PST", "2026-01-01T08:00:00Z", "2026 UTC"},
+	} {
+		f := format(t, c.format)
+		ms, err := f.Millis(c.literal)
+		require.NoError(t, err)
+		require.Equal(t, c.instant, time.UnixMilli(ms).UTC().Format(time.RFC3339Nano), c.format)
+		if c.rendered == "" {
+			c.rendered = c.literal
+		}
+		require.Equal(t, c.rendered, f.Literal(ms))
+		require.Equal(t, f, format(t, f.String()))
+	}
+}
+
+func TestEpochRoundsDownAndSaturates(t *testing.T) {
+	days := format(t, "1:DAYS:EPOCH")
+	require.Equal(t, 24*time.Hour, days.Unit())
+	require.Equal(t, []string{"0", "-1"}, []string{days.Literal(86_399_999), days.Literal(-1)})
+	ms, err := days.Millis("9223372036854775807")
+	require.NoError(t, err)
+	require.Equal(t, int64(math.MaxInt64), ms)
+}
+
+func TestSpellingsOfOneFormatAreEqual(t *testing.T) {
+	group := map[pinot.TimeFormat]int{}
+	groups := [][]string{
+		{"EPOCH", "1:MILLISECONDS:EPOCH", "EPOCH|MILLISECONDS|1"},
+		{"EPOCH|DAYS", "1:DAYS:EPOCH"},
+		{"TIMESTAMP", "1:DAYS:TIMESTAMP"},
+		{sdf + "yyyyMMdd", "1:DAYS:SIMPLE_DATE_FORMAT:yyyyMMdd tz(UTC)"},
+		{sdf + "yyyyMMdd|Asia/Tokyo", "1:DAYS:SIMPLE_DATE_FORMAT:yyyyMMdd tz(Asia/Tokyo)"},
+		{sdf + "yyyyMMdd|GMT+9", sdf + "yyyyMMdd|GMT+09:00"},
+	}
+	for i, spellings := range groups {
+		for _, text := range spellings {
+			group[format(t, text)] = i
+		}
+	}
+	require.Len(t, group, len(groups))
+}
+
+func TestBadTimes(t *testing.T) {
+	for _, text := range []string{"", "1:DAYS", "0:DAYS:EPOCH", "EPOCH|WEEKS", sdf + "yyyy-QQ", sdf + "yyyy|Mars/Olympus", sdf + "yyyy|Local"} {
+		_, err := pinot.ParseTimeFormat(text)
+		require.ErrorIs(t, err, helix.ErrBadRecord, text)
+	}
+	for text, literals := range map[string][]string{
+		"EPOCH":                                {"", "1.5", "today"},
+		"TIMESTAMP":                            {"2026-13-01 00:00:00"},
+		sdf + "yyyyMMdd":                       {"20260230", "2026", "202601011", "2026-01-01"},
+		sdf + "yyyy-MM-dd HH:mm|Europe/Berlin": {"2026-03-29 02:30", "2026-01-01 24:00"},
+	} {
+		for _, literal := range literals {
+			_, err := format(t, text).Millis(literal)
+			require.ErrorIs(t, err, helix.ErrInvalid, literal)
+		}
+	}
+}
+
+func FuzzTimeFormat(f *testing.F) {
+	f.Add(sdf+"yyyy-MM-dd'T'HH:mm:ss.SSSZ", "2026-01-01T00:00:00.000+0100", int64(0))
+	f.Add("5:MINUTES:EPOCH", "-3", int64(math.MinInt64))
+	f.Fuzz(func(t *testing.T, text, literal string, ms int64) {
+		parsed, err := pinot.ParseTimeFormat(text)
+		if err != nil {
+			require.ErrorIs(t, err, helix.ErrBadRecord)
+			return
+		}
+		for _, literal := range []string{literal, parsed.Literal(ms)} {
+			if _, err := parsed.Millis(literal); err != nil {
+				require.ErrorIs(t, err, helix.ErrInvalid)
+			}
+		}
+	})
+}

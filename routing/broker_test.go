@@ -1,0 +1,54 @@
+package routing_test
+
+import (
+	"context"
+	"errors"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/strand/strand/helixtest"
+	"github.com/strand/strand/participant"
+	"github.com/strand/strand/pinot"
+	"github.com/strand/strand/routing"
+	"github.com/strand/strand/spectator"
+)
+
+func TestBrokerRoutesItsAssignedTables(t *testing.T) {
+	const broker = "Broker_x_8099"
+	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	defer cancel()
+	c := helixtest.NewCluster(t)
+	for _, table := range []string{"logs_OFFLINE", "other_OFFLINE"} {
+		require.NoError(t, c.Admin().AddTable(ctx, pinot.TableConfig{Name: table}, pinot.Schema{Columns: []pinot.Column{{Name: "app", DataType: "INT"}}}))
+	}
+	r := startRouter(t, spectator.New(c.Helix()), routing.WithAssignedTables())
+	own := participant.WithSubtypeHandler("QUOTA", func(context.Context, participant.Message) (map[string]string, error) {
+		return nil, errors.New("over quota")
+	})
+	p, err := participant.New(c.Helix(), broker, append(r.Participate(), own)...)
+	require.NoError(t, err)
+	require.NoError(t, p.Start(ctx))
+	defer p.Close()
+	assert.ErrorIs(t, r.refusal(request{}), routing.ErrNoTable)
+
+	require.NoError(t, c.Admin().AssignBrokers(ctx, "logs_OFFLINE", broker))
+	require.NoError(t, c.WaitConverged(ctx, pinot.BrokerResource))
+	_, err = r.View().Route(request{Table: "logs"})
+	assert.NoError(t, err, "it is built before it is ONLINE")
+	assert.ErrorIs(t, r.refusal(request{Table: "other"}), routing.ErrNoTable)
+
+	for _, subtype := range []string{"REFRESH_TABLE_CONFIG", "REFRESH_APPLICATION_QUOTA", "QUOTA"} {
+		replies, err := p.Ask(ctx, participant.Criteria{Instance: broker, Self: true}, participant.Message{Subtype: subtype})
+		require.NoError(t, err)
+		require.Len(t, replies, 1)
+		assert.Equal(t, subtype == "QUOTA", replies[0].Err != nil, subtype)
+	}
+
+	require.NoError(t, c.Admin().AssignBrokers(ctx, "logs_OFFLINE"))
+	assert.Eventually(t, func() bool {
+		_, err := r.Route(ctx, request{Table: "logs"})
+		return errors.Is(err, routing.ErrNoTable)
+	}, patience, tick)
+}

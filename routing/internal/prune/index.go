@@ -1,0 +1,132 @@
+package prune
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/strand/strand/helix"
+	"github.com/strand/strand/pinot"
+)
+
+// An Index holds the pruners that a table's config turns on. It is immutable.
+type Index struct {
+	// All has the segments that survive when there is no filter.
+	All []int32
+
+	timeColumn string
+	format     *pinot.TimeFormat
+	time       *timeIndex
+	columns    []*columnIndex
+}
+
+// NewIndex indexes the online segments. Segments has an entry, perhaps a blank
+// one, for each of them. Format is nil if the time column is not in the schema.
+func NewIndex(config *pinot.TableConfig, format *pinot.TimeFormat, online []int32, segments []*pinot.Segment) *Index {
+	x := &Index{All: online, timeColumn: config.TimeColumn, format: format}
+	if slices.Contains(config.Pruners, pinot.PruneEmpty) {
+		x.All = slices.DeleteFunc(slices.Clone(online), func(id int32) bool { return segments[id].Empty })
+	}
+	if format != nil && slices.Contains(config.Pruners, pinot.PruneTime) {
+		x.time = newTimeIndex(x.All, func(id int32) Range {
+			from, to := segments[id].Range()
+			if to == Always.To {
+				return Always
+			}
+			return Range{from, to}
+		})
+	}
+	if slices.Contains(config.Pruners, pinot.PrunePartition) {
+		for _, column := range slices.Sorted(maps.Keys(config.Partitioning)) {
+			x.columns = append(x.columns, newColumnIndex(column, x.All, segments))
+		}
+	}
+	return x
+}
+
+// PrunesTime reports whether a range of a column can rule segments out.
+func (x *Index) PrunesTime(column string) bool { return x.time != nil && column == x.timeColumn }
+
+// A Match is what a filter asks of a table. The zero Match asks nothing.
+type Match struct {
+	times              ranges
+	partitions         []int32
+	timed, partitioned bool
+}
+
+// Narrows reports whether the filter may rule a segment out.
+func (m *Match) Narrows() bool { return m.timed || m.partitioned }
+
+// Match reads a filter. It returns an [helix.ErrInvalid] for a value that does
+// not suit its column.
+func (x *Index) Match(f *Filter, exactCase bool) (m Match, err error) {
+	if f.Op == Unknown {
+		return m, nil
+	}
+	same := strings.EqualFold
+	if exactCase {
+		same = func(a, b string) bool { return a == b }
+	}
+	if x.format != nil {
+		isTime := func(column string) bool { return column == TimeColumn || same(column, x.timeColumn) }
+		if m.times, err = (timeReader{isTime, *x.format}).instants(f, false); err != nil {
+			return m, fmt.Errorf("column %s: %w", x.timeColumn, err)
+		}
+		m.timed = x.time != nil && !m.times.isAlways()
+	} else if x.timeColumn == "" && slices.Contains(f.Columns(nil), TimeColumn) {
+		return m, fmt.Errorf("%w: the table has no time column", helix.ErrInvalid)
+	}
+	if x.columns != nil {
+		m.partitions, m.partitioned, err = partitionReader{x.columns, same}.segments(f)
+	}
+	return m, err
+}
+
+// Keep returns the segments that may hold a matching row within a range.
+func (x *Index) Keep(m *Match, within Range) []int32 {
+	timely, timed := x.timely(m, within)
+	switch {
+	case timed && m.partitioned:
+		return Intersect(timely, m.partitions)
+	case m.partitioned:
+		return m.partitions
+	}
+	return timely
+}
+
+func (x *Index) timely(m *Match, within Range) (ids []int32, timed bool) {
+	switch {
+	case m.timed && within == Always:
+		return x.time.overlapping(m.times), true
+	case m.timed:
+		return x.time.overlapping(m.times.within(within)), true
+	case x.time != nil && within != Always:
+		return x.time.overlapping(ranges{within}), true
+	}
+	return x.All, false
+}
+
+// Reasons returns a function that says, for people, why [Index.Keep] leaves an
+// online segment out, or "" if it does not.
+func (x *Index) Reasons(m *Match, within Range) func(id int32) string {
+	filtered, _ := x.timely(m, Always)
+	bounded, _ := x.timely(m, within)
+	return func(id int32) string {
+		lacks := func(ids []int32) bool {
+			_, found := slices.BinarySearch(ids, id)
+			return !found
+		}
+		switch {
+		case lacks(x.All):
+			return "it has no rows"
+		case lacks(filtered):
+			return "its times lie outside the filter's"
+		case lacks(bounded):
+			return "its times lie beyond the time boundary"
+		case m.partitioned && lacks(m.partitions):
+			return "it holds none of the filter's partitions"
+		}
+		return ""
+	}
+}

@@ -1,0 +1,149 @@
+package prune
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/strand/strand/pinot"
+)
+
+// A columnIndex finds segments by one column's value. Each segment's own
+// metadata says how it was partitioned, which the table's config may have
+// changed since.
+type columnIndex struct {
+	name    string
+	unknown []int32
+	schemes map[pinot.Partitioning]*scheme
+}
+
+type scheme struct {
+	all         []int32
+	byPartition map[int][]int32
+}
+
+func newColumnIndex(name string, ids []int32, segments []*pinot.Segment) *columnIndex {
+	c := &columnIndex{name: name, schemes: map[pinot.Partitioning]*scheme{}}
+	for _, id := range ids {
+		held, ok := PartitionsOf(segments[id], name)
+		if !ok {
+			c.unknown = append(c.unknown, id)
+			continue
+		}
+		s := c.schemes[held.Partitioning]
+		if s == nil {
+			s = &scheme{byPartition: map[int][]int32{}}
+			c.schemes[held.Partitioning] = s
+		}
+		s.all = append(s.all, id)
+		for _, partition := range slices.Compact(slices.Clone(held.IDs)) {
+			s.byPartition[partition] = append(s.byPartition[partition], id)
+		}
+	}
+	return c
+}
+
+// PartitionsOf returns the partitions of a column that a segment is known to hold.
+func PartitionsOf(segment *pinot.Segment, column string) (pinot.SegmentPartitions, bool) {
+	for _, held := range segment.Partitions {
+		if held.Column == column && len(held.IDs) > 0 {
+			return held, true
+		}
+	}
+	return pinot.SegmentPartitions{}, false
+}
+
+// A bucket is the segments of one partition of one scheme. Without a scheme it
+// is those that the column says nothing of.
+type bucket struct {
+	column    *columnIndex
+	scheme    *scheme
+	partition int
+	whole     bool // The scheme's function is unsupported.
+}
+
+func (b bucket) segments() []int32 {
+	switch {
+	case b.scheme == nil:
+		return b.column.unknown
+	case b.whole:
+		return b.scheme.all
+	}
+	return b.scheme.byPartition[b.partition]
+}
+
+// A partitionReader turns a filter into the segments that it can match.
+type partitionReader struct {
+	columns    []*columnIndex
+	sameColumn func(a, b string) bool
+}
+
+// segments reports false if the filter rules out no segment.
+func (p partitionReader) segments(f *Filter) (ids []int32, narrowed bool, err error) {
+	if f.Op == And {
+		for i := range f.Children {
+			switch more, ok, err := p.segments(&f.Children[i]); {
+			case err != nil:
+				return nil, false, err
+			case ok && narrowed:
+				ids = Intersect(ids, more)
+			case ok:
+				ids, narrowed = more, true
+			}
+		}
+		return ids, narrowed, nil
+	}
+
+	// Alternatives often fall into the same partition, which then counts once.
+	alternatives := alternatives{buckets: map[bucket]bool{}}
+	if narrowed, err = p.gather(f, &alternatives); !narrowed {
+		return nil, false, err
+	}
+	for b := range alternatives.buckets {
+		alternatives.sets = append(alternatives.sets, b.segments())
+	}
+	return union(alternatives.sets), true, nil
+}
+
+type alternatives struct {
+	buckets map[bucket]bool
+	sets    [][]int32
+}
+
+func (p partitionReader) gather(f *Filter, into *alternatives) (narrowed bool, err error) {
+	switch f.Op {
+	case Or:
+		for i := range f.Children {
+			if narrowed, err = p.gather(&f.Children[i], into); !narrowed {
+				return false, err
+			}
+		}
+		return true, nil
+	case And:
+		ids, narrowed, err := p.segments(f)
+		if into.sets = append(into.sets, ids); len(into.sets) > fanOut {
+			into.sets = [][]int32{union(into.sets)} // Bounds the memory of a wide filter.
+		}
+		return narrowed, err
+	case In:
+		if i := slices.IndexFunc(p.columns, func(c *columnIndex) bool { return p.sameColumn(c.name, f.Column) }); i >= 0 {
+			err := p.columns[i].gather(f.Values, into.buckets)
+			return err == nil, err
+		}
+	}
+	return false, nil
+}
+
+func (c *columnIndex) gather(values []string, buckets map[bucket]bool) error {
+	buckets[bucket{column: c}] = true
+	for partitioning, s := range c.schemes {
+		for _, value := range values {
+			partition, err := partitioning.Partition(value)
+			if err != nil && !errors.Is(err, errors.ErrUnsupported) {
+				return fmt.Errorf("column %s: %w", c.name, err)
+			}
+			buckets[bucket{c, s, partition, err != nil}] = true
+		}
+	}
+	return nil
+}

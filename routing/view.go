@@ -1,0 +1,155 @@
+package routing
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/strand/strand/capability"
+	"github.com/strand/strand/pinot"
+)
+
+// A View is a router at one moment, for a caller whose checks must hold for the
+// very plan that it gets. It is an immutable value, and only [View.Load] can wait.
+type View struct {
+	router  *ClusterRouter
+	state   *state
+	member  *Member
+	defined []*logicalTable
+}
+
+// View returns the router as it is now, with the tables built so far.
+func (r *ClusterRouter) View() View { return View{router: r, state: r.state.Load(), member: r.member} }
+
+// Load returns the view itself if the requests' tables are built or known not to
+// exist, and else the first newer one of which that is so. If ctx ends first, it
+// returns [helix.ErrNotReady] and the tables go on loading. What is wrong with a
+// table is left for the view's other methods to report.
+func (v View) Load(ctx context.Context, requests ...Request) (View, error) {
+	for {
+		if v.state.down != nil {
+			if v.state = v.router.state.Load(); v.state.down != nil {
+				return v, fmt.Errorf("cluster %s: %w", v.member.Name, v.state.down)
+			}
+		}
+		var unbuilt []key
+		for i := range requests {
+			unbuilt = append(unbuilt, v.state.unbuilt(&requests[i], v.defined)...)
+		}
+		if unbuilt == nil {
+			return v, nil
+		}
+		// Asking again for what is loading would wake the router, and so us, for ever.
+		if unwatched := where(unbuilt, func(k key) bool { return !v.state.loading[k] }); unwatched != nil {
+			v.router.want(unwatched)
+		}
+		select {
+		case <-v.state.replaced:
+			v.state = v.router.state.Load()
+		case <-ctx.Done():
+			return v, fmt.Errorf("cluster %s: %w: %w", v.member.Name, &unbuiltError{unbuilt}, context.Cause(ctx))
+		}
+	}
+}
+
+// Status returns how fresh the view is, by the clock at the time of the call.
+func (v View) Status() ClusterStatus {
+	status := ClusterStatus{Name: v.member.Name, Status: StatusOK}
+	if v.state.down != nil {
+		status.Status, status.Err = StatusUnavailable, v.state.down
+	} else if status.Age = v.state.snap.Age(); status.Age > 0 {
+		status.Status, status.Err = StatusStale, v.state.snap.Err()
+	}
+	return status
+}
+
+// Capabilities returns what the view's gate reads, or nil before Start.
+func (v View) Capabilities() *capability.Reading { return v.state.gate }
+
+// Tables returns the sorted names of the cluster's typed and logical tables,
+// built or not.
+func (v View) Tables() []string {
+	if v.state.catalog == nil {
+		return nil
+	}
+	return where(slices.Sorted(maps.Keys(v.state.catalog.exact)), func(name string) bool {
+		return v.state.catalog.exact[name].logical || v.state.catalog.resources[name]
+	})
+}
+
+// A Description is what a name stands for in one cluster. It shares memory with
+// the router: do not change it.
+type Description struct {
+	// Name is as it is stored.
+	Name string
+	// Logical is nil unless the table is a logical one.
+	Logical *pinot.LogicalTable
+	// Schema is a logical table's own, or else the first that any of Tables has,
+	// or nil. The same pointer means the same schema.
+	Schema *pinot.Schema
+	// Tables has the typed tables that exist, sorted by name.
+	Tables []TableDescription
+	// ExactCase reports that the cluster matches names only in their own case.
+	ExactCase bool
+}
+
+// A TableDescription is one typed table.
+type TableDescription struct {
+	_ [0]func() // Not comparable, so that it can gain a field of any type.
+
+	Name     string
+	Config   *pinot.TableConfig
+	Schema   *pinot.Schema // Nil if it has none.
+	Disabled bool
+	// Partitions is nil unless the table is partitioned by exactly one column.
+	Partitions *PartitionInfo
+}
+
+// Describe returns what a request's table stands for. A plain resource has no
+// config and no schema. A logical table with no member in this cluster is an
+// [ErrNoTable], and is still described.
+func (v View) Describe(req Request) (Description, error) {
+	if req.State != "" {
+		return v.describeResource(req.Table)
+	}
+	return v.describeTable(req.Table)
+}
+
+func (v View) describeTable(table string) (Description, error) {
+	r, err := v.state.resolve(&Request{Table: table}, v.defined)
+	d := Description{Name: r.name, ExactCase: v.state.catalog != nil && v.state.catalog.exactCase}
+	if r.logical != nil {
+		d.Logical, d.Schema = &r.logical.LogicalTable, r.logical.schema
+	}
+	for _, t := range r.tables {
+		d.Schema = cmp.Or(d.Schema, t.schema)
+		d.Tables = append(d.Tables, TableDescription{Name: t.name, Config: &t.config, Schema: t.schema, Disabled: t.disabled, Partitions: t.partitions})
+	}
+	return d, v.blame(table, err)
+}
+
+func (v View) describeResource(name string) (Description, error) {
+	r, err := v.state.resolve(&Request{Table: name, State: AnyState}, nil)
+	if err != nil {
+		return Description{}, v.blame(name, err)
+	}
+	return Description{Name: name, Tables: []TableDescription{{Name: name, Disabled: r.tables[0].disabled}}}, nil
+}
+
+func (v View) blame(table string, err error) error {
+	if err == nil {
+		return nil
+	}
+	const longest = 256
+	return fmt.Errorf("route %.*q in cluster %s: %w", longest, table, v.member.Name, err)
+}
+
+func (v View) planned(coverage *Coverage, err error) {
+	for _, h := range v.router.settings.hooks {
+		if h.Planned != nil {
+			h.Planned(v.member.Name, coverage != nil && coverage.Partial(), err)
+		}
+	}
+}

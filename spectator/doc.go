@@ -1,0 +1,33 @@
+// Package spectator follows a cluster without writing to it, and shows it as
+// immutable snapshots.
+//
+//	source := spectator.FromExternalViews()
+//	l := spectator.New(cluster).Listen(spectator.Replicas(source))
+//	err := l.Start(ctx)
+//	defer l.Close()
+//	for snap := range l.Watch(ctx) {
+//		for master := range snap.Replicas(source).Instances("db", "db_0", helix.Master) {
+//			...
+//		}
+//	}
+//
+// Only the topics that some listener names are watched. The listeners of one
+// spectator share one watch and one read for each znode, and the spectators of
+// one client share its session.
+//
+// # Order
+//
+// Snapshots may skip states, but never go back. None shows a change without the
+// earlier changes to instance configs, live instances, current states, the
+// controller's nodes and Strand's own records. None shows a change to a resource
+// or Pinot table without the earlier changes to its other records, unless several
+// of those are being rewritten without pause, faster than they can be read.
+//
+// # Faults
+//
+// While ZooKeeper is away the last snapshot stays, marked stale with its age. It
+// is fresh again only after all of it has been compared with ZooKeeper, on the
+// old session or a new one. Only "no such node" removes a record: after a failed
+// read the last good value stays. A corrupt record spoils only itself. A slow
+// background comparison repairs a change whose event was lost.
+package spectator
