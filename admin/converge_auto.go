@@ -9,7 +9,7 @@ import (
 
 	"github.com/strand/strand/capability"
 	"github.com/strand/strand/helix"
-	"github.com/strand/strand/internal/resourcespec"
+	"github.com/strand/strand/internal/helix/resourcespec"
 )
 
 // An autoJudge judges a resource whose placement is the controller's choice. It

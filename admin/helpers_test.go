@@ -11,7 +11,7 @@ import (
 	"github.com/strand/strand/admin"
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/helixtest"
-	"github.com/strand/strand/internal/recorded"
+	"github.com/strand/strand/internal/testkit/recorded"
 	"github.com/strand/strand/participant"
 	"github.com/strand/strand/pinot"
 	"github.com/strand/strand/spectator"

@@ -12,8 +12,8 @@ import (
 
 	"github.com/strand/strand/capability"
 	"github.com/strand/strand/helix"
-	"github.com/strand/strand/internal/layout"
-	"github.com/strand/strand/internal/message"
+	"github.com/strand/strand/internal/helix/layout"
+	"github.com/strand/strand/internal/helix/message"
 	"github.com/strand/strand/spectator"
 )
 

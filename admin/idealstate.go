@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/strand/strand/helix"
-	"github.com/strand/strand/internal/layout"
+	"github.com/strand/strand/internal/helix/layout"
 )
 
 // The simple fields of an ideal state.

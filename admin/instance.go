@@ -7,7 +7,7 @@ import (
 
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/instanceconfig"
-	"github.com/strand/strand/internal/layout"
+	"github.com/strand/strand/internal/helix/layout"
 )
 
 // Instances returns the sorted ids of the instances that have a config.

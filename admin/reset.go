@@ -8,8 +8,8 @@ import (
 	"strconv"
 
 	"github.com/strand/strand/helix"
-	"github.com/strand/strand/internal/layout"
-	"github.com/strand/strand/internal/message"
+	"github.com/strand/strand/internal/helix/layout"
+	"github.com/strand/strand/internal/helix/message"
 	"github.com/strand/strand/spectator"
 )
 

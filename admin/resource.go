@@ -6,7 +6,7 @@ import (
 	"strconv"
 
 	"github.com/strand/strand/helix"
-	"github.com/strand/strand/internal/layout"
+	"github.com/strand/strand/internal/helix/layout"
 )
 
 // Resources returns the sorted names of the resources that have an ideal state.

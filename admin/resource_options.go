@@ -9,7 +9,7 @@ import (
 
 	"github.com/strand/strand/capability"
 	"github.com/strand/strand/helix"
-	"github.com/strand/strand/internal/resourcespec"
+	"github.com/strand/strand/internal/helix/resourcespec"
 )
 
 // MaxPartitions is the most that [WithPartitions] makes.

@@ -12,7 +12,7 @@ import (
 
 	"github.com/strand/strand/capability"
 	"github.com/strand/strand/helix"
-	"github.com/strand/strand/internal/zkconn"
+	"github.com/strand/strand/internal/zk/zkconn"
 	"github.com/strand/strand/pinot"
 )
 

@@ -12,10 +12,10 @@ import (
 	"github.com/strand/strand/capability"
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/instanceconfig"
-	"github.com/strand/strand/internal/layout"
-	"github.com/strand/strand/internal/message"
-	"github.com/strand/strand/internal/warmup"
-	"github.com/strand/strand/internal/zkconn"
+	"github.com/strand/strand/internal/helix/layout"
+	"github.com/strand/strand/internal/helix/message"
+	"github.com/strand/strand/internal/helix/warmup"
+	"github.com/strand/strand/internal/zk/zkconn"
 	"github.com/strand/strand/spectator"
 )
 

@@ -6,8 +6,8 @@ import (
 	"fmt"
 
 	"github.com/strand/strand/helix"
-	"github.com/strand/strand/internal/layout"
-	"github.com/strand/strand/internal/zkconn"
+	"github.com/strand/strand/internal/helix/layout"
+	"github.com/strand/strand/internal/zk/zkconn"
 	"github.com/strand/strand/pinot"
 )
 

@@ -7,8 +7,9 @@ import (
 	"slices"
 
 	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/concur"
 	"github.com/strand/strand/internal/core"
-	"github.com/strand/strand/internal/zkconn"
+	"github.com/strand/strand/internal/zk/zkconn"
 )
 
 // maxLostRaces bounds the attempts that fail on a node's presence or absence,
@@ -22,7 +23,7 @@ func transact(ctx context.Context, cluster *core.Cluster, plan func(*txn) error)
 		return err
 	}
 	var unconfirmed *txn
-	for pace, races := zkconn.NewBackoff(), 0; ; {
+	for pace, races := concur.NewBackoff(), 0; ; {
 		err := zkconn.Retry(ctx, cluster.Link(), func(s *zkconn.Session) error {
 			// This server may have yet to hear of a lost write, or of another's.
 			if err := zkconn.Ignore(s.Sync(ctx, cluster.Root()), helix.ErrNotFound); err != nil {
@@ -52,7 +53,7 @@ func transact(ctx context.Context, cluster *core.Cluster, plan func(*txn) error)
 				return err
 			}
 		}
-		if waitErr := zkconn.Sleep(ctx, pace.NextBackOff()); waitErr != nil {
+		if waitErr := concur.Sleep(ctx, pace.NextBackOff()); waitErr != nil {
 			return errors.Join(err, waitErr)
 		}
 	}

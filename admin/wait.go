@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/strand/strand/helix"
-	"github.com/strand/strand/internal/zkconn"
+	"github.com/strand/strand/internal/concur"
 	"github.com/strand/strand/spectator"
 )
 
@@ -79,7 +79,7 @@ func (w *waiter) wait(ctx context.Context, report func(Progress) bool) error {
 		if w.last = p; !report(p) || p.Done() {
 			return nil
 		}
-		_ = zkconn.Sleep(ctx, checkPace) // The loop ends with ctx too.
+		_ = concur.Sleep(ctx, checkPace) // The loop ends with ctx too.
 	}
 	if errors.Is(stale, helix.ErrNotReady) {
 		return &NotConvergedError{w.last, errors.Join(ctx.Err(), stale)}
@@ -92,7 +92,7 @@ func (w *waiter) wait(ctx context.Context, report func(Progress) bool) error {
 func (w *waiter) check(ctx context.Context, snap *spectator.Snapshot) (Progress, error) {
 	p, err := CheckConverged(snap, w.resources...)
 	for err == nil && p.Done() && hasFullAuto(snap) {
-		if err := zkconn.Sleep(ctx, quietTime); err != nil {
+		if err := concur.Sleep(ctx, quietTime); err != nil {
 			return p, err
 		}
 		before := snap

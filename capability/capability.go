@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/strand/strand/helix"
-	"github.com/strand/strand/internal/layout"
+	"github.com/strand/strand/internal/helix/layout"
 )
 
 // A Type is a kind of instance. Minimums are taken over the instances of one type.

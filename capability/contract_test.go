@@ -10,8 +10,8 @@ import (
 	"github.com/strand/strand/capability"
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/instanceconfig"
-	"github.com/strand/strand/internal/layout"
-	"github.com/strand/strand/internal/testenv"
+	"github.com/strand/strand/internal/helix/layout"
+	"github.com/strand/strand/internal/testkit/testenv"
 	"github.com/strand/strand/spectator"
 )
 

@@ -14,8 +14,8 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/concur"
 	"github.com/strand/strand/internal/core"
-	"github.com/strand/strand/internal/zkconn"
 	"github.com/strand/strand/spectator"
 )
 
@@ -80,13 +80,13 @@ func (t *Tracker) Start(ctx context.Context) error {
 }
 
 func (t *Tracker) follow(ctx context.Context, i int) {
-	pace := zkconn.NewBackoff()
+	pace := concur.NewBackoff()
 	for logged := false; i > 0; logged = true {
 		err := t.listeners[i].Start(ctx)
 		if err == nil {
 			break
 		}
-		if zkconn.Sleep(ctx, pace.NextBackOff()) != nil {
+		if concur.Sleep(ctx, pace.NextBackOff()) != nil {
 			return
 		}
 		if !logged {

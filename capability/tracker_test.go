@@ -20,7 +20,7 @@ import (
 	"github.com/strand/strand/capability"
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/helixtest"
-	"github.com/strand/strand/internal/testenv"
+	"github.com/strand/strand/internal/testkit/testenv"
 	"github.com/strand/strand/spectator"
 )
 

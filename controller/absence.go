@@ -7,9 +7,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/strand/strand/helix"
-	"github.com/strand/strand/internal/layout"
-	"github.com/strand/strand/internal/message"
-	"github.com/strand/strand/internal/zkconn"
+	"github.com/strand/strand/internal/helix/layout"
+	"github.com/strand/strand/internal/helix/message"
+	"github.com/strand/strand/internal/zk/zkconn"
 	"github.com/strand/strand/spectator"
 )
 

@@ -12,9 +12,9 @@ import (
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/concur"
 	"github.com/strand/strand/internal/core"
-	"github.com/strand/strand/internal/layout"
-	"github.com/strand/strand/internal/resourcespec"
-	"github.com/strand/strand/internal/zkconn"
+	"github.com/strand/strand/internal/helix/layout"
+	"github.com/strand/strand/internal/helix/resourcespec"
+	"github.com/strand/strand/internal/zk/zkconn"
 )
 
 // leaderRecheck is how long a candidate trusts its watch on the leader's node.
@@ -57,7 +57,7 @@ func (c *candidate) enter(ctx context.Context) (*fence, error) {
 
 // run leads or waits, by turns, until ctx ends. Won is nil if the first election was lost.
 func (c *candidate) run(ctx context.Context, won *fence) {
-	pace := zkconn.NewBackoff()
+	pace := concur.NewBackoff()
 	for {
 		var err error
 		if won != nil {
@@ -75,7 +75,7 @@ func (c *candidate) run(ctx context.Context, won *fence) {
 			won, err = c.stand(ctx)
 		}
 		for err != nil {
-			if zkconn.Sleep(ctx, pace.NextBackOff()) != nil {
+			if concur.Sleep(ctx, pace.NextBackOff()) != nil {
 				return
 			}
 			c.board.log.Warn("standing for election again", zap.Error(err))

@@ -12,7 +12,7 @@ import (
 
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/helixtest"
-	"github.com/strand/strand/internal/message"
+	"github.com/strand/strand/internal/helix/message"
 )
 
 func isSend(req helixtest.Request) bool {

@@ -16,8 +16,8 @@ import (
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/helixtest"
 	"github.com/strand/strand/instanceconfig"
-	"github.com/strand/strand/internal/message"
-	"github.com/strand/strand/internal/recorded"
+	"github.com/strand/strand/internal/helix/message"
+	"github.com/strand/strand/internal/testkit/recorded"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }

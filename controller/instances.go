@@ -6,9 +6,9 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/strand/strand/controller/internal/pipeline"
 	"github.com/strand/strand/helix"
-	"github.com/strand/strand/internal/zkconn"
+	"github.com/strand/strand/internal/helix/planner"
+	"github.com/strand/strand/internal/zk/zkconn"
 )
 
 // observeInstances follows the instances that have changed, and marks the
@@ -86,9 +86,9 @@ func (t *term) sessionOf(name string) (session string, opaque error) {
 
 // readInstance takes in an instance's config and queue. The error says what is
 // wrong with them; the instance is usable even so.
-func (t *term) readInstance(name, session string) (*pipeline.Instance, error) {
+func (t *term) readInstance(name, session string) (*planner.Instance, error) {
 	unread, unlisted := t.queues.update(name, session, t.snap.Messages(name), t.dirty)
-	i := &pipeline.Instance{Name: name, Session: session, UnreadMessage: t.queues.hides(name) || unlisted != nil}
+	i := &planner.Instance{Name: name, Session: session, UnreadMessage: t.queues.hides(name) || unlisted != nil}
 	// With no list of what it has been sent, it must not be sent more.
 	err := errors.Join(t.snap.InstanceConfigs().Err(name), unlisted)
 	if err == nil {

@@ -9,24 +9,24 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/strand/strand/controller/internal/pipeline"
 	"github.com/strand/strand/helix"
-	"github.com/strand/strand/internal/layout"
-	"github.com/strand/strand/internal/message"
-	"github.com/strand/strand/internal/warmup"
-	"github.com/strand/strand/internal/zkconn"
+	"github.com/strand/strand/internal/helix/layout"
+	"github.com/strand/strand/internal/helix/message"
+	"github.com/strand/strand/internal/helix/planner"
+	"github.com/strand/strand/internal/helix/warmup"
+	"github.com/strand/strand/internal/zk/zkconn"
 )
 
 // messages returns a write for each instance that is to be sent something.
 func (t *term) messages() (writes []write) {
-	var results []*pipeline.Result
+	var results []*planner.Result
 	for _, name := range slices.Sorted(maps.Keys(t.busy)) {
 		results = append(results, t.results[name])
 	}
-	limits := pipeline.Limits{PerInstance: t.settings.maxPending, Queued: t.queues.length, Constraints: t.constraints}
+	limits := planner.Limits{PerInstance: t.settings.maxPending, Queued: t.queues.length, Constraints: t.constraints}
 	outboxes := map[string][]*message.Message{}
-	batches := map[pipeline.Send]*message.Message{}
-	for _, s := range pipeline.Admit(&t.shared, limits, results) {
+	batches := map[planner.Send]*message.Message{}
+	for _, s := range planner.Admit(&t.shared, limits, results) {
 		r := t.busy[s.Resource]
 		t.results[s.Resource].Sent(s, t.shared.Now)
 		t.dirty[s.Resource] = true
@@ -34,13 +34,13 @@ func (t *term) messages() (writes []write) {
 			line.Write(zap.String("resource", s.Resource), zap.String("partition", s.Partition),
 				zap.String("target", s.Instance), zap.String("from", s.From), zap.String("to", s.To))
 		}
-		alike := pipeline.Send{Replica: pipeline.Replica{Instance: s.Instance}, Hop: s.Hop, Kind: s.Kind, Resource: s.Resource}
+		alike := planner.Send{Replica: planner.Replica{Instance: s.Instance}, Hop: s.Hop, Kind: s.Kind, Resource: s.Resource}
 		if batch := batches[alike]; batch != nil {
 			batch.Batch = append(batch.Batch, s.Partition)
 			continue
 		}
 		m := t.compose(r, s)
-		if s.Kind == pipeline.Transition && t.batches(r, s.Instance) {
+		if s.Kind == planner.Transition && t.batches(r, s.Instance) {
 			m.Batch, batches[alike] = []string{s.Partition}, m
 		}
 		outboxes[s.Instance] = append(outboxes[s.Instance], m)
@@ -51,17 +51,17 @@ func (t *term) messages() (writes []write) {
 	return writes
 }
 
-func (t *term) compose(r *pipeline.Resource, s pipeline.Send) *message.Message {
+func (t *term) compose(r *planner.Resource, s planner.Send) *message.Message {
 	m := t.address(s.Instance)
 	m.Resource, m.Partition, m.From, m.To = s.Resource, s.Partition, s.From, s.To
 	m.Model, m.Factory = r.Model.Name(), r.Field(message.FieldFactory)
 	switch s.Kind {
-	case pipeline.Transition:
+	case planner.Transition:
 		m.Type, m.Timeout = message.TypeTransition, t.shared.Settings.Timeout(r, s.Hop)
 		m.BucketSize, _ = strconv.Atoi(r.Field(layout.BucketSizeField))
-	case pipeline.Cancellation:
+	case planner.Cancellation:
 		m.Type = message.TypeCancellation
-	case pipeline.WarmUpRequest:
+	case planner.WarmUpRequest:
 		m.Type = warmup.Name
 	}
 	return m
@@ -76,7 +76,7 @@ func (t *term) address(instance string) *message.Message {
 
 // batches reports whether an instance gets a resource's transitions in batches.
 // Java sends none to a member that states no version.
-func (t *term) batches(r *pipeline.Resource, instance string) bool {
+func (t *term) batches(r *planner.Resource, instance string) bool {
 	if !t.shared.Settings.Batch && !strings.EqualFold(r.Field(message.FieldBatch), "true") {
 		return false
 	}

@@ -9,10 +9,10 @@ import (
 	"github.com/strand/strand/admin"
 	"github.com/strand/strand/capability"
 	"github.com/strand/strand/helix"
-	"github.com/strand/strand/internal/layout"
-	"github.com/strand/strand/internal/message"
-	"github.com/strand/strand/internal/resourcespec"
-	"github.com/strand/strand/internal/warmup"
+	"github.com/strand/strand/internal/helix/layout"
+	"github.com/strand/strand/internal/helix/message"
+	"github.com/strand/strand/internal/helix/resourcespec"
+	"github.com/strand/strand/internal/helix/warmup"
 )
 
 func TestPause(t *testing.T) {

@@ -7,11 +7,11 @@ import (
 	"strings"
 
 	"github.com/strand/strand/capability"
-	"github.com/strand/strand/controller/internal/pipeline"
 	"github.com/strand/strand/helix"
-	"github.com/strand/strand/internal/layout"
-	"github.com/strand/strand/internal/resourcespec"
-	"github.com/strand/strand/internal/warmup"
+	"github.com/strand/strand/internal/helix/layout"
+	"github.com/strand/strand/internal/helix/planner"
+	"github.com/strand/strand/internal/helix/resourcespec"
+	"github.com/strand/strand/internal/helix/warmup"
 	"github.com/strand/strand/spectator"
 )
 
@@ -118,11 +118,11 @@ func (t *term) observeCluster() (lacking bool) {
 	var passedOver [3]error
 	var config *helix.Record
 	if config, t.configErr = t.snap.ClusterConfig(); t.configErr == nil {
-		t.shared.Settings, passedOver[0] = pipeline.ParseSettings(config)
+		t.shared.Settings, passedOver[0] = planner.ParseSettings(config)
 	}
 	switch r, err := t.snap.Record(constraintsPath); {
 	case err == nil:
-		t.constraints, passedOver[1] = pipeline.ParseConstraints(r)
+		t.constraints, passedOver[1] = planner.ParseConstraints(r)
 	case isMissing(err):
 		t.constraints = nil
 	default:

@@ -8,10 +8,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/strand/strand/controller/internal/pipeline"
 	"github.com/strand/strand/helix"
-	"github.com/strand/strand/internal/layout"
-	"github.com/strand/strand/internal/warmup"
+	"github.com/strand/strand/internal/helix/layout"
+	"github.com/strand/strand/internal/helix/planner"
+	"github.com/strand/strand/internal/helix/warmup"
 	"github.com/strand/strand/spectator"
 )
 
@@ -82,11 +82,11 @@ func (t *term) computeDirty(ctx context.Context) (writes []write, err error) {
 // compute plans one resource, and returns its writes other than new messages.
 func (t *term) compute(ctx context.Context, name string) (writes []write, err error) {
 	r, problem := t.resource(name)
-	if unsupported := pipeline.Unsupported(r); unsupported != nil {
-		t.keep(r, &pipeline.Result{Err: unsupported})
+	if unsupported := planner.Unsupported(r); unsupported != nil {
+		t.keep(r, &planner.Result{Err: unsupported})
 		return nil, nil
 	}
-	var result *pipeline.Result
+	var result *planner.Result
 	if r.Model != nil && problem == nil {
 		r.Held = func(instance, partition string) (held bool) {
 			if err == nil {
@@ -94,15 +94,15 @@ func (t *term) compute(ctx context.Context, name string) (writes []write, err er
 			}
 			return held
 		}
-		if result = pipeline.Plan(&t.shared, r, t.results[name]); err != nil {
+		if result = planner.Plan(&t.shared, r, t.results[name]); err != nil {
 			return nil, err
 		}
 		problem = t.obscured(r, result)
 	}
 	if result == nil || problem != nil {
-		result = &pipeline.Result{Err: problem}
+		result = &planner.Result{Err: problem}
 	} else if t.shared.Settings.TargetViews {
-		writes = t.publish(writes, layout.TargetViews, t.snap.TargetViews(), name, pipeline.TargetView(r, result))
+		writes = t.publish(writes, layout.TargetViews, t.snap.TargetViews(), name, planner.TargetView(r, result))
 	}
 	t.keep(r, result)
 	for _, m := range result.Purge {
@@ -113,8 +113,8 @@ func (t *term) compute(ctx context.Context, name string) (writes []write, err er
 
 // resource gathers a resource's inputs. The error says why it cannot be planned.
 // One with nothing left to run has no model and no error.
-func (t *term) resource(name string) (*pipeline.Resource, error) {
-	r := &pipeline.Resource{Name: name, States: maps.Collect(t.snap.Holders(name)), Pending: t.queues.pending(name)}
+func (t *term) resource(name string) (*planner.Resource, error) {
+	r := &planner.Resource{Name: name, States: maps.Collect(t.snap.Holders(name)), Pending: t.queues.pending(name)}
 	r.Ideal, _ = t.snap.IdealStates().Get(name)
 	if err := t.snap.IdealStates().Err(name); err != nil && !isMissing(err) {
 		return r, err
@@ -129,8 +129,8 @@ func (t *term) resource(name string) (*pipeline.Resource, error) {
 	if r.Config, err = t.snap.ResourceConfigs().Get(name); err != nil && !isMissing(err) {
 		return r, err
 	}
-	if r.Model, err = t.snap.StateModels().Get(pipeline.ModelName(r)); err != nil {
-		return r, fmt.Errorf("state model %q: %w", pipeline.ModelName(r), err)
+	if r.Model, err = t.snap.StateModels().Get(planner.ModelName(r)); err != nil {
+		return r, fmt.Errorf("state model %q: %w", planner.ModelName(r), err)
 	}
 	if r.Ideal != nil && wantsWarmUp(r.Ideal) {
 		r.WarmUps = t.warmUps(name)
@@ -144,7 +144,7 @@ func (t *term) resource(name string) (*pipeline.Resource, error) {
 
 // obscured returns an error if the resource may have replicas on an instance of
 // which nothing can be read.
-func (t *term) obscured(r *pipeline.Resource, result *pipeline.Result) error {
+func (t *term) obscured(r *planner.Resource, result *planner.Result) error {
 	for instance, err := range t.opaque {
 		view, _ := t.snap.ExternalViews().Get(r.Name)
 		involved := view == nil || result.DependsOn(instance)
@@ -158,8 +158,8 @@ func (t *term) obscured(r *pipeline.Resource, result *pipeline.Result) error {
 	return nil
 }
 
-func (t *term) warmUps(resource string) map[pipeline.Replica]pipeline.WarmUp {
-	reports := map[pipeline.Replica]pipeline.WarmUp{}
+func (t *term) warmUps(resource string) map[planner.Replica]planner.WarmUp {
+	reports := map[planner.Replica]planner.WarmUp{}
 	for name, i := range t.shared.Instances {
 		r, err := t.snap.Record(layout.CustomizedStates(name).Child(warmup.Name, resource))
 		if err != nil || r.Simple[warmup.FormatField] != warmup.Format {
@@ -168,7 +168,7 @@ func (t *term) warmUps(resource string) map[pipeline.Replica]pipeline.WarmUp {
 		for partition, entry := range r.Maps {
 			if entry[warmup.SessionKey] == i.Session {
 				state := entry[warmup.StateKey]
-				reports[pipeline.Replica{Instance: name, Partition: partition}] = pipeline.WarmUp{
+				reports[planner.Replica{Instance: name, Partition: partition}] = planner.WarmUp{
 					Request: entry[warmup.RequestKey], Warm: state == warmup.Warm, Failed: state == warmup.Failed,
 				}
 			}
@@ -177,7 +177,7 @@ func (t *term) warmUps(resource string) map[pipeline.Replica]pipeline.WarmUp {
 	return reports
 }
 
-func (t *term) keep(r *pipeline.Resource, result *pipeline.Result) {
+func (t *term) keep(r *planner.Resource, result *planner.Result) {
 	t.board.report(subject{resource: r.Name}, result.Err)
 	delete(t.results, r.Name)
 	delete(t.busy, r.Name)

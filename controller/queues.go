@@ -4,17 +4,17 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/strand/strand/controller/internal/pipeline"
 	"github.com/strand/strand/helix"
-	"github.com/strand/strand/internal/message"
-	"github.com/strand/strand/internal/warmup"
+	"github.com/strand/strand/internal/helix/message"
+	"github.com/strand/strand/internal/helix/planner"
+	"github.com/strand/strand/internal/helix/warmup"
 	"github.com/strand/strand/spectator"
 )
 
-var kinds = map[string]pipeline.Kind{
-	message.TypeTransition:   pipeline.Transition,
-	message.TypeCancellation: pipeline.Cancellation,
-	warmup.Name:              pipeline.WarmUpRequest,
+var kinds = map[string]planner.Kind{
+	message.TypeTransition:   planner.Transition,
+	message.TypeCancellation: planner.Cancellation,
+	warmup.Name:              planner.WarmUpRequest,
 }
 
 // queues indexes live instances' messages by resource, decoding each one once.
@@ -108,12 +108,12 @@ func (qs queues) forget(q *queue, id string, touched map[string]bool) {
 	delete(q.unread, id)
 }
 
-func (qs queues) pending(resource string) []pipeline.Pending {
-	pending := make([]pipeline.Pending, 0, len(qs.byResource[resource]))
+func (qs queues) pending(resource string) []planner.Pending {
+	pending := make([]planner.Pending, 0, len(qs.byResource[resource]))
 	for m := range qs.byResource[resource] {
 		for _, partition := range m.Partitions() {
-			pending = append(pending, pipeline.Pending{
-				Replica: pipeline.Replica{Instance: m.Target, Partition: partition}, Hop: helix.Hop{From: m.From, To: m.To},
+			pending = append(pending, planner.Pending{
+				Replica: planner.Replica{Instance: m.Target, Partition: partition}, Hop: helix.Hop{From: m.From, To: m.To},
 				Kind: kinds[m.Type], ID: m.ID, Batched: len(m.Batch) > 1,
 			})
 		}

@@ -9,12 +9,12 @@ import (
 	"github.com/cenkalti/backoff/v4"
 
 	"github.com/strand/strand/capability"
-	"github.com/strand/strand/controller/internal/pipeline"
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/concur"
 	"github.com/strand/strand/internal/core"
-	"github.com/strand/strand/internal/layout"
-	"github.com/strand/strand/internal/zkconn"
+	"github.com/strand/strand/internal/helix/layout"
+	"github.com/strand/strand/internal/helix/planner"
+	"github.com/strand/strand/internal/zk/zkconn"
 	"github.com/strand/strand/spectator"
 )
 
@@ -30,9 +30,9 @@ type term struct {
 	optional map[string]spectator.Topic // The topics that only some clusters need.
 
 	snap         *spectator.Snapshot
-	shared       pipeline.Cluster
+	shared       planner.Cluster
 	configErr    error // Why the cluster config cannot be read.
-	constraints  pipeline.Constraints
+	constraints  planner.Constraints
 	capabilities *capability.Reading
 	viewTypes    []string
 	paused       bool
@@ -45,8 +45,8 @@ type term struct {
 
 	dirty        map[string]bool // The resources to compute.
 	membersDirty bool            // Whether instances or the cluster's mode have changed.
-	results      map[string]*pipeline.Result
-	busy         map[string]*pipeline.Resource // Those whose results want or await messages.
+	results      map[string]*planner.Result
+	busy         map[string]*planner.Resource // Those whose results want or await messages.
 	wakes        map[string]time.Time
 
 	failed  map[subject]bool
@@ -62,10 +62,10 @@ func (c *candidate) lead(ctx context.Context, f *fence) error {
 		candidate: c, fence: f, session: core.SessionName(f.session.ID()),
 		optional: map[string]spectator.Topic{}, queues: newQueues(), absences: map[string]*absence{},
 		opaque: map[string]error{}, unreadable: map[string]map[string]error{},
-		dirty: map[string]bool{}, results: map[string]*pipeline.Result{}, busy: map[string]*pipeline.Resource{},
-		wakes: map[string]time.Time{}, failed: map[subject]bool{}, pace: zkconn.NewBackoff(),
+		dirty: map[string]bool{}, results: map[string]*planner.Result{}, busy: map[string]*planner.Resource{},
+		wakes: map[string]time.Time{}, failed: map[subject]bool{}, pace: concur.NewBackoff(),
 	}
-	t.shared.Instances = map[string]*pipeline.Instance{}
+	t.shared.Instances = map[string]*planner.Instance{}
 	t.shared.Revision = func(instance, name string) int { return t.capabilities.Revision(instance, name) }
 	t.listener = spectator.New((*helix.Cluster)(c.cluster)).Listen(
 		spectator.Controller(), spectator.ClusterConfig(), spectator.StateModels(), spectator.InstanceConfigs(),

@@ -5,22 +5,22 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/strand/strand/controller/internal/pipeline"
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/core"
-	"github.com/strand/strand/internal/layout"
-	"github.com/strand/strand/internal/zkconn"
+	"github.com/strand/strand/internal/helix/layout"
+	"github.com/strand/strand/internal/helix/planner"
+	"github.com/strand/strand/internal/zk/zkconn"
 	"github.com/strand/strand/spectator"
 )
 
 // publishViews appends the writes that bring a resource's external and customized
 // views up to date. A resource that is stopped still needs them to be true.
-func (t *term) publishViews(writes []write, r *pipeline.Resource) []write {
+func (t *term) publishViews(writes []write, r *planner.Resource) []write {
 	stored, _ := t.snap.ExternalViews().Get(r.Name)
 	unknown := slices.AppendSeq(slices.Collect(maps.Keys(t.opaque)), maps.Keys(t.unreadable[r.Name]))
 	// An ideal state that cannot be read is no reason to delete a view.
 	dropped := isMissing(t.snap.IdealStates().Err(r.Name))
-	if view := pipeline.ExternalView(r, stored, unknown); view != nil || r.Ideal != nil || dropped {
+	if view := planner.ExternalView(r, stored, unknown); view != nil || r.Ideal != nil || dropped {
 		writes = t.publish(writes, layout.ExternalViews, t.snap.ExternalViews(), r.Name, view)
 	}
 	for _, stateType := range t.viewTypes {
@@ -30,7 +30,7 @@ func (t *term) publishViews(writes []write, r *pipeline.Resource) []write {
 				states[name] = state
 			}
 		}
-		view := pipeline.CustomizedView(r, states)
+		view := planner.CustomizedView(r, states)
 		writes = t.publish(writes, layout.CustomizedViews.Child(stateType), t.snap.CustomizedViews(stateType), r.Name, view)
 	}
 	return writes
@@ -40,7 +40,7 @@ func (t *term) publishViews(writes []write, r *pipeline.Resource) []write {
 func (t *term) publish(writes []write, dir helix.Path, views spectator.Set[*helix.View], name string, view *helix.Record) []write {
 	stored, err := views.Get(name)
 	exists := !isMissing(err)
-	if view == nil && !exists || view != nil && pipeline.Shows(stored, view) {
+	if view == nil && !exists || view != nil && planner.Shows(stored, view) {
 		return writes
 	}
 	size := stored.Field(layout.BucketSizeField)

@@ -8,7 +8,7 @@ import (
 
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/concur"
-	"github.com/strand/strand/internal/zkconn"
+	"github.com/strand/strand/internal/zk/zkconn"
 )
 
 // inFlight is how many requests a leader keeps on the wire.

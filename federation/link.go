@@ -12,7 +12,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/strand/strand/helix"
-	"github.com/strand/strand/internal/zkconn"
+	"github.com/strand/strand/internal/concur"
 	"github.com/strand/strand/routing"
 	"github.com/strand/strand/spectator"
 )
@@ -77,7 +77,7 @@ func (l *link) retry(complaint string, attempt func() error) {
 			return
 		}
 		l.pool.log.Warn(complaint, zap.String("secondary", l.remote.Alias), zap.Error(err))
-		if zkconn.Sleep(l.life, pace.NextBackOff()) != nil {
+		if concur.Sleep(l.life, pace.NextBackOff()) != nil {
 			return
 		}
 	}

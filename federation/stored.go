@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/strand/strand/helix"
-	"github.com/strand/strand/internal/layout"
+	"github.com/strand/strand/internal/helix/layout"
 )
 
 // The stored secondaries are one record of the primary's property store, with a

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/strand/strand/internal/core"
-	"github.com/strand/strand/internal/zkconn"
+	"github.com/strand/strand/internal/zk/zkconn"
 )
 
 // A Client reaches the clusters of one ZooKeeper ensemble. It connects when

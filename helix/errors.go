@@ -4,7 +4,7 @@ import (
 	"errors"
 
 	"github.com/strand/strand/internal/core"
-	"github.com/strand/strand/internal/zkconn"
+	"github.com/strand/strand/internal/zk/zkconn"
 )
 
 // Every package of Strand wraps these errors with the operation and the path.

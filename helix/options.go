@@ -10,7 +10,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/strand/strand/internal/core"
-	"github.com/strand/strand/internal/zkconn"
+	"github.com/strand/strand/internal/zk/zkconn"
 )
 
 // An Option configures a [Client], and through it every role built on it.

@@ -14,7 +14,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/strand/strand/helix"
-	"github.com/strand/strand/internal/recorded"
+	"github.com/strand/strand/internal/testkit/recorded"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }

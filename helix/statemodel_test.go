@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/strand/strand/helix"
-	"github.com/strand/strand/internal/recorded"
+	"github.com/strand/strand/internal/testkit/recorded"
 )
 
 func TestBuiltInModelsAreJavas(t *testing.T) {

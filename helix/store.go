@@ -7,7 +7,7 @@ import (
 	"fmt"
 
 	"github.com/strand/strand/internal/core"
-	"github.com/strand/strand/internal/zkconn"
+	"github.com/strand/strand/internal/zk/zkconn"
 )
 
 // A Store reads and writes the records of one subtree. Its calls wait for

@@ -8,8 +8,9 @@ import (
 
 	"github.com/cenkalti/backoff/v4"
 
+	"github.com/strand/strand/internal/concur"
 	"github.com/strand/strand/internal/core"
-	"github.com/strand/strand/internal/zkconn"
+	"github.com/strand/strand/internal/zk/zkconn"
 )
 
 // Update reads the record at path, lets change edit it, and writes it back if
@@ -56,7 +57,7 @@ func (u *update) run(ctx context.Context, path Path) error {
 			return err
 		}
 		u.unconfirmed = nil
-		if waitErr := zkconn.Sleep(ctx, pace.NextBackOff()); waitErr != nil {
+		if waitErr := concur.Sleep(ctx, pace.NextBackOff()); waitErr != nil {
 			return errors.Join(err, waitErr)
 		}
 	}

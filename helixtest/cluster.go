@@ -11,9 +11,9 @@ import (
 	"github.com/strand/strand/admin"
 	"github.com/strand/strand/controller"
 	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/concur"
 	"github.com/strand/strand/internal/core"
-	"github.com/strand/strand/internal/layout"
-	"github.com/strand/strand/internal/zkconn"
+	"github.com/strand/strand/internal/helix/layout"
 )
 
 // patience bounds the waits that a test would otherwise sit in until it is killed.
@@ -193,7 +193,7 @@ func (c *Cluster) WaitLive(ctx context.Context, instances ...string) error {
 	defer cancel()
 	for _, instance := range instances {
 		for c.session(instance) == 0 {
-			if err := zkconn.Sleep(ctx, 5*time.Millisecond); err != nil {
+			if err := concur.Sleep(ctx, 5*time.Millisecond); err != nil {
 				return fmt.Errorf("wait for instance %q to be live: %w", instance, err)
 			}
 		}

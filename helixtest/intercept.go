@@ -3,8 +3,8 @@ package helixtest
 import (
 	"errors"
 
-	"github.com/strand/strand/internal/zkserver"
-	"github.com/strand/strand/internal/zkwire"
+	"github.com/strand/strand/internal/zk/zkserver"
+	"github.com/strand/strand/internal/zk/zkwire"
 )
 
 // An Op is the kind of a [Request].

@@ -7,8 +7,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/strand/strand/internal/zkserver"
-	"github.com/strand/strand/internal/znodes"
+	"github.com/strand/strand/internal/zk/zkserver"
+	"github.com/strand/strand/internal/zk/znodes"
 )
 
 // unknownSession owns the loaded ephemeral nodes that name no session. No client is given this id.

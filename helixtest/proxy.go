@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/strand/strand/internal/zkserver"
+	"github.com/strand/strand/internal/zk/zkserver"
 )
 
 // A link holds at most proxyChunks reads of proxyChunkSize bytes in each direction.

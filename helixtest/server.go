@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/strand/strand/internal/zkserver"
+	"github.com/strand/strand/internal/zk/zkserver"
 )
 
 // TB is the part of testing.TB that this package uses.

@@ -14,8 +14,8 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/strand/strand/helixtest"
-	"github.com/strand/strand/internal/recorded"
-	"github.com/strand/strand/internal/zkconn"
+	"github.com/strand/strand/internal/testkit/recorded"
+	"github.com/strand/strand/internal/zk/zkconn"
 )
 
 const patience = time.Minute

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/strand/strand/helix"
-	"github.com/strand/strand/internal/layout"
+	"github.com/strand/strand/internal/helix/layout"
 )
 
 const (

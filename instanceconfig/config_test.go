@@ -10,8 +10,8 @@ import (
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/helixtest"
 	ic "github.com/strand/strand/instanceconfig"
-	"github.com/strand/strand/internal/recorded"
-	"github.com/strand/strand/internal/testenv"
+	"github.com/strand/strand/internal/testkit/recorded"
+	"github.com/strand/strand/internal/testkit/testenv"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/strand/strand/helix"
-	"github.com/strand/strand/internal/layout"
+	"github.com/strand/strand/internal/helix/layout"
 )
 
 // An Edit changes some fields of a config and leaves the rest. It is run again

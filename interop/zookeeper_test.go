@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/strand/strand/helixtest"
-	"github.com/strand/strand/internal/zksuite"
+	"github.com/strand/strand/internal/testkit/zksuite"
 	"github.com/strand/strand/interop/internal/java"
 )
 

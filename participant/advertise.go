@@ -6,8 +6,8 @@ import (
 	"github.com/strand/strand/capability"
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/instanceconfig"
-	"github.com/strand/strand/internal/layout"
-	"github.com/strand/strand/internal/warmup"
+	"github.com/strand/strand/internal/helix/layout"
+	"github.com/strand/strand/internal/helix/warmup"
 )
 
 // advertisement returns what the instance says of its capabilities, as the fields

@@ -13,9 +13,10 @@ import (
 
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/instanceconfig"
+	"github.com/strand/strand/internal/concur"
 	"github.com/strand/strand/internal/core"
-	"github.com/strand/strand/internal/layout"
-	"github.com/strand/strand/internal/zkconn"
+	"github.com/strand/strand/internal/helix/layout"
+	"github.com/strand/strand/internal/zk/zkconn"
 )
 
 // truce is how long the config must go without repair for a fight over it to
@@ -179,7 +180,7 @@ func (t *term) keepConfig() {
 			pace.Reset()
 		}
 		lastRepair = time.Now()
-		_ = zkconn.Sleep(t.ctx, pace.NextBackOff())
+		_ = concur.Sleep(t.ctx, pace.NextBackOff())
 	}
 }
 

@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"github.com/strand/strand/helix"
-	"github.com/strand/strand/internal/layout"
-	"github.com/strand/strand/internal/zkconn"
+	"github.com/strand/strand/internal/helix/layout"
+	"github.com/strand/strand/internal/zk/zkconn"
 )
 
 const (

@@ -10,8 +10,8 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/strand/strand/helix"
-	"github.com/strand/strand/internal/layout"
-	"github.com/strand/strand/internal/message"
+	"github.com/strand/strand/internal/helix/layout"
+	"github.com/strand/strand/internal/helix/message"
 )
 
 const (

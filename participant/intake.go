@@ -15,10 +15,9 @@ import (
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/concur"
 	"github.com/strand/strand/internal/core"
-	"github.com/strand/strand/internal/layout"
-	"github.com/strand/strand/internal/message"
-	"github.com/strand/strand/internal/warmup"
-	"github.com/strand/strand/internal/zkconn"
+	"github.com/strand/strand/internal/helix/layout"
+	"github.com/strand/strand/internal/helix/message"
+	"github.com/strand/strand/internal/helix/warmup"
 )
 
 const (
@@ -108,7 +107,7 @@ func (t *term) intake() {
 			return
 		}
 		for n := t.seen.len(); n > shortQueue && time.Since(listed) < time.Duration(n)*pausePerQueued; n = t.seen.len() {
-			if zkconn.Sleep(t.ctx, shortQueue*pausePerQueued) != nil {
+			if concur.Sleep(t.ctx, shortQueue*pausePerQueued) != nil {
 				return
 			}
 		}

@@ -13,9 +13,10 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/concur"
 	"github.com/strand/strand/internal/core"
-	"github.com/strand/strand/internal/layout"
-	"github.com/strand/strand/internal/zkconn"
+	"github.com/strand/strand/internal/helix/layout"
+	"github.com/strand/strand/internal/zk/zkconn"
 )
 
 // join makes one attempt to go live, and starts the term if it succeeds.
@@ -166,7 +167,7 @@ func (t *term) contend(ctx context.Context, attempt func() error) error {
 		if !errors.Is(err, errRaced) {
 			return err
 		}
-		if stop := zkconn.Sleep(ctx, pause); stop != nil {
+		if stop := concur.Sleep(ctx, pause); stop != nil {
 			return errors.Join(err, stop)
 		}
 	}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/concur"
-	"github.com/strand/strand/internal/zkconn"
+	"github.com/strand/strand/internal/zk/zkconn"
 )
 
 // A Lease is the assurance that no other instance has been promoted to an

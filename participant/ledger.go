@@ -6,7 +6,7 @@ import (
 
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/core"
-	"github.com/strand/strand/internal/layout"
+	"github.com/strand/strand/internal/helix/layout"
 )
 
 // A header is the simple fields of a resource's record. It is not changed once

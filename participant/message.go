@@ -13,8 +13,8 @@ import (
 
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/core"
-	"github.com/strand/strand/internal/layout"
-	"github.com/strand/strand/internal/message"
+	"github.com/strand/strand/internal/helix/layout"
+	"github.com/strand/strand/internal/helix/message"
 )
 
 // UserMessage is the type that applications, Pinot among them, give their

@@ -13,8 +13,8 @@ import (
 
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/helixtest"
-	"github.com/strand/strand/internal/message"
-	"github.com/strand/strand/internal/warmup"
+	"github.com/strand/strand/internal/helix/message"
+	"github.com/strand/strand/internal/helix/warmup"
 	"github.com/strand/strand/participant"
 )
 

@@ -14,8 +14,8 @@ import (
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/concur"
 	"github.com/strand/strand/internal/core"
-	"github.com/strand/strand/internal/message"
-	"github.com/strand/strand/internal/zkconn"
+	"github.com/strand/strand/internal/helix/message"
+	"github.com/strand/strand/internal/zk/zkconn"
 )
 
 // ErrDuplicate reports that another process runs under the same instance id.
@@ -154,7 +154,7 @@ func (p *Participant) retire(t *term) {
 
 // rejoin tries until it has a new term, or returns nil once closed.
 func (p *Participant) rejoin(own *core.Cluster) *term {
-	for pace := zkconn.NewBackoff(); p.ctx.Err() == nil; _ = zkconn.Sleep(p.ctx, pace.NextBackOff()) {
+	for pace := concur.NewBackoff(); p.ctx.Err() == nil; _ = concur.Sleep(p.ctx, pace.NextBackOff()) {
 		t, err := p.join(p.ctx, own)
 		if err == nil {
 			return t
@@ -178,7 +178,7 @@ func (p *Participant) Leave(ctx context.Context, drain func(context.Context) err
 	var marked, drained error
 	if t := p.term.Load(); t != nil {
 		if marked = t.stopServing(ctx); marked == nil {
-			_ = zkconn.Sleep(ctx, leavingHalf(ctx, p.notice)) // A short notice is no failure.
+			_ = concur.Sleep(ctx, leavingHalf(ctx, p.notice)) // A short notice is no failure.
 		}
 	}
 	if drain != nil {

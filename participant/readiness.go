@@ -11,8 +11,8 @@ import (
 
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/instanceconfig"
-	"github.com/strand/strand/internal/layout"
-	"github.com/strand/strand/internal/message"
+	"github.com/strand/strand/internal/helix/layout"
+	"github.com/strand/strand/internal/helix/message"
 	"github.com/strand/strand/spectator"
 )
 

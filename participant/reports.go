@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/strand/strand/helix"
-	"github.com/strand/strand/internal/layout"
-	"github.com/strand/strand/internal/message"
-	"github.com/strand/strand/internal/warmup"
+	"github.com/strand/strand/internal/helix/layout"
+	"github.com/strand/strand/internal/helix/message"
+	"github.com/strand/strand/internal/helix/warmup"
 )
 
 // A CustomizedState is a state of the application's own for one replica, such as

@@ -18,8 +18,8 @@ import (
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/helixtest"
 	"github.com/strand/strand/internal/core"
-	"github.com/strand/strand/internal/message"
-	"github.com/strand/strand/internal/recorded"
+	"github.com/strand/strand/internal/helix/message"
+	"github.com/strand/strand/internal/testkit/recorded"
 	"github.com/strand/strand/participant"
 )
 

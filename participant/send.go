@@ -13,7 +13,7 @@ import (
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/concur"
 	"github.com/strand/strand/internal/core"
-	"github.com/strand/strand/internal/message"
+	"github.com/strand/strand/internal/helix/message"
 )
 
 // A Reply is one recipient's answer.

@@ -14,7 +14,7 @@ import (
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/helixtest"
 	"github.com/strand/strand/instanceconfig"
-	"github.com/strand/strand/internal/message"
+	"github.com/strand/strand/internal/helix/message"
 	"github.com/strand/strand/participant"
 )
 

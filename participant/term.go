@@ -13,8 +13,8 @@ import (
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/concur"
 	"github.com/strand/strand/internal/core"
-	"github.com/strand/strand/internal/layout"
-	"github.com/strand/strand/internal/zkconn"
+	"github.com/strand/strand/internal/helix/layout"
+	"github.com/strand/strand/internal/zk/zkconn"
 )
 
 // inFlight is how many nodes a bulk job reads or writes at once.
@@ -135,7 +135,7 @@ func (t *term) retry(ctx context.Context, f func() error) error {
 
 // persist runs f until it succeeds, and reports false if the term ends first.
 func (t *term) persist(what string, f func() error) bool {
-	for pace := zkconn.NewBackoff(); t.ctx.Err() == nil; _ = zkconn.Sleep(t.ctx, pace.NextBackOff()) {
+	for pace := concur.NewBackoff(); t.ctx.Err() == nil; _ = concur.Sleep(t.ctx, pace.NextBackOff()) {
 		err := t.retry(t.ctx, f)
 		switch {
 		case err == nil:
@@ -156,7 +156,7 @@ func (t *term) trouble(what string, err error) {
 
 // audit makes up for watch events that never came.
 func (t *term) audit() {
-	for zkconn.Sleep(t.ctx, t.session.Timeout()) == nil {
+	for concur.Sleep(t.ctx, t.session.Timeout()) == nil {
 		for _, w := range t.watches() {
 			stat, err := t.session.Stat(t.ctx, w.path)
 			if (err == nil || errors.Is(err, helix.ErrNotFound)) && lastChange(stat) != w.read.Load() {

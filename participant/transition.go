@@ -13,7 +13,7 @@ import (
 
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/core"
-	"github.com/strand/strand/internal/message"
+	"github.com/strand/strand/internal/helix/message"
 )
 
 // A Transition is the controller's order to take one replica to another state.

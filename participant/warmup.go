@@ -9,9 +9,9 @@ import (
 
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/concur"
-	"github.com/strand/strand/internal/layout"
-	"github.com/strand/strand/internal/warmup"
-	"github.com/strand/strand/internal/zkconn"
+	"github.com/strand/strand/internal/helix/layout"
+	"github.com/strand/strand/internal/helix/warmup"
+	"github.com/strand/strand/internal/zk/zkconn"
 )
 
 // A WarmUp is the controller's request that a replica catch up before it is

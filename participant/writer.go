@@ -10,8 +10,7 @@ import (
 
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/concur"
-	"github.com/strand/strand/internal/layout"
-	"github.com/strand/strand/internal/zkconn"
+	"github.com/strand/strand/internal/helix/layout"
 )
 
 // A writer is the one goroutine that stores a term's states, deletes its messages
@@ -106,7 +105,7 @@ func (w *writer) run() {
 		}
 		// Rewriting a huge record over and over must not take a whole core.
 		if spent > 5*time.Millisecond {
-			_ = zkconn.Sleep(w.t.ctx, min(2*spent, time.Second))
+			_ = concur.Sleep(w.t.ctx, min(2*spent, time.Second))
 		}
 	}
 }

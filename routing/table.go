@@ -9,7 +9,7 @@ import (
 	"unicode/utf16"
 
 	"github.com/strand/strand/helix"
-	"github.com/strand/strand/internal/layout"
+	"github.com/strand/strand/internal/helix/layout"
 	"github.com/strand/strand/pinot"
 	"github.com/strand/strand/routing/internal/prune"
 	"github.com/strand/strand/routing/internal/replicas"

@@ -11,7 +11,7 @@ import (
 
 	"github.com/strand/strand/capability"
 	"github.com/strand/strand/helix"
-	"github.com/strand/strand/internal/layout"
+	"github.com/strand/strand/internal/helix/layout"
 	"github.com/strand/strand/pinot"
 	"github.com/strand/strand/spectator"
 )

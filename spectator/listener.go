@@ -12,7 +12,7 @@ import (
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/core"
 	"github.com/strand/strand/internal/watch"
-	"github.com/strand/strand/internal/zkconn"
+	"github.com/strand/strand/internal/zk/zkconn"
 )
 
 // A Listener keeps some topics of a spectator watched, through any number of

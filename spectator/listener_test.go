@@ -17,7 +17,7 @@ import (
 
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/helixtest"
-	"github.com/strand/strand/internal/testenv"
+	"github.com/strand/strand/internal/testkit/testenv"
 	"github.com/strand/strand/spectator"
 )
 

@@ -3,7 +3,7 @@ package spectator
 import (
 	"strings"
 
-	"github.com/strand/strand/internal/layout"
+	"github.com/strand/strand/internal/helix/layout"
 )
 
 // Decisions about work rest on these, so they must never lag behind the work

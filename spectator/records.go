@@ -4,7 +4,7 @@ import (
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/instanceconfig"
 	"github.com/strand/strand/internal/core"
-	"github.com/strand/strand/internal/layout"
+	"github.com/strand/strand/internal/helix/layout"
 )
 
 // LiveInstances returns the running participants by id.

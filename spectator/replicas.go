@@ -6,7 +6,7 @@ import (
 	"sync"
 
 	"github.com/strand/strand/helix"
-	"github.com/strand/strand/internal/layout"
+	"github.com/strand/strand/internal/helix/layout"
 	"github.com/strand/strand/internal/pmap"
 )
 

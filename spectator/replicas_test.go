@@ -8,8 +8,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/strand/strand/helix"
-	"github.com/strand/strand/internal/recorded"
-	"github.com/strand/strand/internal/testenv"
+	"github.com/strand/strand/internal/testkit/recorded"
+	"github.com/strand/strand/internal/testkit/testenv"
 	"github.com/strand/strand/spectator"
 )
 

@@ -3,7 +3,7 @@ package spectator
 import (
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/core"
-	"github.com/strand/strand/internal/layout"
+	"github.com/strand/strand/internal/helix/layout"
 	"github.com/strand/strand/internal/watch"
 )
 

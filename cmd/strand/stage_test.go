@@ -19,8 +19,8 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/strand/strand/helixtest"
-	"github.com/strand/strand/internal/recorded"
-	"github.com/strand/strand/internal/testenv"
+	"github.com/strand/strand/internal/testkit/recorded"
+	"github.com/strand/strand/internal/testkit/testenv"
 )
 
 // A stage is the servers and the background processes of one transcript.

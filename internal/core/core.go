@@ -8,7 +8,7 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/strand/strand/internal/zkconn"
+	"github.com/strand/strand/internal/zk/zkconn"
 )
 
 // A Client is a link to one ensemble, and the settings that go with it.

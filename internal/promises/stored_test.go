@@ -10,11 +10,11 @@ import (
 	"github.com/strand/strand/capability"
 	"github.com/strand/strand/federation"
 	"github.com/strand/strand/helix"
-	"github.com/strand/strand/internal/layout"
-	"github.com/strand/strand/internal/message"
-	"github.com/strand/strand/internal/resourcespec"
-	"github.com/strand/strand/internal/testenv"
-	"github.com/strand/strand/internal/warmup"
+	"github.com/strand/strand/internal/helix/layout"
+	"github.com/strand/strand/internal/helix/message"
+	"github.com/strand/strand/internal/helix/resourcespec"
+	"github.com/strand/strand/internal/helix/warmup"
+	"github.com/strand/strand/internal/testkit/testenv"
 	"github.com/strand/strand/spectator"
 )
 

@@ -4,7 +4,7 @@ import (
 	"context"
 	"sync"
 
-	"github.com/strand/strand/internal/zkconn"
+	"github.com/strand/strand/internal/zk/zkconn"
 )
 
 // A Cache follows what its subscriptions want. It runs while it has any.

@@ -6,7 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/strand/strand/internal/zkconn"
+	"github.com/strand/strand/internal/zk/zkconn"
 )
 
 // ErrUnread is why a tree is stale before the cache first reaches ZooKeeper.

@@ -5,7 +5,7 @@ import (
 	"sync"
 
 	"github.com/strand/strand/internal/concur"
-	"github.com/strand/strand/internal/zkconn"
+	"github.com/strand/strand/internal/zk/zkconn"
 )
 
 // An inbox takes the link's events for the loop. It folds repeats, so it holds

@@ -9,7 +9,8 @@ import (
 	"github.com/cenkalti/backoff/v4"
 	"go.uber.org/zap"
 
-	"github.com/strand/strand/internal/zkconn"
+	"github.com/strand/strand/internal/concur"
+	"github.com/strand/strand/internal/zk/zkconn"
 )
 
 // backlogShare is how many reads of new subscriptions a change may wait behind.
@@ -31,7 +32,7 @@ type loop[V any] struct {
 // run follows ZooKeeper until ctx ends or the link is closed.
 func (l *loop[V]) run(ctx context.Context) error {
 	defer l.cache.link.Subscribe(l.inbox.receive)()
-	pace := zkconn.NewBackoff()
+	pace := concur.NewBackoff()
 	for {
 		session, err := l.cache.link.Connected(ctx)
 		if err != nil {
@@ -46,7 +47,7 @@ func (l *loop[V]) run(ctx context.Context) error {
 			return zkconn.ErrClosed
 		}
 		l.lapse(err)
-		_ = zkconn.Sleep(ctx, pace.NextBackOff()) // Connected reports the context's end.
+		_ = concur.Sleep(ctx, pace.NextBackOff()) // Connected reports the context's end.
 	}
 }
 
@@ -73,7 +74,7 @@ func (l *loop[V]) revalidate(ctx context.Context, session *zkconn.Session) error
 func (l *loop[V]) follow(ctx context.Context) error {
 	recheck := time.NewTimer(l.Recheck)
 	defer recheck.Stop()
-	retries := retryTimer{pace: zkconn.NewBackoff()}
+	retries := retryTimer{pace: concur.NewBackoff()}
 	for {
 		if ended := l.tree.epoch.ended.Load(); ended != nil {
 			return ended.err

@@ -7,7 +7,7 @@ import (
 
 	"github.com/strand/strand/internal/concur"
 	"github.com/strand/strand/internal/core"
-	"github.com/strand/strand/internal/zkconn"
+	"github.com/strand/strand/internal/zk/zkconn"
 )
 
 // inFlight is how many requests one cache keeps on the wire.

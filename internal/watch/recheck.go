@@ -11,7 +11,7 @@ import (
 
 	"github.com/strand/strand/internal/concur"
 	"github.com/strand/strand/internal/core"
-	"github.com/strand/strand/internal/zkconn"
+	"github.com/strand/strand/internal/zk/zkconn"
 )
 
 // ZooKeeper can batch reads, but not stats. Up to smallNode bytes, reading a node

@@ -5,7 +5,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/strand/strand/internal/zkconn"
+	"github.com/strand/strand/internal/zk/zkconn"
 )
 
 // A Subscription is one user's share of a cache. It counts its wants: each Add

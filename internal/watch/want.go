@@ -14,7 +14,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/strand/strand/internal/core"
-	"github.com/strand/strand/internal/zkconn"
+	"github.com/strand/strand/internal/zk/zkconn"
 )
 
 // A Rule says what to watch at a path, and what that brings in.

@@ -15,7 +15,7 @@ import (
 
 	"github.com/strand/strand/admin"
 	"github.com/strand/strand/helix"
-	"github.com/strand/strand/internal/zkconn"
+	"github.com/strand/strand/internal/concur"
 )
 
 // idle measures a spectator and a participant at rest, each in a new process.
@@ -84,10 +84,10 @@ func idlePercent(ctx context.Context) (float64, error) {
 		_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // It fails only on a bad argument.
 		return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 	}
-	if err := zkconn.Sleep(ctx, settle); err != nil {
+	if err := concur.Sleep(ctx, settle); err != nil {
 		return 0, err
 	}
 	before := used()
-	err := zkconn.Sleep(ctx, rest)
+	err := concur.Sleep(ctx, rest)
 	return 100 * (used() - before).Seconds() / rest.Seconds(), err
 }

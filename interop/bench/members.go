@@ -12,9 +12,9 @@ import (
 
 	"github.com/strand/strand/admin"
 	"github.com/strand/strand/helix"
-	"github.com/strand/strand/internal/layout"
-	"github.com/strand/strand/internal/message"
-	"github.com/strand/strand/internal/zkconn"
+	"github.com/strand/strand/internal/helix/layout"
+	"github.com/strand/strand/internal/helix/message"
+	"github.com/strand/strand/internal/zk/zkconn"
 	"github.com/strand/strand/interop/internal/java"
 	"github.com/strand/strand/spectator"
 )

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/strand/strand/helix"
-	"github.com/strand/strand/internal/zkconn"
+	"github.com/strand/strand/internal/concur"
 	"github.com/strand/strand/interop/chaos/node"
 )
 
@@ -25,7 +25,7 @@ func poll(ctx context.Context, try func() error) error {
 	defer cancel()
 	for {
 		err := try()
-		if err == nil || zkconn.Sleep(ctx, 40*time.Millisecond) != nil {
+		if err == nil || concur.Sleep(ctx, 40*time.Millisecond) != nil {
 			return err
 		}
 	}

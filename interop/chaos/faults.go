@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/strand/strand/helixtest"
-	"github.com/strand/strand/internal/zkconn"
+	"github.com/strand/strand/internal/concur"
 )
 
 // strike returns once every mishap is over, and every JVM is up again.
@@ -18,7 +18,7 @@ func (r *rig) strike(ctx context.Context, all ...mishap) error {
 	var mishaps errgroup.Group
 	for _, m := range all {
 		mishaps.Go(func() error {
-			if err := zkconn.Sleep(ctx, m.after); err != nil {
+			if err := concur.Sleep(ctx, m.after); err != nil {
 				return err
 			}
 			return m.befall(ctx, r.processes[m.target])
@@ -42,12 +42,12 @@ func (m mishap) befall(ctx context.Context, p process) error {
 		return p.expire(ctx)
 	case "kill":
 		p.Kill()
-		return errors.Join(zkconn.Sleep(ctx, m.length), p.start(ctx))
+		return errors.Join(concur.Sleep(ctx, m.length), p.start(ctx))
 	case "pause":
-		return errors.Join(p.Pause(), zkconn.Sleep(ctx, m.length), p.Resume())
+		return errors.Join(p.Pause(), concur.Sleep(ctx, m.length), p.Resume())
 	default:
 		defer breakLinks(p, linkFaults[m.verb])()
-		return zkconn.Sleep(ctx, m.length)
+		return concur.Sleep(ctx, m.length)
 	}
 }
 

@@ -16,7 +16,7 @@ import (
 	"github.com/strand/strand/capability"
 	"github.com/strand/strand/controller"
 	"github.com/strand/strand/helix"
-	"github.com/strand/strand/internal/zkconn"
+	"github.com/strand/strand/internal/concur"
 	"github.com/strand/strand/interop/chaos/history"
 	"github.com/strand/strand/interop/chaos/node"
 	"github.com/strand/strand/interop/internal/java"
@@ -125,7 +125,7 @@ func (h *household) awaitRecovery(ctx context.Context, joins int) error {
 		if err == nil && leased && h.server.Status().Joins > joins && plan.Clusters[0].Status == routing.StatusOK && h.tracker.Check(need) == nil {
 			return nil
 		}
-		if zkconn.Sleep(ctx, 10*time.Millisecond) != nil {
+		if concur.Sleep(ctx, 10*time.Millisecond) != nil {
 			return errors.Join(err, fmt.Errorf("no recovery: leased %t, %+v", leased, h.server.Status()))
 		}
 	}
@@ -134,7 +134,7 @@ func (h *household) awaitRecovery(ctx context.Context, joins int) error {
 // usage takes the least of several looks, since work in flight is no leak.
 func usage(ctx context.Context, zookeeper *java.ZooKeeper) (least history.Usage, err error) {
 	for look := range 8 {
-		if err := zkconn.Sleep(ctx, 200*time.Millisecond); err != nil {
+		if err := concur.Sleep(ctx, 200*time.Millisecond); err != nil {
 			return least, err
 		}
 		metrics, err := zookeeper.Metrics(ctx)

@@ -19,7 +19,7 @@ import (
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/helixtest"
 	"github.com/strand/strand/instanceconfig"
-	"github.com/strand/strand/internal/zkconn"
+	"github.com/strand/strand/internal/concur"
 	"github.com/strand/strand/interop/chaos/history"
 	"github.com/strand/strand/interop/chaos/node"
 	"github.com/strand/strand/pinot"
@@ -89,9 +89,9 @@ func (r *rig) rollBackHeld(ctx context.Context, name string, deaf bool, e *histo
 		defer breakLinks(r.processes["broker"], (*helixtest.Proxy).Silence)()
 	}
 	s := r.site(name)
-	err := errors.Join(s.SetHold(ctx, node.Capability, node.OldBuild, "rolling back"), zkconn.Sleep(ctx, node.SessionTimeout))
+	err := errors.Join(s.SetHold(ctx, node.Capability, node.OldBuild, "rolling back"), concur.Sleep(ctx, node.SessionTimeout))
 	e.Held.From = history.Now()
-	if err = errors.Join(err, zkconn.Sleep(ctx, node.QueryTimeout)); err == nil {
+	if err = errors.Join(err, concur.Sleep(ctx, node.QueryTimeout)); err == nil {
 		err = r.restartInTurn(ctx, []string{name}, node.OldBuild)
 	}
 	e.Held.Until = history.Now()
@@ -110,7 +110,7 @@ func (r *rig) rollBackUnheld(ctx context.Context, name string, deaf bool, e *his
 	if err := errors.Join(p.start(ctx), awaitServing(ctx, p)); err != nil || !deaf {
 		return err
 	}
-	return zkconn.Sleep(ctx, node.SessionTimeout+time.Second)
+	return concur.Sleep(ctx, node.SessionTimeout+time.Second)
 }
 
 // whileEditing runs work while an operator keeps adding fields to the configs of
@@ -119,7 +119,7 @@ func (r *rig) whileEditing(ctx context.Context, work func() error) error {
 	editing, stop := context.WithCancel(ctx)
 	var operator errgroup.Group
 	operator.Go(func() error {
-		for zkconn.Sleep(editing, 5*time.Millisecond) == nil {
+		for concur.Sleep(editing, 5*time.Millisecond) == nil {
 			for _, name := range servers {
 				if err := r.editUnlessServing(ctx, name); err != nil {
 					return err
@@ -170,7 +170,7 @@ func (r *rig) readFields(ctx context.Context) error {
 func (r *rig) relink(ctx context.Context, length time.Duration) error {
 	return errors.Join(
 		federation.RemoveRemote(ctx, r.east.Cluster(), node.Alias),
-		zkconn.Sleep(ctx, length),
+		concur.Sleep(ctx, length),
 		federation.AddRemote(ctx, r.east.Cluster(), r.remote))
 }
 

@@ -25,7 +25,7 @@ import (
 	"github.com/strand/strand/federation"
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/helixtest"
-	"github.com/strand/strand/internal/testenv"
+	"github.com/strand/strand/internal/testkit/testenv"
 	"github.com/strand/strand/observe/prommetrics"
 	"github.com/strand/strand/participant"
 	"github.com/strand/strand/routing"

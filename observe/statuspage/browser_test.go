@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/strand/strand/internal/testenv"
+	"github.com/strand/strand/internal/testkit/testenv"
 	"github.com/strand/strand/pinot"
 	"github.com/strand/strand/spectator"
 )

@@ -17,7 +17,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/stretchr/testify/require"
 
-	"github.com/strand/strand/internal/testenv"
+	"github.com/strand/strand/internal/testkit/testenv"
 )
 
 // A browser is one tab of a headless Chromium, driven by the DevTools protocol over

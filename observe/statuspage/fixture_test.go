@@ -22,7 +22,7 @@ import (
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/helixtest"
 	"github.com/strand/strand/instanceconfig"
-	"github.com/strand/strand/internal/testenv"
+	"github.com/strand/strand/internal/testkit/testenv"
 	"github.com/strand/strand/observe/statuspage"
 	"github.com/strand/strand/participant"
 	"github.com/strand/strand/pinot"

@@ -13,8 +13,8 @@ import (
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/helixtest"
 	"github.com/strand/strand/internal/diagnose"
-	"github.com/strand/strand/internal/recorded"
-	"github.com/strand/strand/internal/testenv"
+	"github.com/strand/strand/internal/testkit/recorded"
+	"github.com/strand/strand/internal/testkit/testenv"
 	"github.com/strand/strand/observe/statuspage"
 	"github.com/strand/strand/spectator"
 )

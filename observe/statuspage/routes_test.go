@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/strand/strand/federation"
-	"github.com/strand/strand/internal/testenv"
+	"github.com/strand/strand/internal/testkit/testenv"
 	"github.com/strand/strand/pinot"
 )
 

@@ -10,7 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/strand/strand/internal/zkwire"
+	"github.com/strand/strand/internal/zk/zkwire"
 )
 
 // Sessions overhears a client's handshakes, so that it can end their sessions on

@@ -12,7 +12,7 @@ import (
 
 	"github.com/strand/strand/admin"
 	"github.com/strand/strand/cmd/strand/internal/console"
-	"github.com/strand/strand/internal/zkconn"
+	"github.com/strand/strand/internal/concur"
 )
 
 // askAgainEvery paces can-stop --wait, each try of which reads the whole cluster.
@@ -78,7 +78,7 @@ func (a *app) awaitVerdict(ctx context.Context, instances []string, settle, pati
 			return verdict, err
 		}
 		a.errOut.Progress(fmt.Sprintf("Waiting: %s at risk; %s", count(len(verdict.Risks), "partition"), verdict.Risks[0]))
-		if err := zkconn.Sleep(ctx, min(askAgainEvery, time.Until(deadline))); err != nil {
+		if err := concur.Sleep(ctx, min(askAgainEvery, time.Until(deadline))); err != nil {
 			return verdict, err
 		}
 	}

@@ -20,7 +20,7 @@ import (
 	"github.com/strand/strand/federation"
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/helixtest"
-	"github.com/strand/strand/internal/layout"
+	"github.com/strand/strand/internal/helix/layout"
 )
 
 // secondAlias names the second cluster of a sandbox.

@@ -18,9 +18,9 @@ import (
 	"github.com/strand/strand/cmd/strand/internal/console"
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/core"
-	"github.com/strand/strand/internal/layout"
-	"github.com/strand/strand/internal/zkconn"
-	"github.com/strand/strand/internal/znodes"
+	"github.com/strand/strand/internal/helix/layout"
+	"github.com/strand/strand/internal/zk/zkconn"
+	"github.com/strand/strand/internal/zk/znodes"
 )
 
 // dumpInFlight keeps a dump quick without crowding out ZooKeeper's other clients.

@@ -9,7 +9,7 @@ import (
 	"github.com/strand/strand/admin"
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/instanceconfig"
-	"github.com/strand/strand/internal/layout"
+	"github.com/strand/strand/internal/helix/layout"
 )
 
 func (a *app) instanceVerbs() *cobra.Command {

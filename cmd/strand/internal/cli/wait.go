@@ -13,7 +13,7 @@ import (
 	"github.com/strand/strand/capability"
 	"github.com/strand/strand/cmd/strand/internal/console"
 	"github.com/strand/strand/helix"
-	"github.com/strand/strand/internal/zkconn"
+	"github.com/strand/strand/internal/concur"
 	"github.com/strand/strand/spectator"
 )
 
@@ -100,7 +100,7 @@ func (a *app) await(ctx context.Context, g goal) (answer waitAnswer, err error) 
 		default:
 			a.errOut.Progress(fmt.Sprintf("%s %d/%d  %s", console.Bar(answer.Converged, answer.Partitions), answer.Converged, answer.Partitions, answer.Waiting[0]))
 		}
-		_ = zkconn.Sleep(ctx, checkPause) // The loop ends with ctx.
+		_ = concur.Sleep(ctx, checkPause) // The loop ends with ctx.
 	}
 	if errors.Is(ctx.Err(), context.Canceled) {
 		return answer, ctx.Err()

@@ -13,7 +13,7 @@ import (
 	"github.com/strand/strand/admin"
 	"github.com/strand/strand/cmd/strand/internal/console"
 	"github.com/strand/strand/helix"
-	"github.com/strand/strand/internal/layout"
+	"github.com/strand/strand/internal/helix/layout"
 	"github.com/strand/strand/spectator"
 )
 

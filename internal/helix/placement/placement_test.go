@@ -1,0 +1,169 @@
+package placement_test
+
+import (
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/strand/strand/internal/helix/placement"
+)
+
+// instances returns n open instances, dealt over zones if that is not 0.
+func instances(n, zones int) (all []placement.Instance) {
+	for i := range n {
+		all = append(all, placement.Instance{Name: fmt.Sprint("node-", i), Open: true})
+		if zones > 0 {
+			all[i].Zone = fmt.Sprint("zone-", i%zones)
+		}
+	}
+	return all
+}
+
+func request(on []placement.Instance, partitions, replicas int, held [][]string) placement.Request {
+	req := placement.Request{Resource: "db", Instances: on}
+	for p := range partitions {
+		req.Partitions = append(req.Partitions, placement.Partition{Name: fmt.Sprint("db_", p), Replicas: replicas, Tops: 1})
+		if held != nil {
+			req.Partitions[p].Holders, req.Partitions[p].AtTop = held[p], 1
+		}
+	}
+	return req
+}
+
+func moves(before, after [][]string) (replicas, tops int) {
+	for p, list := range after {
+		for _, name := range list {
+			if !slices.Contains(before[p], name) {
+				replicas++
+			}
+		}
+		if list[0] != before[p][0] {
+			tops++
+		}
+	}
+	return replicas, tops
+}
+
+func loads(on []placement.Instance, lists [][]string) (replicas, tops map[string]int) {
+	replicas, tops = map[string]int{}, map[string]int{}
+	for _, i := range on {
+		replicas[i.Name], tops[i.Name] = 0, 0
+	}
+	for _, list := range lists {
+		tops[list[0]]++
+		for _, name := range list {
+			replicas[name]++
+		}
+	}
+	return replicas, tops
+}
+
+func requireEven(t *testing.T, on []placement.Instance, lists [][]string) {
+	t.Helper()
+	replicas, tops := loads(on, lists)
+	require.Len(t, replicas, len(on))
+	for _, load := range []map[string]int{replicas, tops} {
+		counts := slices.Collect(maps.Values(load))
+		require.LessOrEqual(t, slices.Max(counts)-slices.Min(counts), 1, load)
+	}
+}
+
+func TestEleventhInstance(t *testing.T) {
+	before := placement.Place(request(instances(10, 0), 1024, 3, nil))
+	requireEven(t, instances(10, 0), before)
+	after := placement.Place(request(instances(11, 0), 1024, 3, before))
+	requireEven(t, instances(11, 0), after)
+
+	replicas, tops := moves(before, after)
+	t.Logf("moved %d replicas and %d top states", replicas, tops)
+	require.Equal(t, 279, replicas, "the least possible")
+	require.Less(t, tops, 2*1024/11)
+}
+
+func TestOnlyALostInstancesReplicasMove(t *testing.T) {
+	before := placement.Place(request(instances(11, 0), 1024, 3, nil))
+	held, _ := loads(instances(11, 0), before)
+	after := placement.Place(request(instances(10, 0), 1024, 3, before))
+	requireEven(t, instances(10, 0), after)
+	replicas, _ := moves(before, after)
+	require.Equal(t, held["node-10"], replicas)
+}
+
+func TestAnyChangeEndsEvenSpreadAndStable(t *testing.T) {
+	for seed := range uint64(300) {
+		random := rand.New(rand.NewPCG(seed, 1))
+		partitions, replicas, zones := 1+random.IntN(60), 1+random.IntN(4), random.IntN(6)
+		var lists [][]string
+		for range 4 {
+			on := instances(max(zones, 1)*(1+random.IntN(5)), zones)
+			lists = placement.Place(request(on, partitions, replicas, lists))
+			requireEven(t, on, lists)
+			for _, list := range lists {
+				require.Len(t, list, min(replicas, len(on)), "seed %d", seed)
+				if zones > 0 {
+					require.Equal(t, min(len(list), zones), zonesOf(on, list), "seed %d", seed)
+				}
+			}
+			require.Equal(t, lists, placement.Place(request(on, partitions, replicas, lists)), "seed %d", seed)
+		}
+	}
+}
+
+func zonesOf(on []placement.Instance, list []string) int {
+	zones := map[string]bool{}
+	for _, i := range on {
+		if slices.Contains(list, i.Name) {
+			zones[i.Zone] = true
+		}
+	}
+	return len(zones)
+}
+
+func TestZonesComeBeforeEvenness(t *testing.T) {
+	on := instances(5, 1)
+	on[4].Zone = "small"
+	replicas, _ := loads(on, placement.Place(request(on, 40, 2, nil)))
+	require.Equal(t, map[string]int{"node-0": 10, "node-1": 10, "node-2": 10, "node-3": 10, "node-4": 40}, replicas)
+}
+
+func TestClosedInstancesKeepButDoNotTake(t *testing.T) {
+	before := placement.Place(request(instances(3, 0), 30, 2, nil))
+	on := instances(5, 0)
+	for i := range 4 {
+		on[i].Open = false
+	}
+	replicas, _ := loads(on, placement.Place(request(on, 30, 2, before)))
+	require.Equal(t, map[string]int{"node-0": 15, "node-1": 15, "node-2": 15, "node-3": 0, "node-4": 15}, replicas)
+}
+
+func TestMaxPerInstance(t *testing.T) {
+	req := request(instances(2, 0), 10, 1, nil)
+	req.MaxPerInstance = 3
+	require.Len(t, slices.Concat(placement.Place(req)...), 6)
+}
+
+func TestSmallResourcesDoNotPileUp(t *testing.T) {
+	used := map[string]bool{}
+	for i := range 100 {
+		req := request(instances(5, 0), 1, 1, nil)
+		req.Resource = fmt.Sprint("table", i)
+		used[placement.Place(req)[0][0]] = true
+	}
+	require.Len(t, used, 5)
+}
+
+func BenchmarkJoin(b *testing.B) {
+	for _, size := range []struct{ instances, zones, partitions int }{{10, 0, 1024}, {99, 3, 50_000}, {999, 3, 10_000}} {
+		b.Run(fmt.Sprintf("%+v", size), func(b *testing.B) {
+			before := placement.Place(request(instances(size.instances, size.zones), size.partitions, 3, nil))
+			req := request(instances(size.instances+1, size.zones), size.partitions, 3, before)
+			for b.Loop() {
+				placement.Place(req)
+			}
+		})
+	}
+}

@@ -1,0 +1,112 @@
+package planner
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/helix/layout"
+)
+
+// ExternalView returns the view that a resource should have, or nil for none.
+// Stored is the view that it has, or nil. What that says of the unknown
+// instances, whose states cannot be read, is kept.
+func ExternalView(r *Resource, stored *helix.View, unknown []string) *helix.Record {
+	view := fold(r.Name, r.States)
+	if len(unknown) > 0 {
+		for partition, replicas := range stored.All() {
+			for instance, state := range replicas.All() {
+				if slices.Contains(unknown, instance) {
+					view.SetEntry(partition, instance, state)
+				}
+			}
+		}
+	}
+	switch {
+	case r.Ideal != nil:
+		view.Simple = r.Ideal.View().Fields()
+	case len(view.Maps) == 0:
+		return nil
+	default:
+		view.Simple = stored.Fields()
+	}
+	if strings.EqualFold(view.Simple["EXTERNAL_VIEW_DISABLED"], "true") {
+		return nil
+	}
+	// Java always writes this field. Without it, each handover would rewrite every view.
+	view.Simple[layout.BucketSizeField] = cmp.Or(view.Simple[layout.BucketSizeField], "0")
+	return view
+}
+
+// CustomizedView folds live instances' customized states of one type, for the
+// partitions that the resource has. It returns nil if there are none.
+func CustomizedView(r *Resource, states map[string]*helix.CurrentState) *helix.Record {
+	view := fold(r.Name, states)
+	if len(view.Maps) == 0 {
+		return nil
+	}
+	var listed []string
+	if r.Ideal != nil {
+		listed = r.Ideal.Partitions()
+	}
+	maps.DeleteFunc(view.Maps, func(partition string, _ map[string]string) bool {
+		_, known := slices.BinarySearch(listed, partition)
+		for _, current := range r.States {
+			known = known || current.State(partition) != ""
+		}
+		return !known
+	})
+	if len(view.Maps) == 0 {
+		return nil
+	}
+	return view
+}
+
+// TargetView returns the states that the replicas are heading for, or nil for a
+// resource that is dropped.
+func TargetView(r *Resource, result *Result) *helix.Record {
+	if r.Ideal == nil {
+		return nil
+	}
+	view := helix.NewRecord(r.Name)
+	view.Simple = r.Ideal.View().Fields()
+	for _, part := range result.partitions {
+		for _, replica := range part.replicas {
+			if replica.target != helix.Dropped {
+				view.SetEntry(part.name, replica.Name, replica.target)
+			}
+		}
+	}
+	return view
+}
+
+func fold(resource string, states map[string]*helix.CurrentState) *helix.Record {
+	view := helix.NewRecord(resource)
+	for instance, current := range states {
+		for partition, state := range current.All() {
+			view.SetEntry(partition, instance, state)
+		}
+	}
+	return view
+}
+
+// Shows reports whether a stored view has the content of a record.
+func Shows(stored *helix.View, r *helix.Record) bool {
+	if stored == nil || stored.Len() != len(r.Maps) || !maps.Equal(stored.Fields(), r.Simple) {
+		return false
+	}
+	for partition, replicas := range stored.All() {
+		states, ok := r.Maps[partition]
+		if !ok || replicas.Len() != len(states) {
+			return false
+		}
+		for instance, state := range replicas.All() {
+			if states[instance] != state {
+				return false
+			}
+		}
+	}
+	return true
+}
