@@ -9,7 +9,8 @@ import (
 
 	"github.com/strand/strand/capability"
 	"github.com/strand/strand/helix"
-	"github.com/strand/strand/internal/helix/resourcespec"
+	"github.com/strand/strand/internal/helix/rules"
+	"github.com/strand/strand/internal/helix/rules/field"
 )
 
 // An autoJudge judges a resource whose placement is the controller's choice. It
@@ -37,13 +38,14 @@ func (r *resource) newAutoJudge() *autoJudge {
 	if err != nil {
 		cluster = helix.NewRecord("")
 	}
-	away := j.sortInstances(resourcespec.ParseTopology(cluster))
+	settings, _ := rules.ParseCluster(cluster)
+	away := j.sortInstances(settings.Topology)
 	j.replicas = r.number(replicasField, 0)
 	if r.ideal.Field(replicasField) == anyLiveInstance {
 		j.replicas = len(j.eligible)
 	}
 	if leader, err := r.snap.Leader(); err == nil {
-		j.ours = leader.Field(resourcespec.PlacementField) == resourcespec.Placement
+		j.ours = leader.Field(field.Placement) == rules.Placement
 	}
 	j.frozen = r.inMaintenance() || r.ideal.Mode() != helix.FullAuto
 	waiting := away > 0 && r.number(delayField, int(cluster.Int("DELAY_REBALANCE_TIME", 0))) > 0
@@ -61,7 +63,7 @@ func (r *resource) newAutoJudge() *autoJudge {
 }
 
 // sortInstances finds the eligible and the takers, and counts those that may be back.
-func (j *autoJudge) sortInstances(topology resourcespec.Topology) (away int) {
+func (j *autoJudge) sortInstances(topology rules.Topology) (away int) {
 	tag, capable := j.ideal.Field(tagField), j.capable()
 	for id, config := range j.snap.InstanceConfigs().All() {
 		switch _, live := j.members[id]; {
@@ -80,7 +82,7 @@ func (j *autoJudge) sortInstances(topology resourcespec.Topology) (away int) {
 
 // capable returns a test for the capabilities that the resource requires.
 func (r *resource) capable() func(id string) bool {
-	spec, _ := resourcespec.Parse(r.ideal.Field)
+	spec, _ := rules.ParseOptions(r.ideal.Field)
 	if len(spec.Required) == 0 {
 		return func(string) bool { return true }
 	}

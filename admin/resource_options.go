@@ -9,7 +9,7 @@ import (
 
 	"github.com/strand/strand/capability"
 	"github.com/strand/strand/helix"
-	"github.com/strand/strand/internal/helix/resourcespec"
+	"github.com/strand/strand/internal/helix/rules"
 )
 
 // MaxPartitions is the most that [WithPartitions] makes.
@@ -131,19 +131,19 @@ func WithRequiredCapabilities(needs ...capability.Capability) ResourceOption {
 		if len(revisions) > 0 && d.mode != helix.FullAuto {
 			return fmt.Errorf("%w: only %s resources are placed by capability, and this one is %s", helix.ErrInvalid, helix.FullAuto, d.mode)
 		}
-		return withSpec(func(spec *resourcespec.Spec) { spec.Required = revisions })(d)
+		return withSpec(func(spec *rules.Options) { spec.Required = revisions })(d)
 	}
 }
 
 // WithWarmUp makes Strand's controller warm a replica up before a top state
 // moves to it, on the instances that can. Java's controller ignores it.
 func WithWarmUp(on bool) ResourceOption {
-	return withSpec(func(spec *resourcespec.Spec) { spec.WarmUp = on })
+	return withSpec(func(spec *rules.Options) { spec.WarmUp = on })
 }
 
-func withSpec(change func(*resourcespec.Spec)) ResourceOption {
+func withSpec(change func(*rules.Options)) ResourceOption {
 	return func(d *draft) error {
-		spec, err := resourcespec.Parse(func(name string) string { return d.record.Simple[name] })
+		spec, err := rules.ParseOptions(func(name string) string { return d.record.Simple[name] })
 		if err != nil {
 			return err
 		}

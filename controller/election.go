@@ -13,7 +13,8 @@ import (
 	"github.com/strand/strand/internal/concur"
 	"github.com/strand/strand/internal/core"
 	"github.com/strand/strand/internal/helix/layout"
-	"github.com/strand/strand/internal/helix/resourcespec"
+	"github.com/strand/strand/internal/helix/rules"
+	"github.com/strand/strand/internal/helix/rules/field"
 	"github.com/strand/strand/internal/zk/zkconn"
 )
 
@@ -136,7 +137,7 @@ func (c *candidate) record(session *zkconn.Session) *helix.Record {
 	r := helix.NewRecord(c.name)
 	r.Simple["SESSION_ID"] = core.SessionName(session.ID())
 	r.Simple["HELIX_VERSION"] = layout.HelixVersion
-	r.Simple[resourcespec.PlacementField] = resourcespec.Placement
+	r.Simple[field.Placement] = rules.Placement
 	r.Simple["LIVE_INSTANCE"] = fmt.Sprintf("%d@%s", os.Getpid(), host)
 	return r
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/helix/layout"
 	"github.com/strand/strand/internal/helix/message"
-	"github.com/strand/strand/internal/helix/resourcespec"
+	"github.com/strand/strand/internal/helix/rules/field"
 	"github.com/strand/strand/internal/helix/warmup"
 )
 
@@ -128,7 +128,7 @@ func (r *rig) advertise(instance, name string, revision int) {
 func TestPlacementFollowsCapabilitiesAndHolds(t *testing.T) {
 	r := emptyRig(t, "a", "b")
 	r.advertise("a", "INDEX", 2)
-	r.fullAuto(resourcespec.RequiredField, "INDEX=2")
+	r.fullAuto(field.RequiredCapabilities, "INDEX=2")
 	r.start("c")
 	r.load(map[string]int{"a": 6})
 
@@ -151,7 +151,7 @@ func TestOnlyNewMembersGetWarmUps(t *testing.T) {
 	r.join("unknown")
 
 	define := func(lists ...[]string) {
-		r.ideal("db", helix.SemiAuto, "MasterSlave", lists, resourcespec.WarmUpField, "true")
+		r.ideal("db", helix.SemiAuto, "MasterSlave", lists, field.WarmUp, "true")
 	}
 	view := func(masters ...bool) states {
 		all := states{}

@@ -10,7 +10,7 @@ import (
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/helix/layout"
 	"github.com/strand/strand/internal/helix/planner"
-	"github.com/strand/strand/internal/helix/resourcespec"
+	"github.com/strand/strand/internal/helix/rules"
 	"github.com/strand/strand/internal/helix/warmup"
 	"github.com/strand/strand/spectator"
 )
@@ -103,7 +103,7 @@ func (t *term) observe(snap *spectator.Snapshot) (lacking bool) {
 }
 
 func wantsWarmUp(ideal *helix.IdealState) bool {
-	spec, err := resourcespec.Parse(ideal.Field)
+	spec, err := rules.ParseOptions(ideal.Field)
 	return err == nil && spec.WarmUp
 }
 

@@ -12,7 +12,8 @@ import (
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/helix/layout"
 	"github.com/strand/strand/internal/helix/message"
-	"github.com/strand/strand/internal/helix/resourcespec"
+	"github.com/strand/strand/internal/helix/rules"
+	"github.com/strand/strand/internal/helix/rules/field"
 	"github.com/strand/strand/internal/helix/warmup"
 	"github.com/strand/strand/internal/testkit/testenv"
 	"github.com/strand/strand/spectator"
@@ -51,9 +52,9 @@ func TestRecordsOfFormat1Open(t *testing.T) {
 
 	ideal, err := snap.IdealStates().Get("db")
 	require.NoError(t, err)
-	spec, err := resourcespec.Parse(ideal.Field)
+	spec, err := rules.ParseOptions(ideal.Field)
 	require.NoError(t, err)
-	require.Equal(t, resourcespec.Spec{Required: map[string]int{"INDEX": 1}, WarmUp: true}, spec)
+	require.Equal(t, rules.Options{Required: map[string]int{"INDEX": 1}, WarmUp: true}, spec)
 
 	live, err := snap.LiveInstances().Get(id)
 	require.NoError(t, err)
@@ -71,7 +72,7 @@ func TestRecordsOfFormat1Open(t *testing.T) {
 
 	leader, err := snap.Leader()
 	require.NoError(t, err)
-	require.Equal(t, resourcespec.Placement, leader.Field(resourcespec.PlacementField))
+	require.Equal(t, rules.Placement, leader.Field(field.Placement))
 
 	// Both marks show their meaning once another build has the id.
 	config, err := snap.InstanceConfigs().Get(id)

@@ -10,7 +10,7 @@ import (
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/instanceconfig"
 	"github.com/strand/strand/internal/helix/planner"
-	"github.com/strand/strand/internal/helix/resourcespec"
+	"github.com/strand/strand/internal/helix/rules/field"
 )
 
 // settled returns a converged FULL_AUTO resource of 12 partitions with 2 replicas on 4 instances.
@@ -214,7 +214,7 @@ func TestThrottles(t *testing.T) {
 
 func TestPlacementByCapability(t *testing.T) {
 	w := settled(t)
-	w.fullAuto(12, 2, resourcespec.RequiredField, "INDEX=2")
+	w.fullAuto(12, 2, field.RequiredCapabilities, "INDEX=2")
 	w.join("old")
 	w.revisions[[2]string{"old", "INDEX"}] = 1
 	require.Empty(t, w.pass(), "nobody is capable, and nothing is dropped")

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/strand/strand/helix"
-	"github.com/strand/strand/internal/helix/resourcespec"
+	"github.com/strand/strand/internal/helix/rules"
 )
 
 // A Result is the plan for one resource. It holds until something that it was
@@ -83,7 +83,7 @@ type planning struct {
 	cluster  *Cluster
 	resource *Resource
 	model    model
-	spec     resourcespec.Spec
+	spec     rules.Options
 	before   memory
 	byName   map[string]*partition
 	unread   []*Instance
@@ -103,7 +103,7 @@ func Plan(c *Cluster, r *Resource, previous *Result) *Result {
 		p.before = previous.memory
 	}
 	if r.Ideal != nil {
-		if p.spec, p.Err = resourcespec.Parse(r.Ideal.Field); p.Err != nil {
+		if p.spec, p.Err = rules.ParseOptions(r.Ideal.Field); p.Err != nil {
 			return p.Result
 		}
 	}

@@ -8,12 +8,12 @@ import (
 	"time"
 
 	"github.com/strand/strand/helix"
-	"github.com/strand/strand/internal/helix/resourcespec"
+	"github.com/strand/strand/internal/helix/rules"
 )
 
 // Settings is what a controller takes from the cluster config.
 type Settings struct {
-	resourcespec.Topology
+	rules.Topology
 	Cancellation bool
 	TargetViews  bool
 	Batch        bool
@@ -31,6 +31,7 @@ type Settings struct {
 // ParseSettings reads a cluster config. The error names what was passed over;
 // the settings are usable even so.
 func ParseSettings(r *helix.Record) (Settings, error) {
+	parsed, _ := rules.ParseCluster(r)
 	s := Settings{
 		Cancellation: r.Bool("STATE_TRANSITION_CANCELLATION_ENABLED", false),
 		TargetViews:  r.Bool("TARGET_EXTERNALVIEW_ENABLED", false),
@@ -39,7 +40,7 @@ func ParseSettings(r *helix.Record) (Settings, error) {
 		ExitOffline:  int(r.Int("NUM_OFFLINE_INSTANCES_FOR_AUTO_EXIT", -1)),
 		delay:        millis(r.Int("DELAY_REBALANCE_TIME", -1)),
 		delayEnabled: r.Bool("DELAY_REBALANCE_ENABLED", true) && !r.Bool("DELAY_REBALANCE_DISABLED", false),
-		Topology:     resourcespec.ParseTopology(r),
+		Topology:     parsed.Topology,
 		timeouts:     r.Maps["TIMEOUT"],
 	}
 	var errs []error

@@ -14,7 +14,7 @@ import (
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/instanceconfig"
 	"github.com/strand/strand/internal/helix/planner"
-	"github.com/strand/strand/internal/helix/resourcespec"
+	"github.com/strand/strand/internal/helix/rules/field"
 	"github.com/strand/strand/internal/helix/warmup"
 )
 
@@ -64,7 +64,7 @@ func (s simulation) setUp() {
 }
 
 func (s simulation) redefine() {
-	fields := []string{resourcespec.WarmUpField, fmt.Sprint(s.IntN(2) == 0), "MIN_ACTIVE_REPLICAS", fmt.Sprint(s.IntN(4))}
+	fields := []string{field.WarmUp, fmt.Sprint(s.IntN(2) == 0), "MIN_ACTIVE_REPLICAS", fmt.Sprint(s.IntN(4))}
 	if s.auto {
 		s.fullAuto(simulatedPartitions, simulatedReplicas, fields...)
 		return

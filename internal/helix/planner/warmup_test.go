@@ -8,7 +8,7 @@ import (
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/instanceconfig"
 	"github.com/strand/strand/internal/helix/planner"
-	"github.com/strand/strand/internal/helix/resourcespec"
+	"github.com/strand/strand/internal/helix/rules/field"
 	"github.com/strand/strand/internal/helix/warmup"
 )
 
@@ -19,7 +19,7 @@ func handover(t *testing.T, list ...string) *world {
 	w := newWorld(t, helix.MasterSlave(), "a", "b")
 	w.revisions[[2]string{"b", warmup.Name}] = warmup.Revision
 	w.hold("a=MASTER b=SLAVE")
-	w.semiAuto(list, resourcespec.WarmUpField, "true")
+	w.semiAuto(list, field.WarmUp, "true")
 	return w
 }
 
@@ -83,6 +83,6 @@ func TestNoWarmUpWhereThereIsNoReplicaToWarm(t *testing.T) {
 	w := newWorld(t, lockModel(t), "a", "b")
 	w.revisions[[2]string{"b", warmup.Name}] = warmup.Revision
 	w.hold("a=HELD")
-	w.semiAuto([]string{"b"}, resourcespec.WarmUpField, "true")
+	w.semiAuto([]string{"b"}, field.WarmUp, "true")
 	require.Equal(t, []string{"a HELD>FREE"}, w.pass())
 }

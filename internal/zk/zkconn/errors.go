@@ -8,6 +8,8 @@ import (
 	"github.com/go-zookeeper/zk"
 
 	"github.com/strand/strand/internal/zk/zkwire"
+
+	"github.com/strand/strand/internal/lifecycle"
 )
 
 // Calls wrap these errors with the operation and the path.
@@ -31,7 +33,7 @@ var (
 	// ErrExpired means that the session is over.
 	ErrExpired = errors.New("session expired")
 	// ErrClosed means that the link was closed.
-	ErrClosed = errors.New("closed")
+	ErrClosed = lifecycle.ErrClosed
 )
 
 // MultiError names the operation that made a transaction fail.

@@ -1,0 +1,104 @@
+// Package history edits the two records in which Helix keeps a log: an instance's,
+// of its sessions, and the controllers', of their terms and of maintenance. The
+// entries are in the text that Java writes, since its tools parse them.
+package history
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/helix/layout"
+	"github.com/strand/strand/internal/helix/rules/field"
+)
+
+// How many entries Java keeps in a list.
+const (
+	sessionsKept    = 20
+	termsKept       = 10
+	maintenanceKept = 20
+)
+
+// controllerDate is the form of a date in the controllers' history.
+const controllerDate = "2006-01-02-15:04:05"
+
+// instanceDate is Java's yyyy-MM-dd'T'HH:mm:ss:SSS, which no layout of Go's spells.
+func instanceDate(t time.Time) string {
+	return strings.Replace(t.UTC().Format("2006-01-02T15:04:05.000"), ".", ":", 1)
+}
+
+func millis(t time.Time) string { return strconv.FormatInt(t.UnixMilli(), 10) }
+
+// add appends an entry to a list, and keeps only the newest.
+func add(r *helix.Record, list, entry string, kept int) {
+	entries := append(slices.Clone(r.Lists[list]), entry)
+	r.Lists[list] = entries[max(len(entries)-kept, 0):]
+}
+
+// addOnce is add for an edit that may be run again after a lost reply.
+func addOnce(r *helix.Record, list, entry string, kept int) {
+	if !slices.Contains(r.Lists[list], entry) {
+		add(r, list, entry, kept)
+	}
+}
+
+// NoteOnline adds a session to an instance's history. It clears the offline time,
+// which would else cut the next rebalance delay short.
+func NoteOnline(instance *helix.Record, host, session string, now time.Time) {
+	instance.Simple[field.LastOfflineTime] = "-1"
+	entry := fmt.Sprintf("{DATE=%s, VERSION=%s, HOST=%s, SESSION=%s, TIME=%s}",
+		instanceDate(now), layout.HelixVersion, host, session, millis(now))
+	addOnce(instance, field.History, entry, sessionsKept)
+}
+
+// NoteOffline marks an instance as offline from now on.
+func NoteOffline(instance *helix.Record, now time.Time) {
+	instance.Simple[field.LastOfflineTime] = millis(now)
+	addOnce(instance, field.OfflineHistory, instanceDate(now), sessionsKept)
+}
+
+// OfflineSince returns when an instance was marked as offline, or the zero time.
+func OfflineSince(instance *helix.Record) time.Time {
+	if since := instance.Int(field.LastOfflineTime, 0); since > 0 {
+		return time.UnixMilli(since)
+	}
+	return time.Time{}
+}
+
+// NoteTerm adds a leader's term to the controllers' history.
+func NoteTerm(controllers *helix.Record, cluster, leader string, now time.Time) {
+	add(controllers, cluster, leader, termsKept)
+	entry := fmt.Sprintf("{DATE=%s, CONTROLLER=%s, VERSION=%s, TIME=%s}",
+		now.UTC().Format(controllerDate), leader, layout.HelixVersion, millis(now))
+	add(controllers, field.History, entry, termsKept)
+}
+
+// A Switch is a way into or out of maintenance.
+type Switch string
+
+// The switches.
+const (
+	Enter Switch = "ENTER"
+	Exit  Switch = "EXIT"
+)
+
+// NoteMaintenance adds a switch to the controllers' history. By is [field.ByUser]
+// or [field.ByController].
+func NoteMaintenance(controllers *helix.Record, direction Switch, by, reason string, now time.Time) {
+	details := map[string]string{
+		"OPERATION_TYPE":  string(direction),
+		"DATE":            now.UTC().Format(controllerDate),
+		field.Timestamp:   millis(now),
+		field.TriggeredBy: by,
+		field.Reason:      reason,
+	}
+	// With any text allowed, a map of strings always encodes.
+	entry, _ := json.Marshal(details, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
+	add(controllers, field.MaintenanceHistory, string(entry), maintenanceKept)
+}

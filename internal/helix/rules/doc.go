@@ -1,0 +1,14 @@
+// Package rules is the one home of Helix's rules, as functions of values. It does
+// no I/O and reads no clock.
+//
+//   - Package field names the fields of Helix's records.
+//   - [Cluster] and [Resource] are the settings in effect, taken from the cluster
+//     config, the ideal state and the resource config in Java's order.
+//   - [Assignable], [MayLead], [Routable] and their neighbours say what an
+//     instance may do.
+//   - [Model] says which states serve, and [Deal] hands them out down a list.
+//
+// The controller, admin, participants and routers must agree on all of these, or
+// one waits for what another will never do. So a caller asks here, and does not
+// compare an operation, a state's count or a setting's text by itself.
+package rules

@@ -1,0 +1,35 @@
+package field
+
+// Fields of a cluster config.
+const (
+	AutoJoin             = "allowParticipantAutoJoin"
+	TopologyAware        = "TOPOLOGY_AWARE_ENABLED"
+	Topology             = "TOPOLOGY"
+	FaultZoneType        = "FAULT_ZONE_TYPE"
+	DelayTime            = "DELAY_REBALANCE_TIME"
+	DelayDisabled        = "DELAY_REBALANCE_DISABLED" // The older opposite of DelayEnabled.
+	Cancellation         = "STATE_TRANSITION_CANCELLATION_ENABLED"
+	TargetViews          = "TARGET_EXTERNALVIEW_ENABLED"
+	MaxOfflineInstances  = "MAX_OFFLINE_INSTANCES_ALLOWED"
+	ExitOfflineInstances = "NUM_OFFLINE_INSTANCES_FOR_AUTO_EXIT"
+	Throttles            = "STATE_TRANSITION_THROTTLE_CONFIGS" // A list.
+)
+
+// AggregatedTypes is the list, in the config of customized states, of the types
+// that get a view.
+const AggregatedTypes = "AGGREGATION_ENABLED_TYPES"
+
+// Fields of the signals that pause a cluster, or put it in maintenance.
+const (
+	Reason            = "REASON"
+	Timestamp         = "TIMESTAMP"
+	TriggeredBy       = "TRIGGERED_BY" // Also a key of a partition's current state.
+	AutoTriggerReason = "AUTO_TRIGGER_REASON"
+	ClusterFreeze     = "CLUSTER_FREEZE"
+)
+
+// The values of a signal's [TriggeredBy].
+const (
+	ByUser       = "USER"
+	ByController = "CONTROLLER"
+)

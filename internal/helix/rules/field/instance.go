@@ -1,0 +1,47 @@
+package field
+
+// Fields of an instance config.
+const (
+	Host           = "HELIX_HOST"
+	Port           = "HELIX_PORT"
+	Tags           = "TAG_LIST" // A list.
+	Domain         = "DOMAIN"
+	ZoneID         = "HELIX_ZONE_ID"
+	Operations     = "HELIX_INSTANCE_OPERATIONS" // A list.
+	EnabledTime    = "HELIX_ENABLED_TIMESTAMP"
+	DisabledReason = "HELIX_DISABLED_REASON"
+	DisabledType   = "HELIX_DISABLED_TYPE"
+	// DisabledPartitions is a map from a resource to its partitions, joined by
+	// commas. An older list of the same name holds partitions of any resource.
+	DisabledPartitions = "HELIX_DISABLED_PARTITION"
+)
+
+// Pinot's fields of an instance config, which keep its brokers away.
+const (
+	QueriesDisabled    = "queriesDisabled"
+	ShutdownInProgress = "shutdownInProgress"
+)
+
+// Fields of a live instance, which is also the form of the leader's record.
+const (
+	HelixVersion = "HELIX_VERSION"
+	Process      = "LIVE_INSTANCE" // "PID@HOST"
+	TaskThreads  = "CURRENT_TASK_THREAD_POOL_SIZE"
+	Status       = "STATUS"
+	// Placement is Strand's own. It names the rules by which the leader places.
+	Placement = "STRAND_PLACEMENT"
+)
+
+// The values of [Status]. No value means normal.
+const (
+	StatusNormal = "NORMAL"
+	StatusFrozen = "FROZEN"
+)
+
+// Fields of an instance's history, and of the controllers'.
+const (
+	History            = "HISTORY"             // A list of sessions, or of terms.
+	OfflineHistory     = "OFFLINE"             // A list.
+	MaintenanceHistory = "MAINTENANCE_HISTORY" // A list.
+	LastOfflineTime    = "LAST_OFFLINE_TIME"
+)

@@ -1,0 +1,50 @@
+package field
+
+// Fields of an ideal state. A resource config may repeat them.
+const (
+	ModelRef                 = "STATE_MODEL_DEF_REF"
+	RebalanceMode            = "REBALANCE_MODE"
+	IdealStateMode           = "IDEAL_STATE_MODE" // The older form of RebalanceMode.
+	Partitions               = "NUM_PARTITIONS"
+	Replicas                 = "REPLICAS"
+	MinActiveReplicas        = "MIN_ACTIVE_REPLICAS"
+	MaxPartitionsPerInstance = "MAX_PARTITIONS_PER_INSTANCE"
+	GroupTag                 = "INSTANCE_GROUP_TAG"
+	RebalanceDelay           = "REBALANCE_DELAY"
+	RebalanceStrategy        = "REBALANCE_STRATEGY"
+	RebalancerClass          = "REBALANCER_CLASS_NAME"
+	ExternalViewDisabled     = "EXTERNAL_VIEW_DISABLED"
+)
+
+// AnyLiveInstance stands for every live instance, as the value of [Replicas] or
+// as the only entry of a preference list.
+const AnyLiveInstance = "ANY_LIVEINSTANCE"
+
+// TransitionTimeout returns the field of an ideal state that limits one transition.
+func TransitionTimeout(from, to string) string { return from + "-" + to + "_TIMEOUT" }
+
+// Strand's own fields of an ideal state, which Java keeps and ignores.
+const (
+	RequiredCapabilities = "STRAND_REQUIRED_CAPABILITIES" // "NAME=REV,NAME=REV"
+	WarmUp               = "STRAND_WARM_UP"
+	OptionsFormat        = "STRAND_FORMAT_VERSION"
+)
+
+// Fields of a state model's definition.
+const (
+	InitialState       = "INITIAL_STATE"
+	StatePriority      = "STATE_PRIORITY_LIST"           // A list.
+	TransitionPriority = "STATE_TRANSITION_PRIORITYLIST" // A list.
+)
+
+// Model is the field of a current state, or of a message, that names its state model.
+const Model = "STATE_MODEL_DEF"
+
+// The keys of one partition's map in a current or customized state.
+const (
+	CurrentState  = "CURRENT_STATE"
+	PreviousState = "PREVIOUS_STATE"
+	StartTime     = "START_TIME"
+	EndTime       = "END_TIME"
+	Info          = "INFO"
+)

@@ -1,0 +1,171 @@
+package rules
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/strand/strand/helix"
+	"github.com/strand/strand/instanceconfig"
+	"github.com/strand/strand/internal/helix/rules/field"
+)
+
+// A Resource is the settings in effect for one resource. Each is taken from the
+// records that Java's controller looks in, in the order in which it looks.
+type Resource struct {
+	// Mode is empty for a resource whose ideal state has been dropped.
+	Mode    helix.Mode
+	Model   string
+	Factory string // Empty for the default one.
+	Enabled bool
+
+	// Tag, unless it is empty, keeps FULL_AUTO placement to the instances that have it.
+	Tag string
+	// MaxPerInstance limits the replicas that FULL_AUTO gives one instance, or is Unset.
+	MaxPerInstance int
+	// Delay is how long a lost or disabled instance keeps its place in FULL_AUTO, or 0.
+	Delay time.Duration
+
+	// Batch has transitions that are alike sent in one message.
+	Batch         bool
+	BucketSize    int
+	PublishesView bool
+
+	fields    Fields // Those of the ideal state.
+	config    *helix.Record
+	timeouts  map[string]string // The cluster's.
+	minActive int
+}
+
+// NewResource works out a resource's settings. Config is its resource config, or nil.
+func NewResource(ideal *helix.IdealState, config *helix.Record, cluster Cluster) Resource {
+	r := newResource(ideal.Field, config, cluster)
+	r.Mode = ideal.Mode()
+	r.Model = ideal.Model()
+	r.Enabled = ideal.Enabled()
+	return r
+}
+
+// DroppedResource is [NewResource] for one whose ideal state is gone. The current
+// states of its replicas keep the settings that it takes to drop them.
+func DroppedResource(states map[string]*helix.CurrentState, config *helix.Record, cluster Cluster) Resource {
+	// Should they differ, the greatest is taken, so that any controller takes the same.
+	greatest := func(name string) string {
+		var value string
+		for _, state := range states {
+			value = max(value, state.Field(name))
+		}
+		return value
+	}
+	r := newResource(greatest, config, cluster)
+	r.Model = greatest(field.Model)
+	return r
+}
+
+func newResource(fields Fields, config *helix.Record, cluster Cluster) Resource {
+	r := Resource{
+		Factory:        fields(field.Factory),
+		Tag:            fields(field.GroupTag),
+		MaxPerInstance: count(fields(field.MaxPartitionsPerInstance)),
+		Delay:          delay(fields, cluster),
+		Batch:          cluster.batch || flag(fields(field.BatchMessageMode), false),
+		BucketSize:     BucketSize(fields),
+		PublishesView:  PublishesView(fields),
+		fields:         fields,
+		config:         config,
+		timeouts:       cluster.timeouts,
+		minActive:      Unset,
+	}
+	if config != nil {
+		r.minActive = count(config.Simple[field.MinActiveReplicas])
+	}
+	if r.minActive == Unset {
+		r.minActive = count(fields(field.MinActiveReplicas))
+	}
+	return r
+}
+
+// BucketSize returns how many partitions lie in each bucket of a record, or 0 if
+// it is not in buckets. Like Java, it takes a value that is no number for none.
+func BucketSize(fields Fields) int { return max(count(fields(field.BucketSize)), 0) }
+
+// PublishesView reports whether a resource with these fields has an external view.
+func PublishesView(fields Fields) bool { return !flag(fields(field.ExternalViewDisabled), false) }
+
+// Replicas returns how many replicas each partition should have, or Unset. Usable
+// is the number of instances that can take one, which the resource may ask for.
+func (r Resource) Replicas(usable int) int {
+	text := r.fields(field.Replicas)
+	if text == field.AnyLiveInstance {
+		return max(usable, 1)
+	}
+	return count(text)
+}
+
+// MinActive returns how many replicas of a partition must serve, or the fallback
+// if no record says. Java's callers differ in that: placement assumes all of them,
+// and the check before a stop assumes no minimum.
+func (r Resource) MinActive(fallback int) int {
+	if r.minActive == Unset {
+		return fallback
+	}
+	return r.minActive
+}
+
+// MayUse reports whether an instance is in a group, which with no tag is everyone.
+func MayUse(tag string, config *instanceconfig.Config) bool { return tag == "" || config.HasTag(tag) }
+
+// OnEveryInstance reports whether a preference list stands for all the instances
+// that are live and [Assignable], in the order of their names.
+func OnEveryInstance(list []string) bool { return len(list) == 1 && list[0] == field.AnyLiveInstance }
+
+// Timeout returns how long a transition may take, or 0 for no limit. As in Java, a
+// resource config, once it exists, overrules all else even if it sets no limit.
+func (r Resource) Timeout(hop helix.Hop) time.Duration {
+	var text string
+	if r.config != nil {
+		text = timeoutIn(r.config.Maps[field.Timeouts], hop)
+	} else {
+		text = cmp.Or(r.fields(field.TransitionTimeout(hop.From, hop.To)), timeoutIn(r.timeouts, hop))
+	}
+	return max(duration(text), 0)
+}
+
+// timeoutIn finds the entry that fits a transition most closely.
+func timeoutIn(timeouts map[string]string, hop helix.Hop) string {
+	return cmp.Or(
+		timeouts[hop.From+"."+hop.To],
+		timeouts["*."+hop.To],
+		timeouts[hop.From+".*"],
+		timeouts["*.*"],
+	)
+}
+
+// IsTask reports a job of Helix's Task framework, which has no lasting replicas.
+func (r Resource) IsTask() bool { return r.Mode == helix.Task || r.Model == "Task" }
+
+// NeedsJava returns an [errors.ErrUnsupported] if only Java's controller can run
+// the resource.
+func (r Resource) NeedsJava() error {
+	if r.IsTask() {
+		return fmt.Errorf("%w: it belongs to the Task framework", errors.ErrUnsupported)
+	}
+	const builtIn = "org.apache.helix.controller.rebalancer."
+	class := r.fields(field.RebalancerClass)
+	plain := class == "" || class == builtIn+"DelayedAutoRebalancer" || class == builtIn+"AutoRebalancer"
+	if r.Mode == helix.UserDefined || (r.Mode == helix.FullAuto && !plain) {
+		return fmt.Errorf("%w: it needs the Java rebalancer %q", errors.ErrUnsupported, class)
+	}
+	return nil
+}
+
+// HasDefaultStrategy reports whether Java's controller would place the resource by
+// its default strategy, the only one that is known to leave no instance idle.
+func (r Resource) HasDefaultStrategy() bool {
+	strategy := r.fields(field.RebalanceStrategy)
+	return strategy == "" || strategy == "DEFAULT"
+}
+
+// Options returns what the resource asks of Strand's controller alone.
+func (r Resource) Options() (Options, error) { return ParseOptions(r.fields) }

@@ -1,0 +1,124 @@
+package rules
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/strand/strand/helix"
+)
+
+// A Scope is what a limit on transitions counts apart.
+type Scope string
+
+// The scopes. A throttle has one of the first four. A constraint has a pattern for
+// any of them but the first.
+const (
+	PerCluster     Scope = "CLUSTER"
+	PerResource    Scope = "RESOURCE"
+	PerPartition   Scope = "PARTITION"
+	PerInstance    Scope = "INSTANCE"
+	PerTransition  Scope = "TRANSITION"
+	PerModel       Scope = "STATE_MODEL"
+	PerMessageType Scope = "MESSAGE_TYPE"
+)
+
+// The kinds of transition that a throttle can be for.
+const (
+	loadBalance     = "LOAD_BALANCE"
+	recoveryBalance = "RECOVERY_BALANCE"
+	anyBalance      = "ANY"
+)
+
+// A Throttle limits how many transitions of FULL_AUTO resources run at once.
+type Throttle struct {
+	// Text is the throttle as it is stored, which tells it from any other.
+	Text  string
+	Scope Scope
+	Limit int
+
+	kind string
+}
+
+func parseThrottle(text string) (Throttle, error) {
+	var stored map[string]string
+	err := json.Unmarshal([]byte(text), &stored)
+	t := Throttle{
+		Text:  text,
+		Scope: Scope(stored["THROTTLE_SCOPE"]),
+		Limit: count(stored["MAX_PARTITION_IN_TRANSITION"]),
+		kind:  stored["REBALANCE_TYPE"],
+	}
+	knownKind := slices.Contains([]string{loadBalance, recoveryBalance, anyBalance}, t.kind)
+	knownScope := slices.Contains([]Scope{PerCluster, PerResource, PerInstance, PerPartition}, t.Scope)
+	if err != nil || t.Limit == Unset || !knownKind || !knownScope {
+		return Throttle{}, fmt.Errorf("%w: throttle %q", helix.ErrBadRecord, text)
+	}
+	return t, nil
+}
+
+// Covers reports whether the throttle counts a transition. A recovery is one that
+// restores a top state or a partition's minimum; any other balances load.
+func (t Throttle) Covers(recovery bool) bool {
+	switch t.kind {
+	case loadBalance:
+		return !recovery
+	case recoveryBalance:
+		return recovery
+	default:
+		return true
+	}
+}
+
+// A Constraint is one of Helix's message constraints, which limit the transitions
+// of resources in any mode. It applies where all its patterns match, and counts
+// apart for each set of values that they match.
+type Constraint struct {
+	Name     string
+	Patterns map[Scope]*regexp.Regexp
+	Limit    int
+}
+
+// constraintLimit is the one key of a constraint that is not a pattern.
+const constraintLimit = "CONSTRAINT_VALUE"
+
+// ParseConstraints reads the record MESSAGE_CONSTRAINT. The error names the
+// constraints that were passed over; the rest are usable even so.
+func ParseConstraints(r *helix.Record) ([]Constraint, error) {
+	var constraints []Constraint
+	var errs []error
+	for _, name := range slices.Sorted(maps.Keys(r.Maps)) {
+		if r.Maps[name][constraintLimit] == "ANY" {
+			continue // It sets no limit.
+		}
+		constraint, err := parseConstraint(name, r.Maps[name])
+		if err != nil {
+			errs = append(errs, fmt.Errorf("%w: message constraint %q: %w", helix.ErrBadRecord, name, err))
+			continue
+		}
+		constraints = append(constraints, constraint)
+	}
+	return constraints, errors.Join(errs...)
+}
+
+func parseConstraint(name string, stored map[string]string) (Constraint, error) {
+	c := Constraint{Name: name, Patterns: map[Scope]*regexp.Regexp{}, Limit: count(stored[constraintLimit])}
+	if c.Limit == Unset {
+		return Constraint{}, errors.New(constraintLimit + " is not a count")
+	}
+	for key, text := range stored {
+		if key == constraintLimit {
+			continue
+		}
+		pattern, err := regexp.Compile("^(?:" + text + ")$") // Java matches the whole value.
+		if err != nil {
+			return Constraint{}, err
+		}
+		c.Patterns[Scope(key)] = pattern
+	}
+	return c, nil
+}
