@@ -20,10 +20,10 @@ type settings struct {
 	typeOf   func(instance string) Type
 	liveOnly bool
 	alias    string
-	others   []aliased
+	others   []trackedCluster
 }
 
-type aliased struct {
+type trackedCluster struct {
 	alias     string
 	spectator *spectator.Spectator
 }
@@ -67,5 +67,5 @@ func WithAlias(alias string) Option {
 
 // WithCluster makes a tracker's minimums cover one more cluster.
 func WithCluster(alias string, cluster *spectator.Spectator) TrackerOption {
-	return Option(func(s *settings) { s.others = append(s.others, aliased{alias, cluster}) })
+	return Option(func(s *settings) { s.others = append(s.others, trackedCluster{alias: alias, spectator: cluster}) })
 }

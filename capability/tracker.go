@@ -16,132 +16,129 @@ import (
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/concur"
 	"github.com/strand/strand/internal/core"
+	"github.com/strand/strand/internal/lifecycle"
 	"github.com/strand/strand/spectator"
 )
 
 // A Tracker follows the capabilities of one cluster or several. Reading it takes
 // no lock. It is safe for concurrent use.
 type Tracker struct {
+	// listeners has one for each cluster, in the order of the readings.
 	listeners []*spectator.Listener
 	log       *zap.Logger
-	state     atomic.Pointer[trackerState]
-	closed    chan struct{}
+	life      *lifecycle.Life
 
-	mu      sync.Mutex // Held to replace state, and to start or stop.
-	stop    context.CancelFunc
-	running sync.WaitGroup
+	mu    sync.Mutex // Held to replace state.
+	state atomic.Pointer[trackerState]
 }
 
+// A trackerState is immutable.
 type trackerState struct {
 	readings Readings
-	replaced chan struct{}
+	replaced chan struct{} // Closed once there is a newer state.
 }
 
 // NewTracker returns a tracker of the spectator's cluster, and of any added by
 // [WithCluster]. Until it is started every revision is 0.
 func NewTracker(s *spectator.Spectator, opts ...TrackerOption) (*Tracker, error) {
 	config := newSettings(opts, TrackerOption.configureTracker)
-	t := &Tracker{log: (*core.Cluster)(s.Cluster()).Log("capability"), closed: make(chan struct{})}
+	own := trackedCluster{alias: cmp.Or(config.alias, s.Cluster().Name()), spectator: s}
+	t := &Tracker{log: (*core.Cluster)(s.Cluster()).Log("capability"), life: lifecycle.New()}
 	var readings Readings
-	for _, c := range append([]aliased{{cmp.Or(config.alias, s.Cluster().Name()), s}}, config.others...) {
+	for _, c := range append([]trackedCluster{own}, config.others...) {
 		if c.alias == "" || c.spectator == nil {
 			return nil, fmt.Errorf("%w: a tracked cluster lacks an alias or a spectator", helix.ErrInvalid)
 		}
 		if slices.ContainsFunc(readings, func(r *Reading) bool { return r.Cluster() == c.alias }) {
 			return nil, fmt.Errorf("%w: two tracked clusters are named %s", helix.ErrInvalid, c.alias)
 		}
-		own := *config
-		own.alias = c.alias
-		l := c.spectator.Listen(topic)
-		t.listeners = append(t.listeners, l)
-		readings = append(readings, &Reading{settings: &own, snap: l.Snapshot(), unread: helix.ErrNotReady})
+		aliased := *config
+		aliased.alias = c.alias
+		listener := c.spectator.Listen(Topic())
+		t.listeners = append(t.listeners, listener)
+		readings = append(readings, &Reading{settings: &aliased, snap: listener.Snapshot(), unread: helix.ErrNotReady})
 	}
-	t.state.Store(&trackerState{readings, make(chan struct{})})
+	t.state.Store(&trackerState{readings: readings, replaced: make(chan struct{})})
 	return t, nil
 }
 
 // Start returns once the first cluster has been read. The others join in the
-// background, however long that takes, and minimums are 0 until they have.
+// background, however long that takes, and minimums are 0 until they have. A failed
+// Start may be tried again, and one after a success does nothing.
 func (t *Tracker) Start(ctx context.Context) error {
-	if err := t.listeners[0].Start(ctx); err != nil {
-		return err
-	}
-	t.refresh(0)
-
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.stop == nil && !t.isClosed() {
-		ctx, t.stop = context.WithCancel(context.WithoutCancel(ctx))
-		for i := range t.listeners {
-			t.running.Go(func() { t.follow(ctx, i) })
-		}
+	if err := t.life.Start(ctx, t.start); err != nil {
+		return fmt.Errorf("start tracker: %w", err)
 	}
 	return nil
 }
 
+func (t *Tracker) start(ctx context.Context) error {
+	if err := t.listeners[0].Start(ctx); err != nil {
+		return err
+	}
+	t.refresh(0)
+	for i := range t.listeners {
+		t.life.Go(func(ctx context.Context) { t.follow(ctx, i) })
+	}
+	return nil
+}
+
+// follow keeps one cluster's reading up to date until ctx ends.
 func (t *Tracker) follow(ctx context.Context, i int) {
-	pace := concur.NewBackoff()
-	for logged := false; i > 0; logged = true {
-		err := t.listeners[i].Start(ctx)
-		if err == nil {
-			break
-		}
-		if concur.Sleep(ctx, pace.NextBackOff()) != nil {
-			return
-		}
-		if !logged {
-			t.log.Warn("cannot read a tracked cluster; trying on", zap.Error(err))
-		}
+	if i > 0 && !t.keepStarting(ctx, t.listeners[i]) {
+		return
 	}
 	for range t.listeners[i].Watch(ctx) {
 		t.refresh(i)
 	}
 }
 
+// keepStarting reports false if ctx ended before the listener could be started.
+func (t *Tracker) keepStarting(ctx context.Context, listener *spectator.Listener) bool {
+	pace := concur.NewBackoff()
+	for attempt := 1; ; attempt++ {
+		err := listener.Start(ctx)
+		if err == nil {
+			return true
+		}
+		if concur.Sleep(ctx, pace.NextBackOff()) != nil {
+			return false
+		}
+		if attempt == 1 {
+			t.log.Warn("cannot read a tracked cluster; trying on", zap.Error(err))
+		}
+	}
+}
+
 func (t *Tracker) refresh(i int) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if !t.isClosed() {
-		readings := slices.Clone(t.Readings())
-		readings[i] = readings[i].Next(t.listeners[i].Snapshot())
-		t.publish(readings)
-	}
+	readings := slices.Clone(t.Readings())
+	readings[i] = readings[i].Next(t.listeners[i].Snapshot())
+	t.publish(readings)
 }
 
 func (t *Tracker) publish(readings Readings) {
-	close(t.state.Swap(&trackerState{readings, make(chan struct{})}).replaced)
-}
-
-func (t *Tracker) isClosed() bool {
-	select {
-	case <-t.closed:
-		return true
-	default:
-		return false
-	}
+	old := t.state.Swap(&trackerState{readings: readings, replaced: make(chan struct{})})
+	close(old.replaced)
 }
 
 // Close releases every cluster. From then on every revision is 0.
-func (t *Tracker) Close() error {
-	t.mu.Lock()
-	if !t.isClosed() {
-		close(t.closed)
-		var readings Readings
-		for _, r := range t.Readings() {
-			readings = append(readings, &Reading{settings: r.settings, snap: r.snap, unread: helix.ErrClosed})
-		}
-		t.publish(readings)
-	}
-	if t.stop != nil {
-		t.stop()
-	}
-	t.mu.Unlock()
+func (t *Tracker) Close() error { return t.life.Close(t.release) }
 
-	t.running.Wait()
-	for _, l := range t.listeners {
-		_ = l.Close() // It cannot fail.
+// release runs once the goroutines are gone, so nothing replaces what it publishes.
+func (t *Tracker) release() error {
+	var closed Readings
+	for _, r := range t.Readings() {
+		closed = append(closed, &Reading{settings: r.settings, snap: r.snap, unread: helix.ErrClosed})
 	}
-	return nil
+	t.publish(closed)
+
+	var err error
+	for _, listener := range t.listeners {
+		err = errors.Join(err, listener.Close())
+	}
+	return err
 }
 
 // Readings returns the newest reading of each cluster, the tracker's own first.
@@ -161,11 +158,11 @@ func (t *Tracker) Watch(ctx context.Context, of Type, name string) iter.Seq[int]
 	return func(yield func(int) bool) {
 		last := -1
 		for readings := range t.changes(ctx) {
-			if minimum := readings.Minimum(of, name); minimum != last {
-				if last = minimum; !yield(minimum) {
-					return
-				}
+			minimum := readings.Minimum(of, name)
+			if minimum != last && !yield(minimum) {
+				return
 			}
+			last = minimum
 		}
 	}
 }
@@ -187,8 +184,9 @@ func (t *Tracker) Wait(ctx context.Context, needs ...Capability) error {
 // changes yields the readings whenever they are replaced, or one of them lapses.
 func (t *Tracker) changes(ctx context.Context) iter.Seq[Readings] {
 	return func(yield func(Readings) bool) {
-		for ctx.Err() == nil && !t.isClosed() {
+		for ctx.Err() == nil && !t.life.Closed() {
 			state := t.state.Load()
+			// The timer is set first, so that a lapse during the yield is not missed.
 			lapse := nextLapse(state.readings)
 			if !yield(state.readings) {
 				return

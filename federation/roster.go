@@ -142,7 +142,7 @@ func (r *Router) SetRemotes(remotes ...Remote) error {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.life.Err() != nil {
+	if r.life.Closed() {
 		return fmt.Errorf("set secondaries: %w", helix.ErrClosed)
 	}
 	if r.given = given; r.roster.Load() != nil {
@@ -225,7 +225,7 @@ func (r Remote) adding(attached Remote) Remote {
 func (r *Router) rosterOf(ctx context.Context) (roster, error) {
 	shared := r.roster.Load()
 	switch {
-	case r.life.Err() != nil:
+	case r.life.Closed():
 		return nil, helix.ErrClosed
 	case shared == nil:
 		return nil, fmt.Errorf("%w: the router has not started", helix.ErrNotReady)

@@ -11,8 +11,8 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/strand/strand/helix"
-	"github.com/strand/strand/internal/concur"
 	"github.com/strand/strand/internal/core"
+	"github.com/strand/strand/internal/lifecycle"
 	"github.com/strand/strand/routing"
 	"github.com/strand/strand/spectator"
 )
@@ -30,12 +30,9 @@ type Router struct {
 	// Listener follows the primary's vital signs and stored record. It is set before the roster.
 	listener *spectator.Listener
 
-	life context.Context
-	end  context.CancelFunc
-
-	starting    chan struct{} // A lock on what follows, held through Start and Close.
+	life *lifecycle.Life
+	// ownsPrimary says that Start started the primary's router, so Close closes it.
 	ownsPrimary bool
-	following   sync.WaitGroup
 
 	mu                   sync.Mutex
 	given, storedEntries []entry
@@ -51,13 +48,12 @@ func New(primary *routing.ClusterRouter, opts ...Option) (*Router, error) {
 		return nil, fmt.Errorf("new federation: %w", err)
 	}
 	cluster := (*core.Cluster)(primary.Spectator().Cluster())
-	r := &Router{settings: settings, name: cluster.Name(), primary: primary, starting: make(chan struct{}, 1)}
+	r := &Router{settings: settings, name: cluster.Name(), primary: primary, life: lifecycle.New()}
 	r.places = Remote{Cluster: r.name, Connect: cluster.Link().Config().Connect}.places()
 	r.pool = &pool{
 		settings: settings, primary: primary, links: map[linkKey]*link{},
 		log: cluster.Log("federation"), clientLog: cluster.Codec().Log,
 	}
-	r.life, r.end = context.WithCancel(context.Background())
 	if err := r.SetRemotes(settings.remotes...); err != nil {
 		return nil, fmt.Errorf("new federation: %w", err)
 	}
@@ -68,29 +64,13 @@ func New(primary *routing.ClusterRouter, opts ...Option) (*Router, error) {
 // usable and the stored secondaries are known. It waits for none of them: see
 // [Router.Wait]. A failed Start may be tried again.
 func (r *Router) Start(ctx context.Context) error {
-	ctx, cancel := concur.Within(ctx, r.life)
-	defer cancel()
-	var err error
-	select {
-	case r.starting <- struct{}{}:
-		err = r.start(ctx)
-		<-r.starting
-	case <-ctx.Done():
-		err = ctx.Err()
-	}
-	if r.life.Err() != nil {
-		err = helix.ErrClosed
-	}
-	if err != nil {
+	if err := r.life.Start(ctx, r.start); err != nil {
 		return fmt.Errorf("start federation: %w", err)
 	}
 	return nil
 }
 
 func (r *Router) start(ctx context.Context) error {
-	if r.life.Err() != nil || r.roster.Load() != nil {
-		return nil
-	}
 	topics := []spectator.Topic{spectator.Names(vitalSigns)}
 	if r.stored {
 		topics = append(topics, spectator.Property(storedPath))
@@ -107,8 +87,8 @@ func (r *Router) start(ctx context.Context) error {
 	r.listener = listener
 	r.update(listener.Snapshot())
 	if r.stored {
-		r.following.Go(func() {
-			for snap := range listener.Watch(r.life) {
+		r.life.Go(func(ctx context.Context) {
+			for snap := range listener.Watch(ctx) {
 				r.update(snap)
 			}
 		})
@@ -148,11 +128,9 @@ func nextEntries(last []entry, snap *spectator.Snapshot) []entry {
 
 // Close closes every secondary's connection, and the primary's router if Start
 // started it. Plans already made can still be run.
-func (r *Router) Close() error {
-	r.end()
-	r.starting <- struct{}{}
-	defer func() { <-r.starting }()
-	r.following.Wait()
+func (r *Router) Close() error { return r.life.Close(r.release) }
+
+func (r *Router) release() error {
 	r.pool.close()
 	var err error
 	if r.listener != nil {
