@@ -10,6 +10,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/strand/strand/internal/helix/rules/field"
 	"github.com/strand/strand/internal/zk/zkconn"
 )
 
@@ -18,6 +19,9 @@ const (
 	DefaultMaxStored   = 1_024_000
 	DefaultMaxInflated = 256 << 20
 )
+
+// maxDeflateRatio is the most by which deflate can shrink anything.
+const maxDeflateRatio = 1032
 
 // ErrBadRecord reports a znode whose data is not the record that belongs there.
 var ErrBadRecord = errors.New("bad record")
@@ -43,48 +47,89 @@ func (c Codec) Encode(path string, r Record) ([]byte, error) {
 		return nil, fmt.Errorf("write %s: %w", path, err)
 	}
 	if len(json) > c.MaxInflated {
-		return nil, fmt.Errorf("write %s: %w: %d bytes of JSON, and readers take %d", path, zkconn.ErrTooLarge, len(json), c.MaxInflated)
+		return nil, fmt.Errorf("write %s: %w: %d bytes of JSON, and readers take %d",
+			path, zkconn.ErrTooLarge, len(json), c.MaxInflated)
 	}
-	if !r.Bool("enableCompression", false) && len(json) <= c.MaxStored {
+	if !r.Bool(field.Compression, false) && len(json) <= c.MaxStored {
 		return json, nil
 	}
+	data := deflate(json)
+	if len(data) > c.MaxStored {
+		return nil, fmt.Errorf("write %s: %w: %d bytes after gzip, and the limit is %d",
+			path, zkconn.ErrTooLarge, len(data), c.MaxStored)
+	}
+	if len(data) > c.MaxStored/10*8 {
+		c.Log.Warn("record is near the size limit",
+			zap.String("path", path), zap.Int("bytes", len(data)), zap.Int("limit", c.MaxStored))
+	}
+	return data, nil
+}
+
+func deflate(json []byte) []byte {
 	var packed bytes.Buffer
 	w := gzip.NewWriter(&packed)
 	_, _ = w.Write(json) // A bytes.Buffer takes everything.
 	_ = w.Close()
-
-	size := packed.Len()
-	if size > c.MaxStored {
-		return nil, fmt.Errorf("write %s: %w: %d bytes after gzip, and the limit is %d", path, zkconn.ErrTooLarge, size, c.MaxStored)
-	}
-	if size > c.MaxStored/10*8 {
-		c.Log.Warn("record is near the size limit", zap.String("path", path), zap.Int("bytes", size), zap.Int("limit", c.MaxStored))
-	}
-	return packed.Bytes(), nil
+	return packed.Bytes()
 }
 
-// Unpack returns the JSON in a znode's data.
+// Decode unpacks the data of the znode at path within the codec's limit, and gives
+// the JSON to parse. Its error names the path.
+func Decode[T any](c Codec, path string, data []byte, parse func(json []byte) (T, error)) (T, error) {
+	var none T
+	json, err := c.Unpack(data)
+	if err != nil {
+		return none, ReadError(path, err)
+	}
+	value, err := parse(json)
+	if err != nil {
+		return none, ReadError(path, err)
+	}
+	return value, nil
+}
+
+// ReadError says of err that it came from reading the znode at path.
+func ReadError(path string, err error) error { return fmt.Errorf("read %s: %w", path, err) }
+
+// Unpack returns the JSON in a znode's data. That is never gzip again, so whoever
+// is given it has nothing left to inflate.
 func (c Codec) Unpack(data []byte) ([]byte, error) {
-	if !bytes.HasPrefix(data, []byte{0x1f, 0x8b}) {
+	if !isGzip(data) {
 		return data, nil
 	}
-	r, err := gzip.NewReader(bytes.NewReader(data))
+	json, err := c.inflate(data)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrBadRecord, err)
 	}
-	// The trailer states the inflated size, so a bomb is refused unopened. We
-	// read no further than it says, and deflate shrinks by 1,032 times at most.
-	size := min(int64(binary.LittleEndian.Uint32(data[len(data)-4:])), int64(len(data))*1032)
+	// Java inflates once, so it cannot read such a node either.
+	if isGzip(json) {
+		return nil, fmt.Errorf("%w: it is gzipped twice", ErrBadRecord)
+	}
+	return json, nil
+}
+
+func isGzip(data []byte) bool { return bytes.HasPrefix(data, []byte{0x1f, 0x8b}) }
+
+func (c Codec) inflate(data []byte) ([]byte, error) {
+	r, err := gzip.NewReader(bytes.NewReader(data))
+	if err != nil {
+		return nil, err
+	}
+	// The trailer states the inflated size, so a bomb is refused unopened. A trailer
+	// that lies gains nothing: we allocate no more than the data could hold, and read
+	// only one byte past what it says.
+	stated := int64(binary.LittleEndian.Uint32(data[len(data)-4:]))
+	size := min(stated, int64(len(data))*maxDeflateRatio)
 	if size > int64(c.MaxInflated) {
-		return nil, fmt.Errorf("%w: %w: inflates to %d bytes, and the limit is %d", ErrBadRecord, zkconn.ErrTooLarge, size, c.MaxInflated)
+		return nil, fmt.Errorf("%w: inflates to %d bytes, and the limit is %d", zkconn.ErrTooLarge, size, c.MaxInflated)
 	}
 	json := bytes.NewBuffer(make([]byte, 0, size+1+bytes.MinRead))
 	n, err := json.ReadFrom(io.LimitReader(r, size+1))
 	if err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrBadRecord, err)
+		return nil, err
 	}
 	if n > size {
-		return nil, fmt.Errorf("%w: gzip data is longer than its trailer says", ErrBadRecord)
+		return nil, errors.New("gzip data is longer than its trailer says")
 	}
 	return json.Bytes(), nil
 }
