@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 	"unique"
+
+	"github.com/strand/strand/internal/helix/rules/field"
 )
 
 // A CurrentState is what one instance reports of its replicas of one resource.
@@ -39,14 +41,35 @@ func ParseCurrentState(data []byte) (*CurrentState, error) {
 	return &CurrentState{fields: r.Simple, reports: reports}, nil
 }
 
-func (d *decoder) report(partition string) (r report) {
-	r.partition = partition
+// NewCurrentState returns the current or customized state that a record holds. It
+// shares nothing with r.
+func NewCurrentState(r *Record) *CurrentState {
+	reports := make([]report, 0, len(r.Maps))
+	for _, partition := range sortedKeys(r.Maps) {
+		entries := r.Maps[partition]
+		if state, ok := entries[field.CurrentState]; ok {
+			reports = append(reports, report{
+				partition: partition,
+				state:     unique.Make(state),
+				endMillis: parseInt(entries[field.EndTime], 0),
+			})
+		}
+	}
+	return &CurrentState{fields: cloneFields(r.Simple), reports: reports}
+}
+
+// report reads one partition's map. If that has no state, the handle stays zero.
+func (d *decoder) report(partition string) report {
+	r := report{partition: partition}
 	d.members(func(name []byte) {
-		isState, isEnd := string(name) == "CURRENT_STATE", string(name) == "END_TIME"
-		switch value, ok := d.scalar(); {
-		case ok && isState:
+		value, ok := d.scalar()
+		if !ok {
+			return
+		}
+		switch string(name) {
+		case field.CurrentState:
 			r.state = unique.Make(string(value))
-		case ok && isEnd:
+		case field.EndTime:
 			r.endMillis = parseInt(string(value), 0)
 		}
 	})

@@ -12,11 +12,12 @@ import (
 )
 
 // A decoder walks JSON that jsontext has found valid, and remembers the first
-// failure. That takes a third less time than asking jsontext for each token, and reading
-// views is most of what a router does.
+// failure. That takes a third less time than asking jsontext for each token, and
+// reading views is most of what a router does. Since the JSON is valid, no method
+// needs to check for its end.
 type decoder struct {
 	json []byte
-	at   int
+	at   int // The offset of the first byte that has not been consumed.
 	// plain says that every string is its own text, with nothing to unescape.
 	plain bool
 	err   error
@@ -28,23 +29,37 @@ type decoder struct {
 var decoders = sync.Pool{New: func() any { return new(decoder) }}
 
 func (d *decoder) release() {
+	// A decoder in the pool must not keep a large record alive.
 	d.json = nil
-	d.check(nil)
+	d.tokens(nil)
 	decoders.Put(d)
 }
 
-func (d *decoder) check(json []byte) *jsontext.Decoder {
+// tokens returns jsontext's decoder, set to the start of json. It is as lenient as Java's.
+func (d *decoder) tokens(json []byte) *jsontext.Decoder {
 	d.checker.Reset(bytes.NewBuffer(json), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 	return &d.checker
 }
 
-func (d *decoder) begin(json []byte) {
-	d.json, d.at, d.plain = json, 0, isPlain(json)
-	if _, d.err = d.check(json).ReadValue(); errors.Is(d.err, io.EOF) {
-		d.err = errors.New("the node is empty")
-	} else if _, err := d.checker.ReadToken(); !errors.Is(err, io.EOF) {
-		d.fail(errors.New("data follows the record"))
+// begin starts on json, and returns an error unless that is one valid value.
+func (d *decoder) begin(json []byte) error {
+	d.json = json
+	d.at = 0
+	d.plain = isPlain(json)
+	d.err = nil
+
+	tokens := d.tokens(json)
+	_, err := tokens.ReadValue()
+	if errors.Is(err, io.EOF) {
+		return errors.New("the node is empty")
 	}
+	if err != nil {
+		return err
+	}
+	if _, err := tokens.ReadToken(); !errors.Is(err, io.EOF) {
+		return errors.New("data follows the record")
+	}
+	return nil
 }
 
 func isPlain(json []byte) bool { return bytes.IndexByte(json, '\\') < 0 && utf8.Valid(json) }
@@ -111,10 +126,12 @@ func (d *decoder) scalar() ([]byte, bool) {
 
 // text returns the string that peek has found.
 func (d *decoder) text() []byte {
+	// With no backslash before it, the next quote ends the string.
 	rest := d.json[d.at+1:]
-	if text := rest[:bytes.IndexByte(rest, '"')]; d.plain || isPlain(text) {
-		d.at += len(text) + len(`""`)
-		return text
+	raw := rest[:bytes.IndexByte(rest, '"')]
+	if d.plain || isPlain(raw) {
+		d.at += len(raw) + len(`""`)
+		return raw
 	}
 	// Its only complaint can be bad UTF-8, which it has replaced.
 	text, _ := jsontext.AppendUnquote(nil, d.value())
@@ -124,14 +141,15 @@ func (d *decoder) text() []byte {
 // value returns the next value as it is stored.
 func (d *decoder) value() []byte {
 	d.peek()
-	value, err := d.check(d.json[d.at:]).ReadValue()
+	value, err := d.tokens(d.json[d.at:]).ReadValue()
 	d.fail(err)
 	d.at += len(value)
 	return d.json[d.at-len(value) : d.at]
 }
 
+// unexpected fails, and has jsontext find the place to name in the error.
 func (d *decoder) unexpected(want string) {
-	tokens := d.check(d.json)
+	tokens := d.tokens(d.json)
 	for tokens.InputOffset() <= int64(d.at) {
 		_, _ = tokens.ReadToken() // It is valid, and goes on past this point.
 	}

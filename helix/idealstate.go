@@ -3,6 +3,8 @@ package helix
 import (
 	"maps"
 	"slices"
+
+	"github.com/strand/strand/internal/helix/rules/field"
 )
 
 // A Mode says who decides where a resource's replicas go, and in which states.
@@ -33,6 +35,17 @@ func ParseIdealState(data []byte) (*IdealState, error) {
 	return &IdealState{view: view, lists: r.Lists}, nil
 }
 
+// NewIdealState returns the ideal state that a record holds, as it would be read
+// once stored. It shares nothing with r.
+func NewIdealState(r *Record) *IdealState {
+	bound := r.listBound()
+	lists := make(map[string][]string, len(r.Lists))
+	for partition, list := range r.Lists {
+		lists[partition] = append([]string{}, list[:min(len(list), bound)]...)
+	}
+	return &IdealState{view: NewView(r), lists: lists}
+}
+
 // View returns the map fields, which are the wanted replicas of a CUSTOMIZED
 // resource, and the simple fields.
 func (s *IdealState) View() *View { return s.view }
@@ -41,18 +54,18 @@ func (s *IdealState) View() *View { return s.view }
 func (s *IdealState) Field(name string) string { return s.view.Field(name) }
 
 // Model returns the name of the resource's state model.
-func (s *IdealState) Model() string { return s.Field("STATE_MODEL_DEF_REF") }
+func (s *IdealState) Model() string { return s.Field(field.ModelRef) }
 
 // Enabled reports whether the resource is enabled.
-func (s *IdealState) Enabled() bool { return parseBool(s.Field("HELIX_ENABLED"), true) }
+func (s *IdealState) Enabled() bool { return parseBool(s.Field(field.Enabled), true) }
 
 // Mode returns the rebalance mode, from the older field if the newer has none.
 func (s *IdealState) Mode() Mode {
-	switch mode := Mode(s.Field("REBALANCE_MODE")); mode {
+	switch mode := Mode(s.Field(field.RebalanceMode)); mode {
 	case FullAuto, SemiAuto, Customized, UserDefined, Task:
 		return mode
 	}
-	switch s.Field("IDEAL_STATE_MODE") {
+	switch s.Field(field.IdealStateMode) {
 	case "AUTO_REBALANCE":
 		return FullAuto
 	case "CUSTOMIZED":

@@ -1,6 +1,10 @@
 package helix
 
-import "maps"
+import (
+	"maps"
+
+	"github.com/strand/strand/internal/helix/rules/field"
+)
 
 // A LiveInstance is the ephemeral record of a running participant, or of the
 // leading controller. It is immutable.
@@ -18,7 +22,7 @@ func ParseLiveInstance(data []byte, session string) (*LiveInstance, error) {
 		return nil, err
 	}
 	if session == "" {
-		session = r.Simple["SESSION_ID"]
+		session = r.Simple[field.Session]
 	}
 	return &LiveInstance{record: r, session: session}, nil
 }

@@ -10,7 +10,8 @@ import (
 
 // ParseRecord reads a znode's data, gzipped or not. Like Java it takes a number
 // or a boolean for a string, and a null for something absent. Its error is an
-// [ErrBadRecord].
+// [ErrBadRecord]. Having no client, it inflates up to the default of
+// [WithMaxInflatedSize].
 func ParseRecord(data []byte) (*Record, error) {
 	return parse(data, (*decoder).mapFields)
 }
@@ -33,10 +34,10 @@ func parse(data []byte, mapFields func(*decoder, *Record)) (*Record, error) {
 	}
 	d := decoders.Get().(*decoder)
 	defer d.release()
-	var r *Record
-	if d.begin(json); d.err == nil {
-		r = d.record(mapFields)
+	if err := d.begin(json); err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrBadRecord, err)
 	}
+	r := d.record(mapFields)
 	if d.err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrBadRecord, d.err)
 	}

@@ -4,9 +4,12 @@ import (
 	"encoding/base64"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/strand/strand/internal/helix/rules/field"
 )
 
 // MarshalJSON returns the record as compact JSON that Java reads, with sorted
@@ -21,24 +24,27 @@ func (r Record) MarshalJSON() ([]byte, error) {
 	e.raw(`,"mapFields":`)
 	encodeObject(&e, r.Maps, e.texts)
 	e.raw(`,"listFields":`)
-	bound := r.Int("listField.bound", -1)
-	encodeObject(&e, r.Lists, func(list []string) {
-		if bound >= 0 && int64(len(list)) > bound {
-			list = list[:bound]
-		}
-		e.list(list)
-	})
+	bound := r.listBound()
+	encodeObject(&e, r.Lists, func(list []string) { e.list(list[:min(len(list), bound)]) })
 	if r.Payload != nil {
 		e.raw(`,"rawPayload":`)
 		e.text(base64.StdEncoding.EncodeToString(r.Payload))
 	}
-	for _, name := range slices.Sorted(maps.Keys(r.unknown)) {
+	for _, name := range sortedKeys(r.unknown) {
 		e.raw(",")
 		e.text(name)
 		e.raw(":" + r.unknown[name])
 	}
 	e.raw("}")
 	return e.out, e.err
+}
+
+// listBound returns how many entries of each list are stored.
+func (r *Record) listBound() int {
+	if bound := r.Int(field.ListBound, -1); bound >= 0 {
+		return int(min(bound, math.MaxInt))
+	}
+	return math.MaxInt
 }
 
 // An encoder appends JSON and remembers the first failure.
@@ -50,8 +56,9 @@ type encoder struct {
 func (e *encoder) raw(json string) { e.out = append(e.out, json...) }
 
 func (e *encoder) text(s string) {
-	var err error
-	if e.out, err = jsontext.AppendQuote(e.out, s); err != nil && e.err == nil {
+	out, err := jsontext.AppendQuote(e.out, s)
+	e.out = out
+	if err != nil && e.err == nil {
 		e.err = fmt.Errorf("%w: text %q is not UTF-8", ErrInvalid, s)
 	}
 }
@@ -70,10 +77,8 @@ func (e *encoder) list(items []string) {
 }
 
 func encodeObject[V any](e *encoder, members map[string]V, value func(V)) {
-	names := slices.AppendSeq(make([]string, 0, len(members)), maps.Keys(members))
-	slices.Sort(names)
 	e.raw("{")
-	for i, name := range names {
+	for i, name := range sortedKeys(members) {
 		if i > 0 {
 			e.raw(",")
 		}
@@ -82,4 +87,11 @@ func encodeObject[V any](e *encoder, members map[string]V, value func(V)) {
 		value(members[name])
 	}
 	e.raw("}")
+}
+
+// sortedKeys allocates once, where slices.Sorted would grow its result step by step.
+func sortedKeys[V any](members map[string]V) []string {
+	names := slices.AppendSeq(make([]string, 0, len(members)), maps.Keys(members))
+	slices.Sort(names)
+	return names
 }

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/strand/strand/internal/helix/rules/field"
 )
 
 // The states of the built-in models. Every model has Dropped and Error.
@@ -108,7 +110,8 @@ func (m *StateModel) validate() error {
 	return nil
 }
 
-// shortestPaths finds the first step from each state to each that it can reach.
+// shortestPaths finds the first step from each state to each that it can reach, by
+// a breadth-first search that tries the hops in their order of priority.
 func shortestPaths(states []State, hops []Hop) map[Hop]string {
 	next := map[Hop]string{}
 	for _, source := range states {
@@ -116,11 +119,13 @@ func shortestPaths(states []State, hops []Hop) map[Hop]string {
 		for queue := []string{from}; len(queue) > 0; queue = queue[1:] {
 			for _, hop := range hops {
 				route := Hop{from, hop.To}
-				if hop.From != queue[0] || hop.To == from || next[route] != "" {
+				reached := hop.To == from || next[route] != ""
+				if hop.From != queue[0] || reached {
 					continue
 				}
-				next[route] = hop.To
-				if hop.From != from {
+				if hop.From == from {
+					next[route] = hop.To
+				} else {
 					next[route] = next[Hop{from, hop.From}]
 				}
 				queue = append(queue, hop.To)
@@ -149,27 +154,29 @@ func (m *StateModel) Hops() []Hop { return slices.Clone(m.hops) }
 // "" if there is no way, or the two are the same.
 func (m *StateModel) Next(from, target string) string { return m.next[Hop{from, target}] }
 
+// A definition has two map fields for each state: "STATE.meta" holds its count, and
+// "STATE.next" the first step toward each other state.
 const (
-	initialStateField = "INITIAL_STATE"
-	statesField       = "STATE_PRIORITY_LIST"
-	hopsField         = "STATE_TRANSITION_PRIORITYLIST"
+	metaSuffix = ".meta"
+	nextSuffix = ".next"
+	countKey   = "count"
 )
 
 // Record returns the model's definition as Helix stores it.
 func (m *StateModel) Record() *Record {
 	r := NewRecord(m.name)
-	r.Simple[initialStateField] = m.initial
+	r.Simple[field.InitialState] = m.initial
 	for _, s := range m.states {
-		r.Lists[statesField] = append(r.Lists[statesField], s.Name)
-		r.SetEntry(s.Name+".meta", "count", s.Count.String())
+		r.Lists[field.StatePriority] = append(r.Lists[field.StatePriority], s.Name)
+		r.SetEntry(s.Name+metaSuffix, countKey, s.Count.String())
 	}
-	r.Lists[hopsField] = []string{}
+	r.Lists[field.TransitionPriority] = []string{}
 	for _, hop := range m.hops {
-		r.Lists[hopsField] = append(r.Lists[hopsField], hop.From+"-"+hop.To)
+		r.Lists[field.TransitionPriority] = append(r.Lists[field.TransitionPriority], hop.From+"-"+hop.To)
 	}
 	for route, next := range m.next {
 		if m.has(route.From) {
-			r.SetEntry(route.From+".next", route.To, next)
+			r.SetEntry(route.From+nextSuffix, route.To, next)
 		}
 	}
 	return r
@@ -178,19 +185,20 @@ func (m *StateModel) Record() *Record {
 // ParseStateModel reads a stored definition. Like Java, it follows the stored
 // ways between states, whatever transitions are listed.
 func ParseStateModel(r *Record) (*StateModel, error) {
-	m := &StateModel{name: r.ID, initial: r.Simple[initialStateField], next: map[Hop]string{}}
-	for _, name := range r.Lists[statesField] {
-		m.states = append(m.states, State{Name: name, Count: parseCount(r.Maps[name+".meta"]["count"])})
-		for target, next := range r.Maps[name+".next"] {
+	m := &StateModel{name: r.ID, initial: r.Simple[field.InitialState], next: map[Hop]string{}}
+	for _, name := range r.Lists[field.StatePriority] {
+		m.states = append(m.states, State{Name: name, Count: parseCount(r.Maps[name+metaSuffix][countKey])})
+		for target, next := range r.Maps[name+nextSuffix] {
 			if target != name {
 				m.next[Hop{name, target}] = next
 			}
 		}
 	}
 	if m.initial == "" || len(m.states) == 0 {
-		return nil, fmt.Errorf("%w: state model %q lacks %s or %s", ErrBadRecord, r.ID, initialStateField, statesField)
+		return nil, fmt.Errorf("%w: state model %q lacks %s or %s",
+			ErrBadRecord, r.ID, field.InitialState, field.StatePriority)
 	}
-	for _, text := range r.Lists[hopsField] {
+	for _, text := range r.Lists[field.TransitionPriority] {
 		if from, to, ok := strings.Cut(text, "-"); ok {
 			m.hops = append(m.hops, Hop{from, to})
 		}

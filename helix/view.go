@@ -60,8 +60,10 @@ type View struct {
 	names    string
 	replicas []unique.Handle[Replica]
 	// index is a hash table of the partitions, since a binary search misses the
-	// processor's cache at every step. An entry's low bits are i+1, and the rest
-	// are those of the name's hash.
+	// processor's cache at every step. A name lies in the slot that the low bits of
+	// its hash give, or else in the next free one. A free slot is 0. In any other the
+	// low bits are i+1, and the rest are those of the hash, which spares comparing
+	// most names.
 	index []uint32
 
 	resource string
@@ -69,12 +71,6 @@ type View struct {
 }
 
 type bound struct{ name, replica uint32 }
-
-// ParseView reads the data of a view's znode. It does not follow buckets.
-func ParseView(data []byte) (*View, error) {
-	view, _, err := parseView(data)
-	return view, err
-}
 
 // Resource returns the record's id.
 func (v *View) Resource() string {
@@ -111,7 +107,7 @@ func (v *View) Len() int {
 // At returns the name and the replicas of partition i. The name shares memory
 // with all the others: clone it to keep it longer than the view.
 func (v *View) At(i int) (string, Replicas) {
-	return v.name(i), Replicas{v.replicas[v.bounds[i].replica:v.bounds[i+1].replica]}
+	return v.name(i), Replicas{list: v.replicas[v.bounds[i].replica:v.bounds[i+1].replica]}
 }
 
 func (v *View) name(i int) string { return v.names[v.bounds[i].name:v.bounds[i+1].name] }
@@ -121,12 +117,15 @@ func (v *View) Replicas(partition string) Replicas {
 	if v.Len() == 0 {
 		return Replicas{}
 	}
-	hash, mask := uint32(maphash.String(hashSeed, partition)), uint32(len(v.index)-1)
+	hash := hashName(partition)
+	mask := uint32(len(v.index) - 1)
 	for slot := hash & mask; v.index[slot] != 0; slot = (slot + 1) & mask {
-		if entry := v.index[slot]; entry&^mask == hash&^mask {
-			if name, replicas := v.At(int(entry&mask) - 1); name == partition {
-				return replicas
-			}
+		entry := v.index[slot]
+		if entry&^mask != hash&^mask {
+			continue
+		}
+		if name, replicas := v.At(int(entry&mask) - 1); name == partition {
+			return replicas
 		}
 	}
 	return Replicas{}
@@ -134,11 +133,15 @@ func (v *View) Replicas(partition string) Replicas {
 
 var hashSeed = maphash.MakeSeed()
 
+func hashName(partition string) uint32 { return uint32(maphash.String(hashSeed, partition)) }
+
+// buildIndex makes the table a power of two in size, and at most four fifths full.
+// So i+1 fits in the bits of the mask, and every search ends at a free slot.
 func (v *View) buildIndex() {
 	v.index = make([]uint32, 1<<bits.Len(uint(v.Len()+v.Len()/4)))
 	mask := uint32(len(v.index) - 1)
 	for i := range v.Len() {
-		hash := uint32(maphash.String(hashSeed, v.name(i)))
+		hash := hashName(v.name(i))
 		slot := hash & mask
 		for v.index[slot] != 0 {
 			slot = (slot + 1) & mask
