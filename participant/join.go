@@ -22,7 +22,7 @@ import (
 // join makes one attempt to go live, and starts the term if it succeeds.
 func (p *Participant) join(ctx context.Context, own *core.Cluster) (_ *term, err error) {
 	defer func(began time.Time) {
-		if p.ctx.Err() != nil {
+		if p.life.Closed() {
 			return
 		}
 		if err != nil {

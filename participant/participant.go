@@ -15,6 +15,7 @@ import (
 	"github.com/strand/strand/internal/concur"
 	"github.com/strand/strand/internal/core"
 	"github.com/strand/strand/internal/helix/message"
+	"github.com/strand/strand/internal/lifecycle"
 	"github.com/strand/strand/internal/zk/zkconn"
 )
 
@@ -29,11 +30,7 @@ type Participant struct {
 	cluster *core.Cluster
 	log     *zap.Logger
 
-	ctx   context.Context // Ends with Close.
-	stop  context.CancelCauseFunc
-	life  sync.Mutex // Held through Start, and by Close to wait for it.
-	loop  sync.WaitGroup
-	began bool
+	life *lifecycle.Life
 
 	term    atomic.Pointer[term] // Nil unless joined.
 	leaving atomic.Bool
@@ -61,7 +58,7 @@ func New(cluster *helix.Cluster, id string, opts ...Option) (*Participant, error
 	}
 	p := &Participant{settings: s, id: id, cluster: (*core.Cluster)(cluster), replicas: map[key]*replica{}}
 	p.log = p.cluster.Log("participant").With(zap.String("instance", id))
-	p.ctx, p.stop = context.WithCancelCause(context.Background())
+	p.life = lifecycle.New()
 	p.asks.prefix = message.NewID()
 	p.reports.turn, p.reports.waiting = make(chan struct{}, 1), map[helix.Path]map[*report]bool{}
 	return p, nil
@@ -78,23 +75,13 @@ func (p *Participant) ID() string { return p.id }
 // by themselves, and an [ErrDuplicate] if another process keeps the id. After
 // an error, Start may be called again.
 func (p *Participant) Start(ctx context.Context) error {
-	p.life.Lock()
-	defer p.life.Unlock()
-	if err := p.start(ctx); err != nil {
+	if err := p.life.Start(ctx, p.start); err != nil {
 		return fmt.Errorf("join %s as %s: %w", p.cluster.Name(), p.id, err)
 	}
 	return nil
 }
 
 func (p *Participant) start(ctx context.Context) error {
-	if p.ctx.Err() != nil {
-		return helix.ErrClosed
-	}
-	if p.began {
-		return nil
-	}
-	ctx, cancel := concur.Within(ctx, p.ctx)
-	defer cancel()
 	own := p.cluster.Fork()
 	p.board.follow(own)
 
@@ -104,13 +91,9 @@ func (p *Participant) start(ctx context.Context) error {
 	}
 	if err != nil {
 		_ = own.Link().Close()
-		if p.ctx.Err() != nil {
-			return helix.ErrClosed
-		}
 		return err
 	}
-	p.began = true
-	p.loop.Go(func() { p.run(own, t) })
+	p.life.Go(func(context.Context) { p.run(own, t) })
 	return nil
 }
 
@@ -129,7 +112,7 @@ func (p *Participant) run(own *core.Cluster, t *term) {
 // successor is promoted only after the application has let go.
 func (p *Participant) retire(t *term) {
 	p.term.Store(nil)
-	closing := p.ctx.Err() != nil
+	closing := p.life.Closed()
 	p.board.update(func(s *Status) {
 		s.Joined, s.Serving, s.Since = false, false, time.Now()
 		if !closing {
@@ -154,12 +137,12 @@ func (p *Participant) retire(t *term) {
 
 // rejoin tries until it has a new term, or returns nil once closed.
 func (p *Participant) rejoin(own *core.Cluster) *term {
-	for pace := concur.NewBackoff(); p.ctx.Err() == nil; _ = concur.Sleep(p.ctx, pace.NextBackOff()) {
-		t, err := p.join(p.ctx, own)
+	for pace := concur.NewBackoff(); !p.life.Closed(); _ = concur.Sleep(p.life.Context(), pace.NextBackOff()) {
+		t, err := p.join(p.life.Context(), own)
 		if err == nil {
 			return t
 		}
-		if p.ctx.Err() == nil {
+		if !p.life.Closed() {
 			p.log.Warn("cannot rejoin", zap.Error(err))
 		}
 	}
@@ -202,17 +185,15 @@ func leavingHalf(ctx context.Context, d time.Duration) time.Duration {
 // for them, resets the replicas and ends the session. It does not wait for a
 // ZooKeeper that is away. A handler must not call it.
 func (p *Participant) Close() error {
-	p.stop(helix.ErrClosed)
-	p.life.Lock()
-	defer p.life.Unlock()
-	p.loop.Wait()
-	p.board.close()
-	return nil
+	return p.life.Close(func() error {
+		p.board.close()
+		return nil
+	})
 }
 
 // joined returns the present term.
 func (p *Participant) joined() (*term, error) {
-	if p.ctx.Err() != nil {
+	if p.life.Closed() {
 		return nil, helix.ErrClosed
 	}
 	if t := p.term.Load(); t != nil {

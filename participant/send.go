@@ -41,7 +41,7 @@ func (p *Participant) Send(ctx context.Context, to Criteria, m Message) (int, er
 // dies never replies, so give ctx a deadline. Ask then returns the replies that
 // it has, with an error that names the silent instances.
 func (p *Participant) Ask(ctx context.Context, to Criteria, m Message) ([]Reply, error) {
-	ctx, cancel := concur.Within(ctx, p.ctx)
+	ctx, cancel := concur.Within(ctx, p.life.Context())
 	defer cancel()
 	correlation, a := p.asks.open()
 	defer p.asks.close(correlation)

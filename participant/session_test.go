@@ -340,3 +340,33 @@ func TestResetIsToldHowFarATransitionCame(t *testing.T) {
 	r.awaitJoins(p, 2)
 	assert.ElementsMatch(t, []string{"db_0 OFFLINE-SLAVE", "db_0 reset from SLAVE", "db_1 OFFLINE-SLAVE", "db_1 reset from ERROR"}, r.log())
 }
+
+func TestOverlappingStartsKeepTheirOwnContexts(t *testing.T) {
+	r := newRig(t)
+	r.Stop()
+	p := r.build(id)
+	start := func(ctx context.Context) <-chan error {
+		result := make(chan error, 1)
+		go func() { result <- p.Start(ctx) }()
+		return result
+	}
+	firstCtx, cancelFirst := context.WithCancel(t.Context())
+	defer cancelFirst()
+	first := start(firstCtx)
+	r.await("the first attempt", func() bool { return p.Status().ZooKeeper.Connection != helix.Idle })
+
+	brief, cancel := context.WithTimeout(t.Context(), 10*time.Millisecond)
+	defer cancel()
+	second := start(brief)
+	r.await("the second Start to end with its context", func() bool { return len(second) > 0 })
+	assert.ErrorIs(t, <-second, context.DeadlineExceeded)
+
+	third := start(t.Context())
+	cancelFirst()
+	assert.ErrorIs(t, <-first, context.Canceled)
+	require.NoError(t, r.Restart())
+	require.NoError(t, <-third, "the failure of one Start is not another's")
+
+	r.Stop()
+	assert.NoError(t, p.Start(brief), "a Start after a success does nothing, even in an outage")
+}

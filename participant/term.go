@@ -79,7 +79,7 @@ func newTerm(p *Participant, own *core.Cluster, session *zkconn.Session) *term {
 	t.writer = newWriter(t)
 	t.leases = newLeases(t.ctx, session.Timeout()/2, t.live.changed)
 	t.loading.Store(p.readiness)
-	stop := context.AfterFunc(p.ctx, func() { t.end(helix.ErrClosed) })
+	stop := context.AfterFunc(p.life.Context(), func() { t.end(helix.ErrClosed) })
 	t.release = []func(){own.Link().Subscribe(t.onEvent), func() { stop() }}
 	return t
 }
