@@ -5,26 +5,31 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 
 	"github.com/strand/strand/helix"
-	"github.com/strand/strand/instanceconfig"
-	"github.com/strand/strand/internal/helix/layout"
+	"github.com/strand/strand/internal/helix/inputs"
+	"github.com/strand/strand/internal/helix/planner"
+	"github.com/strand/strand/internal/helix/rules"
 	"github.com/strand/strand/spectator"
 )
 
 // CheckConverged says how far the named resources, or else all, are from having
 // converged in a snapshot that has [Topic]. That takes:
 //
-//   - each replica on a live instance in the state that a controller would give
+//   - each replica on a live instance in the state that the controller would give
 //     it, with no transition or warm-up pending and none in ERROR;
 //   - an external view that says the same;
 //   - no such instance marked as not serving;
 //   - with no resource named, nothing left of dropped resources.
 //
-// Instances that are down are disregarded, unless a partition has no other. Where
-// FULL_AUTO replicas go is the controller's choice, so their number and states are
-// judged, and that no instance is idle while another has several. Under Strand's
-// controller they must also be even, where nothing such as zones stands in the way.
+// Instances that are down are disregarded, unless a partition has no other.
+//
+// Where Strand's controller leads, its own planner says what each replica's state
+// should be. An instance that FULL_AUTO cannot empty, for want of others, is then
+// disregarded in the same way. Under Java's controller, where FULL_AUTO replicas go
+// is that controller's choice, so their number and states are judged, and that no
+// instance is idle while another has several.
 //
 // The error is a [helix.ErrNotFound] for a named resource with no ideal state,
 // and a [helix.ErrNotReady] for a stale snapshot.
@@ -39,163 +44,179 @@ func CheckConverged(snap *spectator.Snapshot, resources ...string) (Progress, er
 	}
 	p := Progress{Hindrance: hindrance(snap)}
 	for _, name := range names {
-		if s.isTask(name) {
-			continue
-		}
-		switch r, err := s.resource(name); {
+		r, err := s.resource(name)
+		switch {
 		case err == nil:
 			r.judge(&p)
-		case !errors.Is(err, helix.ErrNotFound):
-			p.Problems = append(p.Problems, Problem{Replica: Replica{Resource: name}, Reason: "cannot be judged: " + err.Error()})
+		case errors.Is(err, errTask):
+			continue
+		case !errors.Is(err, errNoIdealState):
+			p.add(Replica{Resource: name}, "cannot be judged: "+err.Error())
 		case len(resources) > 0:
 			return Progress{}, fmt.Errorf("resource %q: %w", name, helix.ErrNotFound)
-		case s.lingers(name):
-			p.Problems = append(p.Problems, Problem{Replica: Replica{Resource: name}, Reason: "is still being dropped"})
+		case lingers(snap, name):
+			p.add(Replica{Resource: name}, "is still being dropped")
 		}
 	}
 	return p, nil
 }
 
 func hindrance(snap *spectator.Snapshot) string {
-	if _, err := snap.Leader(); errors.Is(err, helix.ErrNotFound) {
+	if _, err := snap.Leader(); isMissing(err) {
 		return "no controller leads"
 	}
-	if _, err := snap.Record(layout.Pause); !errors.Is(err, helix.ErrNotFound) {
+	if inputs.Paused(snap) {
 		return "the cluster is paused"
 	}
 	return ""
 }
 
-func (s *survey) lingers(name string) bool {
-	for _, reported := range s.snap.Holders(name) {
+// lingers reports whether a dropped resource still has a replica or a view.
+func lingers(snap *spectator.Snapshot, resource string) bool {
+	for _, reported := range snap.Holders(resource) {
 		if reported.Len() > 0 {
 			return true
 		}
 	}
-	return !errors.Is(s.snap.ExternalViews().Err(name), helix.ErrNotFound)
+	return !isMissing(snap.ExternalViews().Err(resource))
 }
 
-// A target is what a controller would make of a partition.
-type target struct {
-	// States is by live instance. A holder that it lacks is to be dropped.
-	states map[string]string
-	// Flaw is a problem of the partition as a whole.
-	flaw string
+// A goal is what the leading controller would make of a resource.
+type goal struct {
+	// states is by partition and live instance. A replica that it lacks is to be dropped.
+	states map[string]map[string]string
+	// warming holds the replicas that are to warm up before they are promoted.
+	warming map[planner.Replica]bool
+	// flaws holds, by partition, a problem that no one replica has.
+	flaws map[string]string
+	// shortfalls holds, by instance, a problem that no one partition has.
+	shortfalls map[string]string
 }
 
-const noLiveInstance = "has no live instance"
+func newGoal() *goal {
+	return &goal{
+		states:     map[string]map[string]string{},
+		warming:    map[planner.Replica]bool{},
+		flaws:      map[string]string{},
+		shortfalls: map[string]string{},
+	}
+}
 
+func (g *goal) set(partition, id, state string) {
+	if g.states[partition] == nil {
+		g.states[partition] = map[string]string{}
+	}
+	g.states[partition][id] = state
+}
+
+// judge adds a resource's partitions and problems to the progress.
 func (r *resource) judge(p *Progress) {
+	g, planned := r.plannedGoal()
+	if !planned {
+		g = r.javaGoal()
+	}
+	sentTo := map[string][]string{}
+	for _, m := range r.Pending {
+		sentTo[m.Partition] = append(sentTo[m.Partition], m.Instance)
+		if m.Kind == planner.WarmUpRequest {
+			g.warming[m.Replica] = true
+		}
+	}
+	listed := r.Ideal.Partitions()
+	for _, partition := range listed {
+		if len(g.states[partition]) == 0 && r.needsInstance(partition) {
+			g.flaws[partition] = cmp.Or(g.flaws[partition], "has no live instance")
+		}
+	}
+
+	for _, id := range sortedKeys(g.shortfalls) {
+		p.add(Replica{Resource: r.Name, Instance: id}, g.shortfalls[id])
+	}
+	for _, id := range sortedKeys(r.States) {
+		config := r.liveConfig(id)
+		if r.States[id].Len() > 0 && config != nil && config.NotServing(r.liveNode(id)) {
+			p.add(Replica{Resource: r.Name, Instance: id}, "is marked as not serving")
+		}
+	}
 	var viewed []string
 	for partition := range r.view.All() {
 		viewed = append(viewed, partition)
 	}
-	partitions, aim := r.ideal.Partitions(), r.customizedTarget
-	wanted := make(map[string]bool, len(partitions))
-	for _, partition := range partitions {
-		wanted[partition] = true
-	}
-	switch r.ideal.Mode() {
-	case helix.Customized:
-	case helix.SemiAuto:
-		aim = r.semiAutoTarget
-	default:
-		auto := r.newAutoJudge()
-		aim, p.Problems = auto.target, append(p.Problems, auto.unevenness()...)
-	}
-	for _, id := range r.live {
-		if reported, _ := r.snap.CurrentStates(id).Get(r.name); reported.Len() > 0 && r.members[id].config.NotServing(r.members[id].live) {
-			p.Problems = append(p.Problems, Problem{Replica: Replica{Resource: r.name, Instance: id}, Reason: "is marked as not serving"})
-		}
-	}
-	sent := map[string][]string{}
-	for replica := range r.pending {
-		if replica.Resource == r.name {
-			sent[replica.Partition] = append(sent[replica.Partition], replica.Instance)
-		}
-	}
-	for _, partition := range union(partitions, sortedKeys(r.held), viewed) {
-		var t target
-		if wanted[partition] {
-			t = aim(partition)
-		}
-		problems := r.compare(partition, t, sent[partition])
-		if p.Partitions++; len(problems) == 0 {
+	for _, partition := range union(listed, sortedKeys(r.held), viewed) {
+		problems := r.compare(partition, g, sentTo[partition])
+		p.Problems = append(p.Problems, problems...)
+		p.Partitions++
+		if len(problems) == 0 {
 			p.Converged++
 		}
-		p.Problems = append(p.Problems, problems...)
 	}
 }
 
-func (r *resource) compare(partition string, t target, sent []string) (problems []Problem) {
-	held, initial := r.held[partition], r.model.Initial()
-	for _, id := range union(sortedKeys(held), sortedKeys(t.states), sent) {
-		replica := Replica{r.name, partition, id}
-		state, want := cmp.Or(held[id], initial), cmp.Or(t.states[id], helix.Dropped)
-		var reason string
-		switch to := r.pending[replica]; {
-		case to != "":
-			reason = fmt.Sprintf("is %s, on its way to %s", state, to)
-		case r.warming[replica]:
-			reason = "is warming up"
-		case state == helix.Error:
-			reason = "is in ERROR"
-		case state == want, want == helix.Dropped && (held[id] == "" || state == initial && r.disabled(partition, id)):
-			continue
-		default:
-			reason = fmt.Sprintf("is %s, and should be %s", state, want)
+// needsInstance reports whether it is a problem for a partition of the ideal state to
+// have no replica at all.
+func (r *resource) needsInstance(partition string) bool {
+	if !r.Settings.Enabled {
+		return false
+	}
+	switch r.Settings.Mode {
+	case helix.Customized:
+		return rules.Wants(r.Ideal, partition, r.model.Serves)
+	case helix.SemiAuto:
+		return len(r.Ideal.Preference(partition)) > 0
+	default:
+		return r.placesReplicas() && r.Settings.Replicas(len(r.cluster.Names)) > 0
+	}
+}
+
+// placesReplicas reports whether the controller now makes and moves the resource's
+// replicas by the rules of FULL_AUTO.
+func (r *resource) placesReplicas() bool {
+	return r.Settings.Mode == helix.FullAuto && r.Settings.Enabled && !r.cluster.Maintenance
+}
+
+// compare returns how one partition differs from its goal. SentTo holds the instances
+// that have a message about it.
+func (r *resource) compare(partition string, g *goal, sentTo []string) []Problem {
+	var problems []Problem
+	held := r.held[partition]
+	instances := slices.AppendSeq(slices.Collect(maps.Keys(held)), maps.Keys(g.states[partition]))
+	for _, id := range union(instances, sentTo) {
+		if reason := r.difference(planner.Replica{Instance: id, Partition: partition}, g); reason != "" {
+			replica := Replica{Resource: r.Name, Partition: partition, Instance: id}
+			problems = append(problems, Problem{Replica: replica, State: held[id], Reason: reason})
 		}
-		problems = append(problems, Problem{replica, held[id], reason})
 	}
-	if len(problems) == 0 && t.flaw == "" && r.publishesView() && !maps.Equal(maps.Collect(r.view.Replicas(partition).All()), held) {
-		t.flaw = "is out of date in the external view"
+
+	flaw := g.flaws[partition]
+	if flaw == "" && len(problems) == 0 && r.viewIsBehind(partition) {
+		flaw = "is out of date in the external view"
 	}
-	if t.flaw != "" {
-		problems = append(problems, Problem{Replica: Replica{Resource: r.name, Partition: partition}, Reason: t.flaw})
+	if flaw != "" {
+		problems = append(problems, Problem{Replica: Replica{Resource: r.Name, Partition: partition}, Reason: flaw})
 	}
 	return problems
 }
 
-func (r *resource) customizedTarget(partition string) target {
-	t, needed := target{states: map[string]string{}}, false
-	for id, state := range r.ideal.View().Replicas(partition).All() {
-		needed = needed || r.active(state) && r.ideal.Enabled()
-		switch m, live := r.members[id]; {
-		case !live:
-		case !m.config.Assignable(): // Helix's releases differ on these.
-			t.states[id] = r.held[partition][id]
-		case r.disabled(partition, id):
-			t.states[id] = r.model.Initial()
-		default:
-			t.states[id] = state
-		}
+// difference says how one replica differs from its goal, or returns "".
+func (r *resource) difference(replica planner.Replica, g *goal) string {
+	state := r.state(replica.Partition, replica.Instance)
+	exists := r.held[replica.Partition][replica.Instance] != ""
+	want := cmp.Or(g.states[replica.Partition][replica.Instance], helix.Dropped)
+	switch {
+	case r.moving[replica] != "":
+		return fmt.Sprintf("is %s, on its way to %s", state, r.moving[replica])
+	case g.warming[replica]:
+		return "is warming up"
+	case state == helix.Error:
+		return "is in ERROR"
+	case state == want, want == helix.Dropped && !exists:
+		return ""
+	default:
+		return fmt.Sprintf("is %s, and should be %s", state, want)
 	}
-	if needed && len(t.states) == 0 {
-		t.flaw = noLiveInstance
-	}
-	return t
 }
 
-func (r *resource) semiAutoTarget(partition string) target {
-	list := r.preference(partition)
-	t := target{states: map[string]string{}}
-	var able []string
-	for _, id := range list {
-		m, live := r.members[id]
-		if !live {
-			continue
-		}
-		// One that the model has no state for, or that is swapping in, stays as it is.
-		t.states[id] = r.held[partition][id]
-		if r.disabled(partition, id) {
-			t.states[id] = r.model.Initial()
-		} else if op := m.config.Operation(); t.states[id] != helix.Error && (op == instanceconfig.Enable || op == instanceconfig.Evacuate) {
-			able = append(able, id)
-		}
-	}
-	maps.Copy(t.states, deal(r.model, able))
-	if len(list) > 0 && len(t.states) == 0 && r.ideal.Enabled() {
-		t.flaw = noLiveInstance
-	}
-	return t
+func (r *resource) viewIsBehind(partition string) bool {
+	shown := maps.Collect(r.view.Replicas(partition).All())
+	return r.Settings.PublishesView && !maps.Equal(shown, r.held[partition])
 }

@@ -212,13 +212,13 @@ func TestFullAutoHasNotConvergedWhileOurControllerHasMovesLeft(t *testing.T) {
 		require.NoError(t, errors.Join(a.Resume(ctx), a.WaitConverged(ctx), a.DropResource(ctx, "db"), a.WaitConverged(ctx)))
 	}
 	onA, onBoth := []string{"a_1"}, []string{"a_1", "b_1"}
-	lacks(`"b_1" has yet to get its share of replicas`, onA, onA, onA, []string{"b_1"})
-	lacks(`"b_1" has yet to get its share of MASTER states`, onBoth, onBoth)
+	lacks(`on "b_1" is OFFLINE, and should be SLAVE`, onA, onA, onA, []string{"b_1"})
+	lacks(`on "b_1" is SLAVE, and should be MASTER`, onBoth, onBoth)
 
 	zone := instanceconfig.Domain("zone=east")
 	require.NoError(t, errors.Join(a.UpdateInstance(ctx, "a_1", zone), a.UpdateInstance(ctx, "b_1", zone),
 		a.SetClusterField(ctx, "TOPOLOGY_AWARE_ENABLED", "true")))
-	lacks(`"b_1" has yet to get its share of replicas`, onA, onA)
+	lacks(`on "b_1" is OFFLINE, and should be SLAVE`, onA, onA)
 }
 
 func TestOnlyFullAutoIsPlacedByCapability(t *testing.T) {

@@ -26,6 +26,11 @@ type Problem struct {
 	Reason string
 }
 
+// add notes a problem of a whole resource, or of an instance within one.
+func (p *Progress) add(subject Replica, reason string) {
+	p.Problems = append(p.Problems, Problem{Replica: subject, Reason: reason})
+}
+
 // Done reports whether all has converged.
 func (p Progress) Done() bool { return len(p.Problems) == 0 }
 

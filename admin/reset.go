@@ -1,15 +1,16 @@
 package admin
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
 
 	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/helix/inputs"
 	"github.com/strand/strand/internal/helix/layout"
 	"github.com/strand/strand/internal/helix/message"
+	"github.com/strand/strand/internal/helix/rules"
+	"github.com/strand/strand/internal/helix/rules/field"
 	"github.com/strand/strand/spectator"
 )
 
@@ -23,10 +24,10 @@ import (
 func (a *Admin) Reset(ctx context.Context, resource, instance string, partitions ...string) ([]Replica, error) {
 	snap, err := spectator.New(a.cluster).Read(ctx,
 		spectator.CurrentStates(), spectator.Messages(), spectator.StateModels(), spectator.Names(layout.IdealStates))
-	var resets []message.Message
-	if err == nil {
-		resets, err = planResets(snap, resource, instance, partitions)
+	if err != nil {
+		return nil, a.failed(ctx, "reset", err)
 	}
+	resets, err := planResets(snap, selection{resource: resource, instance: instance, partitions: partitions})
 	if err != nil {
 		return nil, a.failed(ctx, "reset", err)
 	}
@@ -45,49 +46,89 @@ func (a *Admin) Reset(ctx context.Context, resource, instance string, partitions
 	}
 	var sent []Replica
 	for _, m := range resets {
-		sent = append(sent, Replica{m.Resource, m.Partition, m.Target})
+		sent = append(sent, Replica{Resource: m.Resource, Partition: m.Partition, Instance: m.Target})
 	}
 	return sent, nil
 }
 
-func planResets(snap *spectator.Snapshot, resource, instance string, partitions []string) (resets []message.Message, _ error) {
-	if err := snap.LiveInstances().Err(instance); instance != "" && err != nil {
-		return nil, fmt.Errorf("instance %q is not live: %w", instance, err)
+// A selection is the replicas that a reset is for. An empty field selects all.
+type selection struct {
+	resource, instance string
+	partitions         []string
+}
+
+func (s selection) has(r Replica) bool {
+	return (s.resource == "" || s.resource == r.Resource) &&
+		(s.instance == "" || s.instance == r.Instance) &&
+		(len(s.partitions) == 0 || slices.Contains(s.partitions, r.Partition))
+}
+
+// check refuses a selection that names an instance or a resource that is not there.
+func (s selection) check(snap *spectator.Snapshot) error {
+	if s.instance != "" {
+		if err := snap.LiveInstances().Err(s.instance); err != nil {
+			return fmt.Errorf("instance %q is not live: %w", s.instance, err)
+		}
 	}
-	if resource != "" && !slices.Contains(union(snap.Records(layout.IdealStates).Names(), snap.Reported()), resource) {
-		return nil, fmt.Errorf("resource %q: %w", resource, helix.ErrNotFound)
+	resources := union(snap.Records(layout.IdealStates).Names(), snap.Reported())
+	if s.resource != "" && !slices.Contains(resources, s.resource) {
+		return fmt.Errorf("resource %q: %w", s.resource, helix.ErrNotFound)
 	}
-	pending := pendingTransitions(snap)
+	return nil
+}
+
+func planResets(snap *spectator.Snapshot, selected selection) ([]message.Message, error) {
+	if err := selected.check(snap); err != nil {
+		return nil, err
+	}
+	leaving := leavingError(snap)
+	var resets []message.Message
 	for id, live := range snap.LiveInstances().All() {
-		for name, reported := range snap.CurrentStates(id).All() {
-			if cmp.Or(instance, id) != id || cmp.Or(resource, name) != name {
-				continue
-			}
+		for resource, reported := range snap.CurrentStates(id).All() {
 			for partition, state := range reported.All() {
-				if state != helix.Error || pending[Replica{name, partition, id}] != "" || len(partitions) > 0 && !slices.Contains(partitions, partition) {
+				replica := Replica{Resource: resource, Partition: partition, Instance: id}
+				if state != helix.Error || leaving[replica] || !selected.has(replica) {
 					continue
 				}
-				model, err := snap.StateModels().Get(reported.Field("STATE_MODEL_DEF"))
+				model, err := snap.StateModels().Get(reported.Field(field.Model))
 				if err != nil {
-					return nil, fmt.Errorf("resource %q: %w", name, err)
+					return nil, fmt.Errorf("resource %q: %w", resource, err)
 				}
 				resets = append(resets, message.Message{
-					Source: "strand-ADMIN", Target: id, TargetSession: live.Session(),
-					Resource: name, Partition: partition, From: helix.Error, To: model.Initial(),
-					Model: model.Name(), Factory: reported.Field(message.FieldFactory), BucketSize: bucketSize(reported),
+					Source:        "strand-ADMIN",
+					Target:        id,
+					TargetSession: live.Session(),
+					Resource:      resource,
+					Partition:     partition,
+					From:          helix.Error,
+					To:            model.Initial(),
+					Model:         model.Name(),
+					Factory:       reported.Field(field.Factory),
+					BucketSize:    rules.BucketSize(reported.Field),
 				})
 			}
 		}
 	}
-	for _, partition := range partitions {
+	for _, partition := range selected.partitions {
 		if !slices.ContainsFunc(resets, func(m message.Message) bool { return m.Partition == partition }) {
-			return nil, fmt.Errorf("%w: partition %q has no live replica there that is in ERROR with no transition pending", helix.ErrInvalid, partition)
+			return nil, fmt.Errorf(
+				"%w: partition %q has no live replica there that is in ERROR with no transition pending",
+				helix.ErrInvalid, partition)
 		}
 	}
 	return resets, nil
 }
 
-func bucketSize(reported *helix.CurrentState) int {
-	size, _ := strconv.Atoi(reported.Field(layout.BucketSizeField)) // Anything else means no buckets.
-	return size
+// leavingError returns the replicas that have been sent a transition out of ERROR.
+func leavingError(snap *spectator.Snapshot) map[Replica]bool {
+	leaving := map[Replica]bool{}
+	queues := inputs.ReadQueues(snap)
+	for _, resource := range snap.Reported() {
+		for _, m := range queues.Pending(resource) {
+			if m.MovesFrom(helix.Error) {
+				leaving[Replica{Resource: resource, Partition: m.Partition, Instance: m.Instance}] = true
+			}
+		}
+	}
+	return leaving
 }

@@ -5,13 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/helix/layout"
+	"github.com/strand/strand/internal/helix/planner"
+	"github.com/strand/strand/internal/helix/rules"
 	"github.com/strand/strand/internal/zk/zkconn"
 	"github.com/strand/strand/spectator"
 )
@@ -50,9 +50,11 @@ func (v Verdict) String() string {
 
 // String describes the risk, with its names quoted.
 func (r Risk) String() string {
-	text := fmt.Sprintf("%q of %q would keep %d active replicas and needs %d", r.Partition, r.Resource, r.Left, r.Needed)
+	text := fmt.Sprintf("%q of %q would keep %d active replicas and needs %d",
+		r.Partition, r.Resource, r.Left, r.Needed)
 	if r.Wait > 0 {
-		text += fmt.Sprintf(" (enough will have settled in %s)", (r.Wait + time.Second - 1).Truncate(time.Second))
+		roundedUp := (r.Wait + time.Second - 1).Truncate(time.Second)
+		text += fmt.Sprintf(" (enough will have settled in %s)", roundedUp)
 	}
 	return text
 }
@@ -61,22 +63,32 @@ func (r Risk) String() string {
 // the time by a transaction that leaves nothing behind; a client that may not
 // write uses its own clock.
 func (a *Admin) CanStop(ctx context.Context, settle time.Duration, instances ...string) (v Verdict, err error) {
-	snap, err := spectator.New(a.cluster).Read(ctx, Topic())
-	var now time.Time
-	if err == nil {
-		now, err = a.zooKeeperTime(ctx)
-	}
-	if err == nil {
-		v, err = CheckStop(snap, now, settle, instances...)
-	}
+	v, err = a.canStop(ctx, settle, instances)
 	return v, a.failed(ctx, "check whether instances can stop", err)
 }
 
-func (a *Admin) zooKeeperTime(ctx context.Context) (now time.Time, err error) {
+func (a *Admin) canStop(ctx context.Context, settle time.Duration, instances []string) (Verdict, error) {
+	snap, err := spectator.New(a.cluster).Read(ctx, Topic())
+	if err != nil {
+		return Verdict{}, err
+	}
+	now, err := a.zooKeeperTime(ctx)
+	if err != nil {
+		return Verdict{}, err
+	}
+	return CheckStop(snap, now, settle, instances...)
+}
+
+// zooKeeperTime creates, sets and deletes a node in one transaction. The set is there
+// because only its answer has a time in it.
+func (a *Admin) zooKeeperTime(ctx context.Context) (time.Time, error) {
 	path := layout.Abs(a.core(), "STRAND_CLOCK")
-	err = zkconn.Retry(ctx, a.core().Link(), func(s *zkconn.Session) error {
-		stats, err := s.Multi(ctx, // Only a set is answered with a time.
-			zkconn.CreateOp(path, nil, zkconn.Persistent), zkconn.SetOp(path, nil, zkconn.AnyVersion), zkconn.DeleteOp(path, zkconn.AnyVersion))
+	var now time.Time
+	err := zkconn.Retry(ctx, a.core().Link(), func(s *zkconn.Session) error {
+		stats, err := s.Multi(ctx,
+			zkconn.CreateOp(path, nil, zkconn.Persistent),
+			zkconn.SetOp(path, nil, zkconn.AnyVersion),
+			zkconn.DeleteOp(path, zkconn.AnyVersion))
 		if err == nil {
 			now = time.UnixMilli(stats[1].Mtime)
 		}
@@ -111,64 +123,66 @@ func CheckStop(snap *spectator.Snapshot, now time.Time, settle time.Duration, in
 	if s.hidden != nil {
 		return Verdict{}, s.hidden
 	}
+	var resources []string
 	for _, id := range instances {
-		if !slices.Contains(snap.LiveInstances().Names(), id) && errors.Is(snap.InstanceConfigs().Err(id), helix.ErrNotFound) {
+		if s.cluster.Instances[id] == nil {
 			return Verdict{}, fmt.Errorf("instance %q: %w", id, helix.ErrNotFound)
 		}
+		resources = append(resources, snap.CurrentStates(id).Names()...)
 	}
+
 	var v Verdict
-	for _, name := range reportedBy(snap, instances) {
-		if s.isTask(name) {
-			continue
-		}
+	for _, name := range union(resources) {
 		r, err := s.resource(name)
-		if errors.Is(err, helix.ErrNotFound) {
-			continue // It is being dropped.
+		if errors.Is(err, errTask) || errors.Is(err, errNoIdealState) {
+			continue // Its replicas are on their way out anyway.
 		}
 		if err != nil {
 			return Verdict{}, fmt.Errorf("resource %q: %w", name, err)
 		}
-		if r.ideal.Enabled() {
+		if r.Settings.Enabled {
 			v.Risks = append(v.Risks, r.risks(instances, now, settle)...)
 		}
 	}
 	return v, nil
 }
 
-func reportedBy(snap *spectator.Snapshot, instances []string) (resources []string) {
-	for _, id := range instances {
-		resources = append(resources, snap.CurrentStates(id).Names()...)
-	}
-	return union(resources)
-}
-
-func (r *resource) risks(stopping []string, now time.Time, settle time.Duration) (risks []Risk) {
-	routableSince := r.routableSince()
-	for _, partition := range r.ideal.Partitions() {
+// risks returns the partitions that have an active replica on a stopping instance,
+// and too few elsewhere.
+func (r *resource) risks(stopping []string, now time.Time, settle time.Duration) []Risk {
+	dates := r.newReplicaDates()
+	var risks []Risk
+	for _, partition := range r.Ideal.Partitions() {
 		held := r.held[partition]
-		if !slices.ContainsFunc(stopping, func(id string) bool { return r.active(held[id]) }) {
+		if !slices.ContainsFunc(stopping, func(id string) bool { return r.model.Serves(held[id]) }) {
 			continue
 		}
-		risk := Risk{Resource: r.name, Partition: partition, Needed: max(r.number(minActiveField, 1), 1)}
-		var waits []time.Duration
+		risk := Risk{Resource: r.Name, Partition: partition, Needed: max(r.Settings.MinActive(1), 1)}
+		var waits []time.Duration // One for each replica that is settling.
 		for _, id := range sortedKeys(held) {
 			if slices.Contains(stopping, id) || !r.routable(partition, id) {
 				continue
 			}
-			if wait := settle - max(now.Sub(routableSince(partition, id)), 0); wait > 0 {
-				risk.Settling, waits = append(risk.Settling, id), append(waits, wait)
-			} else {
+			age := max(now.Sub(dates.routableSince(partition, id)), 0)
+			if age >= settle {
 				risk.Left++
+				continue
 			}
+			risk.Settling = append(risk.Settling, id)
+			waits = append(waits, settle-age)
 		}
+
 		risk.Left -= r.surplus(partition)
-		if short := risk.Needed - risk.Left; short > 0 {
-			risk.Left = max(risk.Left, 0)
-			if slices.Sort(waits); short <= len(waits) {
-				risk.Wait = waits[short-1]
-			}
-			risks = append(risks, risk)
+		lacking := risk.Needed - risk.Left
+		if lacking <= 0 {
+			continue
 		}
+		risk.Left = max(risk.Left, 0)
+		if lacking <= len(waits) {
+			slices.Sort(waits)
+			risk.Wait = waits[lacking-1]
+		}
+		risks = append(risks, risk)
 	}
 	return risks
 }
@@ -176,71 +190,42 @@ func (r *resource) risks(stopping []string, now time.Time, settle time.Duration)
 // surplus counts the replicas that a FULL_AUTO partition has beyond its number, as
 // at the end of a move. The controller is about to drop that many, of its choice.
 func (r *resource) surplus(partition string) int {
-	replicas := r.number(replicasField, 0)
-	if r.ideal.Mode() != helix.FullAuto || replicas == 0 || r.inMaintenance() {
+	replicas := r.Settings.Replicas(len(r.cluster.Names))
+	if !r.placesReplicas() || replicas <= 0 {
 		return 0
 	}
 	staying := 0
 	for id := range r.held[partition] {
-		if r.staysActive(partition, id) && !r.disabled(partition, id) {
+		if r.staysActive(partition, id) {
 			staying++
 		}
 	}
 	return max(staying-replicas, 0)
 }
 
+// staysActive reports whether a replica serves, and nothing has asked it to stop.
 func (r *resource) staysActive(partition, id string) bool {
 	state := r.held[partition][id]
-	return r.active(state) && r.active(cmp.Or(r.pending[Replica{r.name, partition, id}], state))
+	next := cmp.Or(r.moving[planner.Replica{Instance: id, Partition: partition}], state)
+	return r.model.Serves(state) && r.model.Serves(next) && !r.disabled(partition, id)
 }
 
 // routable reports whether routers can use a replica now, and will go on to.
 func (r *resource) routable(partition, id string) bool {
-	m, live := r.members[id]
-	if !live || !m.config.Routable() || m.config.NotServing(m.live) || r.disabled(partition, id) ||
-		strings.EqualFold(m.config.Field("queriesDisabled"), "true") {
+	config := r.liveConfig(id)
+	if rules.WhyNoQueries(config, r.liveNode(id)) != "" || !r.staysActive(partition, id) {
 		return false
 	}
-	if !r.staysActive(partition, id) || r.publishesView() && !r.active(r.view.Replicas(partition).State(id)) {
+	if r.Settings.PublishesView && !r.model.Serves(r.view.Replicas(partition).State(id)) {
 		return false
 	}
-	switch r.ideal.Mode() {
+	// It must also be one that the ideal state still wants.
+	switch r.Settings.Mode {
 	case helix.Customized:
-		return m.config.Assignable() && r.active(r.ideal.View().Replicas(partition).State(id))
+		return rules.Assignable(config) && r.model.Serves(r.Ideal.View().Replicas(partition).State(id))
 	case helix.SemiAuto:
 		return slices.Contains(r.preference(partition), id)
 	default:
 		return true
 	}
 }
-
-// routableSince returns a function that dates a replica by ZooKeeper's clock.
-//
-// A node's time alone would never let a busy table settle, and a transition's end
-// is by the participant's clock. So a transition is dated from its node's last
-// write, less how long before the node's newest transition it ended. All are then
-// moved on by as much as the external view trails the newest of those writes.
-// Each step errs on the late side. A view that was late and has caught up leaves no
-// trace, so the election, which ends the usual cause, is a bound too.
-func (r *resource) routableSince() func(partition, id string) time.Time {
-	newest, lastWrite := map[string]time.Time{}, time.Time{}
-	for id, reported := range r.snap.Holders(r.name) {
-		for partition := range reported.All() {
-			newest[id] = latest(newest[id], reported.Since(partition))
-		}
-		lastWrite = latest(lastWrite, r.snap.CurrentStates(id).Stat(r.name).Modified)
-	}
-	lag := latest(r.snap.ExternalViews().Stat(r.name).Modified, lastWrite).Sub(lastWrite)
-	elected := r.snap.Records(layout.Controller).Stat(path.Base(string(layout.Leader))).Created
-	return func(partition, id string) time.Time {
-		states := r.snap.CurrentStates(id)
-		reported, _ := states.Get(r.name)
-		since := states.Stat(r.name).Modified.Add(lag)
-		if ended := reported.Since(partition); !ended.IsZero() {
-			since = since.Add(ended.Sub(newest[id]))
-		}
-		return latest(since, elected, r.snap.LiveInstances().Stat(id).Created, r.snap.InstanceConfigs().Stat(id).Modified)
-	}
-}
-
-func latest(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }

@@ -6,16 +6,14 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/strand/strand/capability"
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/instanceconfig"
+	"github.com/strand/strand/internal/helix/inputs"
 	"github.com/strand/strand/internal/helix/layout"
-	"github.com/strand/strand/internal/helix/message"
-	"github.com/strand/strand/internal/helix/warmup"
-	"github.com/strand/strand/internal/zk/zkconn"
+	"github.com/strand/strand/internal/helix/planner"
+	"github.com/strand/strand/internal/helix/rules"
 	"github.com/strand/strand/spectator"
 )
 
@@ -23,9 +21,29 @@ import (
 // With resources named, it serves only to check their convergence.
 func Topic(resources ...string) spectator.Topic {
 	return spectator.Topics(
-		spectator.IdealStates(resources...), spectator.ExternalViews(resources...), spectator.StateModels(),
-		spectator.CurrentStates(), spectator.Messages(), spectator.InstanceConfigs(),
-		spectator.ClusterConfig(), spectator.Controller(), capability.Topic())
+		spectator.IdealStates(resources...),
+		spectator.ExternalViews(resources...),
+		resourceConfigs(resources),
+		spectator.StateModels(),
+		spectator.CurrentStates(),
+		spectator.Messages(),
+		spectator.InstanceConfigs(),
+		spectator.ClusterConfig(),
+		spectator.Controller(),
+		capability.Topic(),
+	)
+}
+
+// resourceConfigs is the topic of the named resources' configs, or else of all.
+func resourceConfigs(resources []string) spectator.Topic {
+	if len(resources) == 0 {
+		return spectator.ResourceConfigs()
+	}
+	var topics []spectator.Topic
+	for _, name := range resources {
+		topics = append(topics, spectator.Record(layout.ResourceConfigs.Child(name)))
+	}
+	return spectator.Topics(topics...)
 }
 
 // A Replica names one instance's copy of a partition.
@@ -36,16 +54,10 @@ type Replica struct {
 // A survey is a snapshot, with what is true of it across all resources.
 type survey struct {
 	snap    *spectator.Snapshot
-	members map[string]member // The live instances that have a config.
-	live    []string          // Their ids, sorted.
-	pending map[Replica]string
-	warming map[Replica]bool
-	hidden  error
-}
-
-type member struct {
-	config *instanceconfig.Config
-	live   *helix.LiveInstance
+	cluster *planner.Cluster
+	queues  *inputs.Queues
+	// hidden says why some live instance's replicas or transitions cannot be known.
+	hidden error
 }
 
 func newSurvey(snap *spectator.Snapshot, resources ...string) (*survey, error) {
@@ -53,28 +65,15 @@ func newSurvey(snap *spectator.Snapshot, resources ...string) (*survey, error) {
 		return nil, fmt.Errorf("%w: the snapshot lacks a part of the admin's topic", helix.ErrNotReady)
 	}
 	if snap.Stale() {
-		return nil, fmt.Errorf("%w: the snapshot is stale: %w", helix.ErrNotReady, cmp.Or(snap.Err(), helix.ErrUnavailable))
+		cause := cmp.Or(snap.Err(), helix.ErrUnavailable)
+		return nil, fmt.Errorf("%w: the snapshot is stale: %w", helix.ErrNotReady, cause)
 	}
-	s := &survey{snap: snap, members: map[string]member{}, pending: pendingTransitions(snap), warming: map[Replica]bool{}, hidden: hidden(snap)}
-	for id, live := range snap.LiveInstances().All() {
-		if config, err := snap.InstanceConfigs().Get(id); err == nil {
-			s.members[id], s.live = member{config, live}, append(s.live, id)
-		}
-		for _, r := range snap.Messages(id).All() {
-			if r.Simple[message.FieldType] != warmup.Name {
-				continue
-			}
-			if m := message.Parse(r); m.TargetSession == live.Session() {
-				s.warming[Replica{m.Resource, m.Partition, id}] = true
-			}
-		}
-	}
-	return s, nil
+	cluster, queues := inputs.ReadCluster(snap)
+	inputs.AssumeNoDelayHasEnded(cluster)
+	return &survey{snap: snap, cluster: cluster, queues: queues, hidden: hidden(snap, queues)}, nil
 }
 
-// hidden returns why some live instance's replicas or transitions cannot be known.
-// A message that is not a record hides nothing, since no participant can run it.
-func hidden(snap *spectator.Snapshot) error {
+func hidden(snap *spectator.Snapshot, queues *inputs.Queues) error {
 	for _, err := range snap.LiveInstances().Errors() {
 		return err
 	}
@@ -82,75 +81,79 @@ func hidden(snap *spectator.Snapshot) error {
 		if err := snap.CurrentStates(id).Doubt(""); err != nil {
 			return err
 		}
-		for _, err := range snap.Messages(id).Errors() {
-			if !errors.Is(err, helix.ErrBadRecord) {
-				return err
-			}
+		if err := queues.Hidden(id); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-// pendingTransitions returns the state that each replica has been sent to. A
-// message that the replica's state has outrun is only waiting to be deleted.
-func pendingTransitions(snap *spectator.Snapshot) map[Replica]string {
-	pending := map[Replica]string{}
-	for id, live := range snap.LiveInstances().All() {
-		for _, r := range snap.Messages(id).All() {
-			m := message.Parse(r)
-			if m.Type != message.TypeTransition || m.TargetSession != live.Session() {
-				continue
-			}
-			reported, _ := snap.CurrentStates(id).Get(m.Resource)
-			for _, partition := range m.Partitions() {
-				state := reported.State(partition)
-				if m.From == message.Any || strings.EqualFold(state, m.From) || state == "" && m.To != helix.Dropped {
-					pending[Replica{m.Resource, partition, id}] = m.To
-				}
-			}
-		}
+// liveConfig returns an instance's config if it is live and has one, and else nil.
+func (s *survey) liveConfig(id string) *instanceconfig.Config {
+	if instance := s.cluster.Instances[id]; instance.Live() {
+		return instance.Config
 	}
-	return pending
+	return nil
 }
 
-// A resource is one resource of a survey.
+// liveNode returns an instance's live instance, or nil.
+func (s *survey) liveNode(id string) *helix.LiveInstance {
+	live, _ := s.snap.LiveInstances().Get(id)
+	return live
+}
+
+// A resource is one resource of a survey, which has an ideal state.
 type resource struct {
+	*planner.Resource
 	*survey
-	name  string
-	ideal *helix.IdealState
-	model *helix.StateModel
+	model rules.Model
 	view  *helix.View // Nil if there is none.
-	// Held is the live instances' states, by partition and instance.
-	held     map[string]map[string]string
-	assigned map[string]bool // The states that a controller leaves replicas in.
+	// held is the live instances' states, by partition and instance.
+	held map[string]map[string]string
+	// moving holds the state that each replica with a pending transition is sent to.
+	moving map[planner.Replica]string
 }
 
-// resource returns a [helix.ErrNotFound] only if there is no ideal state.
+// The reasons why a resource is not surveyed, other than a record's being unreadable.
+var (
+	errNoIdealState = errors.New("it has no ideal state")
+	errTask         = errors.New("it is a job of the Task framework, which has no lasting replicas")
+)
+
 func (s *survey) resource(name string) (*resource, error) {
-	ideal, err := s.snap.IdealStates().Get(name)
-	if err != nil {
+	input, err := inputs.Resource(s.snap, s.cluster, s.queues, name)
+	switch {
+	case input.Settings.IsTask():
+		return nil, errTask
+	case isMissing(s.snap.IdealStates().Err(name)):
+		return nil, errNoIdealState
+	case isMissing(err):
+		// To the caller, "not found" would mean the resource itself.
+		return nil, fmt.Errorf("%w: a record that it needs is missing: %s", helix.ErrBadRecord, err.Error())
+	case err != nil:
 		return nil, err
-	}
-	if s.hidden != nil {
+	case s.hidden != nil:
 		return nil, s.hidden
 	}
-	r := &resource{survey: s, name: name, ideal: ideal, held: map[string]map[string]string{}, assigned: map[string]bool{}}
-	if r.model, err = s.snap.StateModels().Get(ideal.Model()); errors.Is(err, helix.ErrNotFound) {
-		return nil, fmt.Errorf("%w: its state model %q is missing", helix.ErrBadRecord, ideal.Model())
-	} else if err != nil {
+	view, err := s.snap.ExternalViews().Get(name)
+	if err != nil && !isMissing(err) {
 		return nil, err
 	}
-	for _, state := range r.model.States() {
-		r.assigned[state.Name] = state.Count != helix.Unassigned
-	}
-	if r.view, err = s.snap.ExternalViews().Get(name); zkconn.Ignore(err, helix.ErrNotFound) != nil {
-		return nil, err
-	}
-	for _, id := range s.snap.LiveInstances().Names() {
-		reported, err := s.snap.CurrentStates(id).Get(name)
-		if zkconn.Ignore(err, helix.ErrNotFound) != nil {
+	for _, id := range s.cluster.Names {
+		if _, err := s.snap.CurrentStates(id).Get(name); err != nil && !isMissing(err) {
 			return nil, err
 		}
+	}
+
+	r := &resource{
+		Resource: input,
+		survey:   s,
+		model:    rules.NewModel(input.Model),
+		view:     view,
+		held:     map[string]map[string]string{},
+		moving:   map[planner.Replica]string{},
+	}
+	for id, reported := range input.States {
 		for partition, state := range reported.All() {
 			if r.held[partition] == nil {
 				r.held[partition] = map[string]string{}
@@ -158,59 +161,34 @@ func (s *survey) resource(name string) (*resource, error) {
 			r.held[partition][id] = state
 		}
 	}
+	for _, m := range input.Pending {
+		if m.MovesFrom(r.state(m.Partition, m.Instance)) {
+			r.moving[m.Replica] = m.To
+		}
+	}
 	return r, nil
 }
 
-// isTask reports a job of Helix's Task framework, which has no lasting replicas.
-func (s *survey) isTask(name string) bool {
-	const model = "Task"
-	if ideal, err := s.snap.IdealStates().Get(name); err == nil {
-		return ideal.Mode() == helix.Task || ideal.Model() == model
-	}
-	for _, reported := range s.snap.Holders(name) {
-		return reported.Field("STATE_MODEL_DEF") == model
-	}
-	return false
-}
-
-// active reports whether a replica in a state is of use to clients.
-func (r *resource) active(state string) bool {
-	return r.assigned[state] && state != r.model.Initial() && state != helix.Error
-}
-
-func (r *resource) publishesView() bool {
-	return !strings.EqualFold(r.ideal.Field("EXTERNAL_VIEW_DISABLED"), "true")
+// state returns a replica's state, which is the initial one if none is reported.
+func (r *resource) state(partition, id string) string {
+	return cmp.Or(r.held[partition][id], r.model.Initial())
 }
 
 // disabled reports whether a replica is to be held in the initial state.
 func (r *resource) disabled(partition, id string) bool {
-	config := r.members[id].config
-	return !r.ideal.Enabled() || config != nil && (config.Operation() == instanceconfig.Disable || config.PartitionDisabled(r.name, partition))
-}
-
-// inMaintenance reports whether FULL_AUTO replicas stay where they are.
-func (s *survey) inMaintenance() bool {
-	_, err := s.snap.Record(layout.Maintenance)
-	return !errors.Is(err, helix.ErrNotFound)
-}
-
-// number returns a numeric field of the ideal state, or fallback if it is unset,
-// as Java's -1 also means.
-func (r *resource) number(field string, fallback int) int {
-	if n, err := strconv.Atoi(r.ideal.Field(field)); err == nil && n >= 0 {
-		return n
-	}
-	return fallback
+	return !r.Settings.Enabled || rules.Disabled(r.liveConfig(id), r.Name, partition)
 }
 
 // preference returns the instances that a SEMI_AUTO partition may use, best first.
 func (r *resource) preference(partition string) []string {
-	list := r.ideal.Preference(partition)
-	if slices.Equal(list, []string{anyLiveInstance}) {
-		return slices.DeleteFunc(slices.Clone(r.live), func(id string) bool { return !r.members[id].config.Assignable() })
+	list := r.Ideal.Preference(partition)
+	if rules.OnEveryInstance(list) {
+		return r.cluster.LiveAssignable()
 	}
 	return list
 }
+
+func isMissing(err error) bool { return errors.Is(err, helix.ErrNotFound) }
 
 func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
 

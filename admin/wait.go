@@ -67,43 +67,52 @@ func (w *waiter) wait(ctx context.Context, report func(Progress) bool) error {
 	if _, err := w.listener.Sync(ctx); err != nil {
 		return err
 	}
-	var stale error
+	var stale error // Why the last snapshot could not be judged, if it could not.
 	for snap := range w.listener.Watch(ctx) {
 		p, err := w.check(ctx, snap)
-		if stale = err; errors.Is(err, helix.ErrNotReady) || err != nil && ctx.Err() != nil {
+		stale = nil
+		switch {
+		case errors.Is(err, helix.ErrNotReady):
+			stale = err
 			continue
-		}
-		if err != nil {
+		case err != nil && ctx.Err() != nil:
+			continue // The loop ends with ctx.
+		case err != nil:
 			return err
 		}
-		if w.last = p; !report(p) || p.Done() {
+		w.last = p
+		wantsMore := report(p)
+		if !wantsMore || p.Done() {
 			return nil
 		}
 		_ = concur.Sleep(ctx, checkPace) // The loop ends with ctx too.
 	}
-	if errors.Is(stale, helix.ErrNotReady) {
-		return &NotConvergedError{w.last, errors.Join(ctx.Err(), stale)}
+	cause := ctx.Err()
+	if stale != nil {
+		cause = errors.Join(cause, stale)
 	}
-	return &NotConvergedError{w.last, ctx.Err()}
+	return &NotConvergedError{Progress: w.last, cause: cause}
 }
 
 // check believes that FULL_AUTO resources have converged only once their external
 // views have stood still for a moment.
 func (w *waiter) check(ctx context.Context, snap *spectator.Snapshot) (Progress, error) {
-	p, err := CheckConverged(snap, w.resources...)
-	for err == nil && p.Done() && hasFullAuto(snap) {
+	stoodStill := false
+	for {
+		p, err := CheckConverged(snap, w.resources...)
+		if err != nil || !p.Done() || stoodStill || !hasFullAuto(snap) {
+			return p, err
+		}
 		if err := concur.Sleep(ctx, quietTime); err != nil {
 			return p, err
 		}
-		before := snap
-		if snap, err = w.listener.Sync(ctx); err != nil {
+		later, err := w.listener.Sync(ctx)
+		if err != nil {
 			return p, err
 		}
-		if p, err = CheckConverged(snap, w.resources...); !fullAutoMoved(before, snap) {
-			break
-		}
+		stoodStill = !fullAutoMoved(snap, later)
+		snap = later
 	}
-	return p, err
 }
 
 func hasFullAuto(snap *spectator.Snapshot) bool {

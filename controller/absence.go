@@ -4,121 +4,138 @@ import (
 	"context"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/concur"
+	"github.com/strand/strand/internal/helix/history"
 	"github.com/strand/strand/internal/helix/layout"
-	"github.com/strand/strand/internal/helix/message"
+	"github.com/strand/strand/internal/helix/planner"
 	"github.com/strand/strand/internal/zk/zkconn"
 	"github.com/strand/strand/spectator"
 )
 
-const offlineTimeField = "LAST_OFFLINE_TIME"
-
-// An absence is what is known of a configured instance that is not live.
+// An absence is what is known of a configured instance that is not live. None of it
+// is watched, since none of it changes until the instance is back.
 type absence struct {
-	lost    time.Time // When this term saw it go, or else what its history says.
-	stamped bool      // Whether its history is known to say so.
-	// held holds, by resource and partition, what it had. It is read when first needed.
-	held map[[2]string]bool
+	// since is when this term saw it go, or else what its history says.
+	since time.Time
+	// recorded says that there is no need to look at its history again.
+	recorded bool
+	// held holds, by resource, the partitions that it had. It is nil until needed.
+	held map[string]map[string]bool
 }
 
 // noteAbsences finds out when each lost instance went, and returns the writes
 // that tell later leaders. A participant that crashes cannot record that itself.
 func (t *term) noteAbsences(ctx context.Context) ([]write, error) {
-	stamps := make([][]zkconn.Op, len(t.shared.Names))
-	var group errgroup.Group
-	group.SetLimit(inFlight)
-	for n, name := range t.shared.Names {
-		i := t.shared.Instances[name]
-		if i.Session != "" || t.opaque[name] != nil {
+	var unrecorded []*planner.Instance
+	for _, name := range t.shared.Names {
+		instance := t.shared.Instances[name]
+		if instance.Live() || t.opaque[name] != nil {
 			continue
 		}
 		if t.absences[name] == nil {
 			t.absences[name] = &absence{}
 		}
-		a := t.absences[name]
-		if a.stamped {
-			continue
+		if !t.absences[name].recorded {
+			unrecorded = append(unrecorded, instance)
 		}
-		group.Go(func() (err error) {
-			if stamps[n], err = t.stamp(ctx, name, a); interrupted(ctx, err) {
-				return err
-			}
-			// A history that is missing or corrupt only makes the delay start now.
-			if a.lost.IsZero() {
-				a.lost = t.shared.Now
-			}
-			i.OfflineSince, a.stamped = a.lost, stamps[n] == nil
-			return nil
-		})
 	}
-	if err := group.Wait(); err != nil {
+
+	marks := make([][]zkconn.Op, len(unrecorded))
+	err := concur.ForEach(len(unrecorded), inFlight, func(i int) error {
+		instance := unrecorded[i]
+		recorded, mark, err := t.readOfflineTime(ctx, instance.Name)
+		if interrupted(ctx, err) {
+			return err
+		}
+		// A history that is missing or corrupt only makes the delay start now.
+		a := t.absences[instance.Name]
+		a.since = firstKnown(a.since, recorded, t.shared.Now)
+		a.recorded = mark == nil
+		instance.OfflineSince = a.since
+		marks[i] = mark
+		return nil
+	})
+	if err != nil {
 		return nil, err
 	}
+
 	var writes []write
-	for n, ops := range stamps {
-		if ops != nil {
+	for i, mark := range marks {
+		if mark != nil {
 			writes = append(writes, write{
-				about: subject{instance: t.shared.Names[n]}, mayBeGone: true,
-				prepare: func(context.Context) ([]zkconn.Op, error) { return ops, nil },
+				about:     subject{instance: unrecorded[i].Name},
+				mayBeGone: true,
+				prepare:   func(context.Context) ([]zkconn.Op, error) { return mark, nil },
 			})
 		}
 	}
 	return writes, nil
 }
 
-// stamp reads an instance's history, and returns the operation that marks it
-// offline unless it is marked.
-func (t *term) stamp(ctx context.Context, instance string, a *absence) ([]zkconn.Op, error) {
+// firstKnown returns the first of some times that is not zero.
+func firstKnown(times ...time.Time) time.Time {
+	for _, t := range times {
+		if !t.IsZero() {
+			return t
+		}
+	}
+	return time.Time{}
+}
+
+// readOfflineTime returns when an instance's history says that it went offline. If it
+// does not say, it returns the operation that marks it as offline from now.
+func (t *term) readOfflineTime(ctx context.Context, instance string) (time.Time, []zkconn.Op, error) {
 	path := layout.Abs(t.cluster, layout.History(instance))
 	data, stat, err := t.fence.session.Get(ctx, path)
 	if err != nil {
-		return nil, err
+		return time.Time{}, nil, err
 	}
-	history, err := t.fence.decode(data, instance)
+	record, err := t.fence.decode(data, instance)
 	if err != nil {
-		return nil, err
+		return time.Time{}, nil, err
 	}
-	if recorded := message.Time(history, offlineTimeField); !recorded.IsZero() {
-		if a.lost.IsZero() {
-			a.lost = recorded
-		}
-		return nil, nil
+	if since := history.OfflineSince(record); !since.IsZero() {
+		return since, nil, nil
 	}
 	// It may be back already: a participant goes live, and then clears the mark.
-	if _, err := t.fence.session.Stat(ctx, layout.Abs(t.cluster, layout.LiveInstances.Child(instance))); !isMissing(err) {
-		return nil, err
+	_, err = t.fence.session.Stat(ctx, layout.Abs(t.cluster, layout.LiveInstances.Child(instance)))
+	if !isMissing(err) {
+		return time.Time{}, nil, err
 	}
-	const kept = 20
-	now := t.shared.Now.UTC()
-	history.Simple[offlineTimeField] = message.Millis(now)
-	appendKeeping(history, "OFFLINE", now.Format("2006-01-02T15:04:05:")+now.Format(".000")[1:], kept)
-	if data, err = t.cluster.Codec().Encode(path, history); err != nil {
-		return nil, err
+	history.NoteOffline(record, t.shared.Now)
+	data, err = t.cluster.Codec().Encode(path, record)
+	if err != nil {
+		return time.Time{}, nil, err
 	}
-	return []zkconn.Op{zkconn.SetOp(path, data, stat.Version)}, nil
+	return time.Time{}, []zkconn.Op{zkconn.SetOp(path, data, stat.Version)}, nil
 }
 
-// held reports whether a lost instance had a partition. Its last session's
-// current states stay in ZooKeeper, so any leader finds the same answer.
-func (t *term) held(ctx context.Context, instance, resource, partition string) (bool, error) {
-	a := t.absences[instance]
-	if a == nil {
-		return false, nil
-	}
-	if a.held == nil {
-		held, err := t.readHeld(ctx, instance)
-		if interrupted(ctx, err) {
-			return false, err
+// lastHeld returns what the lost instances that a resource awaits had of it. Their
+// last sessions' current states stay in ZooKeeper, so any leader finds the same answer.
+func (t *term) lastHeld(ctx context.Context, r *planner.Resource) (map[string]map[string]bool, error) {
+	byInstance := map[string]map[string]bool{}
+	for _, instance := range planner.Awaited(&t.shared, r) {
+		a := t.absences[instance]
+		if a == nil {
+			continue // It is live, and disabled.
 		}
-		a.held = held // What cannot be read is placed anew.
+		if a.held == nil {
+			held, err := t.readHeld(ctx, instance)
+			if interrupted(ctx, err) {
+				return nil, err
+			}
+			a.held = held // What cannot be read is placed anew.
+		}
+		byInstance[instance] = a.held[r.Name]
 	}
-	return a.held[[2]string{resource, partition}], nil
+	return byInstance, nil
 }
 
-func (t *term) readHeld(ctx context.Context, instance string) (map[[2]string]bool, error) {
-	held := map[[2]string]bool{}
+// readHeld returns, by resource, the partitions in an instance's stored current
+// states. On an error it returns those that it has read so far.
+func (t *term) readHeld(ctx context.Context, instance string) (map[string]map[string]bool, error) {
+	held := map[string]map[string]bool{}
 	sessions, _, err := t.fence.session.Children(ctx, layout.Abs(t.cluster, layout.Sessions(instance)))
 	if err != nil {
 		return held, err
@@ -129,9 +146,12 @@ func (t *term) readHeld(ctx context.Context, instance string) (map[[2]string]boo
 		if err != nil {
 			return held, err
 		}
-		for resource, r := range snap.Records(dir).All() {
-			for partition := range r.Maps {
-				held[[2]string{resource, partition}] = true
+		for resource, state := range snap.Records(dir).All() {
+			if held[resource] == nil {
+				held[resource] = map[string]bool{}
+			}
+			for partition := range state.Maps {
+				held[resource][partition] = true
 			}
 		}
 	}

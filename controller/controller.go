@@ -3,11 +3,10 @@ package controller
 import (
 	"context"
 	"fmt"
-	"sync"
 
 	"github.com/strand/strand/helix"
-	"github.com/strand/strand/internal/concur"
 	"github.com/strand/strand/internal/core"
+	"github.com/strand/strand/internal/lifecycle"
 )
 
 // A Controller stands for election in one cluster, and runs it while it leads.
@@ -17,13 +16,7 @@ type Controller struct {
 	name     string
 	settings settings
 	board    *board
-
-	life   context.Context
-	cancel context.CancelFunc
-
-	mu      sync.Mutex // Held throughout Start and Close.
-	started bool
-	running sync.WaitGroup
+	life     *lifecycle.Life
 }
 
 // New returns a controller of cluster. The name is what Helix shows as the
@@ -42,9 +35,8 @@ func New(cluster *helix.Cluster, name string, opts ...Option) (*Controller, erro
 	if err != nil {
 		return nil, fmt.Errorf("controller: %w", err)
 	}
-	c := &Controller{cluster: (*core.Cluster)(cluster), name: name, settings: s}
+	c := &Controller{cluster: (*core.Cluster)(cluster), name: name, settings: s, life: lifecycle.New()}
 	c.board = newBoard(c.cluster, name, s.hooks)
-	c.life, c.cancel = context.WithCancel(context.Background())
 	return c, nil
 }
 
@@ -52,57 +44,36 @@ func New(cluster *helix.Cluster, name string, opts ...Option) (*Controller, erro
 // not. It fails with [helix.ErrNoCluster] if the cluster is not set up. A failed
 // Start leaves nothing behind, and may be tried again.
 func (c *Controller) Start(ctx context.Context) error {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if err := c.start(ctx); err != nil {
+	if err := c.life.Start(ctx, c.start); err != nil {
 		return fmt.Errorf("start controller %s: %w", c.name, err)
 	}
 	return nil
 }
 
 func (c *Controller) start(ctx context.Context) error {
-	if c.life.Err() != nil {
-		return helix.ErrClosed
-	}
-	if c.started {
-		return nil
-	}
-	ctx, cancel := concur.Within(ctx, c.life)
-	defer cancel()
-
 	own := c.cluster.Fork()
 	c.board.connect(own)
 	candidate := newCandidate(own, c.name, c.settings, c.board)
 	won, err := candidate.enter(ctx)
 	if err != nil {
 		candidate.withdraw()
-		if c.life.Err() != nil {
-			return helix.ErrClosed
-		}
 		return err
 	}
-	c.started = true
-	c.running.Go(func() {
+	c.life.Go(func(ctx context.Context) {
 		defer candidate.withdraw()
-		candidate.run(c.life, won)
+		candidate.run(ctx, won)
 	})
 	return nil
 }
 
 // Close stops the controller. A leader resigns at once, so that another need not
 // wait for its session to time out. Replicas keep their states.
-func (c *Controller) Close() error {
-	c.cancel()
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.running.Wait()
-	return nil
-}
+func (c *Controller) Close() error { return c.life.Close(nil) }
 
 // Status describes the controller at this moment.
 func (c *Controller) Status() Status {
 	s := c.board.read()
-	if c.life.Err() != nil {
+	if c.life.Closed() {
 		s.Err = helix.ErrClosed
 	}
 	return s

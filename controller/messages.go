@@ -4,8 +4,6 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"strconv"
-	"strings"
 
 	"go.uber.org/zap"
 
@@ -13,52 +11,76 @@ import (
 	"github.com/strand/strand/internal/helix/layout"
 	"github.com/strand/strand/internal/helix/message"
 	"github.com/strand/strand/internal/helix/planner"
+	"github.com/strand/strand/internal/helix/rules/field"
 	"github.com/strand/strand/internal/helix/warmup"
 	"github.com/strand/strand/internal/zk/zkconn"
 )
 
+// A batchKey is what the transitions in one batch message have in common.
+type batchKey struct {
+	instance, resource string
+	hop                helix.Hop
+}
+
 // messages returns a write for each instance that is to be sent something.
-func (t *term) messages() (writes []write) {
-	var results []*planner.Result
-	for _, name := range slices.Sorted(maps.Keys(t.busy)) {
-		results = append(results, t.results[name])
-	}
-	limits := planner.Limits{PerInstance: t.settings.maxPending, Queued: t.queues.length, Constraints: t.constraints}
+func (t *term) messages() []write {
 	outboxes := map[string][]*message.Message{}
-	batches := map[planner.Send]*message.Message{}
-	for _, s := range planner.Admit(&t.shared, limits, results) {
+	batches := map[batchKey]*message.Message{}
+	for _, s := range t.admit() {
 		r := t.busy[s.Resource]
-		t.results[s.Resource].Sent(s, t.shared.Now)
-		t.dirty[s.Resource] = true
-		if line := t.board.log.Check(zap.DebugLevel, "sending a message"); line != nil {
-			line.Write(zap.String("resource", s.Resource), zap.String("partition", s.Partition),
-				zap.String("target", s.Instance), zap.String("from", s.From), zap.String("to", s.To))
-		}
-		alike := planner.Send{Replica: planner.Replica{Instance: s.Instance}, Hop: s.Hop, Kind: s.Kind, Resource: s.Resource}
-		if batch := batches[alike]; batch != nil {
+		batched := s.Kind == planner.Transition && t.takesBatches(r, s.Instance)
+		key := batchKey{instance: s.Instance, resource: s.Resource, hop: s.Hop}
+		if batch := batches[key]; batched && batch != nil {
 			batch.Batch = append(batch.Batch, s.Partition)
 			continue
 		}
 		m := t.compose(r, s)
-		if s.Kind == planner.Transition && t.batches(r, s.Instance) {
-			m.Batch, batches[alike] = []string{s.Partition}, m
+		if batched {
+			m.Batch = []string{s.Partition}
+			batches[key] = m
 		}
 		outboxes[s.Instance] = append(outboxes[s.Instance], m)
 	}
+	var writes []write
 	for instance, outbox := range outboxes {
 		writes = append(writes, t.send(instance, outbox...))
 	}
 	return writes
 }
 
+// admit returns the wanted messages that the limits let through, and notes them as
+// sent. Their resources are then planned again before any more of theirs are sent.
+func (t *term) admit() []planner.Send {
+	var results []*planner.Result
+	for _, name := range slices.Sorted(maps.Keys(t.busy)) {
+		results = append(results, t.results[name])
+	}
+	limits := planner.Limits{PerInstance: t.settings.maxPending, Queued: t.queues.Lengths(), Constraints: t.constraints}
+	sends := planner.Admit(&t.shared, limits, results)
+	for _, s := range sends {
+		t.results[s.Resource].Sent(s, t.shared.Now)
+		t.dirty[s.Resource] = true
+		if line := t.board.log.Check(zap.DebugLevel, "sending a message"); line != nil {
+			line.Write(zap.String("resource", s.Resource), zap.String("partition", s.Partition),
+				zap.String("target", s.Instance), zap.String("from", s.From), zap.String("to", s.To))
+		}
+	}
+	return sends
+}
+
 func (t *term) compose(r *planner.Resource, s planner.Send) *message.Message {
-	m := t.address(s.Instance)
-	m.Resource, m.Partition, m.From, m.To = s.Resource, s.Partition, s.From, s.To
-	m.Model, m.Factory = r.Model.Name(), r.Field(message.FieldFactory)
+	m := t.messageTo(s.Instance)
+	m.Resource = s.Resource
+	m.Partition = s.Partition
+	m.From = s.From
+	m.To = s.To
+	m.Model = r.Model.Name()
+	m.Factory = r.Settings.Factory
 	switch s.Kind {
 	case planner.Transition:
-		m.Type, m.Timeout = message.TypeTransition, t.shared.Settings.Timeout(r, s.Hop)
-		m.BucketSize, _ = strconv.Atoi(r.Field(layout.BucketSizeField))
+		m.Type = message.TypeTransition
+		m.Timeout = r.Settings.Timeout(s.Hop)
+		m.BucketSize = r.Settings.BucketSize
 	case planner.Cancellation:
 		m.Type = message.TypeCancellation
 	case planner.WarmUpRequest:
@@ -67,34 +89,34 @@ func (t *term) compose(r *planner.Resource, s planner.Send) *message.Message {
 	return m
 }
 
-func (t *term) address(instance string) *message.Message {
+// messageTo begins a message from this session to an instance's present one.
+func (t *term) messageTo(instance string) *message.Message {
 	return &message.Message{
-		Source: t.name, SourceSession: t.session, Created: t.shared.Now,
-		Target: instance, TargetSession: t.shared.Instances[instance].Session,
+		Source:        t.name,
+		SourceSession: t.session,
+		Target:        instance,
+		TargetSession: t.shared.Instances[instance].Session,
+		Created:       t.shared.Now,
 	}
 }
 
-// batches reports whether an instance gets a resource's transitions in batches.
-// Java sends none to a member that states no version.
-func (t *term) batches(r *planner.Resource, instance string) bool {
-	if !t.shared.Settings.Batch && !strings.EqualFold(r.Field(message.FieldBatch), "true") {
+// takesBatches reports whether an instance gets a resource's transitions in batches.
+// Java sends none to a participant that states no version.
+func (t *term) takesBatches(r *planner.Resource, instance string) bool {
+	if !r.Settings.Batch {
 		return false
 	}
 	live, err := t.snap.LiveInstances().Get(instance)
-	return err == nil && live.Field("HELIX_VERSION") != ""
+	return err == nil && live.Field(field.HelixVersion) != ""
 }
 
+// send returns the write that puts messages in an instance's queue.
 func (t *term) send(instance string, outbox ...*message.Message) write {
-	return write{about: subject{instance: instance}, messages: len(outbox), prepare: func(context.Context) ([]zkconn.Op, error) {
+	prepare := func(context.Context) ([]zkconn.Op, error) {
 		ops := make([]zkconn.Op, len(outbox))
 		queue := layout.Messages(instance)
 		for i, m := range outbox {
-			var r *helix.Record
-			if m.Type == message.TypeTransition {
-				r = message.Transition(*m)
-			} else {
-				r = m.Record()
-			}
+			r := recordOf(m)
 			path := layout.Abs(t.cluster, queue.Child(r.ID))
 			data, err := t.cluster.Codec().Encode(path, r)
 			if err != nil {
@@ -104,18 +126,27 @@ func (t *term) send(instance string, outbox ...*message.Message) write {
 			ops[i] = zkconn.CreateOp(path, data, zkconn.Persistent)
 		}
 		return ops, nil
-	}}
+	}
+	return write{about: subject{instance: instance}, messages: len(outbox), prepare: prepare}
+}
+
+func recordOf(m *message.Message) *helix.Record {
+	if m.Type == message.TypeTransition {
+		return message.Transition(*m)
+	}
+	return m.Record()
 }
 
 // drainOwnQueue deletes what is sent to the controller. Those messages ask it to
 // look again, as it does on every change, or answer questions that it never asks.
-func (t *term) drainOwnQueue() (writes []write) {
-	var about subject
-	if t.failed[about] {
-		return nil
+func (t *term) drainOwnQueue() []write {
+	var cluster subject
+	if t.failed[cluster] {
+		return nil // The retry's time has not come.
 	}
+	var writes []write
 	for _, id := range t.snap.Records(layout.ControllerMessages).Names() {
-		writes = append(writes, t.discard(about, layout.ControllerMessages.Child(id)))
+		writes = append(writes, t.discard(cluster, layout.ControllerMessages.Child(id)))
 	}
 	return writes
 }

@@ -1,94 +1,108 @@
 package controller
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 
-	"github.com/go-json-experiment/json"
 	"go.uber.org/zap"
 
 	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/helix/history"
 	"github.com/strand/strand/internal/helix/layout"
 	"github.com/strand/strand/internal/helix/message"
+	"github.com/strand/strand/internal/helix/rules"
+	"github.com/strand/strand/internal/helix/rules/field"
 	"github.com/strand/strand/internal/zk/zkconn"
 )
 
-const (
-	tooManyOffline = "MAX_OFFLINE_INSTANCES_EXCEEDED"
-
-	// A live instance's status, and its values.
-	statusField    = "STATUS"
-	normal, frozen = "NORMAL", "FROZEN"
-)
-
-// A frozen instance keeps its replicas through a new session, and reports them
-// only when it thaws.
-var errFrozen = errors.New("it is frozen")
+// tooManyOffline is Java's reason for the one kind of maintenance that we enter.
+const tooManyOffline = "MAX_OFFLINE_INSTANCES_EXCEEDED"
 
 // autoMaintain enters maintenance when more instances are out than the cluster
 // config allows, and leaves a maintenance of that kind once enough are back.
-func (t *term) autoMaintain(ctx context.Context) (changed bool, err error) {
+func (t *term) autoMaintain(ctx context.Context) (switched bool, err error) {
+	if t.paused || t.configUnreadable {
+		return false, nil
+	}
 	out := 0
 	for _, i := range t.shared.Instances {
-		if i.Config != nil && i.Config.Routable() && (i.Session == "" || !i.Config.Enabled()) {
+		if rules.CountsAsOut(i.Config, i.Live()) {
 			out++
 		}
 	}
-	s := t.shared.Settings
-	tooMany := s.MaxOffline >= 0 && out > s.MaxOffline
 	reason := fmt.Sprintf("%d instances are offline or disabled", out)
-	signal, _ := t.snap.Record(layout.Maintenance)
 	switch {
-	case t.paused || t.configErr != nil:
-	case tooMany && !t.shared.Maintenance:
-		signal = helix.NewRecord("maintenance")
-		signal.Simple = map[string]string{
-			"REASON": reason, "TIMESTAMP": message.Millis(t.shared.Now), "TRIGGERED_BY": "CONTROLLER", "AUTO_TRIGGER_REASON": tooManyOffline,
-		}
-		op, err := t.fence.create(layout.Maintenance, signal)
-		if err != nil {
-			return false, err
-		}
-		return true, zkconn.Ignore(t.switchMaintenance(ctx, "ENTER", reason, op), helix.ErrExists)
-	case !tooMany && out <= s.ExitOffline && signal != nil &&
-		signal.Simple["TRIGGERED_BY"] == "CONTROLLER" && signal.Simple["AUTO_TRIGGER_REASON"] == tooManyOffline:
-		return true, zkconn.Ignore(t.switchMaintenance(ctx, "EXIT", reason, t.fence.remove(layout.Maintenance)), helix.ErrNotFound)
+	case !t.shared.Maintenance && t.shared.Settings.EntersMaintenance(out):
+		err = t.enterMaintenance(ctx, reason)
+	case t.maintenanceIsAutomatic() && t.shared.Settings.LeavesMaintenance(out):
+		err = t.exitMaintenance(ctx, reason)
+	default:
+		return false, nil
 	}
-	return false, nil
+	return err == nil, err
 }
 
-func (t *term) switchMaintenance(ctx context.Context, operation, reason string, op zkconn.Op) error {
-	const kept = 20
-	entry, err := json.Marshal(map[string]string{
-		"OPERATION_TYPE": operation, "REASON": reason, "TRIGGERED_BY": "CONTROLLER",
-		"DATE": t.shared.Now.UTC().Format(historyDate), "TIMESTAMP": message.Millis(t.shared.Now),
-	}, json.Deterministic(true))
+// maintenanceIsAutomatic reports whether the cluster is in a maintenance that a
+// controller began because too many instances were out.
+func (t *term) maintenanceIsAutomatic() bool {
+	signal, err := t.snap.Record(layout.Maintenance)
+	return err == nil &&
+		signal.Simple[field.TriggeredBy] == field.ByController &&
+		signal.Simple[field.AutoTriggerReason] == tooManyOffline
+}
+
+func (t *term) enterMaintenance(ctx context.Context, reason string) error {
+	signal := helix.NewRecord("maintenance")
+	signal.Simple = map[string]string{
+		field.Reason:            reason,
+		field.Timestamp:         message.Millis(t.shared.Now),
+		field.TriggeredBy:       field.ByController,
+		field.AutoTriggerReason: tooManyOffline,
+	}
+	create, err := t.fence.create(layout.Maintenance, signal)
 	if err != nil {
 		return err
 	}
-	t.board.log.Info("switching maintenance", zap.String("operation", operation), zap.String("reason", reason))
-	return t.fence.renew(ctx, func(history *helix.Record) { appendKeeping(history, "MAINTENANCE_HISTORY", string(entry), kept) }, op)
+	err = t.switchMaintenance(ctx, history.Enter, reason, create)
+	return zkconn.Ignore(err, helix.ErrExists) // An operator was first.
+}
+
+func (t *term) exitMaintenance(ctx context.Context, reason string) error {
+	err := t.switchMaintenance(ctx, history.Exit, reason, t.fence.remove(layout.Maintenance))
+	return zkconn.Ignore(err, helix.ErrNotFound) // An operator was first.
+}
+
+// switchMaintenance applies op in one transaction with its entry in the history.
+func (t *term) switchMaintenance(ctx context.Context, direction history.Switch, reason string, op zkconn.Op) error {
+	t.board.log.Info("switching maintenance", zap.String("operation", string(direction)), zap.String("reason", reason))
+	note := func(r *helix.Record) { history.NoteMaintenance(r, direction, field.ByController, reason, t.shared.Now) }
+	return t.fence.renew(ctx, note, op)
 }
 
 // freezeOrThaw freezes the enabled instances during a pause that asks for it, and
 // thaws all afterwards.
-func (t *term) freezeOrThaw() (writes []write) {
-	wanted := normal
-	if pause, err := t.snap.Record(layout.Pause); err == nil && pause.Bool("CLUSTER_FREEZE", false) {
-		wanted = frozen
-	} else if err != nil && !isMissing(err) {
-		return nil
+func (t *term) freezeOrThaw() []write {
+	pause, err := t.snap.Record(layout.Pause)
+	if err != nil && !isMissing(err) {
+		return nil // Nobody can tell which is wanted.
 	}
+	freeze := err == nil && pause.Bool(field.ClusterFreeze, false)
+	from, to := field.StatusFrozen, field.StatusNormal
+	if freeze {
+		from, to = to, from
+	}
+
+	var writes []write
 	for name, live := range t.snap.LiveInstances().All() {
-		status, i := cmp.Or(live.Field(statusField), normal), t.shared.Instances[name]
-		exempt := wanted == frozen && (i.Config == nil || !i.Config.Enabled())
-		if status == wanted || exempt || t.queues.asksStatus(name, wanted) {
+		done := rules.Frozen(live) == freeze
+		exempt := freeze && !rules.TakesNewReplicas(t.shared.Instances[name].Config)
+		if done || exempt || t.queues.AsksStatus(name, to) {
 			continue
 		}
-		m := t.address(name)
-		m.Type, m.From, m.To = message.TypeStatusChange, status, wanted
+		m := t.messageTo(name)
+		m.Type = message.TypeStatusChange
+		m.From = from
+		m.To = to
 		writes = append(writes, t.send(name, m))
 	}
 	return writes

@@ -22,7 +22,8 @@ func newSettings(opts []Option) (settings, error) {
 		opt(&s)
 	}
 	if s.maxPending < 1 || s.maxPending > 10_000 {
-		return s, fmt.Errorf("%w: a cap of %d pending messages is not between 1 and 10,000", helix.ErrInvalid, s.maxPending)
+		return s, fmt.Errorf("%w: a cap of %d pending messages is not between 1 and 10,000",
+			helix.ErrInvalid, s.maxPending)
 	}
 	return s, nil
 }

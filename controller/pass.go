@@ -2,58 +2,55 @@ package controller
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"time"
 
-	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/helix/inputs"
 	"github.com/strand/strand/internal/helix/layout"
 	"github.com/strand/strand/internal/helix/planner"
-	"github.com/strand/strand/internal/helix/warmup"
 	"github.com/strand/strand/spectator"
 )
 
 // pass acts on a fresh snapshot. It reports whether the snapshot is now behind
 // what the next pass must see, as it is after any write.
 func (t *term) pass(ctx context.Context, snap *spectator.Snapshot) (behind bool, err error) {
-	if leader, err := snap.Leader(); isMissing(err) || err == nil && leader.Session() != t.session {
+	if t.deposed(snap) {
 		return false, errDeposed
 	}
 	t.cluster.Memo().Clear() // The snapshot has every message that was sent and is still there.
 	t.shared.Now = time.Now()
 	t.noteDeadlines(t.shared.Now)
-	if t.observe(snap) {
+	lacksTopics := t.observe(snap)
+	if lacksTopics {
 		return true, nil
 	}
+
 	writes := t.drainOwnQueue()
-	chores := t.membersDirty
-	if chores {
-		changed, err := t.autoMaintain(ctx)
-		if t.noteOutcome(ctx, subject{}, err); changed && err == nil || interrupted(ctx, err) {
+	withChores := t.choresDue
+	if withChores {
+		chores, switched, err := t.chores(ctx)
+		if switched || err != nil {
 			return true, err
 		}
-		stamps, err := t.noteAbsences(ctx)
-		if err != nil {
-			return true, err
-		}
-		writes = slices.Concat(writes, stamps, t.freezeOrThaw(), t.tidyViewTypes())
-		t.membersDirty = false
+		writes = append(writes, chores...)
 	}
 	var stats Pass
 	if !t.paused {
 		stats.Resources = len(t.dirty)
-		views, err := t.computeDirty(ctx)
+		views, err := t.planDirty(ctx)
 		if err != nil {
-			t.membersDirty = chores
 			return true, err
 		}
+		// Writes start in this order, and a fail-over waits for the messages.
 		writes = slices.Concat(t.messages(), views, writes)
 	}
-	if len(writes) == 0 && stats.Resources == 0 && !chores {
+	t.choresDue = false
+	if len(writes) == 0 && stats.Resources == 0 && !withChores {
 		return false, nil
 	}
+
 	err = t.commit(ctx, writes, &stats)
 	stats.Duration = time.Since(t.shared.Now)
 	for _, h := range t.settings.hooks {
@@ -64,14 +61,43 @@ func (t *term) pass(ctx context.Context, snap *spectator.Snapshot) (behind bool,
 	return len(writes) > 0, err
 }
 
-func (t *term) computeDirty(ctx context.Context) (writes []write, err error) {
+// deposed reports whether a snapshot shows that this session no longer leads.
+func (t *term) deposed(snap *spectator.Snapshot) bool {
+	leader, err := snap.Leader()
+	if err != nil {
+		return isMissing(err)
+	}
+	return leader.Session() != t.session
+}
+
+// chores returns the writes that a change of instances, or of the cluster's modes,
+// calls for. If it has switched maintenance on or off it returns none, since the pass
+// must then begin again from a snapshot that shows it.
+func (t *term) chores(ctx context.Context) (writes []write, switched bool, err error) {
+	switched, err = t.autoMaintain(ctx)
+	t.noteOutcome(ctx, subject{}, err)
+	if switched || interrupted(ctx, err) {
+		return nil, switched, err
+	}
+	offlineMarks, err := t.noteAbsences(ctx)
+	if err != nil {
+		return nil, false, err
+	}
+	return slices.Concat(offlineMarks, t.freezeOrThaw(), t.tidyViewTypes()), false, nil
+}
+
+// planDirty plans the marked resources, and returns their writes other than new messages.
+func (t *term) planDirty(ctx context.Context) ([]write, error) {
+	var writes []write
 	for name := range t.dirty {
-		more, err := t.compute(ctx, name)
+		r, result, err := t.plan(ctx, name)
 		if err != nil {
 			return nil, err
 		}
+		t.keep(r, result)
+		more := t.writesFor(r, result)
 		if len(more) == 0 {
-			t.noteOutcome(ctx, subject{resource: name}, nil)
+			t.noteOutcome(ctx, subject{resource: name}, nil) // Whatever failed is no longer needed.
 		}
 		writes = append(writes, more...)
 	}
@@ -79,71 +105,35 @@ func (t *term) computeDirty(ctx context.Context) (writes []write, err error) {
 	return writes, nil
 }
 
-// compute plans one resource, and returns its writes other than new messages.
-func (t *term) compute(ctx context.Context, name string) (writes []write, err error) {
-	r, problem := t.resource(name)
-	if unsupported := planner.Unsupported(r); unsupported != nil {
-		t.keep(r, &planner.Result{Err: unsupported})
-		return nil, nil
-	}
-	var result *planner.Result
-	if r.Model != nil && problem == nil {
-		r.Held = func(instance, partition string) (held bool) {
-			if err == nil {
-				held, err = t.held(ctx, instance, name, partition)
-			}
-			return held
-		}
-		if result = planner.Plan(&t.shared, r, t.results[name]); err != nil {
-			return nil, err
-		}
-		problem = t.obscured(r, result)
-	}
-	if result == nil || problem != nil {
-		result = &planner.Result{Err: problem}
-	} else if t.shared.Settings.TargetViews {
-		writes = t.publish(writes, layout.TargetViews, t.snap.TargetViews(), name, planner.TargetView(r, result))
-	}
-	t.keep(r, result)
-	for _, m := range result.Purge {
-		writes = append(writes, t.discard(subject{resource: name}, layout.Messages(m.Instance).Child(m.ID)))
-	}
-	return t.publishViews(writes, r), nil
-}
-
-// resource gathers a resource's inputs. The error says why it cannot be planned.
-// One with nothing left to run has no model and no error.
-func (t *term) resource(name string) (*planner.Resource, error) {
-	r := &planner.Resource{Name: name, States: maps.Collect(t.snap.Holders(name)), Pending: t.queues.pending(name)}
-	r.Ideal, _ = t.snap.IdealStates().Get(name)
-	if err := t.snap.IdealStates().Err(name); err != nil && !isMissing(err) {
-		return r, err
+// plan reads one resource's inputs, and only then plans it. The error is one that
+// interrupts the pass; any that is about the resource is in the result.
+func (t *term) plan(ctx context.Context, name string) (*planner.Resource, *planner.Result, error) {
+	r, problem := inputs.Resource(t.snap, &t.shared, t.queues, name)
+	if err := r.Settings.NeedsJava(); err != nil {
+		return r, planner.Stop(err), nil
 	}
 	if unreadable := t.unreadable[name]; len(unreadable) > 0 {
-		return r, unreadable[slices.Min(slices.Collect(maps.Keys(unreadable)))]
+		first := slices.Min(slices.Collect(maps.Keys(unreadable)))
+		return r, planner.Stop(unreadable[first]), nil
 	}
-	if r.Ideal == nil && len(r.States) == 0 {
-		return r, nil
+	if problem != nil || r.Model == nil {
+		return r, planner.Stop(problem), nil
 	}
+
 	var err error
-	if r.Config, err = t.snap.ResourceConfigs().Get(name); err != nil && !isMissing(err) {
-		return r, err
+	r.LastHeld, err = t.lastHeld(ctx, r)
+	if err != nil {
+		return nil, nil, err
 	}
-	if r.Model, err = t.snap.StateModels().Get(planner.ModelName(r)); err != nil {
-		return r, fmt.Errorf("state model %q: %w", planner.ModelName(r), err)
+	result := planner.Plan(&t.shared, r, t.results[name])
+	if err := t.obscured(r, result); err != nil {
+		return r, planner.Stop(err), nil
 	}
-	if r.Ideal != nil && wantsWarmUp(r.Ideal) {
-		r.WarmUps = t.warmUps(name)
-	}
-	if r.Ideal != nil && r.Ideal.Mode() == helix.FullAuto {
-		// Placement rests on the cluster's zones, and on knowing every instance.
-		return r, errors.Join(t.configErr, t.snap.InstanceConfigs().Doubt(""), t.snap.LiveInstances().Doubt(""))
-	}
-	return r, t.snap.LiveInstances().Doubt("")
+	return r, result, nil
 }
 
 // obscured returns an error if the resource may have replicas on an instance of
-// which nothing can be read.
+// which nothing can be read. The external view tells where they last were.
 func (t *term) obscured(r *planner.Resource, result *planner.Result) error {
 	for instance, err := range t.opaque {
 		view, _ := t.snap.ExternalViews().Get(r.Name)
@@ -158,25 +148,23 @@ func (t *term) obscured(r *planner.Resource, result *planner.Result) error {
 	return nil
 }
 
-func (t *term) warmUps(resource string) map[planner.Replica]planner.WarmUp {
-	reports := map[planner.Replica]planner.WarmUp{}
-	for name, i := range t.shared.Instances {
-		r, err := t.snap.Record(layout.CustomizedStates(name).Child(warmup.Name, resource))
-		if err != nil || r.Simple[warmup.FormatField] != warmup.Format {
-			continue
-		}
-		for partition, entry := range r.Maps {
-			if entry[warmup.SessionKey] == i.Session {
-				state := entry[warmup.StateKey]
-				reports[planner.Replica{Instance: name, Partition: partition}] = planner.WarmUp{
-					Request: entry[warmup.RequestKey], Warm: state == warmup.Warm, Failed: state == warmup.Failed,
-				}
-			}
-		}
+// writesFor returns the writes that bring a resource's views up to date, and delete
+// its finished transitions.
+func (t *term) writesFor(r *planner.Resource, result *planner.Result) []write {
+	if r.Settings.NeedsJava() != nil {
+		return nil // Its views too are Java's to write.
 	}
-	return reports
+	var writes []write
+	if !result.Stopped && t.shared.Settings.TargetViews {
+		writes = t.publish(writes, layout.TargetViews, t.snap.TargetViews(), r.Name, planner.TargetView(r, result))
+	}
+	for _, m := range result.Purge {
+		writes = append(writes, t.discard(subject{resource: r.Name}, layout.Messages(m.Instance).Child(m.ID)))
+	}
+	return t.publishViews(writes, r)
 }
 
+// keep replaces a resource's last result. One with nothing left to run is forgotten.
 func (t *term) keep(r *planner.Resource, result *planner.Result) {
 	t.board.report(subject{resource: r.Name}, result.Err)
 	delete(t.results, r.Name)

@@ -66,8 +66,11 @@ type board struct {
 
 func newBoard(cluster *core.Cluster, name string, hooks []Hooks) *board {
 	return &board{
-		log: cluster.Log("controller").With(zap.String("instance", name)), name: name, hooks: hooks,
-		status: Status{ZooKeeper: helix.Status{Connection: helix.Idle}}, problems: map[subject]error{},
+		log:      cluster.Log("controller").With(zap.String("instance", name)),
+		name:     name,
+		hooks:    hooks,
+		status:   Status{ZooKeeper: helix.Status{Connection: helix.Idle}},
+		problems: map[subject]error{},
 	}
 }
 
@@ -79,10 +82,14 @@ func (b *board) read() Status {
 		s.ZooKeeper = (*helix.Cluster)(b.own).Client().Status()
 	}
 	for about, err := range b.problems {
-		s.Problems = append(s.Problems, Problem{about.resource, about.instance, err})
+		s.Problems = append(s.Problems, Problem{Resource: about.resource, Instance: about.instance, Err: err})
 	}
 	slices.SortFunc(s.Problems, func(a, b Problem) int {
-		return cmp.Or(cmp.Compare(a.Resource, b.Resource), cmp.Compare(a.Instance, b.Instance), cmp.Compare(a.Err.Error(), b.Err.Error()))
+		return cmp.Or(
+			cmp.Compare(a.Resource, b.Resource),
+			cmp.Compare(a.Instance, b.Instance),
+			cmp.Compare(a.Err.Error(), b.Err.Error()),
+		)
 	})
 	return s
 }
@@ -129,11 +136,12 @@ func (b *board) report(about subject, err error) {
 		b.problems[about] = err
 	}
 	b.mu.Unlock()
-	switch {
-	case err == nil || known:
-	case about.resource != "":
+	if err == nil || known {
+		return
+	}
+	if about.resource != "" {
 		b.log.Warn("cannot run a resource as asked", zap.String("resource", about.resource), zap.Error(err))
-	default:
+	} else {
 		b.log.Warn("cannot run the cluster as asked", zap.Error(err))
 	}
 }

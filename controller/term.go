@@ -12,8 +12,10 @@ import (
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/concur"
 	"github.com/strand/strand/internal/core"
+	"github.com/strand/strand/internal/helix/inputs"
 	"github.com/strand/strand/internal/helix/layout"
 	"github.com/strand/strand/internal/helix/planner"
+	"github.com/strand/strand/internal/helix/rules"
 	"github.com/strand/strand/internal/zk/zkconn"
 	"github.com/strand/strand/spectator"
 )
@@ -27,54 +29,89 @@ type term struct {
 	fence    *fence
 	session  string
 	listener *spectator.Listener
-	optional map[string]spectator.Topic // The topics that only some clusters need.
+	// optional holds the topics that only some clusters need. TopicsAdded says that
+	// one was added after snap was taken.
+	optional    map[string]spectator.Topic
+	topicsAdded bool
 
-	snap         *spectator.Snapshot
-	shared       planner.Cluster
-	configErr    error // Why the cluster config cannot be read.
-	constraints  planner.Constraints
-	capabilities *capability.Reading
-	viewTypes    []string
-	paused       bool
-	queues       queues
-	absences     map[string]*absence
-	// opaque holds the live instances that may have any replica, and unreadable, by
-	// resource and instance, the single current states that cannot be read.
-	opaque     map[string]error
+	// What the last pass read from its snapshot.
+	snap             *spectator.Snapshot
+	shared           planner.Cluster
+	configUnreadable bool
+	constraints      []rules.Constraint
+	capabilities     *capability.Reading
+	viewTypes        []string // The types of customized state that get a view.
+	paused           bool
+	queues           *inputs.Queues
+	absences         map[string]*absence
+	// opaque holds the instances that may have replicas which the snapshot does not
+	// show, with the reason.
+	opaque map[string]error
+	// unreadable holds, by resource and instance, why a current state cannot be read.
 	unreadable map[string]map[string]error
 
-	dirty        map[string]bool // The resources to compute.
-	membersDirty bool            // Whether instances or the cluster's mode have changed.
-	results      map[string]*planner.Result
-	busy         map[string]*planner.Resource // Those whose results want or await messages.
-	wakes        map[string]time.Time
+	// What the next pass has to do, and what it can reuse. Each map is by resource.
+	dirty     map[string]bool
+	choresDue bool // Whether instances or the cluster's modes have changed.
+	results   map[string]*planner.Result
+	busy      map[string]*planner.Resource // Those whose results want or await messages.
+	wakes     map[string]time.Time         // When a result runs out.
 
+	// What failed to be written, and when it is tried again.
 	failed  map[subject]bool
 	retryAt time.Time
 	pace    backoff.BackOff
 }
 
+func newTerm(c *candidate, f *fence) *term {
+	return &term{
+		candidate:  c,
+		fence:      f,
+		session:    core.SessionName(f.session.ID()),
+		listener:   spectator.New((*helix.Cluster)(c.cluster)).Listen(leaderTopic()),
+		optional:   map[string]spectator.Topic{},
+		shared:     planner.Cluster{Instances: map[string]*planner.Instance{}},
+		queues:     inputs.NewQueues(),
+		absences:   map[string]*absence{},
+		opaque:     map[string]error{},
+		unreadable: map[string]map[string]error{},
+		dirty:      map[string]bool{},
+		results:    map[string]*planner.Result{},
+		busy:       map[string]*planner.Resource{},
+		wakes:      map[string]time.Time{},
+		failed:     map[subject]bool{},
+		pace:       concur.NewBackoff(),
+	}
+}
+
+// leaderTopic is what every leader watches.
+func leaderTopic() spectator.Topic {
+	return spectator.Topics(
+		spectator.Controller(),
+		spectator.ClusterConfig(),
+		spectator.StateModels(),
+		spectator.InstanceConfigs(),
+		spectator.IdealStates(),
+		spectator.ResourceConfigs(),
+		spectator.CurrentStates(),
+		spectator.Messages(),
+		spectator.ExternalViews(),
+		capability.Topic(),
+		spectator.Record(constraintsPath),
+		spectator.Records(layout.CustomizedStateConfig),
+		spectator.Names(layout.CustomizedViews),
+		spectator.Names(layout.ControllerMessages),
+	)
+}
+
 // lead runs the cluster until the term ends, and returns why it did.
 func (c *candidate) lead(ctx context.Context, f *fence) error {
 	ctx, cancel := context.WithCancelCause(ctx)
-	defer context.AfterFunc(f.session.Context(), func() { cancel(context.Cause(f.session.Context())) })()
-	t := &term{
-		candidate: c, fence: f, session: core.SessionName(f.session.ID()),
-		optional: map[string]spectator.Topic{}, queues: newQueues(), absences: map[string]*absence{},
-		opaque: map[string]error{}, unreadable: map[string]map[string]error{},
-		dirty: map[string]bool{}, results: map[string]*planner.Result{}, busy: map[string]*planner.Resource{},
-		wakes: map[string]time.Time{}, failed: map[subject]bool{}, pace: concur.NewBackoff(),
-	}
-	t.shared.Instances = map[string]*planner.Instance{}
-	t.shared.Revision = func(instance, name string) int { return t.capabilities.Revision(instance, name) }
-	t.listener = spectator.New((*helix.Cluster)(c.cluster)).Listen(
-		spectator.Controller(), spectator.ClusterConfig(), spectator.StateModels(), spectator.InstanceConfigs(),
-		spectator.IdealStates(), spectator.ResourceConfigs(), spectator.CurrentStates(), spectator.Messages(),
-		spectator.ExternalViews(), capability.Topic(), spectator.Record(constraintsPath),
-		spectator.Records(layout.CustomizedStateConfig), spectator.Names(layout.CustomizedViews),
-		spectator.Names(layout.ControllerMessages),
-	)
+	session := f.session.Context()
+	stopFollowingSession := context.AfterFunc(session, func() { cancel(context.Cause(session)) })
+	defer stopFollowingSession()
 
+	t := newTerm(c, f)
 	changed := concur.NewSignal()
 	var watcher sync.WaitGroup
 	watcher.Go(func() {
@@ -82,36 +119,61 @@ func (c *candidate) lead(ctx context.Context, f *fence) error {
 			changed.Fire()
 		}
 	})
-	cancel(t.run(ctx, changed))
+	err := t.run(ctx, changed)
+	cancel(err)
 	watcher.Wait()
 	_ = t.listener.Close() // It cannot fail.
 	return context.Cause(ctx)
 }
 
+// run makes one pass after another, until an error ends the term.
 func (t *term) run(ctx context.Context, changed concur.Signal) error {
 	// The server may lag behind what the last leader wrote.
-	err := t.retry(ctx, func() error { return t.fence.session.Sync(ctx, t.cluster.Root()) })
-	if err == nil {
-		err = t.listener.Start(ctx)
+	if err := t.retry(ctx, func() error { return t.fence.session.Sync(ctx, t.cluster.Root()) }); err != nil {
+		return err
 	}
-	for behind := true; err == nil; {
-		snap := t.listener.Snapshot()
-		if behind {
-			if snap, err = t.listener.Sync(ctx); err != nil {
-				break
-			}
+	if err := t.listener.Start(ctx); err != nil {
+		return err
+	}
+	behind := true
+	for {
+		snap, err := t.snapshot(ctx, behind)
+		if err != nil {
+			return err
 		}
-		if behind = snap.Stale(); behind {
-			// Freshness can come back with no change to announce it.
-			err = wait(ctx, changed, time.Now().Add(t.pace.NextBackOff()))
-		} else if behind, err = t.pass(ctx, snap); err == nil && !behind {
-			err = wait(ctx, changed, t.nextDeadline())
-		}
+		behind, err = t.passAndWait(ctx, snap, changed)
 		if errors.Is(err, errFenced) || errors.Is(err, zkconn.ErrDisconnected) {
-			behind, err = true, t.retry(ctx, func() error { return t.fence.renew(ctx, nil) })
+			// A write may be in doubt. Once the fence is renewed it can no longer land,
+			// so the next snapshot shows for certain whether it did.
+			behind = true
+			err = t.retry(ctx, func() error { return t.fence.renew(ctx, nil) })
+		}
+		if err != nil {
+			return err
 		}
 	}
-	return err
+}
+
+// snapshot returns the newest snapshot. If that may be behind our own writes, it
+// first waits for one that has them.
+func (t *term) snapshot(ctx context.Context, behind bool) (*spectator.Snapshot, error) {
+	if behind {
+		return t.listener.Sync(ctx)
+	}
+	return t.listener.Snapshot(), nil
+}
+
+// passAndWait acts on a snapshot, and returns when there may be more to do.
+func (t *term) passAndWait(ctx context.Context, snap *spectator.Snapshot, changed concur.Signal) (behind bool, _ error) {
+	if snap.Stale() {
+		// Freshness can come back with no change to announce it.
+		return true, wait(ctx, changed, time.Now().Add(t.pace.NextBackOff()))
+	}
+	behind, err := t.pass(ctx, snap)
+	if behind || err != nil {
+		return behind, err
+	}
+	return false, wait(ctx, changed, t.nextDeadline())
 }
 
 // retry runs f until the term's session gets an answer.
@@ -119,6 +181,7 @@ func (t *term) retry(ctx context.Context, f func() error) error {
 	return zkconn.Retry(ctx, t.fence.session, func(*zkconn.Session) error { return f() })
 }
 
+// wait returns after a change, or at the deadline unless that is zero.
 func wait(ctx context.Context, changed concur.Signal, deadline time.Time) error {
 	var due <-chan time.Time
 	if !deadline.IsZero() {
@@ -132,6 +195,7 @@ func wait(ctx context.Context, changed concur.Signal, deadline time.Time) error 
 	return ctx.Err()
 }
 
+// nextDeadline returns when a pass is due even if nothing changes, or the zero time.
 func (t *term) nextDeadline() time.Time {
 	next := t.retryAt
 	for _, wake := range t.wakes {
@@ -150,27 +214,15 @@ func (t *term) noteDeadlines(now time.Time) {
 			delete(t.wakes, resource)
 		}
 	}
-	if !t.retryAt.IsZero() && !t.retryAt.After(now) {
-		t.retryAt, t.membersDirty = time.Time{}, true
-		for about := range t.failed {
-			if about.resource != "" {
-				t.dirty[about.resource] = true
-			}
+	if t.retryAt.IsZero() || t.retryAt.After(now) {
+		return
+	}
+	t.retryAt = time.Time{}
+	t.choresDue = true
+	for about := range t.failed {
+		if about.resource != "" {
+			t.dirty[about.resource] = true
 		}
-		clear(t.failed)
 	}
-}
-
-// watch adds or removes an optional topic, and reports whether it was added.
-func (t *term) watch(key string, topic spectator.Topic, wanted bool) (added bool) {
-	_, watched := t.optional[key]
-	switch {
-	case wanted && !watched:
-		t.optional[key] = topic
-		t.listener.Add(topic)
-	case watched && !wanted:
-		delete(t.optional, key)
-		t.listener.Remove(topic)
-	}
-	return wanted && !watched
+	clear(t.failed)
 }

@@ -9,13 +9,7 @@ import (
 
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/helix/layout"
-)
-
-const (
-	hostField   = "HELIX_HOST"
-	portField   = "HELIX_PORT"
-	tagsField   = "TAG_LIST"
-	domainField = "DOMAIN"
+	"github.com/strand/strand/internal/helix/rules/field"
 )
 
 // A Config is an instance's config as Java Helix reads it. It is immutable.
@@ -28,10 +22,12 @@ type Config struct {
 // address is the id, split at its last underscore.
 func New(id string) *helix.Record {
 	r := helix.NewRecord(id)
-	r.Simple[hostField], r.Simple[portField] = id, ""
+	host, port := id, ""
 	if split := strings.LastIndexByte(id, '_'); split > 0 {
-		r.Simple[hostField], r.Simple[portField] = id[:split], id[split+1:]
+		host, port = id[:split], id[split+1:]
 	}
+	r.Simple[field.Host] = host
+	r.Simple[field.Port] = port
 	return r
 }
 
@@ -53,19 +49,19 @@ func Get(ctx context.Context, cluster *helix.Cluster, id string) (*Config, error
 func (c *Config) ID() string { return c.record.ID }
 
 // Host returns the instance's host, or "".
-func (c *Config) Host() string { return c.Field(hostField) }
+func (c *Config) Host() string { return c.Field(field.Host) }
 
 // Port returns the instance's port as stored, which need not be a number.
-func (c *Config) Port() string { return c.Field(portField) }
+func (c *Config) Port() string { return c.Field(field.Port) }
 
 // Tags returns the instance's tags in their stored order.
-func (c *Config) Tags() []string { return slices.Clone(c.record.Lists[tagsField]) }
+func (c *Config) Tags() []string { return slices.Clone(c.record.Lists[field.Tags]) }
 
 // HasTag reports whether the instance has a tag.
-func (c *Config) HasTag(tag string) bool { return slices.Contains(c.record.Lists[tagsField], tag) }
+func (c *Config) HasTag(tag string) bool { return slices.Contains(c.record.Lists[field.Tags], tag) }
 
 // Domain returns the instance's place in the topology, such as its zone and host.
-func (c *Config) Domain() (map[string]string, error) { return parseDomain(c.Field(domainField)) }
+func (c *Config) Domain() (map[string]string, error) { return parseDomain(c.Field(field.Domain)) }
 
 // Field returns a simple field, or "" if it is absent.
 func (c *Config) Field(name string) string { return c.record.Simple[name] }
@@ -78,7 +74,8 @@ func (c *Config) Record() *helix.Record { return c.record.Clone() }
 
 func parseDomain(text string) (map[string]string, error) {
 	domain := map[string]string{}
-	if text = strings.TrimSpace(text); text == "" {
+	text = strings.TrimSpace(text)
+	if text == "" {
 		return domain, nil
 	}
 	for pair := range strings.SplitSeq(strings.TrimRight(text, ","), ",") {

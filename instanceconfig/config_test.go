@@ -10,6 +10,7 @@ import (
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/helixtest"
 	ic "github.com/strand/strand/instanceconfig"
+	"github.com/strand/strand/internal/helix/rules"
 	"github.com/strand/strand/internal/testkit/recorded"
 	"github.com/strand/strand/internal/testkit/testenv"
 )
@@ -36,7 +37,11 @@ func TestRecordedConfigsReadAsInJava(t *testing.T) {
 		domain, err := c.Domain()
 		require.NoError(t, err)
 		tags := append([]string{}, c.Tags()...)
-		require.Equal(t, want, reading{c.Host(), c.Port(), c.Operation(), c.Enabled(), c.Assignable(), c.Routable(), tags, domain, c.DisabledPartitions()}, id)
+		got := reading{
+			c.Host(), c.Port(), c.Operation(), c.Enabled(), c.Assignable(), rules.Routable(c),
+			tags, domain, c.DisabledPartitions(),
+		}
+		require.Equal(t, want, got, id)
 
 		joined := ic.Parse(ic.New(id))
 		require.Equal(t, []string{want.Host, want.Port}, []string{joined.Host(), joined.Port()})

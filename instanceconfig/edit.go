@@ -10,6 +10,7 @@ import (
 
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/helix/layout"
+	"github.com/strand/strand/internal/helix/rules/field"
 )
 
 // An Edit changes some fields of a config and leaves the rest. It is run again
@@ -41,7 +42,8 @@ func Address(host string, port int) Edit {
 		if host == "" || port < 1 || port > 65535 {
 			return fmt.Errorf("%w: address with host %q and port %d", helix.ErrInvalid, host, port)
 		}
-		r.Simple[hostField], r.Simple[portField] = host, strconv.Itoa(port)
+		r.Simple[field.Host] = host
+		r.Simple[field.Port] = strconv.Itoa(port)
 		return nil
 	}
 }
@@ -86,7 +88,7 @@ func Tags(tags ...string) Edit {
 // SeedTags sets the tags of an instance that has none.
 func SeedTags(tags ...string) Edit {
 	return func(r *helix.Record) error {
-		if len(r.Lists[tagsField]) > 0 {
+		if len(r.Lists[field.Tags]) > 0 {
 			return nil
 		}
 		return AddTags(tags...)(r)
@@ -100,8 +102,8 @@ func AddTags(tags ...string) Edit {
 			if strings.TrimSpace(tag) == "" {
 				return fmt.Errorf("%w: a tag is empty", helix.ErrInvalid)
 			}
-			if !slices.Contains(r.Lists[tagsField], tag) {
-				r.Lists[tagsField] = append(r.Lists[tagsField], tag)
+			if !slices.Contains(r.Lists[field.Tags], tag) {
+				r.Lists[field.Tags] = append(r.Lists[field.Tags], tag)
 			}
 		}
 		return nil
@@ -117,8 +119,8 @@ func RemoveTags(tags ...string) Edit {
 }
 
 func removeTags(r *helix.Record, unwanted func(string) bool) {
-	if tags, ok := r.Lists[tagsField]; ok {
-		r.Lists[tagsField] = slices.DeleteFunc(tags, unwanted)
+	if tags, ok := r.Lists[field.Tags]; ok {
+		r.Lists[field.Tags] = slices.DeleteFunc(tags, unwanted)
 	}
 }
 
@@ -130,7 +132,7 @@ func Domain(domain string) Edit {
 		if _, err := parseDomain(domain); err != nil {
 			return err
 		}
-		r.Simple[domainField] = strings.TrimSpace(domain)
+		r.Simple[field.Domain] = strings.TrimSpace(domain)
 		return nil
 	}
 }
@@ -138,7 +140,7 @@ func Domain(domain string) Edit {
 // SeedDomain sets the domain of an instance that has none.
 func SeedDomain(domain string) Edit {
 	return func(r *helix.Record) error {
-		if r.Simple[domainField] != "" {
+		if r.Simple[field.Domain] != "" {
 			return nil
 		}
 		return Domain(domain)(r)

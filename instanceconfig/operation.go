@@ -9,6 +9,8 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/helix/rules/field"
+	"github.com/strand/strand/internal/helix/rules/operation"
 )
 
 // An Operation is what an operator wants done with an instance.
@@ -16,11 +18,11 @@ type Operation string
 
 // Helix's instance operations.
 const (
-	Enable   Operation = "ENABLE"
-	Disable  Operation = "DISABLE"  // Keeps its replicas, in their initial state.
-	Evacuate Operation = "EVACUATE" // Serves until its replicas have moved away.
-	SwapIn   Operation = "SWAP_IN"  // Mirrors an instance that it will replace.
-	Unknown  Operation = "UNKNOWN"  // Takes no part in the cluster.
+	Enable   Operation = operation.Enable
+	Disable  Operation = operation.Disable  // Keeps its replicas, in their initial state.
+	Evacuate Operation = operation.Evacuate // Serves until its replicas have moved away.
+	SwapIn   Operation = operation.SwapIn   // Mirrors an instance that it will replace.
+	Unknown  Operation = operation.Unknown  // Takes no part in the cluster.
 )
 
 var operations = []Operation{Enable, Disable, Evacuate, SwapIn, Unknown}
@@ -36,14 +38,6 @@ const (
 	ByAutomation Source = "AUTOMATION"
 )
 
-const (
-	operationsField     = "HELIX_INSTANCE_OPERATIONS"
-	enabledField        = "HELIX_ENABLED"
-	enabledTimeField    = "HELIX_ENABLED_TIMESTAMP"
-	disabledReasonField = "HELIX_DISABLED_REASON"
-	disabledTypeField   = "HELIX_DISABLED_TYPE"
-)
-
 // Operation returns the operation in effect, by the rules of Helix 1.4.3 and later.
 func (c *Config) Operation() Operation { return c.operation }
 
@@ -51,10 +45,7 @@ func (c *Config) Operation() Operation { return c.operation }
 func (c *Config) Enabled() bool { return c.operation == Enable }
 
 // Assignable reports whether a controller may place replicas on the instance.
-func (c *Config) Assignable() bool { return c.operation == Enable || c.operation == Disable }
-
-// Routable reports whether Helix's routing tables list the instance.
-func (c *Config) Routable() bool { return c.operation != SwapIn && c.operation != Unknown }
+func (c *Config) Assignable() bool { return operation.RoleOf(string(c.operation)).Assignable }
 
 // A request is one entry of the list of operations.
 type request struct {
@@ -68,7 +59,7 @@ type request struct {
 
 func readRequests(r *helix.Record) []request {
 	var requests []request
-	for _, text := range r.Lists[operationsField] {
+	for _, text := range r.Lists[field.Operations] {
 		entry := request{Source: ByUser, stored: text}
 		if json.Unmarshal([]byte(text), &entry) == nil {
 			requests = append(requests, entry)
@@ -77,12 +68,15 @@ func readRequests(r *helix.Record) []request {
 	return requests
 }
 
+// effectiveOperation takes the last request, and lets HELIX_ENABLED overrule it. Older
+// tools write only that field, so where the two disagree it is the newer word.
 func effectiveOperation(r *helix.Record) Operation {
 	op := Enable
 	if requests := readRequests(r); len(requests) > 0 {
 		op = requests[len(requests)-1].Operation
 	}
-	switch enabled := r.Bool(enabledField, true); {
+	enabled := r.Bool(field.Enabled, true)
+	switch {
 	case !slices.Contains(operations, op):
 		return Unknown
 	case !enabled && (op == Enable || op == Evacuate):
@@ -115,13 +109,16 @@ func SetOperation(op Operation, source Source, reason string) Edit {
 		before := readRequests(r)
 		after := withRequest(before, next)
 		if !slices.EqualFunc(before, after, request.asksSame) {
-			r.Lists[operationsField] = nil
+			r.Lists[field.Operations] = nil
 			for _, entry := range after {
-				r.Lists[operationsField] = append(r.Lists[operationsField], entry.stored)
+				r.Lists[field.Operations] = append(r.Lists[field.Operations], entry.stored)
 			}
 		}
 		disabled := slices.ContainsFunc(after, func(entry request) bool { return entry.Operation == Disable })
-		if op == Disable || op == Enable && !disabled || source == ByAdmin {
+		// As in Java, an evacuation or a swap leaves the field as it is, and one source's
+		// Enable does not lift another's Disable.
+		enabledByAll := op == Enable && !disabled
+		if op == Disable || enabledByAll || source == ByAdmin {
 			setEnabled(r, !disabled, reason, now)
 		}
 		return nil
@@ -147,13 +144,14 @@ func withRequest(requests []request, next request) []request {
 
 func setEnabled(r *helix.Record, enabled bool, reason, now string) {
 	// The timestamp starts the rebalance delay, so a repeat must not move it.
-	if text := strconv.FormatBool(enabled); r.Simple[enabledField] != text {
-		r.Simple[enabledField], r.Simple[enabledTimeField] = text, now
+	if text := strconv.FormatBool(enabled); r.Simple[field.Enabled] != text {
+		r.Simple[field.Enabled] = text
+		r.Simple[field.EnabledTime] = now
 	}
 	if enabled {
-		delete(r.Simple, disabledReasonField)
-		delete(r.Simple, disabledTypeField)
+		delete(r.Simple, field.DisabledReason)
+		delete(r.Simple, field.DisabledType)
 	} else if reason != "" {
-		r.Simple[disabledReasonField] = reason
+		r.Simple[field.DisabledReason] = reason
 	}
 }

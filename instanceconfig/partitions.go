@@ -6,18 +6,15 @@ import (
 	"strings"
 
 	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/helix/rules/field"
 )
 
-const (
-	// The map field holds each resource's partitions, joined by commas. An older
-	// list field of the same name holds partitions of any resource.
-	disabledPartitionsField = "HELIX_DISABLED_PARTITION"
-	allResources            = "ALL_RESOURCES"
-)
+// allResources, in place of a resource, disables everything on the instance.
+const allResources = "ALL_RESOURCES"
 
 // PartitionDisabled reports whether a partition is disabled on the instance.
 func (c *Config) PartitionDisabled(resource, partition string) bool {
-	disabled := c.record.Maps[disabledPartitionsField]
+	disabled := c.record.Maps[field.DisabledPartitions]
 	if _, all := disabled[allResources]; all {
 		return true
 	}
@@ -30,15 +27,16 @@ func (c *Config) PartitionDisabled(resource, partition string) bool {
 			return true
 		}
 	}
-	return slices.Contains(c.record.Lists[disabledPartitionsField], partition)
+	return slices.Contains(c.record.Lists[field.DisabledPartitions], partition)
 }
 
 // DisabledPartitions returns each resource's disabled partitions, sorted. The key
 // ALL_RESOURCES stands for everything on the instance.
 func (c *Config) DisabledPartitions() map[string][]string {
 	disabled := map[string][]string{}
-	for resource, joined := range c.record.Maps[disabledPartitionsField] {
-		disabled[resource] = sortedSet(append(splitPartitions(joined), c.record.Lists[disabledPartitionsField]...))
+	for resource, joined := range c.record.Maps[field.DisabledPartitions] {
+		older := c.record.Lists[field.DisabledPartitions]
+		disabled[resource] = sortedSet(append(splitPartitions(joined), older...))
 	}
 	return disabled
 }
@@ -51,7 +49,7 @@ func DisablePartitions(resource string, partitions ...string) Edit {
 				return fmt.Errorf("%w: partition %q is empty or holds a comma", helix.ErrInvalid, partition)
 			}
 		}
-		storePartitions(r, resource, append(splitPartitions(r.Maps[disabledPartitionsField][resource]), partitions...))
+		storePartitions(r, resource, append(storedPartitions(r, resource), partitions...))
 		return nil
 	}
 }
@@ -60,20 +58,24 @@ func DisablePartitions(resource string, partitions ...string) Edit {
 func EnablePartitions(resource string, partitions ...string) Edit {
 	enabled := func(partition string) bool { return slices.Contains(partitions, partition) }
 	return func(r *helix.Record) error {
-		if older, ok := r.Lists[disabledPartitionsField]; ok {
-			r.Lists[disabledPartitionsField] = slices.DeleteFunc(older, enabled)
+		if older, ok := r.Lists[field.DisabledPartitions]; ok {
+			r.Lists[field.DisabledPartitions] = slices.DeleteFunc(older, enabled)
 		}
-		storePartitions(r, resource, slices.DeleteFunc(splitPartitions(r.Maps[disabledPartitionsField][resource]), enabled))
+		storePartitions(r, resource, slices.DeleteFunc(storedPartitions(r, resource), enabled))
 		return nil
 	}
 }
 
+func storedPartitions(r *helix.Record, resource string) []string {
+	return splitPartitions(r.Maps[field.DisabledPartitions][resource])
+}
+
 func storePartitions(r *helix.Record, resource string, partitions []string) {
 	if len(partitions) == 0 {
-		delete(r.Maps[disabledPartitionsField], resource)
+		delete(r.Maps[field.DisabledPartitions], resource)
 		return
 	}
-	r.SetEntry(disabledPartitionsField, resource, strings.Join(sortedSet(partitions), ","))
+	r.SetEntry(field.DisabledPartitions, resource, strings.Join(sortedSet(partitions), ","))
 }
 
 func splitPartitions(joined string) []string {

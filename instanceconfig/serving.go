@@ -4,10 +4,10 @@ import (
 	"strings"
 
 	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/helix/rules/field"
 )
 
 const (
-	notServingField = "shutdownInProgress"
 	// The mark holds a format version and the session that set the flag.
 	notServingMark = "strandNotServing"
 	markFormat     = "1:"
@@ -23,19 +23,20 @@ func (c *Config) NotServing(live *helix.LiveInstance) bool {
 	if session, ours := flagOwner(c.record); ours && live != nil {
 		return session == live.Session()
 	}
-	return c.record.Bool(notServingField, false)
+	return c.record.Bool(field.ShutdownInProgress, false)
 }
 
 func flagOwner(r *helix.Record) (session string, ours bool) {
 	session, marked := strings.CutPrefix(r.Simple[notServingMark], markFormat)
-	return session, marked && r.Simple[notServingField] == ourTrue
+	return session, marked && r.Simple[field.ShutdownInProgress] == ourTrue
 }
 
 // MarkNotServing sets the flag that keeps Pinot's brokers and Strand's routers
 // away, on behalf of a session. A participant with readiness does so by itself.
 func MarkNotServing(session string) Edit {
 	return func(r *helix.Record) error {
-		r.Simple[notServingField], r.Simple[notServingMark] = ourTrue, markFormat+session
+		r.Simple[field.ShutdownInProgress] = ourTrue
+		r.Simple[notServingMark] = markFormat + session
 		return nil
 	}
 }
@@ -44,7 +45,7 @@ func MarkNotServing(session string) Edit {
 func ClearNotServing() Edit {
 	return func(r *helix.Record) error {
 		if _, ours := flagOwner(r); ours {
-			r.Simple[notServingField] = "false"
+			r.Simple[field.ShutdownInProgress] = "false"
 		}
 		delete(r.Simple, notServingMark)
 		return nil

@@ -7,6 +7,7 @@ import (
 
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/helix/layout"
+	"github.com/strand/strand/internal/helix/rules"
 	"github.com/strand/strand/internal/pmap"
 )
 
@@ -62,14 +63,16 @@ func (s *Snapshot) Replicas(source Source) ReplicaTable { return ReplicaTable{s,
 
 func (s *Snapshot) isRoutable(instance string) bool {
 	config, ok := s.InstanceConfigs().lookup(instance)
-	return ok && config.Routable()
+	return ok && rules.Routable(config)
 }
 
+// routableIn returns a function that works out, on its first call, which instances are
+// routable. A lookup then costs one probe of a plain map for each replica.
 func routableIn(configs pmap.Map[*node]) func() map[string]bool {
 	return sync.OnceValue(func() map[string]bool {
 		routable := make(map[string]bool, configs.Len())
 		for instance, n := range configs.All() {
-			routable[instance] = n.Value.config != nil && n.Value.config.Routable()
+			routable[instance] = rules.Routable(n.Value.config)
 		}
 		return routable
 	})
@@ -95,12 +98,14 @@ func (t ReplicaTable) Resources() []string {
 	if t.views == "" {
 		names = t.snap.Reported()
 	}
-	return slices.DeleteFunc(names, func(resource string) bool {
-		for range t.Partitions(resource) {
-			return false
-		}
-		return true
-	})
+	return slices.DeleteFunc(names, t.isEmpty)
+}
+
+func (t ReplicaTable) isEmpty(resource string) bool {
+	for range t.Partitions(resource) {
+		return false
+	}
+	return true
 }
 
 // Partitions yields, in order, a resource's partitions that have a replica in
@@ -108,16 +113,20 @@ func (t ReplicaTable) Resources() []string {
 func (t ReplicaTable) Partitions(resource string) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		for partition, replicas := range t.view(resource).All() {
-			for instance := range replicas.All() {
-				if t.routable(instance) {
-					if !yield(partition) {
-						return
-					}
-					break
-				}
+			if t.anyRoutable(replicas) && !yield(partition) {
+				return
 			}
 		}
 	}
+}
+
+func (t ReplicaTable) anyRoutable(replicas helix.Replicas) bool {
+	for instance := range replicas.All() {
+		if t.routable(instance) {
+			return true
+		}
+	}
+	return false
 }
 
 // Replicas yields, in order, the instances of a partition with their states.
@@ -140,7 +149,8 @@ func (t ReplicaTable) Instances(resource, partition, state string) iter.Seq[stri
 func (t ReplicaTable) instances(resource, partition, state string, yield func(string) bool) {
 	replicas := t.view(resource).Replicas(partition)
 	for i := range replicas.Len() {
-		if r := replicas.At(i); r.State == state && t.routable(r.Instance) && !yield(r.Instance) {
+		r := replicas.At(i)
+		if r.State == state && t.routable(r.Instance) && !yield(r.Instance) {
 			return
 		}
 	}

@@ -50,11 +50,12 @@ func gateOf(readings capability.Readings, kind capability.Type, name string) Gat
 	for _, reading := range readings {
 		g.Members = append(g.Members, reading.Members(kind, name)...)
 	}
+	g.Total = len(g.Members)
 	for _, m := range g.Members {
 		g.Target = max(g.Target, m.Revision)
 	}
 	for _, m := range g.Members {
-		if g.Total++; m.Revision == g.Target {
+		if m.Revision == g.Target {
 			g.Ready++
 		}
 	}
@@ -68,20 +69,21 @@ func (r *Report) examineGates(reading *capability.Reading) {
 		var blockers Cases
 		for _, m := range g.Blockers {
 			if m.Instance != "" {
-				blockers.note("%s (%s)", m.Instance, m.Why())
+				blockers.note(fmt.Sprintf("%s (%s)", m.Instance, m.Why()))
 			}
 		}
 		if blockers.Count > 0 && !reading.Lapsed() {
-			r.add(Problem{Severity: Notice, Kind: GateBlocked, Capability: g.Name, Cases: blockers,
-				Summary: fmt.Sprintf("%s revision %d is waiting for %s", g.Name, g.Target, blockers.of(string(g.Type)))})
+			summary := fmt.Sprintf("%s revision %d is waiting for %s", g.Name, g.Target, blockers.of(string(g.Type)))
+			r.add(Problem{Severity: Notice, Kind: GateBlocked, Capability: g.Name, Cases: blockers, Summary: summary})
 		}
 	}
 	holds, err := reading.Holds()
 	if err != nil {
-		r.add(Problem{Severity: Warning, Kind: Unreadable, Summary: because("the holds cannot be read, so every capability is off", err.Error())})
+		summary := because("the holds cannot be read, so every capability is off", err.Error())
+		r.add(Problem{Severity: Warning, Kind: Unreadable, Summary: summary})
 	}
 	for _, hold := range holds {
-		r.add(Problem{Severity: Notice, Kind: GateHeld, Capability: hold.Name,
-			Summary: because(fmt.Sprintf("%s is held at revision %d", hold.Name, hold.Revision), hold.Reason)})
+		summary := because(fmt.Sprintf("%s is held at revision %d", hold.Name, hold.Revision), hold.Reason)
+		r.add(Problem{Severity: Notice, Kind: GateHeld, Capability: hold.Name, Summary: summary})
 	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/instanceconfig"
+	"github.com/strand/strand/internal/helix/layout"
 	"github.com/strand/strand/internal/helix/message"
 	"github.com/strand/strand/spectator"
 )
@@ -64,13 +65,14 @@ func (r *Report) examineInstances(snap *spectator.Snapshot, now time.Time) {
 		r.Instances = append(r.Instances, instance)
 		switch {
 		case instance.Operation != instanceconfig.Enable && instance.Operation != "":
-			r.add(Problem{Severity: Notice, Kind: InstanceDisabled, Instance: id, Summary: id + " is " + instance.Standing()})
+			summary := id + " is " + instance.Standing()
+			r.add(Problem{Severity: Notice, Kind: InstanceDisabled, Instance: id, Summary: summary})
 		case !instance.Live:
 			r.add(Problem{Severity: Warning, Kind: InstanceOffline, Instance: id, Summary: id + " is offline"})
 		}
 		if stuck := stuckMessages(snap.Messages(id), now); stuck.Count > 0 {
-			r.add(Problem{Severity: Warning, Kind: StuckMessages, Instance: id, Cases: stuck,
-				Summary: fmt.Sprintf("%s has had %s for over a minute", id, stuck.of("message"))})
+			summary := fmt.Sprintf("%s has had %s for over a minute", id, stuck.of("message"))
+			r.add(Problem{Severity: Warning, Kind: StuckMessages, Instance: id, Cases: stuck, Summary: summary})
 		}
 	}
 }
@@ -79,8 +81,10 @@ func describeInstance(snap *spectator.Snapshot, id string) Instance {
 	live, err := snap.LiveInstances().Get(id)
 	i := Instance{ID: id, Live: !absent(err), Tags: []string{}, Messages: len(snap.Messages(id).Names())}
 	if config, err := snap.InstanceConfigs().Get(id); err == nil {
-		i.Operation, i.NotServing = config.Operation(), config.NotServing(live)
-		i.Host, i.Version = config.Host(), config.Field("pinotVersion")
+		i.Operation = config.Operation()
+		i.NotServing = config.NotServing(live)
+		i.Version = config.Field(layout.StampField)
+		i.Host = config.Host()
 		i.Port, _ = strconv.Atoi(config.Port())
 		i.Tags = append(i.Tags, config.Tags()...)
 	}
@@ -106,9 +110,9 @@ func stuckMessages(queue spectator.Set[*helix.Record], now time.Time) (stuck Cas
 			continue
 		}
 		if m := message.Parse(record); m.Type == message.TypeTransition {
-			stuck.note("%s from %s to %s", strings.Join(m.Partitions(), ", "), m.From, m.To)
+			stuck.note(fmt.Sprintf("%s from %s to %s", strings.Join(m.Partitions(), ", "), m.From, m.To))
 		} else {
-			stuck.note("%s %s", cmp.Or(m.Subtype, m.Type), id)
+			stuck.note(cmp.Or(m.Subtype, m.Type) + " " + id)
 		}
 	}
 	return stuck

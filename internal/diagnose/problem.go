@@ -79,12 +79,14 @@ const maxExamples = 5
 // More returns how many cases have no example.
 func (c Cases) More() int { return c.Count - len(c.Examples) }
 
-func (c *Cases) note(format string, args ...any) {
-	if c.Count++; len(c.Examples) < maxExamples {
-		c.Examples = append(c.Examples, fmt.Sprintf(format, args...))
+func (c *Cases) note(example string) {
+	c.Count++
+	if len(c.Examples) < maxExamples {
+		c.Examples = append(c.Examples, example)
 	}
 }
 
+// of counts the cases in words, as in "3 replicas".
 func (c Cases) of(noun string) string {
 	if c.Count == 1 {
 		return "1 " + noun
@@ -97,13 +99,6 @@ func because(summary, reason string) string {
 		return summary
 	}
 	return summary + ": " + reason
-}
-
-func reasonOf(signal *helix.Record) string {
-	if signal == nil {
-		return ""
-	}
-	return signal.Simple["REASON"]
 }
 
 func errorText(err error) string {

@@ -17,7 +17,7 @@ func (r *Report) examineRecords(snap *spectator.Snapshot) {
 	var bad Cases
 	note := func(err error) {
 		if err != nil && !absent(err) {
-			bad.note("%v", err)
+			bad.note(err.Error())
 		}
 	}
 	_, err := snap.Leader()

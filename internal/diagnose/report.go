@@ -10,7 +10,10 @@ import (
 
 	"github.com/strand/strand/admin"
 	"github.com/strand/strand/capability"
+	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/helix/inputs"
 	"github.com/strand/strand/internal/helix/layout"
+	"github.com/strand/strand/internal/helix/rules/field"
 	"github.com/strand/strand/spectator"
 )
 
@@ -36,10 +39,17 @@ type Report struct {
 // Cluster examines a snapshot that has [Topic]. It costs as much as the cluster
 // has replicas. The options are those of [capability.Read].
 func Cluster(snap *spectator.Snapshot, now time.Time, opts ...capability.Option) *Report {
-	r := &Report{Cluster: snap.Cluster(), Problems: []Problem{}, Instances: []Instance{}, Resources: []Resource{}, Gates: []Gate{}}
+	r := &Report{
+		Cluster:   snap.Cluster(),
+		Problems:  []Problem{},
+		Instances: []Instance{},
+		Resources: []Resource{},
+		Gates:     []Gate{},
+	}
 	if !snap.Has(Topic()) {
 		r.Stale = true
-		r.add(Problem{Severity: Critical, Kind: Unread, Summary: because("the cluster has not been read", errorText(snap.Err()))})
+		summary := because("the cluster has not been read", errorText(snap.Err()))
+		r.add(Problem{Severity: Critical, Kind: Unread, Summary: summary})
 		return r
 	}
 	r.examineView(snap)
@@ -49,7 +59,9 @@ func Cluster(snap *spectator.Snapshot, now time.Time, opts ...capability.Option)
 	r.examineRecords(snap)
 	r.examineGates(capability.Read(snap, opts...))
 	slices.SortStableFunc(r.Problems, func(a, b Problem) int {
-		return cmp.Or(cmp.Compare(b.Severity, a.Severity), cmp.Compare(slices.Index(kinds, a.Kind), slices.Index(kinds, b.Kind)))
+		worseFirst := cmp.Compare(b.Severity, a.Severity)
+		causesFirst := cmp.Compare(slices.Index(kinds, a.Kind), slices.Index(kinds, b.Kind))
+		return cmp.Or(worseFirst, causesFirst)
 	})
 	return r
 }
@@ -65,12 +77,15 @@ func (r *Report) Live() (n int) {
 }
 
 func (r *Report) add(p Problem) {
-	r.Problems, r.Health = append(r.Problems, p), max(r.Health, p.Severity)
+	r.Problems = append(r.Problems, p)
+	r.Health = max(r.Health, p.Severity)
 }
 
 func (r *Report) examineView(snap *spectator.Snapshot) {
-	if r.Stale = snap.Stale(); r.Stale {
-		r.add(Problem{Severity: Critical, Kind: StaleView, Summary: because("the view is stale, so the rest may be out of date", errorText(snap.Err()))})
+	r.Stale = snap.Stale()
+	if r.Stale {
+		summary := because("the view is stale, so the rest may be out of date", errorText(snap.Err()))
+		r.add(Problem{Severity: Critical, Kind: StaleView, Summary: summary})
 	}
 }
 
@@ -81,13 +96,23 @@ func (r *Report) examineController(snap *spectator.Snapshot) {
 	case absent(err):
 		r.add(Problem{Severity: Critical, Kind: NoLeader, Summary: "no controller leads, so nothing fails over"})
 	}
-	// Helix goes by a signal's existence, whatever it holds.
-	if signal, err := snap.Record(layout.Pause); !absent(err) {
-		r.Paused = true
-		r.add(Problem{Severity: Warning, Kind: Paused, Summary: because("the cluster is paused, so nothing fails over", reasonOf(signal))})
+	r.Paused = inputs.Paused(snap)
+	if r.Paused {
+		summary := because("the cluster is paused, so nothing fails over", reasonOf(snap, layout.Pause))
+		r.add(Problem{Severity: Warning, Kind: Paused, Summary: summary})
 	}
-	if signal, err := snap.Record(layout.Maintenance); !absent(err) {
-		r.Maintenance = true
-		r.add(Problem{Severity: Warning, Kind: InMaintenance, Summary: because("the cluster is in maintenance", reasonOf(signal))})
+	r.Maintenance = inputs.InMaintenance(snap)
+	if r.Maintenance {
+		summary := because("the cluster is in maintenance", reasonOf(snap, layout.Maintenance))
+		r.add(Problem{Severity: Warning, Kind: InMaintenance, Summary: summary})
 	}
+}
+
+// reasonOf returns the reason that a signal gives, or "" if it cannot be read.
+func reasonOf(snap *spectator.Snapshot, path helix.Path) string {
+	signal, err := snap.Record(path)
+	if err != nil {
+		return ""
+	}
+	return signal.Simple[field.Reason]
 }

@@ -35,6 +35,15 @@ func summaries(r *diagnose.Report) (lines []string) {
 	return lines
 }
 
+func TestAReplicaThatNoRouterListsServesNothing(t *testing.T) {
+	env := testenv.New(t, "master-slave-semi-auto")
+	setAside := instanceconfig.SetOperation(instanceconfig.Unknown, instanceconfig.ByAdmin, "")
+	require.NoError(t, instanceconfig.Update(testenv.Context(t), env.Cluster, "server-1_12000", setAside))
+
+	report := examine(t, env, time.Now())
+	require.Equal(t, diagnose.NoTopState, report.Problems[0].Kind, summaries(report))
+}
+
 func TestClustersRecordedFromJava(t *testing.T) {
 	for tree, want := range map[string][]string{
 		"bucketized":                nil,

@@ -1,12 +1,11 @@
 package diagnose
 
 import (
-	"fmt"
-	"slices"
-	"strings"
+	"cmp"
 
 	"github.com/strand/strand/admin"
 	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/helix/rules"
 	"github.com/strand/strand/spectator"
 )
 
@@ -35,28 +34,14 @@ func (r *Report) examineResources(snap *spectator.Snapshot) {
 	progress, unjudged := admin.CheckConverged(snap)
 	lags := lagsByResource(progress.Problems)
 	for name, ideal := range snap.IdealStates().All() {
-		if ideal.Mode() == helix.Task || ideal.Model() == "Task" {
+		if rules.NewResource(ideal, nil, rules.Cluster{}).IsTask() {
 			continue
 		}
-		c, lag := takeCensus(snap, name, ideal), lags[name]
-		resource := Resource{
-			Name: name, Model: ideal.Model(), Mode: ideal.Mode(), Enabled: ideal.Enabled(),
-			Partitions: c.partitions, States: c.states, Unserved: c.noReplica.Count + c.noTop.Count,
-			Converged: unjudged == nil && lag.problems == nil, Unsettled: lag.partitions, Differences: lag.problems,
-		}
-		report := func(severity Severity, kind Kind, cases Cases, noun, what string) {
-			if cases.Count > 0 {
-				r.add(Problem{Severity: severity, Kind: kind, Resource: name, Cases: cases, Summary: fmt.Sprintf("%s has %s %s", name, cases.of(noun), what)})
-				resource.Health = max(resource.Health, severity)
-			}
-		}
-		report(Critical, NoReplica, c.noReplica, "partition", "with no active replica")
-		report(Critical, NoTopState, c.noTop, "partition", "with no "+c.top)
-		report(Warning, ErrorReplicas, c.errors, "replica", "in ERROR")
-		if !ideal.Enabled() {
-			r.add(Problem{Severity: Notice, Kind: ResourceDisabled, Resource: name, Summary: name + " is disabled"})
-			resource.Health = max(resource.Health, Notice)
-		}
+		resource := r.examineResource(snap, name, ideal)
+		lag := lags[name]
+		resource.Converged = unjudged == nil && lag.problems == nil
+		resource.Unsettled = lag.partitions
+		resource.Differences = lag.problems
 		if lag.problems != nil {
 			resource.Health = max(resource.Health, Warning)
 		}
@@ -64,9 +49,41 @@ func (r *Report) examineResources(snap *spectator.Snapshot) {
 	}
 	for _, name := range progress.Resources() {
 		if cases := lags[name].cases; cases.Count > 0 {
-			r.add(Problem{Severity: Warning, Kind: NotConverged, Resource: name, Cases: cases, Summary: name + " has not converged"})
+			summary := name + " has not converged"
+			r.add(Problem{Severity: Warning, Kind: NotConverged, Resource: name, Cases: cases, Summary: summary})
 		}
 	}
+}
+
+// examineResource describes a resource as it is now, and adds its problems to the report.
+func (r *Report) examineResource(snap *spectator.Snapshot, name string, ideal *helix.IdealState) Resource {
+	c := takeCensus(snap, name, ideal)
+	resource := Resource{
+		Name:       name,
+		Model:      ideal.Model(),
+		Mode:       ideal.Mode(),
+		Enabled:    ideal.Enabled(),
+		Partitions: c.partitions,
+		States:     c.states,
+		Unserved:   c.noReplica.Count + c.noTop.Count,
+	}
+	report := func(severity Severity, kind Kind, cases Cases, summary string) {
+		r.add(Problem{Severity: severity, Kind: kind, Resource: name, Cases: cases, Summary: name + " " + summary})
+		resource.Health = max(resource.Health, severity)
+	}
+	if c.noReplica.Count > 0 {
+		report(Critical, NoReplica, c.noReplica, "has "+c.noReplica.of("partition")+" with no active replica")
+	}
+	if c.noTop.Count > 0 {
+		report(Critical, NoTopState, c.noTop, "has "+c.noTop.of("partition")+" with no "+c.top)
+	}
+	if c.errors.Count > 0 {
+		report(Warning, ErrorReplicas, c.errors, "has "+c.errors.of("replica")+" in ERROR")
+	}
+	if !ideal.Enabled() {
+		report(Notice, ResourceDisabled, Cases{}, "is disabled")
+	}
+	return resource
 }
 
 // A lag is how one resource falls short of having converged.
@@ -81,96 +98,23 @@ func lagsByResource(sorted []admin.Problem) map[string]lag {
 	var previous admin.Problem
 	for _, p := range sorted {
 		l := lags[p.Resource]
-		if p.Partition != "" && (p.Resource != previous.Resource || p.Partition != previous.Partition) {
+		samePartition := p.Resource == previous.Resource && p.Partition == previous.Partition
+		if p.Partition != "" && !samePartition {
 			l.partitions++
 		}
 		if p.State != helix.Error {
-			l.cases.note("%s %s", subject(p.Replica), p.Reason)
+			l.cases.note(subject(p.Replica) + " " + p.Reason)
 		}
-		l.problems, previous = append(l.problems, p), p
+		l.problems = append(l.problems, p)
 		lags[p.Resource] = l
+		previous = p
 	}
 	return lags
 }
 
 func subject(r admin.Replica) string {
-	if r.Partition == "" && r.Instance == "" {
-		return r.Resource
+	if r.Partition != "" && r.Instance != "" {
+		return r.Partition + " on " + r.Instance
 	}
-	return strings.Join(slices.DeleteFunc([]string{r.Partition, r.Instance}, func(s string) bool { return s == "" }), " on ")
-}
-
-// A census is what the live instances report of one resource. Unlike an external
-// view, that stays true when no controller is at work.
-type census struct {
-	partitions               int
-	top                      string
-	states                   map[string]int
-	errors, noReplica, noTop Cases
-}
-
-func takeCensus(snap *spectator.Snapshot, name string, ideal *helix.IdealState) census {
-	partitions := ideal.Partitions()
-	c := census{partitions: len(partitions), states: map[string]int{}}
-	model, err := snap.StateModels().Get(ideal.Model())
-	var serving map[string]bool
-	if err == nil {
-		c.top, serving = model.Top().Name, ServingStates(model)
-	}
-	active, led := make([]bool, len(partitions)), make([]bool, len(partitions))
-	for id, reported := range snap.Holders(name) {
-		for partition, state := range reported.All() {
-			if c.states[state]++; state == helix.Error {
-				c.errors.note("%s on %s", partition, id)
-			}
-			if i, ok := slices.BinarySearch(partitions, partition); ok {
-				active[i], led[i] = active[i] || serving[state], led[i] || state == c.top
-			}
-		}
-	}
-	if err != nil || !ideal.Enabled() || mayHideReplicas(snap, name) {
-		return c
-	}
-	exclusive := model.Top().Count > 0
-	for i, partition := range partitions {
-		switch {
-		case !active[i] && wants(ideal, partition, func(state string) bool { return serving[state] }):
-			c.noReplica.note("%s", partition)
-		case active[i] && exclusive && !led[i] && wants(ideal, partition, func(state string) bool { return state == c.top }):
-			c.noTop.note("%s", partition)
-		}
-	}
-	return c
-}
-
-// ServingStates returns the states of a model in which a replica is of use.
-func ServingStates(model *helix.StateModel) map[string]bool {
-	serving := map[string]bool{}
-	for _, state := range model.States() {
-		if state.Count != helix.Unassigned && state.Name != model.Initial() {
-			serving[state.Name] = true
-		}
-	}
-	return serving
-}
-
-// wants reports whether a partition should have a replica in some such state. Only
-// a CUSTOMIZED ideal state can say otherwise.
-func wants(ideal *helix.IdealState, partition string, such func(state string) bool) bool {
-	if ideal.Mode() != helix.Customized {
-		return true
-	}
-	for _, state := range ideal.View().Replicas(partition).All() {
-		if such(state) {
-			return true
-		}
-	}
-	return false
-}
-
-func mayHideReplicas(snap *spectator.Snapshot, resource string) bool {
-	return slices.ContainsFunc(snap.LiveInstances().Names(), func(id string) bool {
-		_, err := snap.CurrentStates(id).Get(resource)
-		return err != nil && !absent(err)
-	})
+	return cmp.Or(r.Partition, r.Instance, r.Resource)
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/strand/strand/admin"
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/diagnose"
+	"github.com/strand/strand/internal/helix/rules"
 	"github.com/strand/strand/spectator"
 )
 
@@ -28,15 +29,16 @@ const roomyColumns = 8
 
 func toneOf(snap *spectator.Snapshot, modelName string) func(state string) string {
 	var top string
-	var serving map[string]bool
+	serves := func(string) bool { return false }
 	if model, err := snap.StateModels().Get(modelName); err == nil {
-		top, serving = model.Top().Name, diagnose.ServingStates(model)
+		top = model.Top().Name
+		serves = rules.NewModel(model).Serves
 	}
 	return func(state string) string {
 		switch {
 		case state == helix.Error:
 			return toneError
-		case !serving[state]:
+		case !serves(state):
 			return toneIdle
 		case state == top:
 			return toneTop

@@ -5,40 +5,53 @@ import "slices"
 // A step hands the slot at a position of one instance's column to another.
 type step struct{ from, position int }
 
-// level evens the loads out with the moves that may allows. A slot that cannot
-// go straight from a full instance to an empty one makes way along a chain.
+// level evens the loads out with the moves that may allows.
+//
+// It takes the fullest instance, and searches for a way to pass one of its slots to an
+// instance with at least two fewer. A slot that cannot go straight there makes way along
+// a chain, in which each instance takes one slot and gives up another. An instance that
+// has no such way stops being a giver.
 func (t *table) level(may func(p, from, to int) bool) {
 	everyone := make([]int, len(t.columns))
-	// reach holds, for each instance, a set that includes all it can shed load to.
+	// reach holds, for each instance, a set that includes all it can shed load to. It
+	// begins as everyone, and shrinks with each search that fails.
 	reach := make([][]int, len(t.columns))
 	for i := range everyone {
-		everyone[i], reach[i] = i, everyone
+		everyone[i] = i
+		reach[i] = everyone
 	}
-	lightest := func(among []int) int {
-		return slices.MinFunc(among, func(a, b int) int { return t.load(a) - t.load(b) })
-	}
-	for givers := slices.Clone(everyone); len(givers) > 0; {
-		from := slices.MaxFunc(givers, func(a, b int) int { return t.load(a) - t.load(b) })
-		if t.load(from) < t.load(lightest(everyone))+2 {
+	byLoad := func(a, b int) int { return t.load(a) - t.load(b) }
+	leastLoad := func(among []int) int { return t.load(slices.MinFunc(among, byLoad)) }
+
+	givers := slices.Clone(everyone)
+	for len(givers) > 0 {
+		from := slices.MaxFunc(givers, byLoad)
+		if t.load(from) < leastLoad(everyone)+2 {
 			return
 		}
-		floor := t.load(lightest(reach[from]))
-		if t.load(from) < floor+2 || t.limit > 0 && floor >= t.limit {
+		floor := leastLoad(reach[from])
+		if t.load(from) < floor+2 || t.atLimit(floor) {
 			givers = slices.DeleteFunc(givers, func(i int) bool { return i == from })
 			continue
 		}
 		reached, steps := t.search(from, floor, may)
 		to := reached[len(reached)-1]
-		if t.load(to) > floor {
-			for _, i := range reached {
-				reach[i] = reached
-			}
+		if t.load(to) <= floor {
+			t.moveAlong(steps, from, to)
 			continue
 		}
-		for ; to != from; to = steps[to].from {
-			t.cursor[steps[to].from] = steps[to].position + 1
-			t.move(steps[to].from, steps[to].position, to)
+		for _, i := range reached {
+			reach[i] = reached
 		}
+	}
+}
+
+// moveAlong makes the moves of the chain from source to end, the last one first.
+func (t *table) moveAlong(steps []step, source, end int) {
+	for to := end; to != source; to = steps[to].from {
+		s := steps[to]
+		t.cursor[s.from] = s.position + 1
+		t.move(s.from, s.position, to)
 	}
 }
 
@@ -61,7 +74,8 @@ func (t *table) search(source, floor int, may func(p, from, to int) bool) ([]int
 					if steps[to].from != nobody || !may(p, from, to) || !t.keepsSpread(p, from, to) {
 						continue
 					}
-					steps[to], reached = step{from, position}, append(reached, to)
+					steps[to] = step{from: from, position: position}
+					reached = append(reached, to)
 					if t.load(to) <= floor {
 						return reached, steps
 					}
@@ -83,6 +97,10 @@ func (t *table) onChain(steps []step, i, p int) bool {
 	return false
 }
 
+// keepsSpread reports whether a slot can move without crowding a zone any more.
 func (t *table) keepsSpread(p, from, to int) bool {
-	return !slices.Contains(t.rows[p], to) && (t.zone[from] == t.zone[to] || t.crowd(p, to) < t.crowd(p, from))
+	if slices.Contains(t.rows[p], to) {
+		return false
+	}
+	return t.zone[from] == t.zone[to] || t.crowd(p, to) < t.crowd(p, from)
 }

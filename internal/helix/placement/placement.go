@@ -75,6 +75,8 @@ func (req Request) holders() (holders, tops [][]int) {
 	return holders, tops
 }
 
+// placeReplicas fills a table whose slots are replicas. A holder may keep one, and an
+// open instance may get one.
 func (req Request) placeReplicas(holders [][]int) [][]int {
 	t := req.newTable(holders, holders)
 	var open []int
@@ -83,7 +85,9 @@ func (req Request) placeReplicas(holders [][]int) [][]int {
 		if instance.Open {
 			open = append(open, i)
 		}
-		if first, ok := zones[instance.Zone]; ok && instance.Zone != "" {
+		// A zone goes by the number of its first instance.
+		first, known := zones[instance.Zone]
+		if known && instance.Zone != "" {
 			t.zone[i] = first
 		} else {
 			zones[instance.Zone] = i
@@ -95,9 +99,12 @@ func (req Request) placeReplicas(holders [][]int) [][]int {
 	return t.solve(func(p int) int { return req.Partitions[p].Replicas })
 }
 
+// placeTops fills a table whose slots are top states, from among each partition's
+// replicas. One that exists already is preferred, since it can be promoted at once.
 func (req Request) placeTops(replicas, holders, tops [][]int) [][]int {
 	for p := range tops {
-		tops[p] = slices.DeleteFunc(tops[p], func(i int) bool { return !slices.Contains(req.allowed(p, replicas[p]), i) })
+		allowed := req.allowed(p, replicas[p])
+		tops[p] = slices.DeleteFunc(tops[p], func(i int) bool { return !slices.Contains(allowed, i) })
 	}
 	t := req.newTable(tops, holders)
 	t.candidates = func(p int) [2][]int { return [2][]int{req.allowed(p, replicas[p])} }
@@ -110,7 +117,8 @@ func (req Request) allowed(p int, instances []int) []int {
 	if len(barred) == 0 {
 		return instances
 	}
-	return slices.DeleteFunc(slices.Clone(instances), func(i int) bool { return slices.Contains(barred, req.Instances[i].Name) })
+	isBarred := func(i int) bool { return slices.Contains(barred, req.Instances[i].Name) }
+	return slices.DeleteFunc(slices.Clone(instances), isBarred)
 }
 
 func (req Request) newTable(settled, preferred [][]int) *table {

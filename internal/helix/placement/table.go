@@ -18,12 +18,14 @@ type table struct {
 	settled    [][]int                      // Who has a slot in reality, so that taking it away costs.
 	preferred  [][]int                      // Who is first in line for a vacant slot.
 	pinned     func(partition int) bool     // Whether only moves that cost nothing may even it out.
-	zone       []int
-	limit      int
+	zone       []int                        // Each instance's zone.
+	limit      int                          // The most slots that an instance is given, or 0 for no limit.
 
-	instanceSeed, partitionSeed []uint64
+	instanceSeed, partitionSeed []uint64 // Hashes of the names, which break ties.
 }
 
+// solve keeps the slots that exist, fills the vacant ones, and then evens the loads
+// out: first by the moves that cost nothing, and only then by those that move data.
 func (t *table) solve(slots func(partition int) int) [][]int {
 	for p, settled := range t.settled {
 		for _, i := range settled[:min(len(settled), slots(p))] {
@@ -47,6 +49,8 @@ func (t *table) solve(slots func(partition int) int) [][]int {
 
 func (t *table) load(i int) int { return len(t.columns[i]) }
 
+func (t *table) atLimit(load int) bool { return t.limit > 0 && load >= t.limit }
+
 func (t *table) add(p, i int) {
 	t.rows[p] = append(t.rows[p], i)
 	t.columns[i] = append(t.columns[i], p)
@@ -62,14 +66,16 @@ func (t *table) move(from, position, to int) {
 	t.rows[p][slices.Index(t.rows[p], from)] = to
 }
 
+// costsNothing reports whether a move changes only the plan: it takes away a slot that
+// does not exist yet, or gives one back to an instance that has it.
 func (t *table) costsNothing(p, from, to int) bool {
 	return !slices.Contains(t.settled[p], from) || slices.Contains(t.settled[p], to)
 }
 
 // crowd counts a partition's slots in the zone of instance i.
 func (t *table) crowd(p, i int) (n int) {
-	for _, member := range t.rows[p] {
-		if t.zone[member] == t.zone[i] {
+	for _, holder := range t.rows[p] {
+		if t.zone[holder] == t.zone[i] {
 			n++
 		}
 	}
@@ -81,10 +87,11 @@ func (t *table) pick(p int) int {
 	best, bestRank := nobody, rank{}
 	for _, list := range t.candidates(p) {
 		for _, i := range list {
-			if slices.Contains(t.rows[p], i) || t.limit > 0 && t.load(i) >= t.limit {
+			if slices.Contains(t.rows[p], i) || t.atLimit(t.load(i)) {
 				continue
 			}
-			if r := t.rank(p, i); best == nobody || slices.Compare(r[:], bestRank[:]) < 0 {
+			r := t.rank(p, i)
+			if best == nobody || slices.Compare(r[:], bestRank[:]) < 0 {
 				best, bestRank = i, r
 			}
 		}
@@ -92,19 +99,20 @@ func (t *table) pick(p int) int {
 	return best
 }
 
-// A rank orders candidates, the least first.
+// A rank orders candidates, the least first: by how crowded their zone is, whether they
+// are preferred, their load, and then by lot.
 type rank [4]int
 
 func (t *table) rank(p, i int) rank {
-	stranger := 1
+	notPreferred := 1
 	if slices.Contains(t.preferred[p], i) {
-		stranger = 0
+		notPreferred = 0
 	}
 	// Ties fall differently for each partition, or small resources would pile on
 	// one instance, and an instance's partitions would all fail over to one peer.
 	lot := (t.instanceSeed[i] ^ t.partitionSeed[p]) * 0x9e3779b97f4a7c15
 	lot = (lot ^ lot>>32) * 0xbf58476d1ce4e5b9
-	return rank{t.crowd(p, i), stranger, t.load(i), int(lot >> 33)}
+	return rank{t.crowd(p, i), notPreferred, t.load(i), int(lot >> 33)}
 }
 
 // spread moves a partition's slots out of crowded zones while emptier ones have room.

@@ -1,121 +1,160 @@
 package planner
 
 import (
-	"fmt"
 	"slices"
 
-	"github.com/go-json-experiment/json"
-
-	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/helix/message"
+	"github.com/strand/strand/internal/helix/rules"
 )
 
 // Limits bound the messages in flight, beside the cluster config's throttles.
 type Limits struct {
-	// PerInstance caps an instance's queue, and Queued returns its present length.
+	// PerInstance caps an instance's queue, and Queued holds their present lengths.
 	PerInstance int
-	Queued      func(instance string) int
-	Constraints Constraints
+	Queued      map[string]int
+	Constraints []rules.Constraint
+}
+
+// A candidate is a message that is wanted or running.
+type candidate struct {
+	Send
+	throttled bool // Whether the cluster config's throttles apply to its resource.
 }
 
 // Admit returns the wanted messages that may be sent now, the most urgent first.
 func Admit(c *Cluster, limits Limits, results []*Result) []Send {
-	type candidate struct {
-		Send
-		throttled bool
-	}
-	used := map[quota]int{}
-	var quotas []allowance
-	allowances := func(s Send, throttled bool) []allowance {
-		quotas = limits.Constraints.allowances(quotas[:0], s)
-		if throttled && s.Kind == Transition {
-			quotas = c.Settings.allowances(quotas, s)
-		}
-		return quotas
+	a := admission{
+		limits:    limits,
+		throttles: c.Settings.Throttles,
+		used:      map[counter]int{},
+		admitted:  map[string]int{},
 	}
 	var candidates []candidate
 	for _, r := range results {
 		for _, s := range r.running {
-			for _, a := range allowances(s, r.throttled) {
-				used[a.quota]++
-			}
+			a.use(a.quotasOf(candidate{Send: s, throttled: r.throttled}))
 		}
 		for _, s := range r.Wanted {
-			candidates = append(candidates, candidate{s, r.throttled})
+			candidates = append(candidates, candidate{Send: s, throttled: r.throttled})
 		}
 	}
 	slices.SortStableFunc(candidates, func(a, b candidate) int { return int(a.urgency - b.urgency) })
 
-	var admitted []Send
-	queued := map[string]int{}
+	var sends []Send
 	for _, s := range candidates {
-		if _, counted := queued[s.Instance]; !counted {
-			queued[s.Instance] = limits.Queued(s.Instance)
-		}
-		room := limits.PerInstance - queued[s.Instance]
-		if s.urgency == failOver {
-			// A queue that is full of slow loads must not hold a fail-over up.
-			room += limits.PerInstance
-		}
-		if room <= 0 {
+		if a.queueIsFull(s) {
 			continue
 		}
-		needs := allowances(s.Send, s.throttled)
-		if slices.ContainsFunc(needs, func(a allowance) bool { return used[a.quota] >= a.most }) {
+		quotas := a.quotasOf(s)
+		if slices.ContainsFunc(quotas, a.exhausted) {
 			continue
 		}
-		for _, a := range needs {
-			used[a.quota]++
-		}
-		queued[s.Instance]++
-		admitted = append(admitted, s.Send)
+		a.use(quotas)
+		a.admitted[s.Instance]++
+		sends = append(sends, s.Send)
 	}
-	return admitted
+	return sends
 }
 
-// A quota is one rule applied to one thing, such as an instance.
-type quota struct {
+// An admission counts what one call of Admit has let through.
+type admission struct {
+	limits    Limits
+	throttles []rules.Throttle
+	used      map[counter]int
+	admitted  map[string]int // By instance.
+}
+
+// A counter names one throttle or constraint as applied to one thing, such as an
+// instance. The fields that its rule does not count apart are empty.
+type counter struct {
 	rule                                      string
 	resource, partition, instance, hop, model string
 }
 
-type allowance struct {
-	quota
-	most int
+// A quota is a counter that a transition adds to, and the counter's limit.
+type quota struct {
+	counter counter
+	limit   int
 }
 
-// A throttle limits the transitions of FULL_AUTO resources.
-type throttle struct {
-	text, kind, scope string
-	most              int
-}
-
-func parseThrottle(text string) (throttle, error) {
-	var fields map[string]string
-	err := json.Unmarshal([]byte(text), &fields)
-	t := throttle{text, fields["REBALANCE_TYPE"], fields["THROTTLE_SCOPE"], int(number(fields["MAX_PARTITION_IN_TRANSITION"], -1))}
-	if err != nil || t.most < 0 ||
-		!slices.Contains([]string{"LOAD_BALANCE", "RECOVERY_BALANCE", "ANY"}, t.kind) ||
-		!slices.Contains([]string{"CLUSTER", "RESOURCE", "INSTANCE", "PARTITION"}, t.scope) {
-		return throttle{}, fmt.Errorf("%w: throttle %q", helix.ErrBadRecord, text)
+func (a *admission) queueIsFull(s candidate) bool {
+	room := a.limits.PerInstance
+	if s.urgency == failOver {
+		room *= 2 // A queue that is full of slow loads must not hold a fail-over up.
 	}
-	return t, nil
+	return a.limits.Queued[s.Instance]+a.admitted[s.Instance] >= room
 }
 
-func (s Settings) allowances(list []allowance, send Send) []allowance {
-	for _, t := range s.throttles {
-		if t.kind != "ANY" && (t.kind == "LOAD_BALANCE") != (send.urgency == balance) {
-			continue
-		}
-		q := quota{rule: t.text}
-		switch t.scope {
-		case "RESOURCE":
-			q.resource = send.Resource
-		case "PARTITION":
-			q.resource, q.partition = send.Resource, send.Partition
-		case "INSTANCE":
-			q.instance = send.Instance
-		}
-		list = append(list, allowance{q, t.most})
+func (a *admission) exhausted(q quota) bool { return a.used[q.counter] >= q.limit }
+
+func (a *admission) use(quotas []quota) {
+	for _, q := range quotas {
+		a.used[q.counter]++
 	}
-	return list
+}
+
+// quotasOf returns the quotas that a message counts against. Only transitions have any.
+func (a *admission) quotasOf(s candidate) []quota {
+	if s.Kind != Transition {
+		return nil
+	}
+	var quotas []quota
+	for _, constraint := range a.limits.Constraints {
+		if c, applies := constraintCounter(constraint, s.Send); applies {
+			quotas = append(quotas, quota{counter: c, limit: constraint.Limit})
+		}
+	}
+	for _, throttle := range a.throttles {
+		if s.throttled && throttle.Covers(s.urgency != balance) {
+			quotas = append(quotas, quota{counter: throttleCounter(throttle, s.Send), limit: throttle.Limit})
+		}
+	}
+	return quotas
+}
+
+func throttleCounter(throttle rules.Throttle, s Send) counter {
+	c := counter{rule: throttle.Text}
+	switch throttle.Scope {
+	case rules.PerResource:
+		c.resource = s.Resource
+	case rules.PerPartition:
+		c.resource = s.Resource
+		c.partition = s.Partition
+	case rules.PerInstance:
+		c.instance = s.Instance
+	}
+	return c
+}
+
+// constraintCounter reports false unless every pattern of a constraint matches.
+func constraintCounter(constraint rules.Constraint, s Send) (counter, bool) {
+	c := counter{rule: constraint.Name}
+	for scope, pattern := range constraint.Patterns {
+		var value string
+		switch scope {
+		case rules.PerMessageType:
+			value = message.TypeTransition
+		case rules.PerResource:
+			value = s.Resource
+			c.resource = value
+		case rules.PerPartition:
+			value = s.Partition
+			c.partition = value
+		case rules.PerInstance:
+			value = s.Instance
+			c.instance = value
+		case rules.PerTransition:
+			value = s.From + "-" + s.To
+			c.hop = value
+		case rules.PerModel:
+			value = s.model
+			c.model = value
+		default:
+			return counter{}, false // No message has such an attribute.
+		}
+		if !pattern.MatchString(value) {
+			return counter{}, false
+		}
+	}
+	return c, true
 }

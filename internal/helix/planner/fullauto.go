@@ -5,168 +5,53 @@ import (
 	"slices"
 
 	"github.com/strand/strand/helix"
-	"github.com/strand/strand/instanceconfig"
-	"github.com/strand/strand/internal/helix/placement"
+	"github.com/strand/strand/internal/helix/rules"
+	"github.com/strand/strand/internal/helix/rules/field"
 )
 
-// A placed is a placement and what it was made for. It stands while those do,
-// so that a move in progress is not thought over at every step.
-type placed struct {
-	ideal   *helix.IdealState
-	members members
-	lists   map[string][]string
-	// reserved holds, by partition, the awaited and unknown instances with a replica.
-	reserved map[string][]string
-	wanted   map[string]int // How many replicas each list should have.
-}
-
-// members sorts the instances by what they can do for a resource. The replicas
-// of all others are to move away.
-type members struct {
-	active  []placement.Instance
-	awaited []string // Lost or disabled, but within the delay.
-	unknown []string // Live, with no readable config.
-	// picky holds the active instances that have partitions disabled.
-	picky []picky
-}
-
-type picky struct {
-	name   string
-	config *instanceconfig.Config
-}
-
-func (m members) equal(other members) bool {
-	return slices.Equal(m.active, other.active) && slices.Equal(m.awaited, other.awaited) &&
-		slices.Equal(m.unknown, other.unknown) && slices.Equal(m.picky, other.picky)
-}
-
-func (p *planning) fullAuto() (func(*partition), error) {
-	p.mentioned, p.throttled = nil, true
-	m := p.members()
-	replicas, minimum, err := p.replicaCounts(len(m.active))
+// fullAutoAssigner places the resource, unless the last layout still stands, and
+// returns the function that leads each partition there.
+func (p *planning) fullAutoAssigner() (func(*partition), error) {
+	p.dependOnEveryInstance()
+	p.throttled = true
+	basis, err := p.layoutBasis()
 	if err != nil {
 		return nil, err
 	}
-	if p.cluster.Maintenance || !p.resource.Ideal.Enabled() {
-		return func(part *partition) { p.assignInPlace(part, minimum) }, nil
+	assign := p.assignInPlace
+	if !p.cluster.Maintenance && p.resource.Settings.Enabled {
+		layout := p.remembered.layout
+		if layout == nil || !layout.basis.equal(basis) {
+			layout = p.place(basis)
+		}
+		p.memory.layout = layout
+		assign = func(part *partition) { p.assignPlaced(part, layout) }
 	}
-	plan := p.before.placed
-	if plan == nil || plan.ideal != p.resource.Ideal || !plan.members.equal(m) {
-		plan = p.place(m, replicas, minimum)
-	}
-	p.memory.placed = plan
 	return func(part *partition) {
 		if part.listed {
-			part.minimum = minimum
-			p.assignPlaced(part, plan, replicas)
+			part.minimum = basis.minimum
+			assign(part)
 		}
 	}, nil
 }
 
-func (p *planning) replicaCounts(active int) (replicas, minimum int, err error) {
-	text := p.resource.Field("REPLICAS")
-	if replicas = int(number(text, -1)); text == anyLiveInstance {
-		replicas = max(active, 1)
-	}
+// replicaCounts returns how many replicas each partition should have, and how few
+// it may have while an instance is awaited.
+func (p *planning) replicaCounts(usable int) (replicas, minimum int, err error) {
+	replicas = p.resource.Settings.Replicas(usable)
 	// A count of 0 is how Java leaves a resource that is not set up yet. Taking it
 	// at its word would drop every replica.
-	if replicas <= 0 && slices.ContainsFunc(p.partitions, func(part *partition) bool { return part.listed }) {
-		return 0, 0, fmt.Errorf("%w: REPLICAS is %q, and FULL_AUTO needs 1 or more", helix.ErrBadRecord, text)
+	hasPartitions := slices.ContainsFunc(p.partitions, func(part *partition) bool { return part.listed })
+	if replicas <= 0 && hasPartitions {
+		return 0, 0, fmt.Errorf("%w: %s is %q, and FULL_AUTO needs 1 or more",
+			helix.ErrBadRecord, field.Replicas, p.resource.Ideal.Field(field.Replicas))
 	}
-	replicas = min(replicas, p.model.capacity())
-	if minimum = int(number(p.resource.Field("MIN_ACTIVE_REPLICAS"), -1)); minimum < 0 {
-		minimum = replicas
-	}
-	return replicas, min(minimum, replicas), nil
+	replicas = min(replicas, p.model.Places())
+	minimum = min(p.resource.Settings.MinActive(replicas), replicas)
+	return replicas, minimum, nil
 }
 
-func (p *planning) members() (m members) {
-	tag := p.resource.Field("INSTANCE_GROUP_TAG")
-	for _, name := range p.cluster.Names {
-		switch i := p.cluster.Instances[name]; {
-		case i.Config == nil:
-			if i.live() {
-				m.unknown = append(m.unknown, name)
-			}
-		case tag != "" && !i.Config.HasTag(tag):
-		case i.live() && i.Config.Enabled():
-			zone, err := p.cluster.Settings.Zone(i.Config)
-			m.active = append(m.active, placement.Instance{Name: name, Zone: zone, Open: err == nil && p.capable(name)})
-			if len(i.Config.DisabledPartitions()) > 0 {
-				m.picky = append(m.picky, picky{name, i.Config})
-			}
-		default:
-			if until, ok := p.cluster.awaited(p.resource.Ideal, i); ok {
-				m.awaited = append(m.awaited, name)
-				p.wakeAt(until)
-			}
-		}
-	}
-	return m
-}
-
-func (p *planning) capable(instance string) bool {
-	for name, revision := range p.spec.Required {
-		if p.cluster.Revision(instance, name) < revision {
-			return false
-		}
-	}
-	return true
-}
-
-// place starts from the replicas that exist, never from an earlier plan, so a
-// new leader comes to keep what it finds.
-func (p *planning) place(m members, replicas, minimum int) *placed {
-	plan := &placed{
-		ideal: p.resource.Ideal, members: m,
-		lists: map[string][]string{}, reserved: map[string][]string{}, wanted: map[string]int{},
-	}
-	req := placement.Request{
-		Resource: p.resource.Name, Instances: m.active,
-		MaxPerInstance: int(number(p.resource.Field("MAX_PARTITIONS_PER_INSTANCE"), 0)),
-	}
-	for _, part := range p.partitions {
-		if !part.listed {
-			continue
-		}
-		awaited, unknown := p.holdersAmong(m.awaited, part), p.holdersAmong(m.unknown, part)
-		next := placement.Partition{
-			Name: part.name, Replicas: max(max(replicas-len(awaited), minimum)-len(unknown), 0), Tops: p.model.tops(),
-			Pinned: len(awaited)+len(unknown) > 0,
-		}
-		for _, i := range m.picky {
-			if i.config.PartitionDisabled(p.resource.Name, part.name) {
-				next.Barred = append(next.Barred, i.name)
-			}
-		}
-		for _, r := range p.holders(part) {
-			next.Holders = append(next.Holders, r.Name)
-			if p.standing(r) > risingToTop {
-				continue
-			}
-			if next.AtTop++; r.Config == nil {
-				next.Tops = max(next.Tops-1, 0) // It cannot be told to let go.
-			}
-		}
-		req.Partitions = append(req.Partitions, next)
-		plan.reserved[part.name], plan.wanted[part.name] = append(awaited, unknown...), next.Replicas
-	}
-	for i, list := range placement.Place(req) {
-		plan.lists[req.Partitions[i].Name] = list
-	}
-	return plan
-}
-
-func (p *planning) holdersAmong(instances []string, part *partition) (holders []string) {
-	for _, name := range instances {
-		if p.resource.States[name].State(part.name) != "" || !p.cluster.Instances[name].live() && p.resource.Held(name, part.name) {
-			holders = append(holders, name)
-		}
-	}
-	return holders
-}
-
-// holders returns the replicas that exist or are being made, the best first.
+// holders returns the replicas that exist or are being made, the most advanced first.
 func (p *planning) holders(part *partition) []*replica {
 	holders := slices.DeleteFunc(slices.Clone(part.replicas), func(r *replica) bool {
 		if r.pending != nil {
@@ -174,69 +59,98 @@ func (p *planning) holders(part *partition) []*replica {
 		}
 		return !r.stored
 	})
-	slices.SortStableFunc(holders, p.byState)
+	slices.SortStableFunc(holders, p.byProgress)
 	return holders
 }
 
+// works reports whether a replica serves, and is not about to stop.
+func (p *planning) works(part *partition, r *replica) bool {
+	stopping := r.pending != nil && !p.model.Serves(r.pending.To)
+	return p.model.Serves(r.state) && !stopping && !p.disabled(part, r)
+}
+
 // assignInPlace moves no replica, but still fails over.
-func (p *planning) assignInPlace(part *partition, minimum int) {
-	if !part.listed {
-		return
-	}
+func (p *planning) assignInPlace(part *partition) {
 	var list []string
 	for _, r := range p.holders(part) {
 		list = append(list, r.Name)
 	}
-	part.minimum = minimum
 	p.assignList(part, list)
 }
 
-// assignPlaced follows the placement, but lets a replica go only once another
-// is up in its stead.
-func (p *planning) assignPlaced(part *partition, plan *placed, replicas int) {
-	list, reserved, wanted := plan.lists[part.name], plan.reserved[part.name], plan.wanted[part.name]
-	short := len(list) < wanted
-	if short && p.Err == nil {
-		p.Err = fmt.Errorf("partition %s has a place for %d of %d replicas: too few instances are live, enabled, tagged and capable",
-			part.name, len(list), wanted)
+// assignPlaced follows the layout, but makes before it breaks: a replica that the
+// layout has no place for is dropped only once another works in its stead.
+func (p *planning) assignPlaced(part *partition, layout *layout) {
+	place := layout.places[part.name]
+	tooFewInstances := len(place.list) < place.wanted
+	if tooFewInstances && p.Err == nil {
+		p.Err = fmt.Errorf(
+			"partition %s has a place for %d of %d replicas: too few instances are live, enabled, tagged and capable",
+			part.name, len(place.list), place.wanted)
 	}
-	missing, working := wanted, 0
-	var leaving, failing []*replica
+
+	// Unfilled counts the layout's places that no working replica fills, and working
+	// the replicas that work and are certain to be kept.
+	unfilled, working := place.wanted, 0
+	var outgoing []*replica
 	for _, r := range p.holders(part) {
-		switch works := p.works(part, r); {
-		case slices.Contains(reserved, r.Name):
-			if p.rest(r); works {
+		switch {
+		case slices.Contains(place.reserved, r.Name):
+			p.keepIdle(r)
+			if p.works(part, r) {
 				working++
 			}
-		case slices.Contains(list, r.Name):
-			if works {
-				missing, working = missing-1, working+1
-			}
-		case works:
-			leaving = append(leaving, r)
-		default:
-			failing = append(failing, r)
-		}
-	}
-	list = slices.Clip(list)
-	for _, r := range append(leaving, failing...) {
-		// A place that is only reserved does no work, so it justifies no drop. An
-		// evacuation still goes ahead, down to the minimum.
-		needed := p.works(part, r) && (working < max(part.minimum, 1) || working < replicas && r.managed() && r.Config.Enabled())
-		if missing <= 0 && !needed {
-			continue
-		}
-		if missing--; p.works(part, r) {
+		case !slices.Contains(place.list, r.Name):
+			outgoing = append(outgoing, r)
+		case p.works(part, r):
+			unfilled--
 			working++
 		}
-		if p.rest(r); short || p.model.serves(r.state) {
+	}
+
+	// Each unfilled place keeps one outgoing replica, the most useful first.
+	slices.SortStableFunc(outgoing, func(a, b *replica) int { return p.usefulness(part, b) - p.usefulness(part, a) })
+	list := slices.Clip(place.list)
+	for _, r := range outgoing {
+		if unfilled <= 0 && !p.stillNeeded(part, r, working, layout.basis.replicas) {
+			continue
+		}
+		unfilled--
+		if p.works(part, r) {
+			working++
+		}
+		p.keepIdle(r)
+		// One that does not serve is brought up only if no replacement can come.
+		if p.model.Serves(r.state) || tooFewInstances {
 			list = append(list, r.Name)
 		}
 	}
 	p.assignList(part, list)
 }
 
-// works reports whether a replica serves, and is not about to stop.
-func (p *planning) works(part *partition, r *replica) bool {
-	return p.model.serves(r.state) && !p.disabled(part, r) && (r.pending == nil || p.model.serves(r.pending.To))
+// usefulness is greatest for a replica that clients can use, and next for one that
+// at least works, and so can be copied from.
+func (p *planning) usefulness(part *partition, r *replica) int {
+	switch {
+	case !p.works(part, r):
+		return 0
+	case !rules.Routable(r.Config):
+		return 1
+	default:
+		return 2
+	}
+}
+
+// stillNeeded reports whether an outgoing replica must stay although every place in
+// the layout is filled. That happens where places are reserved for awaited
+// instances: those do no work, so they justify no drop.
+func (p *planning) stillNeeded(part *partition, r *replica, working, replicas int) bool {
+	if !p.works(part, r) {
+		return false
+	}
+	belowMinimum := working < max(part.minimum, 1)
+	// An evacuation does not wait for the awaited, and goes on down to the minimum.
+	// A move that nobody asked for keeps the full count.
+	belowCount := working < replicas && rules.TakesNewReplicas(r.Config)
+	return belowMinimum || belowCount
 }

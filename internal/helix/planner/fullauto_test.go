@@ -9,7 +9,6 @@ import (
 
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/instanceconfig"
-	"github.com/strand/strand/internal/helix/planner"
 	"github.com/strand/strand/internal/helix/rules/field"
 )
 
@@ -205,11 +204,6 @@ func TestThrottles(t *testing.T) {
 	w.configure(nil, throttle("ANY", "CLUSTER", 0))
 	w.semiAuto([]string{"a", "b"})
 	require.Len(t, w.pass(), 2, "throttles are for FULL_AUTO alone")
-
-	bad := helix.NewRecord("demo")
-	bad.Lists["STATE_TRANSITION_THROTTLE_CONFIGS"] = []string{"{", throttle("ANY", "RACK", 1)}
-	_, err := planner.ParseSettings(bad)
-	require.ErrorContains(t, err, "RACK")
 }
 
 func TestPlacementByCapability(t *testing.T) {

@@ -1,26 +1,25 @@
-// Package planner decides what a controller does. [Plan] takes one resource
-// from its ideal and current states to the transitions that may start, [Admit]
-// throttles those of all resources, and [ExternalView] sums a resource up. They
-// do no I/O and read no clock.
 package planner
 
 import (
+	"strings"
 	"time"
 
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/instanceconfig"
+	"github.com/strand/strand/internal/helix/message"
+	"github.com/strand/strand/internal/helix/rules"
 )
 
 // A Cluster is what all resources have in common.
 type Cluster struct {
 	Now         time.Time
-	Settings    Settings
+	Settings    rules.Cluster
 	Maintenance bool
 	// Instances holds all that are configured or live, and Names their sorted names.
 	Instances map[string]*Instance
 	Names     []string
-	// Revision returns an instance's revision of a capability, 0 if unknown.
-	Revision func(instance, capability string) int
+	// Capabilities must not change while a plan is made.
+	Capabilities rules.Capabilities
 }
 
 // An Instance is a participant.
@@ -37,39 +36,29 @@ type Instance struct {
 	UnreadMessage bool
 }
 
-func (i *Instance) live() bool { return i != nil && i.Session != "" }
+// Live reports whether the instance, which may be nil, has a session.
+func (i *Instance) Live() bool { return i != nil && i.Session != "" }
 
-// managed reports whether the instance may be sent messages.
-func (i *Instance) managed() bool { return i.live() && i.Config != nil }
+// Managed reports whether the instance, which may be nil, may be sent messages.
+func (i *Instance) Managed() bool { return i.Live() && i.Config != nil }
 
 // A Resource is all that is known of one resource.
 type Resource struct {
-	Name   string
-	Ideal  *helix.IdealState // Nil once it is dropped.
-	Model  *helix.StateModel
-	Config *helix.Record // May be nil.
+	Name     string
+	Ideal    *helix.IdealState // Nil once it is dropped.
+	Settings rules.Resource
+	Model    *helix.StateModel
 	// States holds the current states of live instances.
 	States map[string]*helix.CurrentState
-	// Held reports whether a lost instance had a partition in its last session.
-	// It is asked only of those that keep their place for a delay.
-	Held func(instance, partition string) bool
 	// Pending holds what live instances have queued for their present sessions.
 	Pending []Pending
 	// WarmUps holds what live instances report of warm-ups in their present sessions.
 	WarmUps map[Replica]WarmUp
-}
-
-// Field returns a simple field of the ideal state or, once that is dropped, of
-// a current state.
-func (r *Resource) Field(name string) string {
-	if r.Ideal != nil {
-		return r.Ideal.Field(name)
-	}
-	var value string
-	for _, state := range r.States {
-		value = max(value, state.Field(name))
-	}
-	return value
+	// LastHeld holds, by instance, the partitions that a lost one had in its last
+	// session. It is needed only for those that [Awaited] names.
+	LastHeld map[string]map[string]bool
+	// Pinned keeps FULL_AUTO replicas from moving for the sake of evenness alone.
+	Pinned bool
 }
 
 // A Replica names one instance's copy of a partition.
@@ -89,29 +78,21 @@ const (
 type Pending struct {
 	Replica
 	helix.Hop
-	Kind    Kind
-	ID      string
+	Kind Kind
+	ID   string
+	// Batched says that the message has other parts, and so cannot be cancelled or
+	// deleted for this one's sake.
 	Batched bool
 }
 
-// A Send is a message to be sent.
-type Send struct {
-	Replica
-	helix.Hop
-	Kind     Kind
-	Resource string
-
-	urgency urgency
-	session string
-	model   string
-	cancels string // The id of the transition that a cancellation is for.
+// MovesFrom reports whether this is a transition that a replica in a state has yet
+// to make. One that the state has outrun is only waiting to be deleted.
+func (m *Pending) MovesFrom(state string) bool {
+	if m.Kind != Transition {
+		return false
+	}
+	if m.From == message.Any {
+		return !strings.EqualFold(m.To, state)
+	}
+	return strings.EqualFold(m.From, state)
 }
-
-// An urgency orders transitions when not all may start, the least first.
-type urgency int
-
-const (
-	failOver urgency = iota // Into a top state that lacks a holder.
-	recovery                // The partition lacks its minimum of active replicas.
-	balance
-)

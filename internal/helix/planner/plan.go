@@ -1,116 +1,57 @@
 package planner
 
 import (
-	"errors"
-	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/helix/rules"
 )
 
-// A Result is the plan for one resource. It holds until something that it was
-// made from changes, or until Wake.
-type Result struct {
-	// Wanted holds the messages that exceed no state's bound, whichever of them are sent.
-	Wanted []Send
-	// Purge holds the transitions that are done but were never deleted.
-	Purge []Pending
-	// Wake is when the plan runs out, or zero.
-	Wake time.Time
-	// Err says why the resource is stopped, or cannot have all that it should.
-	Err error
-
-	throttled  bool   // Whether the cluster config's throttles apply.
-	running    []Send // The pending transitions.
-	partitions []*partition
-	mentioned  map[string]bool // Nil if any instance may matter.
-	memory     memory
-}
-
-// memory is what one plan hands to the next. Losing it, as a new leader does,
-// costs some repeated work and no safety.
-type memory struct {
-	placed    *placed
-	attempts  map[Replica]attempt
-	warmUps   map[Replica]asked
-	cancelled map[string]bool
-}
-
-// DependsOn reports whether a change to an instance may change the plan.
-func (r *Result) DependsOn(instance string) bool { return r.mentioned == nil || r.mentioned[instance] }
-
-// Busy reports whether [Admit] needs to see the result.
-func (r *Result) Busy() bool { return len(r.Wanted) > 0 || len(r.running) > 0 }
-
-func (r *Result) wakeAt(t time.Time) {
-	if r.Wake.IsZero() || t.Before(r.Wake) {
-		r.Wake = t
+// Plan decides the next step of each replica of a resource. Previous is the
+// resource's last result, or nil. Plan changes none of its arguments.
+func Plan(c *Cluster, r *Resource, previous *Result) *Result {
+	if err := r.Settings.NeedsJava(); err != nil {
+		return Stop(err)
 	}
+	var remembered memory
+	if previous != nil {
+		remembered = previous.memory
+	}
+	return plan(c, r, remembered)
 }
 
-// Unsupported returns an [errors.ErrUnsupported] if only a Java controller can
-// run the resource.
-func Unsupported(r *Resource) error {
-	mode, class := helix.Customized, r.Field("REBALANCER_CLASS_NAME")
-	if r.Ideal != nil {
-		mode = r.Ideal.Mode()
-	}
-	const builtIn = "org.apache.helix.controller.rebalancer."
-	switch {
-	case mode == helix.Task || ModelName(r) == "Task":
-		return fmt.Errorf("%w: it belongs to the Task framework", errors.ErrUnsupported)
-	case mode == helix.UserDefined,
-		mode == helix.FullAuto && !slices.Contains([]string{"", builtIn + "DelayedAutoRebalancer", builtIn + "AutoRebalancer"}, class):
-		return fmt.Errorf("%w: it needs the Java rebalancer %q", errors.ErrUnsupported, class)
-	}
-	return nil
-}
-
-// ModelName returns the name of the state model that a resource needs.
-func ModelName(r *Resource) string {
-	if r.Ideal != nil {
-		return r.Ideal.Model()
-	}
-	return r.Field("STATE_MODEL_DEF")
-}
-
-// A planning makes one Result.
+// A planning is the making of one Result.
 type planning struct {
 	*Result
-	cluster  *Cluster
-	resource *Resource
-	model    model
-	spec     rules.Options
-	before   memory
-	byName   map[string]*partition
-	unread   []*Instance
+	cluster    *Cluster
+	resource   *Resource
+	model      rules.Model
+	options    rules.Options
+	remembered memory // From the previous result. It is only read.
+	byName     map[string]*partition
+	// withUnread is filled in by instancesWithUnreadMessage.
+	withUnread []*Instance
 }
 
-// Plan decides the next step of each replica of a resource. Previous is the
-// resource's last result, or nil.
-func Plan(c *Cluster, r *Resource, previous *Result) *Result {
+func plan(c *Cluster, r *Resource, remembered memory) *Result {
+	options, err := r.Settings.Options()
+	if err != nil {
+		return Stop(err)
+	}
 	p := &planning{
-		Result: &Result{
-			mentioned: map[string]bool{},
-			memory:    memory{attempts: map[Replica]attempt{}, warmUps: map[Replica]asked{}, cancelled: map[string]bool{}},
-		},
-		cluster: c, resource: r, model: newModel(r.Model), byName: map[string]*partition{},
-	}
-	if previous != nil {
-		p.before = previous.memory
-	}
-	if r.Ideal != nil {
-		if p.spec, p.Err = rules.ParseOptions(r.Ideal.Field); p.Err != nil {
-			return p.Result
-		}
+		Result:     &Result{mentioned: map[string]bool{}, memory: newMemory()},
+		cluster:    c,
+		resource:   r,
+		model:      rules.NewModel(r.Model),
+		options:    options,
+		remembered: remembered,
+		byName:     map[string]*partition{},
 	}
 	p.gather()
 	assign, err := p.assigner()
 	if err != nil {
-		return &Result{Err: err}
+		return Stop(err)
 	}
 	for _, part := range p.partitions {
 		assign(part)
@@ -123,13 +64,14 @@ func Plan(c *Cluster, r *Resource, previous *Result) *Result {
 // assigner returns the function that sets the targets of a partition's
 // replicas. Those that it passes over are dropped.
 func (p *planning) assigner() (func(*partition), error) {
-	switch ideal := p.resource.Ideal; {
-	case ideal == nil:
+	if p.resource.Ideal == nil {
 		return func(*partition) {}, nil
-	case ideal.Mode() == helix.Customized:
+	}
+	switch p.resource.Settings.Mode {
+	case helix.Customized:
 		return p.assignCustomized, nil
-	case ideal.Mode() == helix.FullAuto:
-		return p.fullAuto()
+	case helix.FullAuto:
+		return p.fullAutoAssigner()
 	default:
 		return p.assignSemiAuto, nil
 	}
@@ -146,13 +88,15 @@ type partition struct {
 // A replica is on a live instance.
 type replica struct {
 	*Instance
-	state   string // The initial state unless stored.
-	stored  bool
+	state   string // The initial state unless it is stored.
+	stored  bool   // Whether the instance reports it.
 	target  string
-	queued  []*Pending
-	pending *Pending // The queued transition that starts from state.
+	queued  []*Pending // All of its messages.
+	pending *Pending   // The queued transition that starts from state.
 }
 
+// gather sorts the current states and the queued messages by partition. The
+// partitions and their replicas end up in an order that no map's order affects.
 func (p *planning) gather() {
 	if p.resource.Ideal != nil {
 		for _, name := range p.resource.Ideal.Partitions() {
@@ -160,37 +104,41 @@ func (p *planning) gather() {
 		}
 	}
 	listed := len(p.partitions)
+
 	for instance, states := range p.resource.States {
 		for name, state := range states.All() {
 			if r := p.replica(p.partition(name), instance); r != nil {
-				r.state, r.stored = state, true
+				r.state = state
+				r.stored = true
 			}
 		}
 	}
 	for i := range p.resource.Pending {
 		m := &p.resource.Pending[i]
-		if r := p.replica(p.partition(m.Partition), m.Instance); r != nil {
-			r.queued = append(r.queued, m)
-			if m.Kind == Transition && startsFrom(m, r.state) {
-				r.pending = m
-			}
+		r := p.replica(p.partition(m.Partition), m.Instance)
+		if r == nil {
+			continue
+		}
+		r.queued = append(r.queued, m)
+		if m.MovesFrom(r.state) {
+			r.pending = m
 		}
 	}
-	slices.SortFunc(p.partitions[listed:], func(a, b *partition) int { return strings.Compare(a.name, b.name) })
+
+	unlisted := p.partitions[listed:]
+	slices.SortFunc(unlisted, func(a, b *partition) int { return strings.Compare(a.name, b.name) })
 	for _, part := range p.partitions {
 		slices.SortFunc(part.replicas, func(a, b *replica) int { return strings.Compare(a.Name, b.Name) })
 	}
 }
 
-func startsFrom(m *Pending, state string) bool {
-	return strings.EqualFold(m.From, state) || m.From == "*" && !strings.EqualFold(m.To, state)
-}
-
+// partition returns a partition, adding it if need be.
 func (p *planning) partition(name string) *partition {
 	part := p.byName[name]
 	if part == nil {
 		part = &partition{name: name}
-		p.byName[name], p.partitions = part, append(p.partitions, part)
+		p.byName[name] = part
+		p.partitions = append(p.partitions, part)
 	}
 	return part
 }
@@ -207,10 +155,26 @@ func (p *planning) replica(part *partition, instance string) *replica {
 		p.mentioned[instance] = true
 	}
 	i := p.cluster.Instances[instance]
-	if !i.live() {
+	if !i.Live() {
 		return nil
 	}
 	r := &replica{Instance: i, state: p.model.Initial(), target: helix.Dropped}
 	part.replicas = append(part.replicas, r)
 	return r
+}
+
+// dependOnEveryInstance marks a plan that any instance may change, even one that
+// has yet to join.
+func (p *planning) dependOnEveryInstance() { p.mentioned = nil }
+
+// hasQueued reports whether a message of some kind waits for the replica.
+func (r *replica) hasQueued(kind Kind) bool {
+	return slices.ContainsFunc(r.queued, func(m *Pending) bool { return m.Kind == kind })
+}
+
+func (r *replica) mayLead() bool { return rules.MayLead(r.Config) }
+
+// disabled reports whether a replica is to be held in its initial state.
+func (p *planning) disabled(part *partition, r *replica) bool {
+	return rules.Disabled(r.Config, p.resource.Name, part.name)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/instanceconfig"
 	"github.com/strand/strand/internal/helix/planner"
+	"github.com/strand/strand/internal/helix/rules"
 )
 
 // pairs reads "a=MASTER b=SLAVE".
@@ -35,7 +36,14 @@ func (w *world) enqueue(instance, from, to string) {
 }
 
 func TestNextStep(t *testing.T) {
-	disable := func(w *world) { w.edit("a", operation(instanceconfig.Disable)) }
+	edited := func(edit instanceconfig.Edit) func(*world) { return func(w *world) { w.edit("a", edit) } }
+	disable := edited(operation(instanceconfig.Disable))
+	setAside := edited(operation(instanceconfig.Unknown))
+	queued := func(from, to string) func(*world) { return func(w *world) { w.enqueue("a", from, to) } }
+	killed := func(name string) func(*world) { return func(w *world) { w.kill(name) } }
+	unread := func(name string) func(*world) {
+		return func(w *world) { w.cluster.Instances[name].UnreadMessage = true }
+	}
 	for _, test := range []struct {
 		name    string
 		ideal   string // A preference list, or with states a CUSTOMIZED map.
@@ -47,34 +55,98 @@ func TestNextStep(t *testing.T) {
 		{name: "new", ideal: "a b", want: "a OFFLINE>SLAVE, b OFFLINE>SLAVE"},
 		{name: "converged", ideal: "a b", current: "a=MASTER b=SLAVE"},
 		{name: "a promotion waits for the demotion", ideal: "b a", current: "a=MASTER b=SLAVE", want: "a MASTER>SLAVE"},
-		{name: "and for it to be stored", ideal: "b a", current: "a=MASTER b=SLAVE", setUp: func(w *world) { w.enqueue("a", "MASTER", "SLAVE") }},
-		{name: "but not for its deletion", ideal: "b a", current: "a=SLAVE b=SLAVE", setUp: func(w *world) { w.enqueue("a", "MASTER", "SLAVE") }, want: "b SLAVE>MASTER"},
-		{name: "a pending promotion holds the place", ideal: "b a", current: "a=SLAVE b=SLAVE", setUp: func(w *world) { w.enqueue("a", "SLAVE", "MASTER") }},
-		{name: "fail-over", ideal: "a b c", current: "a=MASTER b=SLAVE c=SLAVE", setUp: func(w *world) { w.kill("a") }, want: "b SLAVE>MASTER"},
-		{name: "the master stays while the first loads", ideal: "a b c", current: "b=SLAVE c=MASTER", want: "a OFFLINE>SLAVE"},
-		{name: "a slave stands in while the first loads", ideal: "a b", current: "b=SLAVE", want: "a OFFLINE>SLAVE, b SLAVE>MASTER"},
+		{name: "and for it to be stored", ideal: "b a", current: "a=MASTER b=SLAVE", setUp: queued("MASTER", "SLAVE")},
+		{
+			name:  "but not for its deletion",
+			ideal: "b a", current: "a=SLAVE b=SLAVE", setUp: queued("MASTER", "SLAVE"), want: "b SLAVE>MASTER",
+		},
+		{
+			name:  "a pending promotion holds the place",
+			ideal: "b a", current: "a=SLAVE b=SLAVE", setUp: queued("SLAVE", "MASTER"),
+		},
+		{
+			name:  "fail-over",
+			ideal: "a b c", current: "a=MASTER b=SLAVE c=SLAVE", setUp: killed("a"), want: "b SLAVE>MASTER",
+		},
+		{
+			name:  "the master stays while the first loads",
+			ideal: "a b c", current: "b=SLAVE c=MASTER", want: "a OFFLINE>SLAVE",
+		},
+		{
+			name:  "a slave stands in while the first loads",
+			ideal: "a b", current: "b=SLAVE", want: "a OFFLINE>SLAVE, b SLAVE>MASTER",
+		},
 		{name: "ERROR uses no place", ideal: "a b", current: "a=ERROR b=SLAVE", want: "b SLAVE>MASTER"},
 		{name: "unlisted", ideal: "a", current: "a=MASTER b=SLAVE c=ERROR", want: "b SLAVE>OFFLINE, c ERROR>DROPPED"},
 		{name: "listed twice", ideal: "a a", current: "a=MASTER"},
-		{name: "any live instance", ideal: "ANY_LIVEINSTANCE", current: "a=MASTER", setUp: func(w *world) { w.kill("b") }, want: "c OFFLINE>SLAVE"},
-		{name: "disabled instance", ideal: "a b", current: "a=SLAVE b=SLAVE", setUp: disable, want: "a SLAVE>OFFLINE, b SLAVE>MASTER"},
-		{name: "disabled partition", ideal: "a", current: "a=MASTER", setUp: func(w *world) { w.edit("a", instanceconfig.DisablePartitions("db", "db_0")) }, want: "a MASTER>SLAVE"},
-		{name: "disabled and unlisted", ideal: "b", current: "a=OFFLINE b=MASTER", setUp: disable, want: "a OFFLINE>DROPPED"},
-		{name: "disabled resource", ideal: "a b", fields: []string{"HELIX_ENABLED", "false"}, current: "a=MASTER b=ERROR c=OFFLINE", want: "a MASTER>SLAVE"},
-		{name: "evacuating but listed", ideal: "a", current: "a=MASTER", setUp: func(w *world) { w.edit("a", operation(instanceconfig.Evacuate)) }},
-		{name: "dropped resource", ideal: "a", current: "a=SLAVE b=OFFLINE", setUp: func(w *world) { w.ideal = nil }, want: "a SLAVE>OFFLINE, b OFFLINE>DROPPED"},
-		{name: "maintenance", ideal: "a", setUp: func(w *world) { w.cluster.Maintenance = true }, want: "a OFFLINE>SLAVE"},
+		{
+			name:  "any live instance",
+			ideal: "ANY_LIVEINSTANCE", current: "a=MASTER", setUp: killed("b"), want: "c OFFLINE>SLAVE",
+		},
+		{
+			name:  "disabled instance",
+			ideal: "a b", current: "a=SLAVE b=SLAVE", setUp: disable, want: "a SLAVE>OFFLINE, b SLAVE>MASTER",
+		},
+		{
+			name:  "disabled partition",
+			ideal: "a", current: "a=MASTER", setUp: edited(instanceconfig.DisablePartitions("db", "db_0")),
+			want: "a MASTER>SLAVE",
+		},
+		{
+			name:  "disabled and unlisted",
+			ideal: "b", current: "a=OFFLINE b=MASTER", setUp: disable, want: "a OFFLINE>DROPPED",
+		},
+		{
+			name:  "disabled resource",
+			ideal: "a b", fields: []string{"HELIX_ENABLED", "false"}, current: "a=MASTER b=ERROR c=OFFLINE",
+			want: "a MASTER>SLAVE",
+		},
+		{
+			name:  "evacuating but listed",
+			ideal: "a", current: "a=MASTER", setUp: edited(operation(instanceconfig.Evacuate)),
+		},
+		{
+			name:  "a master that is set aside steps down",
+			ideal: "a b", current: "a=MASTER b=SLAVE", setUp: setAside, want: "a MASTER>SLAVE",
+		},
+		{name: "and then follows", ideal: "a b", current: "a=SLAVE b=SLAVE", setUp: setAside, want: "b SLAVE>MASTER"},
+		{name: "and never stands in", ideal: "b a", current: "a=SLAVE", setUp: setAside, want: "b OFFLINE>SLAVE"},
+		{name: "even with no other", ideal: "a", current: "a=MASTER", setUp: setAside, want: "a MASTER>SLAVE"},
+		{
+			name:  "dropped resource",
+			ideal: "a", current: "a=SLAVE b=OFFLINE", setUp: func(w *world) { w.ideal = nil },
+			want: "a SLAVE>OFFLINE, b OFFLINE>DROPPED",
+		},
+		{
+			name:  "maintenance",
+			ideal: "a", setUp: func(w *world) { w.cluster.Maintenance = true }, want: "a OFFLINE>SLAVE",
+		},
 
-		{name: "a master with no config counts", ideal: "b a", current: "a=MASTER b=SLAVE", setUp: func(w *world) { w.cluster.Instances["a"].Config = nil }},
-		{name: "an unread message may be a promotion", ideal: "a b", current: "a=SLAVE b=SLAVE", setUp: func(w *world) { w.cluster.Instances["b"].UnreadMessage = true }},
-		{name: "so the master is not demoted in vain", ideal: "b a c", current: "a=MASTER b=SLAVE c=SLAVE", setUp: func(w *world) { w.cluster.Instances["c"].UnreadMessage = true }},
-		{name: "but not from afar", ideal: "a b", current: "a=SLAVE", setUp: func(w *world) { w.cluster.Instances["b"].UnreadMessage = true }, want: "a SLAVE>MASTER, b OFFLINE>SLAVE"},
+		{
+			name:  "a master with no config counts",
+			ideal: "b a", current: "a=MASTER b=SLAVE", setUp: func(w *world) { w.cluster.Instances["a"].Config = nil },
+		},
+		{name: "an unread message may be a promotion", ideal: "a b", current: "a=SLAVE b=SLAVE", setUp: unread("b")},
+		{
+			name:  "so the master is not demoted in vain",
+			ideal: "b a c", current: "a=MASTER b=SLAVE c=SLAVE", setUp: unread("c"),
+		},
+		{
+			name:  "but not from afar",
+			ideal: "a b", current: "a=SLAVE", setUp: unread("b"), want: "a SLAVE>MASTER, b OFFLINE>SLAVE",
+		},
 
 		{name: "customized", ideal: "a=MASTER b=OFFLINE", current: "c=SLAVE", want: "a OFFLINE>SLAVE, c SLAVE>OFFLINE"},
-		{name: "customized with two masters", ideal: "a=MASTER b=MASTER", current: "a=SLAVE b=SLAVE", want: "a SLAVE>MASTER"},
+		{
+			name:  "customized with two masters",
+			ideal: "a=MASTER b=MASTER", current: "a=SLAVE b=SLAVE", want: "a SLAVE>MASTER",
+		},
 		{name: "customized with an unknown state", ideal: "a=KING", current: "a=SLAVE"},
 		{name: "customized ERROR stays", ideal: "a=MASTER", current: "a=ERROR"},
-		{name: "customized ERROR is reset when disabled", ideal: "a=MASTER", current: "a=ERROR", setUp: disable, want: "a ERROR>OFFLINE"},
+		{
+			name:  "customized ERROR is reset when disabled",
+			ideal: "a=MASTER", current: "a=ERROR", setUp: disable, want: "a ERROR>OFFLINE",
+		},
 		{name: "customized, disabled and unlisted", ideal: "b=OFFLINE", current: "a=OFFLINE", setUp: disable},
 	} {
 		t.Run(test.name, func(t *testing.T) {
@@ -160,26 +232,6 @@ func TestRefusedMessageIsSentEverMoreSlowly(t *testing.T) {
 	require.InDelta(t, 14, sent, 2)
 }
 
-func TestTimeouts(t *testing.T) {
-	config := helix.NewRecord("demo")
-	config.Maps["TIMEOUT"] = map[string]string{"OFFLINE.*": "1000", "*.*": "2000"}
-	settings, err := planner.ParseSettings(config)
-	require.NoError(t, err)
-	w := newWorld(t, helix.MasterSlave())
-	w.semiAuto(nil, "SLAVE-MASTER_TIMEOUT", "3000")
-	r := w.resource()
-	timeouts := func() (all []time.Duration) {
-		for _, hop := range []helix.Hop{{From: "OFFLINE", To: "SLAVE"}, {From: "MASTER", To: "SLAVE"}, {From: "SLAVE", To: "MASTER"}} {
-			all = append(all, settings.Timeout(r, hop)/time.Second)
-		}
-		return all
-	}
-	require.Equal(t, []time.Duration{1, 2, 3}, timeouts())
-	r.Config = helix.NewRecord("db")
-	r.Config.SetEntry("TIMEOUT", "*.SLAVE", "4000")
-	require.Equal(t, []time.Duration{4, 4, 0}, timeouts())
-}
-
 func TestFailOverPassesAFullQueue(t *testing.T) {
 	w := newWorld(t, helix.MasterSlave(), "a")
 	w.limits.PerInstance = 2
@@ -198,7 +250,7 @@ func TestMessageConstraints(t *testing.T) {
 	r.Maps["broken"] = pairs("RESOURCE=( CONSTRAINT_VALUE=0")
 	w := newWorld(t, helix.MasterSlave(), "a", "b")
 	var err error
-	w.limits.Constraints, err = planner.ParseConstraints(r)
+	w.limits.Constraints, err = rules.ParseConstraints(r)
 	require.ErrorContains(t, err, "broken")
 	w.define(helix.SemiAuto, func(r *helix.Record) { r.Lists = map[string][]string{"db_0": {"a", "b"}, "db_1": {"a", "b"}} })
 	require.Equal(t, []string{"a OFFLINE>SLAVE", "b OFFLINE>SLAVE"}, w.pass())

@@ -7,52 +7,56 @@ import (
 	"github.com/strand/strand/helix"
 )
 
-const (
-	// purgeAfter is how long a participant has to delete a finished transition.
-	purgeAfter = time.Minute
-	// A message that is deleted to no effect is sent again at once, then after
-	// pauses that double between these two.
-	firstPause, longestPause = 50 * time.Millisecond, 10 * time.Second
-)
+// purgeAfter is how long a participant has to delete a finished transition.
+const purgeAfter = time.Minute
 
-// step takes each replica one hop toward its target, where the bounds allow.
+// A move is the next transition of one replica.
+type move struct {
+	replica *replica
+	hop     helix.Hop
+}
+
+// step takes each replica one transition toward its target, where the bounds allow.
+// Moves are weighed in the model's order of priority, and each that is wanted takes
+// its place at once, so that two never claim the same one.
 func (p *planning) step(part *partition) {
-	type move struct {
-		*replica
-		hop helix.Hop
-	}
 	var moves []move
 	for _, r := range part.replicas {
 		p.purge(part, r)
-		hop := helix.Hop{From: r.state, To: p.model.Next(r.state, r.target)}
-		if !r.stored && r.target == helix.Dropped {
-			hop.To = ""
-		}
+		next := p.nextState(r)
 		switch {
 		case r.pending != nil:
 			p.running = append(p.running, p.transition(part, r, r.pending.Hop))
 			p.keepAttempt(r.pending.Replica)
-			p.cancelUnless(hop.To, r)
-		case hop.To != "" && r.managed():
-			moves = append(moves, move{r, hop})
+			p.cancelIfUnwanted(r, next)
+		case next != "" && r.Managed():
+			moves = append(moves, move{replica: r, hop: helix.Hop{From: r.state, To: next}})
 		}
 	}
-	slices.SortStableFunc(moves, func(a, b move) int { return p.model.priority(a.hop) - p.model.priority(b.hop) })
+	slices.SortStableFunc(moves, func(a, b move) int { return p.model.Priority(a.hop) - p.model.Priority(b.hop) })
 	for _, m := range moves {
 		if p.hasRoom(part, m.replica, m.hop.To) {
-			m.queued = append(m.queued, &Pending{Hop: m.hop})
+			m.replica.queued = append(m.replica.queued, &Pending{Kind: Transition, Hop: m.hop})
 			p.want(m.replica, p.transition(part, m.replica, m.hop))
 		}
 	}
+}
+
+// nextState returns the next state on a replica's way to its target, or "".
+func (p *planning) nextState(r *replica) string {
+	if r.target == helix.Dropped && !r.stored {
+		return "" // There is nothing to drop.
+	}
+	return p.model.Next(r.state, r.target)
 }
 
 // hasRoom reports whether a replica may enter a state. A place counts as taken
 // from when a message for it is queued until its holder has stored another state.
 // Helix's other bound, the number of live instances, cannot be exceeded.
 func (p *planning) hasRoom(part *partition, entering *replica, state string) bool {
-	room := int(p.model.count(state))
+	room := int(p.model.Count(state))
 	if room <= 0 {
-		return true
+		return true // The state has no fixed bound.
 	}
 	for _, r := range part.replicas {
 		if r != entering && p.mayBeIn(r, state) {
@@ -61,7 +65,7 @@ func (p *planning) hasRoom(part *partition, entering *replica, state string) boo
 	}
 	if p.model.Next(p.model.Initial(), state) == state {
 		// An unread message may also make a replica where there is none yet.
-		for _, i := range p.doubtful() {
+		for _, i := range p.instancesWithUnreadMessage() {
 			if !slices.ContainsFunc(part.replicas, func(r *replica) bool { return r.Instance == i }) {
 				room--
 			}
@@ -70,56 +74,85 @@ func (p *planning) hasRoom(part *partition, entering *replica, state string) boo
 	return room > 0
 }
 
+// mayBeIn reports whether a replica is in a state, or may be on its way there.
 func (p *planning) mayBeIn(r *replica, state string) bool {
-	return r.stored && r.state == state ||
-		r.UnreadMessage && p.model.Next(r.state, state) == state ||
-		slices.ContainsFunc(r.queued, func(m *Pending) bool { return m.Kind == Transition && m.To == state })
+	if r.stored && r.state == state {
+		return true
+	}
+	if r.UnreadMessage && p.model.Next(r.state, state) == state {
+		return true
+	}
+	return slices.ContainsFunc(r.queued, func(m *Pending) bool { return m.Kind == Transition && m.To == state })
 }
 
-// doubtful returns the live instances that have an unread message.
-func (p *planning) doubtful() []*Instance {
-	if p.unread == nil {
-		p.mentioned, p.unread = nil, []*Instance{}
-		for _, i := range p.cluster.Instances {
-			if i.live() && i.UnreadMessage {
-				p.unread = append(p.unread, i)
-			}
+// instancesWithUnreadMessage looks through the instances once for each plan, and
+// only for a model that needs it, since the plan then depends on all of them.
+func (p *planning) instancesWithUnreadMessage() []*Instance {
+	if p.withUnread != nil {
+		return p.withUnread
+	}
+	p.dependOnEveryInstance()
+	p.withUnread = []*Instance{}
+	for _, i := range p.cluster.Instances {
+		if i.Live() && i.UnreadMessage {
+			p.withUnread = append(p.withUnread, i)
 		}
 	}
-	return p.unread
+	return p.withUnread
 }
 
 func (p *planning) transition(part *partition, r *replica, hop helix.Hop) Send {
-	s := Send{Replica: Replica{r.Name, part.name}, Hop: hop, Resource: p.resource.Name, model: p.model.Name(), urgency: balance}
-	top := p.model.Top().Name
-	active, tops := 0, 0
-	for _, other := range part.replicas {
-		if p.model.serves(other.state) {
-			active++
-		}
-		if other.state == top {
-			tops++
-		}
+	return Send{
+		Replica:  Replica{Instance: r.Name, Partition: part.name},
+		Hop:      hop,
+		Kind:     Transition,
+		Resource: p.resource.Name,
+		urgency:  p.urgencyOf(part, hop),
+		model:    p.model.Name(),
 	}
-	switch {
-	case hop.To == top && tops < p.model.tops():
-		s.urgency = failOver
-	case active < part.minimum && p.model.rank(hop.To) < p.model.rank(hop.From):
-		s.urgency = recovery
-	}
-	return s
 }
 
-// cancelUnless cancels a replica's pending transition, once, unless it leads to
-// next. Resets and other operators' messages about ERROR are not ours to judge.
-func (p *planning) cancelUnless(next string, r *replica) {
+func (p *planning) urgencyOf(part *partition, hop helix.Hop) urgency {
+	top := p.model.Top().Name
+	active, leaders := 0, 0
+	for _, r := range part.replicas {
+		if p.model.Serves(r.state) {
+			active++
+		}
+		if r.state == top {
+			leaders++
+		}
+	}
+	upward := p.model.Rank(hop.To) < p.model.Rank(hop.From)
+	switch {
+	case hop.To == top && leaders < p.model.Leaders():
+		return failOver
+	case upward && active < part.minimum:
+		return recovery
+	default:
+		return balance
+	}
+}
+
+// cancelIfUnwanted cancels a replica's pending transition, once, unless it leads to
+// the state that is wanted next.
+func (p *planning) cancelIfUnwanted(r *replica, next string) {
 	m := r.pending
-	if p.before.cancelled[m.ID] || slices.ContainsFunc(r.queued, func(m *Pending) bool { return m.Kind == Cancellation }) {
+	if p.remembered.cancelled[m.ID] || r.hasQueued(Cancellation) {
 		p.memory.cancelled[m.ID] = true
 		return
 	}
-	if p.cluster.Settings.Cancellation && r.managed() && m.To != next && !m.Batched && m.From != helix.Error && m.To != helix.Error {
-		p.Wanted = append(p.Wanted, Send{Replica: m.Replica, Hop: m.Hop, Kind: Cancellation, Resource: p.resource.Name, cancels: m.ID})
+	// Resets, and other messages about ERROR, are an operator's and not ours to judge.
+	byOperator := m.From == helix.Error || m.To == helix.Error
+	cancellable := p.cluster.Settings.Cancellation && r.Managed() && !m.Batched && !byOperator
+	if cancellable && m.To != next {
+		p.Wanted = append(p.Wanted, Send{
+			Replica:  m.Replica,
+			Hop:      m.Hop,
+			Kind:     Cancellation,
+			Resource: p.resource.Name,
+			cancels:  m.ID,
+		})
 	}
 }
 
@@ -127,53 +160,14 @@ func (p *planning) cancelUnless(next string, r *replica) {
 // batch is left to its participant, since other parts of it may yet run.
 func (p *planning) purge(part *partition, r *replica) {
 	for _, m := range r.queued {
-		if m.Kind != Transition || m.Batched || startsFrom(m, r.state) {
+		if m.Kind != Transition || m.Batched || m.MovesFrom(r.state) {
 			continue
 		}
-		if due := p.resource.States[r.Name].Since(part.name).Add(purgeAfter); due.After(p.cluster.Now) {
+		due := p.resource.States[r.Name].Since(part.name).Add(purgeAfter)
+		if due.After(p.cluster.Now) {
 			p.wakeAt(due)
 		} else {
 			p.Purge = append(p.Purge, *m)
 		}
 	}
-}
-
-// An attempt is a message that was sent and has had no effect yet.
-type attempt struct {
-	session string
-	hop     helix.Hop
-	kind    Kind
-	count   int
-	last    time.Time
-}
-
-// want asks for a message, unless the same one has just come to nothing.
-func (p *planning) want(r *replica, s Send) {
-	s.Resource, s.session = p.resource.Name, r.Session
-	if a := p.before.attempts[s.Replica]; a.session == r.Session && a.hop == s.Hop && a.kind == s.Kind {
-		p.memory.attempts[s.Replica] = a
-		if a.count > 1 {
-			if due := a.last.Add(min(firstPause<<min(a.count-2, 10), longestPause)); due.After(p.cluster.Now) {
-				p.wakeAt(due)
-				return
-			}
-		}
-	}
-	p.Wanted = append(p.Wanted, s)
-}
-
-func (p *planning) keepAttempt(key Replica) {
-	if a, ok := p.before.attempts[key]; ok {
-		p.memory.attempts[key] = a
-	}
-}
-
-// Sent notes that one of the wanted messages was sent, or may have been. The
-// resource must be planned again, from states that include it, before more are.
-func (r *Result) Sent(s Send, now time.Time) {
-	if s.Kind == Cancellation {
-		r.memory.cancelled[s.cancels] = true
-		return
-	}
-	r.memory.attempts[s.Replica] = attempt{s.session, s.Hop, s.Kind, r.memory.attempts[s.Replica].count + 1, now}
 }

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/strand/strand/helix"
-	"github.com/strand/strand/internal/helix/layout"
+	"github.com/strand/strand/internal/helix/rules"
+	"github.com/strand/strand/internal/helix/rules/field"
 )
 
 // ExternalView returns the view that a resource should have, or nil for none.
@@ -32,11 +32,11 @@ func ExternalView(r *Resource, stored *helix.View, unknown []string) *helix.Reco
 	default:
 		view.Simple = stored.Fields()
 	}
-	if strings.EqualFold(view.Simple["EXTERNAL_VIEW_DISABLED"], "true") {
+	if !rules.PublishesView(rules.FieldsOf(view.Simple)) {
 		return nil
 	}
 	// Java always writes this field. Without it, each handover would rewrite every view.
-	view.Simple[layout.BucketSizeField] = cmp.Or(view.Simple[layout.BucketSizeField], "0")
+	view.Simple[field.BucketSize] = cmp.Or(view.Simple[field.BucketSize], "0")
 	return view
 }
 
@@ -72,16 +72,13 @@ func TargetView(r *Resource, result *Result) *helix.Record {
 	}
 	view := helix.NewRecord(r.Name)
 	view.Simple = r.Ideal.View().Fields()
-	for _, part := range result.partitions {
-		for _, replica := range part.replicas {
-			if replica.target != helix.Dropped {
-				view.SetEntry(part.name, replica.Name, replica.target)
-			}
-		}
+	for replica, target := range result.Targets() {
+		view.SetEntry(replica.Partition, replica.Instance, target)
 	}
 	return view
 }
 
+// fold turns states by instance into states by partition.
 func fold(resource string, states map[string]*helix.CurrentState) *helix.Record {
 	view := helix.NewRecord(resource)
 	for instance, current := range states {

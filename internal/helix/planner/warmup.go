@@ -1,7 +1,6 @@
 package planner
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -19,36 +18,65 @@ type WarmUp struct {
 	Warm, Failed bool
 }
 
-// An asked is a warm-up that the present move is waiting for.
-type asked struct {
+// An awaitedWarmUp is one that the present move of a top state is waiting for.
+type awaitedWarmUp struct {
 	session string
 	// outdated is the request that was last answered before this move began. The
 	// replica may have fallen behind since, so that answer does not count.
 	outdated string
-	retry    time.Time
+	retryAt  time.Time // Set once it has failed.
 }
 
 // holdTop leaves the top state where it is while its successor could not take
-// it at once. It never delays a fail-over, or the disabling of a replica.
+// it at once. It never delays a fail-over, or keeps a leader that may not lead.
 func (p *planning) holdTop(part *partition) {
-	top := p.model.Top().Name
-	if p.model.tops() == 0 || !part.listed || !p.resource.Ideal.Enabled() {
+	if p.model.Leaders() == 0 || !part.listed || !p.resource.Settings.Enabled {
 		return
 	}
+	top := p.model.Top().Name
 	for _, successor := range part.replicas {
 		if successor.target != top || successor.state == top {
 			continue
 		}
-		i := slices.IndexFunc(part.replicas, func(r *replica) bool {
-			return r.state == top && r.target != top && r.pending == nil && r.managed() && !p.disabled(part, r)
-		})
-		if i >= 0 && (p.contested(part, successor) || !p.warm(part, successor)) {
-			part.replicas[i].target, successor.target = top, p.model.belowTop(successor.state)
+		leader := p.outgoingLeader(part)
+		if leader == nil {
+			continue
+		}
+		if p.contested(part, successor) || !p.awaitWarmUp(part, successor) {
+			leader.target = top
+			successor.target = p.belowTop(successor.state)
 		}
 	}
 }
 
-// contested reports whether an unread message may be promoting another replica.
+// outgoingLeader returns a replica that is to give the top state up, has not begun
+// to, and could go on leading. It is nil if there is none.
+func (p *planning) outgoingLeader(part *partition) *replica {
+	top := p.model.Top().Name
+	for _, r := range part.replicas {
+		outgoing := r.state == top && r.target != top && r.pending == nil
+		if outgoing && r.mayLead() && !p.disabled(part, r) {
+			return r
+		}
+	}
+	return nil
+}
+
+// belowTop returns the last state before the top one on the way from state.
+func (p *planning) belowTop(state string) string {
+	top := p.model.Top().Name
+	for range p.model.States() { // Bounded, since a stored model may loop.
+		next := p.model.Next(state, top)
+		if next == "" || next == top {
+			break
+		}
+		state = next
+	}
+	return state
+}
+
+// contested reports whether an unread message may be promoting another replica. The
+// successor could then not be promoted, and the leader would have stepped down in vain.
 func (p *planning) contested(part *partition, successor *replica) bool {
 	top := p.model.Top().Name
 	return slices.ContainsFunc(part.replicas, func(r *replica) bool {
@@ -56,46 +84,71 @@ func (p *planning) contested(part *partition, successor *replica) bool {
 	})
 }
 
-// warm reports whether a replica is ready for the top state, and else sees to
-// its warm-up. A member that is not known to report on warm-ups would never
+// awaitWarmUp reports whether a replica is ready for the top state, and else sees
+// to its warm-up. An instance that is not known to report on warm-ups would never
 // finish one, and so is always ready.
-func (p *planning) warm(part *partition, r *replica) bool {
-	if !p.spec.WarmUp || p.cluster.Revision(r.Name, warmup.Name) < warmup.Revision {
+func (p *planning) awaitWarmUp(part *partition, r *replica) (ready bool) {
+	if !p.options.WarmUp || p.cluster.Capabilities.Revision(r.Name, warmup.Name) < warmup.Revision {
 		return true
 	}
-	if r.pending != nil || !p.model.nearTop(r.state) {
+	if r.pending != nil || !p.nearTop(r.state) {
 		return false
 	}
 	if r.state == p.model.Initial() {
 		return true // The model goes straight to the top, so there is nothing to warm.
 	}
-	key := Replica{r.Name, part.name}
-	report := p.resource.WarmUps[key]
-	running := slices.IndexFunc(r.queued, func(m *Pending) bool { return m.Kind == WarmUpRequest })
-	a := p.before.warmUps[key]
-	if a.session != r.Session {
-		a = asked{session: r.Session}
-		if running < 0 || r.queued[running].ID != report.Request {
-			a.outdated = report.Request
-		}
-	}
-	defer func() { p.memory.warmUps[key] = a }()
 
-	switch answered := report.Request != a.outdated; {
+	key := Replica{Instance: r.Name, Partition: part.name}
+	report := p.resource.WarmUps[key]
+	awaited := p.remembered.warmUps[key]
+	if awaited.session != r.Session {
+		awaited = beginAwaiting(r, report)
+	}
+	answered := report.Request != awaited.outdated
+	failed := answered && report.Failed
+	if failed && awaited.retryAt.IsZero() {
+		awaited.retryAt = p.cluster.Now.Add(warmUpRetry)
+	}
+
+	switch {
 	case answered && report.Warm:
-		return true
-	case answered && report.Failed:
-		if a.retry = cmp.Or(a.retry, p.cluster.Now.Add(warmUpRetry)); a.retry.After(p.cluster.Now) {
-			p.Err = cmp.Or(p.Err, fmt.Errorf("the warm-up of %s failed on %s", part.name, r.Name))
-			p.wakeAt(a.retry)
-			return false
-		}
-		a = asked{session: r.Session, outdated: report.Request}
+		ready = true
+	case failed && awaited.retryAt.After(p.cluster.Now):
+		p.noteProblem(fmt.Errorf("the warm-up of %s failed on %s", part.name, r.Name))
+		p.wakeAt(awaited.retryAt)
+	case failed:
+		awaited = awaitedWarmUp{session: r.Session, outdated: report.Request}
+		p.requestWarmUp(key, r)
+	default:
+		p.requestWarmUp(key, r)
 	}
-	if running < 0 {
-		p.want(r, Send{Replica: key, Hop: helix.Hop{From: r.state, To: p.model.Top().Name}, Kind: WarmUpRequest, urgency: balance})
-	} else {
+	p.memory.warmUps[key] = awaited
+	return ready
+}
+
+// beginAwaiting sets aside what a replica has reported so far, unless that is about
+// a request that is still queued, as an earlier leader's may be.
+func beginAwaiting(r *replica, report WarmUp) awaitedWarmUp {
+	current := slices.ContainsFunc(r.queued, func(m *Pending) bool {
+		return m.Kind == WarmUpRequest && m.ID == report.Request
+	})
+	if current {
+		return awaitedWarmUp{session: r.Session}
+	}
+	return awaitedWarmUp{session: r.Session, outdated: report.Request}
+}
+
+// requestWarmUp asks for a warm-up, unless a request is queued.
+func (p *planning) requestWarmUp(key Replica, r *replica) {
+	if r.hasQueued(WarmUpRequest) {
 		p.keepAttempt(key)
+		return
 	}
-	return false
+	p.want(r, Send{
+		Replica:  key,
+		Hop:      helix.Hop{From: r.state, To: p.model.Top().Name},
+		Kind:     WarmUpRequest,
+		Resource: p.resource.Name,
+		urgency:  balance,
+	})
 }

@@ -12,9 +12,17 @@ import (
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/instanceconfig"
 	"github.com/strand/strand/internal/helix/planner"
+	"github.com/strand/strand/internal/helix/rules"
 )
 
 type replicas = map[string]string // States by instance.
+
+// revisions is what instances advertise, by instance and capability.
+type revisions map[[2]string]int
+
+func (r revisions) Revision(instance, capability string) int {
+	return r[[2]string{instance, capability}]
+}
 
 // A world is a cluster with one resource, "db", and no ZooKeeper.
 type world struct {
@@ -23,10 +31,11 @@ type world struct {
 	limits    planner.Limits
 	model     *helix.StateModel
 	ideal     *helix.IdealState
+	config    *helix.Record                // The resource config.
 	states    map[string]map[string]string // By instance and partition; kept when an instance is lost.
 	queue     []planner.Pending
 	warmUps   map[planner.Replica]planner.WarmUp
-	revisions map[[2]string]int // By instance and capability.
+	revisions revisions
 	result    *planner.Result
 	serial    int
 	// made counts the replicas that have come into being.
@@ -36,13 +45,10 @@ type world struct {
 func newWorld(t *testing.T, model *helix.StateModel, live ...string) *world {
 	w := &world{
 		T: t, model: model, states: map[string]map[string]string{},
-		warmUps: map[planner.Replica]planner.WarmUp{}, revisions: map[[2]string]int{},
+		warmUps: map[planner.Replica]planner.WarmUp{}, revisions: revisions{},
 	}
-	w.cluster = planner.Cluster{
-		Now: time.Now(), Instances: map[string]*planner.Instance{},
-		Revision: func(instance, name string) int { return w.revisions[[2]string{instance, name}] },
-	}
-	w.limits = planner.Limits{PerInstance: 10_000, Queued: func(instance string) int { return len(w.queuedFor(instance)) }}
+	w.cluster = planner.Cluster{Now: time.Now(), Instances: map[string]*planner.Instance{}, Capabilities: w.revisions}
+	w.limits = planner.Limits{PerInstance: 10_000}
 	w.configure(nil)
 	for _, name := range live {
 		w.join(name)
@@ -61,7 +67,7 @@ func (w *world) configure(fields map[string]string, throttles ...string) {
 	r := helix.NewRecord("demo")
 	r.Simple, r.Lists["STATE_TRANSITION_THROTTLE_CONFIGS"] = fields, throttles
 	var err error
-	w.cluster.Settings, err = planner.ParseSettings(r)
+	w.cluster.Settings, err = rules.ParseCluster(r)
 	require.NoError(w, err)
 }
 
@@ -128,18 +134,18 @@ func operation(op instanceconfig.Operation) instanceconfig.Edit {
 	return instanceconfig.SetOperation(op, instanceconfig.ByAdmin, "")
 }
 
-func (w *world) queuedFor(instance string) []planner.Pending {
-	return slices.DeleteFunc(slices.Clone(w.queue), func(m planner.Pending) bool { return m.Instance != instance })
-}
-
 func (w *world) resource() *planner.Resource {
 	r := &planner.Resource{
 		Name: "db", Ideal: w.ideal, Model: w.model, Pending: slices.Clone(w.queue), WarmUps: w.warmUps,
-		States: map[string]*helix.CurrentState{},
-		Held:   func(instance, partition string) bool { return w.states[instance][partition] != "" },
+		States:   map[string]*helix.CurrentState{},
+		LastHeld: map[string]map[string]bool{},
 	}
 	for name, states := range w.states {
 		if !w.live(name) {
+			r.LastHeld[name] = map[string]bool{}
+			for partition := range states {
+				r.LastHeld[name][partition] = true
+			}
 			continue
 		}
 		record := helix.NewRecord("db")
@@ -151,12 +157,21 @@ func (w *world) resource() *planner.Resource {
 		r.States[name], err = helix.ParseCurrentState(data)
 		require.NoError(w, err)
 	}
+	if w.ideal == nil {
+		r.Settings = rules.DroppedResource(r.States, w.config, w.cluster.Settings)
+	} else {
+		r.Settings = rules.NewResource(w.ideal, w.config, w.cluster.Settings)
+	}
 	return r
 }
 
 // pass plans, queues what is admitted, and describes it.
 func (w *world) pass() (sent []string) {
 	w.result = planner.Plan(&w.cluster, w.resource(), w.result)
+	w.limits.Queued = map[string]int{}
+	for _, m := range w.queue {
+		w.limits.Queued[m.Instance]++
+	}
 	for _, s := range planner.Admit(&w.cluster, w.limits, []*planner.Result{w.result}) {
 		w.result.Sent(s, w.cluster.Now)
 		w.serial++
@@ -201,7 +216,8 @@ func (w *world) converge(checks ...func()) {
 	w.Helper()
 	for round := 0; ; round++ {
 		require.Less(w, round, 500, "no convergence")
-		if w.pass(); len(w.queue) == 0 {
+		w.pass()
+		if len(w.queue) == 0 {
 			return
 		}
 		w.requireBounds()

@@ -48,5 +48,5 @@ func (r Resource) AwaitedUntil(config *instanceconfig.Config, offlineSince time.
 // disabledSince reports false unless the instance is disabled, and its config says when.
 func disabledSince(config *instanceconfig.Config) (time.Time, bool) {
 	millis, err := strconv.ParseInt(config.Field(field.EnabledTime), 10, 64)
-	return time.UnixMilli(millis), roleOf(config).disabled && err == nil && millis > 0
+	return time.UnixMilli(millis), roleOf(config).Disabled && err == nil && millis > 0
 }

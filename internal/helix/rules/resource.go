@@ -169,3 +169,17 @@ func (r Resource) HasDefaultStrategy() bool {
 
 // Options returns what the resource asks of Strand's controller alone.
 func (r Resource) Options() (Options, error) { return ParseOptions(r.fields) }
+
+// Wants reports whether a partition of an ideal state should have a replica in some
+// such state. Only a CUSTOMIZED ideal state can say that it should not.
+func Wants(ideal *helix.IdealState, partition string, such func(state string) bool) bool {
+	if ideal.Mode() != helix.Customized {
+		return true
+	}
+	for _, state := range ideal.View().Replicas(partition).All() {
+		if such(state) {
+			return true
+		}
+	}
+	return false
+}

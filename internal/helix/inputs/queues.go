@@ -1,0 +1,199 @@
+package inputs
+
+import (
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/helix/message"
+	"github.com/strand/strand/internal/helix/planner"
+	"github.com/strand/strand/internal/helix/warmup"
+	"github.com/strand/strand/spectator"
+)
+
+// plannedKinds holds the types of message that a plan sends and waits for.
+var plannedKinds = map[string]planner.Kind{
+	message.TypeTransition:   planner.Transition,
+	message.TypeCancellation: planner.Cancellation,
+	warmup.Name:              planner.WarmUpRequest,
+}
+
+// Queues indexes live instances' messages by resource, decoding each one once.
+type Queues struct {
+	byInstance map[string]*queue
+	// byResource holds the messages of planned kinds, and lengths counts them by instance.
+	byResource map[string]map[*message.Message]bool
+	lengths    map[string]int
+}
+
+// A queue is what one session of an instance has been sent.
+type queue struct {
+	session  string
+	seen     spectator.Set[*helix.Record] // The records that the rest was read from.
+	messages map[string]*message.Message  // By id.
+	unread   map[string]error             // By id.
+}
+
+// NewQueues returns an index of no messages.
+func NewQueues() *Queues {
+	return &Queues{
+		byInstance: map[string]*queue{},
+		byResource: map[string]map[*message.Message]bool{},
+		lengths:    map[string]int{},
+	}
+}
+
+// Update takes in the changes to one instance's queue, and returns the resources
+// whose pending messages have changed. Session is "" if the instance is not live.
+func (qs *Queues) Update(snap *spectator.Snapshot, instance, session string) map[string]bool {
+	touched := map[string]bool{}
+	if q := qs.byInstance[instance]; q != nil && q.session != session {
+		for id := range q.messages {
+			qs.forget(q, id, touched)
+		}
+		delete(qs.byInstance, instance)
+	}
+	if session == "" {
+		return touched
+	}
+	q := qs.byInstance[instance]
+	if q == nil {
+		q = &queue{session: session, messages: map[string]*message.Message{}, unread: map[string]error{}}
+		qs.byInstance[instance] = q
+	}
+
+	records := snap.Messages(instance)
+	for id := range records.Changes(q.seen) {
+		qs.forget(q, id, touched)
+		r, err := records.Get(id)
+		switch {
+		case err == nil:
+			// A message is known by where it lies, whatever it says of itself.
+			m := message.Parse(r)
+			m.ID = id
+			m.Target = instance
+			m.Type = strings.ToUpper(m.Type)
+			qs.remember(q, &m, touched)
+		case !isMissing(err):
+			q.unread[id] = err
+		}
+	}
+	q.seen = records
+	return touched
+}
+
+func (qs *Queues) remember(q *queue, m *message.Message, touched map[string]bool) {
+	if m.TargetSession != q.session && m.TargetSession != message.Any {
+		return // The participant deletes it unread.
+	}
+	q.messages[m.ID] = m
+	if _, planned := plannedKinds[m.Type]; !planned {
+		return
+	}
+	qs.lengths[m.Target]++
+	if helix.CheckName(m.Resource) != nil {
+		return
+	}
+	if qs.byResource[m.Resource] == nil {
+		qs.byResource[m.Resource] = map[*message.Message]bool{}
+	}
+	qs.byResource[m.Resource][m] = true
+	touched[m.Resource] = true
+}
+
+func (qs *Queues) forget(q *queue, id string, touched map[string]bool) {
+	m := q.messages[id]
+	delete(q.messages, id)
+	delete(q.unread, id)
+	if m == nil {
+		return
+	}
+	if _, planned := plannedKinds[m.Type]; !planned {
+		return
+	}
+	qs.lengths[m.Target]--
+	if qs.lengths[m.Target] == 0 {
+		delete(qs.lengths, m.Target)
+	}
+	if !qs.byResource[m.Resource][m] {
+		return
+	}
+	delete(qs.byResource[m.Resource], m)
+	if len(qs.byResource[m.Resource]) == 0 {
+		delete(qs.byResource, m.Resource)
+	}
+	touched[m.Resource] = true
+}
+
+// Pending returns what is queued for a resource, in no order.
+func (qs *Queues) Pending(resource string) []planner.Pending {
+	pending := make([]planner.Pending, 0, len(qs.byResource[resource]))
+	for m := range qs.byResource[resource] {
+		for _, partition := range m.Partitions() {
+			pending = append(pending, planner.Pending{
+				Replica: planner.Replica{Instance: m.Target, Partition: partition},
+				Hop:     helix.Hop{From: m.From, To: m.To},
+				Kind:    plannedKinds[m.Type],
+				ID:      m.ID,
+				Batched: len(m.Batch) > 1,
+			})
+		}
+	}
+	return pending
+}
+
+// Lengths counts what waits for each instance, until the next Update. Users' messages
+// are left out, or those that it has no handler for would stop its transitions for good.
+func (qs *Queues) Lengths() map[string]int { return qs.lengths }
+
+// AsksStatus reports whether an instance has been asked to take a status.
+func (qs *Queues) AsksStatus(instance, status string) bool {
+	q := qs.byInstance[instance]
+	if q == nil {
+		return false
+	}
+	for _, m := range q.messages {
+		if m.Type == message.TypeStatusChange && m.To == status {
+			return true
+		}
+	}
+	return false
+}
+
+// Hidden returns why an instance may act on a message that we cannot read, or nil.
+// One that is not a record hides nothing, since it is as useless to it as to us.
+func (qs *Queues) Hidden(instance string) error {
+	if err := qs.unlisted(instance); err != nil {
+		return err
+	}
+	for _, err := range qs.unread(instance) {
+		if !errors.Is(err, helix.ErrBadRecord) {
+			return err
+		}
+	}
+	return nil
+}
+
+// unlisted returns why the list of an instance's messages cannot be read, or nil.
+func (qs *Queues) unlisted(instance string) error {
+	q := qs.byInstance[instance]
+	if q == nil {
+		return nil
+	}
+	return q.seen.Doubt("")
+}
+
+// unread returns why some of an instance's messages cannot be read, in a stable order.
+func (qs *Queues) unread(instance string) []error {
+	q := qs.byInstance[instance]
+	if q == nil || len(q.unread) == 0 {
+		return nil
+	}
+	var errs []error
+	for _, id := range slices.Sorted(maps.Keys(q.unread)) {
+		errs = append(errs, q.unread[id])
+	}
+	return errs
+}

@@ -1,0 +1,80 @@
+package inputs
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+
+	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/helix/layout"
+	"github.com/strand/strand/internal/helix/planner"
+	"github.com/strand/strand/internal/helix/rules"
+	"github.com/strand/strand/internal/helix/warmup"
+	"github.com/strand/strand/spectator"
+)
+
+// Resource reads one resource, but for its LastHeld. The error says why it cannot be
+// planned; what could be read of it is returned even so. A resource with nothing
+// left to run has no model and no error.
+//
+// A current state that cannot be read is left out, and is the caller's to look for:
+// that takes a look at every instance, or an index.
+func Resource(snap *spectator.Snapshot, cluster *planner.Cluster, queues *Queues, name string) (*planner.Resource, error) {
+	r := &planner.Resource{Name: name, States: maps.Collect(snap.Holders(name)), Pending: queues.Pending(name)}
+	r.Ideal, _ = snap.IdealStates().Get(name)
+	config, configErr := snap.ResourceConfigs().Get(name)
+	if r.Ideal != nil {
+		r.Settings = rules.NewResource(r.Ideal, config, cluster.Settings)
+	} else {
+		r.Settings = rules.DroppedResource(r.States, config, cluster.Settings)
+	}
+
+	if err := snap.IdealStates().Err(name); err != nil && !isMissing(err) {
+		return r, err
+	}
+	if r.Ideal == nil && len(r.States) == 0 {
+		return r, nil
+	}
+	if configErr != nil && !isMissing(configErr) {
+		return r, configErr
+	}
+	model, err := snap.StateModels().Get(r.Settings.Model)
+	if err != nil {
+		return r, fmt.Errorf("state model %q: %w", r.Settings.Model, err)
+	}
+	r.Model = model
+	if options, err := r.Settings.Options(); err == nil && options.WarmUp {
+		r.WarmUps = warmUps(snap, cluster, name)
+	}
+
+	doubt := snap.LiveInstances().Doubt("")
+	if r.Settings.Mode == helix.FullAuto {
+		// Placement rests on the cluster's zones, and on knowing every instance.
+		_, err := snap.ClusterConfig()
+		doubt = errors.Join(err, snap.InstanceConfigs().Doubt(""), doubt)
+	}
+	return r, doubt
+}
+
+// warmUps returns what live instances report, of their present sessions, in a format
+// that this build knows.
+func warmUps(snap *spectator.Snapshot, cluster *planner.Cluster, resource string) map[planner.Replica]planner.WarmUp {
+	reports := map[planner.Replica]planner.WarmUp{}
+	for name, instance := range cluster.Instances {
+		r, err := snap.Record(layout.CustomizedStates(name).Child(warmup.Name, resource))
+		if err != nil || r.Simple[warmup.FormatField] != warmup.Format {
+			continue
+		}
+		for partition, entry := range r.Maps {
+			if entry[warmup.SessionKey] != instance.Session {
+				continue
+			}
+			reports[planner.Replica{Instance: name, Partition: partition}] = planner.WarmUp{
+				Request: entry[warmup.RequestKey],
+				Warm:    entry[warmup.StateKey] == warmup.Warm,
+				Failed:  entry[warmup.StateKey] == warmup.Failed,
+			}
+		}
+	}
+	return reports
+}

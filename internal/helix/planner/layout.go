@@ -1,0 +1,190 @@
+package planner
+
+import (
+	"slices"
+	"time"
+
+	"github.com/strand/strand/helix"
+	"github.com/strand/strand/instanceconfig"
+	"github.com/strand/strand/internal/helix/placement"
+	"github.com/strand/strand/internal/helix/rules"
+)
+
+// A layout says where a FULL_AUTO resource's replicas should be. It is immutable, and
+// stands while its basis does, so that a move is not thought over at every step.
+type layout struct {
+	basis  layoutBasis
+	places map[string]place // By partition.
+}
+
+// A place is one partition's part of a layout.
+type place struct {
+	// list is its preference list. It is shorter than wanted if instances are too few.
+	list   []string
+	wanted int
+	// reserved holds the awaited and unconfigured instances that have a replica.
+	// Those count toward the resource's replicas, and are not in the list.
+	reserved []string
+}
+
+// A layoutBasis is all that a layout is made from, but for where the replicas are.
+// It sorts the instances by what they can do for the resource. The replicas of any
+// instance that it does not name are to move away.
+type layoutBasis struct {
+	ideal             *helix.IdealState
+	replicas, minimum int
+
+	usable       []placement.Instance // Live, enabled and tagged.
+	awaited      []string             // Lost or disabled, but within the delay.
+	unconfigured []string             // Live, with no readable config.
+	// restricted holds the usable instances that have some partitions disabled.
+	restricted []restrictedInstance
+}
+
+type restrictedInstance struct {
+	name   string
+	config *instanceconfig.Config
+}
+
+func (b layoutBasis) equal(other layoutBasis) bool {
+	return b.ideal == other.ideal &&
+		b.replicas == other.replicas &&
+		b.minimum == other.minimum &&
+		slices.Equal(b.usable, other.usable) &&
+		slices.Equal(b.awaited, other.awaited) &&
+		slices.Equal(b.unconfigured, other.unconfigured) &&
+		slices.Equal(b.restricted, other.restricted)
+}
+
+// Awaited returns the instances that are lost or disabled, and still keep their place
+// in a resource. Only a FULL_AUTO resource with a rebalance delay has any.
+func Awaited(c *Cluster, r *Resource) []string {
+	if r.Settings.Mode != helix.FullAuto || r.Settings.Delay == 0 {
+		return nil
+	}
+	var names []string
+	for _, name := range c.Names {
+		if awaitedUntil(r, c.Instances[name]).After(c.Now) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// awaitedUntil returns when an instance loses its place, or the zero time if it is
+// not out or never had one.
+func awaitedUntil(r *Resource, i *Instance) time.Time {
+	if i.Config == nil || !rules.MayUse(r.Settings.Tag, i.Config) {
+		return time.Time{}
+	}
+	if i.Live() {
+		return r.Settings.AwaitedUntil(i.Config, time.Time{})
+	}
+	return r.Settings.AwaitedUntil(i.Config, i.OfflineSince)
+}
+
+// Usable reports whether FULL_AUTO placement keeps a resource's replicas on the
+// instance, which may be nil.
+func (i *Instance) Usable(r *Resource) bool {
+	return i.Live() && rules.TakesNewReplicas(i.Config) && rules.MayUse(r.Settings.Tag, i.Config)
+}
+
+func (p *planning) layoutBasis() (layoutBasis, error) {
+	b := layoutBasis{ideal: p.resource.Ideal, awaited: Awaited(p.cluster, p.resource)}
+	for _, name := range b.awaited {
+		p.wakeAt(awaitedUntil(p.resource, p.cluster.Instances[name]))
+	}
+	for _, name := range p.cluster.Names {
+		i := p.cluster.Instances[name]
+		if i.Live() && i.Config == nil {
+			b.unconfigured = append(b.unconfigured, name)
+		}
+		if !i.Usable(p.resource) {
+			continue
+		}
+		// One that is in no zone, or is not capable, keeps what it has and gets no more.
+		zone, err := p.cluster.Settings.Topology.Zone(i.Config)
+		open := err == nil && p.options.Capable(name, p.cluster.Capabilities)
+		b.usable = append(b.usable, placement.Instance{Name: name, Zone: zone, Open: open})
+		if len(i.Config.DisabledPartitions()) > 0 {
+			b.restricted = append(b.restricted, restrictedInstance{name: name, config: i.Config})
+		}
+	}
+	var err error
+	b.replicas, b.minimum, err = p.replicaCounts(len(b.usable))
+	return b, err
+}
+
+// place starts from the replicas that exist, never from an earlier layout, so a new
+// leader comes to keep what it finds.
+func (p *planning) place(basis layoutBasis) *layout {
+	request := placement.Request{
+		Resource:       p.resource.Name,
+		Instances:      basis.usable,
+		MaxPerInstance: max(p.resource.Settings.MaxPerInstance, 0),
+	}
+	var reserved [][]string
+	for _, part := range p.partitions {
+		if part.listed {
+			next, reservedFor := p.placementOf(part, basis)
+			request.Partitions = append(request.Partitions, next)
+			reserved = append(reserved, reservedFor)
+		}
+	}
+	l := &layout{basis: basis, places: make(map[string]place, len(request.Partitions))}
+	for i, list := range placement.Place(request) {
+		asked := request.Partitions[i]
+		l.places[asked.Name] = place{list: list, wanted: asked.Replicas, reserved: reserved[i]}
+	}
+	return l
+}
+
+// placementOf says what a partition needs placed, and for which instances it has
+// places reserved.
+func (p *planning) placementOf(part *partition, basis layoutBasis) (placement.Partition, []string) {
+	awaited := p.holdersAmong(basis.awaited, part)
+	unconfigured := p.holdersAmong(basis.unconfigured, part)
+	reserved := slices.Concat(awaited, unconfigured)
+
+	// An awaited replica is not replaced unless the minimum demands it. That of an
+	// unconfigured instance goes on working, so it counts toward the minimum too.
+	active := max(basis.replicas-len(awaited), basis.minimum)
+	request := placement.Partition{
+		Name:     part.name,
+		Replicas: max(active-len(unconfigured), 0),
+		Tops:     p.model.Leaders(),
+		Pinned:   len(reserved) > 0 || p.resource.Pinned,
+	}
+	for _, i := range basis.restricted {
+		if rules.Disabled(i.config, p.resource.Name, part.name) {
+			request.Barred = append(request.Barred, i.name)
+		}
+	}
+	for _, r := range p.holders(part) {
+		request.Holders = append(request.Holders, r.Name)
+		if p.distance(r) > beingPromoted {
+			continue
+		}
+		request.AtTop++
+		if r.Config == nil {
+			request.Tops = max(request.Tops-1, 0) // It cannot be told to let go.
+		}
+	}
+	return request, reserved
+}
+
+// holdersAmong returns the instances that have a replica of a partition, or had one
+// when they were lost.
+func (p *planning) holdersAmong(instances []string, part *partition) []string {
+	var holders []string
+	for _, name := range instances {
+		holds := p.resource.LastHeld[name][part.name]
+		if p.cluster.Instances[name].Live() {
+			holds = p.resource.States[name].State(part.name) != ""
+		}
+		if holds {
+			holders = append(holders, name)
+		}
+	}
+	return holders
+}

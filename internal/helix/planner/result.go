@@ -1,0 +1,125 @@
+package planner
+
+import (
+	"iter"
+	"time"
+
+	"github.com/strand/strand/helix"
+)
+
+// A Result is the plan for one resource. It holds until something that it was
+// made from changes, or until Wake.
+type Result struct {
+	// Wanted holds the messages that exceed no state's bound, whichever of them are sent.
+	Wanted []Send
+	// Purge holds the transitions that are done but were never deleted.
+	Purge []Pending
+	// Wake is when the plan runs out, or zero.
+	Wake time.Time
+	// Err says why the resource cannot have all that it should. Stopped says that
+	// nothing could be planned for it at all.
+	Err     error
+	Stopped bool
+
+	throttled  bool   // Whether the cluster config's throttles apply.
+	running    []Send // The pending transitions, which count against the limits.
+	partitions []*partition
+	mentioned  map[string]bool // The instances that the plan looked at; nil if any may matter.
+	memory     memory
+}
+
+// Stop returns the result of a resource that cannot be planned.
+func Stop(why error) *Result { return &Result{Err: why, Stopped: true} }
+
+// memory is what one plan hands to the next. Losing it, as a new leader does,
+// costs some repeated work and no safety.
+type memory struct {
+	layout    *layout
+	attempts  map[Replica]attempt
+	warmUps   map[Replica]awaitedWarmUp
+	cancelled map[string]bool // By the id of the transition.
+}
+
+func newMemory() memory {
+	return memory{
+		attempts:  map[Replica]attempt{},
+		warmUps:   map[Replica]awaitedWarmUp{},
+		cancelled: map[string]bool{},
+	}
+}
+
+// A Send is a message to be sent.
+type Send struct {
+	Replica
+	helix.Hop
+	Kind     Kind
+	Resource string
+
+	urgency urgency
+	session string
+	model   string
+	cancels string // The id of the transition that a cancellation is for.
+}
+
+// An urgency orders transitions when not all may start, the least first.
+type urgency int
+
+const (
+	failOver urgency = iota // Into a top state that lacks a holder.
+	recovery                // The partition lacks its minimum of active replicas.
+	balance
+)
+
+// DependsOn reports whether a change to an instance may change the plan.
+func (r *Result) DependsOn(instance string) bool { return r.mentioned == nil || r.mentioned[instance] }
+
+// Busy reports whether a message is wanted or a transition is under way, so that
+// [Admit] needs to see the result.
+func (r *Result) Busy() bool { return len(r.Wanted) > 0 || len(r.running) > 0 }
+
+// Targets yields the state that each replica is heading for, but for those that are
+// to be dropped. A target may be a stop on the way, as for a replica that stands in
+// as master. With every replica at its target, only a warm-up can still be wanted.
+func (r *Result) Targets() iter.Seq2[Replica, string] {
+	return func(yield func(Replica, string) bool) {
+		for _, part := range r.partitions {
+			for _, replica := range part.replicas {
+				if replica.target == helix.Dropped {
+					continue
+				}
+				if !yield(Replica{Instance: replica.Name, Partition: part.name}, replica.target) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Sent notes that one of the wanted messages was sent, or may have been. The
+// resource must be planned again, from states that include it, before more are.
+func (r *Result) Sent(s Send, now time.Time) {
+	if s.Kind == Cancellation {
+		r.memory.cancelled[s.cancels] = true
+		return
+	}
+	r.memory.attempts[s.Replica] = attempt{
+		session: s.session,
+		hop:     s.Hop,
+		kind:    s.Kind,
+		count:   r.memory.attempts[s.Replica].count + 1,
+		last:    now,
+	}
+}
+
+func (r *Result) wakeAt(t time.Time) {
+	if r.Wake.IsZero() || t.Before(r.Wake) {
+		r.Wake = t
+	}
+}
+
+// noteProblem keeps the first of a resource's problems.
+func (r *Result) noteProblem(err error) {
+	if r.Err == nil {
+		r.Err = err
+	}
+}
