@@ -85,7 +85,6 @@ func (b *boundary) cut(t *table) (*TimeBound, prune.Range) {
 // halves returns the tables to query and, if they are of both types, the
 // boundary between them. With no boundary Pinot queries realtime data alone.
 func (r *resolved) halves() ([]*table, *boundary, error) {
-	isRealtime := func(t *table) bool { return t.tableType == pinot.Realtime }
 	if !slices.ContainsFunc(r.tables, isRealtime) || !slices.ContainsFunc(r.tables, isOffline) {
 		return r.tables, nil, nil
 	}
@@ -111,5 +110,3 @@ func (r *resolved) halves() ([]*table, *boundary, error) {
 	}
 	return r.tables, least, nil
 }
-
-func isOffline(t *table) bool { return t.tableType == pinot.Offline }

@@ -31,8 +31,11 @@ func (r *ClusterRouter) transition(ctx context.Context, t participant.Transition
 	if r.settings.assignedOnly {
 		r.assign(t.Partition, online)
 	}
-	if err := r.Sync(ctx); err != nil || !online {
+	if err := r.Sync(ctx); err != nil {
 		return err
+	}
+	if !online {
+		return nil
 	}
 	raw, _ := pinot.SplitTable(t.Partition)
 	_, err := r.View().Load(ctx, Request{Table: raw})
@@ -42,13 +45,20 @@ func (r *ClusterRouter) transition(ctx context.Context, t participant.Transition
 func (r *ClusterRouter) assign(table string, assigned bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if delete(r.assigned, table); assigned {
+	if assigned {
 		r.assigned[table] = true
+	} else {
+		delete(r.assigned, table)
 	}
 	r.demands.assigned = maps.Clone(r.assigned)
 }
 
-var refreshMessages = []string{"REFRESH_SEGMENT", "REFRESH_TABLE_CONFIG", "REBUILD_ROUTING_TABLE", "REFRESH_LOGICAL_TABLE_CONFIG"}
+var refreshMessages = []string{
+	"REFRESH_SEGMENT",
+	"REFRESH_TABLE_CONFIG",
+	"REBUILD_ROUTING_TABLE",
+	"REFRESH_LOGICAL_TABLE_CONFIG",
+}
 
 // refresh has nothing to read again, since the records are watched. It only
 // makes sure that the change is in effect before the message is acknowledged.

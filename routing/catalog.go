@@ -9,13 +9,20 @@ import (
 	"github.com/strand/strand/spectator"
 )
 
+// caseInsensitiveField is Pinot's setting in the cluster config. It is on by default.
+const caseInsensitiveField = "enable.case.insensitive"
+
 // A catalog has the names that exist. Only what it lists is ever watched, so
 // junk names cost nothing.
 type catalog struct {
-	exactCase     bool
-	exact, folded map[string]*listing
-	resources     map[string]bool
-	// Unlisted is the error for any other name: ErrNoTable, unless a list could
+	exactCase bool
+	// exact has each raw, typed and logical table name as it is stored.
+	exact map[string]*listing
+	// folded has them in lower case. Of names that differ only in case, it has the first.
+	folded map[string]*listing
+	// resources has the name of each ideal state.
+	resources map[string]bool
+	// unlisted is the error for any other name: ErrNoTable, unless a list could
 	// not be read.
 	unlisted error
 }
@@ -28,35 +35,53 @@ type listing struct {
 }
 
 func readCatalog(snap *spectator.Snapshot) *catalog {
-	resources, logicalTables := snap.IdealStates(), snap.Properties(pinot.LogicalTablesDir)
+	resources := snap.IdealStates()
+	logicalTables := snap.Properties(pinot.LogicalTablesDir)
 	c := &catalog{
-		exact: map[string]*listing{}, folded: map[string]*listing{}, resources: map[string]bool{},
-		unlisted: cmp.Or(resources.Doubt(""), logicalTables.Doubt(""), ErrNoTable),
+		exact:     map[string]*listing{},
+		folded:    map[string]*listing{},
+		resources: map[string]bool{},
+		unlisted:  cmp.Or(resources.Doubt(""), logicalTables.Doubt(""), ErrNoTable),
 	}
 	if config, err := snap.ClusterConfig(); err == nil {
-		c.exactCase = !config.Bool("enable.case.insensitive", true)
-	}
-	list := func(name string, logical bool) *listing {
-		if c.exact[name] == nil {
-			c.exact[name] = &listing{name: name, logical: logical}
-		}
-		if folded := strings.ToLower(name); c.folded[folded] == nil {
-			c.folded[folded] = c.exact[name]
-		}
-		return c.exact[name]
+		c.exactCase = !config.Bool(caseInsensitiveField, true)
 	}
 	for _, resource := range resources.Names() {
 		c.resources[resource] = true
-		if raw, tableType := pinot.SplitTable(resource); tableType != "" && helix.CheckName(raw) == nil {
-			for _, l := range []*listing{list(resource, false), list(raw, false)} {
-				l.typed = append(l.typed, resource)
-			}
+		raw, tableType := pinot.SplitTable(resource)
+		if tableType == "" || helix.CheckName(raw) != nil {
+			continue
+		}
+		for _, name := range []string{resource, raw} {
+			l := c.list(name, false)
+			l.typed = append(l.typed, resource)
 		}
 	}
 	for _, name := range logicalTables.Names() {
-		list(name, true)
+		c.list(name, true)
 	}
 	return c
+}
+
+// list returns a name's listing, which it adds if there is none.
+func (c *catalog) list(name string, logical bool) *listing {
+	if l := c.exact[name]; l != nil {
+		return l
+	}
+	l := &listing{name: name, logical: logical}
+	c.exact[name] = l
+	if folded := strings.ToLower(name); c.folded[folded] == nil {
+		c.folded[folded] = l
+	}
+	return l
+}
+
+// sameName compares two names as the cluster does.
+func (c *catalog) sameName(a, b string) bool {
+	if c.exactCase {
+		return a == b
+	}
+	return strings.EqualFold(a, b)
 }
 
 // find returns nil for an unknown name. Of names that differ only in case, the

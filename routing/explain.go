@@ -13,7 +13,7 @@ import (
 func (v View) Explain(req Request) (*Explanation, error) {
 	plan, scans, err := v.begin(&req)
 	if err != nil {
-		return nil, v.blame(req.Table, err)
+		return nil, v.routeError(req.Table, err)
 	}
 	refusal := v.checkGate(&req)
 	e := &Explanation{}
@@ -21,7 +21,7 @@ func (v View) Explain(req Request) (*Explanation, error) {
 		mask := s.mask(nil)
 		a, err := s.assign(mask)
 		if err != nil && !errors.Is(err, capability.ErrUnmet) && !errors.Is(err, ErrSegmentUnavailable) {
-			return nil, v.blame(req.Table, err)
+			return nil, v.routeError(req.Table, err)
 		}
 		refusal = cmp.Or(refusal, err)
 		if a == nil {
@@ -34,7 +34,7 @@ func (v View) Explain(req Request) (*Explanation, error) {
 	}
 	plan.Targets = targetsOf(scans)
 	if refusal = cmp.Or(refusal, plan.finish()); refusal != nil {
-		e.Refusal = v.blame(req.Table, refusal)
+		e.Refusal = v.routeError(req.Table, refusal)
 	} else {
 		e.Plan = plan
 	}
@@ -130,11 +130,11 @@ func (s *scan) whyNot(id int32, instance string, mask replicas.Mask) string {
 	wanted, actual := t.ideal.Replicas(name).State(instance), t.external.Replicas(name).State(instance)
 	switch {
 	case t.resource != nil:
-		return cmp.Or(server.unfit, "it is "+actual+" in the external view")
+		return cmp.Or(server.whyNoQueries, "it is "+actual+" in the external view")
 	case !replicas.Serving(wanted):
 		return "it is " + cmp.Or(wanted, "absent") + " in the ideal state"
-	case server.unfitForTables != "":
-		return server.unfitForTables
+	case server.whyNoTableQueries != "":
+		return server.whyNoTableQueries
 	case !replicas.Serving(actual):
 		return "it is " + cmp.Or(actual, "absent") + " in the external view"
 	}

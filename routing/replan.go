@@ -24,7 +24,7 @@ func (s *scan) replan(segments Segments, barred func(instance string) bool, desp
 	}
 	now := s.router.health.Now()
 	rule := func(server *server) bool {
-		return barred(server.Instance) || newest.state.server(server.Instance).unfit != "" || !desperate && server.health.Avoided(now)
+		return barred(server.Instance) || newest.state.server(server.Instance).whyNoQueries != "" || !desperate && server.health.Avoided(now)
 	}
 
 	rest := segments
@@ -93,10 +93,10 @@ func passOn(optional Segments, targets []Target) {
 // successor returns a table as it is in this state, or nil.
 func (s *state) successor(t *table) *table {
 	if t.resource != nil {
-		if e := s.entry(key{resourceKind, t.name}); e != nil && e.err == nil {
+		if e := s.entry(resourceKey(t.name)); e != nil && e.err == nil {
 			return e.resource.inState(t.state)
 		}
-	} else if e := s.entry(key{tableKind, t.name}); e != nil && e.err == nil {
+	} else if e := s.entry(tableKey(t.name)); e != nil && e.err == nil {
 		return e.table
 	}
 	return nil

@@ -49,18 +49,31 @@ const (
 )
 
 // Or returns the switch's position, or setting if it has none.
-func (s Switch) Or(setting bool) bool { return s == On || setting && s != Off }
+func (s Switch) Or(setting bool) bool {
+	switch s {
+	case On:
+		return true
+	case Off:
+		return false
+	default:
+		return setting
+	}
+}
 
-// AnyState as a request's state asks for replicas in any state but OFFLINE,
-// ERROR and DROPPED.
+// AnyState as a request's state asks for replicas in any state that serves: one
+// that the resource's state model gives a count, such as MASTER or SLAVE, or that
+// a CUSTOMIZED ideal state asks for in that partition. The initial state, ERROR
+// and DROPPED never serve, nor does a state that replicas only pass through, such
+// as BOOTSTRAP. If the model is missing or unreadable, any state serves but
+// OFFLINE, ERROR and DROPPED.
 const AnyState = "*"
 
 // A Request describes one query. Only Table is required.
 type Request struct {
 	// Table is a raw, typed or logical name, with its database if it has one.
 	Table string
-	// ID chooses among replicas. Count or draw it, to spread the load: equal
-	// ids get equal plans.
+	// ID chooses among replicas. Set it from a counter or a random number, to
+	// spread the load: equal ids get equal plans.
 	ID uint64
 	// Filter lets the table's pruners leave segments out.
 	Filter Filter
@@ -101,6 +114,8 @@ type Request struct {
 	Columns []string
 }
 
+func (r *Request) choosesPartitions() bool { return len(r.Partitions)+len(r.Keys) > 0 }
+
 // Check returns an [helix.ErrInvalid] for a request that no table could answer.
 // Routers call it themselves.
 func (r *Request) Check() error {
@@ -109,7 +124,7 @@ func (r *Request) Check() error {
 		return fmt.Errorf("%w: the request names no table", helix.ErrInvalid)
 	case r.ReplicaGroups < 0:
 		return fmt.Errorf("%w: %d replica groups", helix.ErrInvalid, r.ReplicaGroups)
-	case r.State == "" && len(r.Partitions)+len(r.Keys) > 0:
+	case r.State == "" && r.choosesPartitions():
 		return fmt.Errorf("%w: partitions and keys need a state", helix.ErrInvalid)
 	}
 	for _, need := range r.Require {

@@ -1,28 +1,26 @@
 package routing
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/strand/strand/helix"
-	"github.com/strand/strand/pinot"
-	"github.com/strand/strand/routing/internal/replicas"
-	"github.com/strand/strand/spectator"
 )
 
 // A Resource tells which servers hold each partition of a plain Helix resource.
 // It is immutable: ask the router again for each request. Its lookups allocate
-// nothing, and leave out the instances that are disabled or not serving. They
-// take no notice of ejection or capabilities, as [Request.State] does.
+// nothing, and leave out the instances that take no queries: those that are
+// disabled, not serving, UNKNOWN or SWAP_IN. Unlike [Request.State], they take no
+// notice of ejection or capabilities.
 type Resource struct {
 	name        string
 	names       []string
 	byNumber    []int32 // Positions in names, in the order of the partitions' numbers.
 	partitionOf func(resource, key string, partitions int) int
-	states      []*table // The first is AnyState's, and the last has no candidates.
+	// states has a table for each state of the external view. Before those comes
+	// AnyState's, and after them one with no candidates, for any other state.
+	states []*table
 }
 
 // Resource returns a plain resource by its exact name. Like Route, it waits only
@@ -36,7 +34,7 @@ func (r *ClusterRouter) Resource(ctx context.Context, name string) (*Resource, e
 		return nil, err
 	}
 	resource, err := v.state.resource(name)
-	return resource, v.blame(name, err)
+	return resource, v.routeError(name, err)
 }
 
 // Partition returns the partition that holds a key, or "" if there are none.
@@ -53,7 +51,7 @@ func (r *Resource) Lookup(key, state string) Servers {
 		return Servers{}
 	}
 	t := r.inState(state)
-	return Servers{t, t.byNumber.At(r.number(key))}
+	return Servers{table: t, candidates: t.byNumber.At(r.number(key))}
 }
 
 // Replicas returns the servers that hold a partition in a state.
@@ -63,9 +61,11 @@ func (r *Resource) Replicas(partition, state string) Servers {
 		return Servers{}
 	}
 	t := r.inState(state)
-	return Servers{t, t.replicas.Candidates(int32(id))}
+	return Servers{table: t, candidates: t.replicas.Candidates(int32(id))}
 }
 
+// number returns the number of a key's partition. What the key function returns
+// out of range wraps around; the test spares the usual case a division.
 func (r *Resource) number(key string) int {
 	n := uint(r.partitionOf(r.name, key, len(r.names)))
 	if n >= uint(len(r.names)) {
@@ -101,60 +101,4 @@ func (r *Resource) wanted(req *Request) ([]int32, error) {
 	}
 	slices.Sort(ids)
 	return slices.Compact(ids), nil
-}
-
-func accepts(wanted, state string) bool {
-	if wanted == AnyState {
-		return state != helix.Offline && state != helix.Error && state != helix.Dropped
-	}
-	return state == wanted
-}
-
-type resourceBuilder struct {
-	name     string
-	settings *settings
-}
-
-func (b resourceBuilder) sources() (records, dirs []helix.Path) { return viewPaths(b.name), nil }
-func (resourceBuilder) prepare(*spectator.Snapshot) bool        { return true }
-func (resourceBuilder) changed(helix.Path)                      {}
-func (resourceBuilder) expiry() time.Time                       { return time.Time{} }
-
-func (b resourceBuilder) build(s *state, _ time.Time) (*entry, error) {
-	ideal, external, err := readViews(s.snap, b.name)
-	if err != nil {
-		return nil, err
-	}
-	// Keys depend on the number of partitions, so that must not follow the
-	// external view unless the ideal state names none.
-	r := &Resource{name: b.name, names: ideal.Partitions(), partitionOf: b.settings.partitionOf}
-	unnamed := len(r.names) == 0
-	states := []string{AnyState}
-	for name, replicas := range external.All() {
-		if unnamed {
-			r.names = append(r.names, name)
-		}
-		for _, state := range replicas.All() {
-			if state != "" && !slices.Contains(states, state) {
-				states = append(states, state)
-			}
-		}
-	}
-
-	d := &definition{name: b.name, selector: pinot.Balanced, custom: b.settings.selectors[pinot.Balanced], fixed: b.settings.fixedReplica}
-	routable := func(instance string) bool { return s.server(instance).unfit == "" }
-	for _, state := range append(states, "") {
-		t := &table{definition: d, disabled: !ideal.Enabled(), external: external, resource: r, state: state}
-		t.replicas = replicas.InState(r.names, external, routable, func(actual string) bool { return state != "" && accepts(state, actual) })
-		for _, instance := range t.replicas.Instances {
-			t.servers = append(t.servers, s.server(instance))
-		}
-		r.states = append(r.states, t)
-	}
-	r.byNumber = slices.Clone(r.states[0].replicas.Online)
-	slices.SortStableFunc(r.byNumber, func(a, b int32) int { return cmp.Compare(len(r.names[a]), len(r.names[b])) })
-	for _, t := range r.states {
-		t.byNumber = t.replicas.Rows(r.byNumber)
-	}
-	return &entry{resource: r}, nil
 }

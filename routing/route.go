@@ -27,7 +27,7 @@ type scan struct {
 func (v View) Route(req Request) (*Plan, error) {
 	plan, err := v.route(&req)
 	if err != nil {
-		err = v.blame(req.Table, err)
+		err = v.routeError(req.Table, err)
 		v.planned(nil, err)
 		return nil, err
 	}

@@ -1,7 +1,6 @@
 package routing_test
 
 import (
-	"strings"
 	"testing"
 	"time"
 
@@ -341,13 +340,6 @@ func TestPlainResources(t *testing.T) {
 	assert.Equal(t, "b[db_1] -3", r.show(request{Table: "db", ID: 1, State: routing.AnyState, Keys: []string{"x"}}))
 	assert.ErrorIs(t, r.refusal(request{Table: "db", State: "MASTER", Partitions: []string{"db_9"}}), helix.ErrInvalid)
 
-	hosts := func(servers routing.Servers) string {
-		var all []string
-		for s := range servers.All() {
-			all = append(all, s.Host)
-		}
-		return strings.Join(all, " ")
-	}
 	db, err := r.Resource(t.Context(), "db")
 	require.NoError(t, err)
 	assert.Equal(t, "db_2", db.Partition("xy"))

@@ -10,9 +10,11 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/strand/strand/capability"
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/concur"
 	"github.com/strand/strand/internal/core"
+	"github.com/strand/strand/internal/lifecycle"
 	"github.com/strand/strand/routing/internal/health"
 	"github.com/strand/strand/spectator"
 )
@@ -22,21 +24,20 @@ type ClusterRouter struct {
 	name      string
 	spectator *spectator.Spectator
 	settings  *settings
-	member    *Member
+	member    *Member // How its own plans show the cluster.
 	health    *health.Tracker
 	log       *zap.Logger
+	life      *lifecycle.Life
 
+	// state is never nil. It has one writer at a time: Start, then the loop, then Close.
 	state     atomic.Pointer[state]
 	laterGate atomic.Pointer[laterGate]
-	wake      concur.Signal
-	life      context.Context
-	end       context.CancelFunc
+	// wake has the loop make a new state.
+	wake concur.Signal
 
 	mu       sync.Mutex
-	running  bool
-	loops    sync.WaitGroup
 	demands  demands
-	assigned map[string]bool
+	assigned map[string]bool // The tables that are ONLINE on this broker.
 }
 
 var _ Router = (*ClusterRouter)(nil)
@@ -55,18 +56,26 @@ func New(s *spectator.Spectator, opts ...Option) (*ClusterRouter, error) {
 	if err != nil {
 		return nil, fmt.Errorf("new router: %w", err)
 	}
+	name := s.Cluster().Name()
 	r := &ClusterRouter{
-		name: s.Cluster().Name(), spectator: s, settings: settings,
-		log: (*core.Cluster)(s.Cluster()).Log("routing"), wake: concur.NewSignal(), assigned: map[string]bool{},
+		name:      name,
+		spectator: s,
+		settings:  settings,
+		member:    &Member{Name: name, hooks: settings.hooks},
+		log:       (*core.Cluster)(s.Cluster()).Log("routing"),
+		life:      lifecycle.New(),
+		wake:      concur.NewSignal(),
+		assigned:  map[string]bool{},
 	}
-	r.member = &Member{Name: r.name, hooks: settings.hooks}
 	r.health = health.NewTracker(settings.ejection, settings.longEjection, r.reportEjection)
-	r.life, r.end = context.WithCancel(context.Background())
-	first := &state{down: fmt.Errorf("%w: the router has not started", helix.ErrNotReady), replaced: make(chan struct{})}
-	if settings.assignedOnly {
-		first.assigned = map[string]bool{}
+	unstarted := &state{
+		down:     fmt.Errorf("%w: the router has not started", helix.ErrNotReady),
+		replaced: make(chan struct{}),
 	}
-	r.state.Store(first)
+	if settings.assignedOnly {
+		unstarted.assigned = map[string]bool{}
+	}
+	r.state.Store(unstarted)
 	return r, nil
 }
 
@@ -90,113 +99,94 @@ func (r *ClusterRouter) Spectator() *spectator.Spectator { return r.spectator }
 // tables of [WithTables] are built. It fails with [helix.ErrNoCluster] if the
 // cluster does not exist. A failed Start may be tried again.
 func (r *ClusterRouter) Start(ctx context.Context) error {
-	if r.state.Load().down == nil {
-		return nil
-	}
-	ctx, cancel := concur.Within(ctx, r.life)
-	defer cancel()
-	if !r.enter() {
-		return fmt.Errorf("start router: %w", helix.ErrClosed)
-	}
-	defer r.loops.Done()
-
-	u := newUpdater(r, r.spectator.Listen(routerTopic()))
-	first, err := u.first(ctx, r.state.Load())
-	if err == nil && r.launch(u, first) {
-		return nil
-	}
-	u.listener.Close()
-	if r.life.Err() != nil {
-		err = helix.ErrClosed
-	}
-	if err != nil {
+	if err := r.life.Start(ctx, r.start); err != nil {
 		return fmt.Errorf("start router: %w", err)
 	}
 	return nil
 }
 
-// enter counts a Start among the goroutines that Close waits for.
-func (r *ClusterRouter) enter() bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.life.Err() != nil {
-		return false
+func (r *ClusterRouter) start(ctx context.Context) error {
+	listener := r.spectator.Listen(routerTopic())
+	u := newUpdater(r, listener)
+	first, err := u.first(ctx, r.state.Load())
+	if err != nil {
+		listener.Close()
+		return err
 	}
-	r.loops.Add(1)
-	return true
-}
-
-// launch reports false if the router is closed, or another Start came first.
-func (r *ClusterRouter) launch(u *updater, first *state) bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.running || r.life.Err() != nil {
-		return false
-	}
-	r.running = true
 	r.publish(first)
-	r.loops.Go(func() {
-		gate := first.gate
-		for snap := range u.listener.Watch(r.life) {
-			r.wake.Fire()
-			gate = gate.Next(snap)
-			r.laterGate.Store(&laterGate{snap.Revision(), gate})
-		}
-	})
-	r.loops.Go(func() { r.run(u) })
-	return true
+	r.life.Go(func(ctx context.Context) { r.follow(ctx, listener, first.gate) })
+	r.life.Go(func(ctx context.Context) { r.run(ctx, u) })
+	return nil
 }
 
-func (r *ClusterRouter) run(u *updater) {
+// follow wakes the loop for each snapshot. It reads each one's capabilities
+// itself, so that the gate can close while the loop is busy with a large table.
+func (r *ClusterRouter) follow(ctx context.Context, listener *spectator.Listener, gate *capability.Reading) {
+	for snap := range listener.Watch(ctx) {
+		r.wake.Fire()
+		gate = gate.Next(snap)
+		r.laterGate.Store(&laterGate{revision: snap.Revision(), reading: gate})
+	}
+}
+
+// run is the loop that publishes each state after the first.
+func (r *ClusterRouter) run(ctx context.Context, u *updater) {
 	defer u.listener.Close()
 	for {
 		select {
-		case <-r.life.Done():
+		case <-ctx.Done():
 			return
 		case <-r.wake:
 		case <-u.alarm():
 		}
-		r.mu.Lock()
-		d := r.demands
-		r.demands = demands{}
-		r.mu.Unlock()
-		r.publish(u.next(r.state.Load(), u.listener.Snapshot(), d, time.Now()))
+		// The demands come first, so that the snapshot is as new as any Sync among them needs.
+		d := r.takeDemands()
+		snap := u.listener.Snapshot()
+		r.publish(u.next(r.state.Load(), snap, d, time.Now()))
 		for _, done := range d.syncs {
 			close(done)
 		}
 	}
 }
 
-func (r *ClusterRouter) publish(s *state) { close(r.state.Swap(s).replaced) }
+func (r *ClusterRouter) takeDemands() demands {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	d := r.demands
+	r.demands = demands{}
+	return d
+}
+
+func (r *ClusterRouter) publish(s *state) {
+	old := r.state.Swap(s)
+	close(old.replaced)
+}
 
 // Close stops following the cluster. Plans already made can still be run, and
 // for one session timeout their retries can still pass the gate.
-func (r *ClusterRouter) Close() error {
-	r.mu.Lock()
-	r.end()
-	r.mu.Unlock()
-	r.loops.Wait()
+func (r *ClusterRouter) Close() error { return r.life.Close(r.publishClosed) }
 
-	r.mu.Lock()
-	defer r.mu.Unlock()
+func (r *ClusterRouter) publishClosed() error {
 	last := *r.state.Load()
-	last.down, last.replaced = helix.ErrClosed, make(chan struct{})
+	last.down = helix.ErrClosed
+	last.replaced = make(chan struct{})
 	if last.listener != nil {
 		// A closed listener's snapshot ages, even if its spectator goes on.
 		last.gate = last.gate.Next(last.listener.Snapshot())
-		r.laterGate.Store(&laterGate{math.MaxUint64, last.gate})
+		r.laterGate.Store(&laterGate{revision: math.MaxUint64, reading: last.gate})
 	}
 	r.publish(&last)
 	return nil
 }
 
+// want has the loop watch and build some entries.
 func (r *ClusterRouter) want(keys []key) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if r.demands.wanted == nil {
+		r.demands.wanted = map[key]bool{}
+	}
 	for _, k := range keys {
-		if r.demands.wanted == nil {
-			r.demands.wanted = map[key]bool{}
-		}
 		r.demands.wanted[k] = true
 	}
 	r.wake.Fire()
@@ -220,7 +210,7 @@ func (r *ClusterRouter) Sync(ctx context.Context) error {
 	select {
 	case <-done:
 		return nil
-	case <-r.life.Done():
+	case <-r.life.Context().Done():
 		return fmt.Errorf("sync router: %w", helix.ErrClosed)
 	case <-ctx.Done():
 		return fmt.Errorf("sync router: %w", context.Cause(ctx))
@@ -257,12 +247,14 @@ func (r *ClusterRouter) Explain(ctx context.Context, req Request) (*Explanation,
 	return v.Explain(req)
 }
 
-// viewFor keeps this cluster's rows from passing for those of another.
+// viewFor returns a view in which the requests' tables are built. It refuses a
+// request for another cluster, lest this one's rows pass for that one's.
 func (r *ClusterRouter) viewFor(ctx context.Context, requests ...Request) (View, error) {
 	v := r.View()
 	for _, name := range requests[0].Clusters {
 		if name != r.name {
-			return v, v.blame(requests[0].Table, fmt.Errorf("%w: the request names cluster %.256q, and is not federated", helix.ErrInvalid, name))
+			err := fmt.Errorf("%w: the request names cluster %.256q, and is not federated", helix.ErrInvalid, name)
+			return v, v.routeError(requests[0].Table, err)
 		}
 	}
 	return v.Load(ctx, requests...)

@@ -9,66 +9,88 @@ import (
 
 	"github.com/strand/strand/capability"
 	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/helix/rules"
 	"github.com/strand/strand/pinot"
 	"github.com/strand/strand/routing/internal/health"
 	"github.com/strand/strand/routing/internal/replicas"
 	"github.com/strand/strand/spectator"
 )
 
-// A server is all that routing reads of an instance. It is comparable, so a
-// config edit that leaves it equal rebuilds nothing.
+// A server is all that a built table keeps of an instance. It is comparable, so
+// a config edit that leaves it equal rebuilds nothing. Whether the instance is
+// live is no part of it: as in Pinot, the external view tells where replicas serve.
 type server struct {
 	Server
-	// Why it takes no requests at all, and why it takes none for Pinot's tables.
-	unfit, unfitForTables string
+	// whyNoQueries is empty if the instance takes queries.
+	whyNoQueries string
+	// whyNoTableQueries is the same for Pinot's tables, which also need an instance
+	// that is one of Pinot's servers and has a port. It is set if whyNoQueries is.
+	whyNoTableQueries string
 
 	health *health.Server
 }
 
-var unconfigured = &server{unfit: "it has no instance config", unfitForTables: "it has no instance config"}
+// unconfigured stands for every instance that has no config.
+var unconfigured = &server{
+	whyNoQueries:      rules.WhyNoQueries(nil, nil),
+	whyNoTableQueries: rules.WhyNoQueries(nil, nil),
+}
 
-// readServer returns false for an instance with no config. Like Pinot, it takes
-// no notice of whether the instance is live: the external view tells that.
-func readServer(snap *spectator.Snapshot, id string) (server, bool) {
-	s := server{Server: Server{Cluster: snap.Cluster(), Instance: id}}
+// readServer leaves the server's health unset.
+func readServer(snap *spectator.Snapshot, id string) (s server, configured bool) {
+	s.Cluster = snap.Cluster()
+	s.Instance = id
 	config, err := snap.InstanceConfigs().Get(id)
 	if err != nil {
-		s.unfit, s.unfitForTables = err.Error(), err.Error()
+		s.whyNoQueries = err.Error()
+		s.whyNoTableQueries = err.Error()
 		return s, !errors.Is(err, helix.ErrNotFound)
 	}
+	live, _ := snap.LiveInstances().Get(id) // Nil unless it is live.
+	s.whyNoQueries = rules.WhyNoQueries(config, live)
+
 	record := config.Record()
 	record.ID = id
-	live, _ := snap.LiveInstances().Get(id) // Nil unless it is live.
-	switch {
-	case !record.Bool("HELIX_ENABLED", true):
-		s.unfit = "it is disabled"
-	case record.Bool("queriesDisabled", false):
-		s.unfit = "its queries are disabled"
-	case config.NotServing(live):
-		s.unfit = "it is starting or shutting down"
-	}
-
-	s.unfitForTables, s.Pool = s.unfit, poolOf(record)
-	if capability.PinotType(id) != capability.Server {
-		s.unfitForTables = "it is not a server"
-	}
+	s.Pool = poolOf(record)
 	address, err := pinot.ParseAddress(record)
-	if err != nil {
-		s.unfitForTables, address.Host = err.Error(), config.Host()
+	switch {
+	case err != nil:
+		s.whyNoTableQueries = err.Error()
+		address.Host = config.Host()
+	case capability.PinotType(id) != capability.Server:
+		s.whyNoTableQueries = "it is not a server"
+	default:
+		s.whyNoTableQueries = s.whyNoQueries
 	}
-	s.Host, s.Port, s.TLSPort, s.GRPCPort = address.Host, address.Port, address.TLSPort, address.GRPCPort
-	s.QueryPort, s.MailboxPort = address.QueryPort, address.MailboxPort
-	s.AdminPort, s.AdminTLSPort = address.AdminPort, address.AdminTLSPort
+	s.setAddress(address)
 	return s, true
 }
 
+func (s *Server) setAddress(address pinot.Address) {
+	s.Host = address.Host
+	s.Port = address.Port
+	s.TLSPort = address.TLSPort
+	s.GRPCPort = address.GRPCPort
+	s.QueryPort = address.QueryPort
+	s.MailboxPort = address.MailboxPort
+	s.AdminPort = address.AdminPort
+	s.AdminTLSPort = address.AdminTLSPort
+}
+
+// poolsField is Pinot's map, in an instance config, from each tag to a pool.
+const poolsField = "pool"
+
+// poolOf returns -1 unless all of an instance's tags are in one pool.
 func poolOf(config *helix.Record) int {
-	if pools := slices.Compact(slices.Collect(maps.Values(config.Maps["pool"]))); len(pools) == 1 {
-		if pool, err := strconv.Atoi(pools[0]); err == nil {
-			return pool
-		}
+	pools := slices.Compact(slices.Collect(maps.Values(config.Maps[poolsField])))
+	if len(pools) != 1 {
+		return -1
 	}
-	return -1
+	pool, err := strconv.Atoi(pools[0])
+	if err != nil {
+		return -1
+	}
+	return pool
 }
 
 // Servers is an immutable list of servers, sorted by instance.

@@ -33,7 +33,7 @@ func (v View) routeStages(req *StageRequest) (*StagePlan, error) {
 	requests := req.Requests()
 	first := requests[0].Table
 	if req.Parallelism < 0 || req.Parallelism > MaxParallelism || req.PartitionSize < 0 {
-		return nil, v.blame(first, fmt.Errorf("%w: parallelism %d or partition size %d", helix.ErrInvalid, req.Parallelism, req.PartitionSize))
+		return nil, v.routeError(first, fmt.Errorf("%w: parallelism %d or partition size %d", helix.ErrInvalid, req.Parallelism, req.PartitionSize))
 	}
 	plan := &StagePlan{Leaves: make([]Leaf, len(requests))}
 	leaves := make([]leafScans, len(requests))
@@ -47,14 +47,14 @@ func (v View) routeStages(req *StageRequest) (*StagePlan, error) {
 			err = l.plan()
 		}
 		if err != nil {
-			return nil, v.blame(requests[i].Table, err)
+			return nil, v.routeError(requests[i].Table, err)
 		}
 	}
 	if err := v.checkGate(&req.Request); err != nil {
-		return nil, v.blame(first, err)
+		return nil, v.routeError(first, err)
 	}
 	if err := v.colocate(req, where(leaves, leafScans.colocated)); err != nil {
-		return nil, v.blame(first, err)
+		return nil, v.routeError(first, err)
 	}
 
 	for _, leaf := range plan.Leaves {
@@ -64,7 +64,7 @@ func (v View) routeStages(req *StageRequest) (*StagePlan, error) {
 		}
 		leaf.Plan.Targets = NewTargets(targets...)
 		if err := leaf.Plan.finish(); err != nil {
-			return nil, v.blame(first, err)
+			return nil, v.routeError(first, err)
 		}
 		plan.add(&leaf.Plan.Coverage)
 		numberWorkers(leaf.Workers)
@@ -72,7 +72,7 @@ func (v View) routeStages(req *StageRequest) (*StagePlan, error) {
 	plan.sort()
 	var err error
 	plan.Intermediate, err = v.intermediate(req, leaves)
-	return plan, v.blame(first, err)
+	return plan, v.routeError(first, err)
 }
 
 func (l leafScans) colocated() bool { return l.PartitionKey != "" && !l.Replicated }
@@ -135,7 +135,7 @@ func (v View) intermediate(req *StageRequest, leaves []leafScans) ([]Worker, err
 	}
 	if servers == nil {
 		all := maps.Collect(v.state.servers.All())
-		maps.DeleteFunc(all, func(_ string, s *server) bool { return s.unfitForTables != "" })
+		maps.DeleteFunc(all, func(_ string, s *server) bool { return s.whyNoTableQueries != "" })
 		if servers = v.usable(&req.Request, all); servers == nil && len(all) > 0 {
 			return nil, fmt.Errorf("no server can run a stage: %w", v.unmet(&req.Request, maps.Keys(all)))
 		}

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/strand/strand/capability"
 	"github.com/strand/strand/helix"
@@ -14,19 +13,21 @@ import (
 )
 
 // A state is all that a router knows, built from one snapshot and immutable.
+// Before Start it has only down, assigned and replaced.
 type state struct {
 	listener *spectator.Listener
 	snap     *spectator.Snapshot
 	gate     *capability.Reading
 	catalog  *catalog
-	servers  pmap.Map[*server]
+	servers  pmap.Map[*server] // One for each instance that has a config.
 	entries  [kinds]pmap.Map[*entry]
-	loading  map[key]bool
-	// Assigned has the broker's tables, if it routes no others.
+	// loading has the entries that are watched, and not yet built.
+	loading map[key]bool
+	// assigned has the broker's tables, and is nil if it routes any table.
 	assigned map[string]bool
-	// Down is set before Start and after Close.
+	// down is set before Start and after Close.
 	down error
-	// Replaced is closed once there is a newer state.
+	// replaced is closed once there is a newer state.
 	replaced chan struct{}
 }
 
@@ -36,7 +37,7 @@ const (
 	tableKind kind = iota
 	logicalKind
 	resourceKind
-	kinds
+	kinds // How many there are.
 )
 
 // A key names something that is watched and built as a whole.
@@ -44,6 +45,10 @@ type key struct {
 	kind kind
 	name string
 }
+
+func tableKey(name string) key    { return key{kind: tableKind, name: name} }
+func logicalKey(name string) key  { return key{kind: logicalKind, name: name} }
+func resourceKey(name string) key { return key{kind: resourceKind, name: name} }
 
 // An entry has an error, or else the field of its key's kind.
 type entry struct {
@@ -53,6 +58,21 @@ type entry struct {
 	resource *Resource
 }
 
+// involves reports whether an entry, which may be nil, was built with an instance.
+func (e *entry) involves(instance string) bool {
+	var instances []string
+	switch {
+	case e == nil:
+	case e.table != nil:
+		instances = e.table.replicas.Instances
+	case e.resource != nil:
+		instances = e.resource.states[0].replicas.Instances
+	}
+	_, found := slices.BinarySearch(instances, instance)
+	return found
+}
+
+// entry returns nil for one that is not built.
 func (s *state) entry(k key) *entry {
 	e, _ := s.entries[k.kind].Get(k.name)
 	return e
@@ -63,6 +83,14 @@ func (s *state) server(instance string) *server {
 		return server
 	}
 	return unconfigured
+}
+
+func (s *state) serversOf(instances []string) []*server {
+	servers := make([]*server, len(instances))
+	for i, instance := range instances {
+		servers[i] = s.server(instance)
+	}
+	return servers
 }
 
 // An unbuiltError lists what must be built before a name can be resolved.
@@ -99,7 +127,7 @@ func (s *state) resolve(req *Request, defined []*logicalTable) (resolved, error)
 		return resolved{}, err
 	}
 	for _, l := range defined {
-		if l.Name == name || !s.catalog.exactCase && strings.EqualFold(l.Name, name) {
+		if s.catalog.sameName(l.Name, name) {
 			return s.gather(resolved{name: l.Name, logical: l}, l.Tables)
 		}
 	}
@@ -110,16 +138,25 @@ func (s *state) resolve(req *Request, defined []*logicalTable) (resolved, error)
 		return resolved{}, fmt.Errorf("%w: it is a plain resource, so the request needs a state", ErrNoTable)
 	case found == nil:
 		return resolved{}, s.catalog.unlisted
-	case s.assigned != nil && !s.assigned[found.name] && !slices.ContainsFunc(found.typed, func(t string) bool { return s.assigned[t] }):
+	case !s.mayRoute(found):
 		return resolved{}, ErrNotAssigned
 	case !found.logical:
 		return s.gather(resolved{name: found.name}, found.typed)
 	}
-	e, err := s.built(key{logicalKind, found.name})
+	e, err := s.built(logicalKey(found.name))
 	if err != nil {
 		return resolved{}, err
 	}
 	return s.gather(resolved{name: found.name, logical: e.logical}, e.logical.Tables)
+}
+
+// mayRoute reports whether a name is open to this broker. Being assigned either
+// half of a hybrid table opens its raw name.
+func (s *state) mayRoute(l *listing) bool {
+	if s.assigned == nil || s.assigned[l.name] {
+		return true
+	}
+	return slices.ContainsFunc(l.typed, func(table string) bool { return s.assigned[table] })
 }
 
 // gather adds those of the typed tables that exist. Beside an error it still
@@ -129,9 +166,12 @@ func (s *state) gather(r resolved, typed []string) (resolved, error) {
 	var broken error
 	absent := s.catalog.unlisted
 	for _, name := range typed {
-		k := key{tableKind, name}
-		switch e := s.entry(k); {
-		case !s.catalog.has(k):
+		k := tableKey(name)
+		if !s.catalog.has(k) {
+			continue
+		}
+		e := s.entry(k)
+		switch {
 		case e == nil:
 			unbuilt = append(unbuilt, k)
 		case errors.Is(e.err, ErrNoTable):
@@ -144,18 +184,21 @@ func (s *state) gather(r resolved, typed []string) (resolved, error) {
 	}
 	switch {
 	case unbuilt != nil:
-		return r, &unbuiltError{unbuilt}
-	case broken == nil && r.tables == nil:
+		return r, &unbuiltError{keys: unbuilt}
+	case broken != nil:
+		return r, broken
+	case r.tables == nil:
 		return r, absent
+	default:
+		return r, nil
 	}
-	return r, broken
 }
 
 func (s *state) resource(name string) (*Resource, error) {
 	if s.down != nil {
 		return nil, s.down
 	}
-	k := key{resourceKind, name}
+	k := resourceKey(name)
 	if s.entry(k) == nil && !s.catalog.has(k) {
 		return nil, s.catalog.unlisted
 	}
@@ -166,11 +209,12 @@ func (s *state) resource(name string) (*Resource, error) {
 	return e.resource, nil
 }
 
+// built returns an entry with its error, or an [unbuiltError].
 func (s *state) built(k key) (*entry, error) {
 	if e := s.entry(k); e != nil {
 		return e, e.err
 	}
-	return nil, &unbuiltError{[]key{k}}
+	return nil, &unbuiltError{keys: []key{k}}
 }
 
 // unbuilt returns what must be built before a request can be resolved.

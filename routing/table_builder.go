@@ -51,10 +51,6 @@ func (b *tableBuilder) sources() (records, dirs []helix.Path) {
 	), []helix.Path{helix.Path(b.segmentsDir)}
 }
 
-func viewPaths(resource string) []helix.Path {
-	return []helix.Path{layout.IdealStates.Child(resource), layout.ExternalViews.Child(resource)}
-}
-
 func (b *tableBuilder) changed(record helix.Path) {
 	if segment, ok := strings.CutPrefix(string(record), b.segmentsDir+"/"); ok {
 		b.edited[segment] = true
@@ -94,7 +90,7 @@ func (b *tableBuilder) build(s *state, now time.Time) (*entry, error) {
 	routable := make([]bool, len(t.servers))
 	for i, instance := range b.ideal.Instances {
 		t.servers[i] = s.server(instance)
-		routable[i] = t.servers[i].unfitForTables == ""
+		routable[i] = t.servers[i].whyNoTableQueries == ""
 	}
 	t.replicas = b.candidates(external, routable, now)
 	t.boundary = b.boundary(external)

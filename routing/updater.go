@@ -2,6 +2,7 @@ package routing
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -16,104 +17,127 @@ import (
 	"github.com/strand/strand/spectator"
 )
 
-// A builder makes one entry from its records.
-type builder interface {
-	// sources returns the records, and the directories of records, that it reads.
-	sources() (records, dirs []helix.Path)
-	// changed is told of each change to those records.
-	changed(record helix.Path)
-	// prepare does a bounded part of the first build's work, and reports whether
-	// that is all done.
-	prepare(snap *spectator.Snapshot) bool
-	build(s *state, now time.Time) (*entry, error)
-	// expiry returns when the entry goes out of date by itself, or the zero time.
-	expiry() time.Time
-}
-
 // An updater makes each state from the one before. It belongs to one goroutine.
 type updater struct {
 	router   *ClusterRouter
 	listener *spectator.Listener
+	// builders has one for each entry that is watched. The other maps hold only its keys.
 	builders map[key]*watched
-	readers  map[helix.Path][]key
-	dirty    map[key]bool // Those not yet read in full stay here.
+	// readers has the entries that read each record, and each directory, whose
+	// path ends in a slash here.
+	readers map[helix.Path][]key
+	// dirty has the entries that are to be built. Between two states only those
+	// are left that are still being read for the first time.
+	dirty map[key]bool
+	// expiries has when each table with a segment in its grace period is next due.
 	expiries map[key]time.Time
-}
-
-type watched struct {
-	builder
-	topic spectator.Topic
 }
 
 func newUpdater(r *ClusterRouter, listener *spectator.Listener) *updater {
 	return &updater{
-		router: r, listener: listener, builders: map[key]*watched{}, readers: map[helix.Path][]key{},
-		dirty: map[key]bool{}, expiries: map[key]time.Time{},
+		router:   r,
+		listener: listener,
+		builders: map[key]*watched{},
+		readers:  map[helix.Path][]key{},
+		dirty:    map[key]bool{},
+		expiries: map[key]time.Time{},
 	}
 }
 
+// routerTopic is what a router watches before any table is wanted.
 func routerTopic() spectator.Topic {
 	return spectator.Topics(
-		capability.Topic(), spectator.InstanceConfigs(), spectator.LiveInstances(), spectator.ClusterConfig(),
-		spectator.Names(layout.IdealStates), spectator.PropertyNames(pinot.LogicalTablesDir),
+		capability.Topic(),
+		spectator.InstanceConfigs(),
+		spectator.LiveInstances(),
+		spectator.ClusterConfig(),
+		spectator.Names(layout.IdealStates),
+		spectator.PropertyNames(pinot.LogicalTablesDir),
 	)
 }
 
-// first returns the first state in which all that is preloaded is built.
+// first starts the listener, and returns the first state in which all that is
+// preloaded is built. That takes several rounds: the catalog names the tables, a
+// logical table names its members, and a large table is prepared in batches.
 func (u *updater) first(ctx context.Context, s *state) (*state, error) {
+	if err := u.listener.Start(ctx); err != nil {
+		return nil, err
+	}
 	for {
-		if err := u.listener.Start(ctx); err != nil {
-			return nil, err
-		}
-		if s = u.next(s, u.listener.Snapshot(), demands{}, time.Now()); len(u.dirty) == 0 {
+		s = u.next(s, u.listener.Snapshot(), demands{}, time.Now())
+		if len(u.dirty) == 0 {
 			return s, nil
 		}
+		if err := u.awaitRecords(ctx); err != nil {
+			return nil, err
+		}
 	}
+}
+
+// awaitRecords returns once the records of all dirty entries have been read.
+func (u *updater) awaitRecords(ctx context.Context) error {
+	for k := range u.dirty {
+		if !u.listener.Snapshot().Has(u.builders[k].topic) {
+			_, err := u.listener.Sync(ctx)
+			return err
+		}
+	}
+	if ctx.Err() != nil {
+		return fmt.Errorf("%w: %w", helix.ErrNotReady, context.Cause(ctx))
+	}
+	return nil
 }
 
 func (u *updater) next(old *state, snap *spectator.Snapshot, d demands, now time.Time) *state {
 	s := *old
-	s.listener, s.snap, s.down, s.replaced = u.listener, snap, nil, make(chan struct{})
+	s.listener = u.listener
+	s.snap = snap
+	s.down = nil
+	s.replaced = make(chan struct{})
 	if old.gate == nil {
 		s.gate = capability.Read(snap, u.router.settings.gate...)
 	} else {
 		s.gate = old.gate.Next(snap)
 	}
-	relisted := u.apply(&s, old.snap)
+
+	relisted := u.applyChanges(&s, old.snap)
 	if relisted {
 		s.catalog = readCatalog(snap)
 	}
-	if d.assigned != nil {
+	reassigned := d.assigned != nil
+	if reassigned {
 		s.assigned = d.assigned
 	}
 	for k := range d.wanted {
 		u.watch(&s, k)
 	}
-	if relisted || d.assigned != nil {
+	if relisted || reassigned {
 		u.dropUnneeded(&s)
 	}
+
 	for k, expiry := range u.expiries {
 		if !now.Before(expiry) {
 			u.dirty[k] = true
 		}
 	}
-	if u.rebuild(&s, now) || relisted || d.assigned != nil {
+	builtLogical := u.rebuild(&s, now)
+	if builtLogical || relisted || reassigned {
 		u.preload(&s)
 	}
 	s.loading = maps.Clone(u.dirty)
 	return &s
 }
 
-// apply updates the servers and marks what must be rebuilt. It reports whether
-// the catalog must be.
-func (u *updater) apply(s *state, since *spectator.Snapshot) (relisted bool) {
+// applyChanges updates the servers, and marks the entries whose records have
+// changed. It reports whether the catalog must be read again.
+func (u *updater) applyChanges(s *state, since *spectator.Snapshot) (relisted bool) {
 	for path := range s.snap.Changes(since) {
-		split := strings.LastIndexByte(string(path), '/')
-		dir, name := path[:max(split, 0)], string(path[split+1:])
+		slash := strings.LastIndexByte(string(path), '/')
+		dir := path[:max(slash, 0)]
 		switch {
-		case dir == layout.InstanceConfigs || dir == layout.LiveInstances:
-			u.updateServer(s, name)
-		case path == layout.IdealStates || path == inStore(pinot.LogicalTablesDir) || dir == layout.ClusterConfigs:
+		case dir == layout.InstanceConfigs, dir == layout.LiveInstances:
+			u.instanceChanged(s, string(path[slash+1:]))
+		case path == layout.IdealStates, path == inStore(pinot.LogicalTablesDir), dir == layout.ClusterConfigs:
 			relisted = true
 		}
 		for _, k := range slices.Concat(u.readers[path], u.readers[dir+"/"]) {
@@ -124,83 +148,70 @@ func (u *updater) apply(s *state, since *spectator.Snapshot) (relisted bool) {
 	return relisted || since == nil
 }
 
-func (u *updater) updateServer(s *state, id string) {
-	old := s.server(id)
-	next, configured := readServer(s.snap, id)
-	next.health = old.health
-	if next == *old || !configured && old == unconfigured {
+// instanceChanged follows a change to an instance's config or live instance.
+func (u *updater) instanceChanged(s *state, instance string) {
+	if !u.updateServer(s, instance) {
 		return
 	}
-	// What we knew of a server's health ends with a restart or a move.
-	if !configured || next.unfit != old.unfit || next.Server != old.Server {
-		if old.health != nil {
-			old.health.Retire()
-		}
-		next.health = u.router.health.NewServer(id)
-	}
-	if s.servers = s.servers.Delete(id); configured {
-		s.servers = s.servers.Set(id, &next)
-	}
 	for k := range u.builders {
-		if _, holds := slices.BinarySearch(s.entry(k).instances(), id); holds {
+		if s.entry(k).involves(instance) {
 			u.dirty[k] = true
 		}
 	}
 }
 
-func (e *entry) instances() []string {
-	switch {
-	case e == nil || e.err != nil || e.logical != nil:
-		return nil
-	case e.table != nil:
-		return e.table.replicas.Instances
+// updateServer reports whether the server differs from what tables were built with.
+func (u *updater) updateServer(s *state, instance string) (changed bool) {
+	old := s.server(instance)
+	next, configured := readServer(s.snap, instance)
+	if !configured {
+		if old == unconfigured {
+			return false
+		}
+		old.health.Retire()
+		s.servers = s.servers.Delete(instance)
+		return true
 	}
-	return e.resource.states[0].replicas.Instances
+	next.health = old.health
+	if next == *old {
+		return false
+	}
+	// What we knew of a server's health ends with a restart or a move.
+	if next.whyNoQueries != old.whyNoQueries || next.Server != old.Server {
+		if old != unconfigured {
+			old.health.Retire()
+		}
+		next.health = u.router.health.NewServer(instance)
+	}
+	s.servers = s.servers.Set(instance, &next)
+	return true
 }
 
+// watch starts reading an entry's records, unless it is watched or does not exist.
 func (u *updater) watch(s *state, k key) {
 	if u.builders[k] != nil || !s.catalog.has(k) {
 		return
 	}
-	w := &watched{}
-	switch k.kind {
-	case tableKind:
-		w.builder = newTableBuilder(k.name, u.router.settings)
-	case logicalKind:
-		w.builder = logicalBuilder(k.name)
-	default:
-		w.builder = resourceBuilder{k.name, u.router.settings}
-	}
-	records, dirs := w.sources()
-	for _, path := range records {
-		w.topic = spectator.Topics(w.topic, spectator.Record(path))
-	}
-	for _, dir := range dirs {
-		w.topic = spectator.Topics(w.topic, spectator.Records(dir))
-	}
-	for _, path := range w.paths() {
+	w := newWatched(k, u.router.settings)
+	for _, path := range w.paths {
 		u.readers[path] = append(u.readers[path], k)
 	}
-	u.builders[k], u.dirty[k] = w, true
+	u.builders[k] = w
+	u.dirty[k] = true
 	u.listener.Add(w.topic)
 	u.router.wake.Fire() // Another listener may have read it already, so no change would come.
 }
 
-// paths marks each directory with a final slash.
-func (w *watched) paths() []helix.Path {
-	paths, dirs := w.sources()
-	for _, dir := range dirs {
-		paths = append(paths, dir+"/")
-	}
-	return paths
-}
-
+// drop undoes watch, and removes the entry.
 func (u *updater) drop(s *state, k key) {
 	w := u.builders[k]
 	u.listener.Remove(w.topic)
-	for _, path := range w.paths() {
-		if u.readers[path] = slices.DeleteFunc(u.readers[path], func(other key) bool { return other == k }); len(u.readers[path]) == 0 {
+	for _, path := range w.paths {
+		others := slices.DeleteFunc(u.readers[path], func(reader key) bool { return reader == k })
+		if len(others) == 0 {
 			delete(u.readers, path)
+		} else {
+			u.readers[path] = others
 		}
 	}
 	delete(u.builders, k)
@@ -209,78 +220,105 @@ func (u *updater) drop(s *state, k key) {
 	s.entries[k.kind] = s.entries[k.kind].Delete(k.name)
 }
 
+// dropUnneeded drops what no longer exists, and what the broker is no longer assigned.
 func (u *updater) dropUnneeded(s *state) {
-	needed := map[key]bool{}
-	for name := range s.assigned {
-		raw, _ := pinot.SplitTable(name)
-		tables := []string{pinot.Offline.Table(raw), pinot.Realtime.Table(raw)}
-		if e := s.entry(key{logicalKind, name}); e != nil && e.logical != nil {
-			tables = e.logical.Tables
-		}
-		needed[key{logicalKind, name}] = true
-		for _, table := range tables {
-			needed[key{tableKind, table}] = true
-		}
-	}
+	needed := s.neededForAssigned()
 	for k := range u.builders {
-		if !s.catalog.has(k) || s.assigned != nil && k.kind != resourceKind && !needed[k] {
+		unassigned := s.assigned != nil && k.kind != resourceKind && !needed[k]
+		if unassigned || !s.catalog.has(k) {
 			u.drop(s, k)
 		}
 	}
 }
 
+// neededForAssigned returns the entries that it takes to route the broker's
+// tables: both halves of a typed table, and the members of a logical one.
+func (s *state) neededForAssigned() map[key]bool {
+	needed := map[key]bool{}
+	for name := range s.assigned {
+		raw, _ := pinot.SplitTable(name)
+		tables := []string{pinot.Offline.Table(raw), pinot.Realtime.Table(raw)}
+		if e := s.entry(logicalKey(name)); e != nil && e.logical != nil {
+			tables = e.logical.Tables
+		}
+		needed[logicalKey(name)] = true
+		for _, table := range tables {
+			needed[tableKey(table)] = true
+		}
+	}
+	return needed
+}
+
 // preload watches the tables that are to be built before anyone asks.
 func (u *updater) preload(s *state) {
-	for _, name := range u.router.settings.preloaded(s) {
+	for _, name := range u.preloadedNames(s) {
 		for _, k := range s.unbuilt(&Request{Table: name}, nil) {
 			u.watch(s, k)
 		}
 	}
 }
 
-func (s *settings) preloaded(st *state) []string {
-	if s.allTables {
-		return slices.Collect(maps.Keys(st.catalog.exact))
+func (u *updater) preloadedNames(s *state) []string {
+	if u.router.settings.allTables {
+		return slices.Collect(maps.Keys(s.catalog.exact))
 	}
-	names := slices.Clone(s.tables)
-	for name := range st.assigned {
+	names := slices.Clone(u.router.settings.tables)
+	for name := range s.assigned {
 		raw, _ := pinot.SplitTable(name)
 		names = append(names, raw)
 	}
 	return names
 }
 
-// rebuild reports whether it built a logical table, whose members may be new.
-func (u *updater) rebuild(s *state, now time.Time) (logical bool) {
-	r := u.router
+// rebuild builds the dirty entries that are ready. It reports whether one was a
+// logical table, whose members may be new.
+func (u *updater) rebuild(s *state, now time.Time) (builtLogical bool) {
 	for k := range u.dirty {
-		w := u.builders[k]
-		if s.entry(k) == nil && !s.snap.Has(w.topic) {
-			continue
-		}
-		if s.entry(k) == nil && !w.prepare(s.snap) {
-			r.wake.Fire()
-			continue
-		}
-		started := time.Now()
-		e, err := w.build(s, now)
-		delete(u.dirty, k)
-		delete(u.expiries, k)
-		if err != nil {
-			e = &entry{err: err}
-			r.log.Warn("cannot route table", zap.String("resource", k.name), zap.Error(err))
-		} else if expiry := w.expiry(); !expiry.IsZero() {
-			u.expiries[k] = expiry
-		}
-		s.entries[k.kind] = s.entries[k.kind].Set(k.name, e)
-		logical = logical || k.kind == logicalKind
-		for _, h := range r.settings.hooks {
-			if h.Rebuilt != nil {
-				h.Rebuilt(r.name, k.name, time.Since(started), err)
+		if s.entry(k) == nil {
+			if ready := u.prepare(s, k); !ready {
+				continue
 			}
 		}
+		u.build(s, k, now)
+		if k.kind == logicalKind {
+			builtLogical = true
+		}
 	}
-	return logical
+	return builtLogical
+}
+
+// prepare takes an entry a step toward its first build.
+func (u *updater) prepare(s *state, k key) (ready bool) {
+	w := u.builders[k]
+	if !s.snap.Has(w.topic) {
+		return false // The snapshot that has its records will wake the loop.
+	}
+	ready = w.prepare(s.snap)
+	if !ready {
+		u.router.wake.Fire()
+	}
+	return ready
+}
+
+func (u *updater) build(s *state, k key, now time.Time) {
+	r := u.router
+	w := u.builders[k]
+	started := time.Now()
+	e, err := w.build(s, now)
+	delete(u.dirty, k)
+	delete(u.expiries, k)
+	if err != nil {
+		e = &entry{err: err}
+		r.log.Warn("cannot route table", zap.String("resource", k.name), zap.Error(err))
+	} else if expiry := w.expiry(); !expiry.IsZero() {
+		u.expiries[k] = expiry
+	}
+	s.entries[k.kind] = s.entries[k.kind].Set(k.name, e)
+	for _, h := range r.settings.hooks {
+		if h.Rebuilt != nil {
+			h.Rebuilt(r.name, k.name, time.Since(started), err)
+		}
+	}
 }
 
 // alarm fires when an entry next goes out of date by itself.
@@ -288,5 +326,6 @@ func (u *updater) alarm() <-chan time.Time {
 	if len(u.expiries) == 0 {
 		return nil
 	}
-	return time.After(time.Until(slices.MinFunc(slices.Collect(maps.Values(u.expiries)), time.Time.Compare)))
+	first := slices.MinFunc(slices.Collect(maps.Values(u.expiries)), time.Time.Compare)
+	return time.After(time.Until(first))
 }

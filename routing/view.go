@@ -127,18 +127,18 @@ func (v View) describeTable(table string) (Description, error) {
 		d.Schema = cmp.Or(d.Schema, t.schema)
 		d.Tables = append(d.Tables, TableDescription{Name: t.name, Config: &t.config, Schema: t.schema, Disabled: t.disabled, Partitions: t.partitions})
 	}
-	return d, v.blame(table, err)
+	return d, v.routeError(table, err)
 }
 
 func (v View) describeResource(name string) (Description, error) {
 	r, err := v.state.resolve(&Request{Table: name, State: AnyState}, nil)
 	if err != nil {
-		return Description{}, v.blame(name, err)
+		return Description{}, v.routeError(name, err)
 	}
 	return Description{Name: name, Tables: []TableDescription{{Name: name, Disabled: r.tables[0].disabled}}}, nil
 }
 
-func (v View) blame(table string, err error) error {
+func (v View) routeError(table string, err error) error {
 	if err == nil {
 		return nil
 	}

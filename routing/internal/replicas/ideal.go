@@ -9,18 +9,25 @@ import (
 	"slices"
 
 	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/helix/rules"
+	"github.com/strand/strand/pinot"
 )
 
-// The states of a Pinot segment's replica.
-const (
-	online    = "ONLINE"
-	consuming = "CONSUMING"
-	offline   = "OFFLINE"
-	failed    = "ERROR"
-)
+// servingStates is worked out once, since a build asks about every replica.
+var servingStates = statesThatServe(rules.NewModel(pinot.SegmentModel()))
+
+func statesThatServe(model rules.Model) []string {
+	var names []string
+	for _, state := range model.States() {
+		if model.Serves(state.Name) {
+			names = append(names, state.Name)
+		}
+	}
+	return names
+}
 
 // Serving reports whether a segment's replica in this state answers queries.
-func Serving(state string) bool { return state == online || state == consuming }
+func Serving(state string) bool { return slices.Contains(servingStates, state) }
 
 // An Ideal is a numbered ideal state. It outlasts changes to the external view.
 type Ideal struct {
@@ -125,7 +132,7 @@ func (s *Ideal) standings(external *helix.View) []standing {
 			if replica.Optional() {
 				continue
 			}
-			state := online
+			state := helix.Online
 			if !converged {
 				state = actual.State(s.Instances[replica.Server()])
 			}
@@ -136,12 +143,12 @@ func (s *Ideal) standings(external *helix.View) []standing {
 }
 
 func standingOf(state string) standing {
-	switch state {
-	case online, consuming:
+	switch {
+	case Serving(state):
 		return loaded
-	case "", offline:
+	case state == "", state == helix.Offline:
 		return pending
-	case failed:
+	case state == helix.Error:
 		return broken
 	}
 	return astray

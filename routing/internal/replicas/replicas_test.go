@@ -18,7 +18,7 @@ func TestShortcutsAgreeWithTheTable(t *testing.T) {
 		r := helix.NewRecord("t")
 		for i := range 40 {
 			for _, server := range rng.Perm(8)[:replicas[i%len(replicas)]] {
-				r.SetEntry(fmt.Sprint("s", i), fmt.Sprint(server), online)
+				r.SetEntry(fmt.Sprint("s", i), fmt.Sprint(server), helix.Online)
 			}
 		}
 		data, err := r.MarshalJSON()

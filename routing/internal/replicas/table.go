@@ -98,21 +98,25 @@ func (s *Ideal) spoiled(t *Table, standings []standing) []bool {
 
 // InState returns the table of a plain resource, whose partitions are names and
 // whose candidates are the routable replicas in a state that is accepted.
-func InState(names []string, external *helix.View, routable func(instance string) bool, accept func(state string) bool) *Table {
-	t := &Table{Names: names, Online: make([]int32, len(names))}
+func InState(
+	names []string,
+	external *helix.View,
+	routable func(instance string) bool,
+	accept func(partition, state string) bool,
+) *Table {
+	instances, numbers := numberInstances(external)
+	t := &Table{Names: names, Instances: instances, Online: make([]int32, len(names))}
 	for id := range t.Online {
 		t.Online[id] = int32(id)
 	}
-	var numbers map[string]int32
-	t.Instances, numbers = numberInstances(external)
-	for _, instance := range t.Instances {
+	for _, instance := range instances {
 		if !routable(instance) {
 			delete(numbers, instance)
 		}
 	}
 	t.fill(len(names), func(id int32) {
 		for instance, state := range external.Replicas(names[id]).All() {
-			if server, ok := numbers[instance]; ok && accept(state) {
+			if server, ok := numbers[instance]; ok && accept(names[id], state) {
 				t.candidates = append(t.candidates, candidate(server, false))
 			}
 		}

@@ -1,0 +1,106 @@
+package routing
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/helix/layout"
+	"github.com/strand/strand/pinot"
+	"github.com/strand/strand/spectator"
+)
+
+// A builder makes one entry from its records.
+type builder interface {
+	// sources returns the records, and the directories of records, that it reads.
+	sources() (records, dirs []helix.Path)
+	// changed is told of each change to those records.
+	changed(record helix.Path)
+	// prepare does a bounded part of the first build's work, and reports whether
+	// that is all done.
+	prepare(snap *spectator.Snapshot) bool
+	build(s *state, now time.Time) (*entry, error)
+	// expiry returns when the entry goes out of date by itself, or the zero time.
+	expiry() time.Time
+}
+
+// watched is a builder with its sources, in the forms that the updater needs.
+type watched struct {
+	builder
+	topic spectator.Topic
+	paths []helix.Path // A directory's ends in a slash.
+}
+
+func newWatched(k key, s *settings) *watched {
+	w := &watched{}
+	switch k.kind {
+	case tableKind:
+		w.builder = newTableBuilder(k.name, s)
+	case logicalKind:
+		w.builder = logicalBuilder(k.name)
+	default:
+		w.builder = resourceBuilder{name: k.name, settings: s}
+	}
+	records, dirs := w.sources()
+	for _, record := range records {
+		w.topic = spectator.Topics(w.topic, spectator.Record(record))
+		w.paths = append(w.paths, record)
+	}
+	for _, dir := range dirs {
+		w.topic = spectator.Topics(w.topic, spectator.Records(dir))
+		w.paths = append(w.paths, dir+"/")
+	}
+	return w
+}
+
+func viewPaths(resource string) []helix.Path {
+	return []helix.Path{layout.IdealStates.Child(resource), layout.ExternalViews.Child(resource)}
+}
+
+// readViews returns a resource's ideal state, and its external view or nil.
+func readViews(snap *spectator.Snapshot, name string) (*helix.IdealState, *helix.View, error) {
+	ideal, err := snap.IdealStates().Get(name)
+	if errors.Is(err, helix.ErrNotFound) {
+		return nil, nil, ErrNoTable
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	external, err := snap.ExternalViews().Get(name)
+	if errors.Is(err, helix.ErrNotFound) {
+		return ideal, nil, nil
+	}
+	return ideal, external, err
+}
+
+// readSchema returns nil if there is none.
+func readSchema(snap *spectator.Snapshot, table string) (*pinot.Schema, error) {
+	schema, err := readProperty(snap, pinot.SchemaPath(table), pinot.ParseSchema)
+	if errors.Is(err, helix.ErrNotFound) {
+		return nil, nil
+	}
+	return &schema, err
+}
+
+// readProperty parses a record of the property store. Its error names the znode.
+func readProperty[T any](snap *spectator.Snapshot, path helix.Path, parse func(*helix.Record) (T, error)) (T, error) {
+	record, err := snap.Property(path)
+	if err != nil {
+		var none T
+		return none, err
+	}
+	value, err := parse(record)
+	if err != nil {
+		return value, fmt.Errorf("%s: %w", znode(snap, path), err)
+	}
+	return value, nil
+}
+
+// inStore turns a path within the property store into one within the cluster.
+func inStore(property helix.Path) helix.Path { return layout.PropertyStore + "/" + property }
+
+// znode returns the whole path of a property, for an error.
+func znode(snap *spectator.Snapshot, property helix.Path) string {
+	return "/" + snap.Cluster() + "/" + string(inStore(property))
+}

@@ -1,0 +1,91 @@
+package routing
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/helix/layout"
+	"github.com/strand/strand/internal/helix/rules"
+	"github.com/strand/strand/pinot"
+	"github.com/strand/strand/routing/internal/replicas"
+	"github.com/strand/strand/spectator"
+)
+
+// A resourceBuilder builds a plain resource, from nothing each time.
+type resourceBuilder struct {
+	name     string
+	settings *settings
+}
+
+// sources has all state models, since which one is needed is known only once the
+// ideal state has been read. They are few, and all resources share their watches.
+func (b resourceBuilder) sources() (records, dirs []helix.Path) {
+	return viewPaths(b.name), []helix.Path{layout.StateModels}
+}
+
+func (resourceBuilder) prepare(*spectator.Snapshot) bool { return true }
+func (resourceBuilder) changed(helix.Path)               {}
+func (resourceBuilder) expiry() time.Time                { return time.Time{} }
+
+func (b resourceBuilder) build(s *state, _ time.Time) (*entry, error) {
+	ideal, external, err := readViews(s.snap, b.name)
+	if err != nil {
+		return nil, err
+	}
+	model, _ := s.snap.StateModels().Get(ideal.Model()) // Nil unless it can be read.
+	r := &Resource{name: b.name, names: partitionNames(ideal, external), partitionOf: b.settings.partitionOf}
+	d := &definition{
+		name:     b.name,
+		selector: pinot.Balanced,
+		custom:   b.settings.selectors[pinot.Balanced],
+		fixed:    b.settings.fixedReplica,
+	}
+	routable := func(instance string) bool { return s.server(instance).whyNoQueries == "" }
+	addTable := func(state string, accept func(partition, actual string) bool) {
+		t := &table{definition: d, disabled: !ideal.Enabled(), external: external, resource: r, state: state}
+		t.replicas = replicas.InState(r.names, external, routable, accept)
+		t.servers = s.serversOf(t.replicas.Instances)
+		r.states = append(r.states, t)
+	}
+	addTable(AnyState, rules.NewServing(ideal, model).Serves)
+	for _, state := range statesIn(external) {
+		addTable(state, func(_, actual string) bool { return actual == state })
+	}
+	addTable("", func(_, _ string) bool { return false })
+
+	// The names are sorted as text, so sorting them by length puts "db_2" before "db_10".
+	r.byNumber = slices.Clone(r.states[0].replicas.Online)
+	slices.SortStableFunc(r.byNumber, func(a, b int32) int { return cmp.Compare(len(r.names[a]), len(r.names[b])) })
+	for _, t := range r.states {
+		t.byNumber = t.replicas.Rows(r.byNumber)
+	}
+	return &entry{resource: r}, nil
+}
+
+// partitionNames returns a resource's partitions, sorted. Keys depend on their
+// number, so that must not follow the external view unless the ideal state names none.
+func partitionNames(ideal *helix.IdealState, external *helix.View) []string {
+	names := ideal.Partitions()
+	if len(names) > 0 {
+		return names
+	}
+	for name := range external.All() {
+		names = append(names, name)
+	}
+	return names
+}
+
+// statesIn returns each state that some replica of a view is in.
+func statesIn(view *helix.View) []string {
+	var states []string
+	for _, replicas := range view.All() {
+		for _, state := range replicas.All() {
+			if state != "" && !slices.Contains(states, state) {
+				states = append(states, state)
+			}
+		}
+	}
+	return states
+}
