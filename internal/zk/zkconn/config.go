@@ -15,14 +15,14 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/go-zookeeper/zk"
 	"go.uber.org/zap"
+
+	"github.com/strand/strand/internal/zk/zkwire"
 )
 
 const (
 	defaultPort           = "2181"
 	defaultSessionTimeout = 30 * time.Second
-	defaultMaxPacket      = 1<<20 - 1 // the server's default jute.maxbuffer
 	defaultMaxReply       = 64 << 20
 
 	minSessionTimeout = 10 * time.Millisecond
@@ -31,10 +31,7 @@ const (
 )
 
 // ACL grants permissions on a node to an identity.
-type ACL struct {
-	Perms      int32
-	Scheme, ID string
-}
+type ACL = zkwire.ACL
 
 // Config says how to reach an ensemble. Only Connect is required.
 type Config struct {
@@ -65,11 +62,11 @@ type Config struct {
 
 func (c Config) withDefaults() Config {
 	c.SessionTimeout = cmp.Or(c.SessionTimeout, defaultSessionTimeout)
-	c.MaxPacket = cmp.Or(c.MaxPacket, defaultMaxPacket)
+	c.MaxPacket = cmp.Or(c.MaxPacket, zkwire.MaxPacket)
 	c.MaxReply = cmp.Or(c.MaxReply, max(defaultMaxReply, 2*c.MaxPacket))
 	c.ACL = slices.Clone(c.ACL)
 	if len(c.ACL) == 0 {
-		c.ACL = []ACL{{Perms: zk.PermAll, Scheme: "world", ID: "anyone"}}
+		c.ACL = zkwire.OpenACL()
 	}
 	if c.Dial == nil {
 		c.Dial = dialAny
@@ -83,7 +80,8 @@ func (c Config) withDefaults() Config {
 func (c Config) validate() error {
 	switch {
 	case c.SessionTimeout < minSessionTimeout || c.SessionTimeout > maxSessionTimeout:
-		return fmt.Errorf("session timeout %v is not between %v and %v", c.SessionTimeout, minSessionTimeout, maxSessionTimeout)
+		return fmt.Errorf("session timeout %v is not between %v and %v",
+			c.SessionTimeout, minSessionTimeout, maxSessionTimeout)
 	case c.MaxPacket < 0 || c.MaxPacket > maxMaxPacket:
 		return fmt.Errorf("packet limit %d is not between 1 and %d", c.MaxPacket, maxMaxPacket)
 	case c.MaxReply < c.MaxPacket:
@@ -94,8 +92,8 @@ func (c Config) validate() error {
 		return fmt.Errorf("user %q has a colon", c.User)
 	}
 	for _, acl := range c.ACL {
-		if acl.Scheme == "" || acl.Perms&^zk.PermAll != 0 {
-			return fmt.Errorf("ACL %+v needs a scheme and permissions from 0 to %d", acl, zk.PermAll)
+		if acl.Scheme == "" || acl.Perms&^zkwire.PermAll != 0 {
+			return fmt.Errorf("ACL %+v needs a scheme and permissions from 0 to %d", acl, zkwire.PermAll)
 		}
 	}
 	return nil
@@ -106,39 +104,39 @@ type ensemble struct {
 	cfg     Config
 	servers []string
 	root    chroot
-	acl     []zk.ACL
 
 	multiRead multiReadSupport
 }
 
 func newEnsemble(cfg Config) (*ensemble, error) {
-	e := &ensemble{cfg: cfg.withDefaults()}
-	err := e.cfg.validate()
-	if err != nil {
+	cfg = cfg.withDefaults()
+	if err := cfg.validate(); err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrInvalid, err)
 	}
-	if e.servers, e.root, err = parseConnect(cfg.Connect); err != nil {
+	servers, root, err := parseConnect(cfg.Connect)
+	if err != nil {
 		return nil, fmt.Errorf("connect string %q: %w", cfg.Connect, err)
 	}
-	for _, acl := range e.cfg.ACL {
-		e.acl = append(e.acl, zk.ACL(acl))
-	}
-	return e, nil
+	return &ensemble{cfg: cfg, servers: servers, root: root}, nil
 }
 
 func parseConnect(connect string) (servers []string, root chroot, err error) {
 	if strings.Contains(connect, "://") {
 		return nil, "", fmt.Errorf("%w: want host:port, not a URL", ErrInvalid)
 	}
-	list, dir, _ := strings.Cut(strings.TrimSpace(strings.TrimPrefix(connect, "\ufeff")), "/")
-	if dir = strings.TrimSuffix(dir, "/"); dir != "" {
+	// A string that was read from a file may come with a byte order mark and a line end.
+	connect = strings.TrimSpace(strings.TrimPrefix(connect, "\ufeff"))
+	list, dir, _ := strings.Cut(connect, "/")
+	dir = strings.TrimSuffix(dir, "/")
+	if dir != "" {
 		root = chroot("/" + dir)
 		if err := checkPath(string(root)); err != nil {
 			return nil, "", err
 		}
 	}
 	for item := range strings.SplitSeq(list, ",") {
-		if item = strings.TrimSpace(item); item == "" {
+		item = strings.TrimSpace(item)
+		if item == "" {
 			continue
 		}
 		server, err := parseServer(item)

@@ -2,191 +2,146 @@ package zkconn
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"net"
-	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/cenkalti/backoff/v4"
 
 	"github.com/strand/strand/internal/concur"
+	"github.com/strand/strand/internal/zk/zkdriver"
+	"github.com/strand/strand/internal/zk/zkwire"
 )
 
-// A dialer is the client's host list and dial function for one session. It
-// chooses the server, sets the pace, and refuses once the session is over.
-// Apart from wire and parked, it belongs to the client's connecting goroutine.
+// A dialer makes the connections of one session. It sets their pace, and gives the
+// session up if the ensemble has been rebuilt. Apart from lastUsable, it belongs to the
+// one goroutine that calls dial and disconnected.
 type dialer struct {
 	session *Session
-	wire    atomic.Pointer[wire] // nil between connections
-	parked  chan struct{}        // closed when the client has been told to stop dialing
-	park    func()
 
-	servers  []string
-	next     int
-	attempts int // since the last connection that worked
-	pace     backoff.BackOff
+	lastUsable atomic.Pointer[zkdriver.Conn] // the newest connection that was fit to hand out
+	attempts   int                           // since the end of such a connection
+	pace       backoff.BackOff
 
-	refusedSince time.Time
-	takesNew     map[string]bool // servers that gave a new session after refusing ours
+	refusedSince time.Time       // the first refusal since a handshake last succeeded
+	grantsNew    map[string]bool // servers that have granted a new session since then
 }
 
 func newDialer(s *Session) *dialer {
-	d := &dialer{session: s, parked: make(chan struct{}), pace: concur.NewBackoff(), takesNew: map[string]bool{}}
-	d.park = sync.OnceFunc(func() { close(d.parked) })
-	return d
+	return &dialer{session: s, pace: concur.NewBackoff(), grantsNew: map[string]bool{}}
 }
 
-// Init takes the names as they are, shuffled by the client: each dial resolves them anew.
-func (d *dialer) Init(servers []string) error {
-	d.servers = servers
-	return nil
-}
-
-func (d *dialer) Len() int { return len(d.servers) }
-
-func (d *dialer) Connected() {
-	d.refusedSince = time.Time{}
-	clear(d.takesNew)
-}
-
-// Next reports the end of a pass only once the session is over. That report
-// costs a fixed second, but is the one place where the client notices Close.
-func (d *dialer) Next() (server string, retryStart bool) {
-	d.next = (d.next + 1) % len(d.servers)
-	over := d.session.ctx.Err() != nil
-	if over {
-		d.park()
-	}
-	return d.servers[d.next], over
-}
-
-func (d *dialer) dial(_, server string, _ time.Duration) (net.Conn, error) {
+// dial connects to server, after a pause if every server has just been tried.
+func (d *dialer) dial(server string) (net.Conn, time.Time, error) {
 	s := d.session
-	if d.attempts > 0 && d.attempts%len(d.servers) == 0 {
-		// A restarted server waits one timeout for us, so a pause must be well short of that.
-		_ = concur.Sleep(s.ctx, min(d.pace.NextBackOff(), s.Timeout()/8+rand.N(s.Timeout()/8)))
+	passEnded := d.attempts > 0 && d.attempts%len(s.link.servers) == 0
+	if passEnded {
+		_ = concur.Sleep(s.ctx, d.nextPause()) // The session's end is checked below.
 	}
 	d.attempts++
 	if s.ctx.Err() != nil {
-		return nil, context.Cause(s.ctx)
+		return nil, time.Time{}, context.Cause(s.ctx)
 	}
-	conn, err := d.open(server)
+	deadline := d.handshakeDeadline()
+	socket, err := s.link.open(s.ctx, server, deadline)
 	if err != nil {
-		delete(d.takesNew, server)
+		delete(d.grantsNew, server)
 		if s.ctx.Err() == nil {
 			s.link.failed(err)
 		}
-		return nil, err
 	}
-	w := newWire(s, server, conn)
-	d.wire.Store(w)
-	return w, nil
+	return socket, deadline, err
 }
 
-// open connects to server, and leaves a deadline on the socket for the
-// handshake: the client would wait on a silent server for over six timeouts.
-func (d *dialer) open(server string) (net.Conn, error) {
-	s, cfg := d.session, d.session.link.cfg
-	patience := s.Timeout() / time.Duration(max(len(d.servers), 2))
+// nextPause backs off, but stays under a quarter of the session timeout: a restarted
+// server waits only one timeout for the session to return.
+func (d *dialer) nextPause() time.Duration {
+	eighth := d.session.Timeout() / 8
+	return min(d.pace.NextBackOff(), eighth+rand.N(eighth))
+}
+
+// handshakeDeadline gives one server its share of the session timeout, so that a
+// silent one leaves time to resume the session on the others.
+func (d *dialer) handshakeDeadline() time.Time {
+	s := d.session
+	share := s.Timeout() / time.Duration(max(len(s.link.servers), 2))
 	if s.ID() == 0 {
-		patience = max(patience, time.Second) // there is no session to lose yet
+		share = max(share, time.Second) // There is no session to lose yet.
 	}
-	deadline := time.Now().Add(patience)
-	ctx, cancel := context.WithDeadline(s.ctx, deadline)
-	defer cancel()
-	conn, err := cfg.Dial(ctx, "tcp", server)
-	if err != nil {
-		return nil, err
-	}
-	if cfg.TLS != nil {
-		secure := tls.Client(conn, tlsFor(cfg.TLS, server))
-		if err := secure.HandshakeContext(ctx); err != nil {
-			_ = conn.Close()
-			return nil, fmt.Errorf("TLS handshake with %s: %w", server, err)
-		}
-		conn = abruptTLS{secure}
-	}
-	_ = conn.SetDeadline(deadline) // a broken socket fails the first read too
-	return conn, nil
+	return time.Now().Add(share)
 }
 
 // disconnected deals with the end of a connection, whether or not its handshake succeeded.
-func (d *dialer) disconnected() {
-	s, w := d.session, d.wire.Swap(nil)
-	if w == nil {
-		return
-	}
-	w.fail(net.ErrClosed) // the client leaves the socket open after an expiry
+func (d *dialer) disconnected(conn *zkdriver.Conn) {
+	s := d.session
 	if s.ctx.Err() != nil {
 		return
 	}
-	if w.proven.Load() {
+	if conn == d.lastUsable.Load() {
 		d.attempts = 0
 		d.pace.Reset()
 	}
-	cause := context.Cause(w.ctx)
-	s.link.failed(fmt.Errorf("server %s: %w", w.server, cause))
-	if s.ID() != 0 && errors.Is(cause, errRefused) {
-		d.refused(w.server)
+	if conn.HadSession() {
+		d.refusedSince = time.Time{}
+		clear(d.grantsNew)
+	}
+	s.link.failed(fmt.Errorf("server %s: %w", conn.Server(), conn.Err()))
+	if s.ID() != 0 && errors.Is(conn.Err(), zkdriver.ErrRefused) {
+		d.refused(conn.Server())
 	}
 }
 
-// refused detects a rebuilt ensemble, which hangs up on a client whose zxid is
-// ahead of its own and never says that the session expired. A server without a
-// quorum hangs up too, but on everyone.
+// refused detects a rebuilt ensemble, which hangs up on a client whose zxid is ahead of
+// its own, and never says that the session expired. A server without a quorum hangs up
+// too, but on everyone. So after a timeout of refusals it asks for a new session, and
+// gives ours up if a server grants that and then refuses ours once more.
 func (d *dialer) refused(server string) {
 	switch {
 	case d.refusedSince.IsZero():
 		d.refusedSince = time.Now()
-	case d.takesNew[server]:
+	case d.grantsNew[server]:
 		d.session.end(ErrExpired)
 	case time.Since(d.refusedSince) >= d.session.Timeout():
-		d.takesNew[server] = d.probe(server)
+		d.grantsNew[server] = d.probe(server)
 	}
 }
 
 // probe reports whether server grants a new session.
 func (d *dialer) probe(server string) bool {
-	conn, err := d.open(server)
+	s := d.session
+	deadline := d.handshakeDeadline()
+	socket, err := s.link.open(s.ctx, server, deadline)
 	if err != nil {
 		return false
 	}
-	hangUp := func() { _ = conn.Close() }
-	defer hangUp()
-	defer context.AfterFunc(d.session.ctx, hangUp)()
-	return grantsSession(conn, d.session.Timeout())
-}
+	defer socket.Close()
+	stop := context.AfterFunc(s.ctx, func() { _ = socket.Close() })
+	defer stop()
+	_ = socket.SetDeadline(deadline) // A broken socket fails the exchange too.
 
-func tlsFor(cfg *tls.Config, server string) *tls.Config {
-	if cfg.ServerName == "" {
-		cfg = cfg.Clone()
-		cfg.ServerName, _, _ = net.SplitHostPort(server)
-	}
-	return cfg
-}
-
-// abruptTLS closes without the farewell alert, which can block for five seconds on a stalled peer.
-type abruptTLS struct{ *tls.Conn }
-
-func (c abruptTLS) Close() error { return c.NetConn().Close() }
-
-// dialAny tries a name's addresses in random order. In the resolver's order, one
-// server that accepts connections but does not serve would hide all the others.
-func dialAny(ctx context.Context, network, address string) (conn net.Conn, err error) {
-	host, port, err := net.SplitHostPort(address)
+	request := zkwire.ConnectRequest{Timeout: s.Timeout(), Password: make([]byte, zkwire.PasswordSize)}
+	packet, err := exchange(socket, request.Encode())
 	if err != nil {
+		return false
+	}
+	response, ok := zkwire.ParseConnectResponse(packet)
+	if !ok || response.Session == 0 {
+		return false
+	}
+	const xid = 1
+	// If closing it fails, the empty session just times out.
+	_, _ = exchange(socket, zkwire.Buffer{}.Int(xid).Int(int32(zkwire.OpClose)))
+	return true
+}
+
+// exchange sends one packet and returns the next, which must be short.
+func exchange(socket io.ReadWriter, request zkwire.Buffer) ([]byte, error) {
+	if _, err := socket.Write(zkwire.Buffer{}.Bytes(request)); err != nil {
 		return nil, err
 	}
-	ips, err := net.DefaultResolver.LookupHost(ctx, host)
-	for _, i := range rand.Perm(len(ips)) {
-		conn, err = new(net.Dialer).DialContext(ctx, network, net.JoinHostPort(ips[i], port))
-		if err == nil || ctx.Err() != nil {
-			break
-		}
-	}
-	return conn, err
+	return zkwire.ReadPacket(socket, zkwire.MaxConnectResponse)
 }

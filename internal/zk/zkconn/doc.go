@@ -21,8 +21,7 @@
 //     caller. Changes made during an outage are replayed, but that may take
 //     until after SessionResumed, and a node that came and went leaves no event.
 //
-// The package wraps github.com/go-zookeeper/zk and repairs its defects from
-// outside, through the dialer, the host list and the socket. The repairs rely
-// on details of v1.0.4, and each has a test. The socket also carries multi-reads,
-// which the driver lacks. SASL is not supported.
+// This package decides: how fast to dial, when a connection is fit for use, when to
+// give a session up, and what an error means. Package zkdriver carries the requests.
+// SASL is not supported.
 package zkconn

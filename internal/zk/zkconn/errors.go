@@ -5,11 +5,9 @@ import (
 	"fmt"
 	"strconv"
 
-	"github.com/go-zookeeper/zk"
-
-	"github.com/strand/strand/internal/zk/zkwire"
-
 	"github.com/strand/strand/internal/lifecycle"
+	"github.com/strand/strand/internal/zk/zkdriver"
+	"github.com/strand/strand/internal/zk/zkwire"
 )
 
 // Calls wrap these errors with the operation and the path.
@@ -50,8 +48,12 @@ func (e *MultiError) Unwrap() error { return e.Err }
 
 // callError is formatted only when read: a missing node is an everyday answer.
 type callError struct {
-	op, path string
-	err      error
+	verb, path string
+	err        error
+}
+
+func failedTo(verb, path string, err error) error {
+	return &callError{verb: verb, path: path, err: err}
 }
 
 func (e *callError) Error() string {
@@ -59,71 +61,58 @@ func (e *callError) Error() string {
 	if checkPath(path) != nil {
 		path = strconv.Quote(path)
 	}
-	return e.op + " " + path + ": " + e.err.Error()
+	return e.verb + " " + path + ": " + e.err.Error()
 }
 
 func (e *callError) Unwrap() error { return e.err }
 
-var clientErrors = map[error]error{
-	zk.ErrNoNode:                  ErrNotFound,
-	zk.ErrNodeExists:              ErrExists,
-	zk.ErrBadVersion:              ErrConflict,
-	zk.ErrNotEmpty:                ErrNotEmpty,
-	zk.ErrNoAuth:                  ErrDenied,
-	zk.ErrAuthFailed:              fmt.Errorf("%w: authentication failed", ErrDenied),
-	zk.ErrInvalidACL:              fmt.Errorf("%w: the server rejects the ACL", ErrInvalid),
-	zk.ErrNoChildrenForEphemerals: fmt.Errorf("%w: an ephemeral node cannot have children", ErrInvalid),
-	zk.ErrBadArguments:            ErrInvalid,
-	zk.ErrInvalidPath:             ErrInvalid,
-	zk.ErrShortBuffer:             ErrTooLarge,
-	zk.ErrSessionExpired:          ErrExpired,
-	zk.ErrSessionMoved:            ErrDisconnected,
-	zk.ErrConnectionClosed:        ErrDisconnected,
-	zk.ErrClosing:                 ErrDisconnected,
-	zk.ErrNoServer:                ErrDisconnected,
+// codeErrors says what each of ZooKeeper's codes means to a caller.
+var codeErrors = map[zkwire.Code]error{
+	zkwire.NoNode:     ErrNotFound,
+	zkwire.NodeExists: ErrExists,
+	zkwire.BadVersion: ErrConflict,
+	zkwire.NotEmpty:   ErrNotEmpty,
+
+	zkwire.NoAuth:        ErrDenied,
+	zkwire.AuthFailed:    fmt.Errorf("%w: authentication failed", ErrDenied),
+	zkwire.AuthRequired:  fmt.Errorf("%w: the server requires authentication", ErrDenied),
+	zkwire.QuotaExceeded: fmt.Errorf("%w: quota exceeded", ErrDenied),
+
+	zkwire.BadArguments:            ErrInvalid,
+	zkwire.InvalidACL:              fmt.Errorf("%w: the server rejects the ACL", ErrInvalid),
+	zkwire.NoChildrenForEphemerals: fmt.Errorf("%w: an ephemeral node cannot have children", ErrInvalid),
+
+	zkwire.ConnectionLoss:   ErrDisconnected,
+	zkwire.SessionMoved:     ErrDisconnected,
+	zkwire.OperationTimeout: fmt.Errorf("%w: the server timed the request out", ErrDisconnected),
+	zkwire.NotReadOnly:      fmt.Errorf("%w: the server is read-only", ErrDisconnected),
+	zkwire.Throttled:        fmt.Errorf("%w: the server throttled the request", ErrDisconnected),
+
+	zkwire.SessionExpired: ErrExpired,
+	zkwire.UnknownSession: ErrExpired,
+
+	zkwire.SystemError:      errors.New("system error in ZooKeeper"),
+	zkwire.MarshallingError: errors.New("the server could not decode the request"),
+	zkwire.Unimplemented:    fmt.Errorf("%w by this ZooKeeper server", errors.ErrUnsupported),
 }
 
-// serverErrors are the codes that the client reports only as text, and those of the
-// requests that we send past it.
-var serverErrors = map[zkwire.Code]error{
-	-1:   errors.New("system error in ZooKeeper"),
-	-4:   ErrDisconnected,
-	-5:   errors.New("the server could not decode the request"),
-	-6:   fmt.Errorf("%w by this ZooKeeper server", errors.ErrUnsupported),
-	-7:   fmt.Errorf("%w: the server timed the request out", ErrDisconnected),
-	-12:  ErrExpired,
-	-101: ErrNotFound,
-	-102: ErrDenied,
-	-112: ErrExpired,
-	-118: ErrDisconnected, // The session has moved to another server.
-	-119: fmt.Errorf("%w: the server is read-only", ErrDisconnected),
-	-124: fmt.Errorf("%w: the server requires authentication", ErrDenied),
-	-125: fmt.Errorf("%w: quota exceeded", ErrDenied),
-	-127: fmt.Errorf("%w: the server throttled the request", ErrDisconnected),
-
-	codeReplyTooLarge: fmt.Errorf("%w: the reply is over the limit", ErrTooLarge),
-}
-
+// errorOf returns the meaning of a code other than OK.
 func errorOf(code zkwire.Code) error {
-	if err, known := serverErrors[code]; known || code == zkwire.OK {
+	if err, known := codeErrors[code]; known {
 		return err
 	}
-	return fmt.Errorf("ZooKeeper error code %d", code)
+	return code
 }
 
-// translate turns an error of the client into one of ours.
+// translate turns the error of a call on a connection into one of this package's.
 func translate(err error) error {
-	if err == nil {
-		return nil
+	if code, ok := errors.AsType[zkwire.Code](err); ok {
+		return errorOf(code)
 	}
-	if ours, ok := clientErrors[err]; ok {
-		return ours
+	if errors.Is(err, zkdriver.ErrTooLarge) || errors.Is(err, zkdriver.ErrReplyTooLarge) {
+		return fmt.Errorf("%w: %w", ErrTooLarge, err)
 	}
-	var code zkwire.Code
-	if _, unscanned := fmt.Sscanf(err.Error(), "unknown error: %d", &code); unscanned != nil {
-		return err
-	}
-	return errorOf(code)
+	return err
 }
 
 // Ignore returns err, or nil if it is the harmless one.

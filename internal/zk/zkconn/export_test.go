@@ -1,7 +1,4 @@
 package zkconn
 
-// HoldCall acts as a call whose goroutine has not yet reached the client.
-func (s *Session) HoldCall() (release func()) {
-	s.slots.take(nil, nil)
-	return s.slots.release
-}
+// Abort acts as if the link had met a fault that no new session can mend.
+func (l *Link) Abort(fault error) { l.abort(fault) }

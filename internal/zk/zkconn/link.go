@@ -1,7 +1,6 @@
 package zkconn
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -12,15 +11,17 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/strand/strand/internal/concur"
+	"github.com/strand/strand/internal/lifecycle"
+	"github.com/strand/strand/internal/zk/zkdriver"
 )
 
 // A Link keeps one session up, and replaces it when it ends.
 type Link struct {
 	*ensemble
-	ctx     context.Context
-	cancel  context.CancelCauseFunc
-	start   sync.Once
-	running sync.WaitGroup
+	life *lifecycle.Life
+	// ctx ends with life, or when the link aborts. Its cause is or wraps ErrClosed.
+	ctx    context.Context
+	cancel context.CancelCauseFunc
 
 	view atomic.Pointer[view]
 	// order is held to replace the view or to emit an event, so that both have
@@ -30,32 +31,38 @@ type Link struct {
 	subscribersMu sync.Mutex
 	subscribers   []*func(Event) // copied on write
 
-	failureLog, clientLog throttle
+	failureLog, driverLog throttle
 }
 
 // A view is a link's state at one moment. A connected view lasts exactly as long as its connection.
 type view struct {
 	Status
-	session  *Session
-	replaced chan struct{}
+	session  *Session       // set while connected or suspended
+	conn     *zkdriver.Conn // set while connected
+	replaced chan struct{}  // closed when a newer view has taken its place
 }
 
+// serves reports whether s can take a call.
 func (v *view) serves(s *Session) bool {
 	return v.State == Connected && v.session == s && s.ctx.Err() == nil
 }
 
-// NewLink validates cfg. It does no I/O and starts nothing.
+// NewLink validates cfg, and the version of the driver that the program was built with.
+// It does no I/O and starts nothing.
 func NewLink(cfg Config) (*Link, error) {
 	e, err := newEnsemble(cfg)
 	if err != nil {
+		return nil, err
+	}
+	if err := zkdriver.Verify(); err != nil {
 		return nil, err
 	}
 	return newLink(e), nil
 }
 
 func newLink(e *ensemble) *Link {
-	l := &Link{ensemble: e}
-	l.ctx, l.cancel = context.WithCancelCause(context.Background())
+	l := &Link{ensemble: e, life: lifecycle.New()}
+	l.ctx, l.cancel = context.WithCancelCause(l.life.Context())
 	l.view.Store(&view{Status: Status{Since: time.Now()}, replaced: make(chan struct{})})
 	return l
 }
@@ -72,21 +79,30 @@ func (l *Link) Status() Status { return l.view.Load().Status }
 // Connected waits for a connected session. The first call starts the link,
 // which keeps trying after ctx has ended.
 func (l *Link) Connected(ctx context.Context) (*Session, error) {
-	l.start.Do(func() { l.running.Go(l.run) })
+	l.start()
 	for {
 		v := l.view.Load()
 		if l.ctx.Err() != nil {
-			return nil, fmt.Errorf("connect to %s: %w", l.cfg.Connect, ErrClosed)
+			return nil, fmt.Errorf("connect to %s: %w", l.cfg.Connect, context.Cause(l.ctx))
 		}
 		if v.serves(v.session) {
 			return v.session, nil
 		}
 		select {
 		case <-v.replaced:
+		case <-l.ctx.Done():
 		case <-ctx.Done():
 			return nil, l.unreachable(ctx)
 		}
 	}
+}
+
+func (l *Link) start() {
+	// Starting never waits, and fails only once the link is closed, which l.ctx tells too.
+	_ = l.life.Start(l.ctx, func(context.Context) error {
+		l.life.Go(func(context.Context) { l.run() })
+		return nil
+	})
 }
 
 // unreachable explains a wait for a connection that ended with ctx.
@@ -107,7 +123,8 @@ func (l *Link) Subscribe(f func(Event)) (cancel func()) {
 	return func() {
 		l.subscribersMu.Lock()
 		defer l.subscribersMu.Unlock()
-		l.subscribers = slices.DeleteFunc(slices.Clone(l.subscribers), func(g *func(Event)) bool { return g == &f })
+		isOurs := func(subscriber *func(Event)) bool { return subscriber == &f }
+		l.subscribers = slices.DeleteFunc(slices.Clone(l.subscribers), isOurs)
 	}
 }
 
@@ -115,15 +132,29 @@ func (l *Link) Subscribe(f func(Event)) (cancel func()) {
 // most, if the server is silent. Ephemeral nodes go at once if the session is
 // connected, and else when it times out.
 func (l *Link) Close() error {
-	l.cancel(ErrClosed)
-	l.start.Do(func() { l.enter(Closed, nil, nil) })
-	l.running.Wait()
-	return nil
+	return l.life.Close(func() error {
+		l.enter(Closed) // A link that never ran has not said so yet.
+		return nil
+	})
 }
 
+// abort closes the link because of a fault that a new session would meet again. Every
+// later call fails with an error that tells of it, and so does the status.
+func (l *Link) abort(fault error) {
+	l.order.Lock()
+	defer l.order.Unlock()
+	if l.ctx.Err() != nil {
+		return
+	}
+	l.cfg.Log.Error("giving up on ZooKeeper", zap.Error(fault))
+	l.cancel(fmt.Errorf("%w: %w", ErrClosed, fault))
+	l.publish(transition{state: Closed, err: fault})
+}
+
+// run keeps one session after another, until the link is closed.
 func (l *Link) run() {
-	defer l.enter(Closed, nil, nil)
-	l.enter(Connecting, nil, nil)
+	defer l.enter(Closed)
+	l.enter(Connecting)
 	pace := concur.NewBackoff()
 	for l.ctx.Err() == nil {
 		began := time.Now()
@@ -135,107 +166,5 @@ func (l *Link) run() {
 		}
 		// Sessions that die young must not become a storm.
 		_ = concur.Sleep(l.ctx, min(pace.NextBackOff(), l.cfg.SessionTimeout/8))
-	}
-}
-
-func (l *Link) enter(state State, s *Session, err error) {
-	l.order.Lock()
-	defer l.order.Unlock()
-	l.publish(state, s, err)
-}
-
-// connected makes s usable, unless its wire w has broken meanwhile.
-func (l *Link) connected(s *Session, w *wire) {
-	l.order.Lock()
-	defer l.order.Unlock()
-	if w.ctx.Err() != nil || s.ctx.Err() != nil {
-		return
-	}
-	kind := SessionResumed
-	if !s.started.Swap(true) {
-		kind = SessionStarted
-	}
-	l.cfg.Log.Info(kind.String(), sessionField(s), zap.String("server", w.server), zap.Duration("timeout", s.Timeout()))
-	l.publish(Connected, s, nil)
-	l.emit(Event{Kind: kind, Session: s})
-}
-
-// failed records a lost connection or a failed attempt to get one.
-func (l *Link) failed(err error) {
-	l.order.Lock()
-	defer l.order.Unlock()
-	v := l.view.Load()
-	if v.State == Connected {
-		l.cfg.Log.Warn("session suspended", sessionField(v.session), zap.Error(err))
-		l.publish(Suspended, v.session, err)
-		l.emit(Event{Kind: SessionSuspended, Session: v.session})
-		return
-	}
-	if l.failureLog.allow() {
-		l.cfg.Log.Warn("cannot connect to ZooKeeper", zap.Error(err))
-	}
-	if v.Err == nil || v.Err.Error() != err.Error() {
-		l.publish(v.State, v.session, err)
-	}
-}
-
-func (l *Link) ended(s *Session) {
-	l.order.Lock()
-	defer l.order.Unlock()
-	if !s.started.Load() {
-		return
-	}
-	if l.ctx.Err() != nil {
-		l.cfg.Log.Info("session closed", sessionField(s))
-		l.publish(Closed, nil, nil)
-	} else {
-		l.cfg.Log.Warn("session expired", sessionField(s))
-		l.publish(Connecting, nil, ErrExpired)
-	}
-	l.emit(Event{Kind: SessionEnded, Session: s})
-}
-
-// fired passes a watch event on, unless its session is over.
-func (l *Link) fired(e Event) {
-	l.order.Lock()
-	defer l.order.Unlock()
-	if e.Session.ctx.Err() == nil {
-		l.emit(e)
-	}
-}
-
-// publish replaces the view. The caller holds l.order.
-func (l *Link) publish(state State, s *Session, err error) {
-	old := l.view.Load()
-	if old.State == Closed {
-		return
-	}
-	status := Status{State: state, Since: old.Since, Sessions: old.Sessions, Err: cmp.Or(err, old.Err)}
-	if state != old.State {
-		status.Since = time.Now()
-	}
-	if s != nil {
-		status.Session = s.ID()
-		if s != old.session {
-			status.Sessions++
-		}
-	}
-	l.view.Store(&view{Status: status, session: s, replaced: make(chan struct{})})
-	if l.cfg.OnStatus != nil {
-		l.cfg.OnStatus(status)
-	}
-	close(old.replaced)
-}
-
-// emit calls the subscribers. The caller holds l.order.
-func (l *Link) emit(e Event) {
-	if e.Path == "" && l.cfg.OnSession != nil {
-		l.cfg.OnSession(e.Kind, e.Kind == SessionEnded && l.view.Load().State != Closed)
-	}
-	l.subscribersMu.Lock()
-	subscribers := l.subscribers
-	l.subscribersMu.Unlock()
-	for _, f := range subscribers {
-		(*f)(e)
 	}
 }

@@ -27,14 +27,10 @@ func (t *throttle) allow() bool {
 	return true
 }
 
-// clientLogger takes the client's messages, which would go to the standard
-// logger. They mostly repeat what the link reports itself, so they are for debugging.
-type clientLogger struct{ session *Session }
-
-func (c clientLogger) Printf(format string, args ...any) {
-	l := c.session.link
-	if c.session.ctx.Err() == nil && l.clientLog.allow() {
-		l.cfg.Log.Debug("ZooKeeper client message", zap.String("text", fmt.Sprintf(format, args...)))
+// logDriverMessage logs for debugging only, as such messages mostly repeat what the link reports itself.
+func (s *Session) logDriverMessage(format string, args ...any) {
+	if s.ctx.Err() == nil && s.link.driverLog.allow() {
+		s.link.cfg.Log.Debug("ZooKeeper client message", zap.String("text", fmt.Sprintf(format, args...)))
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/strand/strand/internal/concur"
+	"github.com/strand/strand/internal/zk/zkdriver"
 	"github.com/strand/strand/internal/zk/zkwire"
 )
 
@@ -19,8 +20,9 @@ type Read struct {
 // multiReadSupport is what is known of whether an ensemble has multi-read, which
 // came with ZooKeeper 3.6.
 type multiReadSupport struct {
-	worked, absent atomic.Bool
-	hangUps        atomic.Int32
+	worked  atomic.Bool  // one was answered
+	absent  atomic.Bool  // no more are to be sent
+	hangUps atomic.Int32 // connections that ended with one unanswered, before any worked
 }
 
 // An older server says "unimplemented" and hangs up, and the hanging up may be all
@@ -40,8 +42,9 @@ func (s *Session) GetMany(ctx context.Context, paths []string) []Read {
 	}
 	// Single reads get past whatever made the batch fail, or tell of it.
 	reads := make([]Read, len(paths))
-	_ = concur.ForEach(len(paths), maxInFlight, func(i int) error {
-		reads[i].Data, reads[i].Stat, reads[i].Err = s.Get(ctx, paths[i])
+	_ = concur.ForEach(len(paths), zkdriver.MaxInFlight, func(i int) error {
+		data, stat, err := s.Get(ctx, paths[i])
+		reads[i] = Read{Data: data, Stat: stat, Err: err}
 		return nil
 	})
 	return reads
@@ -53,56 +56,75 @@ func (s *Session) multiRead(ctx context.Context, paths []string) ([]Read, error)
 		if err := checkPath(path); err != nil {
 			return nil, err
 		}
-		request = request.MultiHeader(zkwire.OpGetData, zkwire.SystemError).Text(s.link.root.add(path)).Bool(false)
+		const noOutcome, watch = -1, false
+		request = request.MultiHeader(zkwire.OpGetData, noOutcome).Text(s.link.root.add(path)).Bool(watch)
 	}
 	request = request.MultiEnd()
-	if err := s.checkSize(requestHeader + len(request)); err != nil {
+	if err := s.link.checkSize(zkwire.RequestHeaderSize + len(request)); err != nil {
 		return nil, err
 	}
 	var reply []byte
-	if err := s.call(ctx, func() (err error) {
-		w := s.dialer.wire.Load()
-		if w == nil || !w.proven.Load() {
-			return ErrDisconnected
-		}
-		reply, err = w.ask(zkwire.OpMultiRead, request)
-		s.noteMultiRead(w, err)
+	err := s.call(ctx, func(conn *zkdriver.Conn) (err error) {
+		reply, err = conn.Request(ctx, zkwire.OpMultiRead, request)
+		s.learnFromMultiRead(conn, err)
 		return err
-	}); err != nil {
+	})
+	if err != nil {
 		return nil, err
 	}
 	return parseReads(reply, paths)
 }
 
-// noteMultiRead learns from an attempt on w.
-func (s *Session) noteMultiRead(w *wire, err error) {
-	known := &s.link.multiRead
-	if err == nil {
-		known.worked.Store(true)
+// learnFromMultiRead updates what is known of the ensemble with the outcome of an attempt on conn.
+func (s *Session) learnFromMultiRead(conn *zkdriver.Conn, err error) {
+	support := &s.link.multiRead
+	hungUp := errors.Is(err, zkwire.ConnectionLoss) && conn.Err() != nil && s.ctx.Err() == nil
+	switch {
+	case err == nil:
+		support.worked.Store(true)
+	case errors.Is(err, zkwire.Unimplemented):
+		s.link.stopBatching()
+	case hungUp && !support.worked.Load():
+		s.countHangUp(conn)
+	}
+}
+
+// countHangUp counts a connection once, however many multi-reads were lost with it.
+func (s *Session) countHangUp(conn *zkdriver.Conn) {
+	previous := s.lostBatchOn.Swap(conn)
+	if previous == conn {
 		return
 	}
-	hungUp := errors.Is(err, ErrDisconnected) && s.ctx.Err() == nil && !known.worked.Load() && !w.asks.lost.Swap(true)
-	old := errors.Is(err, errors.ErrUnsupported) || hungUp && known.hangUps.Add(1) >= hangUpsOfAnOldServer
-	if old && !known.absent.Swap(true) {
-		s.link.cfg.Log.Info("the server seems older than ZooKeeper 3.6; reading one node at a time")
+	hangUps := s.link.multiRead.hangUps.Add(1)
+	if hangUps >= hangUpsOfAnOldServer {
+		s.link.stopBatching()
+	}
+}
+
+func (e *ensemble) stopBatching() {
+	alreadyStopped := e.multiRead.absent.Swap(true)
+	if !alreadyStopped {
+		e.cfg.Log.Info("the server seems older than ZooKeeper 3.6; reading one node at a time")
 	}
 }
 
 func parseReads(reply []byte, paths []string) ([]Read, error) {
-	reads, r := make([]Read, 0, len(paths)), zkwire.NewReader(reply)
-	for op, more := r.MultiHeader(); more && len(reads) < len(paths); op, more = r.MultiHeader() {
-		if op == zkwire.OpError {
-			reads = append(reads, Read{Err: &callError{"get", paths[len(reads)], errorOf(zkwire.Code(r.Int()))}})
-			continue
+	reads := make([]Read, len(paths))
+	r := zkwire.NewReader(reply)
+	for i, path := range paths {
+		op, more := r.MultiHeader()
+		switch {
+		case !more:
+			return nil, zkdriver.ErrNotZooKeeper
+		case op == zkwire.OpError:
+			reads[i].Err = failedTo("get", path, errorOf(zkwire.Code(r.Int())))
+		default:
+			reads[i].Data = r.Bytes()
+			reads[i].Stat = r.Stat()
 		}
-		data, s := r.Bytes(), r.Stat()
-		reads = append(reads, Read{Data: data, Stat: Stat{
-			Czxid: s.Czxid, Mzxid: s.Mzxid, Pzxid: s.Pzxid, Ctime: s.Ctime, Mtime: s.Mtime,
-			Version: s.Version, NumChildren: s.NumChildren, DataLength: s.DataLength, Owner: s.Owner,
-		}})
 	}
-	if r.Short() || len(reads) != len(paths) {
-		return nil, errNotZooKeeper
+	if r.Short() {
+		return nil, zkdriver.ErrNotZooKeeper
 	}
 	return reads, nil
 }

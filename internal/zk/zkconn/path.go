@@ -3,9 +3,10 @@ package zkconn
 import (
 	"fmt"
 	"strings"
+	"unicode"
 )
 
-// checkPath applies the server's rules, which are stricter than the client's.
+// checkPath applies the server's rules for a path.
 func checkPath(path string) error {
 	if path == "/" {
 		return nil
@@ -20,18 +21,24 @@ func checkPath(path string) error {
 		}
 	}
 	for _, r := range rest {
-		// Java checks UTF-16 units, so its ban on surrogates covers all above U+FFFF.
-		// Bad UTF-8 decodes to U+FFFD, which is banned too.
-		if r < 0x20 || (r >= 0x7f && r <= 0x9f) || (r >= 0xd800 && r <= 0xf8ff) || r >= 0xfff0 {
+		if isForbidden(r) {
 			return fmt.Errorf("%w: a path cannot have the character %U", ErrInvalid, r)
 		}
 	}
 	return nil
 }
 
+// isForbidden reports whether ZooKeeper bans r from paths. Java checks UTF-16 units, so its ban on
+// surrogates covers all above U+FFFF. Bad UTF-8 decodes to U+FFFD, which is banned too.
+func isForbidden(r rune) bool {
+	surrogateOrPrivate := 0xd800 <= r && r <= 0xf8ff
+	return unicode.IsControl(r) || surrogateOrPrivate || r >= 0xfff0
+}
+
 // A chroot is the prefix of every path on the server: empty, or a path other than "/".
 type chroot string
 
+// add returns the path on the server.
 func (c chroot) add(path string) string {
 	if c != "" && path == "/" {
 		return string(c)
@@ -39,6 +46,15 @@ func (c chroot) add(path string) string {
 	return string(c) + path
 }
 
+// growth returns how much longer add makes path.
+func (c chroot) growth(path string) int {
+	if c != "" && path == "/" {
+		return len(c) - len(path)
+	}
+	return len(c)
+}
+
+// strip undoes add.
 func (c chroot) strip(path string) string {
 	if path == string(c) {
 		return "/"

@@ -26,11 +26,7 @@ func Retry(ctx context.Context, src Source, f func(*Session) error) error {
 			return err
 		}
 		err = f(s)
-		expired := errors.Is(err, ErrExpired) && s.ctx.Err() != nil
-		if !expired && !errors.Is(err, ErrDisconnected) {
-			return err
-		}
-		if expired && src == Source(s) {
+		if !worthRetrying(err, s, src) {
 			return err
 		}
 		if pace == nil {
@@ -40,4 +36,15 @@ func Retry(ctx context.Context, src Source, f func(*Session) error) error {
 			return fmt.Errorf("%w: %w", err, stop)
 		}
 	}
+}
+
+// worthRetrying reports whether another attempt can mend err, the outcome of one on s.
+func worthRetrying(err error, s *Session, src Source) bool {
+	// If s lives on, then the expiry was that of some other session that the attempt used.
+	expired := errors.Is(err, ErrExpired) && s.ctx.Err() != nil
+	if expired {
+		hasNextSession := src != Source(s)
+		return hasNextSession
+	}
+	return errors.Is(err, ErrDisconnected)
 }

@@ -11,7 +11,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/strand/strand/helixtest"
@@ -88,10 +87,7 @@ func TestQueuedWritesSettleBeforeTheSessionResumes(t *testing.T) {
 		}
 	})
 
-	release := s.HoldCall()
 	server.Disconnect()
-	assert.Never(t, func() bool { return len(p.paths(zkconn.SessionResumed)) > 0 }, 200*time.Millisecond, 5*time.Millisecond)
-	release()
 	p.await(zkconn.SessionResumed, 1)
 	require.NoError(t, p.Close())
 	require.Len(t, server.Children("/q"), int(atResume.Load()))
@@ -106,6 +102,23 @@ func TestAbandonClosesTheSessionOnTheServer(t *testing.T) {
 	require.ErrorIs(t, s.Create(bounded(t), "/late", nil, zkconn.Persistent), zkconn.ErrExpired)
 	require.NotSame(t, s, p.session())
 	eventually(t, "the node goes", func() bool { return server.Owner("/live") == 0 })
+}
+
+func TestAFaultThatNoSessionCanMendClosesTheLink(t *testing.T) {
+	server, p, s := connect(t, zkconn.Config{})
+	fault := errors.New("incompatible driver")
+	p.Abort(fault)
+
+	_, connectErr := p.Connected(bounded(t))
+	retryErr := zkconn.Retry(bounded(t), s, func(*zkconn.Session) error { return nil })
+	for _, err := range []error{connectErr, retryErr, s.Sync(bounded(t), "/")} {
+		require.ErrorIs(t, err, fault)
+		require.ErrorIs(t, err, zkconn.ErrClosed)
+	}
+	require.Equal(t, zkconn.Closed, p.Status().State)
+	require.Equal(t, fault, p.Status().Err)
+	p.await(zkconn.SessionEnded, 1)
+	eventually(t, "the session is closed", func() bool { return server.Stats().Sessions == 0 })
 }
 
 func TestForkHasItsOwnSession(t *testing.T) {

@@ -9,6 +9,8 @@ import (
 	"sync"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/strand/strand/internal/zk/zkdriver"
 )
 
 const (
@@ -21,45 +23,48 @@ const (
 // It writes nothing if node exists.
 func EnsurePath(ctx context.Context, src Source, node string) error {
 	if err := checkPath(node); err != nil {
-		return &callError{"create", node, err}
+		return failedTo("create", node, err)
 	}
-	return contend(ctx, src, ErrNotFound, func(s *Session) error {
+	return retryRace(ctx, src, ErrNotFound, func(s *Session) error {
 		return s.ensure(ctx, node, s.link.root.add(node))
 	})
 }
 
-// ensure creates full, a path on the server, on the way to node.
-func (s *Session) ensure(ctx context.Context, node, full string) error {
-	send := func(request func() error) error {
-		return s.send(ctx, "create", node, requestHeader+s.link.size(CreateOp(node, nil, Persistent)), func(string) error {
-			return request()
-		})
-	}
-	err := send(func() error { return statReader.request(s.client, full, false, new(answer)) })
+// ensure creates serverPath and its missing parents, which may lie above the chroot.
+// Errors name node, which is what the caller asked for.
+func (s *Session) ensure(ctx context.Context, node, serverPath string) error {
+	op := CreateOp(node, nil, Persistent)
+	err := s.writeAlone(ctx, op, func(conn *zkdriver.Conn, _ string) error {
+		_, err := conn.Stat(ctx, serverPath, false)
+		return err
+	})
 	if errors.Is(err, ErrDenied) {
-		return nil // only a node that exists has an ACL
+		return nil // Only a node that exists has an ACL.
 	}
-	if !errors.Is(err, ErrNotFound) || full == "/" {
+	if !errors.Is(err, ErrNotFound) || serverPath == "/" {
 		return err
 	}
-	if err := s.ensure(ctx, node, path.Dir(full)); err != nil {
+	if err := s.ensure(ctx, node, path.Dir(serverPath)); err != nil {
 		return err
 	}
-	return Ignore(send(func() error {
-		_, err := s.client.Create(full, nil, int32(Persistent), s.link.acl)
-		return err
-	}), ErrExists)
+	err = s.writeAlone(ctx, op, func(conn *zkdriver.Conn, _ string) error {
+		return conn.Create(ctx, serverPath, nil, int32(Persistent))
+	})
+	return Ignore(err, ErrExists)
 }
 
 // DeleteTree deletes node and all below it. What is already gone is no error.
 func DeleteTree(ctx context.Context, src Source, node string) error {
 	if node == "/" {
-		return &callError{"delete", node, fmt.Errorf("%w: the root cannot be deleted", ErrInvalid)}
+		return failedTo("delete", node, fmt.Errorf("%w: the root cannot be deleted", ErrInvalid))
 	}
-	return contend(ctx, src, ErrNotEmpty, func(s *Session) error { return s.deleteLevel(ctx, []string{node}) })
+	return retryRace(ctx, src, ErrNotEmpty, func(s *Session) error {
+		return s.deleteLevel(ctx, []string{node})
+	})
 }
 
-// deleteLevel tries each node as a leaf, which most are, and clears the others out together.
+// deleteLevel deletes some subtrees. It tries each node as a leaf, which most are. The
+// children of all the others form the next level, and once that is gone they are leaves too.
 func (s *Session) deleteLevel(ctx context.Context, nodes []string) error {
 	if len(nodes) == 0 {
 		return nil
@@ -68,7 +73,7 @@ func (s *Session) deleteLevel(ctx context.Context, nodes []string) error {
 		mu             sync.Mutex
 		parents, below []string
 	)
-	err := pipeline(ctx, nodes, func(ctx context.Context, node string) error {
+	err := forEachNode(ctx, nodes, func(ctx context.Context, node string) error {
 		if err := s.Delete(ctx, node, AnyVersion); !errors.Is(err, ErrNotEmpty) {
 			return Ignore(err, ErrNotFound)
 		}
@@ -88,22 +93,24 @@ func (s *Session) deleteLevel(ctx context.Context, nodes []string) error {
 	if err := s.deleteLevel(ctx, below); err != nil {
 		return err
 	}
-	return pipeline(ctx, parents, func(ctx context.Context, node string) error {
+	return forEachNode(ctx, parents, func(ctx context.Context, node string) error {
 		return Ignore(s.Delete(ctx, node, AnyVersion), ErrNotFound)
 	})
 }
 
-// contend is Retry, and starts over a few times when f loses a race with the error lost.
-func contend(ctx context.Context, src Source, lost error, f func(*Session) error) (err error) {
+// retryRace is Retry, and starts over a few times when f fails with lostRace.
+func retryRace(ctx context.Context, src Source, lostRace error, f func(*Session) error) (err error) {
 	for range treeAttempts {
-		if err = Retry(ctx, src, f); !errors.Is(err, lost) {
+		err = Retry(ctx, src, f)
+		if !errors.Is(err, lostRace) {
 			break
 		}
 	}
 	return err
 }
 
-func pipeline(ctx context.Context, nodes []string, f func(context.Context, string) error) error {
+// forEachNode calls f for several nodes at once. The first error ends the context of the rest.
+func forEachNode(ctx context.Context, nodes []string, f func(context.Context, string) error) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(treeInFlight)
 	for _, node := range nodes {

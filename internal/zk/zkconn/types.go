@@ -3,7 +3,7 @@ package zkconn
 import (
 	"time"
 
-	"github.com/go-zookeeper/zk"
+	"github.com/strand/strand/internal/zk/zkwire"
 )
 
 // State is where a link stands.
@@ -48,8 +48,14 @@ const (
 
 func (k EventKind) String() string {
 	return [...]string{
-		"node created", "node deleted", "node changed", "children changed",
-		"session suspended", "session resumed", "session started", "session ended",
+		NodeCreated:      "node created",
+		NodeDeleted:      "node deleted",
+		NodeChanged:      "node changed",
+		ChildrenChanged:  "children changed",
+		SessionSuspended: "session suspended",
+		SessionResumed:   "session resumed",
+		SessionStarted:   "session started",
+		SessionEnded:     "session ended",
 	}[k]
 }
 
@@ -62,33 +68,16 @@ type Event struct {
 }
 
 // Stat is a node's metadata. Zxids and versions of different sessions cannot be compared.
-type Stat struct {
-	Czxid, Mzxid, Pzxid              int64
-	Ctime, Mtime                     int64 // Unix milliseconds
-	Version, NumChildren, DataLength int32
-	Owner                            int64 // the session of an ephemeral node, else 0
-}
-
-func statOf(s *zk.Stat) Stat {
-	if s == nil {
-		return Stat{}
-	}
-	return Stat{
-		Czxid: s.Czxid, Mzxid: s.Mzxid, Pzxid: s.Pzxid,
-		Ctime: s.Ctime, Mtime: s.Mtime,
-		Version: s.Version, NumChildren: s.NumChildren, DataLength: s.DataLength,
-		Owner: s.EphemeralOwner,
-	}
-}
+type Stat = zkwire.Stat
 
 // AnyVersion makes a write unconditional.
-const AnyVersion = -1
+const AnyVersion = zkwire.AnyVersion
 
 // Mode says how long a node lives.
 type Mode int32
 
 // The modes of a node.
 const (
-	Persistent Mode = zk.FlagPersistent
-	Ephemeral  Mode = zk.FlagEphemeral // until its session ends
+	Persistent Mode = 0
+	Ephemeral  Mode = zkwire.Ephemeral // until its session ends
 )

@@ -1,120 +1,110 @@
 package zkconn
 
 import (
-	"bytes"
 	"context"
 	"fmt"
-	"slices"
 
-	"github.com/go-zookeeper/zk"
-)
-
-const (
-	requestHeader = 8 // xid and opcode
-	multiHeader   = 9 // before each operation, and after the last
-)
-
-type opKind string
-
-const (
-	createOp opKind = "create"
-	setOp    opKind = "set"
-	deleteOp opKind = "delete"
-	checkOp  opKind = "check"
+	"github.com/strand/strand/internal/zk/zkdriver"
+	"github.com/strand/strand/internal/zk/zkwire"
 )
 
 // An Op is one step of a transaction.
 type Op struct {
-	kind    opKind
-	path    string
-	data    []byte
-	version int32
-	mode    Mode
+	write zkwire.Write // its path lacks the chroot
 }
 
 // CreateOp creates a node.
 func CreateOp(path string, data []byte, mode Mode) Op {
-	return Op{kind: createOp, path: path, data: data, mode: mode}
+	return Op{write: zkwire.Write{Op: zkwire.OpCreate, Path: path, Data: data, Flags: int32(mode)}}
 }
 
 // SetOp replaces a node's data.
 func SetOp(path string, data []byte, version int32) Op {
-	return Op{kind: setOp, path: path, data: data, version: version}
+	return Op{write: zkwire.Write{Op: zkwire.OpSetData, Path: path, Data: data, Version: version}}
 }
 
 // DeleteOp deletes a node.
-func DeleteOp(path string, version int32) Op { return Op{kind: deleteOp, path: path, version: version} }
+func DeleteOp(path string, version int32) Op {
+	return Op{write: zkwire.Write{Op: zkwire.OpDelete, Path: path, Version: version}}
+}
 
 // CheckOp requires that a node exists, at the given version.
-func CheckOp(path string, version int32) Op { return Op{kind: checkOp, path: path, version: version} }
+func CheckOp(path string, version int32) Op {
+	return Op{write: zkwire.Write{Op: zkwire.OpCheck, Path: path, Version: version}}
+}
+
+func (op Op) verb() string {
+	switch op.write.Op {
+	case zkwire.OpCreate:
+		return "create"
+	case zkwire.OpSetData:
+		return "set"
+	case zkwire.OpDelete:
+		return "delete"
+	default:
+		return "check"
+	}
+}
+
+// failed wraps err with op's verb and path.
+func (op Op) failed(err error) error { return failedTo(op.verb(), op.write.Path, err) }
 
 func (op Op) validate() error {
-	if op.mode != Persistent && op.mode != Ephemeral {
-		return fmt.Errorf("%w: unknown mode %d", ErrInvalid, op.mode)
+	if mode := Mode(op.write.Flags); mode != Persistent && mode != Ephemeral {
+		return fmt.Errorf("%w: unknown mode %d", ErrInvalid, mode)
 	}
-	return checkPath(op.path)
+	return checkPath(op.write.Path)
 }
 
-// size is op's encoded length. Strings and lists have a length prefix; numbers have four bytes.
+// onServer returns op as the server is to get it.
+func (e *ensemble) onServer(op Op) zkwire.Write {
+	write := op.write
+	write.Path = e.root.add(write.Path)
+	return write
+}
+
+// size returns op's encoded length without any header.
 func (e *ensemble) size(op Op) int {
-	n := lengthSize + len(e.root.add(op.path)) + 4
-	if op.kind == createOp || op.kind == setOp {
-		n += lengthSize + len(op.data)
-	}
-	if op.kind == createOp {
-		n += lengthSize
-		for _, acl := range e.acl {
-			n += 4 + lengthSize + len(acl.Scheme) + lengthSize + len(acl.ID)
-		}
-	}
-	return n
+	return op.write.Size(e.cfg.ACL) + e.root.growth(op.write.Path)
 }
 
-// write sends op alone. The client encodes data late, maybe after the caller
-// has given up and reused it, so every write works on a copy.
-func (s *Session) write(ctx context.Context, op Op, request func(path string, data []byte) error) error {
+// writeAlone checks op, and has request send it outside a transaction.
+func (s *Session) writeAlone(ctx context.Context, op Op, request nodeRequest) error {
 	if err := op.validate(); err != nil {
-		return &callError{string(op.kind), op.path, err}
+		return op.failed(err)
 	}
-	data := bytes.Clone(op.data)
-	return s.send(ctx, string(op.kind), op.path, requestHeader+s.link.size(op), func(full string) error {
-		return request(full, data)
-	})
+	return s.callOn(ctx, op.verb(), op.write.Path, zkwire.RequestHeaderSize+s.link.size(op), request)
 }
 
 // Create creates a node under an existing parent, with the configured ACL.
 func (s *Session) Create(ctx context.Context, path string, data []byte, mode Mode) error {
-	return s.write(ctx, CreateOp(path, data, mode), func(full string, data []byte) error {
-		_, err := s.client.Create(full, data, int32(mode), s.link.acl)
-		return err
+	return s.writeAlone(ctx, CreateOp(path, data, mode), func(conn *zkdriver.Conn, serverPath string) error {
+		return conn.Create(ctx, serverPath, data, int32(mode))
 	})
 }
 
 // Set replaces a node's data, if the node is at the given version.
-func (s *Session) Set(ctx context.Context, path string, data []byte, version int32) (Stat, error) {
-	var stat *zk.Stat
-	err := s.write(ctx, SetOp(path, data, version), func(full string, data []byte) (err error) {
-		stat, err = s.client.Set(full, data, version)
+func (s *Session) Set(ctx context.Context, path string, data []byte, version int32) (stat Stat, err error) {
+	err = s.writeAlone(ctx, SetOp(path, data, version), func(conn *zkdriver.Conn, serverPath string) error {
+		stat, err = conn.Set(ctx, serverPath, data, version)
 		return err
 	})
-	if err != nil {
-		return Stat{}, err
-	}
-	return statOf(stat), nil
+	return stat, err
 }
 
 // Delete deletes a node without children, if it is at the given version.
 func (s *Session) Delete(ctx context.Context, path string, version int32) error {
-	return s.write(ctx, DeleteOp(path, version), func(full string, _ []byte) error {
-		return s.client.Delete(full, version)
+	return s.writeAlone(ctx, DeleteOp(path, version), func(conn *zkdriver.Conn, serverPath string) error {
+		return conn.Delete(ctx, serverPath, version)
 	})
 }
 
 // Fits returns how many leading ops fit in one Multi. It is 0 if the first alone is too large.
 func (s *Session) Fits(ops ...Op) int {
-	packet := requestHeader + multiHeader
+	size := zkwire.EmptyMultiSize
 	for i, op := range ops {
-		if packet += multiHeader + s.link.size(op); packet > s.link.cfg.MaxPacket {
+		size += zkwire.MultiHeaderSize + s.link.size(op)
+		if size > s.link.cfg.MaxPacket {
 			return i
 		}
 	}
@@ -122,61 +112,33 @@ func (s *Session) Fits(ops ...Op) int {
 }
 
 // Multi applies all of ops or none. It returns a Stat for each, filled in for
-// sets only. If one operation is to blame, the error is a *MultiError; for a
+// sets only. If one operation is at fault, the error is a *MultiError; for a
 // transaction that is too large, that is the first one that does not fit.
 func (s *Session) Multi(ctx context.Context, ops ...Op) ([]Stat, error) {
 	if len(ops) == 0 {
 		return nil, nil
 	}
-	blame := func(i int, err error) error {
-		return &MultiError{Index: i, Err: &callError{string(ops[i].kind), ops[i].path, err}}
-	}
-	// The client checks nothing here, and can panic on a transaction larger than its buffer.
-	requests := make([]any, len(ops))
-	packet := requestHeader + multiHeader
+	multi := s.driver.NewMulti(len(ops))
 	for i, op := range ops {
 		if err := op.validate(); err != nil {
-			return nil, blame(i, err)
+			return nil, &MultiError{Index: i, Err: op.failed(err)}
 		}
-		packet += multiHeader + s.link.size(op)
-		if err := s.checkSize(packet); err != nil {
-			return nil, blame(i, err)
+		multi.Add(s.link.onServer(op))
+		if err := s.link.checkSize(multi.Size()); err != nil {
+			return nil, &MultiError{Index: i, Err: op.failed(err)}
 		}
-		requests[i] = s.link.request(op)
 	}
 
-	var results []zk.MultiResponse
-	err := s.call(ctx, func() (err error) {
-		if results, err = s.client.Multi(requests...); len(results) == len(requests) {
-			return nil // the results tell more than err does
-		}
+	var result zkdriver.MultiResult
+	err := s.call(ctx, func(conn *zkdriver.Conn) (err error) {
+		result, err = conn.Commit(ctx, multi)
 		return err
 	})
 	if err != nil {
-		return nil, &callError{"transaction on", ops[0].path, err}
+		return nil, failedTo("transaction on", ops[0].write.Path, err)
 	}
-	// Operations before the culprit show no error, and those after it a meaningless one.
-	if i := slices.IndexFunc(results, func(r zk.MultiResponse) bool { return r.Error != nil }); i >= 0 {
-		return nil, blame(i, translate(results[i].Error))
+	if result.Refusal != nil {
+		return nil, &MultiError{Index: result.Refused, Err: ops[result.Refused].failed(translate(result.Refusal))}
 	}
-	stats := make([]Stat, len(results))
-	for i, r := range results {
-		stats[i] = statOf(r.Stat)
-	}
-	return stats, nil
-}
-
-// request returns op in the form that the client's Multi takes.
-func (e *ensemble) request(op Op) any {
-	path, data := e.root.add(op.path), bytes.Clone(op.data)
-	switch op.kind {
-	case createOp:
-		return &zk.CreateRequest{Path: path, Data: data, Acl: e.acl, Flags: int32(op.mode)}
-	case setOp:
-		return &zk.SetDataRequest{Path: path, Data: data, Version: op.version}
-	case deleteOp:
-		return &zk.DeleteRequest{Path: path, Version: op.version}
-	default:
-		return &zk.CheckVersionRequest{Path: path, Version: op.version}
-	}
+	return result.Stats, nil
 }

@@ -38,7 +38,8 @@ func (r *Reader) Len() int { return len(r.rest) }
 
 func (r *Reader) take(n int) []byte {
 	if n < 0 || n > len(r.rest) {
-		r.rest, r.short = nil, true
+		r.rest = nil
+		r.short = true
 		return nil
 	}
 	taken := r.rest[:n:n]
@@ -48,18 +49,20 @@ func (r *Reader) take(n int) []byte {
 
 // Int reads a 32-bit integer.
 func (r *Reader) Int() int32 {
-	if b := r.take(4); !r.short {
-		return int32(binary.BigEndian.Uint32(b))
+	b := r.take(4)
+	if r.short {
+		return 0
 	}
-	return 0
+	return int32(binary.BigEndian.Uint32(b))
 }
 
 // Long reads a 64-bit integer.
 func (r *Reader) Long() int64 {
-	if b := r.take(8); !r.short {
-		return int64(binary.BigEndian.Uint64(b))
+	b := r.take(8)
+	if r.short {
+		return 0
 	}
-	return 0
+	return int64(binary.BigEndian.Uint64(b))
 }
 
 // Bool reads one byte.
@@ -70,10 +73,11 @@ func (r *Reader) Bool() bool {
 
 // Bytes reads a byte string, which shares the packet's memory.
 func (r *Reader) Bytes() []byte {
-	if n := r.Int(); n != -1 {
-		return r.take(int(n))
+	length := r.Int()
+	if length == -1 {
+		return nil
 	}
-	return nil
+	return r.take(int(length))
 }
 
 // Text reads a string.
@@ -90,16 +94,25 @@ func (r *Reader) ACL() []ACL {
 // Stat reads a node's metadata.
 func (r *Reader) Stat() Stat {
 	return Stat{
-		Czxid: r.Long(), Mzxid: r.Long(), Ctime: r.Long(), Mtime: r.Long(),
-		Version: r.Int(), Cversion: r.Int(), Aversion: r.Int(),
-		Owner: r.Long(), DataLength: r.Int(), NumChildren: r.Int(), Pzxid: r.Long(),
+		Czxid:       r.Long(),
+		Mzxid:       r.Long(),
+		Ctime:       r.Long(),
+		Mtime:       r.Long(),
+		Version:     r.Int(),
+		Cversion:    r.Int(),
+		Aversion:    r.Int(),
+		Owner:       r.Long(),
+		DataLength:  r.Int(),
+		NumChildren: r.Int(),
+		Pzxid:       r.Long(),
 	}
 }
 
 // MultiHeader reads what precedes each operation or result of a multi. After the last, more is false.
 func (r *Reader) MultiHeader() (op Op, more bool) {
-	op, done := Op(r.Int()), r.Bool()
-	r.Int()
+	op = Op(r.Int())
+	done := r.Bool()
+	r.Int() // an error code, which the body of a failed result repeats
 	return op, !done && !r.short
 }
 

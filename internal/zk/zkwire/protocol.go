@@ -1,6 +1,8 @@
 // Package zkwire is the vocabulary and byte encoding of ZooKeeper's client protocol.
 package zkwire
 
+import "strconv"
+
 // MaxPacket is the largest packet that a server accepts by default (jute.maxbuffer).
 const MaxPacket = 1<<20 - 1
 
@@ -26,29 +28,41 @@ const (
 	OpMultiRead    Op = 22
 	OpAuth         Op = 100
 	OpSetWatches   Op = 101
+	OpSetWatches2  Op = 105
 	OpClose        Op = -11
 	OpError        Op = -1
 )
 
-// A Code is the outcome of a request.
+// A Code is the outcome of a request. Any but OK can be used as an error.
 type Code int32
+
+func (c Code) Error() string { return "ZooKeeper error code " + strconv.Itoa(int(c)) }
 
 // Outcomes. NotTried is given to the operations of a multi after the one that failed.
 const (
 	OK                      Code = 0
 	SystemError             Code = -1
 	NotTried                Code = -2
+	ConnectionLoss          Code = -4
 	MarshallingError        Code = -5
 	Unimplemented           Code = -6
+	OperationTimeout        Code = -7
 	BadArguments            Code = -8
+	UnknownSession          Code = -12
 	NoNode                  Code = -101
 	NoAuth                  Code = -102
 	BadVersion              Code = -103
 	NoChildrenForEphemerals Code = -108
 	NodeExists              Code = -110
 	NotEmpty                Code = -111
+	SessionExpired          Code = -112
 	InvalidACL              Code = -114
 	AuthFailed              Code = -115
+	SessionMoved            Code = -118
+	NotReadOnly             Code = -119
+	AuthRequired            Code = -124
+	QuotaExceeded           Code = -125
+	Throttled               Code = -127
 )
 
 // An EventType says what happened to a watched node.
@@ -103,9 +117,10 @@ func OpenACL() []ACL { return []ACL{{Perms: PermAll, Scheme: "world", ID: "anyon
 
 // Stat is a node's metadata, in wire order.
 type Stat struct {
-	Czxid, Mzxid, Ctime, Mtime  int64
-	Version, Cversion, Aversion int32
-	Owner                       int64
+	Czxid, Mzxid                int64 // the transactions that created the node and last set its data
+	Ctime, Mtime                int64 // their times, in Unix milliseconds
+	Version, Cversion, Aversion int32 // changes so far to the data, the children and the ACL
+	Owner                       int64 // the session of an ephemeral node, else 0
 	DataLength, NumChildren     int32
-	Pzxid                       int64
+	Pzxid                       int64 // the transaction that last added or removed a child
 }

@@ -1,0 +1,111 @@
+// Package zkdriver is the shim around github.com/go-zookeeper/zk, here called the driver.
+// No other part of the library imports it, and none of its types leave this package.
+//
+// A [Client] is the driver confined to one session, and a [Conn] is one connection of that
+// session. The driver is not forked. The shim repairs it from outside, through four seams:
+// the host list, the dialer, the event callback, and a socket that edits the packets
+// passing through. It leaves every decision to its owner, package zkconn.
+//
+// # Defects and repairs
+//
+// A test named here is in this package, or in zkconn's where it says so.
+//
+// Sessions:
+//
+//   - Defect: after an expiry the driver takes a new session in silence, and sends its
+//     queued requests under that.
+//     Repair: the socket sees the expiry in the handshake, and the dialer refuses from then on.
+//     Test: zkconn.TestQueuedWritesDieWithTheirSession.
+//   - Defect: a request whose caller was told of a lost connection may still be queued,
+//     and goes out on the next one.
+//     Repair: [Client.Accept] waits for every earlier call.
+//     Test: TestAcceptWaitsForEarlierCalls, zkconn.TestQueuedWritesSettleBeforeTheSessionResumes.
+//   - Defect: the socket is left open after an expiry.
+//     Repair: the client closes it.
+//     Test: TestExpiryClosesTheSocketAndEndsTheSession.
+//   - Defect: the granted session timeout cannot be asked for, nor when the server was last heard.
+//     Repair: the socket notes both.
+//     Test: zkconn.TestTimeoutIsTheNegotiatedOne, zkconn.TestPingsCountAsHeard.
+//   - Defect: Close waits for a server that is silent or absent, and leaves goroutines behind.
+//     Repair: [Client.Stop] picks the moment for it, closes the socket, and waits for them.
+//     Test: zkconn.TestCloseDoesNotWaitForTheServer, zkconn.TestCloseRacesWithConnecting.
+//
+// Connecting:
+//
+//   - Defect: names are resolved once. One bad name fails them all, and TLS is left without
+//     a name to verify.
+//     Repair: the host list passes names through to the owner's dialer.
+//     Test: zkconn.TestNameIsResolvedAtEachDial, zkconn.TestMutualTLS.
+//   - Defect: each pass over the servers ends in a pause of exactly one second.
+//     Repair: the host list hides the end of a pass, so the owner's dialer sets the pace.
+//     Test: zkconn.TestDialsBackOffAtOurOwnPace.
+//   - Defect: a server that accepts and then says nothing holds the driver for over six
+//     session timeouts.
+//     Repair: the socket ignores the driver's read deadlines, and keeps the dialer's.
+//     Test: zkconn.TestSilentHandshakeGetsItsShareOfTheTimeout.
+//   - Defect: no event says why a handshake failed, so a rebuilt ensemble, which hangs up on
+//     the old session, is dialed for ever.
+//     Repair: [Conn.Err] gives the cause, from which the owner can tell.
+//     Test: zkconn.TestRebuiltEnsembleGetsANewSession, zkconn.TestAnotherKindOfServerIsNamed.
+//   - Defect: a write error while credentials are being sent again deadlocks the driver.
+//     Repair: the socket reports success and closes, so that the reader fails instead.
+//     Test: zkconn.TestWriteErrorWhileResendingCredentials.
+//   - Defect: credentials are kept only after a successful call, and once more after each.
+//     Repair: [Conn.Authenticate] passes them on until that succeeds, and never again.
+//     Test: TestCredentialsAreSentOnceOnEachConnection.
+//   - Defect: every failed dial is written to the standard logger.
+//     Repair: messages go to the owner.
+//     Test: zkconn.TestOutageDoesNotFloodTheLog.
+//
+// Watches:
+//
+//   - Defect: the event channel holds six events and drops the rest.
+//     Repair: events are taken from the callback alone.
+//     Test: zkconn.TestMegabytesOfWatchesSurviveABusyReconnect.
+//   - Defect: watches are restored from the newest zxid seen, so a busy or repeated reconnect
+//     loses events for good.
+//     Repair: the socket pins that zxid at the session's first reconnect.
+//     Test: zkconn.TestEventsSurviveASecondCutDuringTheRestore.
+//   - Defect: the driver's record of that zxid is a data race.
+//     Repair: the socket blanks the zxid of each reply, and the client keeps the record.
+//     Test: zkconn.TestReconnectsWithWatchesAndTrafficDoNotRace.
+//   - Defect: if the server refuses to restore the watches, the driver carries on without them.
+//     Repair: the socket ends the connection, and the next one tries again.
+//     Test: zkconn.TestRefusedRestoreIsRepeated.
+//   - Defect: each repeated watch on a path leaks a channel.
+//     Repair: the client knows what is armed, and reads such a path without a watch.
+//     Test: zkconn.TestAnArmedPathIsNotArmedAgain, zkconn.TestWatchInFlightDoesNotCountAsArmed.
+//
+// Calls:
+//
+//   - Defect: no call takes a context, and data is encoded after a caller may have left.
+//     Repair: calls run on a bounded number of goroutines, with a copy of their data.
+//     Test: zkconn.TestAbandonedCallsAreBoundedAndKeepTheirData.
+//   - Defect: a transaction that overflows the send buffer can crash the process.
+//     Repair: [Conn.Commit] refuses it.
+//     Test: TestOversizedMultiIsRefused, zkconn.TestOversizedMultiDoesNotCrash.
+//   - Defect: a failed transaction does not say which operation was refused.
+//     Repair: it is the first whose result has an error.
+//     Test: zkconn.TestMultiNamesTheCulprit.
+//   - Defect: replies are either unlimited, or one that is too large drops the connection.
+//     Repair: the socket skips such a reply, and fails only its call.
+//     Test: zkconn.TestOversizedReplyFailsOnlyItsCall.
+//   - Defect: many of the server's codes come back only as text, and a stat comes with an error.
+//     Repair: every error is turned back into its code, and comes with zero values.
+//     Test: TestErrorsBecomeCodes, zkconn.TestLostReplyAndUntypedCode.
+//   - Defect: there is no multi-read.
+//     Repair: [Conn.Request] sends it past the driver, and the socket times silence, not packets.
+//     Test: zkconn.TestBatchesDoNotCutIntoOtherRequests, zkconn.TestABatchMayTakeLongerThanTheSessionTimeout.
+//
+// # Other versions of the driver
+//
+// Go builds a program with the newest version that any of its modules asks for, or with
+// a replacement. The repairs assume things that the driver does not promise, and version.go
+// lists them. They are checked, so that a harmless version works and any other fails with an
+// [IncompatibleError] that names the two versions and the assumption.
+//
+// [Verify] runs any version but the tested one through a scripted session in memory, before
+// it can reach a real server (TestSelfTestNamesTheBrokenAssumption). Besides, whatever the
+// version, the socket and the dialer check what they can on every connection, and end the
+// session at the first breach (TestABreachAtRunTimeEndsTheSession).
+package zkdriver

@@ -1,0 +1,252 @@
+package zkdriver
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/strand/strand/internal/zk/zkwire"
+)
+
+const (
+	// selfTestPatience bounds the self-test, and then the stopping of its driver. A
+	// compatible driver needs some hundredths of a second.
+	selfTestPatience = 10 * time.Second
+
+	// overtakeWindow is how long the first event is held up, to let a reply overtake it.
+	overtakeWindow = 10 * time.Millisecond
+)
+
+// A selfTest takes a real Client through one session with a scriptedServer, and checks
+// an assumption at each step.
+type selfTest struct {
+	patience time.Duration
+	// alter may change how the driver is attached. Tests make it misbehave that way.
+	alter func(*seams)
+
+	ctx    context.Context
+	server *scriptedServer
+	client *Client
+	conn   *Conn // the newest
+
+	caught  atomic.Pointer[IncompatibleError] // the first that the client reported itself
+	events  atomic.Int32                      // how many the callback has dealt with
+	replied chan struct{}                     // closed when the reply that follows the events has come
+	watched []string
+}
+
+func newSelfTest(patience time.Duration) *selfTest {
+	return &selfTest{
+		patience: patience,
+		alter:    func(*seams) {},
+		server:   newScriptedServer(),
+		replied:  make(chan struct{}),
+	}
+}
+
+func (t *selfTest) run() error {
+	ctx, cancel := context.WithTimeout(context.Background(), t.patience)
+	defer cancel()
+	defer t.server.close()
+	t.ctx = ctx
+	t.client = New(ctx, t.config())
+
+	seams := t.client.seams()
+	t.alter(&seams)
+	if err := t.client.startWith(seams); err != nil {
+		return incompatible(usesOurDialer, err)
+	}
+	failure := t.runSteps()
+	stopFailure := t.client.stopWithin(t.patience)
+	if failure != nil {
+		return failure
+	}
+	return stopFailure
+}
+
+func (t *selfTest) config() Config {
+	return Config{
+		Servers:        []string{"127.0.0.1:0"}, // Nothing can listen there, should the driver dial by itself.
+		SessionTimeout: time.Minute,
+		ACL:            zkwire.OpenACL(),
+		MaxPacket:      restorePacketSize,
+		MaxReply:       restorePacketSize,
+		Hooks: Hooks{
+			Dial: func(string) (net.Conn, time.Time, error) {
+				socket, err := t.server.dial(t.client.ctx)
+				return socket, time.Time{}, err
+			},
+			Disconnected: func(*Conn) {},
+			Event:        t.onEvent,
+			Expired:      func() {},
+			Incompatible: func(err *IncompatibleError) { t.caught.CompareAndSwap(nil, err) },
+			Logf:         func(string, ...any) {},
+		},
+	}
+}
+
+func (t *selfTest) runSteps() error {
+	steps := []struct {
+		checks assumption
+		run    func() error
+	}{
+		{usesOurDialer, t.connect},
+		{keepsErrorCodes, t.provokeErrors},
+		{namesRefusedOp, t.failTransaction},
+		{ordersEvents, t.receiveEvents},
+		{restoresWatches, t.armWatches},
+		{failsLostCalls, t.loseConnection},
+		{resendsCredentials, t.findCredentials},
+		{restoresWatches, t.findWatches},
+	}
+	for _, step := range steps {
+		err := step.run()
+		if caught := t.caught.Load(); caught != nil {
+			return caught // It is why the step failed.
+		}
+		if err != nil {
+			return incompatible(step.checks, err)
+		}
+	}
+	return nil
+}
+
+// connect prepares the next connection as a session's owner would.
+func (t *selfTest) connect() error {
+	conn, ok := t.client.Accept()
+	if !ok {
+		return fmt.Errorf("it had no usable connection after %v", t.patience)
+	}
+	t.conn = conn
+	if err := conn.Authenticate(t.ctx, "user", "password"); err != nil {
+		return fmt.Errorf("authenticating gave %w", err)
+	}
+	if err := conn.Sync(t.ctx, "/"); err != nil {
+		return fmt.Errorf("a sync gave %w", err)
+	}
+	return nil
+}
+
+// codesInUse are those whose meaning a caller acts on.
+var codesInUse = []zkwire.Code{
+	zkwire.ConnectionLoss, zkwire.Unimplemented, zkwire.OperationTimeout, zkwire.BadArguments,
+	zkwire.UnknownSession, zkwire.NoNode, zkwire.NoAuth, zkwire.BadVersion, zkwire.NoChildrenForEphemerals,
+	zkwire.NodeExists, zkwire.NotEmpty, zkwire.SessionExpired, zkwire.InvalidACL, zkwire.AuthFailed,
+	zkwire.SessionMoved, zkwire.NotReadOnly, zkwire.AuthRequired, zkwire.QuotaExceeded, zkwire.Throttled,
+	replyTooLarge,
+}
+
+func (t *selfTest) provokeErrors() error {
+	for _, code := range codesInUse {
+		_, _, err := t.conn.Get(t.ctx, failingPath(code), false)
+		if !errors.Is(err, errorOf(code)) {
+			return fmt.Errorf("code %d came back as %q", int32(code), fmt.Sprint(err))
+		}
+	}
+	return nil
+}
+
+func (t *selfTest) failTransaction() error {
+	multi := t.client.NewMulti(len(scriptedMultiCodes))
+	for range scriptedMultiCodes {
+		multi.Add(zkwire.Write{Op: zkwire.OpCheck, Path: "/"})
+	}
+	result, err := t.conn.Commit(t.ctx, multi)
+	if err != nil {
+		return fmt.Errorf("it returned only %w", err)
+	}
+	want := slices.Index(scriptedMultiCodes, zkwire.BadVersion)
+	if result.Refused != want || !errors.Is(result.Refusal, zkwire.BadVersion) {
+		return fmt.Errorf("a conflict at operation %d came back as %+v", want, result)
+	}
+	return nil
+}
+
+func (t *selfTest) receiveEvents() error {
+	_, _, err := t.conn.Get(t.ctx, eventsPath, false)
+	seen := t.events.Load()
+	close(t.replied)
+	if err != nil {
+		return fmt.Errorf("the read after the events gave %w", err)
+	}
+	if seen != scriptedEvents {
+		return fmt.Errorf("%d of %d events came before the reply", seen, scriptedEvents)
+	}
+	return nil
+}
+
+// onEvent holds up the first event. A driver that keeps the order holds up the reply
+// with it, and one that does not is then sure to be found out.
+func (t *selfTest) onEvent(zkwire.Event) {
+	if t.events.Load() == 0 {
+		select {
+		case <-t.replied:
+		case <-time.After(overtakeWindow):
+		}
+	}
+	t.events.Add(1)
+}
+
+// armWatches arms every kind of watch, on more paths than one request can restore.
+func (t *selfTest) armWatches() error {
+	const pathSize = restorePacketSize / 4
+	for i := range 5 {
+		path := "/" + strconv.Itoa(i) + strings.Repeat("x", pathSize)
+		if _, _, err := t.conn.Get(t.ctx, path, true); err != nil {
+			return fmt.Errorf("watching data gave %w", err)
+		}
+		t.watched = append(t.watched, path)
+	}
+	const parent = "/parent"
+	if _, _, err := t.conn.Children(t.ctx, parent, true); err != nil {
+		return fmt.Errorf("watching children gave %w", err)
+	}
+	missing := failingPath(zkwire.NoNode)
+	if _, err := t.conn.Stat(t.ctx, missing, true); !errors.Is(err, zkwire.NoNode) {
+		return fmt.Errorf("watching a missing node gave %q", fmt.Sprint(err))
+	}
+	t.watched = append(t.watched, parent, missing)
+	return nil
+}
+
+func (t *selfTest) loseConnection() error {
+	err := t.conn.Delete(t.ctx, hangUpPath, zkwire.AnyVersion)
+	if !errors.Is(err, zkwire.ConnectionLoss) {
+		return fmt.Errorf("the call gave %q", fmt.Sprint(err))
+	}
+	if err := t.connect(); err != nil {
+		return err
+	}
+	if slices.Contains(t.server.requestsSinceReconnect(), zkwire.OpDelete) {
+		return errors.New("it repeated a write")
+	}
+	return nil
+}
+
+func (t *selfTest) findCredentials() error {
+	requests := t.server.requestsSinceReconnect()
+	if slices.Index(requests, zkwire.OpAuth) != 0 {
+		return fmt.Errorf("it sent requests of the types %v", requests)
+	}
+	return nil
+}
+
+func (t *selfTest) findWatches() error {
+	for range t.watched {
+		select {
+		case path := <-t.server.restored:
+			if !slices.Contains(t.watched, path) {
+				return fmt.Errorf("it restored a watch on %.40q, which nobody set", path)
+			}
+		case <-t.client.ctx.Done():
+			return fmt.Errorf("some were still missing after %v", t.patience)
+		}
+	}
+	return nil
+}
