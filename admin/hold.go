@@ -4,16 +4,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"math"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/strand/strand/capability"
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/helix/layout"
 	"github.com/strand/strand/internal/helix/message"
+	"github.com/strand/strand/internal/helix/rules"
 	"github.com/strand/strand/spectator"
 )
 
@@ -21,7 +19,7 @@ import (
 // safely: set a hold, wait until every reader has seen it and the work already
 // sent has ended, and then roll back.
 func (a *Admin) SetHold(ctx context.Context, name string, revision int, reason string) error {
-	err := checkHold(name, revision)
+	err := rules.CheckHold(name, revision)
 	if err == nil {
 		err = a.cluster.PropertyStore().Upsert(ctx, layout.Holds, func(r *helix.Record) error {
 			r.Simple[layout.HoldsFormatField] = cmp.Or(r.Simple[layout.HoldsFormatField], layout.HoldsFormat)
@@ -34,16 +32,6 @@ func (a *Admin) SetHold(ctx context.Context, name string, revision int, reason s
 		})
 	}
 	return a.failed(ctx, named("hold", name), err)
-}
-
-func checkHold(name string, revision int) error {
-	switch name = strings.TrimSpace(name); {
-	case name == "" || name == layout.StampField:
-		return fmt.Errorf("%w: the capability's name is empty or reserved", helix.ErrInvalid)
-	case revision < 0 || revision > math.MaxInt32:
-		return fmt.Errorf("%w: revision %d is not from 0 to %d", helix.ErrInvalid, revision, math.MaxInt32)
-	}
-	return nil
 }
 
 // ReleaseHold removes a capability's hold, if it has one.

@@ -2,12 +2,12 @@ package capability
 
 import (
 	"fmt"
-	"math"
 	"strconv"
 	"strings"
 
 	"github.com/strand/strand/helix"
-	"github.com/strand/strand/internal/helix/layout"
+	"github.com/strand/strand/internal/gate"
+	"github.com/strand/strand/internal/helix/rules"
 )
 
 // A Type is a kind of instance. Minimums are taken over the instances of one type.
@@ -15,7 +15,7 @@ type Type string
 
 // Pinot's types. Other services may have their own; see [WithTypes].
 const (
-	Server     Type = "server"
+	Server     Type = gate.DefaultType
 	Broker     Type = "broker"
 	Controller Type = "controller"
 	Minion     Type = "minion"
@@ -46,11 +46,12 @@ func (t Type) orServer() Type {
 // A Capability is one revision of something that instances can do. A build
 // declares the revisions that it has, and a request names those that it needs.
 type Capability struct {
-	// Name is stored in ZooKeeper, so it is never changed or used again.
+	// Name is stored in ZooKeeper, so it is never changed or used again. It is not
+	// "pinotVersion", and neither begins nor ends with white space.
 	Name string
 	// Type is that of the instances that advertise it. Empty means [Server].
 	Type Type
-	// Revision is 1 or more, and includes all below it.
+	// Revision is from 1 to 2147483647, and includes all below it.
 	Revision int
 }
 
@@ -62,29 +63,10 @@ func Parse(text string) (Capability, error) {
 		return Capability{}, fmt.Errorf("%w: capability %q is not NAME=REVISION", helix.ErrInvalid, text)
 	}
 	c := Capability{Name: strings.TrimSpace(name), Revision: revision}
-	return c, c.validate()
+	return c, c.check()
 }
 
 // String returns "NAME=REVISION".
 func (c Capability) String() string { return c.Name + "=" + strconv.Itoa(c.Revision) }
 
-func (c Capability) validate() error {
-	if err := checkName(c.Name); err != nil {
-		return err
-	}
-	if c.Revision < 1 || c.Revision > math.MaxInt32 {
-		return fmt.Errorf("%w: revision %d of capability %s is not from 1 to %d", helix.ErrInvalid, c.Revision, c.Name, math.MaxInt32)
-	}
-	return nil
-}
-
-func checkName(name string) error {
-	switch strings.TrimSpace(name) {
-	case "":
-		return fmt.Errorf("%w: a capability's name is empty", helix.ErrInvalid)
-	case layout.StampField:
-		return fmt.Errorf("%w: capability name %s is reserved", helix.ErrInvalid, name)
-	default:
-		return nil
-	}
-}
+func (c Capability) check() error { return rules.CheckCapability(c.Name, c.Revision) }

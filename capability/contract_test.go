@@ -59,8 +59,8 @@ func read(t *testing.T, env *testenv.Env, opts ...capability.Option) *capability
 }
 
 func TestAdvertisedMapIsPinots(t *testing.T) {
-	registry, err := capability.NewRegistry(
-		[]capability.Capability{need(1), {Name: "FOR_BROKERS", Type: capability.Broker, Revision: 3}}, capability.WithBuildVersion("1.6.0"))
+	declared := []capability.Capability{need(1), {Name: "FOR_BROKERS", Type: capability.Broker, Revision: 3}}
+	registry, err := capability.NewRegistry(declared, capability.WithBuildVersion("1.6.0"))
 	require.NoError(t, err)
 	config := javaConfig("a_8098", "1.7.0", map[string]string{"NEWER": "1", "pinotVersion": "1.7.0"})
 	require.NoError(t, registry.Advertise("a_8098")(config))
@@ -71,6 +71,15 @@ func TestAdvertisedMapIsPinots(t *testing.T) {
 
 	require.NoError(t, registry.Advertise("Broker_b_8099")(config))
 	require.Equal(t, map[string]string{"FOR_BROKERS": "3", "pinotVersion": "1.6.0"}, config.Maps["capabilities"])
+}
+
+func TestEmptyTypeIsAServersForARegistryToo(t *testing.T) {
+	untyped := capability.WithTypes(func(string) capability.Type { return "" })
+	registry, err := capability.NewRegistry([]capability.Capability{need(2)}, untyped, capability.WithBuildVersion("1"))
+	require.NoError(t, err)
+	config := instanceconfig.New("a")
+	require.NoError(t, registry.Advertise("a")(config))
+	require.Equal(t, "2", config.Maps["capabilities"][feature])
 }
 
 func TestBadDeclarations(t *testing.T) {
@@ -109,6 +118,13 @@ func TestOneInstancesRevision(t *testing.T) {
 	maps.Copy(rewritten.Simple, at("s", "3").Simple)
 	maps.Copy(rewritten.Maps, at("s", "3").Maps)
 
+	unstamped := javaConfig("s", "1.6.0", map[string]string{feature: "1"})
+	older := javaConfig("s", "1.5.0", at("s", "1").Maps["capabilities"])
+	const (
+		unconfirmed = "rolled back: written by 2.0, and the running build does not confirm it"
+		unversioned = "rolled back: written by 1.6.0, running a build with no version"
+	)
+
 	for name, c := range map[string]struct {
 		config, live *helix.Record
 		revision     int
@@ -126,16 +142,16 @@ func TestOneInstancesRevision(t *testing.T) {
 		"zero":              {at("s", "0"), plain, 0, "older revision: not advertised"},
 		"no map":            {javaConfig("s", "1.5.0", nil), plain, 0, "older revision: not advertised"},
 		"retired":           {javaConfig("s", "1.5.0", nil), nil, 0, "offline: not advertised"},
-		"no stamp":          {javaConfig("s", "1.6.0", map[string]string{feature: "1"}), plain, 0, "malformed: the map has no pinotVersion"},
-		"version rewritten": {javaConfig("s", "1.5.0", at("s", "1").Maps["capabilities"]), plain, 0, "rolled back: written by 1.6.0, running 1.5.0"},
+		"no stamp":          {unstamped, plain, 0, "malformed: the map has no pinotVersion"},
+		"version rewritten": {older, plain, 0, "rolled back: written by 1.6.0, running 1.5.0"},
 
 		"ours, confirmed":           {ours, confirmed, 2, ""},
 		"ours, offline":             {ours, nil, 2, ""},
-		"ours, nothing rewritten":   {ours, plain, 0, "rolled back: written by 2.0, and the running build does not confirm it"},
+		"ours, nothing rewritten":   {ours, plain, 0, unconfirmed},
 		"ours, confirmed lower":     {ours, lower, 1, ""},
 		"ours, stale write":         {ours, lacking, 0, "rolled back: written by 2.0, running 1.0"},
 		"ours, taken over by Java":  {rewritten, plain, 3, ""},
-		"Java's, under a bare one":  {at("s", "3"), undeclared, 0, "rolled back: written by 1.6.0, running a build with no version"},
+		"Java's, under a bare one":  {at("s", "3"), undeclared, 0, unversioned},
 		"Java's, under a Go member": {at("s", "3"), lower, 1, ""},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -164,13 +180,16 @@ func TestMinimumsAreByType(t *testing.T) {
 	require.Equal(t, []string{feature}, r.Names(capability.Server))
 	require.Equal(t, []string{"Server_a"}, r.Capable([]string{"Server_a", "b", "unknown"}, need(3)))
 	require.NoError(t, r.Check(need(2)))
-	require.EqualError(t, r.Check(need(2), need(3)), "capability unmet: MSE_MV_AGGREGATE=3 is blocked by b in demo (older revision: has 2)")
-	require.ErrorContains(t, r.Check(capability.Capability{Name: feature, Type: capability.Minion, Revision: 1}), "no instances: of type minion")
+	require.EqualError(t, r.Check(need(2), need(3)),
+		"capability unmet: MSE_MV_AGGREGATE=3 is blocked by b in demo (older revision: has 2)")
+	ofMinions := capability.Capability{Name: feature, Type: capability.Minion, Revision: 1}
+	require.ErrorContains(t, r.Check(ofMinions), "no instances: of type minion")
 	require.Zero(t, testing.AllocsPerRun(10, func() { _ = r.Check(need(2)) }))
 
 	one := read(t, env, capability.WithTypes(func(string) capability.Type { return "node" }))
 	require.Equal(t, 1, one.Minimum("node", feature))
 
 	env.Put("/demo/"+configs+"/corrupt", []byte("{"))
-	require.ErrorContains(t, read(t, env, capability.WithAlias("east")).Check(need(1)), "corrupt in east (malformed: read /demo/CONFIGS/PARTICIPANT/corrupt")
+	err := read(t, env, capability.WithAlias("east")).Check(need(1))
+	require.ErrorContains(t, err, "corrupt in east (malformed: read /demo/CONFIGS/PARTICIPANT/corrupt")
 }

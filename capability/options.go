@@ -1,6 +1,9 @@
 package capability
 
-import "github.com/strand/strand/spectator"
+import (
+	"github.com/strand/strand/internal/gate"
+	"github.com/strand/strand/spectator"
+)
 
 // An Option sets how capabilities are read, by [Read], a [Tracker] or a router.
 type Option func(*settings)
@@ -37,6 +40,16 @@ func newSettings[O any](opts []O, apply func(O, *settings)) *settings {
 		s.typeOf = PinotType
 	}
 	return s
+}
+
+// unread returns the reading that a cluster has until a snapshot of it is looked at.
+func (s *settings) unread(snap *spectator.Snapshot) *Reading {
+	typeOf := s.typeOf
+	return (*Reading)(gate.New(snap, gate.Settings{
+		Alias:    s.alias,
+		TypeOf:   func(instance string) string { return string(typeOf(instance)) },
+		LiveOnly: s.liveOnly,
+	}))
 }
 
 // WithBuildVersion sets what a registry stamps its map with. No two different

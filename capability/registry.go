@@ -8,6 +8,7 @@ import (
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/instanceconfig"
 	"github.com/strand/strand/internal/helix/layout"
+	"github.com/strand/strand/internal/helix/rules/field"
 )
 
 // A Registry is what one build can do. It is immutable.
@@ -17,15 +18,15 @@ type Registry struct {
 	typeOf   func(instance string) Type
 }
 
-// NewRegistry returns a registry, or an error for a duplicate, empty or reserved
-// name, or a revision below 1.
+// NewRegistry returns a registry, or an error for a name that is declared twice, or
+// for a name or revision that [Capability] rules out.
 func NewRegistry(declared []Capability, opts ...RegistryOption) (*Registry, error) {
 	s := newSettings(opts, RegistryOption.configureRegistry)
 	if s.liveOnly || s.alias != "" {
 		return nil, fmt.Errorf("%w: a registry takes only WithBuildVersion and WithTypes", helix.ErrInvalid)
 	}
 	for i, c := range declared {
-		if err := c.validate(); err != nil {
+		if err := c.check(); err != nil {
 			return nil, err
 		}
 		if slices.ContainsFunc(declared[:i], func(other Capability) bool { return other.Name == c.Name }) {
@@ -47,7 +48,7 @@ func (r *Registry) BuildVersion() string { return r.version }
 // registry does this by itself.
 func (r *Registry) Advertise(instance string) instanceconfig.Edit {
 	return func(config *helix.Record) error {
-		config.Simple[layout.StampField] = r.version
+		config.Simple[field.PinotVersion] = r.version
 		config.Simple[layout.ClaimField] = layout.Claim(r.version)
 		config.Maps[layout.CapabilitiesField] = r.claims(instance)
 		return nil
@@ -55,9 +56,9 @@ func (r *Registry) Advertise(instance string) instanceconfig.Edit {
 }
 
 func (r *Registry) claims(instance string) map[string]string {
-	claims := map[string]string{layout.StampField: r.version}
+	claims := map[string]string{field.PinotVersion: r.version}
 	for _, c := range r.declared {
-		if c.Type.orServer() == r.typeOf(instance) {
+		if c.Type.orServer() == r.typeOf(instance).orServer() {
 			claims[c.Name] = strconv.Itoa(c.Revision)
 		}
 	}

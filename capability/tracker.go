@@ -56,7 +56,7 @@ func NewTracker(s *spectator.Spectator, opts ...TrackerOption) (*Tracker, error)
 		aliased.alias = c.alias
 		listener := c.spectator.Listen(Topic())
 		t.listeners = append(t.listeners, listener)
-		readings = append(readings, &Reading{settings: &aliased, snap: listener.Snapshot(), unread: helix.ErrNotReady})
+		readings = append(readings, aliased.unread(listener.Snapshot()))
 	}
 	t.state.Store(&trackerState{readings: readings, replaced: make(chan struct{})})
 	return t, nil
@@ -130,7 +130,7 @@ func (t *Tracker) Close() error { return t.life.Close(t.release) }
 func (t *Tracker) release() error {
 	var closed Readings
 	for _, r := range t.Readings() {
-		closed = append(closed, &Reading{settings: r.settings, snap: r.snap, unread: helix.ErrClosed})
+		closed = append(closed, (*Reading)(r.inner().Closed()))
 	}
 	t.publish(closed)
 
@@ -194,6 +194,7 @@ func (t *Tracker) changes(ctx context.Context) iter.Seq[Readings] {
 			select {
 			case <-state.replaced:
 			case <-lapse:
+			case <-t.life.Context().Done():
 			case <-ctx.Done():
 			}
 		}
@@ -204,8 +205,8 @@ func (t *Tracker) changes(ctx context.Context) iter.Seq[Readings] {
 func nextLapse(readings Readings) <-chan time.Time {
 	var remaining []time.Duration
 	for _, r := range readings {
-		if age := r.snap.Age(); age > 0 && !r.Lapsed() {
-			remaining = append(remaining, r.snap.SessionTimeout()-age)
+		if left, stale := r.inner().LapsesIn(); stale {
+			remaining = append(remaining, left)
 		}
 	}
 	if len(remaining) == 0 {

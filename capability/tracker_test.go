@@ -25,7 +25,7 @@ import (
 )
 
 // track starts a tracker, and returns a wait for its minimum's next value.
-func track(t *testing.T, cluster *helix.Cluster, opts ...capability.TrackerOption) (*capability.Tracker, func(want int)) {
+func track(t *testing.T, cluster *helix.Cluster, opts ...capability.TrackerOption) (*capability.Tracker, func(int)) {
 	t.Helper()
 	tracker, err := capability.NewTracker(spectator.New(cluster), opts...)
 	require.NoError(t, err)
@@ -84,7 +84,8 @@ func TestAHoldCapsTheGate(t *testing.T) {
 	require.Equal(t, 1, tracker.Readings()[0].Revision("a", feature))
 	holds, err := tracker.Readings()[0].Holds()
 	require.NoError(t, err)
-	require.Equal(t, []capability.Hold{{Name: feature, Revision: 1, Reason: "rolling back", Since: holds[0].Since}}, holds)
+	want := capability.Hold{Name: feature, Revision: 1, Reason: "rolling back", Since: holds[0].Since}
+	require.Equal(t, []capability.Hold{want}, holds)
 
 	for _, unreadable := range []string{"{", `{"simpleFields":{"FORMAT_VERSION":"2"}}`} {
 		const path = "/demo/PROPERTYSTORE/STRAND/CAPABILITY_HOLDS"
@@ -101,7 +102,8 @@ func TestAHoldCapsTheGate(t *testing.T) {
 }
 
 func TestSeveralClusters(t *testing.T) {
-	east, west := testenv.New(t, "empty-cluster"), testenv.New(t, "empty-cluster", helix.WithSessionTimeout(2*time.Second))
+	east := testenv.New(t, "empty-cluster")
+	west := testenv.New(t, "empty-cluster", helix.WithSessionTimeout(2*time.Second))
 	east.Write(configs, at("a", "3"))
 	west.Write(configs, at("a", "2"))
 	west.Stop()
@@ -119,6 +121,15 @@ func TestSeveralClusters(t *testing.T) {
 	require.Greater(t, time.Since(lost), time.Second, "a mere disconnection closed the gate at once")
 	require.NoError(t, west.Restart())
 	minimum(2)
+}
+
+func TestSecondStartSucceedsInAnOutage(t *testing.T) {
+	env := testenv.New(t, "empty-cluster")
+	tracker, _ := track(t, env.Cluster)
+	env.Stop()
+	require.NoError(t, tracker.Start(testenv.Context(t)))
+	require.NoError(t, tracker.Close())
+	require.ErrorIs(t, tracker.Start(testenv.Context(t)), helix.ErrClosed)
 }
 
 func TestAFailedStartLeavesNothingBehind(t *testing.T) {
@@ -150,7 +161,13 @@ func TestNoHistoryReportsMoreThanTheBuildsAllow(t *testing.T) {
 		require.NoError(t, l.Start(ctx))
 		t.Cleanup(func() { require.NoError(t, l.Close()) })
 
-		h := history{t: t, env: env, random: rand.New(rand.NewPCG(seed, 0)), configs: map[string]*helix.Record{}, able: map[string]int{}}
+		h := history{
+			t:       t,
+			env:     env,
+			random:  rand.New(rand.NewPCG(seed, 0)),
+			configs: map[string]*helix.Record{},
+			able:    map[string]int{},
+		}
 		reading := capability.Read(l.Snapshot())
 		for step := range 200 {
 			// A failed read is retried after a pause, so faults come in spells.
@@ -165,10 +182,11 @@ func TestNoHistoryReportsMoreThanTheBuildsAllow(t *testing.T) {
 			require.NoError(t, err)
 			reading = reading.Next(snap)
 
+			when := fmt.Sprintf("seed %d, step %d", seed, step)
 			minimum := reading.Minimum(capability.Server, feature)
-			require.LessOrEqual(t, minimum, slices.Min(slices.Collect(maps.Values(h.able))), "seed %d, step %d", seed, step)
-			require.Equal(t, capability.Read(snap).Minimum(capability.Server, feature), minimum, "seed %d, step %d", seed, step)
-			require.Equal(t, minimum >= 1, len(reading.Blockers(need(1))) == 0, "seed %d, step %d", seed, step)
+			require.LessOrEqual(t, minimum, slices.Min(slices.Collect(maps.Values(h.able))), when)
+			require.Equal(t, capability.Read(snap).Minimum(capability.Server, feature), minimum, when)
+			require.Equal(t, minimum >= 1, len(reading.Blockers(need(1))) == 0, when)
 			opened += min(minimum, 1)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/strand/strand/capability"
+	"github.com/strand/strand/internal/gate"
 	"github.com/strand/strand/routing/internal/replicas"
 )
 
@@ -22,66 +23,95 @@ type laterGate struct {
 // knows the servers that the view may choose. A later one can only add a refusal,
 // so that neither a slow build nor an old view keeps the gate open.
 func (v View) gates(yield func(*capability.Reading) bool) {
-	if later := v.router.laterGate.Load(); yield(v.state.gate) && later != nil && later.revision > v.state.snap.Revision() {
+	if !yield(v.state.gate) {
+		return
+	}
+	later := v.router.laterGate.Load()
+	if later != nil && later.revision > v.state.snap.Revision() {
 		yield(later.reading)
 	}
 }
 
 // checkGate applies the minimum over all servers, unless the request gates each
-// server on its own.
+// server on its own. Any error closes the gate, not only that of an unmet need.
 func (v View) checkGate(req *Request) error {
 	if len(req.Require) == 0 || req.CapableOnly {
 		return nil
 	}
-	for gate := range v.gates {
-		if unmet, ok := errors.AsType[*capability.UnmetError](gate.Check(req.Require...)); ok {
-			return v.refusal(unmet.Need, unmet.Blockers)
+	for reading := range v.gates {
+		err := reading.Check(req.Require...)
+		if err == nil {
+			continue
 		}
+		if unmet, ok := errors.AsType[*capability.UnmetError](err); ok {
+			for i := range unmet.Blockers {
+				unmet.Blockers[i].Cluster = v.member.Name
+			}
+		}
+		return err
 	}
 	return nil
 }
 
+// capable reports whether a request that has passed checkGate may use an instance.
 func (v View) capable(req *Request, instance string) bool {
 	if len(req.Require) == 0 {
 		return true
 	}
-	for gate := range v.gates {
-		if bars(gate, req, instance, req.Require...) {
-			return false
+	for reading := range v.gates {
+		for _, need := range req.Require {
+			if bars(reading, req, instance, need) {
+				return false
+			}
 		}
 	}
 	return true
 }
 
-// bars takes the minimum's word for an instance only if the minimum counted it.
-func bars(gate *capability.Reading, req *Request, instance string, needs ...capability.Capability) bool {
+// bars reports whether one of a request's needs rules out an instance. A minimum
+// that is high enough vouches only for the instances that it was taken over.
+func bars(reading *capability.Reading, req *Request, instance string, need capability.Capability) bool {
 	if req.CapableOnly {
-		return !gate.Supports(instance, needs...)
+		return !reading.Supports(instance, need)
 	}
-	return gate.Overlooks(instance, needs...)
+	return (*gate.Reading)(reading).Overlooks(instance, needOf(need))
 }
 
-// unmet blames the first need that bars one of the instances on those that lack
-// it, and on anything about the whole cluster, such as a hold.
+func needOf(c capability.Capability) gate.Need {
+	return gate.Need{Name: c.Name, Type: string(c.Type), Revision: c.Revision}
+}
+
+// unmet returns the error of a request that the gate keeps from some instances. It
+// has the first need that bars any of them. Its blockers are those that lack it, and
+// anything about the whole cluster, such as a hold.
 func (v View) unmet(req *Request, instances iter.Seq[string]) error {
 	all := slices.Collect(instances)
-	for gate := range v.gates {
+	for reading := range v.gates {
 		for _, need := range req.Require {
-			if barred := where(all, func(instance string) bool { return bars(gate, req, instance, need) }); barred != nil {
-				return v.refusal(need, gate.BlockersAmong(barred, need))
+			barred := where(all, func(instance string) bool { return bars(reading, req, instance, need) })
+			if len(barred) > 0 {
+				return &capability.UnmetError{Need: need, Blockers: v.blockersAmong(reading, barred, need)}
 			}
 		}
 	}
-	return v.refusal(req.Require[0], nil) // The later gate has just opened again.
+	// The later gate has opened again since the instances were barred.
+	return &capability.UnmetError{Need: req.Require[0]}
 }
 
-func (v View) refusal(need capability.Capability, blockers []capability.Member) error {
-	unmet := &capability.UnmetError{Need: need}
-	for _, blocker := range blockers {
-		blocker.Cluster = v.member.Name
-		unmet.Blockers = append(unmet.Blockers, blocker)
+func (v View) blockersAmong(r *capability.Reading, instances []string, need capability.Capability) []capability.Member {
+	var blockers []capability.Member
+	for _, m := range (*gate.Reading)(r).BlockersAmong(instances, needOf(need)) {
+		blockers = append(blockers, capability.Member{
+			Cluster:  v.member.Name,
+			Instance: m.Instance,
+			Revision: m.Revision,
+			Version:  m.Version,
+			Live:     m.Live,
+			Reason:   capability.Reason(m.Reason),
+			Detail:   m.Detail,
+		})
 	}
-	return unmet
+	return blockers
 }
 
 // gated refuses an assignment that lost a segment to the gate.
@@ -92,6 +122,7 @@ func (s *scan) gated(a *replicas.Assignment) (*replicas.Assignment, error) {
 	return a, nil
 }
 
+// incapable returns the error for segments whose replicas the gate all rules out.
 func (s *scan) incapable(ids []int32) error {
 	t := s.table.replicas
 	holders := map[string]bool{}
@@ -104,6 +135,7 @@ func (s *scan) incapable(ids []int32) error {
 }
 
 // mask bars the servers that the gate or barred rule out, and avoids the ejected.
+// Barred may be nil. The mask is empty, and not allocated, if all are allowed.
 func (s *scan) mask(barred func(*server) bool) replicas.Mask {
 	health := s.router.health
 	if len(s.req.Require) == 0 && barred == nil && !health.AnyEjected() {
@@ -112,10 +144,16 @@ func (s *scan) mask(barred func(*server) bool) replicas.Mask {
 	var mask []byte
 	now := health.Now()
 	for _, i := range s.table.replicas.Serving {
-		server, level := s.table.servers[i], replicas.Avoided
-		if !s.capable(s.req, server.Instance) || barred != nil && barred(server) {
+		server := s.table.servers[i]
+		var level byte
+		switch {
+		case !s.capable(s.req, server.Instance):
 			level = replicas.Barred
-		} else if !server.health.Avoided(now) {
+		case barred != nil && barred(server):
+			level = replicas.Barred
+		case server.health.Avoided(now):
+			level = replicas.Avoided
+		default:
 			continue
 		}
 		if mask == nil {

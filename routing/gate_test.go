@@ -3,6 +3,7 @@ package routing_test
 import (
 	"context"
 	"errors"
+	"math"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -135,7 +136,8 @@ func TestLiveOnlyGateKeepsWorkFromTheServersThatItOverlooks(t *testing.T) {
 
 	f.table(grouped, placement{"s1": "a"})
 	for _, capableOnly := range []bool{false, true} {
-		assert.Equal(t, []string{"east/" + id("a")}, blockers(t, r.refusal(request{Require: needX, CapableOnly: capableOnly})))
+		err := r.refusal(request{Require: needX, CapableOnly: capableOnly})
+		assert.Equal(t, []string{"east/" + id("a")}, blockers(t, err))
 	}
 }
 
@@ -145,12 +147,13 @@ func TestGateClosesDuringASlowBuildAndInAnOldView(t *testing.T) {
 	f.logs(placement{"s1": "a"})
 	building, finish := make(chan struct{}), make(chan struct{})
 	defer close(finish)
-	r := f.router(routing.WithAllTables(), routing.WithHooks(routing.Hooks{Rebuilt: func(_, table string, _ time.Duration, _ error) {
+	rebuilt := func(_, table string, _ time.Duration, _ error) {
 		if table == "huge_OFFLINE" {
 			close(building)
 			<-finish
 		}
-	}}))
+	}
+	r := f.router(routing.WithAllTables(), routing.WithHooks(routing.Hooks{Rebuilt: rebuilt}))
 	plan, old := r.plan(request{Require: needX}), r.View()
 	f.ideal("huge_OFFLINE", placement{})
 	<-building
@@ -178,4 +181,28 @@ func TestGateOfAClosedRouterLapses(t *testing.T) {
 	require.Eventually(t, r.View().Capabilities().Lapsed, patience, tick)
 	result, _ := routing.Scatter(t.Context(), plan, fleet{"a": dead}.query)
 	assert.Equal(t, "!s1", showResult(result))
+}
+
+func TestInvalidNeedOpensNoGate(t *testing.T) {
+	f := newFixture(t)
+	f.server("a", "revision=1")
+	f.logs(placement{"s1": "a"})
+	r := f.router()
+	for _, invalid := range []capability.Capability{
+		{Name: "X", Revision: math.MaxInt32 + 1},
+		{Name: " ", Revision: 1},
+		{Name: "pinotVersion", Revision: 1},
+	} {
+		for _, needs := range [][]capability.Capability{{invalid}, {invalid, needX[0]}, {needX[0], invalid}} {
+			for _, capableOnly := range []bool{false, true} {
+				req := request{Table: "logs", Require: needs, CapableOnly: capableOnly}
+				assert.ErrorIs(t, req.Check(), helix.ErrInvalid, needs)
+				assert.ErrorIs(t, r.refusal(req), helix.ErrInvalid, needs)
+				_, err := r.stages(routing.StageRequest{Request: req})
+				assert.ErrorIs(t, err, helix.ErrInvalid, needs)
+				_, err = r.Explain(t.Context(), req)
+				assert.ErrorIs(t, err, helix.ErrInvalid, needs)
+			}
+		}
+	}
 }

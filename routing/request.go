@@ -7,6 +7,7 @@ import (
 
 	"github.com/strand/strand/capability"
 	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/helix/rules"
 )
 
 // A Router turns requests into plans, over one cluster or several.
@@ -128,8 +129,8 @@ func (r *Request) Check() error {
 		return fmt.Errorf("%w: partitions and keys need a state", helix.ErrInvalid)
 	}
 	for _, need := range r.Require {
-		if need.Name == "" || need.Revision < 1 {
-			return fmt.Errorf("%w: required capability %q at revision %d", helix.ErrInvalid, need.Name, need.Revision)
+		if err := rules.CheckCapability(need.Name, need.Revision); err != nil {
+			return err
 		}
 	}
 	return r.Filter.check()

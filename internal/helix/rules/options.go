@@ -84,15 +84,12 @@ func ParseRequired(text string) (map[string]int, error) {
 	return required, nil
 }
 
+// checkRequired also refuses a name that the stored list could not hold.
 func checkRequired(name string, revision int) error {
-	if name == "" || strings.ContainsAny(name, ",=") || strings.ContainsFunc(name, unicode.IsSpace) {
-		return fmt.Errorf("%w: capability name %q is empty or holds a comma, an equals sign or a space",
-			helix.ErrInvalid, name)
+	if strings.ContainsAny(name, ",=") || strings.ContainsFunc(name, unicode.IsSpace) {
+		return fmt.Errorf("%w: capability name %q holds a comma, an equals sign or a space", helix.ErrInvalid, name)
 	}
-	if revision < 1 {
-		return fmt.Errorf("%w: revision %d of capability %s is below 1", helix.ErrInvalid, revision, name)
-	}
-	return nil
+	return CheckCapability(name, revision)
 }
 
 // Write replaces the options in an ideal state's record. The zero Options leave

@@ -22,6 +22,10 @@ const (
 	ShutdownInProgress = "shutdownInProgress"
 )
 
+// PinotVersion is Pinot's field for the build that an instance runs. It is also the
+// key, in a map of capabilities, of the build that wrote the map.
+const PinotVersion = "pinotVersion"
+
 // Fields of a live instance, which is also the form of the leader's record.
 const (
 	HelixVersion = "HELIX_VERSION"

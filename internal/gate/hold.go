@@ -1,22 +1,21 @@
-package capability
+package gate
 
 import (
 	"cmp"
 	"errors"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 	"strconv"
 	"time"
 
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/helix/layout"
+	"github.com/strand/strand/internal/helix/rules"
 	"github.com/strand/strand/spectator"
 )
 
-// A Hold caps a capability in one cluster, whatever its instances advertise.
-// Package admin sets and releases holds.
+// A Hold has the fields of capability.Hold.
 type Hold struct {
 	Name     string
 	Revision int
@@ -24,42 +23,49 @@ type Hold struct {
 	Since    time.Time
 }
 
-// Holds returns the cluster's holds, sorted. If they cannot be read it returns
-// why, and every revision is 0. One whose revision is malformed holds at 0.
+// Holds returns the cluster's holds, sorted, or why they cannot be read.
 func (r *Reading) Holds() ([]Hold, error) {
 	if r.census == nil {
 		return nil, r.unread
 	}
-	return slices.SortedFunc(maps.Values(r.holds.byName), func(a, b Hold) int { return cmp.Compare(a.Name, b.Name) }), r.holds.err
+	byName := func(a, b Hold) int { return cmp.Compare(a.Name, b.Name) }
+	return slices.SortedFunc(maps.Values(r.holds.byName), byName), r.holds.err
 }
 
+// holds is the record of holds. If it cannot be read, every capability is held at 0.
 type holds struct {
 	byName map[string]Hold
 	err    error
 }
 
-func readHolds(snap, before *spectator.Snapshot, known holds) holds {
-	own := snap.Properties(layout.Own)
-	if before != nil && !slices.Contains(slices.Collect(own.Changes(before.Properties(layout.Own))), layout.HoldsName) {
-		return known
-	}
-	r, err := own.Get(layout.HoldsName)
-	if err = cmp.Or(own.Doubt(layout.HoldsName), err); errors.Is(err, helix.ErrNotFound) {
-		return holds{}
-	} else if err != nil {
-		return holds{err: err}
-	}
-	return parseHolds(r)
+func holdsChanged(snap, before *spectator.Snapshot) bool {
+	changes := snap.Properties(layout.Own).Changes(before.Properties(layout.Own))
+	return slices.Contains(slices.Collect(changes), layout.HoldsName)
 }
 
-func parseHolds(r *helix.Record) holds {
-	if err := layout.CheckHolds(r); err != nil {
+func readHolds(snap *spectator.Snapshot) holds {
+	own := snap.Properties(layout.Own)
+	if err := own.Doubt(layout.HoldsName); err != nil {
+		return holds{err: err}
+	}
+	record, err := own.Get(layout.HoldsName)
+	if errors.Is(err, helix.ErrNotFound) {
+		return holds{}
+	}
+	if err != nil {
+		return holds{err: err}
+	}
+	return parseHolds(record)
+}
+
+func parseHolds(record *helix.Record) holds {
+	if err := layout.CheckHolds(record); err != nil {
 		return holds{err: err}
 	}
 	h := holds{byName: map[string]Hold{}}
-	for name, fields := range r.Maps {
+	for name, fields := range record.Maps {
 		hold := Hold{Name: name, Reason: fields[layout.HoldReason]}
-		hold.Revision, _ = parseRevision(fields[layout.HoldRevision])
+		hold.Revision, _ = parseRevision(fields[layout.HoldRevision]) // A malformed one holds at 0.
 		if millis, err := strconv.ParseInt(fields[layout.HoldSince], 10, 64); err == nil {
 			hold.Since = time.UnixMilli(millis)
 		}
@@ -68,6 +74,7 @@ func parseHolds(r *helix.Record) holds {
 	return h
 }
 
+// limit returns the highest revision of a capability that the holds allow.
 func (h holds) limit(name string) int {
 	if h.err != nil {
 		return 0
@@ -75,7 +82,7 @@ func (h holds) limit(name string) int {
 	if hold, ok := h.byName[name]; ok {
 		return hold.Revision
 	}
-	return math.MaxInt
+	return rules.MaxRevision
 }
 
 func (h holds) explain(name string) string {
