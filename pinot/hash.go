@@ -3,7 +3,6 @@ package pinot
 import (
 	"hash"
 	"hash/fnv"
-	"math"
 	"strings"
 	"unicode/utf16"
 )
@@ -14,13 +13,16 @@ func murmur2(data string) uint32 {
 	h := seed ^ uint32(len(data))
 	for ; len(data) >= 4; data = data[4:] {
 		k := littleEndian(data[:4]) * m
-		h = h*m ^ (k^k>>24)*m
+		k ^= k >> 24
+		h = (h * m) ^ (k * m)
 	}
 	if data != "" {
-		h = (h ^ littleEndian(data)) * m
+		h ^= littleEndian(data)
+		h *= m
 	}
-	h = (h ^ h>>13) * m
-	return h ^ h>>15
+	h ^= h >> 13
+	h *= m
+	return h ^ (h >> 15)
 }
 
 func littleEndian(data string) (n uint32) {
@@ -30,15 +32,16 @@ func littleEndian(data string) (n uint32) {
 	return n
 }
 
-// javaStringHash is Java's String.hashCode.
+// javaStringHash is Java's String.hashCode, which is over UTF-16 units.
 func javaStringHash(text string) (h uint32) {
 	for _, r := range text {
-		if utf16.RuneLen(r) == 2 {
-			var high rune
-			high, r = utf16.EncodeRune(r)
-			h = 31*h + uint32(high)
+		if utf16.RuneLen(r) == 1 {
+			h = 31*h + uint32(r)
+			continue
 		}
-		h = 31*h + uint32(r)
+		high, low := utf16.EncodeRune(r)
+		h = 31*h + uint32(high)
+		h = 31*h + uint32(low)
 	}
 	return h
 }
@@ -55,14 +58,14 @@ func javaBytesHash(data string) uint32 {
 func fnvHash(variant, data string) (digest, error) {
 	sum32 := func(h hash.Hash32) (digest, error) {
 		_, err := h.Write([]byte(data))
-		return narrow(h.Sum32()), err
+		return intDigest(h.Sum32()), err
 	}
 	sum64 := func(h hash.Hash64) (digest, error) {
 		_, err := h.Write([]byte(data))
-		return digest{int64(h.Sum64()), math.MaxInt64}, err
+		return longDigest(int64(h.Sum64())), err
 	}
 	switch strings.ToLower(variant) {
-	case "", "fnv1a_32":
+	case standardFNV:
 		return sum32(fnv.New32a())
 	case "fnv1_32":
 		return sum32(fnv.New32())

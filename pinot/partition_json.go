@@ -4,9 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/strand/strand/helix"
 )
@@ -31,6 +34,8 @@ type storedPartitioning struct {
 		RawBytes   scalar `json:"useRawBytes"`
 		Values     scalar `json:"columnValues"`
 		Delimiter  scalar `json:"columnValuesDelimiter"`
+		// Others has the options that none of Pinot's own functions reads.
+		Others map[string]jsontext.Value `json:",embed"`
 	} `json:"functionConfig"`
 	IDs    *[]int `json:"partitions"`
 	Ranges string `json:"partitionRanges"`
@@ -46,13 +51,31 @@ func (s storedPartitioning) partitioning() (Partitioning, error) {
 		return Partitioning{}, fmt.Errorf("seed: %w", err)
 	}
 	return Partitioning{
-		Function: s.Function, Count: int(count),
-		Normalizer: s.Config.Normalizer.trimmed(), Variant: s.Config.Variant.trimmed(),
-		Seed: int32(seed), RawBytes: strings.EqualFold(s.Config.RawBytes.trimmed(), "true"),
-		Values: string(s.Config.Values), Delimiter: string(s.Config.Delimiter),
+		Function:      s.Function,
+		Count:         int(count),
+		Normalizer:    s.Config.Normalizer.trimmed(),
+		Variant:       s.Config.Variant.trimmed(),
+		Seed:          int32(seed),
+		RawBytes:      strings.EqualFold(s.Config.RawBytes.trimmed(), "true"),
+		Values:        string(s.Config.Values),
+		Delimiter:     string(s.Config.Delimiter),
+		customOptions: s.customOptions(),
 	}, nil
 }
 
+func (s storedPartitioning) customOptions() string {
+	if len(s.Config.Others) == 0 || builtInFunction(s.Function) != "" {
+		return ""
+	}
+	var options strings.Builder
+	for _, name := range slices.Sorted(maps.Keys(s.Config.Others)) {
+		fmt.Fprintf(&options, "%q:%s,", name, s.Config.Others[name])
+	}
+	return options.String()
+}
+
+// ids returns a segment's partitions, sorted. Older segments have ranges in place of
+// a list.
 func (s storedPartitioning) ids() (ids []int, err error) {
 	switch {
 	case s.IDs != nil:
@@ -60,7 +83,8 @@ func (s storedPartitioning) ids() (ids []int, err error) {
 	case s.Ranges == "":
 		return nil, errors.New("lists no partitions")
 	default:
-		if ids, err = expandRanges(s.Ranges); err != nil {
+		ids, err = expandRanges(s.Ranges)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -69,10 +93,12 @@ func (s storedPartitioning) ids() (ids []int, err error) {
 }
 
 // expandRanges reads inclusive ranges such as "[0 1],[5 5]".
-func expandRanges(text string) (ids []int, _ error) {
+func expandRanges(text string) ([]int, error) {
+	var ids []int
 	for piece := range strings.SplitSeq(text, ",") {
 		var low, high int32
-		if _, err := fmt.Sscanf(strings.TrimSpace(piece), "[%d %d]", &low, &high); err != nil || low > high {
+		_, err := fmt.Sscanf(strings.TrimSpace(piece), "[%d %d]", &low, &high)
+		if err != nil || low > high {
 			return nil, fmt.Errorf("partitionRanges holds %q, which is no range", piece)
 		}
 		if int64(len(ids))+int64(high)-int64(low) >= maxRangeIDs {
@@ -87,7 +113,8 @@ func expandRanges(text string) (ids []int, _ error) {
 
 // write stores what differs from old in the object at path.
 func (p Partitioning) write(d *document, old Partitioning, path ...string) error {
-	if p != old && p.Function == "" || p.Count <= 0 {
+	lacksFunction := p.Function == "" && p != old // One that was stored without is left so.
+	if lacksFunction || p.Count <= 0 {
 		return fmt.Errorf("%w: a partitioning needs a function and a positive count", helix.ErrInvalid)
 	}
 	at := func(names ...string) []string { return slices.Concat(path, names) }

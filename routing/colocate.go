@@ -18,7 +18,8 @@ type PartitionInfo struct {
 	Partitioning pinot.Partitioning
 	// Partitions has those that have any segment, sorted.
 	Partitions []Partition
-	// Invalid has the segments that do not hold exactly one of the partitions.
+	// Invalid has the segments that do not hold exactly one of the partitions, or that
+	// were partitioned in another way than the table is now.
 	Invalid Segments
 }
 
@@ -33,39 +34,52 @@ type Partition struct {
 	Servers Servers
 }
 
+// newPartitionInfo returns nil unless a table is partitioned by exactly one column.
 func newPartitionInfo(t *table, segments []*pinot.Segment) *PartitionInfo {
 	if len(t.config.Partitioning) != 1 {
 		return nil
 	}
 	info := &PartitionInfo{}
 	for column, partitioning := range t.config.Partitioning {
-		info.Column, info.Partitioning = column, partitioning
+		info.Column = column
+		info.Partitioning = partitioning
 	}
 	byPartition := map[int][]int32{}
 	var invalid []int32
 	for _, id := range t.replicas.Online {
-		held, ok := prune.PartitionsOf(segments[id], info.Column)
-		if ok && len(held.IDs) == 1 && held.IDs[0] >= 0 && held.IDs[0] < info.Partitioning.Count && samePartitioning(held.Partitioning, info.Partitioning) {
-			byPartition[held.IDs[0]] = append(byPartition[held.IDs[0]], id)
+		if partition, ok := info.partitionOf(segments[id]); ok {
+			byPartition[partition] = append(byPartition[partition], id)
 		} else {
 			invalid = append(invalid, id)
 		}
 	}
 	info.Invalid = t.segments(invalid)
-	for _, id := range slices.Sorted(maps.Keys(byPartition)) {
-		ids, deferred, servers := t.replicas.Together(byPartition[id])
-		info.Partitions = append(info.Partitions, Partition{id, t.segments(ids), t.segments(deferred), Servers{t, servers}})
+	for _, partition := range slices.Sorted(maps.Keys(byPartition)) {
+		ids, deferred, servers := t.replicas.Together(byPartition[partition])
+		info.Partitions = append(info.Partitions, Partition{
+			ID:       partition,
+			Segments: t.segments(ids),
+			Deferred: t.segments(deferred),
+			Servers:  Servers{table: t, candidates: servers},
+		})
 	}
 	return info
 }
 
-func samePartitioning(a, b pinot.Partitioning) bool {
-	return a.Count == b.Count && sameFunction(a.Function, b.Function)
-}
-
-func sameFunction(a, b string) bool {
-	isMurmur := func(name string) bool { return strings.EqualFold(name, "Murmur") || strings.EqualFold(name, "Murmur2") }
-	return strings.EqualFold(a, b) || isMurmur(a) && isMurmur(b)
+// partitionOf returns the one partition of the table's that a segment holds.
+func (info *PartitionInfo) partitionOf(segment *pinot.Segment) (int, bool) {
+	held, ok := prune.PartitionsOf(segment, info.Column)
+	if !ok || len(held.IDs) != 1 {
+		return 0, false
+	}
+	own, table := held.Partitioning, info.Partitioning
+	if own != table { // Most are equal, and this runs for every segment of every build.
+		if own.Count != table.Count || !own.SameFunction(table) {
+			return 0, false
+		}
+	}
+	partition := held.IDs[0]
+	return partition, partition >= 0 && partition < table.Count
 }
 
 // A class is the partitions of the joined tables that meet on one server.
@@ -77,7 +91,14 @@ type class struct {
 // colocate chooses each class's server from those that have it in every table.
 // Pinot chooses for each table alone, and relies on their agreeing.
 func (v View) colocate(req *StageRequest, leaves []leafScans) error {
-	size, err := v.classCount(req, leaves)
+	if len(leaves) == 0 {
+		return nil
+	}
+	tables, err := v.colocatedTables(req, leaves)
+	if err != nil {
+		return err
+	}
+	size, err := classCount(req, tables)
 	if err != nil {
 		return err
 	}
@@ -96,9 +117,11 @@ func (v View) colocate(req *StageRequest, leaves []leafScans) error {
 		}
 		servers := v.usable(&req.Request, c.servers)
 		if servers == nil {
-			return fmt.Errorf("no capable server has partition class %d: %w", number, v.unmet(&req.Request, maps.Keys(c.servers)))
+			unmet := v.unmet(&req.Request, maps.Keys(c.servers))
+			return fmt.Errorf("no capable server has partition class %d: %w", number, unmet)
 		}
-		c.place(number, servers[(req.ID+uint64(number))%uint64(len(servers))], v.member, leaves)
+		turn := (req.ID + uint64(number)) % uint64(len(servers))
+		c.place(number, servers[turn], v.member, leaves)
 	}
 	return nil
 }
@@ -120,29 +143,65 @@ func (c *class) place(number int, server *server, member *Member, leaves []leafS
 	}
 }
 
-// classCount also checks that the tables can be joined in place.
-func (v View) classCount(req *StageRequest, leaves []leafScans) (int, error) {
+// colocatedTables returns the typed tables of the leaves, once it has checked that a
+// key is in the same class in each of them.
+func (v View) colocatedTables(req *StageRequest, leaves []leafScans) ([]*table, error) {
 	function := cmp.Or(req.PartitionFunction, "Murmur")
-	var counts []int
+	var tables []*table
 	for _, l := range leaves {
 		for _, s := range l.scans {
-			info := s.table.partitions
-			switch {
-			case info == nil || info.Column != l.PartitionKey && (v.state.catalog.exactCase || !strings.EqualFold(info.Column, l.PartitionKey)):
-				return 0, fmt.Errorf("%w: %s is not partitioned by %s alone", helix.ErrInvalid, s.table.name, l.PartitionKey)
-			case !sameFunction(info.Partitioning.Function, function):
-				return 0, fmt.Errorf("%w: %s is partitioned by %s, not %s", helix.ErrInvalid, s.table.name, info.Partitioning.Function, function)
-			case info.Partitioning.Count < 1:
-				return 0, fmt.Errorf("%s: %w: no partitions", znode(v.state.snap, pinot.TableConfigPath(s.table.name)), helix.ErrBadRecord)
-			case info.Invalid.Len() > 0:
-				path := pinot.SegmentsDir(s.table.name).Child(info.Invalid.At(0))
-				return 0, fmt.Errorf("%s: %w: it does not hold exactly one partition of %s", znode(v.state.snap, path), helix.ErrBadRecord, info.Column)
+			if err := v.checkPartitioned(s.table, l.PartitionKey, function); err != nil {
+				return nil, err
 			}
-			counts = append(counts, info.Partitioning.Count)
+			tables = append(tables, s.table)
 		}
 	}
-	if counts == nil {
-		return 0, nil
+	first := tables[0]
+	for _, t := range tables[1:] {
+		if !t.partitions.Partitioning.SameFunction(first.partitions.Partitioning) {
+			return nil, fmt.Errorf("%w: %s and %s give partition function %s different options, such as its seed",
+				helix.ErrInvalid, first.name, t.name, function)
+		}
+	}
+	return tables, nil
+}
+
+// checkPartitioned checks that all of a table is partitioned by a key and a function.
+func (v View) checkPartitioned(t *table, key, function string) error {
+	info := t.partitions
+	if info == nil || !v.sameColumn(info.Column, key) {
+		return fmt.Errorf("%w: %s is not partitioned by %s alone", helix.ErrInvalid, t.name, key)
+	}
+	// A request names only the function. The options are for the tables to agree on.
+	own := info.Partitioning.Function
+	if !(pinot.Partitioning{Function: own}).SameFunction(pinot.Partitioning{Function: function}) {
+		return fmt.Errorf("%w: %s is partitioned by %s, not %s", helix.ErrInvalid, t.name, own, function)
+	}
+	if info.Partitioning.Count < 1 {
+		config := znode(v.state.snap, pinot.TableConfigPath(t.name))
+		return fmt.Errorf("%s: %w: no partitions", config, helix.ErrBadRecord)
+	}
+	if info.Invalid.Len() > 0 {
+		segment := znode(v.state.snap, pinot.SegmentsDir(t.name).Child(info.Invalid.At(0)))
+		return fmt.Errorf("%s: %w: it does not hold exactly one partition of %s, as the table is partitioned",
+			segment, helix.ErrBadRecord, info.Column)
+	}
+	return nil
+}
+
+func (v View) sameColumn(a, b string) bool {
+	if v.state.catalog.exactCase {
+		return a == b
+	}
+	return strings.EqualFold(a, b)
+}
+
+// classCount returns the number of classes. A partition's class is its id modulo that
+// number, which is the same for a key in every table whose count the number divides.
+func classCount(req *StageRequest, tables []*table) (int, error) {
+	var counts []int
+	for _, t := range tables {
+		counts = append(counts, t.partitions.Partitioning.Count)
 	}
 	size := cmp.Or(req.PartitionSize, slices.Min(counts))
 	for _, count := range counts {
@@ -172,7 +231,7 @@ func (s *scan) classify(plan *Plan, classes map[int]*class, size int) error {
 		}
 		c := classes[p.ID%size]
 		if c == nil {
-			c = &class{holders, map[*scan][]int32{}}
+			c = &class{servers: holders, segments: map[*scan][]int32{}}
 			classes[p.ID%size] = c
 		}
 		maps.DeleteFunc(c.servers, func(instance string, _ *server) bool { return holders[instance] == nil })

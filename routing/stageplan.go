@@ -20,8 +20,14 @@ type StageRequest struct {
 	// the partitions. If 0, it is the lowest partition count of the tables.
 	PartitionSize int
 	// PartitionFunction is what the tables of a colocated join must be
-	// partitioned by, Murmur if empty.
+	// partitioned by, Murmur if empty. They must also agree on its options, such as
+	// a seed.
 	PartitionFunction string
+	// JoinWithinClusters says that rows of different clusters need not meet, as when
+	// each key belongs to one cluster, or each has all of a replicated table. Without
+	// it a federated router refuses a colocated or replicated join whose tables lie in
+	// several clusters, since it can join them only within each.
+	JoinWithinClusters bool
 }
 
 // A Scan is one table read by a multi-stage query.
@@ -44,7 +50,9 @@ func (r *StageRequest) Requests() []Request {
 	requests := make([]Request, len(r.Scans))
 	for i, scan := range r.Scans {
 		requests[i] = r.Request
-		requests[i].Table, requests[i].Filter, requests[i].Columns = scan.Table, scan.Filter, scan.Columns
+		requests[i].Table = scan.Table
+		requests[i].Filter = scan.Filter
+		requests[i].Columns = scan.Columns
 	}
 	return requests
 }
@@ -98,6 +106,7 @@ func (p *StagePlan) Singleton(requestID uint64) (Worker, bool) {
 	return p.Intermediate[requestID%uint64(len(p.Intermediate))], true
 }
 
+// numberWorkers sorts workers by cluster, and gives each its position as its id.
 func numberWorkers(workers []Worker) {
 	slices.SortStableFunc(workers, func(a, b Worker) int { return cmp.Compare(a.Cluster, b.Cluster) })
 	for i := range workers {

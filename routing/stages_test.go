@@ -78,7 +78,8 @@ func TestColocatedJoin(t *testing.T) {
 	f.segment("right_OFFLINE", inPartitions("r1", 1))
 	r := f.router()
 	join := routing.StageRequest{
-		Scans: []routing.Scan{{Table: "left", PartitionKey: "App"}, {Table: "right", PartitionKey: "app"}}, PartitionFunction: "modulo",
+		Scans:             []routing.Scan{{Table: "left", PartitionKey: "App"}, {Table: "right", PartitionKey: "app"}},
+		PartitionFunction: "modulo",
 	}
 	check := func() {
 		plan, err := r.stages(join)
