@@ -1,28 +1,53 @@
 package participant
 
 import (
+	"errors"
 	"strconv"
 
 	"github.com/strand/strand/capability"
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/instanceconfig"
 	"github.com/strand/strand/internal/helix/layout"
+	"github.com/strand/strand/internal/helix/rules/field"
 	"github.com/strand/strand/internal/helix/warmup"
 )
 
-// advertisement returns what the instance says of its capabilities, as the fields
-// of a config. They are none unless it has a registry or handles warm-ups.
-func (s *settings) advertisement(id string) (fields *helix.Record, err error) {
-	fields, registry := helix.NewRecord(id), s.capabilities
-	if registry == nil && s.onWarmUp != nil {
-		registry, err = capability.NewRegistry(nil)
+// ownFields returns the part of the instance's config that is the service's to keep:
+// the address that its edits set, and its capabilities.
+func (s *settings) ownFields(id string) (*helix.Record, error) {
+	// A trial on a blank record finds bad edits now, and shows what they set.
+	trial := helix.NewRecord(id)
+	editErr := instanceconfig.Apply(trial, s.edits...)
+
+	own := helix.NewRecord(id)
+	for _, name := range []string{field.Host, field.Port} {
+		if value, set := trial.Simple[name]; set {
+			own.Simple[name] = value
+		}
 	}
+	return own, errors.Join(editErr, s.advertise(own))
+}
+
+// advertise writes the instance's capabilities into a config. They are none unless
+// it has a registry or handles warm-ups.
+func (s *settings) advertise(config *helix.Record) error {
+	registry := s.capabilities
+	warmsUp := s.application.HandlesWarmUps()
 	if registry == nil {
-		return fields, err
+		if !warmsUp {
+			return nil
+		}
+		empty, err := capability.NewRegistry(nil)
+		if err != nil {
+			return err
+		}
+		registry = empty
 	}
-	err = instanceconfig.Apply(fields, registry.Advertise(id))
-	if s.onWarmUp != nil {
-		fields.SetEntry(layout.CapabilitiesField, warmup.Name, strconv.Itoa(warmup.Revision))
+	if err := instanceconfig.Apply(config, registry.Advertise(config.ID)); err != nil {
+		return err
 	}
-	return fields, err
+	if warmsUp {
+		config.SetEntry(layout.CapabilitiesField, warmup.Name, strconv.Itoa(warmup.Revision))
+	}
+	return nil
 }

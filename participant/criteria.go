@@ -15,6 +15,8 @@ import (
 	"github.com/strand/strand/internal/core"
 	"github.com/strand/strand/internal/helix/layout"
 	"github.com/strand/strand/internal/helix/message"
+	"github.com/strand/strand/internal/zk/zkconn"
+	"github.com/strand/strand/participant/internal/session"
 )
 
 // Criteria choose a message's recipients among the live instances. The zero value
@@ -40,6 +42,8 @@ type Criteria struct {
 	Controller bool
 }
 
+// A recipient gets one copy of a message. The last three fields are empty unless the
+// criteria ask about them.
 type recipient struct{ instance, session, resource, partition, state string }
 
 // like compiles a pattern.
@@ -68,34 +72,58 @@ func newMatcher(c Criteria) (matcher, error) {
 	return m, errors.Join(errs[:]...)
 }
 
-// holders returns the matching replicas in some views, sorted. Like Java, it tells
-// them apart only by what the criteria ask about.
+// aboutReplicas reports whether the recipients are to be looked for in views or
+// ideal states, and not among all the live instances.
+func (m matcher) aboutReplicas() bool {
+	return m.Resource != "" || m.Partition != "" || m.State != "" || m.IdealStates
+}
+
+// holders returns the matching replicas in some views of matching resources, sorted.
 func (m matcher) holders(views []*helix.Record) []recipient {
-	ifAsked := func(pattern, value string) string {
-		if pattern == "" {
-			return ""
-		}
-		return value
-	}
 	found := map[recipient]bool{}
 	for _, view := range views {
 		for partition, replicas := range view.Maps {
 			for instance, state := range replicas {
-				if m.resource(view.ID) && m.partition(partition) && m.instance(instance) && m.state(state) {
-					found[recipient{
-						instance: instance, resource: ifAsked(m.Resource, view.ID),
-						partition: ifAsked(m.Partition, partition), state: ifAsked(m.State, state),
-					}] = true
+				if m.partition(partition) && m.instance(instance) && m.state(state) {
+					found[m.holder(instance, view.ID, partition, state)] = true
 				}
 			}
 		}
 	}
 	return slices.SortedFunc(maps.Keys(found), func(a, b recipient) int {
-		return cmp.Or(cmp.Compare(a.instance, b.instance), cmp.Compare(a.resource, b.resource), cmp.Compare(a.partition, b.partition))
+		return cmp.Or(
+			cmp.Compare(a.instance, b.instance),
+			cmp.Compare(a.resource, b.resource),
+			cmp.Compare(a.partition, b.partition),
+		)
 	})
 }
 
-func (t *term) recipients(ctx context.Context, c Criteria) ([]recipient, error) {
+// holder returns the recipient for one replica. Like Java, it tells replicas apart
+// only by what the criteria ask about.
+func (m matcher) holder(instance, resource, partition, state string) recipient {
+	r := recipient{instance: instance}
+	if m.Resource != "" {
+		r.resource = resource
+	}
+	if m.Partition != "" {
+		r.partition = partition
+	}
+	if m.State != "" {
+		r.state = state
+	}
+	return r
+}
+
+// A recipientFinder reads what it takes to apply criteria.
+type recipientFinder struct {
+	session *session.Session
+	// views is the cluster on the application's link. Views can be large, so they do
+	// not come by the participant's own session.
+	views *helix.Store
+}
+
+func (f recipientFinder) find(ctx context.Context, c Criteria) ([]recipient, error) {
 	if c.Controller {
 		return []recipient{{instance: message.SourceController, session: message.Any}}, nil
 	}
@@ -103,74 +131,105 @@ func (t *term) recipients(ctx context.Context, c Criteria) ([]recipient, error) 
 	if err != nil {
 		return nil, err
 	}
-	candidates, err := t.candidates(ctx, m)
+	candidates, err := f.candidates(ctx, m)
 	if err != nil {
 		return nil, err
 	}
-	candidates = slices.DeleteFunc(candidates, func(r recipient) bool { return r.instance == t.p.id && !c.Self })
-	sessions, err := t.liveSessions(ctx, candidates)
+	if !c.Self {
+		candidates = slices.DeleteFunc(candidates, func(r recipient) bool { return r.instance == f.session.Instance })
+	}
+	sessions, err := f.liveSessions(ctx, candidates)
 	if err != nil {
 		return nil, err
 	}
-	var live []recipient
+	var recipients []recipient
 	for _, r := range candidates {
-		if r.session = sessions[r.instance]; r.session == "" {
+		name, live := sessions[r.instance]
+		if !live {
 			continue
 		}
+		r.session = name
 		if c.AnySession {
 			r.session = message.Any
 		}
-		live = append(live, r)
+		recipients = append(recipients, r)
 	}
-	return live, nil
+	return recipients, nil
 }
 
-func (t *term) candidates(ctx context.Context, m matcher) (found []recipient, err error) {
-	if m.Resource+m.Partition+m.State == "" && !m.IdealStates {
-		names, err := t.store.List(ctx, layout.LiveInstances)
-		for _, name := range names {
-			if m.instance(name) {
-				found = append(found, recipient{instance: name})
-			}
+// candidates returns the matches, live or not, sorted and without their sessions.
+func (f recipientFinder) candidates(ctx context.Context, m matcher) ([]recipient, error) {
+	if m.aboutReplicas() {
+		views, err := f.readViews(ctx, m)
+		if err != nil {
+			return nil, err
 		}
-		return found, err
+		return m.holders(views), nil
 	}
+	names, err := f.session.Store.List(ctx, layout.LiveInstances)
+	if err != nil {
+		return nil, err
+	}
+	var found []recipient
+	for _, name := range names {
+		if m.instance(name) {
+			found = append(found, recipient{instance: name})
+		}
+	}
+	return found, nil
+}
+
+// readViews returns the external views or ideal states of the matching resources.
+func (f recipientFinder) readViews(ctx context.Context, m matcher) ([]*helix.Record, error) {
 	dir := layout.ExternalViews
 	if m.IdealStates {
 		dir = layout.IdealStates
 	}
-	paths, err := t.children(ctx, dir)
+	paths, err := f.session.Children(ctx, dir)
 	if err != nil {
 		return nil, err
 	}
 	paths = slices.DeleteFunc(paths, func(path helix.Path) bool {
-		_, name := core.Split(string(path))
-		return !m.resource(name)
+		_, resource := core.Split(string(path))
+		return !m.resource(resource)
 	})
-	// Views can be large, so they come by the client's session and not by ours.
-	views, err := readAll(ctx, (*helix.Cluster)(t.p.cluster).Store(), t.log, paths)
-	return m.holders(views), err
+	return session.ReadAll(ctx, f.views, f.session.Log, paths)
 }
 
-// liveSessions returns the session of each candidate that is live. The candidates
-// are sorted.
-func (t *term) liveSessions(ctx context.Context, candidates []recipient) (map[string]string, error) {
-	instances := slices.CompactFunc(slices.Clone(candidates), func(a, b recipient) bool { return a.instance == b.instance })
+// liveSessions returns the session of each of the sorted candidates that is live.
+func (f recipientFinder) liveSessions(ctx context.Context, candidates []recipient) (map[string]string, error) {
+	instances := make([]string, len(candidates))
+	for i, r := range candidates {
+		instances[i] = r.instance
+	}
+	instances = slices.Compact(instances)
+
 	owners := make([]int64, len(instances))
-	err := concur.ForEach(len(instances), inFlight, func(i int) error {
-		return t.retry(ctx, func() error {
-			stat, err := t.session.Stat(ctx, t.abs(layout.LiveInstances.Child(instances[i].instance)))
-			if owners[i] = stat.Owner; unusable(err) {
-				return nil
-			}
-			return err
-		})
+	err := concur.ForEach(len(instances), session.InFlight, func(i int) (err error) {
+		owners[i], err = f.liveOwner(ctx, instances[i])
+		return err
 	})
+	if err != nil {
+		return nil, err
+	}
 	sessions := map[string]string{}
 	for i, owner := range owners {
 		if owner != 0 {
-			sessions[instances[i].instance] = core.SessionName(owner)
+			sessions[instances[i]] = core.SessionName(owner)
 		}
 	}
-	return sessions, err
+	return sessions, nil
+}
+
+// liveOwner returns the session that holds an instance's live node, or 0 for none.
+func (f recipientFinder) liveOwner(ctx context.Context, instance string) (int64, error) {
+	var stat zkconn.Stat
+	err := f.session.Retry(ctx, func() (err error) {
+		stat, err = f.session.ZK.Stat(ctx, f.session.Abs(layout.LiveInstances.Child(instance)))
+		return err
+	})
+	if session.Unusable(err) {
+		return 0, nil
+	}
+	return stat.Owner, err
 }

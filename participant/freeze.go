@@ -2,80 +2,65 @@ package participant
 
 import (
 	"context"
+	"sync/atomic"
 
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/helix/layout"
 	"github.com/strand/strand/internal/zk/zkconn"
+	"github.com/strand/strand/participant/internal/session"
 )
 
-const (
-	statusField  = "STATUS"
-	statusFrozen = "FROZEN"
-	statusNormal = "NORMAL"
-)
-
-// A freeze lets replicas keep their state through the loss of a session, since
-// the controller moves nothing while it lasts.
+// A freeze is whether the controller has frozen the instance. It outlives sessions,
+// and lets replicas keep their state through the loss of one, since the controller
+// moves nothing while the cluster's pause lasts.
 type freeze struct {
-	pause int64 // When the cluster's pause signal was created, as a zxid, or 0 if it was gone already.
+	board *board
+	// pauseCreated is nil unless the instance is frozen. It is then the zxid that
+	// created the pause signal, by which that is told from a later one. It is 0 if
+	// the signal was gone by the time that the instance froze.
+	pauseCreated atomic.Pointer[int64]
 }
 
-func (p *Participant) frozen() *freeze {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.freeze
+func (f *freeze) active() bool { return f.pauseCreated.Load() != nil }
+
+// begin freezes the instance. It fails only when ctx ends.
+func (f *freeze) begin(ctx context.Context, s *session.Session) error {
+	var pause zkconn.Stat
+	err := s.RetryUntilDone(ctx, "read the pause signal", func() (err error) {
+		pause, err = statPause(ctx, s)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	f.pauseCreated.Store(&pause.Czxid)
+	f.board.update(func(s *Status) { s.Frozen = true })
+	return nil
 }
 
-func (p *Participant) setFreeze(f *freeze) {
-	p.mu.Lock()
-	p.freeze = f
-	p.mu.Unlock()
-	p.board.update(func(s *Status) { s.Frozen = f != nil })
+func (f *freeze) end() {
+	f.pauseCreated.Store(nil)
+	f.board.update(func(s *Status) { s.Frozen = false })
 }
 
-// pauseSignal returns the stat of the cluster's pause signal, which is zero if
-// there is none.
-func (t *term) pauseSignal(ctx context.Context) (stat zkconn.Stat, err error) {
-	err = t.retry(ctx, func() error {
-		stat, err = t.session.Stat(ctx, t.abs(layout.Pause))
+// confirm reports whether the pause that an active freeze began in has lasted
+// without a break. If so, it returns the check that the pause is still there.
+func (f *freeze) confirm(ctx context.Context, s *session.Session) (check zkconn.Op, lasted bool, err error) {
+	pause, err := statPause(ctx, s)
+	if err != nil {
+		return zkconn.Op{}, false, err
+	}
+	if pause.Czxid == 0 || pause.Czxid != *f.pauseCreated.Load() {
+		return zkconn.Op{}, false, nil
+	}
+	return zkconn.CheckOp(s.Abs(layout.Pause), pause.Version), true, nil
+}
+
+// statPause returns the stat of the cluster's pause signal, or zero if there is none.
+func statPause(ctx context.Context, s *session.Session) (stat zkconn.Stat, err error) {
+	err = s.Retry(ctx, func() error {
+		stat, err = s.ZK.Stat(ctx, s.Abs(layout.Pause))
 		return zkconn.Ignore(err, helix.ErrNotFound)
 	})
 	return stat, err
-}
-
-// changeStatus freezes or thaws the instance, and then deletes the request.
-func (t *term) changeStatus(m *incoming) {
-	var f *freeze
-	if m.To == statusFrozen {
-		f = new(freeze)
-		if !t.persist("read the pause signal", func() error {
-			stat, err := t.pauseSignal(t.ctx)
-			f.pause = stat.Czxid
-			return err
-		}) {
-			return
-		}
-	}
-	t.p.setFreeze(f)
-	live := t.encode(overwrite, t.live.path, t.liveRecord(f != nil))
-	t.writer.submit(&change{writes: append(live, t.removal(m))})
-}
-
-// confirmFreeze resets the replicas if the freeze ended while the instance was
-// away, as others may have taken its states. Otherwise it returns what must
-// still hold as the instance goes live with them.
-func (t *term) confirmFreeze(ctx context.Context) ([]zkconn.Op, error) {
-	f := t.p.frozen()
-	if f == nil {
-		return nil, nil
-	}
-	stat, err := t.pauseSignal(ctx)
-	switch {
-	case err != nil:
-		return nil, err
-	case stat.Czxid == 0 || stat.Czxid != f.pause:
-		t.p.reset()
-		return nil, nil
-	}
-	return []zkconn.Op{zkconn.CheckOp(t.abs(layout.Pause), stat.Version)}, nil
 }

@@ -2,217 +2,138 @@ package participant
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"maps"
-	"os"
-	"slices"
 	"time"
 
 	"go.uber.org/zap"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/strand/strand/helix"
-	"github.com/strand/strand/internal/concur"
 	"github.com/strand/strand/internal/core"
-	"github.com/strand/strand/internal/helix/layout"
 	"github.com/strand/strand/internal/zk/zkconn"
+	"github.com/strand/strand/participant/internal/live"
+	"github.com/strand/strand/participant/internal/session"
 )
 
-// join makes one attempt to go live, and starts the term if it succeeds.
-func (p *Participant) join(ctx context.Context, own *core.Cluster) (_ *term, err error) {
-	defer func(began time.Time) {
-		if p.life.Closed() {
-			return
-		}
-		if err != nil {
-			p.board.fail(err)
-		}
-		for _, h := range p.hooks {
-			if h.Join != nil {
-				h.Join(time.Since(began), err)
-			}
-		}
-	}(time.Now())
+// takeoverMargin is how much longer than a session timeout the participant waits, by
+// default, for the live node of a process that died.
+const takeoverMargin = 5 * time.Second
 
-	session, err := own.Link().Connected(ctx)
+// join makes one attempt to go live, and reports how it went to the status and the
+// hooks. Own is the cluster on the participant's own link.
+func (p *Participant) join(ctx context.Context, own *core.Cluster) (*term, error) {
+	began := time.Now()
+	t, err := p.startTerm(ctx, own)
+	if p.life.Closed() {
+		return t, err // An attempt that Close cut short is no failure to report.
+	}
+	if err != nil {
+		p.board.Fail(err)
+	}
+	p.settings.application.joinEnded(time.Since(began), err)
+	return t, err
+}
+
+func (p *Participant) startTerm(ctx context.Context, own *core.Cluster) (*term, error) {
+	zk, err := own.Link().Connected(ctx)
 	if err != nil {
 		return nil, err
 	}
-	t := newTerm(p, own, session)
-	if err := t.enter(ctx); err != nil {
-		t.wait()
+	t := p.newTerm(session.New(own, zk, p.id, p.log, p.board))
+	if err := p.goLive(ctx, t); err != nil {
+		t.stop()
 		// Whatever was done by halves goes with the session.
-		session.Abandon()
+		zk.Abandon()
 		return nil, err
 	}
 	p.term.Store(t)
 	p.board.update(func(s *Status) {
-		s.Joined, s.Serving, s.Since = true, t.serving(), time.Now()
+		s.Joined = true
+		s.Serving = t.config.Serving()
+		s.Since = time.Now()
 		s.Joins++
 	})
-	t.log.Info("joined")
+	t.session.Log.Info("joined")
 	t.start()
 	return t, nil
 }
 
-func (t *term) enter(ctx context.Context) error {
-	if err := (*helix.Cluster)(t.own).Check(ctx); err != nil {
+// goLive takes the steps of a join. Those before the claim only read, so a process
+// that cannot get the live node changes nothing.
+func (p *Participant) goLive(ctx context.Context, t *term) error {
+	if err := (*helix.Cluster)(t.session.Cluster).Check(ctx); err != nil {
 		return err
 	}
-	if err := t.awaitVacancy(ctx); err != nil {
+	if err := t.live.AwaitVacancy(ctx, p.takeoverWait(t.session)); err != nil {
 		return err
 	}
-	stillFrozen, err := t.confirmFreeze(ctx)
+	conditions, err := p.confirmFreeze(ctx, t.session)
 	if err != nil {
 		return err
 	}
-	oldSessions, carried, err := t.carryOver(ctx)
+	oldSessions, err := carryOver(ctx, t.session, t.models, p.replicas)
 	if err != nil {
 		return err
 	}
-	rest, err := t.claim(ctx, stillFrozen, carried)
+	reportReplicas(p.replicas, t.writer, t.leases)
+
+	statesDir, states := t.writer.Opening()
+	stored, err := t.live.Claim(ctx, live.Claim{
+		Frozen:     p.freeze.active(),
+		Conditions: conditions,
+		SetUp:      t.config.SetUp,
+		StatesDir:  statesDir,
+		States:     states,
+	})
 	if err != nil {
 		return err
 	}
-	t.claimed.Store(true)
-	for len(rest) > 0 {
-		if err := t.retry(ctx, func() error { return t.writer.commit(ctx, &rest) }); err != nil {
-			return err
-		}
+	if err := t.writer.FinishOpening(ctx, stored); err != nil {
+		return err
 	}
-	return t.tidy(ctx, oldSessions)
+	return p.tidy(ctx, t, oldSessions)
 }
 
-// awaitVacancy waits out the live node of a process that died.
-func (t *term) awaitVacancy(ctx context.Context) error {
-	limit := t.session.Timeout() + 5*time.Second
-	if t.p.takeover != nil {
-		limit = *t.p.takeover
+func (p *Participant) takeoverWait(s *session.Session) time.Duration {
+	if p.settings.takeoverWait != nil {
+		return *p.settings.takeoverWait
 	}
-	timeout := time.After(limit)
-	for overdue := false; ; {
-		var stat zkconn.Stat
-		err := t.retry(ctx, func() (err error) {
-			stat, err = t.session.StatW(ctx, t.live.path)
-			return err
-		})
-		if err != nil {
-			return zkconn.Ignore(err, helix.ErrNotFound)
-		}
-		holder := core.SessionName(stat.Owner)
-		duplicate := fmt.Errorf("%w: session %s holds %s", ErrDuplicate, holder, t.live.path)
-		if overdue {
-			return duplicate
-		}
-		t.log.Info("waiting for another session's live node to go", zap.String("holder", holder), zap.Duration("limit", limit))
-		select {
-		case <-t.live.changed:
-		case <-t.session.Context().Done():
-		case <-timeout:
-			overdue = true
-		case <-ctx.Done():
-			return fmt.Errorf("%w: %w", duplicate, ctx.Err())
-		}
-	}
+	return s.ZK.Timeout() + takeoverMargin
 }
 
-// claim goes live in one transaction, along with the config and as many carried
-// states as fit. It returns the other states.
-func (t *term) claim(ctx context.Context, conditions []zkconn.Op, carried []*write) (rest []*write, err error) {
-	live, err := t.own.Codec().Encode(t.live.path, t.liveRecord(t.p.frozen() != nil))
+// confirmFreeze resets the replicas if a freeze ended while the instance was away,
+// as others may have taken their states. Otherwise it returns what must still hold
+// as the instance goes live with them.
+func (p *Participant) confirmFreeze(ctx context.Context, s *session.Session) ([]zkconn.Op, error) {
+	if !p.freeze.active() {
+		return nil, nil
+	}
+	check, lasted, err := p.freeze.confirm(ctx, s)
 	if err != nil {
 		return nil, err
 	}
-	var sent bool
-	attempt := func() error {
-		if sent { // The last attempt may have succeeded without our hearing so.
-			stat, err := t.session.Stat(ctx, t.live.path)
-			if stat.Owner == t.session.ID() || zkconn.Ignore(err, helix.ErrNotFound) != nil {
-				return err
-			}
-		}
-		setUp, err := t.setUp(ctx)
-		if err != nil {
-			return err
-		}
-		head := slices.Concat(
-			[]zkconn.Op{zkconn.CreateOp(t.live.path, live, zkconn.Ephemeral)}, conditions, setUp,
-			[]zkconn.Op{zkconn.CreateOp(t.writer.dir, nil, zkconn.Persistent)})
-		ops := appendOps(head, carried)
-		n := max(t.session.Fits(ops...), len(head))
-		rest, sent = carried[n-len(head):], true
-		_, err = t.session.Multi(ctx, ops[:n]...)
-		if failed, ok := errors.AsType[*zkconn.MultiError](err); ok {
-			switch i := failed.Index - 1 - len(conditions); {
-			case failed.Index == 0 && errors.Is(err, helix.ErrExists):
-				return fmt.Errorf("%w: another session has just created %s", ErrDuplicate, t.live.path)
-			case i >= 0 && i < len(setUp) && isAny(err, helix.ErrConflict, helix.ErrExists):
-				return errRaced
-			}
-		}
-		return err
+	if !lasted {
+		p.reset()
+		return nil, nil
 	}
-	err = t.contend(ctx, attempt)
-	return rest, err
+	return []zkconn.Op{check}, nil
 }
 
-// errRaced reports that someone changed the config between our read and write.
-var errRaced = fmt.Errorf("instance config %w", helix.ErrConflict)
-
-// contend runs attempt until it no longer loses a race.
-func (t *term) contend(ctx context.Context, attempt func() error) error {
-	for pause := time.Duration(0); ; pause = min(2*pause+time.Millisecond, 100*time.Millisecond) {
-		err := t.retry(ctx, attempt)
-		if !errors.Is(err, errRaced) {
-			return err
-		}
-		if stop := concur.Sleep(ctx, pause); stop != nil {
-			return errors.Join(err, stop)
-		}
-	}
-}
-
-var ownLiveFields = []string{"SESSION_ID", "HELIX_VERSION", "LIVE_INSTANCE", "CURRENT_TASK_THREAD_POOL_SIZE", statusField, layout.ClaimField}
-
-func (t *term) liveRecord(frozen bool) *helix.Record {
-	r := helix.NewRecord(t.p.id)
-	maps.Copy(r.Simple, t.p.liveFields)
-	r.Simple["SESSION_ID"] = t.name
-	r.Simple["HELIX_VERSION"] = layout.HelixVersion
-	r.Simple["LIVE_INSTANCE"] = fmt.Sprintf("%d@%s", os.Getpid(), hostname())
-	// Without this a Java controller assumes 40, and sends tasks that would never run.
-	r.Simple["CURRENT_TASK_THREAD_POOL_SIZE"] = "0"
-	if frozen {
-		r.Simple[statusField] = statusFrozen
-	}
-	layout.Confirm(r, t.p.advertised.Maps[layout.CapabilitiesField])
-	return r
-}
-
-func hostname() string {
-	name, err := os.Hostname()
-	if err != nil {
-		return "UnknownHostname" // As in Java.
-	}
-	return name
-}
-
-// tidy does what only the holder of the live node may. The instance is of use
-// even if some of it fails.
-func (t *term) tidy(ctx context.Context, oldSessions []helix.Path) error {
+// tidy does what only the holder of the live node may. The instance is of use even
+// if some of it fails, so it fails only with the join or the term.
+func (p *Participant) tidy(ctx context.Context, t *term, oldSessions []helix.Path) error {
 	var chores errgroup.Group
-	chores.SetLimit(inFlight)
-	chores.Go(func() error { return t.recordOnline(ctx) })
+	chores.SetLimit(session.InFlight)
+	chores.Go(func() error { return t.live.RecordOnline(ctx) })
 	for _, dir := range oldSessions {
-		chores.Go(func() error { return t.store.Delete(ctx, dir) })
+		chores.Go(func() error { return t.session.Store.Delete(ctx, dir) })
 	}
-	if t.p.onWarmUp != nil {
-		chores.Go(func() error { return t.clearWarmUps(ctx) })
+	if p.settings.application.HandlesWarmUps() {
+		chores.Go(func() error { return t.writer.ClearWarmUps(ctx) })
 	}
 	err := chores.Wait()
-	if err != nil && ctx.Err() == nil && t.ctx.Err() == nil {
-		t.log.Warn("cannot tidy up after earlier sessions", zap.Error(err))
+	interrupted := ctx.Err() != nil || t.ctx.Err() != nil
+	if err != nil && !interrupted {
+		t.session.Log.Warn("cannot tidy up after earlier sessions", zap.Error(err))
 		return nil
 	}
 	return err

@@ -1,42 +1,41 @@
 package participant
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/strand/strand/capability"
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/instanceconfig"
 	"github.com/strand/strand/internal/helix/message"
+	"github.com/strand/strand/participant/internal/executor"
+	"github.com/strand/strand/participant/internal/live"
+	"github.com/strand/strand/participant/internal/mailbox"
 )
 
 // An Option configures a [Participant].
 type Option func(*settings)
 
-type settings struct {
-	handlers        map[factory]Handler
-	messageHandlers map[string]MessageHandler
-	subtypeHandlers map[string]MessageHandler
-	onReset         func(Replica)
-	onWarmUp        func(context.Context, WarmUp) error
-	edits           []instanceconfig.Edit
-	address         map[string]string // The address fields that edits set.
-	capabilities    *capability.Registry
-	advertised      *helix.Record // Made from the other settings.
-	liveFields      map[string]string
-	limits          limits
-	readiness       bool
-	takeover        *time.Duration
-	notice          time.Duration
-	hooks           []Hooks
-	problems        []error
-}
+const defaultWorkers = 40
 
-// A factory is what Java finds a transition's handler by.
-type factory struct{ model, name string }
+// settings do not change once the options have been applied.
+type settings struct {
+	application  *application
+	edits        []instanceconfig.Edit
+	capabilities *capability.Registry
+	liveFields   map[string]string
+	limits       executor.Limits
+	readiness    bool
+	takeoverWait *time.Duration // Nil for the default, which depends on the session.
+	leaveNotice  time.Duration
+
+	// ownConfig is the fields of the instance config that the participant keeps as
+	// they are. It is made from the other settings.
+	ownConfig *helix.Record
+	// problems is what is wrong with the options.
+	problems []error
+}
 
 // Hooks report a participant's work, for metrics. Each is optional, must be
 // quick, and may be called concurrently.
@@ -53,36 +52,30 @@ type Hooks struct {
 	Repair func()
 }
 
-func newSettings(id string, opts []Option) (settings, error) {
-	s := settings{
-		handlers:        map[factory]Handler{},
-		messageHandlers: map[string]MessageHandler{},
-		subtypeHandlers: map[string]MessageHandler{},
-		liveFields:      map[string]string{},
-		address:         map[string]string{},
-		limits:          limits{workers: 40, resources: map[string]int{}, hops: map[helix.Hop]int{}},
+func newSettings(id string, opts []Option) (*settings, error) {
+	s := &settings{
+		application: newApplication(),
+		liveFields:  map[string]string{},
+		limits: executor.Limits{
+			Workers:   defaultWorkers,
+			Resources: map[string]int{},
+			Hops:      map[helix.Hop]int{},
+		},
 	}
 	for _, opt := range opts {
-		opt(&s)
+		opt(s)
 	}
-	// A trial on a blank record finds bad edits now, and shows what they claim.
-	trial := helix.NewRecord(id)
-	var err error
-	s.advertised, err = s.advertisement(id)
-	s.problems = append(s.problems, instanceconfig.Apply(trial, s.edits...), err)
-	for _, field := range []string{"HELIX_HOST", "HELIX_PORT"} {
-		if value, ok := trial.Simple[field]; ok {
-			s.address[field] = value
-		}
-	}
+	own, err := s.ownFields(id)
+	s.ownConfig = own
+	s.problems = append(s.problems, err)
 	return s, errors.Join(s.problems...)
 }
 
-func (s *settings) require(ok bool, format string, args ...any) bool {
+// require notes a problem unless ok.
+func (s *settings) require(ok bool, format string, args ...any) {
 	if !ok {
 		s.problems = append(s.problems, fmt.Errorf("%w: %s", helix.ErrInvalid, fmt.Sprintf(format, args...)))
 	}
-	return ok
 }
 
 // WithModel handles the transitions of the named state model, whose definition
@@ -99,8 +92,8 @@ func WithModelFactory(model, name string, handler Handler) Option {
 		s.problems = append(s.problems, helix.CheckName(model))
 		s.require(name != "", "the factory name for state model %q is empty", model)
 		s.require(handler != nil, "the handler for state model %q is nil", model)
-		s.require(s.handlers[factory{model, name}] == nil, "state model %q has two handlers", model)
-		s.handlers[factory{model, name}] = handler
+		s.require(!s.application.HandlesModel(model, name), "state model %q has two handlers", model)
+		s.application.transitions[factory{model: model, name: name}] = handler
 	}
 }
 
@@ -112,17 +105,18 @@ func WithModelFactory(model, name string, handler Handler) Option {
 // A replica whose handler was cut short is in ERROR, whatever it was before, so
 // release what the partition holds without regard to the state.
 func WithReset(reset func(Replica)) Option {
-	return func(s *settings) { s.onReset = reset }
+	return func(s *settings) { s.application.reset = reset }
 }
 
 // WithMessageHandler handles messages of one type, normally [UserMessage].
 // Messages of a type without a handler stay in the queue.
 func WithMessageHandler(messageType string, handler MessageHandler) Option {
 	return func(s *settings) {
-		s.require(messageType != "" && !reserved(messageType), "message type %q is empty or the protocol's own", messageType)
+		usable := messageType != "" && !mailbox.Reserved(messageType)
+		s.require(usable, "message type %q is empty or the protocol's own", messageType)
 		s.require(handler != nil, "the handler for message type %q is nil", messageType)
-		s.require(s.messageHandlers[messageType] == nil, "message type %q has two handlers", messageType)
-		s.messageHandlers[messageType] = handler
+		s.require(s.application.messageTypes[messageType] == nil, "message type %q has two handlers", messageType)
+		s.application.messageTypes[messageType] = handler
 	}
 }
 
@@ -132,16 +126,9 @@ func WithSubtypeHandler(subtype string, handler MessageHandler) Option {
 	return func(s *settings) {
 		s.require(subtype != "", "a message subtype is empty")
 		s.require(handler != nil, "the handler for message subtype %q is nil", subtype)
-		s.require(s.subtypeHandlers[subtype] == nil, "message subtype %q has two handlers", subtype)
-		s.subtypeHandlers[subtype] = handler
+		s.require(s.application.subtypes[subtype] == nil, "message subtype %q has two handlers", subtype)
+		s.application.subtypes[subtype] = handler
 	}
-}
-
-func (s *settings) messageHandler(m *incoming) MessageHandler {
-	if handler := s.subtypeHandlers[m.Subtype]; handler != nil && m.Type == UserMessage {
-		return handler
-	}
-	return s.messageHandlers[m.Type]
 }
 
 // WithConfig edits the instance's config each time it goes live, in the same
@@ -149,9 +136,11 @@ func (s *settings) messageHandler(m *incoming) MessageHandler {
 // address that the edits set is restored if someone changes it.
 func WithConfig(edits ...instanceconfig.Edit) Option {
 	return func(s *settings) {
-		isNil := func(edit instanceconfig.Edit) bool { return edit == nil }
-		if s.require(!slices.ContainsFunc(edits, isNil), "a config edit is nil") {
-			s.edits = append(s.edits, edits...)
+		for _, edit := range edits {
+			s.require(edit != nil, "a config edit is nil")
+			if edit != nil {
+				s.edits = append(s.edits, edit)
+			}
 		}
 	}
 }
@@ -169,7 +158,7 @@ func WithCapabilities(registry *capability.Registry) Option {
 // Helix or Strand sets.
 func WithLiveField(name, value string) Option {
 	return func(s *settings) {
-		s.require(name != "" && !slices.Contains(ownLiveFields, name), "live field %q is empty or the protocol's own", name)
+		s.require(name != "" && !live.Reserved(name), "live field %q is empty or the protocol's own", name)
 		s.liveFields[name] = value
 	}
 }
@@ -189,7 +178,7 @@ func WithReadiness() Option {
 func WithWorkers(n int) Option {
 	return func(s *settings) {
 		s.require(n > 0, "the number of workers is %d", n)
-		s.limits.workers = n
+		s.limits.Workers = n
 	}
 }
 
@@ -198,7 +187,7 @@ func WithWorkers(n int) Option {
 func WithResourceWorkers(resource string, n int) Option {
 	return func(s *settings) {
 		s.require(n > 0, "the number of workers for resource %q is %d", resource, n)
-		s.limits.resources[resource] = n
+		s.limits.Resources[resource] = n
 	}
 }
 
@@ -207,7 +196,7 @@ func WithResourceWorkers(resource string, n int) Option {
 func WithTransitionWorkers(from, to string, n int) Option {
 	return func(s *settings) {
 		s.require(n > 0, "the number of workers for %s-%s is %d", from, to, n)
-		s.limits.hops[helix.Hop{From: from, To: to}] = n
+		s.limits.Hops[helix.Hop{From: from, To: to}] = n
 	}
 }
 
@@ -217,7 +206,7 @@ func WithTransitionWorkers(from, to string, n int) Option {
 func WithTakeoverWait(d time.Duration) Option {
 	return func(s *settings) {
 		s.require(d >= 0, "the takeover wait is %v", d)
-		s.takeover = &d
+		s.takeoverWait = &d
 	}
 }
 
@@ -227,11 +216,11 @@ func WithTakeoverWait(d time.Duration) Option {
 func WithLeaveNotice(d time.Duration) Option {
 	return func(s *settings) {
 		s.require(d >= 0, "the leave notice is %v", d)
-		s.notice = d
+		s.leaveNotice = d
 	}
 }
 
 // WithHooks adds hooks, which are called after any added before.
 func WithHooks(hooks Hooks) Option {
-	return func(s *settings) { s.hooks = append(s.hooks, hooks) }
+	return func(s *settings) { s.application.hooks = append(s.application.hooks, hooks) }
 }

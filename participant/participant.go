@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -17,30 +16,34 @@ import (
 	"github.com/strand/strand/internal/helix/message"
 	"github.com/strand/strand/internal/lifecycle"
 	"github.com/strand/strand/internal/zk/zkconn"
+	"github.com/strand/strand/participant/internal/live"
+	"github.com/strand/strand/participant/internal/replica"
+	"github.com/strand/strand/participant/internal/session"
 )
 
 // ErrDuplicate reports that another process runs under the same instance id.
-var ErrDuplicate = errors.New("instance is already live")
+var ErrDuplicate = live.ErrDuplicate
 
 // A Participant is one instance of a cluster, for as long as this process runs
 // it. It is safe for concurrent use.
 type Participant struct {
-	settings
-	id      string
-	cluster *core.Cluster
-	log     *zap.Logger
+	id       string
+	cluster  *core.Cluster // On the application's link. The participant forks its own.
+	settings *settings
+	log      *zap.Logger
+	life     *lifecycle.Life
 
-	life *lifecycle.Life
+	// term is the present term. It is nil unless the instance is joined.
+	term atomic.Pointer[term]
 
-	term    atomic.Pointer[term] // Nil unless joined.
-	leaving atomic.Bool
-	board   board
-	asks    asks
-	reports reports
+	// These outlive terms, whose parts share them. Each guards itself.
+	replicas *replica.Table
+	freeze   *freeze
+	board    *board
+	asks     *asks
+	leaving  *atomic.Bool // Set for good by Leave.
 
-	mu       sync.Mutex // Guards what follows, and each term's scheduler and jobs.
-	replicas map[key]*replica
-	freeze   *freeze // Nil unless frozen.
+	customized *customizedStates
 }
 
 // New returns a participant for the instance with the given id, conventionally
@@ -52,16 +55,25 @@ func New(cluster *helix.Cluster, id string, opts ...Option) (*Participant, error
 	if strings.EqualFold(id, message.SourceController) {
 		return nil, fmt.Errorf("participant %q: %w: messages to that name go to the controller", id, helix.ErrInvalid)
 	}
-	s, err := newSettings(id, opts)
-	if err = errors.Join(helix.CheckName(cluster.Name()), helix.CheckName(id), err); err != nil {
+	settings, settingsErr := newSettings(id, opts)
+	if err := errors.Join(helix.CheckName(cluster.Name()), helix.CheckName(id), settingsErr); err != nil {
 		return nil, fmt.Errorf("participant %q: %w", id, err)
 	}
-	p := &Participant{settings: s, id: id, cluster: (*core.Cluster)(cluster), replicas: map[key]*replica{}}
-	p.log = p.cluster.Log("participant").With(zap.String("instance", id))
-	p.life = lifecycle.New()
-	p.asks.prefix = message.NewID()
-	p.reports.turn, p.reports.waiting = make(chan struct{}, 1), map[helix.Path]map[*report]bool{}
-	return p, nil
+	shared := (*core.Cluster)(cluster)
+	status := new(board)
+	return &Participant{
+		id:         id,
+		cluster:    shared,
+		settings:   settings,
+		log:        shared.Log("participant").With(zap.String("instance", id)),
+		life:       lifecycle.New(),
+		replicas:   new(replica.Table),
+		freeze:     &freeze{board: status},
+		board:      status,
+		asks:       newAsks(),
+		leaving:    new(atomic.Bool),
+		customized: newCustomizedStates(),
+	}, nil
 }
 
 // ID returns the instance's id.
@@ -73,7 +85,8 @@ func (p *Participant) ID() string { return p.id }
 // The error is a [helix.ErrNoCluster] if the cluster is not set up, a
 // [helix.ErrNotFound] if it neither knows the instance nor lets instances join
 // by themselves, and an [ErrDuplicate] if another process keeps the id. After
-// an error, Start may be called again.
+// an error, Start may be called again. After a success it does nothing. Calls that
+// overlap take turns, and each waits no longer than its own context allows.
 func (p *Participant) Start(ctx context.Context) error {
 	if err := p.life.Start(ctx, p.start); err != nil {
 		return fmt.Errorf("join %s as %s: %w", p.cluster.Name(), p.id, err)
@@ -93,19 +106,19 @@ func (p *Participant) start(ctx context.Context) error {
 		_ = own.Link().Close()
 		return err
 	}
-	p.life.Go(func(context.Context) { p.run(own, t) })
+	p.life.Go(func(ctx context.Context) { p.run(ctx, own, t) })
 	return nil
 }
 
-// run serves one term after another.
-func (p *Participant) run(own *core.Cluster, t *term) {
+// run serves one term after another, until the participant is closed.
+func (p *Participant) run(ctx context.Context, own *core.Cluster, t *term) {
 	defer own.Link().Close()
 	for t != nil {
 		<-t.ctx.Done()
 		p.retire(t)
-		t = p.rejoin(own)
+		t = p.rejoin(ctx, own)
 	}
-	p.reset()
+	p.reset() // Frozen replicas may have been kept for a term that never came.
 }
 
 // retire gives up a term's replicas and then its session. In that order, a
@@ -113,38 +126,47 @@ func (p *Participant) run(own *core.Cluster, t *term) {
 func (p *Participant) retire(t *term) {
 	p.term.Store(nil)
 	closing := p.life.Closed()
+	cause := context.Cause(t.ctx)
 	p.board.update(func(s *Status) {
-		s.Joined, s.Serving, s.Since = false, false, time.Now()
+		s.Joined = false
+		s.Serving = false
+		s.Since = time.Now()
 		if !closing {
-			s.Err = context.Cause(t.ctx)
+			s.Err = cause
 		}
 	})
 	// A handler that hangs must not keep its partitions from failing over.
-	defer time.AfterFunc(t.session.Timeout(), t.session.Abandon).Stop()
-	t.wait()
+	zk := t.session.ZK
+	overdue := time.AfterFunc(zk.Timeout(), zk.Abandon)
+	defer overdue.Stop()
+
+	t.stop()
 	if closing {
 		p.reset()
-		t.recordOffline()
-		t.log.Info("left")
-		return
+		t.live.RecordOffline()
+		t.session.Log.Info("left")
+		return // The session ends as the link is closed.
 	}
-	t.log.Warn("no longer live", zap.Error(context.Cause(t.ctx)))
-	if p.frozen() == nil || errors.Is(context.Cause(t.ctx), errEvicted) {
+	t.session.Log.Warn("no longer live", zap.Error(cause))
+	keepStates := p.freeze.active() && !errors.Is(cause, session.ErrEvicted)
+	if !keepStates {
 		p.reset()
 	}
-	t.session.Abandon()
+	zk.Abandon()
 }
 
-// rejoin tries until it has a new term, or returns nil once closed.
-func (p *Participant) rejoin(own *core.Cluster) *term {
-	for pace := concur.NewBackoff(); !p.life.Closed(); _ = concur.Sleep(p.life.Context(), pace.NextBackOff()) {
-		t, err := p.join(p.life.Context(), own)
+// rejoin tries until it has a new term, or returns nil once ctx has ended.
+func (p *Participant) rejoin(ctx context.Context, own *core.Cluster) *term {
+	pace := concur.NewBackoff()
+	for ctx.Err() == nil {
+		t, err := p.join(ctx, own)
 		if err == nil {
 			return t
 		}
-		if !p.life.Closed() {
+		if ctx.Err() == nil {
 			p.log.Warn("cannot rejoin", zap.Error(err))
 		}
+		_ = concur.Sleep(ctx, pace.NextBackOff())
 	}
 	return nil
 }
@@ -158,23 +180,39 @@ func (p *Participant) rejoin(own *core.Cluster) *term {
 // The notice gets at most half of the rest.
 func (p *Participant) Leave(ctx context.Context, drain func(context.Context) error) error {
 	p.leaving.Store(true)
-	var marked, drained error
-	if t := p.term.Load(); t != nil {
-		if marked = t.stopServing(ctx); marked == nil {
-			_ = concur.Sleep(ctx, leavingHalf(ctx, p.notice)) // A short notice is no failure.
-		}
-	}
+	noticeErr := p.turnRoutersAway(ctx)
+	var drainErr error
 	if drain != nil {
-		drained = drain(ctx)
+		drainErr = drain(ctx)
 	}
-	if err := errors.Join(marked, drained, p.Close()); err != nil {
+	closeErr := p.Close()
+	if err := errors.Join(noticeErr, drainErr, closeErr); err != nil {
 		return fmt.Errorf("leave %s as %s: %w", p.cluster.Name(), p.id, err)
 	}
 	return nil
 }
 
-// leavingHalf shortens d so that half of the time to the deadline is left after it.
-func leavingHalf(ctx context.Context, d time.Duration) time.Duration {
+// turnRoutersAway marks the config, and gives routers the notice to hear of that.
+// Without a term there is nothing to do: the next one marks the config by itself.
+func (p *Participant) turnRoutersAway(ctx context.Context) error {
+	t := p.term.Load()
+	if t == nil {
+		return nil
+	}
+	p.board.update(func(s *Status) { s.Serving = false })
+	// A ZooKeeper that is away must not use up the time for draining. Once this has
+	// given up, the config's keeper makes the mark as soon as it can.
+	markCtx, cancel := context.WithTimeout(ctx, atMostHalfLeft(ctx, t.session.ZK.Timeout()))
+	defer cancel()
+	if err := t.config.Sync(markCtx); err != nil {
+		return fmt.Errorf("mark the instance as not serving: %w", err)
+	}
+	_ = concur.Sleep(ctx, atMostHalfLeft(ctx, p.settings.leaveNotice)) // A short notice is no failure.
+	return nil
+}
+
+// atMostHalfLeft shortens d to half of the time that is left until ctx's deadline.
+func atMostHalfLeft(ctx context.Context, d time.Duration) time.Duration {
 	if deadline, ok := ctx.Deadline(); ok {
 		return min(d, time.Until(deadline)/2)
 	}

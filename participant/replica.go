@@ -8,7 +8,8 @@ import (
 	"go.uber.org/zap"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/strand/strand/helix"
+	"github.com/strand/strand/participant/internal/executor"
+	"github.com/strand/strand/participant/internal/replica"
 )
 
 // A Replica is this instance's copy of one partition.
@@ -19,93 +20,51 @@ type Replica struct {
 	State string
 }
 
-type key struct{ resource, partition string }
-
-type replica struct {
-	model  *helix.StateModel
-	header header
-	state  string
-	// held is false while the replica exists only for its first transition.
-	held bool
-	// token is that of the transition that led to state.
-	token int64
-	// What is queued or running, if anything.
-	transition, warmUp *job
-}
-
-func (r *replica) describe(k key) Replica {
-	return Replica{Resource: k.resource, Partition: k.partition, Model: r.model.Name(), State: r.state}
+func publicReplica(r replica.Entry) Replica {
+	return Replica{Resource: r.Resource, Partition: r.Partition, Model: r.Model.Name(), State: r.State}
 }
 
 // State returns the state of this instance's replica of a partition, or "" if it
 // has none. The state changes when a transition's handler has returned. To know
 // that a MASTER is still the only one, ask [Participant.Lease].
 func (p *Participant) State(resource, partition string) string {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if r := p.replicas[key{resource, partition}]; r != nil && r.held {
-		return r.state
-	}
-	return ""
+	r, _ := p.replicas.Get(replica.Key{Resource: resource, Partition: partition})
+	return r.State
 }
 
 // Replicas yields this instance's replicas as they were at one moment, sorted by
 // resource and partition.
 func (p *Participant) Replicas() iter.Seq[Replica] {
-	all := p.replicasWhere(func(r *replica) bool { return r.held })
+	entries := p.replicas.All()
+	all := make([]Replica, len(entries))
+	for i, r := range entries {
+		all[i] = publicReplica(r)
+	}
 	slices.SortFunc(all, func(a, b Replica) int {
 		return cmp.Or(cmp.Compare(a.Resource, b.Resource), cmp.Compare(a.Partition, b.Partition))
 	})
 	return slices.Values(all)
 }
 
-func (p *Participant) replicasWhere(wanted func(*replica) bool) (found []Replica) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	for k, r := range p.replicas {
-		if wanted(r) {
-			found = append(found, r.describe(k))
-		}
-	}
-	return found
-}
-
-// forgetIfUnused drops a replica that has neither a state nor work. The caller
-// holds p.mu.
-func (p *Participant) forgetIfUnused(k key, r *replica) {
-	if !r.held && r.transition == nil && r.warmUp == nil {
-		delete(p.replicas, k)
-	}
-}
-
-// reset returns every replica to its initial state. No term is running.
+// reset returns every replica to its initial state, which also ends a freeze. No
+// handler is running.
 func (p *Participant) reset() {
-	active := p.replicasWhere(func(r *replica) bool { return r.state != r.model.Initial() })
-	p.mu.Lock()
-	for _, r := range p.replicas {
-		r.state = r.model.Initial()
-	}
-	p.mu.Unlock()
-	p.setFreeze(nil)
-	if p.onReset == nil {
+	changed := p.replicas.Reset()
+	p.freeze.end()
+	onReset := p.settings.application.reset
+	if onReset == nil {
 		return
 	}
 	var calls errgroup.Group
-	calls.SetLimit(p.limits.workers)
-	for _, r := range active {
-		calls.Go(func() error {
-			return p.protect(func() error {
-				p.onReset(r)
-				return nil
-			})
-		})
+	calls.SetLimit(p.settings.limits.Workers)
+	for _, r := range changed {
+		call := func() error {
+			onReset(publicReplica(r))
+			return nil
+		}
+		calls.Go(func() error { return executor.Protect(p.log, call) })
 	}
 	if err := calls.Wait(); err != nil {
 		p.log.Warn("reset failed", zap.Error(err))
 	}
-}
-
-// exclusive reports whether a model puts only one replica in a state.
-func exclusive(model *helix.StateModel, state string) bool {
-	return slices.Contains(model.States(), helix.State{Name: state, Count: 1})
 }

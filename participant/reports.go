@@ -11,6 +11,7 @@ import (
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/helix/layout"
 	"github.com/strand/strand/internal/helix/message"
+	"github.com/strand/strand/internal/helix/rules/field"
 	"github.com/strand/strand/internal/helix/warmup"
 )
 
@@ -48,10 +49,10 @@ func (p *Participant) setCustomizedState(ctx context.Context, s CustomizedState)
 	// Tried alone first, so that bad content fails no other call in its group.
 	trial := helix.NewRecord(s.Resource)
 	s.apply(trial, time.Now())
-	if _, err := t.own.Codec().Encode(t.abs(path), trial); err != nil {
+	if _, err := p.cluster.Codec().Encode(t.session.Abs(path), trial); err != nil {
 		return err
 	}
-	return p.reports.store(ctx, t.store, path, s)
+	return p.customized.store(ctx, t.session.Store, path, s)
 }
 
 func (s CustomizedState) apply(r *helix.Record, now time.Time) {
@@ -59,82 +60,105 @@ func (s CustomizedState) apply(r *helix.Record, now time.Time) {
 		delete(r.Maps, s.Partition)
 		return
 	}
-	if previous := r.Maps[s.Partition][currentStateField]; previous != "" && previous != s.State {
-		r.SetEntry(s.Partition, "PREVIOUS_STATE", previous)
+	previous := r.Maps[s.Partition][field.CurrentState]
+	if previous != "" && previous != s.State {
+		r.SetEntry(s.Partition, field.PreviousState, previous)
 	}
-	r.SetEntry(s.Partition, "START_TIME", message.Millis(now))
+	r.SetEntry(s.Partition, field.StartTime, message.Millis(now))
 	maps.Copy(r.Maps[s.Partition], s.Fields)
-	r.SetEntry(s.Partition, currentStateField, s.State)
+	r.SetEntry(s.Partition, field.CurrentState, s.State)
 }
 
-// reports groups the writes of customized states. Whoever has the turn writes
-// for all who wait on the same record.
-type reports struct {
+// customizedStates groups the writes of customized states. Whoever has the turn
+// writes for all who wait on the same record.
+type customizedStates struct {
+	// turn is a lock that can be waited for under a context. It is held through a
+	// write, and is taken before mu.
 	turn chan struct{}
 
 	mu      sync.Mutex
-	waiting map[helix.Path]map[*report]bool
+	waiting map[helix.Path]map[*pendingState]bool // It holds no empty set.
 }
 
-type report struct {
+// A pendingState is a state whose caller is waiting.
+type pendingState struct {
 	state CustomizedState
-	done  chan error
+	// stored is closed, by the holder of the turn, once the state is stored.
+	stored chan struct{}
 }
 
-func (rs *reports) store(ctx context.Context, store *helix.Store, path helix.Path, s CustomizedState) error {
-	own := &report{state: s, done: make(chan error, 1)}
-	rs.mu.Lock()
-	if rs.waiting[path] == nil {
-		rs.waiting[path] = map[*report]bool{}
-	}
-	rs.waiting[path][own] = true
-	rs.mu.Unlock()
-	defer rs.withdraw(path, own)
+func newCustomizedStates() *customizedStates {
+	return &customizedStates{turn: make(chan struct{}, 1), waiting: map[helix.Path]map[*pendingState]bool{}}
+}
+
+func (c *customizedStates) store(ctx context.Context, store *helix.Store, path helix.Path, s CustomizedState) error {
+	own := &pendingState{state: s, stored: make(chan struct{})}
+	c.add(path, own)
+	defer c.remove(path, own)
 
 	select {
-	case err := <-own.done:
-		return err
+	case <-own.stored:
+		return nil
 	case <-ctx.Done():
 		return ctx.Err()
-	case rs.turn <- struct{}{}:
-		defer func() { <-rs.turn }()
+	case c.turn <- struct{}{}:
+		defer func() { <-c.turn }()
 	}
-	if len(own.done) > 0 {
-		return <-own.done
+	group := c.waitingOn(path)
+	if !group[own] {
+		return nil // The last holder of the turn stored it.
 	}
-	rs.mu.Lock()
-	group := maps.Clone(rs.waiting[path])
-	rs.mu.Unlock()
-	err := writeReports(ctx, store, path, group)
-	if err == nil { // After a failure the others try for themselves.
-		for r := range group {
-			rs.withdraw(path, r)
-			r.done <- nil
-		}
+	if err := writeCustomizedStates(ctx, store, path, group); err != nil {
+		return err // The others try for themselves.
 	}
-	return err
+	for pending := range group {
+		c.remove(path, pending)
+		close(pending.stored)
+	}
+	return nil
 }
 
-func (rs *reports) withdraw(path helix.Path, r *report) {
-	rs.mu.Lock()
-	defer rs.mu.Unlock()
-	if delete(rs.waiting[path], r); len(rs.waiting[path]) == 0 {
-		delete(rs.waiting, path)
+func (c *customizedStates) add(path helix.Path, pending *pendingState) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.waiting[path] == nil {
+		c.waiting[path] = map[*pendingState]bool{}
+	}
+	c.waiting[path][pending] = true
+}
+
+func (c *customizedStates) remove(path helix.Path, pending *pendingState) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	delete(c.waiting[path], pending)
+	if len(c.waiting[path]) == 0 {
+		delete(c.waiting, path)
 	}
 }
 
-func writeReports(ctx context.Context, store *helix.Store, path helix.Path, group map[*report]bool) error {
-	errEmpty, now := errors.New("no partition is left"), time.Now()
+func (c *customizedStates) waitingOn(path helix.Path) map[*pendingState]bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return maps.Clone(c.waiting[path])
+}
+
+// errNoPartitionLeft stops the write of a record that is to be deleted in its place.
+var errNoPartitionLeft = errors.New("no partition is left")
+
+func writeCustomizedStates(
+	ctx context.Context, store *helix.Store, path helix.Path, group map[*pendingState]bool,
+) error {
+	now := time.Now()
 	err := store.Upsert(ctx, path, func(record *helix.Record) error {
-		for r := range group {
-			r.state.apply(record, now)
+		for pending := range group {
+			pending.state.apply(record, now)
 		}
 		if len(record.Maps) == 0 {
-			return errEmpty
+			return errNoPartitionLeft
 		}
 		return nil
 	})
-	if errors.Is(err, errEmpty) {
+	if errors.Is(err, errNoPartitionLeft) {
 		return store.Delete(ctx, path)
 	}
 	return err
@@ -143,15 +167,19 @@ func writeReports(ctx context.Context, store *helix.Store, path helix.Path, grou
 // ReportHealth stores a health report under its ID, in place of the last of that
 // name. Unless the participant is joined, the error is a [helix.ErrNotReady].
 func (p *Participant) ReportHealth(ctx context.Context, report *helix.Record) error {
-	t, err := p.joined()
-	if err == nil {
-		err = t.store.Upsert(ctx, layout.HealthReports(p.id).Child(report.ID), func(r *helix.Record) error {
-			*r = *report.Clone()
-			return nil
-		})
-	}
-	if err != nil {
+	if err := p.reportHealth(ctx, report); err != nil {
 		return fmt.Errorf("report health %s: %w", report.ID, err)
 	}
 	return nil
+}
+
+func (p *Participant) reportHealth(ctx context.Context, report *helix.Record) error {
+	t, err := p.joined()
+	if err != nil {
+		return err
+	}
+	return t.session.Store.Upsert(ctx, layout.HealthReports(p.id).Child(report.ID), func(r *helix.Record) error {
+		*r = *report.Clone()
+		return nil
+	})
 }

@@ -12,8 +12,9 @@ import (
 
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/concur"
-	"github.com/strand/strand/internal/core"
 	"github.com/strand/strand/internal/helix/message"
+	"github.com/strand/strand/participant/internal/mailbox"
+	"github.com/strand/strand/participant/internal/session"
 )
 
 // A Reply is one recipient's answer.
@@ -43,15 +44,17 @@ func (p *Participant) Send(ctx context.Context, to Criteria, m Message) (int, er
 func (p *Participant) Ask(ctx context.Context, to Criteria, m Message) ([]Reply, error) {
 	ctx, cancel := concur.Within(ctx, p.life.Context())
 	defer cancel()
-	correlation, a := p.asks.open()
+	correlation, arrived := p.asks.open()
 	defer p.asks.close(correlation)
+
 	sent, err := p.send(ctx, to, m, correlation)
-	replies := p.asks.replies(a)
-	for len(replies) < len(sent) && a.arrived.Await(ctx) {
-		replies = p.asks.replies(a)
+	replies := p.asks.replies(correlation)
+	for len(replies) < len(sent) && arrived.Await(ctx) {
+		replies = p.asks.replies(correlation)
 	}
-	if silent := unanswered(sent, replies); len(replies) < len(sent) {
-		err = errors.Join(err, fmt.Errorf("no reply from %s: %w", strings.Join(silent, ", "), context.Cause(ctx)))
+	if len(replies) < len(sent) {
+		silent := strings.Join(unanswered(sent, replies), ", ")
+		err = errors.Join(err, fmt.Errorf("no reply from %s: %w", silent, context.Cause(ctx)))
 	}
 	slices.SortStableFunc(replies, func(a, b Reply) int { return cmp.Compare(a.Instance, b.Instance) })
 	if err != nil {
@@ -60,6 +63,7 @@ func (p *Participant) Ask(ctx context.Context, to Criteria, m Message) ([]Reply,
 	return replies, nil
 }
 
+// unanswered returns the recipients that owe a reply, sorted.
 func unanswered(sent []string, replies []Reply) []string {
 	owed := map[string]int{}
 	for _, instance := range sent {
@@ -73,82 +77,86 @@ func unanswered(sent []string, replies []Reply) []string {
 }
 
 // send returns the recipient of each copy that was sent.
-func (p *Participant) send(ctx context.Context, to Criteria, m Message, correlation string) (sent []string, err error) {
-	if reserved(m.Type) {
+func (p *Participant) send(ctx context.Context, to Criteria, m Message, correlation string) ([]string, error) {
+	if mailbox.Reserved(m.Type) {
 		return nil, fmt.Errorf("%w: message type %s is the protocol's own", helix.ErrInvalid, m.Type)
 	}
 	t, err := p.joined()
 	if err != nil {
 		return nil, err
 	}
-	recipients, err := t.recipients(ctx, to)
+	finder := recipientFinder{session: t.session, views: (*helix.Cluster)(p.cluster).Store()}
+	recipients, err := finder.find(ctx, to)
 	if err != nil {
 		return nil, err
 	}
-	writes := make([]*write, len(recipients))
-	for i, to := range recipients {
-		r := t.outgoing(m, to, correlation)
-		writes[i] = &write{verb: post, path: core.Join(t.queueOf(to.instance), r.ID)}
-		if writes[i].data, err = t.own.Codec().Encode(writes[i].path, r); err != nil {
-			return nil, err
-		}
+	copies := make([]*helix.Record, len(recipients))
+	for i, recipient := range recipients {
+		copies[i] = m.record(t.session, recipient, correlation)
 	}
-	if err := t.writer.flush(ctx, writes...); err != nil {
-		return nil, err
-	}
-	for i, w := range writes {
-		if err = errors.Join(err, w.err); w.err == nil {
-			sent = append(sent, recipients[i].instance)
-		}
-	}
-	return sent, err
+	return t.outbox.Send(ctx, copies)
 }
 
-func (t *term) outgoing(m Message, to recipient, correlation string) *helix.Record {
+// record returns one recipient's copy of the message.
+func (m Message) record(from *session.Session, to recipient, correlation string) *helix.Record {
 	envelope := message.Message{
-		Type: cmp.Or(m.Type, UserMessage), Subtype: m.Subtype, Timeout: m.Timeout, Correlation: correlation,
-		Source: t.p.id, SourceSession: t.name, Target: to.instance, TargetSession: to.session,
-		Resource: cmp.Or(to.resource, m.Resource), Partition: cmp.Or(to.partition, m.Partition),
+		Type:          cmp.Or(m.Type, UserMessage),
+		Subtype:       m.Subtype,
+		Timeout:       m.Timeout,
+		Correlation:   correlation,
+		Source:        from.Instance,
+		SourceSession: from.Name,
+		Target:        to.instance,
+		TargetSession: to.session,
+		Resource:      cmp.Or(to.resource, m.Resource),
+		Partition:     cmp.Or(to.partition, m.Partition),
 	}
 	r := envelope.Record()
-	r.Simple[message.FieldSourceType], r.Simple[message.FieldSourceCluster] = message.SourceParticipant, t.own.Name()
+	r.Simple[message.FieldSourceType] = message.SourceParticipant
+	r.Simple[message.FieldSourceCluster] = from.Cluster.Name()
 	for name, value := range m.Fields {
+		_, inEnvelope := r.Simple[name]
 		// A message that is passed on must not ask for replies to its first sender's question.
-		if _, taken := r.Simple[name]; !taken && name != message.FieldCorrelation {
+		if !inEnvelope && name != message.FieldCorrelation {
 			r.Simple[name] = value
 		}
 	}
-	r.Lists, r.Maps = m.Lists, m.Maps
+	r.Lists = m.Lists
+	r.Maps = m.Maps
 	return r
 }
 
 // asks are the questions that await replies. They outlive sessions, as replies do.
+// Under their lock no other is taken.
 type asks struct {
 	prefix string // Of all our correlation ids, by which a late reply is known.
 
 	mu      sync.Mutex
 	count   int
-	pending map[string]*ask
+	pending map[string]*ask // By correlation id.
 }
 
 type ask struct {
 	replies []Reply
-	taken   map[string]bool
-	arrived concur.Signal
+	// delivered is the replies' names in the queue. A new session reads a reply again
+	// if the last could not delete it.
+	delivered map[string]bool
+	arrived   concur.Signal
 }
+
+func newAsks() *asks { return &asks{prefix: message.NewID(), pending: map[string]*ask{}} }
 
 func (s *asks) ours(correlation string) bool { return strings.HasPrefix(correlation, s.prefix) }
 
-func (s *asks) open() (string, *ask) {
+// open starts a question, whose replies are kept until it is closed.
+func (s *asks) open() (correlation string, arrived concur.Signal) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.pending == nil {
-		s.pending = map[string]*ask{}
-	}
 	s.count++
-	correlation := fmt.Sprintf("%s-%d", s.prefix, s.count)
-	s.pending[correlation] = &ask{taken: map[string]bool{}, arrived: concur.NewSignal()}
-	return correlation, s.pending[correlation]
+	correlation = fmt.Sprintf("%s-%d", s.prefix, s.count)
+	arrived = concur.NewSignal()
+	s.pending[correlation] = &ask{delivered: map[string]bool{}, arrived: arrived}
+	return correlation, arrived
 }
 
 func (s *asks) close(correlation string) {
@@ -157,28 +165,22 @@ func (s *asks) close(correlation string) {
 	delete(s.pending, correlation)
 }
 
-func (s *asks) replies(a *ask) []Reply {
+// replies returns those that an open question has had so far.
+func (s *asks) replies(correlation string) []Reply {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return slices.Clone(a.replies)
+	return slices.Clone(s.pending[correlation].replies)
 }
 
-func (s *asks) deliver(m *incoming) {
+func (s *asks) deliver(m *mailbox.Message) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	a := s.pending[m.Correlation]
-	if a == nil || a.taken[m.node] { // A new session reads a reply again if the last could not delete it.
+	if a == nil || a.delivered[m.Node] {
 		return
 	}
-	a.taken[m.node] = true
-	result := m.record.Maps[message.FieldResult]
-	reply := Reply{Instance: m.Source, Result: result}
-	if !strings.EqualFold(result[successKey], "true") {
-		reply.Err = errors.New(cmp.Or(result[errorKey], "the handler failed"))
-	}
-	for _, name := range []string{successKey, interruptedKey, errorKey} {
-		delete(result, name)
-	}
-	a.replies = append(a.replies, reply)
+	a.delivered[m.Node] = true
+	result, failure := m.Result()
+	a.replies = append(a.replies, Reply{Instance: m.Source, Result: result, Err: failure})
 	a.arrived.Fire()
 }

@@ -72,11 +72,15 @@ func (p *Participant) WaitServing(ctx context.Context) error {
 	return fmt.Errorf("wait for %s to serve: %w", p.id, cmp.Or(ctx.Err(), helix.ErrClosed))
 }
 
-// A board holds the status, and wakes those who watch it.
+// A board holds the status, and wakes those who watch it. Under its lock no other
+// is taken.
 type board struct {
-	mu      sync.Mutex
-	status  Status
-	client  *helix.Client
+	mu sync.Mutex
+	// status lacks the field ZooKeeper, which is asked of client at each read.
+	status Status
+	// client is that of the participant's own link, or nil before the first Start.
+	client *helix.Client
+	// changed is closed by the next update. It is nil while nobody has been given it.
 	changed chan struct{}
 	closed  bool
 }
@@ -94,7 +98,8 @@ func (b *board) read() (status Status, changed <-chan struct{}, last bool) {
 		status.ZooKeeper.Connection = helix.Idle
 	}
 	if status.ZooKeeper.Session == "" { // The link learns of an expiry first.
-		status.Joined, status.Serving = false, false
+		status.Joined = false
+		status.Serving = false
 	}
 	if b.changed == nil {
 		b.changed = make(chan struct{})
@@ -116,12 +121,13 @@ func (b *board) update(change func(*Status)) {
 func (b *board) follow(own *core.Cluster) {
 	b.update(func(*Status) { b.client = (*helix.Cluster)(own).Client() })
 	own.Link().Subscribe(func(e zkconn.Event) {
-		if e.Path == "" {
+		if e.Path == "" { // It is about the session, not a node.
 			b.update(func(*Status) {})
 		}
 	})
 }
 
-func (b *board) fail(err error) { b.update(func(s *Status) { s.Err = err }) }
+// Fail shows an error in the status.
+func (b *board) Fail(err error) { b.update(func(s *Status) { s.Err = err }) }
 
 func (b *board) close() { b.update(func(*Status) { b.closed = true }) }

@@ -2,207 +2,168 @@ package participant
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"sync"
-	"sync/atomic"
 	"time"
 
-	"go.uber.org/zap"
-
 	"github.com/strand/strand/helix"
-	"github.com/strand/strand/internal/concur"
-	"github.com/strand/strand/internal/core"
 	"github.com/strand/strand/internal/helix/layout"
 	"github.com/strand/strand/internal/zk/zkconn"
+	"github.com/strand/strand/participant/internal/config"
+	"github.com/strand/strand/participant/internal/executor"
+	"github.com/strand/strand/participant/internal/lease"
+	"github.com/strand/strand/participant/internal/live"
+	"github.com/strand/strand/participant/internal/mailbox"
+	"github.com/strand/strand/participant/internal/readiness"
+	"github.com/strand/strand/participant/internal/session"
+	"github.com/strand/strand/participant/internal/writer"
 )
 
-// inFlight is how many nodes a bulk job reads or writes at once.
-const inFlight = 200
-
-// errEvicted ends a term whose session may well live on.
-var errEvicted = errors.New("another client deleted the instance's live node or current states")
-
-// A term is one stay in the cluster: one session, one live node, and all the
-// work that ends with them.
+// A term is one stay in the cluster: one session, one live node, and the parts that
+// end with them. It only wires those parts together, and runs their loops.
+//
+// A message takes this way through them:
+//
+//	inbox → intake → executor → leases, replicas, writer, outbox
+//	                            outbox → writer → ZooKeeper, inbox
+//
+// No part knows the term or the Participant. One that finds the instance evicted
+// returns that from its loop, and the term then ends the context of all.
+//
+// Each part owns its lock. Only the executor calls other parts with its lock held,
+// so the order is the executor's lock, and then one of those of the leases, the
+// replicas and the writer. No other two are ever held together.
 type term struct {
-	p       *Participant
-	own     *core.Cluster
-	session *zkconn.Session
-	name    string // The session's id, as Helix writes it.
-	store   *helix.Store
-	log     *zap.Logger
-	began   time.Time
+	// ctx ends with the session, on eviction and with Close. The leases and the
+	// handlers' contexts derive from it, so they end in the same instant.
+	ctx   context.Context
+	end   context.CancelCauseFunc
+	loops sync.WaitGroup
+	// detach undoes the subscriptions by which the term hears that it must end.
+	detach func()
 
-	ctx     context.Context
-	end     context.CancelCauseFunc
-	release []func()
-	tasks   sync.WaitGroup
-	claimed atomic.Bool // The live node is ours.
-
-	live, config, queue watched
-	models              map[string]*helix.StateModel // For the join, then for the intake.
-	seen                seen
-	headers             map[headerID]header
-	lastSync            time.Time
-	scheduler           scheduler[*job]
-	writer              *writer
-	leases              *leases
-
-	loading    atomic.Bool
-	progress   concur.Signal // A replica's state has changed.
-	configTurn chan struct{}
+	session  *session.Session
+	models   *session.Models
+	live     *live.Node
+	config   *config.Keeper
+	inbox    *mailbox.Inbox
+	outbox   *mailbox.Outbox
+	writer   *writer.Writer
+	leases   *lease.Table
+	executor *executor.Executor
+	intake   *intake
+	gate     *readinessGate // Nil without WithReadiness.
 }
 
-// A watched is a node that one of the term's goroutines follows.
-type watched struct {
-	path    string
-	changed concur.Signal
-	read    atomic.Int64 // The node's last change, when last read.
-}
+// newTerm makes the parts for a session, and gives each what it needs of the parts
+// that outlive sessions. Nothing runs before start, and the caller calls stop.
+func (p *Participant) newTerm(s *session.Session) *term {
+	app := p.settings.application
+	t := &term{session: s}
+	t.ctx, t.end = context.WithCancelCause(s.ZK.Context())
 
-func lastChange(stat zkconn.Stat) int64 { return max(stat.Mzxid, stat.Pzxid) }
-
-func newTerm(p *Participant, own *core.Cluster, session *zkconn.Session) *term {
-	t := &term{
-		p: p, own: own, session: session, name: core.SessionName(session.ID()), began: time.Now(),
-		store:  (*helix.Store)(own.Store(session, "")),
-		models: map[string]*helix.StateModel{}, headers: map[headerID]header{},
-		progress: concur.NewSignal(), configTurn: make(chan struct{}, 1),
+	t.models = session.NewModels(s)
+	t.live = live.NewNode(s, p.settings.liveFields, p.settings.ownConfig.Maps[layout.CapabilitiesField])
+	t.config = config.NewKeeper(s, config.Settings{
+		Edits:        p.settings.edits,
+		Own:          p.settings.ownConfig,
+		WaitsForLoad: p.settings.readiness,
+		Leaving:      p.leaving,
+		OnRepair:     app.configRepaired,
+	})
+	t.inbox = mailbox.NewInbox(s, t.models, app, app.queueListed)
+	t.writer = writer.New(s, t.inbox)
+	t.outbox = mailbox.NewOutbox(s, t.writer)
+	t.leases = lease.NewTable(t.ctx, live.LeaseSpan(s.ZK.Timeout()))
+	t.executor = executor.New(t.ctx, executor.Config{
+		Application: app,
+		Replicas:    p.replicas,
+		Leases:      t.leases,
+		States:      t.writer,
+		Outbox:      t.outbox,
+		Limits:      p.settings.limits,
+		Session:     s.Name,
+		Log:         s.Log,
+	})
+	t.intake = &intake{
+		session:  s,
+		began:    time.Now(),
+		app:      app,
+		inbox:    t.inbox,
+		outbox:   t.outbox,
+		executor: t.executor,
+		live:     t.live,
+		freeze:   p.freeze,
+		asks:     p.asks,
+		board:    p.board,
 	}
-	t.log = p.log.With(zap.String("session", t.name))
-	t.ctx, t.end = context.WithCancelCause(session.Context())
-	t.live.path, t.live.changed = t.abs(layout.LiveInstances.Child(p.id)), concur.NewSignal()
-	t.config.path, t.config.changed = t.abs(layout.InstanceConfigs.Child(p.id)), concur.NewSignal()
-	t.queue.path, t.queue.changed = t.abs(layout.Messages(p.id)), concur.NewSignal()
-	t.scheduler.limits = p.limits
-	t.writer = newWriter(t)
-	t.leases = newLeases(t.ctx, session.Timeout()/2, t.live.changed)
-	t.loading.Store(p.readiness)
-	stop := context.AfterFunc(p.life.Context(), func() { t.end(helix.ErrClosed) })
-	t.release = []func(){own.Link().Subscribe(t.onEvent), func() { stop() }}
+	if p.settings.readiness {
+		check := readiness.Check{
+			Cluster:  (*helix.Cluster)(p.cluster),
+			Instance: p.id,
+			Handlers: app,
+			Replicas: p.replicas,
+			Progress: t.executor,
+			Log:      s.Log,
+		}
+		t.gate = &readinessGate{session: s, check: check, writer: t.writer, config: t.config, board: p.board}
+	}
+	t.attach(p.life.Context())
 	return t
 }
 
-func (t *term) abs(path helix.Path) string { return layout.Abs(t.own, path) }
+// attach has the term follow its session's events, and end with the participant's life.
+func (t *term) attach(life context.Context) {
+	unsubscribe := t.session.Cluster.Link().Subscribe(t.onEvent)
+	stop := context.AfterFunc(life, func() { t.end(helix.ErrClosed) })
+	t.detach = func() {
+		unsubscribe()
+		stop()
+	}
+}
 
-func (t *term) watches() []*watched { return []*watched{&t.live, &t.config, &t.queue} }
+func (t *term) watches() []*session.Watch {
+	return []*session.Watch{t.live.Watch(), t.config.Watch(), t.inbox.Watch()}
+}
 
+// onEvent runs on the link's goroutine, and must not wait.
 func (t *term) onEvent(e zkconn.Event) {
-	if e.Session != t.session {
+	if e.Session != t.session.ZK {
 		return
 	}
-	if e.Kind == zkconn.NodeDeleted && e.Path == t.live.path && t.claimed.Load() {
-		t.end(errEvicted)
+	// The controller may promote another at once, so the leases do not wait for a read.
+	if t.live.DeletedBy(e) {
+		t.end(session.ErrEvicted)
 	}
 	for _, w := range t.watches() {
-		if e.Path == w.path || e.Kind == zkconn.SessionResumed {
-			w.changed.Fire()
-		}
+		w.Notify(e)
 	}
 }
 
+// start runs the parts' loops, once the instance is live.
 func (t *term) start() {
-	t.tasks.Go(t.writer.run)
-	t.tasks.Go(t.guard)
-	t.tasks.Go(t.intake)
-	t.tasks.Go(t.keepConfig)
-	t.tasks.Go(t.audit)
-	if t.p.readiness {
-		t.tasks.Go(t.awaitReadiness)
+	t.run(t.writer.Run)
+	t.run(func(ctx context.Context) error { return t.live.Guard(ctx, t.leases) })
+	t.run(t.intake.run)
+	t.run(t.config.Run)
+	if t.gate != nil {
+		t.run(t.gate.run)
 	}
+	t.loops.Go(func() { t.session.Audit(t.ctx, t.watches()) })
 }
 
-// wait ends the term, and returns when its goroutines and handlers have.
-func (t *term) wait() {
+// run starts a loop whose error ends the term.
+func (t *term) run(loop func(context.Context) error) {
+	t.loops.Go(func() {
+		if err := loop(t.ctx); err != nil {
+			t.end(err)
+		}
+	})
+}
+
+// stop ends the term, and returns when its loops and handlers have.
+func (t *term) stop() {
 	t.end(nil)
-	t.tasks.Wait()
-	for _, release := range t.release {
-		release()
-	}
-	t.p.mu.Lock()
-	defer t.p.mu.Unlock()
-	for k, r := range t.p.replicas {
-		r.transition, r.warmUp = nil, nil
-		t.p.forgetIfUnused(k, r)
-	}
-}
-
-// retry runs f again after each disconnection, within this session.
-func (t *term) retry(ctx context.Context, f func() error) error {
-	return zkconn.Retry(ctx, t.session, func(*zkconn.Session) error { return f() })
-}
-
-// persist runs f until it succeeds, and reports false if the term ends first.
-func (t *term) persist(what string, f func() error) bool {
-	for pace := concur.NewBackoff(); t.ctx.Err() == nil; _ = concur.Sleep(t.ctx, pace.NextBackOff()) {
-		err := t.retry(t.ctx, f)
-		switch {
-		case err == nil:
-			return true
-		case errors.Is(err, errEvicted):
-			t.end(errEvicted)
-		case t.ctx.Err() == nil:
-			t.trouble(what, err)
-		}
-	}
-	return false
-}
-
-func (t *term) trouble(what string, err error) {
-	t.log.Warn("will try again", zap.String("operation", what), zap.Error(err))
-	t.p.board.fail(err)
-}
-
-// audit makes up for watch events that never came.
-func (t *term) audit() {
-	for concur.Sleep(t.ctx, t.session.Timeout()) == nil {
-		for _, w := range t.watches() {
-			stat, err := t.session.Stat(t.ctx, w.path)
-			if (err == nil || errors.Is(err, helix.ErrNotFound)) && lastChange(stat) != w.read.Load() {
-				t.session.Disarm(w.path)
-				w.changed.Fire()
-			}
-		}
-	}
-}
-
-// model returns a state model's definition, or nil if the cluster has no usable
-// one of that name.
-func (t *term) model(ctx context.Context, name string) (*helix.StateModel, error) {
-	if m := t.models[name]; m != nil {
-		return m, nil
-	}
-	m, err := helix.Get(ctx, t.store, layout.StateModels.Child(name), helix.ParseStateModel)
-	if unusable(err) || errors.Is(err, helix.ErrDenied) {
-		t.log.Warn("state model is missing or unreadable", zap.String("model", name), zap.Error(err))
-		return nil, nil
-	}
-	t.models[name] = m
-	return m, err
-}
-
-// unusable reports whether a read failed for a reason of that one node's, which
-// trying again cannot mend.
-func unusable(err error) bool {
-	return isAny(err, helix.ErrNotFound, helix.ErrBadRecord, helix.ErrInvalid, helix.ErrTooLarge)
-}
-
-func isAny(err error, targets ...error) bool {
-	for _, target := range targets {
-		if errors.Is(err, target) {
-			return true
-		}
-	}
-	return false
-}
-
-func (t *term) decode(path string, data []byte) (r *helix.Record, err error) {
-	if data, err = t.own.Codec().Unpack(data); err == nil {
-		r, err = helix.ParseRecord(data)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("read %s: %w", path, err)
-	}
-	return r, nil
+	t.loops.Wait() // The intake is among them, so no more work is dispatched.
+	t.executor.Wait()
+	t.detach()
 }

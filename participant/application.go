@@ -1,0 +1,117 @@
+package participant
+
+import (
+	"context"
+	"time"
+
+	"github.com/strand/strand/participant/internal/executor"
+	"github.com/strand/strand/participant/internal/mailbox"
+)
+
+// An application is the program's handlers and hooks, as the options gave them. The
+// parts of a term call them through it, in their own types. It does not change once
+// the options have been applied.
+type application struct {
+	transitions  map[factory]Handler
+	messageTypes map[string]MessageHandler
+	subtypes     map[string]MessageHandler // Of UserMessage.
+	reset        func(Replica)
+	warmUp       func(context.Context, WarmUp) error
+	hooks        []Hooks
+}
+
+// A factory is what Java finds a transition's handler by.
+type factory struct{ model, name string }
+
+func newApplication() *application {
+	return &application{
+		transitions:  map[factory]Handler{},
+		messageTypes: map[string]MessageHandler{},
+		subtypes:     map[string]MessageHandler{},
+	}
+}
+
+func (a *application) HandlesModel(model, factoryName string) bool {
+	return a.transitions[factory{model: model, name: factoryName}] != nil
+}
+
+func (a *application) HandlesMessage(messageType, subtype string) bool {
+	return a.messageHandler(messageType, subtype) != nil
+}
+
+func (a *application) HandlesWarmUps() bool { return a.warmUp != nil }
+
+func (a *application) messageHandler(messageType, subtype string) MessageHandler {
+	if messageType == UserMessage && a.subtypes[subtype] != nil {
+		return a.subtypes[subtype]
+	}
+	return a.messageTypes[messageType]
+}
+
+func (a *application) Transition(ctx context.Context, t executor.Transition) error {
+	handler := a.transitions[factory{model: t.Model, name: t.Factory}]
+	return handler(ctx, publicTransition(t))
+}
+
+func publicTransition(t executor.Transition) Transition {
+	return Transition{
+		Resource:  t.Resource,
+		Partition: t.Partition,
+		Model:     t.Model,
+		From:      t.From,
+		To:        t.To,
+		Token:     t.Token,
+	}
+}
+
+func (a *application) Message(ctx context.Context, m *mailbox.Message) (map[string]string, error) {
+	content := m.Stored.Clone() // The handler may change it, and may be called again.
+	handler := a.messageHandler(m.Type, m.Subtype)
+	return handler(ctx, Message{
+		Type:      m.Type,
+		Subtype:   m.Subtype,
+		Fields:    content.Simple,
+		Lists:     content.Lists,
+		Maps:      content.Maps,
+		Timeout:   m.Timeout,
+		Sender:    m.Source,
+		Resource:  m.Resource,
+		Partition: m.Partition,
+	})
+}
+
+func (a *application) WarmUp(ctx context.Context, m *mailbox.Message, report func(lag int64)) error {
+	return a.warmUp(ctx, WarmUp{Resource: m.Resource, Partition: m.Partition, To: m.To, report: report})
+}
+
+func (a *application) TransitionEnded(t executor.Transition, outcome executor.Outcome, took time.Duration) {
+	for _, h := range a.hooks {
+		if h.Transition != nil {
+			h.Transition(publicTransition(t), Outcome(outcome), took)
+		}
+	}
+}
+
+func (a *application) joinEnded(took time.Duration, err error) {
+	for _, h := range a.hooks {
+		if h.Join != nil {
+			h.Join(took, err)
+		}
+	}
+}
+
+func (a *application) queueListed(length int) {
+	for _, h := range a.hooks {
+		if h.QueueDepth != nil {
+			h.QueueDepth(length)
+		}
+	}
+}
+
+func (a *application) configRepaired() {
+	for _, h := range a.hooks {
+		if h.Repair != nil {
+			h.Repair()
+		}
+	}
+}

@@ -1,0 +1,94 @@
+package config
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/strand/strand/helix"
+	"github.com/strand/strand/instanceconfig"
+	"github.com/strand/strand/internal/core"
+	"github.com/strand/strand/internal/helix/layout"
+	"github.com/strand/strand/internal/helix/rules"
+	"github.com/strand/strand/internal/zk/zkconn"
+)
+
+// SetUp returns the operations that make the instance's missing directories and
+// bring its config up to date, for the transaction that makes it live. They fail
+// if someone else has written either meanwhile.
+func (k *Keeper) SetUp(ctx context.Context) ([]zkconn.Op, error) {
+	missing, err := k.missingDirs(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var ops []zkconn.Op
+	for _, dir := range missing {
+		ops = append(ops, zkconn.CreateOp(k.session.Abs(dir), nil, zkconn.Persistent))
+	}
+	write, err := k.startUpWrite(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return append(ops, write), nil
+}
+
+// missingDirs returns the instance's directories that are not there, parent first.
+func (k *Keeper) missingDirs(ctx context.Context) ([]helix.Path, error) {
+	dirs := layout.InstanceDirs(k.session.Instance)
+	parent, children := dirs[0], dirs[1:]
+	present, _, err := k.session.ZK.Children(ctx, k.session.Abs(parent))
+	if errors.Is(err, helix.ErrNotFound) {
+		return dirs, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(children, func(dir helix.Path) bool {
+		_, name := core.Split(string(dir))
+		return slices.Contains(present, name)
+	}), nil
+}
+
+// startUpWrite returns the one operation on the config. If the edits change nothing,
+// that is only a check that it is still as it was read.
+func (k *Keeper) startUpWrite(ctx context.Context) (zkconn.Op, error) {
+	edits := append(slices.Clone(k.settings.Edits), k.restoreOwn)
+	stored, stat, err := k.session.ZK.Get(ctx, k.watch.Path)
+	if errors.Is(err, helix.ErrNotFound) {
+		return k.autoJoin(ctx, edits)
+	}
+	if err != nil {
+		return zkconn.Op{}, err
+	}
+	data, changed, err := k.edit(stored, edits...)
+	switch {
+	case err != nil:
+		return zkconn.Op{}, err
+	case changed:
+		return zkconn.SetOp(k.watch.Path, data, stat.Version), nil
+	default:
+		return zkconn.CheckOp(k.watch.Path, stat.Version), nil
+	}
+}
+
+// autoJoin returns the creation of a config, if the cluster lets the instance add itself.
+func (k *Keeper) autoJoin(ctx context.Context, edits []instanceconfig.Edit) (zkconn.Op, error) {
+	clusterConfig, err := k.session.Store.Get(ctx, layout.ClusterConfigs.Child(k.session.Cluster.Name()))
+	if err != nil {
+		return zkconn.Op{}, err
+	}
+	config := instanceconfig.New(k.session.Instance)
+	if err := instanceconfig.Apply(config, edits...); err != nil {
+		return zkconn.Op{}, err
+	}
+	// A setting that cannot be read is the controller's to report, and bars nobody.
+	cluster, _ := rules.ParseCluster(clusterConfig)
+	if err := cluster.CheckAutoJoin(instanceconfig.Parse(config)); err != nil {
+		return zkconn.Op{}, err
+	}
+	data, err := k.session.Cluster.Codec().Encode(k.watch.Path, config)
+	if err != nil {
+		return zkconn.Op{}, err
+	}
+	return zkconn.CreateOp(k.watch.Path, data, zkconn.Persistent), nil
+}

@@ -1,0 +1,129 @@
+package executor
+
+import "github.com/strand/strand/helix"
+
+// Limits say how much may run at once.
+type Limits struct {
+	// Workers is the size of three pools: that of messages, that of warm-ups, and
+	// that of the transitions which have no other.
+	Workers int
+	// Resources and Hops are the sizes of pools for the transitions of one resource,
+	// or of one kind. The pool of a hop takes precedence.
+	Resources map[string]int
+	Hops      map[helix.Hop]int
+}
+
+type jobKind int
+
+const (
+	transitionJob jobKind = iota
+	messageJob
+	warmUpJob
+)
+
+// A class is what decides where a job waits. Only a transition has more than a kind.
+type class struct {
+	kind     jobKind
+	resource string
+	hop      helix.Hop
+	// load marks a transition out of the initial state. Loads are slow and come
+	// in bulk, so all else goes before them.
+	load bool
+}
+
+// A scheduler decides what runs next. It starts nothing itself, and its owner locks it.
+type scheduler[T any] struct {
+	limits Limits
+	pools  map[poolKey]*pool[T]
+}
+
+// A poolKey has a resource or a hop only if that has a pool of its own.
+type poolKey struct {
+	kind     jobKind
+	resource string
+	hop      helix.Hop
+}
+
+// A pool is a set of workers, and what waits for them.
+type pool[T any] struct {
+	// Of the workers, loads may take only loadWorkers.
+	workers, loadWorkers int
+	// Of the running jobs, loading are loads.
+	running, loading int
+	// The waiting jobs, oldest first. They are bounded by the instance's message queue.
+	loads, others []T
+}
+
+func newScheduler[T any](limits Limits) scheduler[T] {
+	return scheduler[T]{limits: limits, pools: map[poolKey]*pool[T]{}}
+}
+
+func (s *scheduler[T]) add(c class, item T) {
+	p := s.poolOf(c)
+	if c.load {
+		p.loads = append(p.loads, item)
+	} else {
+		p.others = append(p.others, item)
+	}
+}
+
+// next returns an item that may start now. It has its worker until done is called.
+func (s *scheduler[T]) next() (item T, ok bool) {
+	for _, p := range s.pools {
+		if p.running >= p.workers {
+			continue
+		}
+		if len(p.others) > 0 {
+			p.running++
+			return pop(&p.others), true
+		}
+		if len(p.loads) > 0 && p.loading < p.loadWorkers {
+			p.running++
+			p.loading++
+			return pop(&p.loads), true
+		}
+	}
+	return item, false
+}
+
+func (s *scheduler[T]) done(c class) {
+	p := s.poolOf(c)
+	p.running--
+	if c.load {
+		p.loading--
+	}
+}
+
+func (s *scheduler[T]) poolOf(c class) *pool[T] {
+	if c.kind == transitionJob {
+		if workers, own := s.limits.Hops[c.hop]; own {
+			// Its jobs are all alike, so there is nothing to keep workers for.
+			return s.pool(poolKey{kind: c.kind, hop: c.hop}, workers, workers)
+		}
+		if workers, own := s.limits.Resources[c.resource]; own {
+			return s.pool(poolKey{kind: c.kind, resource: c.resource}, workers, loadShare(workers))
+		}
+	}
+	return s.pool(poolKey{kind: c.kind}, s.limits.Workers, loadShare(s.limits.Workers))
+}
+
+// pool returns a pool, which is made with the given sizes if it is new.
+func (s *scheduler[T]) pool(key poolKey, workers, loadWorkers int) *pool[T] {
+	p := s.pools[key]
+	if p == nil {
+		p = &pool[T]{workers: workers, loadWorkers: loadWorkers}
+		s.pools[key] = p
+	}
+	return p
+}
+
+// loadShare is how many of some workers loads may take. The rest are kept for
+// promotions and the like.
+func loadShare(workers int) int { return max(workers*3/4, 1) }
+
+func pop[T any](queue *[]T) T {
+	first := (*queue)[0]
+	clear((*queue)[:1]) // So that the array does not keep it alive.
+	*queue = (*queue)[1:]
+	return first
+}

@@ -1,0 +1,305 @@
+package executor
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/helix/message"
+	"github.com/strand/strand/internal/helix/rules"
+	"github.com/strand/strand/internal/helix/rules/field"
+	"github.com/strand/strand/participant/internal/mailbox"
+	"github.com/strand/strand/participant/internal/replica"
+)
+
+// A Transition is what a handler is asked to do with one replica.
+type Transition struct {
+	replica.Key
+	Model, Factory string
+	// From is the state that the replica is in, even if the message said any.
+	From, To string
+	Token    int64
+}
+
+// A batch is the transitions of one message, which most often has just one.
+type batch struct {
+	message *mailbox.Message
+	// defined is whether the model has the state that the message asks for.
+	defined bool
+
+	unfinished int   // Its transitions that are queued or running.
+	failure    error // That of the first that did not succeed.
+}
+
+// A transition is a [Transition] that is queued or running.
+type transition struct {
+	Transition
+	job   job
+	batch *batch
+	// warmUpOver, unless nil, is closed when the warm-up that this cancelled is over.
+	warmUpOver <-chan struct{}
+}
+
+// An attempt is what happened when a transition ran.
+type attempt struct {
+	callResult
+	began, ended time.Time
+	// hadLease is whether the replica lost a lease for it.
+	hadLease bool
+	// handlerCalled is false if the replica has not been touched.
+	handlerCalled bool
+}
+
+// QueueTransition queues a transition for each of a message's partitions that it
+// applies to. The message must have its Definition.
+func (e *Executor) QueueTransition(m *mailbox.Message) {
+	to, defined := stateNamed(m.Definition, m.To)
+	b := &batch{message: m, defined: defined}
+
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for _, partition := range m.Partitions() {
+		key := replica.Key{Resource: m.Resource, Partition: partition}
+		state := m.Definition.Initial()
+		if r, held := e.cfg.Replicas.Get(key); held {
+			state = r.State
+		}
+		busy := e.transitions[key] != nil
+		if busy || !applies(m.From, to, state) {
+			continue
+		}
+		e.queueTransition(b, Transition{
+			Key:     key,
+			Model:   m.Model,
+			Factory: m.FactoryName(),
+			From:    state,
+			To:      to,
+			Token:   m.Zxid,
+		})
+	}
+	if b.unfinished == 0 {
+		e.cfg.Log.Debug("dropped a stale transition",
+			zap.String("resource", m.Resource), zap.String("partition", m.Partition))
+		e.cfg.Outbox.DiscardTransition(m)
+	}
+}
+
+// applies reports whether a transition can run on a replica in some state. One that
+// cannot is stale or a repeat, and no reason for ERROR.
+func applies(from, to, state string) bool {
+	if strings.EqualFold(state, to) {
+		return false
+	}
+	return from == message.Any || strings.EqualFold(state, from)
+}
+
+// stateNamed returns a model's spelling of a state, and whether it has the state.
+// Like Java, it ignores case. Every model has ERROR and DROPPED.
+func stateNamed(model *rules.Model, name string) (string, bool) {
+	for _, s := range model.States() {
+		if strings.EqualFold(s.Name, name) {
+			return s.Name, true
+		}
+	}
+	for _, implied := range []string{helix.Error, helix.Dropped} {
+		if strings.EqualFold(implied, name) {
+			return implied, true
+		}
+	}
+	return name, false
+}
+
+// queueTransition is called with the lock held.
+func (e *Executor) queueTransition(b *batch, asked Transition) {
+	t := &transition{Transition: asked, batch: b}
+	t.warmUpOver = e.cancelWarmUp(t.Key)
+	t.job.run = func(ctx context.Context) { e.runTransition(ctx, t) }
+	t.job.class = class{
+		kind:     transitionJob,
+		resource: t.Resource,
+		hop:      helix.Hop{From: t.From, To: t.To},
+		load:     t.From == b.message.Definition.Initial() && t.To != helix.Dropped,
+	}
+	b.unfinished++
+	e.transitions[t.Key] = t
+	e.scheduler.add(t.job.class, &t.job)
+}
+
+// CancelTransition acts on a cancellation. A transition that is queued never runs.
+// One that is running has its context cancelled, and may finish all the same.
+func (e *Executor) CancelTransition(m *mailbox.Message) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for _, partition := range m.Partitions() {
+		t := e.transitions[replica.Key{Resource: m.Resource, Partition: partition}]
+		if t == nil || !sameStates(t.batch.message, m) {
+			continue
+		}
+		withdrawn := t.job.abort()
+		if withdrawn {
+			e.releaseTransition(t, ErrCancelled)
+		}
+	}
+	e.cfg.Outbox.Discard(m)
+}
+
+func sameStates(a, b *mailbox.Message) bool {
+	return strings.EqualFold(a.From, b.From) && strings.EqualFold(a.To, b.To)
+}
+
+func (e *Executor) runTransition(ctx context.Context, t *transition) {
+	// This wait outlasts ctx, as that for any handler does: the two must not overlap.
+	if t.warmUpOver != nil {
+		<-t.warmUpOver
+	}
+	m := t.batch.message
+	var a attempt
+	a.hadLease = e.cfg.Leases.Revoke(t.Key)
+	if replica.Exclusive(m.Definition, t.To) {
+		e.cfg.Leases.BeginPromotion(ctx)
+		defer e.cfg.Leases.EndPromotion()
+	}
+
+	a.began = time.Now()
+	a.err = errGoexit
+	defer func() {
+		a.ended = time.Now()
+		e.finishTransition(t, a)
+	}()
+	a.callResult = e.call(ctx, m.Timeout, func(ctx context.Context) error {
+		if !t.batch.defined {
+			return fmt.Errorf("%w: state model %s has no state %q", helix.ErrInvalid, t.Model, t.To)
+		}
+		a.handlerCalled = true
+		return e.cfg.Application.Transition(ctx, t.Transition)
+	})
+}
+
+// finishTransition gives effect to an attempt's outcome.
+func (e *Executor) finishTransition(t *transition, a attempt) {
+	outcome := a.outcome()
+	e.cfg.Application.TransitionEnded(t.Transition, outcome, a.ended.Sub(a.began))
+	e.logOutcome(t, outcome, a.err)
+
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	switch {
+	case outcome == Cancelled:
+		if a.hadLease {
+			unchanged, _ := e.cfg.Replicas.Get(t.Key)
+			e.cfg.Leases.Grant(t.Key, unchanged.Token)
+		}
+	case outcome == Interrupted && !a.handlerCalled:
+		// The replica is as it was, and the reset that follows is told so.
+	case t.batch.message.TargetSession == message.Any:
+		// Java keeps no state for a transition that was sent to any session.
+	case outcome != Succeeded:
+		e.setState(t, a, helix.Error)
+	case t.To == helix.Dropped:
+		e.drop(t.Key)
+	default:
+		if replica.Exclusive(t.batch.message.Definition, t.To) {
+			e.cfg.Leases.Grant(t.Key, t.Token)
+		}
+		e.setState(t, a, t.To)
+	}
+	e.releaseTransition(t, a.err)
+}
+
+func (e *Executor) logOutcome(t *transition, outcome Outcome, err error) {
+	level := zap.DebugLevel
+	if outcome == Failed || outcome == TimedOut {
+		level = zap.WarnLevel
+	}
+	// Check spares each transition the fields of an entry that is not wanted.
+	if entry := e.cfg.Log.Check(level, "transition ended"); entry != nil {
+		entry.Write(
+			zap.String("resource", t.Resource),
+			zap.String("partition", t.Partition),
+			zap.String("from", t.From),
+			zap.String("to", t.To),
+			zap.String("outcome", string(outcome)),
+			zap.Error(err),
+		)
+	}
+}
+
+// The methods below are called with the lock held.
+
+// setState puts a replica in the state that an attempt has led to.
+func (e *Executor) setState(t *transition, a attempt, state string) {
+	m := t.batch.message
+	r, held := e.cfg.Replicas.Get(t.Key)
+	if !held {
+		r.Header = e.headerFor(m)
+	}
+	r.Model = m.Definition
+	r.State = state
+	r.Token = t.Token
+	e.cfg.Replicas.Put(t.Key, r)
+
+	var info string
+	if a.err != nil {
+		info = mailbox.ErrorText(a.err)
+	}
+	e.cfg.States.SetState(t.Key, r.Header, map[string]string{
+		field.CurrentState:  state,
+		field.PreviousState: t.From,
+		field.Info:          info,
+		field.TriggeredBy:   m.TriggeredBy(),
+		field.StartTime:     message.Millis(a.began),
+		field.EndTime:       message.Millis(a.ended),
+	})
+	e.stateChanged.Fire()
+}
+
+// drop forgets a replica. DROPPED is never stored.
+func (e *Executor) drop(key replica.Key) {
+	e.cfg.Replicas.Drop(key)
+	e.cfg.States.RemoveState(key)
+	e.stateChanged.Fire()
+}
+
+// releaseTransition frees the replica for its next transition, and finishes the
+// message if this was its last.
+func (e *Executor) releaseTransition(t *transition, err error) {
+	delete(e.transitions, t.Key)
+	b := t.batch
+	if b.failure == nil {
+		b.failure = err
+	}
+	b.unfinished--
+	if b.unfinished > 0 {
+		// A slow partition keeps the message, but not the others' states, from the controller.
+		e.cfg.States.StoreNow()
+		return
+	}
+	e.cfg.Outbox.FinishTransition(b.message, b.failure)
+}
+
+// A headerKey is all that a current state's header is made from.
+type headerKey struct {
+	model, factory string
+	bucketSize     int
+	batch          bool
+}
+
+// headerFor returns the simple fields of the current state that a transition starts.
+// Each replica keeps its header, so equal ones are shared.
+func (e *Executor) headerFor(m *mailbox.Message) replica.Header {
+	key := headerKey{model: m.Model, factory: m.FactoryName(), bucketSize: m.BucketSize, batch: m.Batch != nil}
+	if e.headers[key] == nil {
+		e.headers[key] = replica.Header{
+			field.Model:            key.model,
+			field.Factory:          key.factory,
+			field.BucketSize:       strconv.Itoa(key.bucketSize),
+			field.BatchMessageMode: strconv.FormatBool(key.batch),
+		}
+	}
+	return e.headers[key]
+}

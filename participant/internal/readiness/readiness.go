@@ -1,0 +1,176 @@
+// Package readiness tells when an instance has loaded the replicas that the
+// controller gives it. It works those out from the same rules as the controller.
+package readiness
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync"
+
+	"go.uber.org/zap"
+
+	"github.com/strand/strand/helix"
+	"github.com/strand/strand/instanceconfig"
+	"github.com/strand/strand/internal/concur"
+	"github.com/strand/strand/internal/helix/layout"
+	"github.com/strand/strand/internal/helix/message"
+	"github.com/strand/strand/internal/helix/rules"
+	"github.com/strand/strand/internal/helix/rules/field"
+	"github.com/strand/strand/participant/internal/replica"
+	"github.com/strand/strand/spectator"
+)
+
+// Progress is what a [Check] needs of an executor.Executor.
+type Progress interface {
+	State(replica.Key) string
+	StateChanged() <-chan struct{}
+}
+
+// Handlers tells which resources the application can load at all.
+type Handlers interface {
+	HandlesModel(model, factory string) bool
+}
+
+// A Check is the readiness of one instance. It has no state of its own.
+type Check struct {
+	// Cluster is the application's handle. Ideal states can be large, so they come by
+	// its session and not by the participant's.
+	Cluster  *helix.Cluster
+	Instance string
+	Handlers Handlers
+	Replicas *replica.Table
+	Progress Progress
+	Log      *zap.Logger
+}
+
+// Wait returns nil once each replica that is assigned to the instance is loaded or in
+// ERROR. It follows changes of the assignment meanwhile.
+func (c Check) Wait(ctx context.Context) error {
+	listener := spectator.New(c.Cluster).Listen(
+		spectator.IdealStates(),
+		spectator.StateModels(),
+		spectator.Record(layout.InstanceConfigs.Child(c.Instance)),
+	)
+	defer listener.Close()
+	if err := listener.Start(ctx); err != nil {
+		return err
+	}
+	if _, err := listener.Sync(ctx); err != nil {
+		return err
+	}
+
+	ctx, cancel := context.WithCancel(ctx)
+	var watcher sync.WaitGroup
+	defer watcher.Wait()
+	defer cancel()
+	changed := concur.NewSignal()
+	watcher.Go(func() {
+		for range listener.Watch(ctx) {
+			changed.Fire()
+		}
+	})
+
+	return c.follow(ctx, listener, changed)
+}
+
+// follow compares the replicas with the newest snapshot, whenever either changes.
+func (c Check) follow(ctx context.Context, listener *spectator.Listener, changed concur.Signal) error {
+	var (
+		snap *spectator.Snapshot
+		// waiting is what is left of snap's requirements. Each is dropped once it is
+		// met, so that a load of many replicas does not check them many times over.
+		waiting []requirement
+	)
+	for {
+		if snap != listener.Snapshot() {
+			var err error
+			snap, err = c.snapshot(ctx, listener)
+			if err != nil {
+				return err
+			}
+			waiting = c.required(snap)
+			c.Log.Debug("waiting for replicas", zap.Int("assigned", len(waiting)))
+		}
+		for len(waiting) > 0 && waiting[0].metBy(c.Progress.State(waiting[0].key)) {
+			waiting = waiting[1:]
+		}
+		if len(waiting) == 0 {
+			return nil
+		}
+		select {
+		case <-changed:
+		case <-c.Progress.StateChanged():
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// otherInstances takes two watches for each instance of the cluster. So it is
+// listened to only once some resource depends on it.
+func otherInstances() spectator.Topic {
+	return spectator.Topics(spectator.LiveInstances(), spectator.InstanceConfigs())
+}
+
+// snapshot returns the newest snapshot, with the other instances if they matter.
+func (c Check) snapshot(ctx context.Context, listener *spectator.Listener) (*spectator.Snapshot, error) {
+	snap := listener.Snapshot()
+	if snap.Has(otherInstances()) || !slices.ContainsFunc(c.assignments(snap), assignment.dependsOnOthers) {
+		return snap, nil
+	}
+	listener.Add(otherInstances())
+	return listener.Sync(ctx)
+}
+
+func (c Check) required(snap *spectator.Snapshot) []requirement {
+	live := c.liveConfigs(snap)
+	held := map[string][]string{}
+	for _, r := range c.Replicas.All() {
+		held[r.Resource] = append(held[r.Resource], r.Partition)
+	}
+	var all []requirement
+	for _, a := range c.assignments(snap) {
+		a.live = live
+		a.held = held[a.resource]
+		all = append(all, a.required()...)
+	}
+	return all
+}
+
+// assignments returns one for each resource that the application can load, as yet
+// without the live instances and the held partitions.
+func (c Check) assignments(snap *spectator.Snapshot) []assignment {
+	var all []assignment
+	for resource, ideal := range snap.IdealStates().All() {
+		definition, err := snap.StateModels().Get(ideal.Model())
+		factory := cmp.Or(ideal.Field(field.Factory), message.DefaultFactory)
+		if err != nil || !c.Handlers.HandlesModel(ideal.Model(), factory) {
+			continue
+		}
+		model := rules.NewModel(definition)
+		all = append(all, assignment{resource: resource, ideal: ideal, model: &model, instance: c.Instance})
+	}
+	return all
+}
+
+// liveConfigs returns the configs of this instance, and of the other live ones if
+// those are listened to.
+func (c Check) liveConfigs(snap *spectator.Snapshot) map[string]*instanceconfig.Config {
+	configs := map[string]*instanceconfig.Config{}
+	if snap.Has(otherInstances()) {
+		for instance := range snap.LiveInstances().All() {
+			if config, err := snap.InstanceConfigs().Get(instance); err == nil {
+				configs[instance] = config
+			}
+		}
+	}
+	own, err := snap.Record(layout.InstanceConfigs.Child(c.Instance))
+	if err != nil {
+		// An instance without a config is given nothing, which would let it serve
+		// empty as soon as the config is back. So it goes on waiting as an enabled one.
+		own = instanceconfig.New(c.Instance)
+	}
+	configs[c.Instance] = instanceconfig.Parse(own)
+	return configs
+}

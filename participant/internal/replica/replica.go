@@ -1,0 +1,101 @@
+// Package replica holds the replicas of one instance, which outlive its sessions.
+package replica
+
+import (
+	"sync"
+
+	"github.com/strand/strand/internal/helix/rules"
+)
+
+// A Key names a replica within its instance.
+type Key struct{ Resource, Partition string }
+
+// A Header is the simple fields of a resource's current state. Replicas share one,
+// so it is not changed once made.
+type Header map[string]string
+
+// A Replica is this instance's copy of one partition.
+type Replica struct {
+	Model  *rules.Model
+	Header Header
+	// State is never DROPPED, since a dropped replica leaves the table.
+	State string
+	// Token is the fencing token of the transition that led to State.
+	Token int64
+}
+
+// Exclusive reports whether a model puts only one replica of a partition in a
+// state. Those are the states that come with a lease.
+func Exclusive(model *rules.Model, state string) bool { return model.Count(state) == 1 }
+
+// A Table is the replicas that an instance holds. A replica enters it with the
+// result of its first transition, or by being carried over from an earlier session.
+//
+// Anyone may read it. It has one writer at a time: the executor while a session is
+// served, and between sessions whoever resets and joins. So a writer may get a
+// replica and put it back without another change coming between.
+//
+// The zero Table is empty. Nothing else is locked or called under its lock.
+type Table struct {
+	mu       sync.Mutex
+	replicas map[Key]Replica
+}
+
+// Get returns a replica, and whether the instance holds it.
+func (t *Table) Get(key Key) (Replica, bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	r, held := t.replicas[key]
+	return r, held
+}
+
+// Put adds or replaces a replica.
+func (t *Table) Put(key Key, r Replica) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.replicas == nil {
+		t.replicas = map[Key]Replica{}
+	}
+	t.replicas[key] = r
+}
+
+// Drop removes a replica.
+func (t *Table) Drop(key Key) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	delete(t.replicas, key)
+}
+
+// An Entry is a replica with its key.
+type Entry struct {
+	Key
+	Replica
+}
+
+// All returns the replicas as they were at one moment, in no order.
+func (t *Table) All() []Entry {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	all := make([]Entry, 0, len(t.replicas))
+	for key, r := range t.replicas {
+		all = append(all, Entry{Key: key, Replica: r})
+	}
+	return all
+}
+
+// Reset puts every replica in its initial state. It returns those that were in
+// another, as they were.
+func (t *Table) Reset() []Entry {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	var changed []Entry
+	for key, r := range t.replicas {
+		if r.State == r.Model.Initial() {
+			continue
+		}
+		changed = append(changed, Entry{Key: key, Replica: r})
+		r.State = r.Model.Initial()
+		t.replicas[key] = r
+	}
+	return changed
+}
