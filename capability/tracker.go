@@ -43,7 +43,8 @@ type trackerState struct {
 func NewTracker(s *spectator.Spectator, opts ...TrackerOption) (*Tracker, error) {
 	config := newSettings(opts, TrackerOption.configureTracker)
 	own := trackedCluster{alias: cmp.Or(config.alias, s.Cluster().Name()), spectator: s}
-	t := &Tracker{log: (*core.Cluster)(s.Cluster()).Log("capability"), life: lifecycle.New()}
+	first := (*core.Cluster)(s.Cluster())
+	t := &Tracker{log: first.Log("capability"), life: lifecycle.New(first.Link().Outage)}
 	var readings Readings
 	for _, c := range append([]trackedCluster{own}, config.others...) {
 		if c.alias == "" || c.spectator == nil {

@@ -35,8 +35,9 @@ func New(cluster *helix.Cluster, name string, opts ...Option) (*Controller, erro
 	if err != nil {
 		return nil, fmt.Errorf("controller: %w", err)
 	}
-	c := &Controller{cluster: (*core.Cluster)(cluster), name: name, settings: s, life: lifecycle.New()}
+	c := &Controller{cluster: (*core.Cluster)(cluster), name: name, settings: s}
 	c.board = newBoard(c.cluster, name, s.hooks)
+	c.life = lifecycle.New(c.board.outage)
 	return c, nil
 }
 

@@ -48,7 +48,7 @@ func New(primary *routing.ClusterRouter, opts ...Option) (*Router, error) {
 		return nil, fmt.Errorf("new federation: %w", err)
 	}
 	cluster := (*core.Cluster)(primary.Spectator().Cluster())
-	r := &Router{settings: settings, name: cluster.Name(), primary: primary, life: lifecycle.New()}
+	r := &Router{settings: settings, name: cluster.Name(), primary: primary, life: lifecycle.New(cluster.Link().Outage)}
 	r.places = Remote{Cluster: r.name, Connect: cluster.Link().Config().Connect}.places()
 	r.pool = &pool{
 		settings: settings, primary: primary, links: map[linkKey]*link{},

@@ -2,9 +2,12 @@ package helix
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"time"
 
 	"github.com/strand/strand/internal/core"
+	"github.com/strand/strand/internal/lifecycle"
 	"github.com/strand/strand/internal/zk/zkconn"
 )
 
@@ -29,16 +32,25 @@ func NewClient(connect string, opts ...Option) (*Client, error) {
 
 func (c *Client) link() *zkconn.Link { return (*core.Client)(c).Link() }
 
+func (c *Client) life() *lifecycle.Life { return (*core.Client)(c).Life() }
+
 // Start waits until the client has a session. Calling it is optional, and if it
-// fails the client goes on trying until it is closed.
+// fails the client goes on trying until it is closed. A Start after a success
+// does nothing, even while ZooKeeper is away.
 func (c *Client) Start(ctx context.Context) error {
-	_, err := c.link().Connected(ctx)
+	err := c.life().Start(ctx, func(ctx context.Context) error {
+		_, err := c.link().Connected(ctx)
+		return err
+	})
+	if errors.Is(err, ErrClosed) {
+		return fmt.Errorf("connect to %s: %w", c.link().Config().Connect, ErrClosed)
+	}
 	return err
 }
 
 // Close ends the client's session. Close what was built on it first.
 // Participants and controllers have sessions of their own, which it leaves open.
-func (c *Client) Close() error { return c.link().Close() }
+func (c *Client) Close() error { return c.life().Close(c.link().Close) }
 
 // Cluster returns a handle on the named cluster, which need not exist yet.
 func (c *Client) Cluster(name string) *Cluster {

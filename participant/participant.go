@@ -66,7 +66,7 @@ func New(cluster *helix.Cluster, id string, opts ...Option) (*Participant, error
 		cluster:    shared,
 		settings:   settings,
 		log:        shared.Log("participant").With(zap.String("instance", id)),
-		life:       lifecycle.New(),
+		life:       lifecycle.New(status.outage),
 		replicas:   new(replica.Table),
 		freeze:     &freeze{board: status},
 		board:      status,

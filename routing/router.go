@@ -63,7 +63,7 @@ func New(s *spectator.Spectator, opts ...Option) (*ClusterRouter, error) {
 		settings:  settings,
 		member:    &Member{Name: name, hooks: settings.hooks},
 		log:       (*core.Cluster)(s.Cluster()).Log("routing"),
-		life:      lifecycle.New(),
+		life:      lifecycle.New((*core.Cluster)(s.Cluster()).Link().Outage),
 		wake:      concur.NewSignal(),
 		assigned:  map[string]bool{},
 	}

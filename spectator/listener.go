@@ -11,6 +11,7 @@ import (
 
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/core"
+	"github.com/strand/strand/internal/lifecycle"
 	"github.com/strand/strand/internal/watch"
 	"github.com/strand/strand/internal/zk/zkconn"
 )
@@ -19,20 +20,29 @@ import (
 // sessions. It is safe for concurrent use.
 type Listener struct {
 	spectator *Spectator
-	final     atomic.Pointer[Snapshot] // Set by Close.
-	closed    chan struct{}
+	life      *lifecycle.Life
+	// final is the snapshot as Close found it, and nil until then.
+	final atomic.Pointer[Snapshot]
 
-	mu      sync.Mutex
-	topics  []Topic // Those not yet handed to sub.
-	sub     *watch.Subscription[value]
-	started chan struct{} // Made for a Watch that came before Start.
+	mu sync.Mutex // Guards what follows.
+	// wants is what the next Start subscribes to, repeats included. Add and Remove
+	// keep it up until a Start has succeeded, so a failed one loses nothing.
+	wants []want
+	// sub is nil until a Start subscribes, and again if that Start fails.
+	sub *watch.Subscription[value]
+	// subscribed is made by a Watch that finds no sub, and closed once there is one.
+	subscribed chan struct{}
+}
+
+func newListener(s *Spectator, topics []Topic) *Listener {
+	return &Listener{spectator: s, life: lifecycle.New(s.cluster.Link().Outage), wants: wantsOf(topics)}
 }
 
 // Start returns once the listener's topics have been read. It fails with
 // [helix.ErrNoCluster] if the cluster does not exist. A failed Start leaves
-// nothing running, and may be tried again.
+// nothing running, and may be tried again. One after a success does nothing.
 func (l *Listener) Start(ctx context.Context) error {
-	if err := l.start(ctx); err != nil {
+	if err := l.life.Start(ctx, l.start); err != nil {
 		return fmt.Errorf("watch cluster %s: %w", l.spectator.cluster.Name(), err)
 	}
 	return nil
@@ -45,14 +55,15 @@ func (l *Listener) start(ctx context.Context) error {
 	if err := l.findCluster(ctx); err != nil {
 		return err
 	}
-	sub, fresh, err := l.subscribe()
+	sub, err := l.subscribe()
 	if err != nil {
 		return err
 	}
-	if err = l.await(ctx, sub); err != nil && fresh {
-		l.unsubscribe(sub)
+	if err := l.await(ctx, sub); err != nil {
+		l.unsubscribe()
+		return err
 	}
-	return err
+	return nil
 }
 
 func (l *Listener) findCluster(ctx context.Context) error {
@@ -66,40 +77,41 @@ func (l *Listener) findCluster(ctx context.Context) error {
 	})
 }
 
-func (l *Listener) subscribe() (sub *watch.Subscription[value], fresh bool, err error) {
+func (l *Listener) subscribe() (*watch.Subscription[value], error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.final.Load() != nil {
-		return nil, false, helix.ErrClosed
-	}
-	if l.sub != nil {
-		return l.sub, false, nil
-	}
-	wants := wantsOf(l.topics)
-	for _, w := range wants {
+	for _, w := range l.wants {
 		if err := core.CheckPath(w.Path); err != nil {
-			return nil, false, err
+			return nil, err
 		}
 	}
-	l.sub, l.topics = l.spectator.cache.Subscribe(), nil
-	l.sub.Add(wants...)
-	if l.started != nil {
-		close(l.started)
-		l.started = nil
+	l.sub = l.spectator.cache.Subscribe()
+	l.sub.Add(l.wants...)
+	if l.subscribed != nil {
+		close(l.subscribed)
+		l.subscribed = nil
 	}
-	return l.sub, true, nil
+	return l.sub, nil
 }
 
-func (l *Listener) unsubscribe(sub *watch.Subscription[value]) {
+// unsubscribe undoes a Start that is about to fail.
+func (l *Listener) unsubscribe() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.sub, l.topics = nil, []Topic{{sub.Wants()}}
-	sub.Close()
+	l.sub.Close()
+	l.sub = nil
+}
+
+// subscription returns nil if there is none.
+func (l *Listener) subscription() *watch.Subscription[value] {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.sub
 }
 
 // await waits until the events so far are in a snapshot that has sub's topics.
 func (l *Listener) await(ctx context.Context, sub *watch.Subscription[value]) error {
-	err := sub.Await(ctx, func() bool { return l.Snapshot().Has(Topic{sub.Wants()}) })
+	err := sub.Await(ctx, func() bool { return l.Snapshot().Has(Topic{wants: sub.Wants()}) })
 	if err == nil || ctx.Err() == nil {
 		return err
 	}
@@ -112,22 +124,22 @@ func (l *Listener) await(ctx context.Context, sub *watch.Subscription[value]) er
 // Close stops watching, and ends the listener's Watch loops. Its last snapshot
 // stays readable, and is stale from then on.
 func (l *Listener) Close() error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
+	// The final snapshot comes first, so that whoever sees a Watch loop end finds it.
 	last := l.spectator.latest.Load()
-	if !l.final.CompareAndSwap(nil, last.with(last.tree.Ended(helix.ErrClosed))) {
+	l.final.CompareAndSwap(nil, last.with(last.tree.Ended(helix.ErrClosed)))
+	return l.life.Close(func() error {
+		if sub := l.subscription(); sub != nil {
+			sub.Close()
+		}
 		return nil
-	}
-	close(l.closed)
-	if l.sub != nil {
-		l.sub.Close()
-	}
-	return nil
+	})
 }
 
 // Snapshot returns the newest snapshot, which also holds the topics of the
 // spectator's other listeners. It takes no lock, and never returns nil.
 func (l *Listener) Snapshot() *Snapshot {
+	// In this order, a snapshot that has lost the listener's topics to Close is never
+	// returned: by then final is set.
 	latest := l.spectator.latest.Load()
 	if final := l.final.Load(); final != nil {
 		return final
@@ -141,14 +153,17 @@ func (l *Listener) Snapshot() *Snapshot {
 func (l *Listener) Watch(ctx context.Context) iter.Seq[*Snapshot] {
 	return func(yield func(*Snapshot) bool) {
 		for ctx.Err() == nil {
-			changed := l.changed()
+			changed := l.changed() // Before the snapshot, so that no change falls between.
 			snap := l.Snapshot()
-			if l.final.Load() != nil || !yield(snap) {
+			if l.final.Load() != nil {
+				return
+			}
+			if !yield(snap) {
 				return
 			}
 			select {
 			case <-changed:
-			case <-l.closed:
+			case <-l.life.Context().Done():
 			case <-ctx.Done():
 			}
 		}
@@ -161,25 +176,23 @@ func (l *Listener) changed() <-chan struct{} {
 	if l.sub != nil {
 		return l.sub.Changed()
 	}
-	if l.started == nil {
-		l.started = make(chan struct{})
+	if l.subscribed == nil {
+		l.subscribed = make(chan struct{})
 	}
-	return l.started
+	return l.subscribed
 }
 
 // Sync returns a snapshot that has all of a started listener's topics, with
 // every write that ZooKeeper completed before the call. A record that could not
 // be read is no error of Sync's: [Set.Err] tells of it.
 func (l *Listener) Sync(ctx context.Context) (*Snapshot, error) {
-	l.mu.Lock()
-	sub, c := l.sub, l.spectator.cluster
-	l.mu.Unlock()
-	if sub == nil {
+	c := l.spectator.cluster
+	if !l.life.Started() {
 		return nil, fmt.Errorf("sync cluster %s: %w: the listener is not started", c.Name(), helix.ErrNotReady)
 	}
 	err := zkconn.Retry(ctx, c.Link(), func(session *zkconn.Session) error { return session.Sync(ctx, c.Root()) })
 	if err == nil {
-		err = l.await(ctx, sub)
+		err = l.await(ctx, l.subscription())
 	}
 	if err != nil {
 		return nil, fmt.Errorf("sync cluster %s: %w", c.Name(), err)
@@ -190,28 +203,31 @@ func (l *Listener) Sync(ctx context.Context) (*Snapshot, error) {
 // Add starts watching more topics. They load in the background, without holding
 // up other changes; [Snapshot.Has] tells when they are in.
 func (l *Listener) Add(topics ...Topic) {
+	added := wantsOf(topics)
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.sub == nil {
-		l.topics = append(slices.Clip(l.topics), topics...)
-		return
+	if l.sub != nil {
+		l.sub.Add(added...)
 	}
-	l.sub.Add(wantsOf(topics)...)
+	if !l.life.Started() {
+		l.wants = append(l.wants, added...)
+	}
 }
 
 // Remove stops watching topics. One that was added twice is removed twice.
 func (l *Listener) Remove(topics ...Topic) {
+	removed := wantsOf(topics)
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.sub != nil {
-		l.sub.Remove(wantsOf(topics)...)
+		l.sub.Remove(removed...)
+	}
+	if l.life.Started() {
 		return
 	}
-	wants := wantsOf(l.topics)
-	for _, w := range wantsOf(topics) {
-		if i := slices.Index(wants, w); i >= 0 {
-			wants = slices.Delete(wants, i, i+1)
+	for _, w := range removed {
+		if i := slices.Index(l.wants, w); i >= 0 {
+			l.wants = slices.Delete(l.wants, i, i+1)
 		}
 	}
-	l.topics = []Topic{{wants}}
 }

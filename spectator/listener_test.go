@@ -168,7 +168,8 @@ func TestAComparisonBatchesSmallNodesAndLeavesLargeOnesUnread(t *testing.T) {
 func TestASwallowedEventIsRepairedAndWatchedAgain(t *testing.T) {
 	env := testenv.New(t, "empty-cluster")
 	env.Write(views, numbered("v", 0))
-	l := listen(t, spectator.New(env.Cluster, spectator.WithRecheckInterval(20*time.Millisecond)), spectator.ExternalViews("v"))
+	s := spectator.New(env.Cluster, spectator.WithRecheckInterval(20*time.Millisecond))
+	l := listen(t, s, spectator.ExternalViews("v"))
 	restore := env.DropEvents(func(string) bool { return true })
 	env.Write(views, numbered("v", 1))
 	await(t, l, shows(views+"/v", 1))
@@ -182,7 +183,8 @@ func TestABlockedReaderDelaysNobodyAndThenSkipsAhead(t *testing.T) {
 	slow, quick := listen(t, s, spectator.ExternalViews()), listen(t, s, spectator.ExternalViews())
 	var seen []int
 	for snap := range slow.Watch(testenv.Context(t)) {
-		if seen = append(seen, number(snap, views+"/v")); len(seen) == 2 {
+		seen = append(seen, number(snap, views+"/v"))
+		if len(seen) == 2 {
 			break
 		}
 		for n := range 5 {
@@ -263,7 +265,10 @@ func TestABadRecordSpoilsOnlyItself(t *testing.T) {
 }
 
 func TestEarlierChangesAreNeverShownLater(t *testing.T) {
-	for name, first := range map[string]string{"a config": configs, "the table's lineage": "PROPERTYSTORE/SEGMENT_LINEAGE"} {
+	for name, first := range map[string]string{
+		"a config":            configs,
+		"the table's lineage": "PROPERTYSTORE/SEGMENT_LINEAGE",
+	} {
 		t.Run(name, func(t *testing.T) {
 			env := testenv.New(t, "empty-cluster")
 			env.Write(first, numbered("t_OFFLINE", 0))
@@ -301,7 +306,8 @@ func TestAMessageThatCameAndWentIsNotShownBeforeItsState(t *testing.T) {
 	env.Put("/demo/"+queue, nil)
 	env.Write(states, numbered("db", 0))
 	env.Write("PROPERTYSTORE", numbered("gate", 0))
-	l := listen(t, spectator.New(env.Cluster), spectator.Messages("a"), spectator.Records(states), spectator.Record(gate))
+	s := spectator.New(env.Cluster)
+	l := listen(t, s, spectator.Messages("a"), spectator.Records(states), spectator.Record(gate))
 
 	// This topic needs no read of its own, so it is in the very snapshot that follows the listing.
 	marker := spectator.Names(queue)
@@ -328,7 +334,8 @@ func TestAMessageThatCameAndWentIsNotShownBeforeItsState(t *testing.T) {
 
 func TestMissingNodesAreWatchedFor(t *testing.T) {
 	env := testenv.New(t, "empty-cluster")
-	l := listen(t, spectator.New(env.Cluster), spectator.Property("a/one"), spectator.Properties("b"), spectator.PropertyNames("c"))
+	s := spectator.New(env.Cluster)
+	l := listen(t, s, spectator.Property("a/one"), spectator.Properties("b"), spectator.PropertyNames("c"))
 	_, err := l.Snapshot().Property("a/one")
 	require.ErrorIs(t, err, helix.ErrNotFound)
 	_, err = l.Snapshot().Property("a/unwatched")
@@ -340,7 +347,9 @@ func TestMissingNodesAreWatchedFor(t *testing.T) {
 			env.Write("PROPERTYSTORE/"+dir, numbered("one", n))
 		}
 		await(t, l, func(snap *spectator.Snapshot) bool {
-			return number(snap, "PROPERTYSTORE/a/one") == n && number(snap, "PROPERTYSTORE/b/one") == n && len(snap.Properties("c").Names()) == 1
+			return number(snap, "PROPERTYSTORE/a/one") == n &&
+				number(snap, "PROPERTYSTORE/b/one") == n &&
+				len(snap.Properties("c").Names()) == 1
 		})
 	}
 }
@@ -388,7 +397,8 @@ func TestLifeCycle(t *testing.T) {
 	env, ctx := testenv.New(t, "empty-cluster"), testenv.Context(t)
 	require.ErrorIs(t, spectator.New(env.Cluster.Client().Cluster("other")).Listen().Start(ctx), helix.ErrNoCluster)
 	require.ErrorIs(t, spectator.New(env.Cluster).Listen(spectator.ExternalViews("../x")).Start(ctx), helix.ErrInvalid)
-	require.ErrorIs(t, spectator.New(env.Cluster, spectator.WithRecheckInterval(0)).Listen().Start(ctx), helix.ErrInvalid)
+	misconfigured := spectator.New(env.Cluster, spectator.WithRecheckInterval(0))
+	require.ErrorIs(t, misconfigured.Listen().Start(ctx), helix.ErrInvalid)
 
 	env.Write(views, numbered("v", 0))
 	l := spectator.New(env.Cluster).Listen(spectator.ExternalViews())
@@ -415,4 +425,34 @@ func TestLifeCycle(t *testing.T) {
 	require.ErrorIs(t, l.Start(ctx), helix.ErrClosed)
 	require.ErrorIs(t, l.Snapshot().Err(), helix.ErrClosed)
 	require.Equal(t, 0, number(l.Snapshot(), views+"/v"))
+}
+
+func TestAFailedStartForgetsNoTopic(t *testing.T) {
+	env, ctx := testenv.New(t, "empty-cluster"), testenv.Context(t)
+	twice, meanwhile := spectator.ExternalViews(), spectator.InstanceConfigs()
+	l := spectator.New(env.Cluster).Listen(twice, twice)
+	defer l.Close()
+
+	held, cancel := context.WithCancel(ctx)
+	release := make(chan struct{})
+	interrupt := sync.OnceFunc(func() {
+		l.Add(meanwhile)
+		cancel()
+		<-release
+	})
+	env.Intercept(func(r helixtest.Request) error {
+		if r.Op == helixtest.OpChildren {
+			interrupt()
+		}
+		return nil
+	})
+	require.ErrorIs(t, l.Start(held), context.Canceled)
+	close(release)
+	require.NoError(t, l.Start(ctx))
+
+	l.Remove(twice)
+	snap, err := l.Sync(ctx)
+	require.NoError(t, err)
+	require.True(t, snap.Has(twice), "what was added twice and removed once")
+	require.True(t, snap.Has(meanwhile), "what was added during the failed Start")
 }

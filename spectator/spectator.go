@@ -62,7 +62,7 @@ func (s *Spectator) Cluster() *helix.Cluster { return (*helix.Cluster)(s.cluster
 
 // Listen returns a listener for topics. It watches nothing until it is started.
 func (s *Spectator) Listen(topics ...Topic) *Listener {
-	return &Listener{spectator: s, topics: topics, closed: make(chan struct{})}
+	return newListener(s, topics)
 }
 
 // Read returns one snapshot of topics, with every write completed before the

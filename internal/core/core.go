@@ -8,23 +8,28 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/strand/strand/internal/lifecycle"
 	"github.com/strand/strand/internal/zk/zkconn"
 )
 
 // A Client is a link to one ensemble, and the settings that go with it.
 type Client struct {
 	link  *zkconn.Link
+	life  *lifecycle.Life
 	codec Codec
 	log   *zap.Logger
 }
 
 // NewClient takes ownership of link.
 func NewClient(link *zkconn.Link, codec Codec, log *zap.Logger) *Client {
-	return &Client{link: link, codec: codec, log: log}
+	return &Client{link: link, life: lifecycle.New(link.Outage), codec: codec, log: log}
 }
 
 // Link returns the session that the client's spectators share.
 func (c *Client) Link() *zkconn.Link { return c.link }
+
+// Life returns the life cycle behind the client's Start and Close.
+func (c *Client) Life() *lifecycle.Life { return c.life }
 
 // Cluster returns a handle on the named cluster.
 func (c *Client) Cluster(name string) *Cluster {

@@ -3,9 +3,12 @@
 //   - A failed Start leaves nothing behind, and may be tried again.
 //   - A Start after a success does nothing, so it succeeds in an outage too.
 //   - Starts that overlap take turns. Each waits no longer than its own context
-//     allows, and the failure of one is not the failure of another.
+//     allows, and the failure of one is not the failure of another. One that runs
+//     out of time in an outage says so, whether it ran or waited for its turn.
 //   - Close interrupts a Start, is safe to repeat, and in every caller returns only
 //     when the goroutines are gone. From then on Start fails with ErrClosed.
+//
+// TestContract holds every exported type with a Start and a Close to this.
 package lifecycle
 
 import (
@@ -23,8 +26,9 @@ var ErrClosed = errors.New("closed")
 
 // A Life is the life cycle of one component. It is safe for concurrent use.
 type Life struct {
-	ctx context.Context
-	end context.CancelCauseFunc
+	ctx    context.Context
+	end    context.CancelCauseFunc
+	outage func() error
 
 	// turn is a lock that can be waited for under a context. It is held through a
 	// start function, and through all of closing.
@@ -32,14 +36,19 @@ type Life struct {
 	started atomic.Bool
 	running sync.WaitGroup
 
-	closing  sync.Once
-	closeErr error
+	released bool  // Release has run. The turn guards it.
+	closeErr error // What release returned.
 }
 
 // New returns a life that has not been started.
-func New() *Life {
+//
+// Outage gives a Start that runs out of time while it waits for its turn the same
+// cause as the one that runs would report: it is the method zkconn.Link.Outage of the
+// link that a start function uses. A component that forks a link for each Start passes
+// a function that asks the newest fork, and not the client's link, which may be idle.
+func New(outage func() error) *Life {
 	ctx, end := context.WithCancelCause(context.Background())
-	return &Life{ctx: ctx, end: end, turn: make(chan struct{}, 1)}
+	return &Life{ctx: ctx, end: end, outage: outage, turn: make(chan struct{}, 1)}
 }
 
 // Context returns the context of the component's own work. It ends, with
@@ -97,8 +106,11 @@ func (l *Life) takeTurn(ctx context.Context) error {
 	case l.turn <- struct{}{}:
 		return nil
 	case <-ctx.Done():
-		return fmt.Errorf("an earlier Start is still waiting: %w", ctx.Err())
 	}
+	if outage := l.outage(); outage != nil {
+		return fmt.Errorf("an earlier Start is still waiting: %w: %w", outage, ctx.Err())
+	}
+	return fmt.Errorf("an earlier Start is still waiting: %w", ctx.Err())
 }
 
 func (l *Life) endTurn() { <-l.turn }
@@ -113,15 +125,20 @@ func (l *Life) Go(f func(context.Context)) {
 // Close ends the context, waits for a start function and for the goroutines, and
 // then calls release, which may be nil. Release runs once, whether or not anything
 // was started, and every Close returns its error.
+//
+// A start function, a goroutine of Go and release must not call it: it would wait
+// for its own caller.
 func (l *Life) Close(release func() error) error {
 	l.end(ErrClosed)
-	l.closing.Do(func() {
-		l.turn <- struct{}{}
-		defer l.endTurn()
-		l.running.Wait()
-		if release != nil {
-			l.closeErr = release()
-		}
-	})
+	l.turn <- struct{}{}
+	defer l.endTurn()
+	if l.released {
+		return l.closeErr
+	}
+	l.released = true
+	l.running.Wait()
+	if release != nil {
+		l.closeErr = release()
+	}
 	return l.closeErr
 }

@@ -61,7 +61,8 @@ func NewLink(cfg Config) (*Link, error) {
 }
 
 func newLink(e *ensemble) *Link {
-	l := &Link{ensemble: e, life: lifecycle.New()}
+	l := &Link{ensemble: e}
+	l.life = lifecycle.New(l.Outage)
 	l.ctx, l.cancel = context.WithCancelCause(l.life.Context())
 	l.view.Store(&view{Status: Status{Since: time.Now()}, replaced: make(chan struct{})})
 	return l
