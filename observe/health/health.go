@@ -57,9 +57,12 @@ func handler(checks []Check, fails func(error) bool) http.Handler {
 // Participant is ready while the instance is joined, and neither loading under
 // [participant.WithReadiness] nor leaving.
 func Participant(p *participant.Participant) Check {
-	return Check{"participant", func() error {
-		switch s := p.Status(); {
-		case s.ZooKeeper.Connection == helix.Closed && s.Joins > 0:
+	return Check{Name: "participant", Err: func() error {
+		s := p.Status()
+		// A failed Start closes its link too, but then there has been no join.
+		closed := s.ZooKeeper.Connection == helix.Closed && s.Joins > 0
+		switch {
+		case closed:
 			return helix.ErrClosed
 		case !s.Joined:
 			return notReady("not joined", s.Err)
@@ -73,8 +76,9 @@ func Participant(p *participant.Participant) Check {
 // Controller is ready while it has a session to stand for election on, whether or
 // not it leads.
 func Controller(c *controller.Controller) Check {
-	return Check{"controller", func() error {
-		switch s := c.Status(); {
+	return Check{Name: "controller", Err: func() error {
+		s := c.Status()
+		switch {
 		case errors.Is(s.Err, helix.ErrClosed):
 			return helix.ErrClosed
 		case s.ZooKeeper.Session == "":
@@ -86,13 +90,13 @@ func Controller(c *controller.Controller) Check {
 
 // Router is ready from its Start to its Close.
 func Router(r *routing.ClusterRouter) Check {
-	return Check{"router", func() error { return usable(r.View().Status()) }}
+	return Check{Name: "router", Err: func() error { return usable(r.View().Status()) }}
 }
 
 // Federation is ready while it can plan a federated request: it has started, and
 // it has a usable view of some cluster, and of each required one or a copy.
 func Federation(f *federation.Router) Check {
-	return Check{"federation", func() error {
+	return Check{Name: "federation", Err: func() error {
 		if closed(f) {
 			return helix.ErrClosed
 		}
@@ -105,13 +109,15 @@ func closed(f *federation.Router) bool {
 	ended, cancel := context.WithCancel(context.Background())
 	cancel()
 	err := f.Wait(ended)
-	return errors.Is(err, helix.ErrClosed) && !errors.Is(err, helix.ErrUnavailable) // That is about one cluster.
+	aboutOneCluster := errors.Is(err, helix.ErrUnavailable)
+	return errors.Is(err, helix.ErrClosed) && !aboutOneCluster
 }
 
 // Listener is ready from its Start to its Close.
 func Listener(l *spectator.Listener) Check {
-	return Check{"listener", func() error {
-		switch snap := l.Snapshot(); {
+	return Check{Name: "listener", Err: func() error {
+		snap := l.Snapshot()
+		switch {
 		case errors.Is(snap.Err(), helix.ErrClosed):
 			return helix.ErrClosed
 		case snap.SessionTimeout() == 0:
@@ -135,14 +141,17 @@ func plannable(clusters []federation.Cluster) error {
 	if err := usable(clusters[0].ClusterStatus); errors.Is(err, helix.ErrClosed) {
 		return err
 	}
+	// A cluster is covered if it or a copy of it is usable.
+	original := func(c federation.Cluster) string { return cmp.Or(c.Remote.CopyOf, c.Name) }
 	covered := map[string]bool{}
 	for _, c := range clusters {
 		if usable(c.ClusterStatus) == nil {
-			covered[cmp.Or(c.Remote.CopyOf, c.Name)] = true
+			covered[original(c)] = true
 		}
 	}
 	for _, c := range clusters {
-		if (c.Remote.Required || len(covered) == 0) && !covered[cmp.Or(c.Remote.CopyOf, c.Name)] {
+		needed := c.Remote.Required || len(covered) == 0
+		if needed && !covered[original(c)] {
 			return notReady("cluster "+c.Name+" is unavailable", c.Err)
 		}
 	}

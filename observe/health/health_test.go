@@ -48,14 +48,18 @@ func must[T any](value T, err error) T {
 }
 
 func newParticipant(cluster *helix.Cluster) *participant.Participant {
-	return must(participant.New(cluster, "a_1", participant.WithModel("MasterSlave", func(context.Context, participant.Transition) error { return nil })))
+	succeed := func(context.Context, participant.Transition) error { return nil }
+	return must(participant.New(cluster, "a_1", participant.WithModel("MasterSlave", succeed)))
 }
 
 func TestAnOutageOfZooKeeperFailsNoProbe(t *testing.T) {
 	c, ctx := helixtest.NewCluster(t), testenv.Context(t)
 	s := spectator.New(c.Helix())
-	p, l, r := newParticipant(c.Helix()), s.Listen(spectator.LiveInstances()), must(routing.New(s))
-	f, candidate := must(federation.New(must(routing.New(s)))), must(controller.New(c.Helix(), "second"))
+	p := newParticipant(c.Helix())
+	l := s.Listen(spectator.LiveInstances())
+	r := must(routing.New(s))
+	f := must(federation.New(must(routing.New(s))))
+	candidate := must(controller.New(c.Helix(), "second"))
 	parts := []struct {
 		life interface {
 			Start(context.Context) error
@@ -75,7 +79,9 @@ func TestAnOutageOfZooKeeperFailsNoProbe(t *testing.T) {
 
 	c.Server().Stop()
 	testenv.Eventually(t, func() bool {
-		return l.Snapshot().Stale() && p.Status().ZooKeeper.Connection == helix.Suspended && candidate.Status().ZooKeeper.Connection == helix.Suspended
+		return l.Snapshot().Stale() &&
+			p.Status().ZooKeeper.Connection == helix.Suspended &&
+			candidate.Status().ZooKeeper.Connection == helix.Suspended
 	}, "all notice the outage")
 	for _, part := range parts {
 		assert.Equal(t, "ready", standing(part.check), part.check.Name)
@@ -127,7 +133,8 @@ func TestOnlyARequiredSecondaryBearsOnReadiness(t *testing.T) {
 	assert.Equal(t, "live", standing(check))
 	assert.Contains(t, probe(health.Ready(check)).Body.String(), "cluster west is unavailable")
 
-	require.NoError(t, f.SetRemotes(west, federation.Remote{Alias: "spare", Cluster: "test", Connect: c.Server().Addr(), CopyOf: "west"}))
+	spare := federation.Remote{Alias: "spare", Cluster: "test", Connect: c.Server().Addr(), CopyOf: "west"}
+	require.NoError(t, f.SetRemotes(west, spare))
 	testenv.Eventually(t, func() bool { return standing(check) == "ready" }, "the copy stands in")
 }
 

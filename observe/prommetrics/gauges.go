@@ -25,26 +25,45 @@ type gauge struct {
 }
 
 func newGauge(name, help string, merge func(a, b float64) float64, labels ...string) *gauge {
-	return &gauge{prometheus.NewDesc(prefix+name, help, labels, nil), len(labels), merge}
+	return &gauge{desc: prometheus.NewDesc(prefix+name, help, labels, nil), labels: len(labels), merge: merge}
 }
 
 var (
-	connected = newGauge("zookeeper_connected", "Whether the client's shared session is connected.", math.Min)
-	viewAge   = newGauge("view_age_seconds", "For how long the view of a cluster has been stale, or 0.", math.Max, "cluster")
-	usable    = newGauge("view_usable", "Whether there is a view of a cluster to route by, fresh or stale.", math.Min, "cluster")
-	minimum   = newGauge("capability_minimum_revision", "The revision of a capability that is in effect.", math.Min, "cluster", "type", "capability")
-	joined    = newGauge("participant_joined", "Whether the instance is live.", math.Max, "cluster", "member")
-	serving   = newGauge("participant_serving", "Whether the instance is live, and neither loading nor leaving.", math.Max, "cluster", "member")
-	replicas  = newGauge("participant_replicas", "The instance's replicas in a state.", math.Max, "cluster", "member", "state")
-	leading   = newGauge("controller_leading", "Whether the controller leads.", math.Max, "cluster")
-	problems  = newGauge("controller_problems", "Resources and instances that the leader cannot run as asked.", math.Max, "cluster")
+	connected = newGauge("zookeeper_connected",
+		"Whether the client's shared session is connected.",
+		math.Min)
+	viewAge = newGauge("view_age_seconds",
+		"For how long the view of a cluster has been stale, or 0.",
+		math.Max, "cluster")
+	usable = newGauge("view_usable",
+		"Whether there is a view of a cluster to route by, fresh or stale.",
+		math.Min, "cluster")
+	minimum = newGauge("capability_minimum_revision",
+		"The revision of a capability that is in effect.",
+		math.Min, "cluster", "type", "capability")
+	joined = newGauge("participant_joined",
+		"Whether the instance is live.",
+		math.Max, "cluster", "member")
+	serving = newGauge("participant_serving",
+		"Whether the instance is live, and neither loading nor leaving.",
+		math.Max, "cluster", "member")
+	replicas = newGauge("participant_replicas",
+		"The instance's replicas in a state.",
+		math.Max, "cluster", "member", "state")
+	leading = newGauge("controller_leading",
+		"Whether the controller leads.",
+		math.Max, "cluster")
+	problems = newGauge("controller_problems",
+		"Resources and instances that the leader cannot run as asked.",
+		math.Max, "cluster")
 
 	gauges = []*gauge{connected, viewAge, usable, minimum, joined, serving, replicas, leading, problems}
 )
 
+// A series is one gauge with values for its labels.
 type series struct {
 	gauge  *gauge
-	labels [3]string
+	labels [3]string // An array, so that a series can be a key. No gauge has more labels.
 }
 
 // A sample is the gauges' values at one scrape.
@@ -61,6 +80,7 @@ func (s sample) set(g *gauge, value float64, labels ...string) {
 	s[at] = value
 }
 
+// A source adds the present values of one observed part to a sample.
 type source func(sample)
 
 func (m *Metrics) observe(read source) (stop func()) {

@@ -55,23 +55,31 @@ func prime(counter *prometheus.CounterVec, last []string, labels ...string) {
 // ClientHooks returns what to give [helix.WithHooks]. It counts the sessions of the
 // client's participants and controllers too.
 func (m *Metrics) ClientHooks() helix.Hooks {
-	for _, event := range []helix.SessionEvent{helix.SessionStarted, helix.SessionSuspended, helix.SessionResumed, helix.SessionExpired, helix.SessionClosed} {
-		m.sessionEvents.WithLabelValues(string(event))
+	prime(m.sessionEvents, []string{
+		string(helix.SessionStarted),
+		string(helix.SessionSuspended),
+		string(helix.SessionResumed),
+		string(helix.SessionExpired),
+		string(helix.SessionClosed),
+	})
+	return helix.Hooks{
+		Session: func(event helix.SessionEvent) { m.sessionEvents.WithLabelValues(string(event)).Inc() },
 	}
-	return helix.Hooks{Session: func(event helix.SessionEvent) { m.sessionEvents.WithLabelValues(string(event)).Inc() }}
 }
 
 // ParticipantHooks returns what to give [participant.WithHooks]. The instance's id
 // is in the label "member", since Prometheus sets "instance" itself.
 func (m *Metrics) ParticipantHooks(cluster, instance string) participant.Hooks {
-	cluster, instance = text(cluster), text(instance)
+	cluster = text(cluster)
+	instance = text(instance)
 	prime(m.joins, []string{succeeded, failed}, cluster, instance)
 	queueDepth := m.queueDepth.WithLabelValues(cluster, instance)
+	badOutcomes := []string{string(participant.Failed), string(participant.TimedOut)}
 	return participant.Hooks{
 		Join: func(_ time.Duration, err error) { m.joins.WithLabelValues(cluster, instance, outcomeOf(err)).Inc() },
 		Transition: func(t participant.Transition, outcome participant.Outcome, took time.Duration) {
 			from, to := text(t.From), text(t.To)
-			prime(m.transitions, []string{string(participant.Failed), string(participant.TimedOut)}, cluster, instance, from, to)
+			prime(m.transitions, badOutcomes, cluster, instance, from, to)
 			m.transitions.WithLabelValues(cluster, instance, from, to, string(outcome)).Inc()
 			m.transitionTime.WithLabelValues(cluster, instance, from, to).Observe(took.Seconds())
 		},
@@ -100,7 +108,9 @@ func (m *Metrics) RouterHooks() routing.Hooks {
 			m.rebuildTime.WithLabelValues(cluster).Observe(took.Seconds())
 			m.rebuildFailures.WithLabelValues(cluster).Add(one(err != nil))
 		},
-		Ejected: func(cluster, _ string, ejected bool) { m.ejections.WithLabelValues(text(cluster)).Add(one(ejected)) },
+		Ejected: func(cluster, _ string, ejected bool) {
+			m.ejections.WithLabelValues(text(cluster)).Add(one(ejected))
+		},
 	}
 }
 
@@ -109,7 +119,8 @@ func (m *Metrics) FederationHooks() federation.Hooks {
 	prime(m.federatedPlans, planOutcomes)
 	return federation.Hooks{
 		Planned: func(coverage *routing.Coverage, err error) {
-			m.federatedPlans.WithLabelValues(planOutcome(err == nil && coverage.Partial(), err)).Inc()
+			short := err == nil && coverage.Partial()
+			m.federatedPlans.WithLabelValues(planOutcome(short, err)).Inc()
 		},
 		Connected:  func(cluster string, err error) { m.connects.WithLabelValues(text(cluster), outcomeOf(err)).Inc() },
 		FailedOver: func(from, _ string) { m.failovers.WithLabelValues(text(from)).Inc() },
@@ -119,8 +130,11 @@ func (m *Metrics) FederationHooks() federation.Hooks {
 // ControllerHooks returns what to give [controller.WithHooks].
 func (m *Metrics) ControllerHooks(cluster string) controller.Hooks {
 	cluster = text(cluster)
-	terms, passTime := m.terms.WithLabelValues(cluster), m.passTime.WithLabelValues(cluster)
-	messages, views, failures := m.messages.WithLabelValues(cluster), m.viewWrites.WithLabelValues(cluster), m.writeFailures.WithLabelValues(cluster)
+	terms := m.terms.WithLabelValues(cluster)
+	passTime := m.passTime.WithLabelValues(cluster)
+	messages := m.messages.WithLabelValues(cluster)
+	views := m.viewWrites.WithLabelValues(cluster)
+	failures := m.writeFailures.WithLabelValues(cluster)
 	return controller.Hooks{
 		Leadership: func(leading bool) { terms.Add(one(leading)) },
 		Pass: func(p controller.Pass) {
@@ -132,6 +146,7 @@ func (m *Metrics) ControllerHooks(cluster string) controller.Hooks {
 	}
 }
 
+// one returns 1 for true and 0 for false.
 func one(is bool) float64 {
 	if is {
 		return 1

@@ -36,41 +36,101 @@ func New(registry prometheus.Registerer, name string) (*Metrics, error) {
 	if registry == nil || name == "" {
 		return nil, fmt.Errorf("new metrics: %w: it takes a registry and a name", helix.ErrInvalid)
 	}
-	c := &collector{sources: map[*source]bool{}}
-	// A transition may be a promotion of a millisecond, or a download of an hour.
-	slow, quick := prometheus.ExponentialBuckets(0.001, 4, 12), prometheus.ExponentialBuckets(0.00025, 4, 9)
 	m := &Metrics{
-		registry: prometheus.WrapRegistererWith(prometheus.Labels{"client": name}, registry), collector: c,
-
-		sessionEvents: c.counter("zookeeper_session_events_total", "ZooKeeper sessions started, suspended, resumed, expired and closed.", "event"),
-
-		joins:          c.counter("participant_joins_total", "Attempts to go live.", "cluster", "member", "outcome"),
-		transitions:    c.counter("participant_transitions_total", "State transitions that have ended.", "cluster", "member", "from", "to", "outcome"),
-		transitionTime: c.histogram("participant_transition_duration_seconds", "How long state transitions took.", slow, "cluster", "member", "from", "to"),
-		queueDepth:     c.gauge("participant_queued_messages", "Messages in the instance's queue, running ones included.", "cluster", "member"),
-		repairs:        c.counter("participant_config_repairs_total", "Times that the instance restored its part of its config.", "cluster", "member"),
-
-		plans:           c.counter("routing_plans_total", "Plans asked of one cluster: complete, partial, refused by the capability gate, or failed.", "cluster", "outcome"),
-		scatters:        c.counter("routing_answers_total", "Answers gathered from one cluster: complete or partial.", "cluster", "outcome"),
-		failedCalls:     c.counter("routing_failed_calls_total", "Calls to servers that failed, whether or not a retry made up for them.", "cluster"),
-		ejections:       c.counter("routing_ejections_total", "Times that a server was ejected.", "cluster"),
-		rebuildTime:     c.histogram("routing_rebuild_duration_seconds", "How long building a table's routes took.", quick, "cluster"),
-		rebuildFailures: c.counter("routing_rebuild_failures_total", "Builds of a table's routes that failed.", "cluster"),
-
-		federatedPlans: c.counter("federation_plans_total", "Federated plans: complete, partial, refused by the capability gate, or failed.", "outcome"),
-		connects:       c.counter("federation_connects_total", "Attempts to open and read a secondary.", "cluster", "outcome"),
-		failovers:      c.counter("federation_failovers_total", "Queries that turned from this cluster to a copy.", "cluster"),
-
-		terms:         c.counter("controller_terms_total", "Elections won.", "cluster"),
-		passTime:      c.histogram("controller_pass_duration_seconds", "How long the leader's passes took.", quick, "cluster"),
-		messages:      c.counter("controller_messages_total", "Messages sent.", "cluster"),
-		viewWrites:    c.counter("controller_view_writes_total", "External and customized views written or deleted.", "cluster"),
-		writeFailures: c.counter("controller_write_failures_total", "Writes that failed, to be tried again.", "cluster"),
+		registry:  prometheus.WrapRegistererWith(prometheus.Labels{"client": name}, registry),
+		collector: &collector{sources: map[*source]bool{}},
 	}
-	if err := m.registry.Register(c); err != nil {
+	m.defineClient(m.collector)
+	m.defineParticipant(m.collector)
+	m.defineRouting(m.collector)
+	m.defineFederation(m.collector)
+	m.defineController(m.collector)
+	if err := m.registry.Register(m.collector); err != nil {
 		return nil, fmt.Errorf("register the metrics of client %q: %w", name, err)
 	}
 	return m, nil
+}
+
+// The buckets of the histograms, in seconds.
+var (
+	// A transition may be a promotion of a millisecond, or a download of an hour.
+	slowBuckets  = prometheus.ExponentialBuckets(0.001, 4, 12)
+	quickBuckets = prometheus.ExponentialBuckets(0.00025, 4, 9)
+)
+
+func (m *Metrics) defineClient(c *collector) {
+	m.sessionEvents = c.counter("zookeeper_session_events_total",
+		"ZooKeeper sessions started, suspended, resumed, expired and closed.",
+		"event")
+}
+
+func (m *Metrics) defineParticipant(c *collector) {
+	m.joins = c.counter("participant_joins_total",
+		"Attempts to go live.",
+		"cluster", "member", "outcome")
+	m.transitions = c.counter("participant_transitions_total",
+		"State transitions that have ended.",
+		"cluster", "member", "from", "to", "outcome")
+	m.transitionTime = c.histogram("participant_transition_duration_seconds",
+		"How long state transitions took.",
+		slowBuckets, "cluster", "member", "from", "to")
+	m.queueDepth = c.gauge("participant_queued_messages",
+		"Messages in the instance's queue, running ones included.",
+		"cluster", "member")
+	m.repairs = c.counter("participant_config_repairs_total",
+		"Times that the instance restored its part of its config.",
+		"cluster", "member")
+}
+
+func (m *Metrics) defineRouting(c *collector) {
+	m.plans = c.counter("routing_plans_total",
+		"Plans asked of one cluster: complete, partial, refused by the capability gate, or failed.",
+		"cluster", "outcome")
+	m.scatters = c.counter("routing_answers_total",
+		"Answers gathered from one cluster: complete or partial.",
+		"cluster", "outcome")
+	m.failedCalls = c.counter("routing_failed_calls_total",
+		"Calls to servers that failed, whether or not a retry made up for them.",
+		"cluster")
+	m.ejections = c.counter("routing_ejections_total",
+		"Times that a server was ejected.",
+		"cluster")
+	m.rebuildTime = c.histogram("routing_rebuild_duration_seconds",
+		"How long building a table's routes took.",
+		quickBuckets, "cluster")
+	m.rebuildFailures = c.counter("routing_rebuild_failures_total",
+		"Builds of a table's routes that failed.",
+		"cluster")
+}
+
+func (m *Metrics) defineFederation(c *collector) {
+	m.federatedPlans = c.counter("federation_plans_total",
+		"Federated plans: complete, partial, refused by the capability gate, or failed.",
+		"outcome")
+	m.connects = c.counter("federation_connects_total",
+		"Attempts to open and read a secondary.",
+		"cluster", "outcome")
+	m.failovers = c.counter("federation_failovers_total",
+		"Queries that turned from this cluster to a copy.",
+		"cluster")
+}
+
+func (m *Metrics) defineController(c *collector) {
+	m.terms = c.counter("controller_terms_total",
+		"Elections won.",
+		"cluster")
+	m.passTime = c.histogram("controller_pass_duration_seconds",
+		"How long the leader's passes took.",
+		quickBuckets, "cluster")
+	m.messages = c.counter("controller_messages_total",
+		"Messages sent.",
+		"cluster")
+	m.viewWrites = c.counter("controller_view_writes_total",
+		"External and customized views written or deleted.",
+		"cluster")
+	m.writeFailures = c.counter("controller_write_failures_total",
+		"Writes that failed, to be tried again.",
+		"cluster")
 }
 
 // Unregister removes the metrics from their registry, which frees their name.
@@ -95,7 +155,8 @@ func (c *collector) gauge(name, help string, labels ...string) *prometheus.Gauge
 }
 
 func (c *collector) histogram(name, help string, buckets []float64, labels ...string) *prometheus.HistogramVec {
-	return keep(c, prometheus.NewHistogramVec(prometheus.HistogramOpts{Name: prefix + name, Help: help, Buckets: buckets}, labels))
+	opts := prometheus.HistogramOpts{Name: prefix + name, Help: help, Buckets: buckets}
+	return keep(c, prometheus.NewHistogramVec(opts, labels))
 }
 
 func keep[V prometheus.Collector](c *collector, vector V) V {
@@ -117,7 +178,8 @@ func (c *collector) Collect(out chan<- prometheus.Metric) {
 		vector.Collect(out)
 	}
 	for at, value := range c.scrape() {
-		out <- prometheus.MustNewConstMetric(at.gauge.desc, prometheus.GaugeValue, value, at.labels[:at.gauge.labels]...)
+		labels := at.labels[:at.gauge.labels]
+		out <- prometheus.MustNewConstMetric(at.gauge.desc, prometheus.GaugeValue, value, labels...)
 	}
 }
 

@@ -65,7 +65,8 @@ func (b *bench) scrape() map[string]float64 {
 
 func (b *bench) await(want map[string]float64) {
 	b.t.Helper()
-	require.EventuallyWithT(b.t, func(t *assert.CollectT) { assert.Subset(t, b.scrape(), want) }, testenv.Patience, 20*time.Millisecond)
+	scraped := func(t *assert.CollectT) { assert.Subset(t, b.scrape(), want) }
+	require.EventuallyWithT(b.t, scraped, testenv.Patience, 20*time.Millisecond)
 }
 
 func (b *bench) start(part interface {
@@ -95,12 +96,14 @@ func (b *bench) cluster() *helixtest.Cluster {
 		}))
 	b.start(p, err)
 	b.ObserveParticipant("east", p)
-	require.NoError(b.t, c.Admin().AddResource(testenv.Context(b.t), "db", "OnlineOffline", helix.SemiAuto, admin.WithPartitions(2), admin.WithReplicas(1)))
+	size := []admin.ResourceOption{admin.WithPartitions(2), admin.WithReplicas(1)}
+	require.NoError(b.t, c.Admin().AddResource(testenv.Context(b.t), "db", "OnlineOffline", helix.SemiAuto, size...))
 	return c
 }
 
 func (b *bench) router(c *helixtest.Cluster) *routing.ClusterRouter {
-	r, err := routing.New(spectator.New(c.Helix()), routing.WithHooks(b.RouterHooks()), routing.WithHooks(routing.Hooks{}))
+	r, err := routing.New(spectator.New(c.Helix()),
+		routing.WithHooks(b.RouterHooks()), routing.WithHooks(routing.Hooks{}))
 	b.start(r, err)
 	testenv.Eventually(b.t, func() bool {
 		explanation, err := r.Explain(testenv.Context(b.t), served)
@@ -112,7 +115,11 @@ func (b *bench) router(c *helixtest.Cluster) *routing.ClusterRouter {
 var (
 	served = routing.Request{Table: "db", State: helix.Online, Partitions: []string{"db_0"}}
 	short  = routing.Request{Table: "db", State: helix.Online}
-	gated  = routing.Request{Table: "db", State: helix.Online, Require: []capability.Capability{{Name: "JOIN", Revision: 3}}}
+	gated  = routing.Request{
+		Table:   "db",
+		State:   helix.Online,
+		Require: []capability.Capability{{Name: "JOIN", Revision: 3}},
+	}
 )
 
 func TestClientsShareARegistryAndCountOnAcrossSessions(t *testing.T) {
@@ -131,9 +138,17 @@ func TestClientsShareARegistryAndCountOnAcrossSessions(t *testing.T) {
 	require.NoError(t, server.Restart())
 	b.await(map[string]float64{"zookeeper_connected": 1, events + "{event=resumed}": 1, events + "{event=started}": 1})
 	server.ExpireSessions()
-	b.await(map[string]float64{events + "{event=started}": 2, events + "{event=expired}": 1, events + "{client=other,event=started}": 2})
+	b.await(map[string]float64{
+		events + "{event=started}":              2,
+		events + "{event=expired}":              1,
+		events + "{client=other,event=started}": 2,
+	})
 	require.NoError(t, client.Close())
-	b.await(map[string]float64{events + "{event=closed}": 1, events + "{event=expired}": 1, events + "{client=other,event=closed}": 0})
+	b.await(map[string]float64{
+		events + "{event=closed}":              1,
+		events + "{event=expired}":             1,
+		events + "{client=other,event=closed}": 0,
+	})
 }
 
 func TestANameIsTakenUntilUnregistered(t *testing.T) {
@@ -153,19 +168,20 @@ func TestANameIsTakenUntilUnregistered(t *testing.T) {
 func TestParticipantAndController(t *testing.T) {
 	b := newBench(t)
 	c := b.cluster()
+	const loads = "cluster=east,from=OFFLINE,member=a_1"
 	after := func(sessions float64) map[string]float64 {
 		return map[string]float64{
-			"participant_joins_total{cluster=east,member=a_1,outcome=succeeded}":                              sessions,
-			"participant_transitions_total{cluster=east,from=OFFLINE,member=a_1,outcome=succeeded,to=ONLINE}": sessions,
-			"participant_transitions_total{cluster=east,from=OFFLINE,member=a_1,outcome=failed,to=ONLINE}":    sessions,
-			"participant_transition_duration_seconds_count{cluster=east,from=OFFLINE,member=a_1,to=ONLINE}":   2 * sessions,
-			"participant_replicas{cluster=east,member=a_1,state=ERROR}":                                       1,
-			"participant_replicas{cluster=east,member=a_1,state=ONLINE}":                                      1,
-			"participant_queued_messages{cluster=east,member=a_1}":                                            0,
-			"participant_serving{cluster=east,member=a_1}":                                                    1,
-			"controller_leading{cluster=east}":                                                                1,
-			"controller_terms_total{cluster=east}":                                                            1,
-			"controller_messages_total{cluster=east}":                                                         2 * sessions,
+			"participant_joins_total{cluster=east,member=a_1,outcome=succeeded}":       sessions,
+			"participant_transitions_total{" + loads + ",outcome=succeeded,to=ONLINE}": sessions,
+			"participant_transitions_total{" + loads + ",outcome=failed,to=ONLINE}":    sessions,
+			"participant_transition_duration_seconds_count{" + loads + ",to=ONLINE}":   2 * sessions,
+			"participant_replicas{cluster=east,member=a_1,state=ERROR}":                1,
+			"participant_replicas{cluster=east,member=a_1,state=ONLINE}":               1,
+			"participant_queued_messages{cluster=east,member=a_1}":                     0,
+			"participant_serving{cluster=east,member=a_1}":                             1,
+			"controller_leading{cluster=east}":                                         1,
+			"controller_terms_total{cluster=east}":                                     1,
+			"controller_messages_total{cluster=east}":                                  2 * sessions,
 		}
 	}
 	b.await(after(1))
@@ -185,7 +201,8 @@ func TestRouter(t *testing.T) {
 	}
 	plan, err := r.Route(ctx, served)
 	require.NoError(t, err)
-	_, err = routing.Scatter(ctx, plan, func(context.Context, routing.Target) (int, error) { return 0, errors.New("refused") })
+	refuse := func(context.Context, routing.Target) (int, error) { return 0, errors.New("refused") }
+	_, err = routing.Scatter(ctx, plan, refuse)
 	require.Error(t, err)
 	b.await(map[string]float64{
 		"routing_plans_total{cluster=east,outcome=complete}":                    1,
@@ -229,7 +246,12 @@ func TestAFederationReportsASecondaryThatWasNeverRead(t *testing.T) {
 	b := newBench(t)
 	c := b.cluster()
 	west := federation.Remote{Alias: "west", Cluster: "absent", Connect: c.Server().Addr()}
-	f, err := federation.New(b.router(c), federation.WithRemotes(west), federation.WithHooks(b.FederationHooks()), federation.WithHooks(federation.Hooks{}), federation.WithFederateByDefault())
+	f, err := federation.New(b.router(c),
+		federation.WithRemotes(west),
+		federation.WithHooks(b.FederationHooks()),
+		federation.WithHooks(federation.Hooks{}),
+		federation.WithFederateByDefault(),
+	)
 	b.start(f, err)
 	b.ObserveFederation(f)
 	_, err = f.Route(testenv.Context(t), served)
@@ -241,7 +263,8 @@ func TestAFederationReportsASecondaryThatWasNeverRead(t *testing.T) {
 		"capability_minimum_revision{capability=JOIN,cluster=east,type=server}": 2,
 		"capability_minimum_revision{capability=JOIN,cluster=west,type=server}": 0,
 	})
-	testenv.Eventually(t, func() bool { return b.scrape()["federation_connects_total{cluster=west,outcome=failed}"] > 0 }, "the attempt is counted")
+	counted := func() bool { return b.scrape()["federation_connects_total{cluster=west,outcome=failed}"] > 0 }
+	testenv.Eventually(t, counted, "the attempt is counted")
 }
 
 func TestEveryMetricFollowsTheConventionsAndIsInTheManual(t *testing.T) {

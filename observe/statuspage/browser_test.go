@@ -28,13 +28,15 @@ func TestBrowserFollowsChangesWithoutDisturbingTheReader(t *testing.T) {
 	b.resize(700, 400)
 	b.open(serve(t, startPage(t, spectator.New(env.Cluster))) + "/?view=grid")
 	b.write("[name=partition]", "half typed")
-	b.eval(`document.activeElement.setSelectionRange(2, 4); scrollTo(0, 60); document.querySelector("#grid .scroll").scrollTo(120, 300)`)
+	b.eval(`document.activeElement.setSelectionRange(2, 4)`)
+	b.eval(`scrollTo(0, 60); document.querySelector("#grid .scroll").scrollTo(120, 300)`)
 	const reader = `(([f, g]) => [f.name, f.value, f.selectionStart, f.selectionEnd, g.scrollLeft, g.scrollTop])(
 		[document.activeElement, document.querySelector("#grid .scroll")])`
 	before := b.eval(reader)
 	require.Equal(t, `["partition","half typed",2,4,120,300]`, before)
 	b.eval("window.fieldTop = document.activeElement.getBoundingClientRect().top")
-	const moved = "Math.abs(document.activeElement.getBoundingClientRect().top - fieldTop) >= 1" // Scrolling is by whole pixels.
+	// Scrolling is by whole pixels.
+	const moved = "Math.abs(document.activeElement.getBoundingClientRect().top - fieldTop) >= 1"
 
 	env.Delete("/demo/LIVEINSTANCES/s019_1")
 	b.sees("s019_1 is offline")
@@ -81,7 +83,9 @@ func TestBrowserPagesAndFiltersUnderAPrefix(t *testing.T) {
 	b, root := newBrowser(t), serve(t, mux)
 	for _, prefix := range []string{"/debug/strand", "/ops/"} {
 		b.open(root + prefix)
-		b.until(`getComputedStyle(document.querySelector("header")).position == "sticky" && !document.getElementById("live").hidden`)
+		const styled = `getComputedStyle(document.querySelector("header")).position == "sticky"`
+		const scripted = `!document.getElementById("live").hidden`
+		b.until(styled + " && " + scripted)
 		b.click("#resources tbody a")
 		b.sees("1–50 of 102")
 		b.click("[rel=next]")
@@ -118,7 +122,8 @@ func TestBrowserKeepsAHostileNameAsText(t *testing.T) {
 	b.open(serve(t, s.page()) + "/")
 	inert := func() {
 		b.sees(hostile)
-		assert.Equal(t, "[0,false]", b.eval(`[document.querySelectorAll("main img, [onerror]").length, document.title == "run"]`))
+		const injected = `[document.querySelectorAll("main img, [onerror]").length, document.title == "run"]`
+		assert.Equal(t, "[0,false]", b.eval(injected))
 	}
 	// First as a patch, and then in a page as served.
 	s.run(hostile+"_1", hostile, 1)

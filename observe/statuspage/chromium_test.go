@@ -117,7 +117,8 @@ func (b *browser) try(method string, p params) (r result, failure string) {
 		if reply.ID == b.calls {
 			return reply.Result, string(reply.Error)
 		}
-		if reply.Method == "Runtime.exceptionThrown" || reply.Method == "Log.entryAdded" && bytes.Contains(text, []byte(`"source":"security"`)) {
+		violation := reply.Method == "Log.entryAdded" && bytes.Contains(text, []byte(`"source":"security"`))
+		if violation || reply.Method == "Runtime.exceptionThrown" {
 			b.complaints = append(b.complaints, string(text))
 		}
 	}
@@ -133,10 +134,12 @@ func (b *browser) eval(expression string) string {
 
 func (b *browser) until(condition string) {
 	b.t.Helper()
-	for deadline := time.Now().Add(testenv.Patience); b.eval(`document.readyState == "complete" && !!(`+condition+`)`) != "true"; time.Sleep(50 * time.Millisecond) {
+	deadline := time.Now().Add(testenv.Patience)
+	for b.eval(`document.readyState == "complete" && !!(`+condition+`)`) != "true" {
 		if time.Now().After(deadline) {
 			b.t.Fatalf("never true: %s\nThe page reads: %s", condition, b.eval("document.body.innerText"))
 		}
+		time.Sleep(50 * time.Millisecond)
 	}
 }
 
@@ -167,11 +170,13 @@ func (b *browser) write(selector, text string) {
 }
 
 func (b *browser) enter() {
-	b.call("Input.dispatchKeyEvent", params{"type": "keyDown", "key": "Enter", "text": "\r", "windowsVirtualKeyCode": 13})
+	key := params{"type": "keyDown", "key": "Enter", "text": "\r", "windowsVirtualKeyCode": 13}
+	b.call("Input.dispatchKeyEvent", key)
 }
 
 func (b *browser) resize(width, height int) {
-	b.call("Emulation.setDeviceMetricsOverride", params{"width": width, "height": height, "deviceScaleFactor": 1, "mobile": false})
+	screen := params{"width": width, "height": height, "deviceScaleFactor": 1, "mobile": false}
+	b.call("Emulation.setDeviceMetricsOverride", screen)
 }
 
 func (b *browser) scheme(name string) {
@@ -181,5 +186,6 @@ func (b *browser) scheme(name string) {
 // photograph saves what is on the screen among the test's artifacts.
 func (b *browser) photograph(name string) {
 	b.t.Helper()
-	require.NoError(b.t, os.WriteFile(filepath.Join(b.t.ArtifactDir(), name+".png"), b.call("Page.captureScreenshot", nil).Data, 0o644))
+	image := b.call("Page.captureScreenshot", nil).Data
+	require.NoError(b.t, os.WriteFile(filepath.Join(b.t.ArtifactDir(), name+".png"), image, 0o644))
 }

@@ -45,7 +45,12 @@ type site struct {
 // newSite has servers of build 1.5.0, and the table logs with a segment for each
 // of 12 days.
 func newSite(t *testing.T, name string, servers int, columns ...pinot.Column) *site {
-	s := &site{helixtest.NewCluster(t, helixtest.WithClusterName(name), helixtest.WithSetup(admin.WithStateModels(pinot.SegmentModel()))), t, map[string]*participant.Participant{}}
+	setup := helixtest.WithSetup(admin.WithStateModels(pinot.SegmentModel()))
+	s := &site{
+		Cluster: helixtest.NewCluster(t, helixtest.WithClusterName(name), setup),
+		t:       t,
+		servers: map[string]*participant.Participant{},
+	}
 	for i := range servers {
 		s.run(s.id(i), "1.5.0", 1)
 	}
@@ -61,7 +66,8 @@ func (s *site) run(id, version string, revision int) {
 	if old := s.servers[id]; old != nil {
 		require.NoError(s.t, old.Close())
 	}
-	caps, err := capability.NewRegistry([]capability.Capability{{Name: "MV_AGGREGATE", Revision: revision}, {Name: "SAFE_TRIM", Revision: 1}}, capability.WithBuildVersion(version))
+	declared := []capability.Capability{{Name: "MV_AGGREGATE", Revision: revision}, {Name: "SAFE_TRIM", Revision: 1}}
+	caps, err := capability.NewRegistry(declared, capability.WithBuildVersion(version))
 	require.NoError(s.t, err)
 	host := strings.TrimSuffix(strings.TrimPrefix(id, "Server_"), "_8098")
 	handle := func(_ context.Context, t participant.Transition) error {
@@ -81,13 +87,20 @@ func (s *site) run(id, version string, revision int) {
 
 func (s *site) addTable(name string, days int, columns ...pinot.Column) {
 	ctx := testenv.Context(s.t)
-	config := pinot.TableConfig{Name: name + "_OFFLINE", TimeColumn: "day", Replicas: 2, Pruners: []pinot.Pruner{pinot.PruneTime}}
-	columns = append(columns, pinot.Column{Name: "day", DataType: "LONG", Format: "1:DAYS:EPOCH", Granularity: "1:DAYS"})
+	config := pinot.TableConfig{
+		Name:       name + "_OFFLINE",
+		TimeColumn: "day",
+		Replicas:   2,
+		Pruners:    []pinot.Pruner{pinot.PruneTime},
+	}
+	timeColumn := pinot.Column{Name: "day", DataType: "LONG", Format: "1:DAYS:EPOCH", Granularity: "1:DAYS"}
+	columns = append(columns, timeColumn)
 	require.NoError(s.t, s.Admin().AddTable(ctx, config, pinot.Schema{Columns: columns}))
 	var segments []admin.Segment
 	for day := range days {
 		start := (time.Duration(day+1) * 24 * time.Hour).Milliseconds()
-		segments = append(segments, admin.Segment{Metadata: pinot.Segment{Name: fmt.Sprintf("%s_%d", name, day+1), Start: start, End: start, Docs: 10}})
+		metadata := pinot.Segment{Name: fmt.Sprintf("%s_%d", name, day+1), Start: start, End: start, Docs: 10}
+		segments = append(segments, admin.Segment{Metadata: metadata})
 	}
 	require.NoError(s.t, s.Admin().AddSegments(ctx, config.Name, segments...))
 	require.NoError(s.t, s.WaitConverged(ctx, config.Name))
@@ -95,7 +108,8 @@ func (s *site) addTable(name string, days int, columns ...pinot.Column) {
 
 func (s *site) addResource(name string, partitions int) {
 	ctx := testenv.Context(s.t)
-	require.NoError(s.t, s.Admin().AddResource(ctx, name, "MasterSlave", helix.SemiAuto, admin.WithPartitions(partitions), admin.WithReplicas(min(len(s.servers), 3))))
+	size := []admin.ResourceOption{admin.WithPartitions(partitions), admin.WithReplicas(min(len(s.servers), 3))}
+	require.NoError(s.t, s.Admin().AddResource(ctx, name, "MasterSlave", helix.SemiAuto, size...))
 	require.NoError(s.t, s.WaitConverged(ctx, name))
 }
 
@@ -138,7 +152,8 @@ var tag = regexp.MustCompile(`<[^>]*>`)
 
 // words returns a page's text, with single spaces.
 func words(page http.Handler, target string) string {
-	return strings.Join(strings.Fields(html.UnescapeString(tag.ReplaceAllString(get(page, target).Body.String(), " "))), " ")
+	untagged := tag.ReplaceAllString(get(page, target).Body.String(), " ")
+	return strings.Join(strings.Fields(html.UnescapeString(untagged)), " ")
 }
 
 // await returns a page's text once it has all of some phrases.

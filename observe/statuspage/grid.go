@@ -10,6 +10,7 @@ import (
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/diagnose"
 	"github.com/strand/strand/internal/helix/rules"
+	"github.com/strand/strand/internal/helix/rules/field"
 	"github.com/strand/strand/spectator"
 )
 
@@ -27,20 +28,22 @@ var tones = []string{toneTop, toneServing, toneIdle, toneDown, toneError}
 // With more columns than this, a grid turns their names and shortens its states.
 const roomyColumns = 8
 
+// toneOf returns the tone of each state of a model. If the model cannot be read, no
+// state is known to serve.
 func toneOf(snap *spectator.Snapshot, modelName string) func(state string) string {
-	var top string
-	serves := func(string) bool { return false }
-	if model, err := snap.StateModels().Get(modelName); err == nil {
-		top = model.Top().Name
-		serves = rules.NewModel(model).Serves
+	var model rules.Model
+	stored, err := snap.StateModels().Get(modelName)
+	known := err == nil
+	if known {
+		model = rules.NewModel(stored)
 	}
 	return func(state string) string {
 		switch {
 		case state == helix.Error:
 			return toneError
-		case !serves(state):
+		case !known || !model.Serves(state):
 			return toneIdle
-		case state == top:
+		case state == model.Top().Name:
 			return toneTop
 		}
 		return toneServing
@@ -77,47 +80,46 @@ type cell struct {
 	Differs     bool
 }
 
-func newGrid(q query, c *sight) (*grid, error) {
-	name := q.Get("resource")
-	i := slices.IndexFunc(c.Resources, func(r diagnose.Resource) bool { return r.Name == cmp.Or(name, r.Name) })
-	if i < 0 && name != "" && !c.Unread {
-		return nil, fmt.Errorf("%s has no resource named %q", c.Name, name)
-	} else if i < 0 {
+// newGrid shows the resource that the query names, or else the cluster's first.
+func newGrid(q query, c *clusterView) (*grid, error) {
+	i := slices.IndexFunc(c.Resources, func(r diagnose.Resource) bool { return q.allows("resource", r.Name) })
+	if i < 0 {
+		if name := q.Get("resource"); name != "" && !c.Unread {
+			return nil, fmt.Errorf("%s has no resource named %q", c.Name, name)
+		}
 		return &grid{}, nil
 	}
-	l, err := newLayout(c.x.snap, &c.Resources[i])
+	resource := &c.Resources[i]
+	l, err := newLayout(c.examined.snap, resource)
 	if err != nil {
 		return nil, err
 	}
-	g := &grid{Resource: &c.Resources[i], Tallies: talliesOf(c.Resources[i], l.tone)}
-	g.States = append(slices.Collect(maps.Keys(g.Resource.States)), q.Get("state"))
-	slices.Sort(g.States)
-	g.States = slices.DeleteFunc(slices.Compact(g.States), func(state string) bool { return state == "" })
 	partitions, pages := paginate(q, "page", l.filter(q))
-	cells, instances := make([]map[string]cell, len(partitions)), map[string]bool{}
-	for i, partition := range partitions {
-		r := row{Partition: partition}
-		cells[i], r.Notes = l.describe(partition)
-		for id := range cells[i] {
-			instances[id] = true
-		}
-		g.Rows = append(g.Rows, r)
-	}
-	for _, id := range slices.Sorted(maps.Keys(instances)) {
-		g.Columns = append(g.Columns, column{id, l.live[id]})
-		for i := range g.Rows {
-			g.Rows[i].Cells = append(g.Rows[i].Cells, cells[i][id])
-		}
-	}
-	g.Pages, g.Compact = pages, len(g.Columns) > roomyColumns
-	return g, nil
+	columns, rows := l.tabulate(partitions)
+	return &grid{
+		Resource: resource,
+		Tallies:  talliesOf(*resource, l.tone),
+		States:   filterStates(resource, q.Get("state")),
+		Columns:  columns,
+		Rows:     rows,
+		Pages:    pages,
+		Compact:  len(columns) > roomyColumns,
+	}, nil
+}
+
+// filterStates returns, sorted, the states of a resource's replicas and the chosen one.
+func filterStates(r *diagnose.Resource, chosen string) []string {
+	states := append(slices.Collect(maps.Keys(r.States)), chosen)
+	states = slices.DeleteFunc(states, func(state string) bool { return state == "" })
+	slices.Sort(states)
+	return slices.Compact(states)
 }
 
 // A layout is where one resource's replicas are, and where they should be.
 type layout struct {
 	ideal       *helix.IdealState
-	differences []admin.Problem
-	holders     map[string]*helix.CurrentState
+	differences []admin.Problem                // Sorted by partition.
+	holders     map[string]*helix.CurrentState // By instance.
 	live        map[string]bool
 	tone        func(state string) string
 }
@@ -128,8 +130,11 @@ func newLayout(snap *spectator.Snapshot, r *diagnose.Resource) (*layout, error) 
 		return nil, err
 	}
 	l := &layout{
-		ideal: ideal, differences: r.Differences, holders: maps.Collect(snap.Holders(r.Name)),
-		live: map[string]bool{}, tone: toneOf(snap, r.Model),
+		ideal:       ideal,
+		differences: r.Differences,
+		holders:     maps.Collect(snap.Holders(r.Name)),
+		live:        map[string]bool{},
+		tone:        toneOf(snap, r.Model),
 	}
 	for _, id := range snap.LiveInstances().Names() {
 		l.live[id] = true
@@ -148,7 +153,7 @@ func (l *layout) assigned(partition string, yield func(instance string)) {
 		}
 	case helix.SemiAuto:
 		for _, id := range l.ideal.Preference(partition) {
-			if id != "ANY_LIVEINSTANCE" {
+			if id != field.AnyLiveInstance {
 				yield(id)
 			}
 		}
@@ -156,12 +161,37 @@ func (l *layout) assigned(partition string, yield func(instance string)) {
 }
 
 func (l *layout) differencesOf(partition string) []admin.Problem {
-	from, _ := slices.BinarySearchFunc(l.differences, partition, func(p admin.Problem, name string) int { return cmp.Compare(p.Partition, name) })
+	byPartition := func(p admin.Problem, name string) int { return cmp.Compare(p.Partition, name) }
+	from, _ := slices.BinarySearchFunc(l.differences, partition, byPartition)
 	to := from
 	for to < len(l.differences) && l.differences[to].Partition == partition {
 		to++
 	}
 	return l.differences[from:to]
+}
+
+// tabulate returns a row for each partition, and a column for each instance that has
+// a cell in any of them.
+func (l *layout) tabulate(partitions []string) ([]column, []row) {
+	rows := make([]row, len(partitions))
+	cellsByRow := make([]map[string]cell, len(partitions))
+	instances := map[string]bool{}
+	for i, partition := range partitions {
+		cells, notes := l.describe(partition)
+		rows[i] = row{Partition: partition, Notes: notes}
+		cellsByRow[i] = cells
+		for id := range cells {
+			instances[id] = true
+		}
+	}
+	var columns []column
+	for _, id := range slices.Sorted(maps.Keys(instances)) {
+		columns = append(columns, column{Instance: id, Live: l.live[id]})
+		for i := range rows {
+			rows[i].Cells = append(rows[i].Cells, cellsByRow[i][id])
+		}
+	}
+	return columns, rows
 }
 
 // describe returns a partition's cells by instance, and its differences in words.
@@ -175,12 +205,13 @@ func (l *layout) describe(partition string) (cells map[string]cell, notes []stri
 	for _, d := range l.differencesOf(partition) {
 		notes = append(notes, cmp.Or(d.Instance, "it")+" "+d.Reason)
 		if d.Instance != "" {
-			cells[d.Instance] = cell{cmp.Or(d.State, "none"), l.tone(d.State), true}
+			cells[d.Instance] = cell{State: cmp.Or(d.State, "none"), Tone: l.tone(d.State), Differs: true}
 		}
 	}
 	l.assigned(partition, func(id string) {
 		if !l.live[id] {
-			cells[id], notes = cell{"down", toneDown, true}, append(notes, id+" is offline")
+			cells[id] = cell{State: "down", Tone: toneDown, Differs: true}
+			notes = append(notes, id+" is offline")
 		}
 	})
 	return cells, notes

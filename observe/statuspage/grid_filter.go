@@ -11,16 +11,19 @@ import (
 // many instances hold them.
 func (l *layout) filter(q query) []string {
 	all := l.partitions()
-	keep := slices.Repeat([]bool{true}, len(all))
+	held := slices.Repeat([]bool{true}, len(all))
 	if q.typed("instance") != "" || q.Get("state") != "" {
-		keep = l.holding(all, q.matcher("instance"), q.Get("state"))
+		held = l.holding(all, q.matcher("instance"), q.Get("state"))
 	}
-	named, onlyDiffering := q.matcher("partition"), q.Has("differ")
+	named := q.matcher("partition")
 	var kept []string
 	for i, partition := range all {
-		if keep[i] && named(partition) && (!onlyDiffering || l.differs(partition)) {
+		if held[i] && named(partition) {
 			kept = append(kept, partition)
 		}
+	}
+	if q.Has("differ") {
+		kept = slices.DeleteFunc(kept, func(partition string) bool { return !l.differs(partition) })
 	}
 	slices.SortFunc(kept, byNumber)
 	return kept
@@ -31,7 +34,8 @@ func (l *layout) partitions() []string {
 	all := l.ideal.Partitions()
 	wanted := len(all)
 	for _, d := range l.differences {
-		if _, ok := slices.BinarySearch(all[:wanted], d.Partition); !ok && d.Partition != "" {
+		_, isWanted := slices.BinarySearch(all[:wanted], d.Partition)
+		if !isWanted && d.Partition != "" {
 			all = append(all, d.Partition)
 		}
 	}
@@ -61,7 +65,7 @@ func (l *layout) holding(sorted []string, instance func(string) bool, state stri
 	if state != "" {
 		return marks
 	}
-	matches := map[string]bool{}
+	matches := map[string]bool{} // Each instance is assigned many partitions, and matched once.
 	for i, partition := range sorted {
 		l.assigned(partition, func(id string) {
 			if _, known := matches[id]; !known {
@@ -84,9 +88,7 @@ func byNumber(a, b string) int {
 	return cmp.Or(strings.Compare(stem(a), stem(b)), len(a)-len(b), strings.Compare(a, b))
 }
 
+// stem returns a name without the number at its end.
 func stem(name string) string {
-	for name != "" && '0' <= name[len(name)-1] && name[len(name)-1] <= '9' {
-		name = name[:len(name)-1]
-	}
-	return name
+	return strings.TrimRightFunc(name, func(r rune) bool { return '0' <= r && r <= '9' })
 }

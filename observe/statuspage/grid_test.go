@@ -54,7 +54,8 @@ func segments(t testing.TB, n, servers int) *testenv.Env {
 var rowKey = regexp.MustCompile(`<tr data-key="seg_(\d+)"`)
 
 func rows(page http.Handler, filters string) (numbers []string) {
-	for _, match := range rowKey.FindAllStringSubmatch(get(page, "?view=grid&resource=big&"+filters).Body.String(), -1) {
+	body := get(page, "?view=grid&resource=big&"+filters).Body.String()
+	for _, match := range rowKey.FindAllStringSubmatch(body, -1) {
 		numbers = append(numbers, match[1])
 	}
 	return numbers
@@ -96,7 +97,9 @@ func TestGridIsFiltered(t *testing.T) {
 
 func TestGridMarksDifferencesInAJavaCluster(t *testing.T) {
 	page, _ := recordedPage(t, "session-2-expired")
-	await(t, page, "?view=grid", "server-2_12000 is MASTER, and should be SLAVE", "server-1_12000 is OFFLINE, on its way to SLAVE")
+	await(t, page, "?view=grid",
+		"server-2_12000 is MASTER, and should be SLAVE",
+		"server-1_12000 is OFFLINE, on its way to SLAVE")
 	assert.Contains(t, get(page, "?view=grid").Body.String(), `class="state top differs" title="MASTER"`)
 }
 

@@ -41,11 +41,12 @@ type instance struct {
 	Health diagnose.Severity
 }
 
-func newOverview(q query, clusters []*sight, chosen *sight) *overview {
-	o, matches := &overview{}, q.matcher("name")
+func newOverview(q query, clusters []*clusterView, chosen *clusterView) *overview {
+	o := &overview{}
+	matches := q.matcher("name")
 	for _, c := range clusters {
 		for _, p := range c.Problems {
-			o.Problems = append(o.Problems, problem{p, c.Name, evidence(c, p)})
+			o.Problems = append(o.Problems, problem{Problem: p, Cluster: c.Name, Link: evidence(c, p)})
 		}
 	}
 	for _, r := range chosen.Resources {
@@ -55,7 +56,7 @@ func newOverview(q query, clusters []*sight, chosen *sight) *overview {
 	}
 	for _, i := range chosen.Instances {
 		if matches(i.ID) || slices.ContainsFunc(i.Tags, matches) {
-			o.Instances = append(o.Instances, instance{i, healthOf(i)})
+			o.Instances = append(o.Instances, instance{Instance: i, Health: healthOf(i)})
 		}
 	}
 	slices.SortStableFunc(o.Problems, func(a, b problem) int { return cmp.Compare(b.Severity, a.Severity) })
@@ -65,20 +66,22 @@ func newOverview(q query, clusters []*sight, chosen *sight) *overview {
 	o.Resources, o.ResourcePages = paginate(q, "resources", o.Resources)
 	o.Instances, o.InstancePages = paginate(q, "instances", o.Instances)
 	for i, r := range o.Resources {
-		o.Resources[i].Tallies = talliesOf(r.Resource, toneOf(chosen.x.snap, r.Model))
+		o.Resources[i].Tallies = talliesOf(r.Resource, toneOf(chosen.examined.snap, r.Model))
 	}
 	return o
 }
 
 func talliesOf(r diagnose.Resource, tone func(state string) string) (tallies []tally) {
 	for _, state := range slices.Sorted(maps.Keys(r.States)) {
-		tallies = append(tallies, tally{state, tone(state), r.States[state]})
+		tallies = append(tallies, tally{State: state, Tone: tone(state), Count: r.States[state]})
 	}
-	slices.SortStableFunc(tallies, func(a, b tally) int { return slices.Index(tones, a.Tone) - slices.Index(tones, b.Tone) })
+	rank := func(t tally) int { return slices.Index(tones, t.Tone) }
+	slices.SortStableFunc(tallies, func(a, b tally) int { return cmp.Compare(rank(a), rank(b)) })
 	return tallies
 }
 
-func evidence(c *sight, p diagnose.Problem) string {
+// evidence returns a link to where a problem can be seen, or "".
+func evidence(c *clusterView, p diagnose.Problem) string {
 	switch {
 	case p.Capability != "":
 		return link("view", "upgrade")
@@ -93,10 +96,12 @@ func evidence(c *sight, p diagnose.Problem) string {
 }
 
 func healthOf(i diagnose.Instance) diagnose.Severity {
+	enabled := i.Operation == instanceconfig.Enable
+	lost := enabled && !i.Live
 	switch {
-	case i.Errors > 0, !i.Live && i.Operation == instanceconfig.Enable:
+	case i.Errors > 0 || lost:
 		return diagnose.Warning
-	case i.NotServing, i.Operation != instanceconfig.Enable:
+	case i.NotServing || !enabled:
 		return diagnose.Notice
 	}
 	return diagnose.OK

@@ -3,13 +3,13 @@ package statuspage
 import (
 	"context"
 	"fmt"
-	"sync"
 	"sync/atomic"
 
 	"github.com/strand/strand/capability"
 	"github.com/strand/strand/federation"
 	"github.com/strand/strand/helix"
-	"github.com/strand/strand/internal/concur"
+	"github.com/strand/strand/internal/core"
+	"github.com/strand/strand/internal/lifecycle"
 	"github.com/strand/strand/routing"
 	"github.com/strand/strand/spectator"
 )
@@ -34,7 +34,8 @@ func WithRouter(r routing.Router) Option { return func(s *settings) { s.router =
 func WithFederation(f *federation.Router) Option {
 	return func(s *settings) {
 		if f != nil {
-			s.federation, s.router = f, f
+			s.federation = f
+			s.router = f
 		}
 	}
 }
@@ -48,13 +49,12 @@ func WithGate(opts ...capability.Option) Option {
 type Page struct {
 	settings
 	spectator *spectator.Spectator
-	ownRouter bool
+	life      *lifecycle.Life
 
-	life     context.Context
-	end      context.CancelFunc
-	starting sync.Mutex
-	loops    sync.WaitGroup
-	// Clusters has the primary first, and is nil unless the page is running.
+	// ownRouter is the router that Start made for want of one in the settings, or nil.
+	ownRouter *routing.ClusterRouter
+	// clusters has the primary first, and is nil unless the page is running. Start
+	// stores it after the router, so whoever finds clusters may use the router.
 	clusters atomic.Pointer[[]*cluster]
 }
 
@@ -63,12 +63,11 @@ func New(s *spectator.Spectator, opts ...Option) (*Page, error) {
 	if s == nil {
 		return nil, fmt.Errorf("new status page: %w: the spectator is nil", helix.ErrInvalid)
 	}
-	p := &Page{spectator: s}
+	link := (*core.Cluster)(s.Cluster()).Link()
+	p := &Page{spectator: s, life: lifecycle.New(link.Outage)}
 	for _, opt := range opts {
 		opt(&p.settings)
 	}
-	p.ownRouter = p.router == nil
-	p.life, p.end = context.WithCancel(context.Background())
 	return p, nil
 }
 
@@ -76,58 +75,51 @@ func New(s *spectator.Spectator, opts ...Option) (*Page, error) {
 // [spectator.Listener.Start] does. Until then the page answers with status 503. A
 // failed Start leaves nothing behind, and may be tried again.
 func (p *Page) Start(ctx context.Context) error {
-	p.starting.Lock()
-	defer p.starting.Unlock()
-	if p.life.Err() != nil {
-		return fmt.Errorf("start status page: %w", helix.ErrClosed)
-	}
-	if p.clusters.Load() != nil {
-		return nil
-	}
-	ctx, cancel := concur.Within(ctx, p.life)
-	defer cancel()
-
-	primary := newExaminer(p.spectator, p.gate)
-	err := primary.listener.Start(ctx)
-	if err == nil && p.ownRouter {
-		err = p.startRouter(ctx)
-	}
-	if err != nil {
-		primary.listener.Close()
+	if err := p.life.Start(ctx, p.start); err != nil {
 		return fmt.Errorf("start status page: %w", err)
-	}
-	primary.launch(p.life, &p.loops)
-	p.clusters.Store(&[]*cluster{{name: p.spectator.Cluster().Name(), examiner: primary}})
-	if p.federation != nil {
-		p.reconcile()
-		p.loops.Go(p.followSecondaries)
 	}
 	return nil
 }
 
-func (p *Page) startRouter(ctx context.Context) error {
+func (p *Page) start(ctx context.Context) error {
+	primary := newExaminer(p.spectator, p.gate)
+	err := primary.listener.Start(ctx)
+	if err == nil && p.router == nil {
+		err = p.startOwnRouter(ctx)
+	}
+	if err != nil {
+		primary.listener.Close()
+		return err
+	}
+	primary.launch(p.life)
+	p.clusters.Store(&[]*cluster{{name: p.spectator.Cluster().Name(), examiner: primary}})
+	if p.federation != nil {
+		p.reconcile()
+		p.life.Go(p.followSecondaries)
+	}
+	return nil
+}
+
+func (p *Page) startOwnRouter(ctx context.Context) error {
 	router, err := routing.New(p.spectator, routing.WithGate(p.gate...))
 	if err != nil {
 		return err
 	}
 	if err := router.Start(ctx); err != nil {
-		router.Close()
 		return err
 	}
 	p.router = router
-	p.loops.Go(func() {
-		<-p.life.Done()
-		router.Close()
-	})
+	p.ownRouter = router
 	return nil
 }
 
 // Close releases the page's watches. From then on it answers with status 503.
-func (p *Page) Close() error {
-	p.end()
-	p.starting.Lock()
-	defer p.starting.Unlock()
-	p.loops.Wait()
+func (p *Page) Close() error { return p.life.Close(p.release) }
+
+func (p *Page) release() error {
 	p.clusters.Store(nil)
-	return nil
+	if p.ownRouter == nil {
+		return nil
+	}
+	return p.ownRouter.Close()
 }

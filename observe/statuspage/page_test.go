@@ -53,7 +53,8 @@ func TestLifeCycle(t *testing.T) {
 	assert.Equal(t, http.StatusServiceUnavailable, get(page, "").Code)
 	require.NoError(t, page.Start(ctx))
 	require.NoError(t, page.Start(ctx))
-	assert.Contains(t, words(page, ""), "demo healthy Instances 3 of 3 live Resources 1 View current Leader controller-1")
+	const summary = "demo healthy Instances 3 of 3 live Resources 1 View current Leader controller-1"
+	assert.Contains(t, words(page, ""), summary)
 	require.NoError(t, page.Close())
 	require.NoError(t, page.Close())
 	assert.Equal(t, http.StatusServiceUnavailable, get(page, "").Code)
@@ -94,7 +95,12 @@ func TestRequestsThatAreRefused(t *testing.T) {
 
 func TestAssetsAndPolicy(t *testing.T) {
 	page, _ := recordedPage(t, "empty-cluster")
-	for target, kind := range map[string]string{"": "text/html", "?asset=page.css": "text/css", "?asset=page.js": "javascript", "?asset=icon.svg": "image/svg"} {
+	for target, kind := range map[string]string{
+		"":                "text/html",
+		"?asset=page.css": "text/css",
+		"?asset=page.js":  "javascript",
+		"?asset=icon.svg": "image/svg",
+	} {
 		header := get(page, target).Header()
 		assert.Contains(t, header.Get("Content-Type"), kind)
 		assert.Contains(t, header.Get("Content-Security-Policy"), "default-src 'none'")
@@ -106,7 +112,10 @@ func TestProblemsComeWorstFirstAndFollowChanges(t *testing.T) {
 	page, env := recordedPage(t, "master-slave-semi-auto")
 	await(t, page, "", "Nothing is wrong")
 	env.Delete("/demo/LIVEINSTANCES/server-2_12000")
-	text := await(t, page, "", "critical db has 1 partition with no MASTER", "warning server-2_12000 is offline", "1 not served")
+	text := await(t, page, "",
+		"critical db has 1 partition with no MASTER",
+		"warning server-2_12000 is offline",
+		"1 not served")
 	assert.Less(t, strings.Index(text, "no MASTER"), strings.Index(text, "is offline"))
 	assert.Contains(t, words(page, "?name=+SERVER-2"), "Instances 1 Instance")
 }
@@ -125,7 +134,13 @@ func TestNamesAreText(t *testing.T) {
 	s.addResource(hostile, 2)
 	require.NoError(t, s.Admin().SetHold(testenv.Context(t), "SAFE_TRIM", 0, hostile))
 	page, name := s.page(), url.QueryEscape(hostile)
-	for _, target := range []string{"", "?name=" + name, "?view=grid&resource=" + name, "?view=upgrade", "?view=routing&state=MASTER&table=" + name} {
+	for _, target := range []string{
+		"",
+		"?name=" + name,
+		"?view=grid&resource=" + name,
+		"?view=upgrade",
+		"?view=routing&state=MASTER&table=" + name,
+	} {
 		await(t, page, target, hostile)
 		assert.NotContains(t, get(page, target).Body.String(), "<img src=x", target)
 	}

@@ -30,6 +30,20 @@ func link(pairs ...string) string { return query{}.With(pairs...) }
 // typed returns what someone typed in a field.
 func (q query) typed(key string) string { return strings.TrimSpace(q.Get(key)) }
 
+// list returns a field's items, which commas separate.
+func (q query) list(key string) []string {
+	var items []string
+	for item := range strings.SplitSeq(q.Get(key), ",") {
+		if trimmed := strings.TrimSpace(item); trimmed != "" {
+			items = append(items, trimmed)
+		}
+	}
+	return items
+}
+
+// allows reports whether a key has chosen a value, or has chosen nothing.
+func (q query) allows(key, value string) bool { return q.Get(key) == "" || q.Get(key) == value }
+
 // matcher returns a test for names that contain a field's text, in any case.
 func (q query) matcher(key string) func(string) bool {
 	text := strings.ToLower(q.typed(key))
@@ -46,15 +60,18 @@ type pager struct {
 // nearest that there is.
 func paginate[T any](q query, key string, items []T) ([]T, pager) {
 	pages := max((len(items)+pageSize-1)/pageSize, 1)
-	n, _ := strconv.Atoi(q.Get(key))
-	n = min(max(n, 1), pages)
-	from, to := (n-1)*pageSize, min(n*pageSize, len(items))
+	asked, _ := strconv.Atoi(q.Get(key)) // What is no number gets the first page.
+	page := min(max(asked, 1), pages)
+	from := (page - 1) * pageSize
+	to := min(page*pageSize, len(items))
 	p := pager{First: from + 1, Last: to, Total: len(items)}
-	if n > 1 {
-		p.Start, p.Previous = q.With(key, ""), q.With(key, strconv.Itoa(n-1))
+	if page > 1 {
+		p.Start = q.With(key, "")
+		p.Previous = q.With(key, strconv.Itoa(page-1))
 	}
-	if n < pages {
-		p.Next, p.End = q.With(key, strconv.Itoa(n+1)), q.With(key, strconv.Itoa(pages))
+	if page < pages {
+		p.Next = q.With(key, strconv.Itoa(page+1))
+		p.End = q.With(key, strconv.Itoa(pages))
 	}
 	return items[from:to], p
 }

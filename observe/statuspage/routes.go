@@ -41,9 +41,15 @@ type fateCount struct {
 }
 
 // fates has the most troubling first.
-var fates = []routing.Fate{routing.FateUnavailable, routing.FateSkipped, routing.FateOptional, routing.FateRouted, routing.FatePruned}
+var fates = []routing.Fate{
+	routing.FateUnavailable,
+	routing.FateSkipped,
+	routing.FateOptional,
+	routing.FateRouted,
+	routing.FatePruned,
+}
 
-func newRoutes(ctx context.Context, q query, clusters []*sight, router routing.Router) *routes {
+func newRoutes(ctx context.Context, q query, clusters []*clusterView, router routing.Router) *routes {
 	r := &routes{}
 	r.Holdings, r.Pages = paginate(q, "tables", holdingsOf(clusters, q.matcher("name")))
 	if q.typed("table") != "" {
@@ -69,33 +75,43 @@ func explain(ctx context.Context, q query, router routing.Router) *route {
 	}
 	var shown []*routing.SegmentFate
 	for _, fate := range fates {
-		n := 0
-		for i := range explanation.Segments {
-			if explanation.Segments[i].Fate != fate {
-				continue
-			}
-			if n++; cmp.Or(routing.Fate(q.Get("fate")), fate) == fate {
-				shown = append(shown, &explanation.Segments[i])
-			}
+		segments := withFate(explanation.Segments, fate)
+		if len(segments) > 0 {
+			r.Fates = append(r.Fates, fateCount{Fate: string(fate), Count: len(segments)})
 		}
-		if n > 0 {
-			r.Fates = append(r.Fates, fateCount{string(fate), n})
+		if q.allows("fate", string(fate)) {
+			shown = append(shown, segments...)
 		}
 	}
 	r.Segments, r.SegmentPages = paginate(q, "segments", shown)
 	return r
 }
 
-func requestOf(q query) (req routing.Request, err error) {
-	req = routing.Request{
-		Table: q.typed("table"), State: q.typed("state"), Columns: q.list("columns"),
-		Strict: q.Has("strict"), Federate: routing.Off,
+func withFate(segments []routing.SegmentFate, fate routing.Fate) []*routing.SegmentFate {
+	var found []*routing.SegmentFate
+	for i := range segments {
+		if segments[i].Fate == fate {
+			found = append(found, &segments[i])
+		}
+	}
+	return found
+}
+
+func requestOf(q query) (routing.Request, error) {
+	id, err := strconv.ParseUint(cmp.Or(q.typed("id"), "0"), 10, 64)
+	if err != nil {
+		return routing.Request{}, fmt.Errorf("the request id %q is not a whole number", q.typed("id"))
+	}
+	req := routing.Request{
+		ID:       id,
+		Table:    q.typed("table"),
+		State:    q.typed("state"),
+		Columns:  q.list("columns"),
+		Strict:   q.Has("strict"),
+		Federate: routing.Off,
 	}
 	if q.Has("federate") {
 		req.Federate = routing.On
-	}
-	if req.ID, err = strconv.ParseUint(cmp.Or(q.typed("id"), "0"), 10, 64); err != nil {
-		return req, fmt.Errorf("the request id %q is not a whole number", q.typed("id"))
 	}
 	for _, text := range q.list("require") {
 		need, err := capability.Parse(text)
@@ -120,7 +136,8 @@ func filterOf(q query) (routing.Filter, error) {
 	values := map[string][]string{}
 	for _, text := range q.list("eq") {
 		column, value, ok := strings.Cut(text, "=")
-		if column = strings.TrimSpace(column); !ok || column == "" {
+		column = strings.TrimSpace(column)
+		if !ok || column == "" {
 			return routing.Filter{}, fmt.Errorf("the condition %q is not COLUMN=VALUE", text)
 		}
 		values[column] = append(values[column], strings.TrimSpace(value))
@@ -129,14 +146,4 @@ func filterOf(q query) (routing.Filter, error) {
 		all = append(all, routing.In(column, values[column]...))
 	}
 	return routing.And(all...), nil
-}
-
-// list returns a field's items, which commas separate.
-func (q query) list(key string) (items []string) {
-	for item := range strings.SplitSeq(q.Get(key), ",") {
-		if item = strings.TrimSpace(item); item != "" {
-			items = append(items, item)
-		}
-	}
-	return items
 }

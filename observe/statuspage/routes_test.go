@@ -40,12 +40,15 @@ func TestTheFormExplainsARoute(t *testing.T) {
 }
 
 func TestFederation(t *testing.T) {
-	east := newSite(t, "east", 2, pinot.Column{Name: "Level", DataType: "STRING"}, pinot.Column{Name: "status", DataType: "INT"})
-	west := newSite(t, "west", 2, pinot.Column{Name: "level", DataType: "STRING"}, pinot.Column{Name: "status", DataType: "LONG"}, pinot.Column{Name: "zone", DataType: "STRING"})
+	column := func(name, dataType string) pinot.Column { return pinot.Column{Name: name, DataType: dataType} }
+	east := newSite(t, "east", 2, column("Level", "STRING"), column("status", "INT"))
+	west := newSite(t, "west", 2, column("level", "STRING"), column("status", "LONG"), column("zone", "STRING"))
 	west.addTable("traces", 1)
 	page, f := east.federatedPage(west.remote())
 
-	text := await(t, page, "?view=routing", "west ok current secondary west@", "logs schemas differ offline table 12 segments offline table 12 segments",
+	text := await(t, page, "?view=routing",
+		"west ok current secondary west@",
+		"logs schemas differ offline table 12 segments offline table 12 segments",
 		"column status INT LONG", "column zone missing STRING", "traces absent offline table 1 segment")
 	assert.NotContains(t, text, "column level")
 	await(t, page, "?view=routing&table=logs&federate=on", "refused", "schema mismatch")
@@ -60,7 +63,8 @@ func TestFederation(t *testing.T) {
 	await(t, page, "", "west healthy")
 
 	require.NoError(t, f.SetRemotes())
-	testenv.Eventually(t, func() bool { return get(page, "?cluster=west").Code == http.StatusNotFound }, "west goes from the page")
+	gone := func() bool { return get(page, "?cluster=west").Code == http.StatusNotFound }
+	testenv.Eventually(t, gone, "west goes from the page")
 }
 
 func TestASecondaryThatWasNeverRead(t *testing.T) {
@@ -68,7 +72,8 @@ func TestASecondaryThatWasNeverRead(t *testing.T) {
 	page, _ := east.federatedPage(federation.Remote{Alias: "west", Cluster: "absent", Connect: east.Server().Addr()})
 	await(t, page, "", "west unavailable", "no such cluster")
 	await(t, page, "?view=upgrade", "MV_AGGREGATE off", "west unread")
-	await(t, page, "?view=routing&table=logs&federate=on", "partial", "west is unavailable", "logs offline table 12 segments unknown")
+	await(t, page, "?view=routing&table=logs&federate=on",
+		"partial", "west is unavailable", "logs offline table 12 segments unknown")
 	for _, view := range views {
 		assert.Equal(t, http.StatusOK, get(page, view+"&cluster=west").Code, view)
 	}

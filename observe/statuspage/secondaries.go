@@ -1,9 +1,11 @@
 package statuspage
 
 import (
+	"context"
 	"time"
 
 	"github.com/strand/strand/federation"
+	"github.com/strand/strand/internal/concur"
 	"github.com/strand/strand/spectator"
 )
 
@@ -40,17 +42,13 @@ func (c *cluster) role() string {
 	return role
 }
 
+// reconcileEvery is how often the page asks the federation for its secondaries.
+const reconcileEvery = 500 * time.Millisecond
+
 // followSecondaries runs whether or not anyone looks, to let go of those removed.
-func (p *Page) followSecondaries() {
-	tick := time.NewTicker(500 * time.Millisecond)
-	defer tick.Stop()
-	for {
-		select {
-		case <-tick.C:
-			p.reconcile()
-		case <-p.life.Done():
-			return
-		}
+func (p *Page) followSecondaries(ctx context.Context) {
+	for concur.Sleep(ctx, reconcileEvery) == nil {
+		p.reconcile()
 	}
 }
 
@@ -63,7 +61,8 @@ func (p *Page) reconcile() {
 			running[c.remote.Spectator] = c.examiner
 		}
 	}
-	after, kept := []*cluster{before[0]}, map[*examiner]bool{}
+	after := []*cluster{before[0]}
+	kept := map[*examiner]bool{}
 	for _, remote := range p.federation.Clusters() {
 		if remote.Primary {
 			continue
@@ -71,10 +70,11 @@ func (p *Page) reconcile() {
 		e := running[remote.Spectator]
 		if e == nil && remote.Spectator != nil {
 			e = newExaminer(remote.Spectator, p.gate)
-			e.launch(p.life, &p.loops)
+			e.launch(p.life)
 			running[remote.Spectator] = e
 		}
-		after, kept[e] = append(after, &cluster{remote.Name, remote, e}), true
+		kept[e] = true
+		after = append(after, &cluster{name: remote.Name, remote: remote, examiner: e})
 	}
 	p.clusters.Store(&after)
 	for _, e := range running {

@@ -29,8 +29,9 @@ func (p *Page) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.Header().Set("Referrer-Policy", "no-referrer")
 	w.Header().Set("Cache-Control", "no-store")
-	q := query{r.URL.Query()}
-	switch clusters := p.clusters.Load(); {
+	q := query{Values: r.URL.Query()}
+	clusters := p.clusters.Load()
+	switch {
 	case r.Method != http.MethodGet && r.Method != http.MethodHead:
 		w.Header().Set("Allow", "GET, HEAD")
 		http.Error(w, "The status page is read-only.", http.StatusMethodNotAllowed)
@@ -57,8 +58,8 @@ type frame struct {
 	Query     query
 	View      string
 	Federated bool
-	Clusters  []*sight
-	Chosen    *sight
+	Clusters  []*clusterView
+	Chosen    *clusterView
 	Health    diagnose.Severity
 
 	Notice   string
@@ -71,10 +72,11 @@ type frame struct {
 func (p *Page) serveView(ctx context.Context, w http.ResponseWriter, q query, clusters []*cluster) {
 	f := &frame{Query: q, View: cmp.Or(q.Get("view"), "overview"), Federated: p.federation != nil}
 	for _, c := range clusters {
-		s := look(ctx, c)
-		f.Clusters, f.Health = append(f.Clusters, s), max(f.Health, s.Health)
-		if f.Chosen == nil && s.Name == cmp.Or(q.Get("cluster"), s.Name) {
-			f.Chosen = s
+		view := viewOf(ctx, c)
+		f.Clusters = append(f.Clusters, view)
+		f.Health = max(f.Health, view.Health)
+		if f.Chosen == nil && q.allows("cluster", view.Name) {
+			f.Chosen = view
 		}
 	}
 	var err error
@@ -94,7 +96,8 @@ func (p *Page) serveView(ctx context.Context, w http.ResponseWriter, q query, cl
 	}
 	status := http.StatusOK
 	if err != nil {
-		status, f.Notice = http.StatusNotFound, err.Error()
+		status = http.StatusNotFound
+		f.Notice = err.Error()
 	}
 	render(w, status, f)
 }
@@ -110,38 +113,51 @@ func render(w http.ResponseWriter, status int, f *frame) {
 	_, _ = page.WriteTo(w) // The reader has gone.
 }
 
-// A sight is one cluster as one request sees it.
-type sight struct {
+// A clusterView is one cluster as one request sees it.
+type clusterView struct {
 	*diagnose.Report
 	Name, Address, Role string
 	Status              routing.Status
 	Age                 time.Duration
 	Err                 string // Why the status is not ok.
-	// Unread says that there is nothing to show of the cluster.
-	Unread bool
-	x      *examination
+	// Unread says that there is nothing to show of the cluster. Its report then has
+	// only that problem, and examined may be nil.
+	Unread   bool
+	examined *examination
 }
 
-func look(ctx context.Context, c *cluster) *sight {
-	s := &sight{Name: c.name, Address: c.address(), Role: c.role(), Status: routing.StatusOK, Unread: true}
+func viewOf(ctx context.Context, c *cluster) *clusterView {
+	view := &clusterView{Name: c.name, Address: c.address(), Role: c.role(), Unread: true}
 	err := c.remote.Err
 	if c.examiner != nil {
-		s.x = c.examiner.current(ctx)
-		s.Report, s.Age, s.Unread = s.x.report, s.x.snap.Age(), s.x.unread()
-		err = cmp.Or(err, s.x.snap.Err())
+		view.examined = c.examiner.current(ctx)
+		view.Report = view.examined.report
+		view.Age = view.examined.snap.Age()
+		view.Unread = view.examined.unread()
+		err = cmp.Or(err, view.examined.snap.Err())
 	}
 	if err != nil {
-		s.Err = err.Error()
+		view.Err = err.Error()
 	}
 	switch {
-	case s.Unread:
-		summary := "the cluster has not been read: " + cmp.Or(s.Err, "it is loading")
-		problem := diagnose.Problem{Severity: diagnose.Critical, Kind: diagnose.Unread, Summary: summary}
-		s.Status, s.Report = routing.StatusUnavailable, &diagnose.Report{Health: diagnose.Critical, Problems: []diagnose.Problem{problem}}
-	case s.Stale && c.remote.Status == routing.StatusUnavailable:
-		s.Status = routing.StatusUnavailable
-	case s.Stale:
-		s.Status = routing.StatusStale
+	case view.Unread:
+		view.Status = routing.StatusUnavailable
+		view.Report = unreadReport(cmp.Or(view.Err, "it is loading"))
+	case !view.Stale:
+		view.Status = routing.StatusOK
+	case c.remote.Status == routing.StatusUnavailable: // The federation no longer routes by it.
+		view.Status = routing.StatusUnavailable
+	default:
+		view.Status = routing.StatusStale
 	}
-	return s
+	return view
+}
+
+func unreadReport(why string) *diagnose.Report {
+	problem := diagnose.Problem{
+		Severity: diagnose.Critical,
+		Kind:     diagnose.Unread,
+		Summary:  "the cluster has not been read: " + why,
+	}
+	return &diagnose.Report{Health: diagnose.Critical, Problems: []diagnose.Problem{problem}}
 }

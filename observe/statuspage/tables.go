@@ -15,7 +15,10 @@ import (
 // tablesTopic leaves out segment metadata, which is most of a Pinot cluster.
 func tablesTopic() spectator.Topic {
 	return spectator.Topics(
-		spectator.PropertyNames(pinot.TableConfigsDir), spectator.PropertyNames(pinot.LogicalTablesDir), spectator.Properties(pinot.SchemasDir))
+		spectator.PropertyNames(pinot.TableConfigsDir),
+		spectator.PropertyNames(pinot.LogicalTablesDir),
+		spectator.Properties(pinot.SchemasDir),
+	)
 }
 
 // A table is what one cluster has under a raw or logical name.
@@ -27,7 +30,8 @@ type table struct {
 	// Columns has each one's type in words, by its name in lower case as Pinot matches
 	// it. It is nil if there is no usable schema.
 	columns map[string]string
-	fault   string
+	// schemaFault says why there is no usable schema, or is empty.
+	schemaFault string
 }
 
 func tablesOf(snap *spectator.Snapshot) map[string]*table {
@@ -44,7 +48,8 @@ func tablesOf(snap *spectator.Snapshot) map[string]*table {
 		raw, kind := pinot.SplitTable(typed)
 		t := add(raw, strings.ToLower(string(kind)))
 		if ideal, err := snap.IdealStates().Get(typed); err == nil {
-			t.Segments, t.Disabled = t.Segments+ideal.View().Len(), t.Disabled || !ideal.Enabled()
+			t.Segments += ideal.View().Len()
+			t.Disabled = t.Disabled || !ideal.Enabled()
 		}
 	}
 	for _, name := range snap.Properties(pinot.LogicalTablesDir).Names() {
@@ -61,9 +66,9 @@ func (t *table) readSchema(snap *spectator.Snapshot, name string) {
 	}
 	switch {
 	case errors.Is(err, helix.ErrNotFound):
-		t.fault = "missing"
+		t.schemaFault = "missing"
 	case err != nil:
-		t.fault = err.Error()
+		t.schemaFault = err.Error()
 	default:
 		t.columns = map[string]string{}
 	}
@@ -99,42 +104,53 @@ type difference struct {
 }
 
 // holdingsOf returns the tables with a matching name, those that differ first.
-func holdingsOf(clusters []*sight, matches func(string) bool) (holdings []holding) {
+func holdingsOf(clusters []*clusterView, matches func(string) bool) []holding {
 	byName := map[string][]*table{}
 	for i, c := range clusters {
 		if c.Unread {
 			continue
 		}
-		for name, t := range c.x.tables() {
+		for name, t := range c.examined.tables() {
 			if byName[name] == nil {
 				byName[name] = make([]*table, len(clusters))
 			}
 			byName[name][i] = t
 		}
 	}
+	var differing, agreeing []holding
 	for _, name := range slices.Sorted(maps.Keys(byName)) {
-		if matches(name) {
-			holdings = append(holdings, holding{name, byName[name], compareSchemas(byName[name])})
+		if !matches(name) {
+			continue
+		}
+		h := holding{Name: name, Tables: byName[name], Differences: compareSchemas(byName[name])}
+		if len(h.Differences) > 0 {
+			differing = append(differing, h)
+		} else {
+			agreeing = append(agreeing, h)
 		}
 	}
-	slices.SortStableFunc(holdings, func(a, b holding) int { return min(len(b.Differences), 1) - min(len(a.Differences), 1) })
-	return holdings
+	return append(differing, agreeing...)
 }
 
+// compareSchemas compares one table's schemas, which are by cluster.
 func compareSchemas(tables []*table) (differences []difference) {
+	// Describe returns "" for a table that has no say in the comparison.
 	compare := func(column string, describe func(*table) string) {
-		d, seen := difference{column, make([]string, len(tables))}, map[string]bool{}
+		types := make([]string, len(tables))
+		distinct := map[string]bool{}
 		for i, t := range tables {
 			if t != nil {
-				d.Types[i] = describe(t)
-				seen[d.Types[i]] = true
+				types[i] = describe(t)
+			}
+			if types[i] != "" {
+				distinct[types[i]] = true
 			}
 		}
-		if delete(seen, ""); len(seen) > 1 {
-			differences = append(differences, d)
+		if len(distinct) > 1 {
+			differences = append(differences, difference{Column: column, Types: types})
 		}
 	}
-	compare("", func(t *table) string { return cmp.Or(t.fault, "present") })
+	compare("", func(t *table) string { return cmp.Or(t.schemaFault, "present") })
 	columns := map[string]string{}
 	for _, t := range tables {
 		if t != nil {

@@ -12,10 +12,10 @@ import (
 type upgrade struct {
 	Gates []gate
 	Holds []hold
-	// Members has the instances that have least, first.
-	Members []*member
-	Pages   pager
-	Compact bool
+	// Instances has first those that block the most gates.
+	Instances []*instanceRow
+	Pages     pager
+	Compact   bool
 }
 
 type gate struct {
@@ -30,12 +30,12 @@ type hold struct {
 	Cluster string
 }
 
-// A member is one instance, with its standing in each gate.
-type member struct {
+// An instanceRow is one instance, with its standing in each gate.
+type instanceRow struct {
 	capability.Member
-	Standings []standing
-	Reasons   []string // Why it blocks, each said once.
-	Lacks     int
+	Standings []standing // By gate.
+	Reasons   []string   // Why it blocks, each said once.
+	blocked   int        // How many gates it blocks.
 }
 
 // A standing is zero in a gate of another type of instance.
@@ -45,7 +45,7 @@ type standing struct {
 	Why             string
 }
 
-func newUpgrade(q query, clusters []*sight, opts []capability.Option) *upgrade {
+func newUpgrade(q query, clusters []*clusterView, opts []capability.Option) *upgrade {
 	u := &upgrade{}
 	var readings []*capability.Reading
 	var unread []capability.Member
@@ -54,49 +54,60 @@ func newUpgrade(q query, clusters []*sight, opts []capability.Option) *upgrade {
 			unread = append(unread, capability.Member{Cluster: c.Name, Reason: capability.Unread})
 			continue
 		}
-		reading := capability.Read(c.x.snap, append(slices.Clip(opts), capability.WithAlias(c.Name))...)
+		reading := capability.Read(c.examined.snap, append(slices.Clip(opts), capability.WithAlias(c.Name))...)
 		readings = append(readings, reading)
 		holds, _ := reading.Holds() // Unreadable ones are among each gate's blockers.
 		for _, h := range holds {
-			u.Holds = append(u.Holds, hold{h, c.Name})
+			u.Holds = append(u.Holds, hold{Hold: h, Cluster: c.Name})
 		}
 	}
 	const mostCauses = 4
 	for _, g := range diagnose.Gates(readings...) {
 		if len(unread) > 0 {
-			g.Minimum, g.Blockers = 0, slices.Concat(unread, g.Blockers)
+			g.Minimum = 0
+			g.Blockers = slices.Concat(unread, g.Blockers)
 		}
 		shown := min(len(g.Blockers), mostCauses)
-		u.Gates = append(u.Gates, gate{g, g.Blockers[:shown], len(g.Blockers) - shown})
+		u.Gates = append(u.Gates, gate{Gate: g, Causes: g.Blockers[:shown], More: len(g.Blockers) - shown})
 	}
 	matches := q.matcher("name")
-	members := slices.DeleteFunc(membersOf(u.Gates), func(m *member) bool { return !matches(m.Instance) && !matches(m.Version) })
-	u.Members, u.Pages = paginate(q, "page", members)
+	unwanted := func(row *instanceRow) bool { return !matches(row.Instance) && !matches(row.Version) }
+	u.Instances, u.Pages = paginate(q, "page", slices.DeleteFunc(instanceRows(u.Gates), unwanted))
 	u.Compact = len(u.Gates) > roomyColumns
 	return u
 }
 
-func membersOf(gates []gate) (members []*member) {
+func instanceRows(gates []gate) []*instanceRow {
 	type name struct{ cluster, instance string }
-	byName := map[name]*member{}
+	nameOf := func(m capability.Member) name { return name{cluster: m.Cluster, instance: m.Instance} }
+	var rows []*instanceRow
+	byName := map[name]*instanceRow{}
 	for i, g := range gates {
 		for _, m := range g.Members {
-			key := name{m.Cluster, m.Instance}
-			if byName[key] == nil {
-				byName[key] = &member{Member: m, Standings: make([]standing, len(gates))}
-				members = append(members, byName[key])
+			row := byName[nameOf(m)]
+			if row == nil {
+				row = &instanceRow{Member: m, Standings: make([]standing, len(gates))}
+				byName[nameOf(m)] = row
+				rows = append(rows, row)
 			}
-			byName[key].Standings[i] = standing{Applies: true, Revision: m.Revision, Why: m.Why()}
+			row.Standings[i] = standing{Applies: true, Revision: m.Revision, Why: m.Why()}
 		}
-		for _, b := range g.Blockers {
-			if m := byName[name{b.Cluster, b.Instance}]; m != nil {
-				m.Standings[i].Blocks, m.Standings[i].Why = true, b.Why()
-				if m.Lacks++; !slices.Contains(m.Reasons, b.Why()) {
-					m.Reasons = append(m.Reasons, b.Why())
-				}
+		for _, blocker := range g.Blockers {
+			// A blocker that is a whole cluster, as a hold is, has no row.
+			if row := byName[nameOf(blocker)]; row != nil {
+				row.block(i, blocker.Why())
 			}
 		}
 	}
-	slices.SortStableFunc(members, func(a, b *member) int { return cmp.Compare(b.Lacks, a.Lacks) })
-	return members
+	slices.SortStableFunc(rows, func(a, b *instanceRow) int { return cmp.Compare(b.blocked, a.blocked) })
+	return rows
+}
+
+func (row *instanceRow) block(gate int, why string) {
+	row.Standings[gate].Blocks = true
+	row.Standings[gate].Why = why
+	row.blocked++
+	if !slices.Contains(row.Reasons, why) {
+		row.Reasons = append(row.Reasons, why)
+	}
 }
