@@ -71,7 +71,8 @@ func startZooKeeper(ts *testscript.TestScript, args []string) {
 func loopbackTLS(ts *testscript.TestScript) *tls.Config {
 	donor := httptest.NewTLSServer(nil)
 	defer donor.Close()
-	ts.Check(os.WriteFile(ts.MkAbs("ca.pem"), pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: donor.Certificate().Raw}), 0o600))
+	authority := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: donor.Certificate().Raw})
+	ts.Check(os.WriteFile(ts.MkAbs("ca.pem"), authority, 0o600))
 	return &tls.Config{Certificates: donor.TLS.Certificates}
 }
 
@@ -90,7 +91,8 @@ func fault(ts *testscript.TestScript, args []string) {
 func written(ts *testscript.TestScript, negated bool, args []string) {
 	server := stageOf(ts).servers[args[0]]
 	before := server.writes
-	if server.writes = server.Stats().Writes; (server.writes == before) != negated {
+	server.writes = server.Stats().Writes
+	if unchanged := server.writes == before; unchanged != negated {
 		ts.Fatalf("%d writes", server.writes-before)
 	}
 }
@@ -101,7 +103,8 @@ func exits(ts *testscript.TestScript, args []string) {
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		code, err = exit.ExitCode(), nil
 	}
-	if ts.Check(err); strconv.Itoa(code) != args[0] {
+	ts.Check(err)
+	if strconv.Itoa(code) != args[0] {
 		ts.Fatalf("exit code %d", code)
 	}
 }

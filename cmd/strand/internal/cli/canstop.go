@@ -34,7 +34,7 @@ type risk struct {
 }
 
 func (a *app) canStop() *cobra.Command {
-	var settle, patience time.Duration
+	var settle, wait time.Duration
 	cmd := &cobra.Command{
 		Use:   "can-stop INSTANCE...",
 		Short: "Say whether instances may stop now, and what would be at risk",
@@ -46,14 +46,14 @@ time ago does not count yet, because routers may not know of it.`,
 		Args:              takes(1, many),
 		ValidArgsFunction: a.completing((*admin.Admin).Instances),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if settle < 0 || patience < 0 {
+			if settle < 0 || wait < 0 {
 				return usagef("--settle and --wait cannot be negative")
 			}
 			instances := sortedSet(splitList(strings.Join(args, ",")))
 			if len(instances) == 0 {
 				return usagef("no instance is named")
 			}
-			verdict, err := a.awaitVerdict(cmd.Context(), instances, settle, patience)
+			verdict, err := a.awaitVerdict(cmd.Context(), instances, settle, wait)
 			if err != nil {
 				return err
 			}
@@ -62,23 +62,30 @@ time ago does not count yet, because routers may not know of it.`,
 			return exitNo.when(!answer.Safe)
 		},
 	}
-	cmd.Flags().DurationVar(&settle, "settle", admin.DefaultSettleTime, "count only replicas that have been up for this `DURATION`")
-	cmd.Flags().DurationVar(&patience, "wait", 0, "keep asking for this `DURATION`, until the answer is yes")
+	flags := cmd.Flags()
+	flags.DurationVar(&settle, "settle", admin.DefaultSettleTime,
+		"count only replicas that have been up for this `DURATION`")
+	flags.DurationVar(&wait, "wait", 0, "keep asking for this `DURATION`, until the answer is yes")
 	return cmd
 }
 
-func (a *app) awaitVerdict(ctx context.Context, instances []string, settle, patience time.Duration) (verdict admin.Verdict, err error) {
+// awaitVerdict asks until the answer is yes or the wait is over, and returns the last answer.
+func (a *app) awaitVerdict(ctx context.Context, instances []string, settle, wait time.Duration) (admin.Verdict, error) {
 	defer a.errOut.Progress("")
-	for deadline := time.Now().Add(patience); ; {
-		err = a.administer(ctx, func(ctx context.Context, adm *admin.Admin) error {
+	deadline := time.Now().Add(wait)
+	for {
+		var verdict admin.Verdict
+		err := a.administer(ctx, func(ctx context.Context, adm *admin.Admin) (err error) {
 			verdict, err = adm.CanStop(ctx, settle, instances...)
 			return err
 		})
-		if err != nil || verdict.Safe() || !time.Now().Before(deadline) {
+		left := time.Until(deadline)
+		if err != nil || verdict.Safe() || left <= 0 {
 			return verdict, err
 		}
-		a.errOut.Progress(fmt.Sprintf("Waiting: %s at risk; %s", count(len(verdict.Risks), "partition"), verdict.Risks[0]))
-		if err := concur.Sleep(ctx, min(askAgainEvery, time.Until(deadline))); err != nil {
+		atRisk := count(len(verdict.Risks), "partition")
+		a.errOut.Progress(fmt.Sprintf("Waiting: %s at risk; %s", atRisk, verdict.Risks[0]))
+		if err := concur.Sleep(ctx, min(askAgainEvery, left)); err != nil {
 			return verdict, err
 		}
 	}
@@ -87,28 +94,47 @@ func (a *app) awaitVerdict(ctx context.Context, instances []string, settle, pati
 func stopAnswerOf(instances []string, verdict admin.Verdict) stopAnswer {
 	answer := stopAnswer{Safe: verdict.Safe(), Instances: instances}
 	for _, r := range verdict.Risks {
-		answer.Risks = append(answer.Risks, risk{r.Resource, r.Partition, r.Left, r.Needed, r.Settling, int(math.Ceil(r.Wait.Seconds()))})
+		answer.Risks = append(answer.Risks, risk{
+			Resource:    r.Resource,
+			Partition:   r.Partition,
+			Left:        r.Left,
+			Needed:      r.Needed,
+			Settling:    r.Settling,
+			WaitSeconds: int(math.Ceil(r.Wait.Seconds())),
+		})
 	}
 	return answer
 }
 
 func (a *app) printVerdict(answer stopAnswer) {
+	instances := abridge(answer.Instances)
 	if answer.Safe {
-		a.out.Tonef(console.Good, "Yes: %s may stop.", abridge(answer.Instances))
+		a.out.Tonef(console.Good, "Yes: %s may stop.", instances)
 		return
 	}
-	a.out.Tonef(console.Bad, "No: stopping %s would leave %s with too few replicas.", abridge(answer.Instances), count(len(answer.Risks), "partition"))
+	atRisk := count(len(answer.Risks), "partition")
+	a.out.Tonef(console.Bad, "No: stopping %s would leave %s with too few replicas.", instances, atRisk)
 	table := console.NewTable("RESOURCE", "PARTITION", "LEFT", "NEEDED", "TOO NEW TO COUNT")
-	longest, onlyNew := 0, true
-	for i, r := range answer.Risks {
-		longest, onlyNew = max(longest, r.WaitSeconds), onlyNew && r.WaitSeconds > 0
-		if i < mostRows {
-			table.Add(console.Plain, r.Resource, r.Partition, strconv.Itoa(r.Left), strconv.Itoa(r.Needed), listOr(r.Settling, "-"))
-		}
+	for _, r := range firstRows(answer.Risks) {
+		table.Add(console.Plain,
+			r.Resource, r.Partition, strconv.Itoa(r.Left), strconv.Itoa(r.Needed), listOr(r.Settling, "-"))
 	}
 	a.out.Table(table, "")
 	a.printMore(len(answer.Risks))
-	if onlyNew {
-		a.out.Linef("Enough will count in %s. --wait waits for that, and --settle changes the time.", time.Duration(longest)*time.Second)
+	if wait, enough := waitThatEnds(answer.Risks); enough {
+		a.out.Linef("Enough will count in %s. --wait waits for that, and --settle changes the time.", wait)
 	}
+}
+
+// waitThatEnds returns when all the risks will have passed, or false if time alone
+// does not end one of them.
+func waitThatEnds(risks []risk) (time.Duration, bool) {
+	longest := 0
+	for _, r := range risks {
+		if r.WaitSeconds <= 0 {
+			return 0, false
+		}
+		longest = max(longest, r.WaitSeconds)
+	}
+	return time.Duration(longest) * time.Second, true
 }

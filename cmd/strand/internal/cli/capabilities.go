@@ -75,7 +75,7 @@ some instance advertises. A secondary that cannot be read makes every minimum 0 
 			answer := readingsOf(r.federated.Clusters()).answer(kind, named)
 			a.print(answer, func() { a.printRollouts(answer, kind) })
 			a.warnOfClusters(answer.Clusters)
-			return exitPartial.when(slices.ContainsFunc(answer.Clusters, func(c clusterStatus) bool { return c.Status == routing.StatusUnavailable }))
+			return exitPartial.when(slices.ContainsFunc(answer.Clusters, clusterStatus.unavailable))
 		},
 	}
 	choice(cmd, &kind, "type", "the instances to take minimums over", instanceTypes...)
@@ -103,9 +103,11 @@ func readingsOf(clusters []federation.Cluster) (all clusterReadings) {
 	for _, c := range clusters {
 		status := statusOf(c.ClusterStatus)
 		if c.Capabilities == nil || c.Capabilities.Lapsed() {
-			status.Status, status.Reason = routing.StatusUnavailable, cmp.Or(status.Reason, "its instances cannot be read")
+			status.Status = routing.StatusUnavailable
+			status.Reason = cmp.Or(status.Reason, "its instances cannot be read")
 		}
-		if all.statuses = append(all.statuses, status); c.Capabilities != nil {
+		all.statuses = append(all.statuses, status)
+		if c.Capabilities != nil {
 			all.readings = append(all.readings, c.Capabilities)
 		}
 	}
@@ -130,7 +132,14 @@ func (c clusterReadings) rollout(kind capability.Type, name string) rollout {
 	for _, reading := range c.readings {
 		for _, m := range reading.Members(kind, name) {
 			r.Target = max(r.Target, m.Revision)
-			r.Instances = append(r.Instances, standing{m.Cluster, m.Instance, m.Revision, m.Version, m.Live, m.Why()})
+			r.Instances = append(r.Instances, standing{
+				Cluster:  m.Cluster,
+				Instance: m.Instance,
+				Revision: m.Revision,
+				Version:  m.Version,
+				Live:     m.Live,
+				Reason:   m.Why(),
+			})
 		}
 		holds, _ := reading.Holds() // Unreadable ones are among the blockers.
 		for _, h := range holds {
@@ -140,11 +149,12 @@ func (c clusterReadings) rollout(kind capability.Type, name string) rollout {
 		}
 	}
 	for _, m := range c.readings.Blockers(capability.Capability{Name: name, Type: kind, Revision: r.Target}) {
-		r.Blockers = append(r.Blockers, blocker{m.Cluster, m.Instance, m.Why()})
+		r.Blockers = append(r.Blockers, blocker{Cluster: m.Cluster, Instance: m.Instance, Reason: m.Why()})
 	}
 	for _, cluster := range c.statuses {
-		if cluster.Status == routing.StatusUnavailable {
-			r.Minimum, r.Blockers = 0, append(r.Blockers, blocker{Cluster: cluster.Name, Reason: "unavailable"})
+		if cluster.unavailable() {
+			r.Minimum = 0
+			r.Blockers = append(r.Blockers, blocker{Cluster: cluster.Name, Reason: "unavailable"})
 		}
 	}
 	slices.SortStableFunc(r.Blockers, func(a, b blocker) int {
@@ -158,22 +168,29 @@ func (a *app) printRollouts(answer capabilitiesAnswer, kind capability.Type) {
 		a.out.Linef("No %s advertises a capability.", kind)
 	}
 	for i, name := range sortedKeys(answer.Capabilities) {
-		r, ready := answer.Capabilities[name], 0
-		table := console.NewTable("  CLUSTER", "INSTANCE", "REVISION", "VERSION", "LIVE")
-		for _, s := range r.Instances {
-			if s.Revision >= r.Target {
-				ready++
-			}
-			table.Add(toneIf(s.Revision < r.Target, console.Warning), "  "+s.Cluster, s.Instance, strconv.Itoa(s.Revision), cmp.Or(s.Version, "-"), yesNo(s.Live))
-		}
 		if i > 0 {
 			a.out.Blank()
 		}
-		progress := fmt.Sprintf("%s %d of %s at revision %d", console.Bar(ready, len(r.Instances)), ready, count(len(r.Instances), string(kind)), r.Target)
-		a.out.Tonef(console.Heading, "%s  minimum %d  %s", name, r.Minimum, progress)
-		a.out.Table(table, "")
-		for _, b := range r.Blockers {
-			a.out.Tonef(console.Warning, "  blocked by %s", b)
+		a.printRollout(name, answer.Capabilities[name], kind)
+	}
+}
+
+func (a *app) printRollout(name string, r rollout, kind capability.Type) {
+	table := console.NewTable("  CLUSTER", "INSTANCE", "REVISION", "VERSION", "LIVE")
+	ready := 0
+	for _, s := range r.Instances {
+		behind := s.Revision < r.Target
+		if !behind {
+			ready++
 		}
+		table.Add(toneIf(behind, console.Warning),
+			"  "+s.Cluster, s.Instance, strconv.Itoa(s.Revision), cmp.Or(s.Version, "-"), yesNo(s.Live))
+	}
+	total := len(r.Instances)
+	a.out.Tonef(console.Heading, "%s  minimum %d  %s %d of %s at revision %d",
+		name, r.Minimum, console.Bar(ready, total), ready, count(total, string(kind)), r.Target)
+	a.out.Table(table, "")
+	for _, b := range r.Blockers {
+		a.out.Tonef(console.Warning, "  blocked by %s", b)
 	}
 }

@@ -13,62 +13,107 @@ import (
 
 func (a *app) clusterVerbs() *cobra.Command {
 	return group("cluster", "List, create, configure, pause and drop clusters",
-		a.listClusters(), a.createCluster(),
-		&cobra.Command{
-			Use: "show", Short: "Show the cluster's config", Example: examples("cluster show"), Args: takes(0, 0),
-			RunE: func(cmd *cobra.Command, _ []string) error {
-				return a.showRecord(cmd.Context(), func(ctx context.Context, adm *admin.Admin) (*helix.Record, error) { return adm.ClusterConfig(ctx) })
-			},
-		},
-		a.verb(verb{
-			use: "set NAME=VALUE...", short: "Set fields of the cluster's config; an empty value removes one",
-			example: "cluster set allowParticipantAutoJoin=true", args: takes(1, many), run: setClusterFields,
-		}),
-		a.withReason(func(reason *string) verb {
-			return verb{
-				use: "pause", short: "Stop the controller from acting, so that nothing fails over",
-				example: "cluster pause --reason 'restoring a backup'", args: takes(0, 0),
-				run: func(ctx context.Context, adm *admin.Admin, _ []string) (string, error) {
-					return "Paused cluster " + a.cluster, adm.Pause(ctx, *reason)
-				},
-			}
-		}),
-		a.verb(verb{
-			use: "resume", short: "End a pause", example: "cluster resume", args: takes(0, 0),
-			run: func(ctx context.Context, adm *admin.Admin, _ []string) (string, error) {
-				return "Resumed cluster " + a.cluster, adm.Resume(ctx)
-			},
-		}),
+		a.listClusters(),
+		a.createCluster(),
+		a.showCluster(),
+		a.setCluster(),
+		a.pauseCluster(),
+		a.resumeCluster(),
 		group("maintenance", "Keep FULL_AUTO replicas where they are, while they still fail over",
-			a.withReason(func(reason *string) verb {
-				return verb{
-					use: "on", short: "Begin maintenance", example: "cluster maintenance on --reason 'kernel upgrade'", args: takes(0, 0),
-					run: func(ctx context.Context, adm *admin.Admin, _ []string) (string, error) {
-						return "Cluster " + a.cluster + " is in maintenance", adm.EnterMaintenance(ctx, *reason)
-					},
-				}
-			}),
-			a.verb(verb{
-				use: "off", short: "End maintenance", example: "cluster maintenance off", args: takes(0, 0),
-				run: func(ctx context.Context, adm *admin.Admin, _ []string) (string, error) {
-					return "Cluster " + a.cluster + " is out of maintenance", adm.ExitMaintenance(ctx)
-				},
-			})),
-		a.naming(a.verb(verb{
-			use: "drop [NAME]", short: "Delete a cluster that has no live instance or controller", example: "cluster drop east", args: takes(0, 1),
-			ask: func([]string) string { return "delete the whole cluster" },
-			run: func(ctx context.Context, adm *admin.Admin, _ []string) (string, error) {
-				return "Dropped cluster " + a.cluster, adm.DropCluster(ctx)
-			},
-		})))
+			a.beginMaintenance(),
+			a.endMaintenance(),
+		),
+		a.dropCluster(),
+	)
 }
 
-// withReason is a verb that takes --reason.
-func (a *app) withReason(build func(reason *string) verb) *cobra.Command {
+func (a *app) showCluster() *cobra.Command {
+	return &cobra.Command{
+		Use:     "show",
+		Short:   "Show the cluster's config",
+		Example: examples("cluster show"),
+		Args:    takes(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return a.showRecord(cmd.Context(), func(ctx context.Context, adm *admin.Admin) (*helix.Record, error) {
+				return adm.ClusterConfig(ctx)
+			})
+		},
+	}
+}
+
+func (a *app) setCluster() *cobra.Command {
+	return a.verb(verb{
+		use:     "set NAME=VALUE...",
+		short:   "Set fields of the cluster's config; an empty value removes one",
+		example: "cluster set allowParticipantAutoJoin=true",
+		args:    takes(1, many),
+		run:     setClusterFields,
+	})
+}
+
+func (a *app) pauseCluster() *cobra.Command {
 	var reason string
-	cmd := a.verb(build(&reason))
-	cmd.Flags().StringVar(&reason, "reason", "", "why, as `TEXT` for other operators")
-	return cmd
+	return a.verb(verb{
+		use:     "pause",
+		short:   "Stop the controller from acting, so that nothing fails over",
+		example: "cluster pause --reason 'restoring a backup'",
+		args:    takes(0, 0),
+		reason:  &reason,
+		run: func(ctx context.Context, adm *admin.Admin, _ []string) (string, error) {
+			return "Paused cluster " + a.cluster, adm.Pause(ctx, reason)
+		},
+	})
+}
+
+func (a *app) resumeCluster() *cobra.Command {
+	return a.verb(verb{
+		use:     "resume",
+		short:   "End a pause",
+		example: "cluster resume",
+		args:    takes(0, 0),
+		run: func(ctx context.Context, adm *admin.Admin, _ []string) (string, error) {
+			return "Resumed cluster " + a.cluster, adm.Resume(ctx)
+		},
+	})
+}
+
+func (a *app) beginMaintenance() *cobra.Command {
+	var reason string
+	return a.verb(verb{
+		use:     "on",
+		short:   "Begin maintenance",
+		example: "cluster maintenance on --reason 'kernel upgrade'",
+		args:    takes(0, 0),
+		reason:  &reason,
+		run: func(ctx context.Context, adm *admin.Admin, _ []string) (string, error) {
+			return "Cluster " + a.cluster + " is in maintenance", adm.EnterMaintenance(ctx, reason)
+		},
+	})
+}
+
+func (a *app) endMaintenance() *cobra.Command {
+	return a.verb(verb{
+		use:     "off",
+		short:   "End maintenance",
+		example: "cluster maintenance off",
+		args:    takes(0, 0),
+		run: func(ctx context.Context, adm *admin.Admin, _ []string) (string, error) {
+			return "Cluster " + a.cluster + " is out of maintenance", adm.ExitMaintenance(ctx)
+		},
+	})
+}
+
+func (a *app) dropCluster() *cobra.Command {
+	return a.naming(a.verb(verb{
+		use:     "drop [NAME]",
+		short:   "Delete a cluster that has no live instance or controller",
+		example: "cluster drop east",
+		args:    takes(0, 1),
+		ask:     func([]string) string { return "delete the whole cluster" },
+		run: func(ctx context.Context, adm *admin.Admin, _ []string) (string, error) {
+			return "Dropped cluster " + a.cluster, adm.DropCluster(ctx)
+		},
+	}))
 }
 
 // naming lets a command's argument stand for --cluster.
@@ -89,7 +134,10 @@ func (a *app) naming(cmd *cobra.Command) *cobra.Command {
 
 func (a *app) listClusters() *cobra.Command {
 	return &cobra.Command{
-		Use: "list", Short: "List the clusters at --zk", Example: examples("cluster list"), Args: takes(0, 0),
+		Use:     "list",
+		Short:   "List the clusters at --zk",
+		Example: examples("cluster list"),
+		Args:    takes(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			ctx, cancel := context.WithTimeout(cmd.Context(), a.timeout)
 			defer cancel()
@@ -108,8 +156,10 @@ func (a *app) createCluster() *cobra.Command {
 		fields   []pair
 	)
 	cmd := a.naming(a.verb(verb{
-		use: "create [NAME]", short: "Create a cluster with Helix's built-in state models",
-		example: "cluster create east --auto-join", args: takes(0, 1),
+		use:     "create [NAME]",
+		short:   "Create a cluster with Helix's built-in state models",
+		example: "cluster create east --auto-join",
+		args:    takes(0, 1),
 		run: func(ctx context.Context, adm *admin.Admin, _ []string) (string, error) {
 			var opts []admin.ClusterOption
 			if autoJoin {
@@ -122,7 +172,8 @@ func (a *app) createCluster() *cobra.Command {
 		},
 	}))
 	cmd.Flags().BoolVar(&autoJoin, "auto-join", false, "let participants join without 'strand instance add'")
-	cmd.Flags().Var(repeated(&fields, "NAME=VALUE", parsePair), "field", "a simple field of the cluster's config; repeatable")
+	cmd.Flags().Var(repeated(&fields, "NAME=VALUE", parsePair), "field",
+		"a simple field of the cluster's config; repeatable")
 	return cmd
 }
 
@@ -131,14 +182,17 @@ func setClusterFields(ctx context.Context, adm *admin.Admin, args []string) (str
 	if err != nil {
 		return "", err
 	}
-	return "Updated cluster " + adm.Cluster().Name(), adm.UpdateClusterConfig(ctx, func(config *helix.Record) error {
+	err = adm.UpdateClusterConfig(ctx, func(config *helix.Record) error {
 		for _, field := range fields {
-			if config.Simple[field.name] = field.value; field.value == "" {
+			if field.value == "" {
 				delete(config.Simple, field.name)
+			} else {
+				config.Simple[field.name] = field.value
 			}
 		}
 		return nil
 	})
+	return "Updated cluster " + adm.Cluster().Name(), err
 }
 
 // showRecord prints a record as its fields, or with --json as Helix stores it.

@@ -51,7 +51,8 @@ func (a *app) offer(find func(context.Context) ([]string, error)) cobra.Completi
 		ctx, cancel := context.WithTimeout(cmd.Context(), completionTimeout)
 		defer cancel()
 		found, _ := find(ctx) // A shell has nowhere to show a failure.
-		return slices.DeleteFunc(found, func(name string) bool { return console.Escape(name) != name }), cobra.ShellCompDirectiveNoFileComp
+		unprintable := func(name string) bool { return console.Escape(name) != name }
+		return slices.DeleteFunc(found, unprintable), cobra.ShellCompDirectiveNoFileComp
 	}
 }
 

@@ -14,8 +14,8 @@ import (
 	"github.com/strand/strand/spectator"
 )
 
-// farewell bounds the wait for ZooKeeper to confirm that a session is closed.
-const farewell = 300 * time.Millisecond
+// closeTimeout bounds the wait for ZooKeeper to confirm that a session is closed.
+const closeTimeout = 300 * time.Millisecond
 
 // dial returns a client that is closed when the command ends. It does no I/O.
 func (a *app) dial(alias, connect string, more ...helix.Option) (*helix.Client, error) {
@@ -54,7 +54,8 @@ func (a *app) primary(opts ...helix.Option) (*helix.Cluster, error) {
 		return nil, err
 	}
 	if a.cluster == "" {
-		return nil, usagef("no cluster is named: pass --cluster, or set STRAND_CLUSTER; 'strand cluster list' shows them")
+		return nil, usagef("no cluster is named: pass --cluster, or set STRAND_CLUSTER; " +
+			"'strand cluster list' shows them")
 	}
 	if err := helix.CheckName(a.cluster); err != nil {
 		return nil, usagef("--cluster: %w", err)
@@ -70,7 +71,7 @@ func (a *app) within(ctx context.Context, f func(context.Context, *helix.Cluster
 	}
 	ctx, cancel := context.WithTimeout(ctx, a.timeout)
 	defer cancel()
-	return a.blame(ctx, cluster, f(ctx, cluster))
+	return a.withAdvice(ctx, cluster, f(ctx, cluster))
 }
 
 // read returns one snapshot of the primary.
@@ -91,21 +92,39 @@ func (a *app) reach(ctx context.Context) (reached *helix.Cluster, err error) {
 	return reached, err
 }
 
-// blame says of the primary's failure what it takes to mend it.
-func (a *app) blame(ctx context.Context, cluster *helix.Cluster, err error) error {
-	switch code, link := errorCode(err), cluster.Client().Status(); {
-	case code == "no_such_cluster":
-		existing, listErr := admin.Clusters(ctx, cluster.Client())
-		if listErr != nil {
-			return err
-		}
-		// Check knows which znode a half-made cluster lacks.
-		return fmt.Errorf("%w; the clusters at %s are: %s", cmp.Or(cluster.Check(ctx), err), a.zk, listOr(existing, "none"))
-	case code != "cluster_unavailable":
+// withAdvice adds to a failure of the primary what it takes to mend it. Any other
+// error, or none, is returned as it is.
+func (a *app) withAdvice(ctx context.Context, cluster *helix.Cluster, err error) error {
+	switch errorCode(err) {
+	case codeNoCluster:
+		return a.adviseOnMissing(ctx, cluster, err)
+	case codeUnavailable:
+		return a.adviseOnUnavailable(ctx, cluster, err)
+	}
+	return err
+}
+
+func (a *app) adviseOnMissing(ctx context.Context, cluster *helix.Cluster, err error) error {
+	existing, listErr := admin.Clusters(ctx, cluster.Client())
+	if listErr != nil {
 		return err
-	case link.Connection == helix.Connecting && link.Sessions == 0:
-		return fmt.Errorf("cluster %s at %s: %w after %s: %w", cluster.Name(), a.zk, helix.ErrUnavailable, a.timeout, cmp.Or(link.Err, errors.New("no answer")))
-	case ctx.Err() != nil, errors.Is(err, helix.ErrDenied):
+	}
+	// Check knows which znode a half-made cluster lacks.
+	if precise := cluster.Check(ctx); precise != nil {
+		err = precise
+	}
+	return fmt.Errorf("%w; the clusters at %s are: %s", err, a.zk, listOr(existing, "none"))
+}
+
+func (a *app) adviseOnUnavailable(ctx context.Context, cluster *helix.Cluster, err error) error {
+	link := cluster.Client().Status()
+	neverConnected := link.Connection == helix.Connecting && link.Sessions == 0
+	if neverConnected {
+		why := cmp.Or(link.Err, errors.New("no answer"))
+		return fmt.Errorf("cluster %s at %s: %w after %s: %w",
+			cluster.Name(), a.zk, helix.ErrUnavailable, a.timeout, why)
+	}
+	if ctx.Err() != nil || errors.Is(err, helix.ErrDenied) {
 		return fmt.Errorf("cluster %s at %s is unavailable: %w", cluster.Name(), a.zk, err)
 	}
 	return err
@@ -127,6 +146,6 @@ func (a *app) disconnect() {
 	}()
 	select {
 	case <-closed:
-	case <-time.After(farewell):
+	case <-time.After(closeTimeout):
 	}
 }

@@ -15,12 +15,14 @@ import (
 // daemon makes cmd keep running. Being told to stop is success, even while starting.
 func (a *app) daemon(cmd *cobra.Command, logLevel string, run func(context.Context) error) *cobra.Command {
 	var sessionTimeout time.Duration
-	cmd.Flags().Var(positive(&sessionTimeout, 30*time.Second), "session-timeout", "how long ZooKeeper waits for this process before calling it dead")
+	cmd.Flags().Var(positive(&sessionTimeout, 30*time.Second), "session-timeout",
+		"how long ZooKeeper waits for this process before calling it dead")
 	cmd.Annotations = map[string]string{defaultLogLevel: logLevel}
 	cmd.Args = takes(0, 0)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		a.sessionTimeout = sessionTimeout
-		return unlessStopped(cmd.Context(), run(cmd.Context()))
+		err := run(cmd.Context())
+		return unlessStopped(cmd.Context(), err)
 	}
 	return cmd
 }
@@ -55,7 +57,8 @@ The line "ready" means that it is a candidate; "strand status" shows who leads.`
 		}
 		var c *controller.Controller
 		err := a.within(ctx, func(ctx context.Context, cluster *helix.Cluster) (err error) {
-			if c, err = controller.New(cluster, name); err != nil {
+			c, err = controller.New(cluster, name)
+			if err != nil {
 				return usageError{err}
 			}
 			return c.Start(ctx)

@@ -50,7 +50,8 @@ included, unless --controller is given.`,
 	flags := cmd.Flags()
 	listenFlag(cmd, &s.listen, "127.0.0.1:2181")
 	flags.BoolVar(&s.samples, "samples", false, "add three stand-in servers in mid-upgrade, and Pinot tables on them")
-	flags.BoolVar(&s.second, "second-cluster", false, `add a second ZooKeeper and cluster, stored as the secondary "`+secondAlias+`"`)
+	flags.BoolVar(&s.second, "second-cluster", false,
+		`add a second ZooKeeper and cluster, stored as the secondary "`+secondAlias+`"`)
 	flags.StringVar(&s.load, "load", "", "load the cluster from this `FILE` of 'strand dump'; - is standard input")
 	flags.BoolVar(&s.control, "controller", false, "with --load, let a controller take over from the saved leader")
 	cmd.MarkFlagsMutuallyExclusive("load", "samples")
@@ -72,7 +73,7 @@ included, unless --controller is given.`,
 }
 
 // start returns the primary's address and name.
-func (s *sandbox) start(ctx context.Context, name string) (_, _ string, err error) {
+func (s *sandbox) start(ctx context.Context, name string) (addr, cluster string, err error) {
 	server, err := helixtest.StartServer(helixtest.WithListenAddress(s.listen))
 	if err != nil {
 		return "", "", cannotListen(err)
@@ -94,7 +95,8 @@ func (s *sandbox) start(ctx context.Context, name string) (_, _ string, err erro
 }
 
 func (s *sandbox) create(ctx context.Context, name string, opts ...helixtest.ClusterOption) (*helix.Cluster, error) {
-	cluster, err := helixtest.StartCluster(ctx, append(opts, helixtest.WithClusterName(name), helixtest.WithClientOptions(s.options...))...)
+	opts = append(opts, helixtest.WithClusterName(name), helixtest.WithClientOptions(s.options...))
+	cluster, err := helixtest.StartCluster(ctx, opts...)
 	if err != nil {
 		return nil, err
 	}
@@ -118,9 +120,11 @@ func (s *sandbox) addSecond(ctx context.Context, primary *helix.Cluster) error {
 	if _, err := s.create(ctx, secondAlias, helixtest.WithServer(server)); err != nil {
 		return err
 	}
-	return federation.AddRemote(ctx, primary, federation.Remote{Alias: secondAlias, Cluster: secondAlias, Connect: server.Addr()})
+	remote := federation.Remote{Alias: secondAlias, Cluster: secondAlias, Connect: server.Addr()}
+	return federation.AddRemote(ctx, primary, remote)
 }
 
+// restore loads the dump, and returns the named cluster in it, or else its first.
 func (s *sandbox) restore(ctx context.Context, server *helixtest.Server, name string) (*helix.Cluster, error) {
 	dump, err := readFileOrStdin(ctx, s.load)
 	if err != nil {
@@ -145,7 +149,8 @@ func (s *sandbox) restore(ctx context.Context, server *helixtest.Server, name st
 		name = found[0]
 	}
 	if !slices.Contains(found, name) {
-		return nil, fmt.Errorf("%w; the whole clusters in %s are: %s", helix.ErrNoCluster, s.load, listOr(found, "none"))
+		whole := listOr(found, "none")
+		return nil, fmt.Errorf("%w; the whole clusters in %s are: %s", helix.ErrNoCluster, s.load, whole)
 	}
 	if !s.control {
 		return client.Cluster(name), nil
@@ -183,13 +188,19 @@ func (s *sandbox) suggest(out *console.Console, addr, name string) {
 		steps = append(steps, "route logs --from 20453 --eq service=checkout --explain", "can-stop Server_a_8098")
 	case s.load == "":
 		steps = []string{
-			"participant --instance a_7001 &", "participant --instance b_7001 &", "participant --instance c_7001 &",
-			"resource add orders --partitions 6 --replicas 2", "wait --live a_7001,b_7001,c_7001", "status", "replicas",
+			"participant --instance a_7001 &",
+			"participant --instance b_7001 &",
+			"participant --instance c_7001 &",
+			"resource add orders --partitions 6 --replicas 2",
+			"wait --live a_7001,b_7001,c_7001",
+			"status",
+			"replicas",
 		}
 	}
 	serve := "serve"
 	if s.second {
-		steps, serve = append(steps, "remote list"), "serve --federate"
+		steps = append(steps, "remote list")
+		serve = "serve --federate"
 	}
 	if s.second && s.samples {
 		steps = append(steps, "route logs --federate")

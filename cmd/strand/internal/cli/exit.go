@@ -47,6 +47,12 @@ func usagef(format string, args ...any) error { return usageError{fmt.Errorf(for
 
 var errInterrupted = errors.New("interrupted")
 
+// The codes that the command itself branches on.
+const (
+	codeUnavailable = "cluster_unavailable"
+	codeNoCluster   = "no_such_cluster"
+)
+
 // errorCodes is in order of precedence: an error may wrap several of these.
 var errorCodes = []struct {
 	err  error
@@ -55,17 +61,17 @@ var errorCodes = []struct {
 	{errInterrupted, "interrupted"},
 	{capability.ErrUnmet, "capability_unmet"},
 	{federation.ErrSchemaMismatch, "schema_mismatch"},
-	{helix.ErrUnavailable, "cluster_unavailable"},
-	{helix.ErrNoCluster, "no_such_cluster"},
+	{helix.ErrUnavailable, codeUnavailable},
+	{helix.ErrNoCluster, codeNoCluster},
 	{routing.ErrNoTable, "no_such_table"},
 	{routing.ErrTableDisabled, "table_disabled"},
 	{routing.ErrSegmentUnavailable, "segment_unavailable"},
 	{helix.ErrBadRecord, "bad_metadata"},
 	{helix.ErrInvalid, "bad_request"},
 	{helix.ErrTooLarge, "bad_request"},
-	{helix.ErrDenied, "cluster_unavailable"},
-	{helix.ErrNotReady, "cluster_unavailable"},
-	{context.DeadlineExceeded, "cluster_unavailable"},
+	{helix.ErrDenied, codeUnavailable},
+	{helix.ErrNotReady, codeUnavailable},
+	{context.DeadlineExceeded, codeUnavailable},
 	{helix.ErrNotFound, "not_found"},
 	{helix.ErrExists, "already_exists"},
 	{admin.ErrInUse, "in_use"},
@@ -87,11 +93,15 @@ func (a *app) exit(ctx context.Context, cmd *cobra.Command, err error) int {
 		a.errOut.Tonef(console.Bad, "strand: print the answer: %v", failed)
 		return int(exitFailure)
 	}
-	if code, said := errors.AsType[exitCode](err); said || err == nil {
+	if err == nil {
+		return 0
+	}
+	if code, printed := errors.AsType[exitCode](err); printed {
 		return int(code)
 	}
 	_, ran := errors.AsType[runError](err)
-	if _, misused := errors.AsType[usageError](err); misused || !ran {
+	_, misused := errors.AsType[usageError](err)
+	if misused || !ran {
 		a.errOut.Tonef(console.Bad, "strand: %v", err)
 		a.errOut.Linef("Run '%s --help' for usage.", cmd.CommandPath())
 		return int(exitUsage)
@@ -104,7 +114,7 @@ func (a *app) exit(ctx context.Context, cmd *cobra.Command, err error) int {
 		Message string `json:"message"`
 	}
 	if a.json {
-		a.out.JSON(map[string]failure{"error": {errorCode(err), err.Error()}})
+		a.out.JSON(map[string]failure{"error": {Code: errorCode(err), Message: err.Error()}})
 	} else {
 		a.errOut.Tonef(console.Bad, "strand: %v", err)
 	}

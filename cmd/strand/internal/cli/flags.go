@@ -117,19 +117,21 @@ type pair struct{ name, value string }
 
 func parsePair(text string) (pair, error) {
 	name, value, ok := strings.Cut(text, "=")
-	if name = strings.TrimSpace(name); !ok || name == "" {
+	name = strings.TrimSpace(name)
+	if !ok || name == "" {
 		return pair{}, fmt.Errorf("%q is not NAME=VALUE", text)
 	}
-	return pair{name, value}, nil
+	return pair{name: name, value: value}, nil
 }
 
 func parseAll[T any](texts []string, parse func(string) (T, error)) ([]T, error) {
 	items := make([]T, len(texts))
 	for i, text := range texts {
-		var err error
-		if items[i], err = parse(text); err != nil {
+		item, err := parse(text)
+		if err != nil {
 			return nil, usageError{err}
 		}
+		items[i] = item
 	}
 	return items, nil
 }
@@ -138,8 +140,8 @@ func parseAll[T any](texts []string, parse func(string) (T, error)) ([]T, error)
 func splitList(text string) []string {
 	var items []string
 	for item := range strings.SplitSeq(text, ",") {
-		if item = strings.TrimSpace(item); item != "" {
-			items = append(items, item)
+		if trimmed := strings.TrimSpace(item); trimmed != "" {
+			items = append(items, trimmed)
 		}
 	}
 	return items

@@ -25,42 +25,56 @@ type hold struct {
 }
 
 func holdOf(cluster string, h capability.Hold) hold {
-	return hold{cluster, h.Name, h.Revision, h.Reason, h.Since.UTC()}
+	return hold{Cluster: cluster, Name: h.Name, Revision: h.Revision, Reason: h.Reason, Since: h.Since.UTC()}
 }
 
 func (a *app) holdVerbs() *cobra.Command {
 	return group("hold", "Cap a capability, to turn a feature off before a rollback",
 		&cobra.Command{
-			Use: "list", Short: "List the holds", Example: examples("hold list"), Args: takes(0, 0),
-			RunE: func(cmd *cobra.Command, _ []string) error { return a.administer(cmd.Context(), a.listHolds) },
+			Use:     "list",
+			Short:   "List the holds",
+			Example: examples("hold list"),
+			Args:    takes(0, 0),
+			RunE:    func(cmd *cobra.Command, _ []string) error { return a.administer(cmd.Context(), a.listHolds) },
 		},
-		a.withReason(func(reason *string) verb {
-			return verb{
-				use: "set NAME=REVISION", short: "Cap a capability at a revision, which may be 0",
-				long: `Cap a capability at a revision, which may be 0, whatever the instances advertise. To roll a build back
-safely: set a hold, let the work already sent end, and then roll back.`,
-				example: "hold set FAST_SCAN=0 --reason 'rolling 2.0 back'", args: takes(1, 1),
-				run: func(ctx context.Context, adm *admin.Admin, args []string) (string, error) {
-					limit, err := parsePair(args[0])
-					revision, countErr := parseCount(limit.value)
-					if err != nil || countErr != nil {
-						return "", usagef("%q is not NAME=REVISION", args[0])
-					}
-					if _, err := parseCapabilityName(limit.name); err != nil {
-						return "", usageError{err}
-					}
-					if err := adm.SetHold(ctx, limit.name, revision, *reason); err != nil {
-						return "", err
-					}
-					a.warnUnlessAdvertised(ctx, adm.Cluster(), limit.name)
-					return fmt.Sprintf("Holding %s at revision %d", limit.name, revision), nil
-				},
-			}
-		}),
+		a.setHold(),
 		a.verb(verb{
-			use: "release NAME", short: "End a hold", example: "hold release FAST_SCAN", args: takes(1, 1),
-			complete: heldNames, run: releaseHold,
-		}))
+			use:      "release NAME",
+			short:    "End a hold",
+			example:  "hold release FAST_SCAN",
+			args:     takes(1, 1),
+			complete: heldNames,
+			run:      releaseHold,
+		}),
+	)
+}
+
+func (a *app) setHold() *cobra.Command {
+	var reason string
+	return a.verb(verb{
+		use:   "set NAME=REVISION",
+		short: "Cap a capability at a revision, which may be 0",
+		long: `Cap a capability at a revision, which may be 0, whatever the instances advertise. To roll a build back
+safely: set a hold, let the work already sent end, and then roll back.`,
+		example: "hold set FAST_SCAN=0 --reason 'rolling 2.0 back'",
+		args:    takes(1, 1),
+		reason:  &reason,
+		run: func(ctx context.Context, adm *admin.Admin, args []string) (string, error) {
+			limit, pairErr := parsePair(args[0])
+			revision, countErr := parseCount(limit.value)
+			if pairErr != nil || countErr != nil {
+				return "", usagef("%q is not NAME=REVISION", args[0])
+			}
+			if _, err := parseCapabilityName(limit.name); err != nil {
+				return "", usageError{err}
+			}
+			if err := adm.SetHold(ctx, limit.name, revision, reason); err != nil {
+				return "", err
+			}
+			a.warnUnlessAdvertised(ctx, adm.Cluster(), limit.name)
+			return fmt.Sprintf("Holding %s at revision %d", limit.name, revision), nil
+		},
+	})
 }
 
 // warnUnlessAdvertised keeps a mistyped hold from passing for a closed gate before a rollback.

@@ -17,46 +17,114 @@ func (a *app) instanceVerbs() *cobra.Command {
 	return group("instance", "List, add, tag, disable, evacuate and drop instances",
 		a.listing("List the instances that have a config", "instance list", "instances", instances),
 		a.showing("show ID", "Show an instance's config", "instance show a_7001", instances, layout.InstanceConfigs),
-		a.editInstance(verb{use: "add ID", short: "Add an instance, whose host and port come from an id such as a_7001", example: "instance add a_7001 --tag ssd --domain zone=a"},
-			"Added", (*admin.Admin).AddInstance),
-		a.editInstance(verb{use: "set ID", short: "Change an instance's tags, address, domain or fields", example: "instance set a_7001 --tag ssd --untag hdd", complete: instances},
-			"Updated", (*admin.Admin).UpdateInstance),
-		a.withReason(func(reason *string) verb {
-			return verb{
-				use: "disable ID [RESOURCE PARTITION...]", short: "Hold an instance's replicas, or some of them, in their initial state",
-				example: "instance disable a_7001 --reason 'new disk'\ninstance disable a_7001 orders orders_0", args: instanceOrPartitions, complete: instances,
-				run: func(ctx context.Context, adm *admin.Admin, args []string) (string, error) {
-					if len(args) == 1 {
-						return "Disabled instance " + args[0], adm.DisableInstance(ctx, args[0], *reason)
-					}
-					return fmt.Sprintf("Disabled %s on %s", abridge(args[2:]), args[0]), adm.DisablePartitions(ctx, args[0], args[1], args[2:]...)
-				},
-			}
-		}),
-		a.verb(verb{
-			use: "enable ID [RESOURCE PARTITION...]", short: "Undo disable, evacuate or another operation",
-			example: "instance enable a_7001", args: instanceOrPartitions, complete: instances,
-			run: func(ctx context.Context, adm *admin.Admin, args []string) (string, error) {
-				if len(args) == 1 {
-					return "Enabled instance " + args[0], adm.EnableInstance(ctx, args[0])
-				}
-				return fmt.Sprintf("Enabled %s on %s", abridge(args[2:]), args[0]), adm.EnablePartitions(ctx, args[0], args[1], args[2:]...)
-			},
-		}),
-		a.withReason(func(reason *string) verb {
-			return verb{
-				use: "evacuate ID", short: "Move an instance's FULL_AUTO replicas away, while it goes on serving",
-				example: "instance evacuate a_7001", args: takes(1, 1), complete: instances,
-				run: func(ctx context.Context, adm *admin.Admin, args []string) (string, error) {
-					return "Evacuating instance " + args[0], adm.SetOperation(ctx, args[0], instanceconfig.Evacuate, *reason)
-				},
-			}
-		}),
+		a.addInstance(),
+		a.setInstance(),
+		a.disableInstance(),
+		a.enableInstance(),
+		a.evacuateInstance(),
 		a.instanceOperation(),
-		a.verb(verb{
-			use: "drop ID", short: "Delete an instance that is not live", example: "instance drop a_7001", args: takes(1, 1), complete: instances,
-			ask: askOf("drop instance %s"), run: onOne("Dropped instance %s", (*admin.Admin).DropInstance),
-		}))
+		a.dropInstance(),
+	)
+}
+
+func (a *app) addInstance() *cobra.Command {
+	var e instanceEdits
+	cmd := a.verb(verb{
+		use:     "add ID",
+		short:   "Add an instance, whose host and port come from an id such as a_7001",
+		example: "instance add a_7001 --tag ssd --domain zone=a",
+		args:    takes(1, 1),
+		run: func(ctx context.Context, adm *admin.Admin, args []string) (string, error) {
+			return "Added instance " + args[0], adm.AddInstance(ctx, args[0], e.edits()...)
+		},
+	})
+	e.flags(cmd)
+	return cmd
+}
+
+func (a *app) setInstance() *cobra.Command {
+	var e instanceEdits
+	cmd := a.verb(verb{
+		use:      "set ID",
+		short:    "Change an instance's tags, address, domain or fields",
+		example:  "instance set a_7001 --tag ssd --untag hdd",
+		args:     takes(1, 1),
+		complete: (*admin.Admin).Instances,
+		run: func(ctx context.Context, adm *admin.Admin, args []string) (string, error) {
+			return "Updated instance " + args[0], adm.UpdateInstance(ctx, args[0], e.edits()...)
+		},
+	})
+	e.flags(cmd)
+	cmd.Flags().Var(names(&e.untags, "TAG"), "untag", "a tag to remove; repeatable")
+	cmd.MarkFlagsOneRequired("host", "port", "domain", "tag", "untag", "field")
+	return cmd
+}
+
+func (a *app) disableInstance() *cobra.Command {
+	var reason string
+	return a.verb(verb{
+		use:      "disable ID [RESOURCE PARTITION...]",
+		short:    "Hold an instance's replicas, or some of them, in their initial state",
+		example:  "instance disable a_7001 --reason 'new disk'\ninstance disable a_7001 orders orders_0",
+		args:     instanceOrPartitions,
+		complete: (*admin.Admin).Instances,
+		reason:   &reason,
+		run: func(ctx context.Context, adm *admin.Admin, args []string) (string, error) {
+			id := args[0]
+			if len(args) == 1 {
+				return "Disabled instance " + id, adm.DisableInstance(ctx, id, reason)
+			}
+			resource, partitions := args[1], args[2:]
+			err := adm.DisablePartitions(ctx, id, resource, partitions...)
+			return fmt.Sprintf("Disabled %s on %s", abridge(partitions), id), err
+		},
+	})
+}
+
+func (a *app) enableInstance() *cobra.Command {
+	return a.verb(verb{
+		use:      "enable ID [RESOURCE PARTITION...]",
+		short:    "Undo disable, evacuate or another operation",
+		example:  "instance enable a_7001",
+		args:     instanceOrPartitions,
+		complete: (*admin.Admin).Instances,
+		run: func(ctx context.Context, adm *admin.Admin, args []string) (string, error) {
+			id := args[0]
+			if len(args) == 1 {
+				return "Enabled instance " + id, adm.EnableInstance(ctx, id)
+			}
+			resource, partitions := args[1], args[2:]
+			err := adm.EnablePartitions(ctx, id, resource, partitions...)
+			return fmt.Sprintf("Enabled %s on %s", abridge(partitions), id), err
+		},
+	})
+}
+
+func (a *app) evacuateInstance() *cobra.Command {
+	var reason string
+	return a.verb(verb{
+		use:      "evacuate ID",
+		short:    "Move an instance's FULL_AUTO replicas away, while it goes on serving",
+		example:  "instance evacuate a_7001",
+		args:     takes(1, 1),
+		complete: (*admin.Admin).Instances,
+		reason:   &reason,
+		run: func(ctx context.Context, adm *admin.Admin, args []string) (string, error) {
+			return "Evacuating instance " + args[0], adm.SetOperation(ctx, args[0], instanceconfig.Evacuate, reason)
+		},
+	})
+}
+
+func (a *app) dropInstance() *cobra.Command {
+	return a.verb(verb{
+		use:      "drop ID",
+		short:    "Delete an instance that is not live",
+		example:  "instance drop a_7001",
+		args:     takes(1, 1),
+		complete: (*admin.Admin).Instances,
+		ask:      askOf("drop instance %s"),
+		run:      onOne("Dropped instance %s", (*admin.Admin).DropInstance),
+	})
 }
 
 func instanceOrPartitions(cmd *cobra.Command, args []string) error {
@@ -69,7 +137,11 @@ func instanceOrPartitions(cmd *cobra.Command, args []string) error {
 // showing is a command that shows the named record of a directory.
 func (a *app) showing(use, short, example string, complete lister, dir helix.Path) *cobra.Command {
 	return &cobra.Command{
-		Use: use, Short: short, Example: examples(example), Args: takes(1, 1), ValidArgsFunction: a.completing(complete),
+		Use:               use,
+		Short:             short,
+		Example:           examples(example),
+		Args:              takes(1, 1),
+		ValidArgsFunction: a.completing(complete),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return a.showRecord(cmd.Context(), func(ctx context.Context, adm *admin.Admin) (*helix.Record, error) {
 				return adm.Cluster().Store().Get(ctx, dir.Child(args[0]))
@@ -86,22 +158,13 @@ type instanceEdits struct {
 	fields       []pair
 }
 
-func (a *app) editInstance(v verb, did string, apply func(*admin.Admin, context.Context, string, ...instanceconfig.Edit) error) *cobra.Command {
-	var e instanceEdits
-	v.args = takes(1, 1)
-	v.run = func(ctx context.Context, adm *admin.Admin, args []string) (string, error) {
-		return did + " instance " + args[0], apply(adm, ctx, args[0], e.edits()...)
-	}
-	cmd := a.verb(v)
+func (e *instanceEdits) flags(cmd *cobra.Command) {
 	e.address.flags(cmd, "")
-	cmd.Flags().StringVar(&e.domain, "domain", "", "its `PLACE` in the topology, such as zone=a,host=h1")
-	cmd.Flags().Var(names(&e.tags, "TAG"), "tag", "a tag to add; repeatable")
-	cmd.Flags().Var(repeated(&e.fields, "NAME=VALUE", parsePair), "field", "a simple field to set, or with no value to remove; repeatable")
-	if cmd.Name() == "set" {
-		cmd.Flags().Var(names(&e.untags, "TAG"), "untag", "a tag to remove; repeatable")
-		cmd.MarkFlagsOneRequired("host", "port", "domain", "tag", "untag", "field")
-	}
-	return cmd
+	flags := cmd.Flags()
+	flags.StringVar(&e.domain, "domain", "", "its `PLACE` in the topology, such as zone=a,host=h1")
+	flags.Var(names(&e.tags, "TAG"), "tag", "a tag to add; repeatable")
+	flags.Var(repeated(&e.fields, "NAME=VALUE", parsePair), "field",
+		"a simple field to set, or with no value to remove; repeatable")
 }
 
 func (e *instanceEdits) edits() []instanceconfig.Edit {
@@ -125,21 +188,34 @@ func (e *instanceEdits) edits() []instanceconfig.Edit {
 	return edits
 }
 
+var parseOperation = oneOf(
+	instanceconfig.Enable,
+	instanceconfig.Disable,
+	instanceconfig.Evacuate,
+	instanceconfig.SwapIn,
+	instanceconfig.Unknown,
+)
+
 func (a *app) instanceOperation() *cobra.Command {
+	var reason string
 	source := instanceconfig.ByUser
-	cmd := a.withReason(func(reason *string) verb {
-		return verb{
-			use: "operation ID OPERATION", short: "Set an instance's operation: ENABLE, DISABLE, EVACUATE, SWAP_IN or UNKNOWN",
-			example: "instance operation a_7001 ENABLE --source ADMIN", args: takes(2, 2), complete: (*admin.Admin).Instances,
-			run: func(ctx context.Context, adm *admin.Admin, args []string) (string, error) {
-				op, err := oneOf(instanceconfig.Enable, instanceconfig.Disable, instanceconfig.Evacuate, instanceconfig.SwapIn, instanceconfig.Unknown)(args[1])
-				if err != nil {
-					return "", usageError{err}
-				}
-				return fmt.Sprintf("Set operation %s on instance %s", op, args[0]), adm.UpdateInstance(ctx, args[0], instanceconfig.SetOperation(op, source, *reason))
-			},
-		}
+	cmd := a.verb(verb{
+		use:      "operation ID OPERATION",
+		short:    "Set an instance's operation: ENABLE, DISABLE, EVACUATE, SWAP_IN or UNKNOWN",
+		example:  "instance operation a_7001 ENABLE --source ADMIN",
+		args:     takes(2, 2),
+		complete: (*admin.Admin).Instances,
+		reason:   &reason,
+		run: func(ctx context.Context, adm *admin.Admin, args []string) (string, error) {
+			op, err := parseOperation(args[1])
+			if err != nil {
+				return "", usageError{err}
+			}
+			err = adm.UpdateInstance(ctx, args[0], instanceconfig.SetOperation(op, source, reason))
+			return fmt.Sprintf("Set operation %s on instance %s", op, args[0]), err
+		},
 	})
-	choice(cmd, &source, "source", "who asks, ADMIN overruling the others", instanceconfig.ByUser, instanceconfig.ByAutomation, instanceconfig.ByAdmin)
+	choice(cmd, &source, "source", "who asks, ADMIN overruling the others",
+		instanceconfig.ByUser, instanceconfig.ByAutomation, instanceconfig.ByAdmin)
 	return cmd
 }

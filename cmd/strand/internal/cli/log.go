@@ -18,5 +18,6 @@ func newLogger(level string) (*zap.Logger, error) {
 		return nil, usagef("--log-level: %w", err)
 	}
 	encoder := zapcore.NewConsoleEncoder(zap.NewDevelopmentEncoderConfig())
-	return zap.New(zapcore.NewCore(encoder, zapcore.Lock(zapcore.AddSync(console.EscapeJSON(os.Stderr))), least)), nil
+	output := zapcore.Lock(zapcore.AddSync(console.EscapeJSON(os.Stderr)))
+	return zap.New(zapcore.NewCore(encoder, output, least)), nil
 }

@@ -15,11 +15,30 @@ import (
 
 func (a *app) modelVerbs() *cobra.Command {
 	models := (*admin.Admin).StateModels
-	add := a.verb(verb{
-		use: "add NAME|FILE", short: "Store a built-in or Pinot state model, or the definition in a file",
+	return group("model", "List, add and drop state models",
+		a.listing("List the stored state models", "model list", "models", models),
+		a.showing("show NAME", "Show a state model's definition", "model show MasterSlave", models, layout.StateModels),
+		a.addModel(),
+		a.verb(verb{
+			use:      "drop NAME",
+			short:    "Delete a state model that nothing uses",
+			example:  "model drop LeaderStandby",
+			args:     takes(1, 1),
+			complete: models,
+			ask:      askOf("drop state model %s"),
+			run:      onOne("Dropped state model %s", (*admin.Admin).DropStateModel),
+		}),
+	)
+}
+
+func (a *app) addModel() *cobra.Command {
+	cmd := a.verb(verb{
+		use:   "add NAME|FILE",
+		short: "Store a built-in or Pinot state model, or the definition in a file",
 		long: `Store a state model: by name one of Helix's built-in ones or Pinot's two, or else the definition in a
 file, as Helix stores it and "strand model show --json" prints it.`,
-		example: "model add SegmentOnlineOfflineStateModel\nmodel add mine.json", args: takes(1, 1),
+		example: "model add SegmentOnlineOfflineStateModel\nmodel add mine.json",
+		args:    takes(1, 1),
 		run: func(ctx context.Context, adm *admin.Admin, args []string) (string, error) {
 			model, err := loadModel(args[0])
 			if err != nil {
@@ -28,15 +47,8 @@ file, as Helix stores it and "strand model show --json" prints it.`,
 			return "Added state model " + model.Name(), adm.AddStateModel(ctx, model)
 		},
 	})
-	add.ValidArgsFunction = cobra.FixedCompletions(nil, cobra.ShellCompDirectiveDefault)
-	return group("model", "List, add and drop state models",
-		a.listing("List the stored state models", "model list", "models", models),
-		a.showing("show NAME", "Show a state model's definition", "model show MasterSlave", models, layout.StateModels),
-		add,
-		a.verb(verb{
-			use: "drop NAME", short: "Delete a state model that nothing uses", example: "model drop LeaderStandby", args: takes(1, 1), complete: models,
-			ask: askOf("drop state model %s"), run: onOne("Dropped state model %s", (*admin.Admin).DropStateModel),
-		}))
+	cmd.ValidArgsFunction = cobra.FixedCompletions(nil, cobra.ShellCompDirectiveDefault) // The shell offers files.
+	return cmd
 }
 
 func loadModel(nameOrFile string) (*helix.StateModel, error) {

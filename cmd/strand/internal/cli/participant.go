@@ -16,6 +16,7 @@ import (
 	"github.com/strand/strand/capability"
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/instanceconfig"
+	"github.com/strand/strand/internal/helix/rules/field"
 	"github.com/strand/strand/participant"
 	"github.com/strand/strand/pinot"
 )
@@ -44,11 +45,15 @@ To rehearse an upgrade, stop it and start it again with another --build-version 
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&s.id, "instance", "", "the instance's `ID`, conventionally HOST_PORT")
-	flags.Var(names(&s.models, "NAME"), "model", "a state model to handle; repeatable (default: all but the Task framework's)")
+	flags.Var(names(&s.models, "NAME"), "model",
+		"a state model to handle; repeatable (default: all but the Task framework's)")
 	flags.Var(names(&s.tags, "TAG"), "tag", "a tag for an instance that has none yet; repeatable")
-	flags.Var(list(&s.capabilities, "NAME=REVISION", capability.Parse), "capability", "a capability to advertise; repeatable")
-	flags.StringVar(&s.buildVersion, "build-version", "", "the `VERSION` to stamp the instance with (default: strand's own)")
-	flags.Var(names(&s.fail, "NAME"), "fail", "fail the first transition of this partition or resource, to leave a replica in ERROR; repeatable")
+	flags.Var(list(&s.capabilities, "NAME=REVISION", capability.Parse), "capability",
+		"a capability to advertise; repeatable")
+	flags.StringVar(&s.buildVersion, "build-version", "",
+		"the `VERSION` to stamp the instance with (default: strand's own)")
+	flags.Var(names(&s.fail, "NAME"), "fail",
+		"fail the first transition of this partition or resource, to leave a replica in ERROR; repeatable")
 	s.address.flags(cmd, " (default: from the id)")
 	_ = cmd.MarkFlagRequired("instance")
 	_ = cmd.RegisterFlagCompletionFunc("model", a.completing((*admin.Admin).StateModels))
@@ -70,7 +75,8 @@ func (a *app) runStandIn(ctx context.Context, s *standIn) error {
 		for _, model := range models {
 			opts = append(opts, participant.WithModel(model, handler))
 		}
-		if p, err = participant.New(cluster, s.id, opts...); err != nil {
+		p, err = participant.New(cluster, s.id, opts...)
+		if err != nil {
 			return usageError{err}
 		}
 		return cluster.Client().Close() // The participant has a session of its own.
@@ -102,16 +108,24 @@ func (s *standIn) options() ([]participant.Option, error) {
 	if err != nil {
 		return nil, err
 	}
-	fromID := instanceconfig.Parse(instanceconfig.New(s.id))
-	port, _ := parsePort(fromID.Port())
-	edits := s.address.edits()
-	if port = cmp.Or(s.address.port, port); port != 0 {
-		edits = []instanceconfig.Edit{instanceconfig.Address(cmp.Or(s.address.host, fromID.Host()), port)}
-	}
+	edits := s.addressEdits()
 	if len(s.tags) > 0 {
 		edits = append(edits, instanceconfig.SeedTags(s.tags...))
 	}
 	return []participant.Option{participant.WithCapabilities(registry), participant.WithConfig(edits...)}, nil
+}
+
+// addressEdits takes from the id what the flags leave out. With no port from either,
+// it sets only what the flags give.
+func (s *standIn) addressEdits() []instanceconfig.Edit {
+	fromID := instanceconfig.Parse(instanceconfig.New(s.id))
+	portOfID, _ := parsePort(fromID.Port()) // It is 0 for an id without one.
+	host := cmp.Or(s.address.host, fromID.Host())
+	port := cmp.Or(s.address.port, portOfID)
+	if port == 0 {
+		return s.address.edits()
+	}
+	return []instanceconfig.Edit{instanceconfig.Address(host, port)}
 }
 
 func (s *standIn) handler(log *zap.Logger) participant.Handler {
@@ -121,11 +135,17 @@ func (s *standIn) handler(log *zap.Logger) participant.Handler {
 	}
 	return func(_ context.Context, t participant.Transition) error {
 		for _, name := range []string{t.Partition, t.Resource} {
-			if _, fail := toFail.LoadAndDelete(name); fail {
+			_, fail := toFail.LoadAndDelete(name)
+			if fail {
 				return errors.New("failed as --fail asked")
 			}
 		}
-		log.Info("transition", zap.String("resource", t.Resource), zap.String("partition", t.Partition), zap.String("from", t.From), zap.String("to", t.To))
+		log.Info("transition",
+			zap.String("resource", t.Resource),
+			zap.String("partition", t.Partition),
+			zap.String("from", t.From),
+			zap.String("to", t.To),
+		)
 		return nil
 	}
 }
@@ -152,11 +172,13 @@ func settleModels(ctx context.Context, adm *admin.Admin, named []string) ([]stri
 	known := knownModels()
 	all := sortedSet(append(sortedKeys(known), stored...))
 	if len(named) == 0 {
-		return slices.DeleteFunc(all, func(name string) bool { return name == "Task" || name == "SchedulerTaskQueue" }), nil
+		ofTaskFramework := func(name string) bool { return name == "Task" || name == "SchedulerTaskQueue" }
+		return slices.DeleteFunc(all, ofTaskFramework), nil
 	}
 	for _, name := range named {
 		if !slices.Contains(all, name) {
-			return nil, fmt.Errorf("%w: cluster %s has no state model %q; choose from %s", helix.ErrInvalid, adm.Cluster().Name(), name, listOr(all, ""))
+			return nil, fmt.Errorf("%w: cluster %s has no state model %q; choose from %s",
+				helix.ErrInvalid, adm.Cluster().Name(), name, listOr(all, ""))
 		}
 	}
 	for _, name := range named {
@@ -183,10 +205,10 @@ func (ad *address) flags(cmd *cobra.Command, fallback string) {
 
 func (ad *address) edits() (edits []instanceconfig.Edit) {
 	if ad.host != "" {
-		edits = append(edits, instanceconfig.Field("HELIX_HOST", ad.host))
+		edits = append(edits, instanceconfig.Field(field.Host, ad.host))
 	}
 	if ad.port != 0 {
-		edits = append(edits, instanceconfig.Field("HELIX_PORT", strconv.Itoa(ad.port)))
+		edits = append(edits, instanceconfig.Field(field.Port, strconv.Itoa(ad.port)))
 	}
 	return edits
 }

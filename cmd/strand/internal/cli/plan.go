@@ -76,7 +76,14 @@ func answerOf(plan *routing.Plan) planAnswer {
 	answer := planAnswer{Pruned: plan.Pruned, Partial: plan.Partial()}
 	for t := range plan.Targets.All() {
 		answer.Targets = append(answer.Targets, target{
-			t.Cluster, t.Instance, t.Host, t.Port, t.Table, t.Segments.Names(), t.Optional.Names(), t.TimeBound,
+			Cluster:   t.Cluster,
+			Instance:  t.Instance,
+			Host:      t.Host,
+			Port:      t.Port,
+			Table:     t.Table,
+			Segments:  t.Segments.Names(),
+			Optional:  t.Optional.Names(),
+			TimeBound: t.TimeBound,
 		})
 	}
 	for _, s := range plan.Unavailable {
@@ -95,7 +102,13 @@ func answerOf(plan *routing.Plan) planAnswer {
 func fatesOf(segments []routing.SegmentFate) []segmentFate {
 	fates := make([]segmentFate, len(segments))
 	for i, s := range segments {
-		fates[i] = segmentFate{segmentName(s.SegmentName), s.Fate, s.Instance, s.Reason, s.PassedOver}
+		fates[i] = segmentFate{
+			segmentName: segmentName(s.SegmentName),
+			Fate:        s.Fate,
+			Instance:    s.Instance,
+			Reason:      s.Reason,
+			PassedOver:  s.PassedOver,
+		}
 	}
 	return fates
 }
@@ -103,14 +116,16 @@ func fatesOf(segments []routing.SegmentFate) []segmentFate {
 func targetTable(targets []target) *console.Table {
 	table := console.NewTable("CLUSTER", "INSTANCE", "ADDRESS", "TABLE", "TIME BOUND", "SEGMENTS")
 	for _, t := range targets {
-		bound, segments := "-", abridge(t.Segments)
+		bound := "-"
 		if t.TimeBound != nil {
 			bound = t.TimeBound.Column + " " + t.TimeBound.Op + " " + t.TimeBound.Value
 		}
+		segments := abridge(t.Segments)
 		if len(t.Optional) > 0 {
 			segments += "; optional: " + abridge(t.Optional)
 		}
-		table.Add(console.Plain, t.Cluster, t.Instance, net.JoinHostPort(t.Host, strconv.Itoa(t.Port)), t.Table, bound, segments)
+		address := net.JoinHostPort(t.Host, strconv.Itoa(t.Port))
+		table.Add(console.Plain, t.Cluster, t.Instance, address, t.Table, bound, segments)
 	}
 	return table
 }
@@ -118,7 +133,8 @@ func targetTable(targets []target) *console.Table {
 func fateTable(fates []segmentFate) *console.Table {
 	table := console.NewTable("CLUSTER", "TABLE", "SEGMENT", "FATE", "INSTANCE", "WHY")
 	for _, f := range fates {
-		table.Add(toneIf(f.Fate == routing.FateUnavailable, console.Bad), f.Cluster, f.Table, f.Segment, string(f.Fate), cmp.Or(f.Instance, "-"), f.Reason)
+		tone := toneIf(f.Fate == routing.FateUnavailable, console.Bad)
+		table.Add(tone, f.Cluster, f.Table, f.Segment, string(f.Fate), cmp.Or(f.Instance, "-"), f.Reason)
 		for _, p := range f.PassedOver {
 			table.Add(console.Plain, "", "", "", "passed over", p.Instance, p.Reason)
 		}
@@ -132,7 +148,8 @@ func (a *app) printCoverage(answer planAnswer) {
 		routed += len(t.Segments)
 	}
 	a.out.Blank()
-	a.out.Linef("%s routed, %d pruned, %d unavailable.", count(routed, "segment"), answer.Pruned, len(answer.Unavailable))
+	a.out.Linef("%s routed, %d pruned, %d unavailable.",
+		count(routed, "segment"), answer.Pruned, len(answer.Unavailable))
 	for _, s := range answer.Unavailable {
 		a.out.Tonef(console.Bad, "Partial: segment %s of %s in %s is unavailable.", s.Segment, s.Table, s.Cluster)
 	}
@@ -142,7 +159,7 @@ func (a *app) printCoverage(answer planAnswer) {
 	for _, c := range answer.Clusters {
 		if c.ReplacedBy != "" {
 			a.out.Tonef(console.Warning, "Cluster %s answers for %s.", c.ReplacedBy, c.Name)
-		} else if c.Status == routing.StatusUnavailable {
+		} else if c.unavailable() {
 			a.out.Tonef(console.Bad, "Partial: cluster %s is unavailable.", c.Name)
 		}
 	}

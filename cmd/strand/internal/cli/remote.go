@@ -28,12 +28,18 @@ type storedRemote struct {
 func (a *app) remoteVerbs() *cobra.Command {
 	return group("remote", "List, add and remove the secondary clusters stored in the primary",
 		&cobra.Command{
-			Use: "list", Short: "List the stored secondaries", Example: examples("remote list"), Args: takes(0, 0),
-			RunE: func(cmd *cobra.Command, _ []string) error { return a.within(cmd.Context(), a.listRemotes) },
+			Use:     "list",
+			Short:   "List the stored secondaries",
+			Example: examples("remote list"),
+			Args:    takes(0, 0),
+			RunE:    func(cmd *cobra.Command, _ []string) error { return a.within(cmd.Context(), a.listRemotes) },
 		},
 		a.addRemote(),
 		a.verb(verb{
-			use: "remove ALIAS", short: "Stop federating with a secondary, whose data stays", example: "remote remove west", args: takes(1, 1),
+			use:     "remove ALIAS",
+			short:   "Stop federating with a secondary, whose data stays",
+			example: "remote remove west",
+			args:    takes(1, 1),
 			run: func(ctx context.Context, adm *admin.Admin, args []string) (string, error) {
 				return "Removed secondary " + args[0], federation.RemoveRemote(ctx, adm.Cluster(), args[0])
 			},
@@ -43,16 +49,21 @@ func (a *app) remoteVerbs() *cobra.Command {
 func (a *app) addRemote() *cobra.Command {
 	var settings federation.Remote
 	cmd := a.verb(verb{
-		use: "add ALIAS=CLUSTER@CONNECT", short: "Store a secondary, in place of any with its alias",
+		use:   "add ALIAS=CLUSTER@CONNECT",
+		short: "Store a secondary, in place of any with its alias",
 		long: `Store a secondary in the primary, in place of any with its alias. Running brokers pick it up.
 The entry holds no secret: this command takes a secondary's USER:PASSWORD from STRAND_AUTH_<ALIAS>.`,
-		example: "remote add west=Pinot@zk1:2181,zk2:2181/prod\nremote add standby=Pinot@zk9:2181 --copy-of west --preference 1", args: takes(1, 1),
+		example: "remote add west=Pinot@zk1:2181,zk2:2181/prod\n" +
+			"remote add standby=Pinot@zk9:2181 --copy-of west --preference 1",
+		args: takes(1, 1),
 		run: func(ctx context.Context, adm *admin.Admin, args []string) (string, error) {
 			r, err := federation.ParseRemote(args[0])
 			if err != nil {
 				return "", usageError{err}
 			}
-			settings.Alias, settings.Cluster, settings.Connect = r.Alias, r.Cluster, r.Connect
+			settings.Alias = r.Alias
+			settings.Cluster = r.Cluster
+			settings.Connect = r.Connect
 			if err := federation.AddRemote(ctx, adm.Cluster(), settings); err != nil {
 				return "", err
 			}
@@ -61,8 +72,10 @@ The entry holds no secret: this command takes a secondary's USER:PASSWORD from S
 		},
 	})
 	flags := cmd.Flags()
-	flags.BoolVar(&settings.Required, "required", false, "fail queries that it is missing from, rather than answer partially")
-	flags.StringVar(&settings.CopyOf, "copy-of", "", "the `CLUSTER` that has the same data, so that a query asks only one of them")
+	flags.BoolVar(&settings.Required, "required", false,
+		"fail queries that it is missing from, rather than answer partially")
+	flags.StringVar(&settings.CopyOf, "copy-of", "",
+		"the `CLUSTER` that has the same data, so that a query asks only one of them")
 	flags.IntVar(&settings.Preference, "preference", 0, "its rank `N` among copies, lowest first")
 	flags.DurationVar(&settings.Timeout, "query-timeout", 0, "the `DURATION` that its servers get to answer a query")
 	return cmd
@@ -75,8 +88,10 @@ func (a *app) checkOriginal(ctx context.Context, primary *helix.Cluster, added f
 		return
 	}
 	stored, err := federation.Remotes(ctx, primary)
-	if err == nil && !slices.ContainsFunc(stored, func(r federation.Remote) bool { return r.Alias == added.CopyOf }) {
-		a.errOut.Linef("warning: no stored cluster is called %s. Unless brokers know one, the rows of %s may count twice.", added.CopyOf, added.Alias)
+	isOriginal := func(r federation.Remote) bool { return r.Alias == added.CopyOf }
+	if err == nil && !slices.ContainsFunc(stored, isOriginal) {
+		a.errOut.Linef("warning: no stored cluster is called %s. "+
+			"Unless brokers know one, the rows of %s may count twice.", added.CopyOf, added.Alias)
 	}
 }
 
@@ -89,12 +104,21 @@ func (a *app) listRemotes(ctx context.Context, primary *helix.Cluster) error {
 	var remotes []storedRemote
 	table := console.NewTable("ALIAS", "CLUSTER", "CONNECT", "REQUIRED", "COPY OF", "PREFERENCE", "QUERY TIMEOUT")
 	for _, r := range found {
-		remotes = append(remotes, storedRemote{r.Alias, r.Cluster, r.Connect, r.Required, r.CopyOf, r.Preference, r.Timeout.Seconds()})
+		remotes = append(remotes, storedRemote{
+			Alias:      r.Alias,
+			Cluster:    r.Cluster,
+			Connect:    r.Connect,
+			Required:   r.Required,
+			CopyOf:     r.CopyOf,
+			Preference: r.Preference,
+			Timeout:    r.Timeout.Seconds(),
+		})
 		timeout := "-"
 		if r.Timeout > 0 {
 			timeout = r.Timeout.String()
 		}
-		table.Add(console.Plain, r.Alias, r.Cluster, r.Connect, yesNo(r.Required), cmp.Or(r.CopyOf, "-"), strconv.Itoa(r.Preference), timeout)
+		table.Add(console.Plain, r.Alias, r.Cluster, r.Connect,
+			yesNo(r.Required), cmp.Or(r.CopyOf, "-"), strconv.Itoa(r.Preference), timeout)
 	}
 	a.print(map[string][]storedRemote{"remotes": remotes}, func() { a.out.Table(table, "No secondaries are stored.") })
 	if partial {

@@ -66,7 +66,8 @@ func (m replicaMap) table() *console.Table {
 		for _, partition := range sortedKeys(m[resource]) {
 			states := m[resource][partition]
 			for _, state := range sortedKeys(states) {
-				table.Add(toneIf(state == helix.Error, console.Bad), resource, partition, state, strings.Join(states[state], ", "))
+				tone := toneIf(state == helix.Error, console.Bad)
+				table.Add(tone, resource, partition, state, strings.Join(states[state], ", "))
 			}
 		}
 	}

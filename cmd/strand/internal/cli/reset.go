@@ -27,14 +27,16 @@ func (a *app) reset() *cobra.Command {
 		Example:           examples("reset orders\nreset orders orders_0 --instance a_7001\nreset --all"),
 		ValidArgsFunction: a.completing((*admin.Admin).Resources),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if len(args) == 0 {
-				if instance == "" && !all {
-					return usagef("name a resource or an --instance, or pass --all")
-				}
-				args = []string{""}
+			if len(args) == 0 && instance == "" && !all {
+				return usagef("name a resource or an --instance, or pass --all")
+			}
+			var resource string // Empty stands for every resource.
+			var partitions []string
+			if len(args) > 0 {
+				resource, partitions = args[0], args[1:]
 			}
 			return a.administer(cmd.Context(), func(ctx context.Context, adm *admin.Admin) error {
-				sent, err := adm.Reset(ctx, args[0], instance, args[1:]...)
+				sent, err := adm.Reset(ctx, resource, instance, partitions...)
 				if err == nil {
 					a.printReset(sent)
 				}

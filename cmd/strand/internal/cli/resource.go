@@ -18,32 +18,54 @@ func (a *app) resourceVerbs() *cobra.Command {
 	resources := (*admin.Admin).Resources
 	return group("resource", "List, add, change, rebalance and drop resources",
 		a.listing("List the resources", "resource list", "resources", resources),
-		&cobra.Command{
-			Use: "show NAME", Short: "Show a resource's ideal state", Example: examples("resource show orders"),
-			Args: takes(1, 1), ValidArgsFunction: a.completing(resources),
-			RunE: func(cmd *cobra.Command, args []string) error {
-				return a.showRecord(cmd.Context(), func(ctx context.Context, adm *admin.Admin) (*helix.Record, error) {
-					ideal, err := adm.IdealState(ctx, args[0])
-					if err != nil {
-						return nil, err
-					}
-					return ideal.Record(), nil
-				})
-			},
-		},
-		a.addResource(), a.setResource(), a.rebalance(),
+		a.showResource(),
+		a.addResource(),
+		a.setResource(),
+		a.rebalance(),
 		a.verb(verb{
-			use: "disable NAME", short: "Hold all of a resource's replicas in their initial state", example: "resource disable orders", args: takes(1, 1), complete: resources,
-			run: onOne("Disabled resource %s", (*admin.Admin).DisableResource),
+			use:      "disable NAME",
+			short:    "Hold all of a resource's replicas in their initial state",
+			example:  "resource disable orders",
+			args:     takes(1, 1),
+			complete: resources,
+			run:      onOne("Disabled resource %s", (*admin.Admin).DisableResource),
 		}),
 		a.verb(verb{
-			use: "enable NAME", short: "Undo disable", example: "resource enable orders", args: takes(1, 1), complete: resources,
-			run: onOne("Enabled resource %s", (*admin.Admin).EnableResource),
+			use:      "enable NAME",
+			short:    "Undo disable",
+			example:  "resource enable orders",
+			args:     takes(1, 1),
+			complete: resources,
+			run:      onOne("Enabled resource %s", (*admin.Admin).EnableResource),
 		}),
 		a.verb(verb{
-			use: "drop NAME", short: "Delete a resource, and with it all its replicas", example: "resource drop orders", args: takes(1, 1), complete: resources,
-			ask: askOf("drop resource %s and all its replicas"), run: onOne("Dropped resource %s", (*admin.Admin).DropResource),
+			use:      "drop NAME",
+			short:    "Delete a resource, and with it all its replicas",
+			example:  "resource drop orders",
+			args:     takes(1, 1),
+			complete: resources,
+			ask:      askOf("drop resource %s and all its replicas"),
+			run:      onOne("Dropped resource %s", (*admin.Admin).DropResource),
 		}))
+}
+
+func (a *app) showResource() *cobra.Command {
+	return &cobra.Command{
+		Use:               "show NAME",
+		Short:             "Show a resource's ideal state",
+		Example:           examples("resource show orders"),
+		Args:              takes(1, 1),
+		ValidArgsFunction: a.completing((*admin.Admin).Resources),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return a.showRecord(cmd.Context(), func(ctx context.Context, adm *admin.Admin) (*helix.Record, error) {
+				ideal, err := adm.IdealState(ctx, args[0])
+				if err != nil {
+					return nil, err
+				}
+				return ideal.Record(), nil
+			})
+		},
+	}
 }
 
 func (a *app) addResource() *cobra.Command {
@@ -53,18 +75,23 @@ func (a *app) addResource() *cobra.Command {
 		mode  = helix.FullAuto
 	)
 	cmd := a.verb(verb{
-		use: "add NAME", short: "Add a resource",
+		use:   "add NAME",
+		short: "Add a resource",
 		long: `Add a resource. In FULL_AUTO mode the controller places its replicas; in SEMI_AUTO preference lists do,
 which are spread over the present instances unless --prefer gives them; in CUSTOMIZED --place does.`,
-		example: "resource add orders --partitions 6 --replicas 2\nresource add locks --model LeaderStandby --mode SEMI_AUTO --prefer locks_0=a_7001,b_7001",
-		args:    takes(1, 1),
+		example: "resource add orders --partitions 6 --replicas 2\n" +
+			"resource add locks --model LeaderStandby --mode SEMI_AUTO --prefer locks_0=a_7001,b_7001",
+		args: takes(1, 1),
 		run: func(ctx context.Context, adm *admin.Admin, args []string) (string, error) {
-			return fmt.Sprintf("Added resource %s (%s, %s)", args[0], model, mode), adm.AddResource(ctx, args[0], model, mode, opts...)
+			err := adm.AddResource(ctx, args[0], model, mode, opts...)
+			return fmt.Sprintf("Added resource %s (%s, %s)", args[0], model, mode), err
 		},
 	})
 	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
-		// Helix would take the resource, and silently place nothing.
-		if given := cmd.Flags().Changed; mode != helix.Customized && !given("prefer") && (!given("partitions") || !given("replicas")) {
+		given := cmd.Flags().Changed
+		placedByHand := mode == helix.Customized || given("prefer")
+		sized := given("partitions") && given("replicas")
+		if !placedByHand && !sized { // Helix would take the resource, and silently place nothing.
 			return usagef("a %s resource needs --partitions and --replicas", mode)
 		}
 		return nil
@@ -82,8 +109,11 @@ func (a *app) setResource() *cobra.Command {
 		dropped []string
 	)
 	cmd := a.verb(verb{
-		use: "set NAME", short: "Change a resource", example: "resource set orders --replicas 3 --min-active 2",
-		args: takes(1, 1), complete: (*admin.Admin).Resources,
+		use:      "set NAME",
+		short:    "Change a resource",
+		example:  "resource set orders --replicas 3 --min-active 2",
+		args:     takes(1, 1),
+		complete: (*admin.Admin).Resources,
 		ask: func(args []string) string {
 			if len(dropped) == 0 {
 				return ""
@@ -107,26 +137,38 @@ func (a *app) setResource() *cobra.Command {
 
 // resourceFlags adds the flags of add and set, each of which is one option.
 func resourceFlags(cmd *cobra.Command, opts *[]admin.ResourceOption) {
-	flags := cmd.Flags()
-	flags.Var(option(opts, "N", parseCount, admin.WithPartitions), "partitions", "the number of partitions, which can only grow")
-	flags.Var(option(opts, "N", parseCount, admin.WithReplicas), "replicas", "the number of replicas of each partition")
-	flags.Var(option(opts, "N", parseCount, admin.WithMinActiveReplicas), "min-active", "how many of those must stay up, which can-stop guards")
-	flags.Var(option(opts, "TAG", verbatim, admin.WithGroupTag), "group-tag", "use only the instances with this tag")
-	flags.Var(option(opts, "DURATION", time.ParseDuration, admin.WithRebalanceDelay), "delay", "how long a lost instance keeps its place")
-	flags.Var(option(opts, "BOOL", strconv.ParseBool, admin.WithWarmUp), "warm-up", "warm a replica up before promoting it: true or false")
-	flags.Lookup("warm-up").NoOptDefVal = "true"
-	flags.Var(option(opts, "NAME=VALUE", parsePair, func(p pair) admin.ResourceOption { return admin.WithResourceField(p.name, p.value) }),
-		"field", "a simple field of the ideal state to set, or with no value to remove; repeatable")
-	flags.Var(option(opts, "PARTITION=A,B", parsePair, func(p pair) admin.ResourceOption { return admin.WithPreference(p.name, splitList(p.value)...) }),
-		"prefer", "a SEMI_AUTO partition's instances, best first; repeatable")
-	flags.Var(repeated(opts, "PARTITION=A:STATE,B:STATE", parsePlacement), "place", "a CUSTOMIZED partition's replicas; repeatable")
-
+	withField := func(p pair) admin.ResourceOption { return admin.WithResourceField(p.name, p.value) }
+	withPreference := func(p pair) admin.ResourceOption { return admin.WithPreference(p.name, splitList(p.value)...) }
+	// Each such option replaces the list, so it repeats what the earlier flags gave.
 	var required []capability.Capability
-	flags.Var(repeated(opts, "NAME=REVISION", func(text string) (admin.ResourceOption, error) {
+	parseRequired := func(text string) (admin.ResourceOption, error) {
 		needs, err := parseAll(splitList(text), capability.Parse)
 		required = append(required, needs...)
 		return admin.WithRequiredCapabilities(required...), err
-	}), "require", `give new replicas only to instances with this capability; repeatable; "" for none`)
+	}
+
+	flags := cmd.Flags()
+	flags.Var(option(opts, "N", parseCount, admin.WithPartitions), "partitions",
+		"the number of partitions, which can only grow")
+	flags.Var(option(opts, "N", parseCount, admin.WithReplicas), "replicas",
+		"the number of replicas of each partition")
+	flags.Var(option(opts, "N", parseCount, admin.WithMinActiveReplicas), "min-active",
+		"how many of those must stay up, which can-stop guards")
+	flags.Var(option(opts, "TAG", verbatim, admin.WithGroupTag), "group-tag",
+		"use only the instances with this tag")
+	flags.Var(option(opts, "DURATION", time.ParseDuration, admin.WithRebalanceDelay), "delay",
+		"how long a lost instance keeps its place")
+	flags.Var(option(opts, "BOOL", strconv.ParseBool, admin.WithWarmUp), "warm-up",
+		"warm a replica up before promoting it: true or false")
+	flags.Lookup("warm-up").NoOptDefVal = "true"
+	flags.Var(option(opts, "NAME=VALUE", parsePair, withField), "field",
+		"a simple field of the ideal state to set, or with no value to remove; repeatable")
+	flags.Var(option(opts, "PARTITION=A,B", parsePair, withPreference), "prefer",
+		"a SEMI_AUTO partition's instances, best first; repeatable")
+	flags.Var(repeated(opts, "PARTITION=A:STATE,B:STATE", parsePlacement), "place",
+		"a CUSTOMIZED partition's replicas; repeatable")
+	flags.Var(repeated(opts, "NAME=REVISION", parseRequired), "require",
+		`give new replicas only to instances with this capability; repeatable; "" for none`)
 }
 
 func parsePlacement(text string) (admin.ResourceOption, error) {
@@ -148,15 +190,19 @@ func parsePlacement(text string) (admin.ResourceOption, error) {
 func (a *app) rebalance() *cobra.Command {
 	var replicas int
 	cmd := a.verb(verb{
-		use: "rebalance NAME", short: "Spread a SEMI_AUTO resource over the present instances",
+		use:   "rebalance NAME",
+		short: "Spread a SEMI_AUTO resource over the present instances",
 		long: `Spread a SEMI_AUTO resource evenly over the assignable instances, moving as little as that allows.
 The controller drops a replica as soon as it leaves its list. FULL_AUTO resources rebalance by themselves.`,
-		example: "resource rebalance orders --replicas 3", args: takes(1, 1), complete: (*admin.Admin).Resources,
-		ask: askOf("rebalance resource %s, dropping the replicas that move"),
+		example:  "resource rebalance orders --replicas 3",
+		args:     takes(1, 1),
+		complete: (*admin.Admin).Resources,
+		ask:      askOf("rebalance resource %s, dropping the replicas that move"),
 		run: func(ctx context.Context, adm *admin.Admin, args []string) (string, error) {
 			return "Rebalanced resource " + args[0], adm.Rebalance(ctx, args[0], replicas)
 		},
 	})
-	cmd.Flags().Var(one(&replicas, "N", parseCount), "replicas", "the number of replicas of each partition (default: unchanged)")
+	cmd.Flags().Var(one(&replicas, "N", parseCount), "replicas",
+		"the number of replicas of each partition (default: unchanged)")
 	return cmd
 }

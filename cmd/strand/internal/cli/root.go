@@ -70,7 +70,9 @@ Exit codes: 0 complete, 1 failure, 2 wrong usage, 3 partial answer, 4 the answer
 	cobra.EnableCommandSorting = false
 	section("Look", a.status(), a.replicas(), a.capabilities(), a.route(), a.watch(), a.dump())
 	section("Deploy", a.canStop(), a.wait(), a.holdVerbs(), a.reset())
-	section("Change", a.clusterVerbs(), a.instanceVerbs(), a.resourceVerbs(), a.modelVerbs(), a.tableVerbs(), a.segmentVerbs(), a.remoteVerbs())
+	section("Change",
+		a.clusterVerbs(), a.instanceVerbs(), a.resourceVerbs(), a.modelVerbs(),
+		a.tableVerbs(), a.segmentVerbs(), a.remoteVerbs())
 	section("Run", a.dev(), a.participant(), a.controller(), a.serve())
 	root.InitDefaultCompletionCmd()
 	finish(root)
@@ -94,7 +96,8 @@ func checkHelpTopic(root *cobra.Command) {
 
 // versionFlag stands in for cobra's, which knows nothing of --json.
 func (a *app) versionFlag(root *cobra.Command) {
-	asked, otherwise := root.Flags().BoolP("version", "v", false, "print strand's version"), root.RunE
+	asked := root.Flags().BoolP("version", "v", false, "print strand's version")
+	otherwise := root.RunE
 	root.RunE = func(cmd *cobra.Command, args []string) error {
 		if !*asked {
 			return otherwise(cmd, args)
@@ -106,7 +109,8 @@ func (a *app) versionFlag(root *cobra.Command) {
 
 func (a *app) commonFlags(root *cobra.Command) {
 	flags := root.PersistentFlags()
-	flags.StringVar(&a.zk, "zk", "", "ZooKeeper's `CONNECT` string, such as zk1:2181,zk2:2181/prod (default $STRAND_ZK)")
+	flags.StringVar(&a.zk, "zk", "",
+		"ZooKeeper's `CONNECT` string, such as zk1:2181,zk2:2181/prod (default $STRAND_ZK)")
 	flags.StringVar(&a.cluster, "cluster", "", "the Helix cluster's `NAME` (default $STRAND_CLUSTER)")
 	flags.Var(positive(&a.timeout, defaultTimeout), "timeout", "how long to wait for any one cluster")
 	flags.BoolVar(&a.json, "json", false, "print JSON")
@@ -139,7 +143,8 @@ func finish(cmd *cobra.Command) {
 	run := cmd.RunE
 	if run == nil {
 		// Cobra would answer a mistyped verb with help and exit 0.
-		cmd.Args, cmd.RunE = cobra.ArbitraryArgs, wantVerb
+		cmd.Args = cobra.ArbitraryArgs
+		cmd.RunE = wantVerb
 		return
 	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -153,7 +158,10 @@ func finish(cmd *cobra.Command) {
 func wantVerb(cmd *cobra.Command, args []string) error {
 	if len(args) == 0 {
 		cmd.SetOut(os.Stderr)
-		return cmp.Or[error](cmd.Help(), exitUsage)
+		if err := cmd.Help(); err != nil {
+			return err
+		}
+		return exitUsage
 	}
 	cmd.SuggestionsMinimumDistance = 2
 	if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {

@@ -46,11 +46,15 @@ A missing cluster or segment makes the answer partial (exit 3). Times with no zo
 	literal := func(text string) (*string, error) { return &text, nil }
 	flags := cmd.Flags()
 	flags.Var(one(&q.request.ID, "N", parseRequestID), "request-id", "seeds the choice among replicas (default 0)")
-	flags.Var(one(&q.from, "V", literal), "from", "the inclusive lower bound on the time column, in that column's format")
+	flags.Var(one(&q.from, "V", literal), "from",
+		"the inclusive lower bound on the time column, in that column's format")
 	flags.Var(one(&q.to, "V", literal), "to", "the inclusive upper bound")
-	flags.Var(repeated(&q.equals, "COLUMN=VALUE", parsePair), "eq", "repeatable: values of one column are alternatives, and columns must all match")
-	flags.Var(names(&q.request.Columns, "A,B"), "columns", "the columns that the query uses besides its filter's (default: all)")
-	flags.Var(list(&q.request.Require, "NAME=REVISION", capability.Parse), "require", "fail unless every server of every cluster in the plan has this; repeatable")
+	flags.Var(repeated(&q.equals, "COLUMN=VALUE", parsePair), "eq",
+		"repeatable: values of one column are alternatives, and columns must all match")
+	flags.Var(names(&q.request.Columns, "A,B"), "columns",
+		"the columns that the query uses besides its filter's (default: all)")
+	flags.Var(list(&q.request.Require, "NAME=REVISION", capability.Parse), "require",
+		"fail unless every server of every cluster in the plan has this; repeatable")
 	flags.StringVar(&q.request.State, "state", "", "route a plain Helix resource, to its replicas in this `STATE`")
 	flags.BoolVar(&q.request.Strict, "strict", false, "fail rather than answer partially")
 	flags.BoolVar(&q.explain, "explain", false, "say what became of each segment, and why each server was passed over")
@@ -72,7 +76,8 @@ func (a *app) runRoute(ctx context.Context, q *query) error {
 	} else {
 		q.others.named = nil
 	}
-	r, err := a.survey(ctx, q.others, routing.Request{Table: q.request.Table, State: q.request.State, Federate: q.request.Federate})
+	wholeTable := routing.Request{Table: q.request.Table, State: q.request.State, Federate: q.request.Federate}
+	r, err := a.survey(ctx, q.others, wholeTable)
 	if err != nil {
 		return err
 	}
@@ -84,7 +89,7 @@ func (a *app) runRoute(ctx context.Context, q *query) error {
 	q.request.Filter = q.filter(described.ExactCase)
 	why, err := q.plan(ctx, r.federated)
 	if err != nil {
-		return a.blame(ctx, r.local.Spectator().Cluster(), err)
+		return a.withAdvice(ctx, r.local.Spectator().Cluster(), err)
 	}
 	for _, column := range q.unknownColumns(described) {
 		a.warnf("table %s in cluster %s has no column %s", described.Name, a.cluster, column)
@@ -97,11 +102,16 @@ func (q *query) unknownColumns(table routing.Description) []string {
 	if table.Schema == nil {
 		return nil
 	}
-	return slices.DeleteFunc(sortedSet(slices.Concat(q.request.Columns, q.request.Filter.Columns())), func(name string) bool {
-		return name == routing.TimeColumn || slices.ContainsFunc(table.Schema.Columns, func(c pinot.Column) bool {
-			return c.Name == name || !table.ExactCase && strings.EqualFold(c.Name, name)
-		})
-	})
+	sameName := strings.EqualFold
+	if table.ExactCase {
+		sameName = func(a, b string) bool { return a == b }
+	}
+	known := func(name string) bool {
+		named := func(c pinot.Column) bool { return sameName(c.Name, name) }
+		return name == routing.TimeColumn || slices.ContainsFunc(table.Schema.Columns, named)
+	}
+	used := sortedSet(slices.Concat(q.request.Columns, q.request.Filter.Columns()))
+	return slices.DeleteFunc(used, known)
 }
 
 // plan routes the query, with reasons only if they were asked for.
@@ -125,13 +135,16 @@ func (q *query) filter(exactCase bool) routing.Filter {
 	if q.to != nil {
 		all = append(all, routing.AtMost(routing.TimeColumn, *q.to))
 	}
-	spelling, values := map[string]string{}, map[string][]string{}
+	// Spellings that name one column share a key, so that their values are alternatives.
+	spelling := map[string]string{}
+	values := map[string][]string{}
 	for _, eq := range q.equals {
 		column := eq.name
 		if !exactCase {
 			column = strings.ToLower(column)
 		}
-		spelling[column], values[column] = eq.name, append(values[column], eq.value)
+		spelling[column] = eq.name
+		values[column] = append(values[column], eq.value)
 	}
 	for _, column := range sortedKeys(values) {
 		all = append(all, routing.In(spelling[column], values[column]...))

@@ -18,8 +18,10 @@ type secondaries struct {
 }
 
 func (s *secondaries) flags(cmd *cobra.Command) {
-	cmd.Flags().Var(repeated(&s.named, "ALIAS=CLUSTER@CONNECT", federation.ParseRemote), "remote", "a secondary cluster; repeatable")
-	cmd.Flags().BoolVar(&s.federate, "federate", false, "include the secondaries: those of --remote, or else those stored in the primary")
+	cmd.Flags().Var(repeated(&s.named, "ALIAS=CLUSTER@CONNECT", federation.ParseRemote), "remote",
+		"a secondary cluster; repeatable")
+	cmd.Flags().BoolVar(&s.federate, "federate", false,
+		"include the secondaries: those of --remote, or else those stored in the primary")
 }
 
 // routers is the primary's router, and the federation built on it.
@@ -28,28 +30,32 @@ type routers struct {
 	federated *federation.Router
 }
 
-// newRouters returns routers that are closed when the command ends. It does no I/O.
-func (a *app) newRouters(primary *helix.Cluster, others secondaries, local []routing.Option, opts ...federation.Option) (r routers, err error) {
-	if r.local, err = routing.New(spectator.New(primary), local...); err != nil {
-		return r, err
-	}
-	opts = append(opts, federation.WithRemotes(others.named...),
-		federation.WithClientOptions(func(remote federation.Remote) ([]helix.Option, error) { return a.clientOptions(remote.Alias) }))
+// federate returns a federation on the primary's router, which is closed when the
+// command ends. It does no I/O.
+func (a *app) federate(local *routing.ClusterRouter, others secondaries, opts ...federation.Option) (routers, error) {
+	clientOptions := func(remote federation.Remote) ([]helix.Option, error) { return a.clientOptions(remote.Alias) }
+	opts = append(opts, federation.WithRemotes(others.named...), federation.WithClientOptions(clientOptions))
 	if others.federate && len(others.named) == 0 {
 		opts = append(opts, federation.WithStoredRemotes())
 	}
-	if r.federated, err = federation.New(r.local, opts...); err != nil {
-		return r, usageError{err}
+	federated, err := federation.New(local, opts...)
+	if err != nil {
+		return routers{}, usageError{err}
 	}
-	a.closeLater(r.federated)
-	return r, nil
+	a.closeLater(federated)
+	return routers{local: local, federated: federated}, nil
 }
 
 // survey reads the primary, and then gives all clusters --timeout, side by side, to
 // be ready for the requests. Only a failure of the primary is an error.
 func (a *app) survey(ctx context.Context, others secondaries, requests ...routing.Request) (r routers, err error) {
 	err = a.within(ctx, func(ctx context.Context, primary *helix.Cluster) error {
-		if r, err = a.newRouters(primary, others, nil, federation.WithWait(0)); err != nil {
+		local, err := routing.New(spectator.New(primary))
+		if err != nil {
+			return err
+		}
+		r, err = a.federate(local, others, federation.WithWait(0))
+		if err != nil {
 			return err
 		}
 		return r.federated.Start(ctx)
@@ -57,9 +63,9 @@ func (a *app) survey(ctx context.Context, others secondaries, requests ...routin
 	if err != nil {
 		return r, err
 	}
-	patient, cancel := context.WithTimeout(ctx, a.timeout)
+	waitCtx, cancel := context.WithTimeout(ctx, a.timeout)
 	defer cancel()
-	_ = r.federated.Wait(patient, requests...) // The answer will have each cluster's status.
+	_ = r.federated.Wait(waitCtx, requests...) // The answer will have each cluster's status.
 	return r, ctx.Err()
 }
 
@@ -69,6 +75,8 @@ type clusterStatus struct {
 	Reason     string         `json:"reason,omitempty"`
 	ReplacedBy string         `json:"replacedBy,omitempty"`
 }
+
+func (c clusterStatus) unavailable() bool { return c.Status == routing.StatusUnavailable }
 
 func statusOf(c routing.ClusterStatus) clusterStatus {
 	status := clusterStatus{Name: c.Name, Status: c.Status, ReplacedBy: c.ReplacedBy}

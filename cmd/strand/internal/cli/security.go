@@ -29,11 +29,15 @@ var acls = map[string][]helix.ACL{
 func (s *security) flags(root *cobra.Command) {
 	flags := root.PersistentFlags()
 	flags.BoolVar(&s.tls, "tls", false, "reach ZooKeeper over TLS; the other --tls flags imply it")
-	flags.StringVar(&s.ca, "tls-ca", "", "trust the authorities in this PEM `FILE` (default $STRAND_TLS_CA, or the system's)")
+	flags.StringVar(&s.ca, "tls-ca", "",
+		"trust the authorities in this PEM `FILE` (default $STRAND_TLS_CA, or the system's)")
 	flags.StringVar(&s.cert, "tls-cert", "", "present the certificate in this PEM `FILE` (default $STRAND_TLS_CERT)")
-	flags.StringVar(&s.key, "tls-key", "", "the PEM `FILE` with its key (default $STRAND_TLS_KEY, or the certificate's)")
-	flags.StringVar(&s.authFile, "auth-file", "", "authenticate by the USER:PASSWORD in this `FILE` (default: that in $STRAND_AUTH)")
-	flags.Var(one(&s.acl, "ACL", oneOf("open", "readable", "private")), "acl", "what others may do with new znodes: open (the default), readable or private")
+	flags.StringVar(&s.key, "tls-key", "",
+		"the PEM `FILE` with its key (default $STRAND_TLS_KEY, or the certificate's)")
+	flags.StringVar(&s.authFile, "auth-file", "",
+		"authenticate by the USER:PASSWORD in this `FILE` (default: that in $STRAND_AUTH)")
+	flags.Var(one(&s.acl, "ACL", oneOf("open", "readable", "private")), "acl",
+		"what others may do with new znodes: open (the default), readable or private")
 	choices(root, "acl", "open", "readable", "private")
 }
 
@@ -72,7 +76,8 @@ func (s *security) secret(alias string) (source, secret string, err error) {
 	if alias != "" || s.authFile == "" {
 		return authVariable(alias), os.Getenv(authVariable(alias)), nil
 	}
-	if secret, err = readText(s.authFile); err != nil {
+	secret, err = readText(s.authFile)
+	if err != nil {
 		return "", "", usagef("--auth-file: %w", err)
 	}
 	if secret == "" {
@@ -99,7 +104,8 @@ func (s *security) tlsConfig() (*tls.Config, error) {
 	ca := cmp.Or(s.ca, os.Getenv("STRAND_TLS_CA"))
 	cert := cmp.Or(s.cert, os.Getenv("STRAND_TLS_CERT"))
 	key := cmp.Or(s.key, os.Getenv("STRAND_TLS_KEY"))
-	if !s.tls && ca+cert+key == "" {
+	wanted := s.tls || ca != "" || cert != "" || key != ""
+	if !wanted {
 		return nil, nil
 	}
 	config := new(tls.Config)
@@ -108,7 +114,9 @@ func (s *security) tlsConfig() (*tls.Config, error) {
 		if err != nil {
 			return nil, usagef("--tls-ca: %w", err)
 		}
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(pem) {
+		config.RootCAs = x509.NewCertPool()
+		found := config.RootCAs.AppendCertsFromPEM(pem)
+		if !found {
 			return nil, usagef("--tls-ca: %s holds no PEM certificate", ca)
 		}
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/strand/strand/observe/prommetrics"
 	"github.com/strand/strand/observe/statuspage"
 	"github.com/strand/strand/routing"
+	"github.com/strand/strand/spectator"
 )
 
 func (a *app) serve() *cobra.Command {
@@ -44,8 +45,14 @@ SIGINT or SIGTERM. There is no login: whoever can reach the address can read eve
 		if err != nil {
 			return cannotListen(err)
 		}
-		server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute, ErrorLog: zap.NewStdLog(a.log)}
-		defer context.AfterFunc(ctx, func() { _ = server.Close() })()
+		server := &http.Server{
+			Handler:           handler,
+			ReadHeaderTimeout: 10 * time.Second,
+			IdleTimeout:       time.Minute,
+			ErrorLog:          zap.NewStdLog(a.log),
+		}
+		stop := context.AfterFunc(ctx, func() { _ = server.Close() })
+		defer stop()
 		a.out.Linef("ready: http://%s/", listener.Addr())
 		return server.Serve(listener)
 	})
@@ -62,7 +69,11 @@ func (a *app) site(ctx context.Context, others secondaries) (http.Handler, error
 	if err != nil {
 		return nil, err
 	}
-	r, err := a.newRouters(primary, others, []routing.Option{routing.WithHooks(metrics.RouterHooks())}, federation.WithHooks(metrics.FederationHooks()))
+	local, err := routing.New(spectator.New(primary), routing.WithHooks(metrics.RouterHooks()))
+	if err != nil {
+		return nil, err
+	}
+	r, err := a.federate(local, others, federation.WithHooks(metrics.FederationHooks()))
 	if err != nil {
 		return nil, err
 	}
@@ -78,11 +89,11 @@ func (a *app) site(ctx context.Context, others secondaries) (http.Handler, error
 
 	ctx, cancel := context.WithTimeout(ctx, a.timeout)
 	defer cancel()
-	if err = r.federated.Start(ctx); err == nil {
-		err = page.Start(ctx)
+	if err := r.federated.Start(ctx); err != nil {
+		return nil, a.withAdvice(ctx, primary, err)
 	}
-	if err != nil {
-		return nil, a.blame(ctx, primary, err)
+	if err := page.Start(ctx); err != nil {
+		return nil, a.withAdvice(ctx, primary, err)
 	}
 	metrics.ObserveClient(primary.Client())
 	metrics.ObserveFederation(r.federated)

@@ -12,7 +12,10 @@ import (
 	"github.com/strand/strand/internal/diagnose"
 )
 
-var severityTones = map[diagnose.Severity]console.Tone{diagnose.Warning: console.Warning, diagnose.Critical: console.Bad}
+var severityTones = map[diagnose.Severity]console.Tone{
+	diagnose.Warning:  console.Warning,
+	diagnose.Critical: console.Bad,
+}
 
 func (a *app) status() *cobra.Command {
 	var check bool
@@ -39,8 +42,11 @@ instances and resources.`,
 }
 
 func (a *app) printReport(r *diagnose.Report) {
-	a.out.Tonef(cmp.Or(severityTones[r.Health], console.Good), "Cluster %s: %s. Leader: %s. %d of %s live, %s.",
-		r.Cluster, r.Health, cmp.Or(r.Leader, "none"), r.Live(), count(len(r.Instances), "instance"), count(len(r.Resources), "resource"))
+	tone := cmp.Or(severityTones[r.Health], console.Good)
+	instances := count(len(r.Instances), "instance")
+	resources := count(len(r.Resources), "resource")
+	a.out.Tonef(tone, "Cluster %s: %s. Leader: %s. %d of %s live, %s.",
+		r.Cluster, r.Health, cmp.Or(r.Leader, "none"), r.Live(), instances, resources)
 	if len(r.Problems) > 0 {
 		a.out.Blank()
 	}
@@ -93,7 +99,8 @@ func resourceTable(resources []diagnose.Resource) *console.Table {
 		for _, state := range sortedKeys(r.States) {
 			states = append(states, fmt.Sprintf("%d %s", r.States[state], state))
 		}
-		table.Add(severityTones[r.Health], r.Name, r.Model, string(r.Mode), strconv.Itoa(r.Partitions), yesNo(r.Converged), listOr(states, "-"))
+		table.Add(severityTones[r.Health],
+			r.Name, r.Model, string(r.Mode), strconv.Itoa(r.Partitions), yesNo(r.Converged), listOr(states, "-"))
 	}
 	return table
 }

@@ -17,53 +17,88 @@ import (
 const columnHelp = `A column is NAME:TYPE, NAME:TYPE[] if it has many values, or NAME:TYPE:FORMAT if it holds times.`
 
 func (a *app) tableVerbs() *cobra.Command {
-	tables := (*admin.Admin).Tables
 	return group("table", "List, add, change and drop Pinot tables",
 		a.listing("List the typed and logical tables", "table list", "tables", allTables),
-		a.addTable(), a.setTable(), a.logicalTable(),
-		a.verb(verb{
-			use: "schema TABLE COLUMN...", short: "Set the columns of a raw, typed or logical table", long: "Set the columns of a table, in place of those it has.\n" + columnHelp,
-			example: "table schema logs day:INT:1:DAYS:EPOCH service:STRING 'labels:STRING[]'", args: takes(2, many), complete: allTables,
-			ask: askOf("replace the columns of table %s"),
-			run: func(ctx context.Context, adm *admin.Admin, args []string) (string, error) {
-				columns, err := parseAll(args[1:], parseColumn)
-				if err != nil {
-					return "", err
+		a.addTable(),
+		a.setTable(),
+		a.logicalTable(),
+		a.setSchema(),
+		a.setBrokers(),
+		a.setReplicaGroups(),
+		a.dropTable(),
+	)
+}
+
+func (a *app) setSchema() *cobra.Command {
+	return a.verb(verb{
+		use:      "schema TABLE COLUMN...",
+		short:    "Set the columns of a raw, typed or logical table",
+		long:     "Set the columns of a table, in place of those it has.\n" + columnHelp,
+		example:  "table schema logs day:INT:1:DAYS:EPOCH service:STRING 'labels:STRING[]'",
+		args:     takes(2, many),
+		complete: allTables,
+		ask:      askOf("replace the columns of table %s"),
+		run: func(ctx context.Context, adm *admin.Admin, args []string) (string, error) {
+			columns, err := parseAll(args[1:], parseColumn)
+			if err != nil {
+				return "", err
+			}
+			return "Set the schema of table " + args[0], adm.SetSchema(ctx, args[0], pinot.Schema{Columns: columns})
+		},
+	})
+}
+
+func (a *app) setBrokers() *cobra.Command {
+	return a.verb(verb{
+		use:      "brokers TABLE [BROKER...]",
+		short:    "Set which brokers route a typed or logical table",
+		example:  "table brokers logs_OFFLINE Broker_a_8099",
+		args:     takes(1, many),
+		complete: allTables,
+		run: func(ctx context.Context, adm *admin.Admin, args []string) (string, error) {
+			table, brokers := args[0], args[1:]
+			err := adm.AssignBrokers(ctx, table, brokers...)
+			return fmt.Sprintf("Table %s has %s", table, count(len(brokers), "broker")), err
+		},
+	})
+}
+
+func (a *app) setReplicaGroups() *cobra.Command {
+	return a.verb(verb{
+		use:   "groups TABLE PARTITION...",
+		short: "Set a typed table's replica groups",
+		long: `Set a typed table's replica groups. Each argument is one partition: its groups with / between, and each
+group's servers with commas between.`,
+		example:  "table groups logs_OFFLINE Server_a_8098,Server_b_8098/Server_c_8098,Server_d_8098",
+		args:     takes(2, many),
+		complete: (*admin.Admin).Tables,
+		run: func(ctx context.Context, adm *admin.Admin, args []string) (string, error) {
+			partitions := make(pinot.InstancePartitions, len(args)-1)
+			for i, groups := range args[1:] {
+				for servers := range strings.SplitSeq(groups, "/") {
+					partitions[i] = append(partitions[i], splitList(servers))
 				}
-				return "Set the schema of table " + args[0], adm.SetSchema(ctx, args[0], pinot.Schema{Columns: columns})
-			},
+			}
+			return "Set the replica groups of table " + args[0], adm.SetInstancePartitions(ctx, args[0], partitions)
+		},
+	})
+}
+
+func (a *app) dropTable() *cobra.Command {
+	return a.verb(verb{
+		use:      "drop TABLE",
+		short:    "Delete a typed table with its segments, or a logical table",
+		example:  "table drop logs_OFFLINE",
+		args:     takes(1, 1),
+		complete: allTables,
+		ask:      askOf("drop table %s"),
+		run: onOne("Dropped table %s", func(adm *admin.Admin, ctx context.Context, table string) error {
+			if _, kind := pinot.SplitTable(table); kind == "" {
+				return adm.DropLogicalTable(ctx, table)
+			}
+			return adm.DropTable(ctx, table)
 		}),
-		a.verb(verb{
-			use: "brokers TABLE [BROKER...]", short: "Set which brokers route a typed or logical table",
-			example: "table brokers logs_OFFLINE Broker_a_8099", args: takes(1, many), complete: allTables,
-			run: func(ctx context.Context, adm *admin.Admin, args []string) (string, error) {
-				return fmt.Sprintf("Table %s has %s", args[0], count(len(args)-1, "broker")), adm.AssignBrokers(ctx, args[0], args[1:]...)
-			},
-		}),
-		a.verb(verb{
-			use: "groups TABLE PARTITION...", short: "Set a typed table's replica groups",
-			long:    "Set a typed table's replica groups. Each argument is one partition: its groups with / between, and each\ngroup's servers with commas between.",
-			example: "table groups logs_OFFLINE Server_a_8098,Server_b_8098/Server_c_8098,Server_d_8098", args: takes(2, many), complete: tables,
-			run: func(ctx context.Context, adm *admin.Admin, args []string) (string, error) {
-				partitions := make(pinot.InstancePartitions, len(args)-1)
-				for i, groups := range args[1:] {
-					for servers := range strings.SplitSeq(groups, "/") {
-						partitions[i] = append(partitions[i], splitList(servers))
-					}
-				}
-				return "Set the replica groups of table " + args[0], adm.SetInstancePartitions(ctx, args[0], partitions)
-			},
-		}),
-		a.verb(verb{
-			use: "drop TABLE", short: "Delete a typed table with its segments, or a logical table", example: "table drop logs_OFFLINE", args: takes(1, 1), complete: allTables,
-			ask: askOf("drop table %s"),
-			run: onOne("Dropped table %s", func(adm *admin.Admin, ctx context.Context, table string) error {
-				if _, kind := pinot.SplitTable(table); kind == "" {
-					return adm.DropLogicalTable(ctx, table)
-				}
-				return adm.DropTable(ctx, table)
-			}),
-		}))
+	})
 }
 
 var allTables lister = func(adm *admin.Admin, ctx context.Context) ([]string, error) {
@@ -96,22 +131,37 @@ func parseColumn(text string) (pinot.Column, error) {
 // A tableEdit is what one flag does to a table's config.
 type tableEdit = func(*pinot.TableConfig)
 
+// setting is a flag that parses its value now, and sets it in a table's config later.
+func setting[T any](
+	edits *[]tableEdit, kind string, parse func(string) (T, error), set func(*pinot.TableConfig, T),
+) *value {
+	return option(edits, kind, parse, func(parsed T) tableEdit {
+		return func(c *pinot.TableConfig) { set(c, parsed) }
+	})
+}
+
+// tableFlags adds the flags of add and set.
 func tableFlags(cmd *cobra.Command, edits *[]tableEdit) {
+	setTimeColumn := func(c *pinot.TableConfig, name string) { c.TimeColumn = name }
+	setTenant := func(c *pinot.TableConfig, name string) { c.ServerTenant = name }
+	setSelector := func(c *pinot.TableConfig, name string) { c.Selector = pinot.Selector(name) }
+	setReplicas := func(c *pinot.TableConfig, n int) { c.Replicas = n }
+	setPruners := func(c *pinot.TableConfig, pruners []pinot.Pruner) { c.Pruners = pruners }
+
 	flags := cmd.Flags()
-	text := func(name, kind, usage string, set func(*pinot.TableConfig, string)) {
-		flags.Var(option(edits, kind, verbatim, func(v string) tableEdit { return func(c *pinot.TableConfig) { set(c, v) } }), name, usage)
-	}
-	text("time-column", "NAME", "the column that bounds segments", func(c *pinot.TableConfig, v string) { c.TimeColumn = v })
-	text("tenant", "NAME", "the tenant of its servers", func(c *pinot.TableConfig, v string) { c.ServerTenant = v })
-	text("selector", "NAME", "how to choose among replicas: balanced, replicaGroup, strictReplicaGroup or multiStageReplicaGroup",
-		func(c *pinot.TableConfig, v string) { c.Selector = pinot.Selector(v) })
-	flags.Var(option(edits, "N", parseCount, func(n int) tableEdit { return func(c *pinot.TableConfig) { c.Replicas = n } }),
-		"replicas", "the number of replicas of each new segment")
-	flags.Var(repeated(edits, "A,B", func(text string) (tableEdit, error) {
-		pruners, err := parseAll(splitList(text), oneOf(pinot.PruneTime, pinot.PrunePartition, pinot.PruneEmpty))
-		return func(c *pinot.TableConfig) { c.Pruners = pruners }, err
-	}), "pruners", "how to leave segments out: any of time, partition and empty")
-	flags.Var(repeated(edits, "COLUMN:FUNCTION:N", parsePartitioning), "partition-by", "how a column is partitioned, such as service:Murmur:8")
+	flags.Var(setting(edits, "NAME", verbatim, setTimeColumn), "time-column", "the column that bounds segments")
+	flags.Var(setting(edits, "NAME", verbatim, setTenant), "tenant", "the tenant of its servers")
+	flags.Var(setting(edits, "NAME", verbatim, setSelector), "selector",
+		"how to choose among replicas: balanced, replicaGroup, strictReplicaGroup or multiStageReplicaGroup")
+	flags.Var(setting(edits, "N", parseCount, setReplicas), "replicas", "the number of replicas of each new segment")
+	flags.Var(setting(edits, "A,B", parsePruners, setPruners), "pruners",
+		"how to leave segments out: any of time, partition and empty")
+	flags.Var(repeated(edits, "COLUMN:FUNCTION:N", parsePartitioning), "partition-by",
+		"how a column is partitioned, such as service:Murmur:8")
+}
+
+func parsePruners(text string) ([]pinot.Pruner, error) {
+	return parseAll(splitList(text), oneOf(pinot.PruneTime, pinot.PrunePartition, pinot.PruneEmpty))
 }
 
 func parsePartitioning(text string) (tableEdit, error) {
@@ -137,8 +187,12 @@ func (a *app) addTable() *cobra.Command {
 		schema pinot.Schema
 	)
 	cmd := a.verb(verb{
-		use: "add TABLE", short: "Add a typed table with no segments", long: "Add a table, whose name ends in _OFFLINE or _REALTIME, with no segments.\n" + columnHelp,
-		example: "table add logs_OFFLINE --column day:INT:1:DAYS:EPOCH --column service:STRING --time-column day --pruners time", args: takes(1, 1),
+		use:   "add TABLE",
+		short: "Add a typed table with no segments",
+		long:  "Add a table, whose name ends in _OFFLINE or _REALTIME, with no segments.\n" + columnHelp,
+		example: "table add logs_OFFLINE --column day:INT:1:DAYS:EPOCH --column service:STRING " +
+			"--time-column day --pruners time",
+		args: takes(1, 1),
 		run: func(ctx context.Context, adm *admin.Admin, args []string) (string, error) {
 			config := pinot.TableConfig{Name: args[0], Replicas: 1}
 			applyAll(edits, &config)
@@ -154,8 +208,11 @@ func (a *app) addTable() *cobra.Command {
 func (a *app) setTable() *cobra.Command {
 	var edits []tableEdit
 	cmd := a.verb(verb{
-		use: "set TABLE", short: "Change a typed table's config", example: "table set logs_OFFLINE --selector replicaGroup",
-		args: takes(1, 1), complete: (*admin.Admin).Tables,
+		use:      "set TABLE",
+		short:    "Change a typed table's config",
+		example:  "table set logs_OFFLINE --selector replicaGroup",
+		args:     takes(1, 1),
+		complete: (*admin.Admin).Tables,
 		run: func(ctx context.Context, adm *admin.Admin, args []string) (string, error) {
 			if len(edits) == 0 {
 				return "", usagef("no flag says what to change")
@@ -173,32 +230,47 @@ func (a *app) setTable() *cobra.Command {
 func (a *app) logicalTable() *cobra.Command {
 	var schema pinot.Schema
 	cmd := a.verb(verb{
-		use: "logical NAME TABLE...", short: "Add or replace a logical table over typed ones",
-		long:    "Add or replace a logical table. The first member of each type lends its config to the others.\n" + columnHelp,
-		example: "table logical events clicks_OFFLINE views_OFFLINE", args: takes(2, many), complete: (*admin.Admin).Tables,
-		run: func(ctx context.Context, adm *admin.Admin, args []string) (_ string, err error) {
+		use:   "logical NAME TABLE...",
+		short: "Add or replace a logical table over typed ones",
+		long: "Add or replace a logical table. The first member of each type lends its config to the others.\n" +
+			columnHelp,
+		example:  "table logical events clicks_OFFLINE views_OFFLINE",
+		args:     takes(2, many),
+		complete: (*admin.Admin).Tables,
+		run: func(ctx context.Context, adm *admin.Admin, args []string) (string, error) {
+			name, members := args[0], args[1:]
 			if len(schema.Columns) == 0 {
-				if err = adm.Cluster().Check(ctx); err != nil {
+				first, err := storedSchema(ctx, adm.Cluster(), members[0])
+				if err != nil {
 					return "", err
 				}
-				if schema, err = helix.Get(ctx, adm.Cluster().PropertyStore(), pinot.SchemaPath(args[1]), pinot.ParseSchema); err != nil {
-					return "", err
-				}
+				schema = first
 			}
-			return "Set logical table " + args[0], adm.SetLogicalTable(ctx, logicalOver(args[0], args[1:]), schema)
+			return "Set logical table " + name, adm.SetLogicalTable(ctx, logicalOver(name, members), schema)
 		},
 	})
-	cmd.Flags().Var(repeated(&schema.Columns, "COLUMN", parseColumn), "column", "a column of its schema; repeatable (default: the first member's)")
+	cmd.Flags().Var(repeated(&schema.Columns, "COLUMN", parseColumn), "column",
+		"a column of its schema; repeatable (default: the first member's)")
 	return cmd
 }
 
+func storedSchema(ctx context.Context, cluster *helix.Cluster, table string) (pinot.Schema, error) {
+	if err := cluster.Check(ctx); err != nil {
+		return pinot.Schema{}, err
+	}
+	return helix.Get(ctx, cluster.PropertyStore(), pinot.SchemaPath(table), pinot.ParseSchema)
+}
+
+// logicalOver makes the first member of each type that type's reference, by going
+// through them backward. Only a table with both types has a time boundary.
 func logicalOver(name string, members []string) pinot.LogicalTable {
 	logical := pinot.LogicalTable{Name: name, Tables: sortedSet(members)}
 	for _, member := range slices.Backward(members) {
 		if _, kind := pinot.SplitTable(member); kind == pinot.Realtime {
 			logical.RefRealtime = member
 		} else {
-			logical.RefOffline, logical.BoundaryTables = member, append(logical.BoundaryTables, member)
+			logical.RefOffline = member
+			logical.BoundaryTables = append(logical.BoundaryTables, member)
 		}
 	}
 	if logical.RefRealtime == "" {

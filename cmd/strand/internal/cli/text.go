@@ -60,6 +60,9 @@ func yesNo(condition bool) string {
 	return "no"
 }
 
+func firstRows[T any](rows []T) []T { return rows[:min(len(rows), mostRows)] }
+
+// printMore says how many rows firstRows left out.
 func (a *app) printMore(rows int) {
 	if rows > mostRows {
 		a.out.Linef("... and %d more, which --json lists.", rows-mostRows)

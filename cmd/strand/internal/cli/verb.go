@@ -21,18 +21,27 @@ type verb struct {
 	use, short, long, example string
 	args                      cobra.PositionalArgs
 	complete                  lister
+	// reason, if set, gets the text of the flag --reason.
+	reason *string
 	// ask, if set, returns what to confirm first, or "" if these flags destroy nothing.
 	ask func(args []string) string
-	// run returns a sentence that says what it did.
-	run func(ctx context.Context, adm *admin.Admin, args []string) (string, error)
+	run action
 }
+
+// An action makes a verb's change. Its sentence says what it did, and is printed
+// only if there is no error.
+type action func(ctx context.Context, adm *admin.Admin, args []string) (done string, err error)
 
 var errDeclined = errors.New("not confirmed, so nothing was changed")
 
 func (a *app) verb(v verb) *cobra.Command {
 	var yes bool
 	cmd := &cobra.Command{
-		Use: v.use, Short: v.short, Long: v.long, Example: examples(v.example), Args: v.args,
+		Use:     v.use,
+		Short:   v.short,
+		Long:    v.long,
+		Example: examples(v.example),
+		Args:    v.args,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if v.ask != nil && !yes {
 				if err := a.confirm(cmd.Context(), v.ask(args)); err != nil {
@@ -51,6 +60,9 @@ func (a *app) verb(v verb) *cobra.Command {
 	if v.complete != nil {
 		cmd.ValidArgsFunction = a.completing(v.complete)
 	}
+	if v.reason != nil {
+		cmd.Flags().StringVar(v.reason, "reason", "", "why, as `TEXT` for other operators")
+	}
 	if v.ask != nil {
 		cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask first")
 	}
@@ -59,11 +71,13 @@ func (a *app) verb(v verb) *cobra.Command {
 
 // administer runs f on the primary's admin for --timeout at most.
 func (a *app) administer(ctx context.Context, f func(context.Context, *admin.Admin) error) error {
-	return a.within(ctx, func(ctx context.Context, cluster *helix.Cluster) error { return f(ctx, admin.New(cluster)) })
+	return a.within(ctx, func(ctx context.Context, cluster *helix.Cluster) error {
+		return f(ctx, admin.New(cluster))
+	})
 }
 
 // onOne is the run of a verb whose one argument names what to change.
-func onOne(done string, change func(*admin.Admin, context.Context, string) error) func(context.Context, *admin.Admin, []string) (string, error) {
+func onOne(done string, change func(*admin.Admin, context.Context, string) error) action {
 	return func(ctx context.Context, adm *admin.Admin, args []string) (string, error) {
 		return fmt.Sprintf(done, args[0]), change(adm, ctx, args[0])
 	}
@@ -75,8 +89,11 @@ func askOf(question string) func([]string) string {
 }
 
 func (a *app) confirm(ctx context.Context, question string) error {
-	if _, err := a.primary(); err != nil || question == "" {
+	if _, err := a.primary(); err != nil { // Wrong flags are reported before anything is asked.
 		return err
+	}
+	if question == "" {
+		return nil
 	}
 	if !term.IsTerminal(int(os.Stdin.Fd())) {
 		return usagef("there is no terminal to ask on, so pass --yes to %s", question)
@@ -101,7 +118,7 @@ func fromStdin(ctx context.Context, read func(io.Reader) ([]byte, error)) ([]byt
 	done := make(chan result, 1)
 	go func() {
 		data, err := read(os.Stdin)
-		done <- result{data, err}
+		done <- result{data: data, err: err}
 	}()
 	select {
 	case r := <-done:
@@ -114,7 +131,10 @@ func fromStdin(ctx context.Context, read func(io.Reader) ([]byte, error)) ([]byt
 // listing is a command that prints names, one a line.
 func (a *app) listing(short, example, key string, list lister) *cobra.Command {
 	return &cobra.Command{
-		Use: "list", Short: short, Example: examples(example), Args: takes(0, 0),
+		Use:     "list",
+		Short:   short,
+		Example: examples(example),
+		Args:    takes(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return a.administer(cmd.Context(), func(ctx context.Context, adm *admin.Admin) error {
 				found, err := list(adm, ctx)

@@ -43,8 +43,8 @@ type difference struct {
 
 func (a *app) wait() *cobra.Command {
 	var (
-		g        goal
-		patience time.Duration
+		g       goal
+		timeout time.Duration
 	)
 	cmd := &cobra.Command{
 		Use:   "wait [RESOURCE...]",
@@ -58,20 +58,23 @@ the new one has joined.`,
 		Example:           examples("wait orders\nwait --live a_7001 --timeout 10m\nwait --require FAST_SCAN=1"),
 		ValidArgsFunction: a.completing((*admin.Admin).Resources),
 		RunE: func(cmd *cobra.Command, resources []string) error {
-			g.resources, a.timeout = sortedSet(resources), min(patience, defaultTimeout)
-			ctx, cancel := context.WithTimeout(cmd.Context(), patience)
+			g.resources = sortedSet(resources)
+			// This command's own --timeout bounds the whole wait, and hides the common one.
+			a.timeout = min(timeout, defaultTimeout)
+			ctx, cancel := context.WithTimeout(cmd.Context(), timeout)
 			defer cancel()
 			answer, err := a.await(ctx, g)
 			if err != nil {
 				return err
 			}
-			a.print(answer, func() { a.printWait(answer, patience) })
+			a.print(answer, func() { a.printWait(answer, timeout) })
 			return exitNo.when(!answer.Done)
 		},
 	}
-	cmd.Flags().Var(positive(&patience, 5*time.Minute), "timeout", "how long to wait")
+	cmd.Flags().Var(positive(&timeout, 5*time.Minute), "timeout", "how long to wait")
 	cmd.Flags().Var(names(&g.live, "INSTANCE"), "live", "also wait until this instance is live; repeatable")
-	cmd.Flags().Var(list(&g.needs, "NAME=REVISION", capability.Parse), "require", "also wait until every server has this capability; repeatable")
+	cmd.Flags().Var(list(&g.needs, "NAME=REVISION", capability.Parse), "require",
+		"also wait until every server has this capability; repeatable")
 	_ = cmd.RegisterFlagCompletionFunc("live", a.completing((*admin.Admin).Instances))
 	return cmd
 }
@@ -84,21 +87,23 @@ func (a *app) await(ctx context.Context, g goal) (answer waitAnswer, err error) 
 	}
 	listener := spectator.New(cluster).Listen(admin.Topic(g.resources...), capability.Topic())
 	a.closeLater(listener)
-	if err = listener.Start(ctx); err == nil {
-		_, err = listener.Sync(ctx)
+	if err := listener.Start(ctx); err != nil {
+		return answer, a.withAdvice(ctx, cluster, err)
 	}
-	if err != nil {
-		return answer, a.blame(ctx, cluster, err)
+	if _, err := listener.Sync(ctx); err != nil {
+		return answer, a.withAdvice(ctx, cluster, err)
 	}
 	defer a.errOut.Progress("")
 	for snap := range listener.Watch(ctx) {
-		switch answer, err = g.check(snap); {
+		answer, err = g.check(snap)
+		switch {
 		case errors.Is(err, helix.ErrNotReady):
 			a.errOut.Progress("Waiting for ZooKeeper: " + err.Error())
 		case err != nil || answer.Done:
 			return answer, err
 		default:
-			a.errOut.Progress(fmt.Sprintf("%s %d/%d  %s", console.Bar(answer.Converged, answer.Partitions), answer.Converged, answer.Partitions, answer.Waiting[0]))
+			bar := console.Bar(answer.Converged, answer.Partitions)
+			a.errOut.Progress(fmt.Sprintf("%s %d/%d  %s", bar, answer.Converged, answer.Partitions, answer.Waiting[0]))
 		}
 		_ = concur.Sleep(ctx, checkPause) // The loop ends with ctx.
 	}
@@ -108,7 +113,7 @@ func (a *app) await(ctx context.Context, g goal) (answer waitAnswer, err error) 
 	if err == nil && len(answer.Waiting) == 0 { // Time ran out before the first look.
 		answer, err = g.check(listener.Snapshot())
 	}
-	return answer, a.blame(ctx, cluster, err)
+	return answer, a.withAdvice(ctx, cluster, err)
 }
 
 func (g goal) check(snap *spectator.Snapshot) (waitAnswer, error) {
@@ -135,24 +140,28 @@ func (g goal) check(snap *spectator.Snapshot) (waitAnswer, error) {
 		answer.Waiting = append(answer.Waiting, progress.Hindrance)
 	}
 	for _, p := range progress.Problems {
-		answer.Problems = append(answer.Problems, difference{replica(p.Replica), p.State, p.Reason})
+		d := difference{replica: replica(p.Replica), State: p.State, Reason: p.Reason}
+		answer.Problems = append(answer.Problems, d)
 		answer.Waiting = append(answer.Waiting, p.String())
 	}
 	answer.Done = len(answer.Waiting) == 0
 	return answer, nil
 }
 
-func (a *app) printWait(answer waitAnswer, patience time.Duration) {
+func (a *app) printWait(answer waitAnswer, timeout time.Duration) {
+	partitions := count(answer.Partitions, "partition")
 	if answer.Done {
-		a.out.Tonef(console.Good, "Converged: %s.", count(answer.Partitions, "partition"))
+		a.out.Tonef(console.Good, "Converged: %s.", partitions)
 		return
 	}
-	a.out.Tonef(console.Bad, "Gave up after %s, with %d of %s converged:", patience, answer.Converged, count(answer.Partitions, "partition"))
-	for _, what := range answer.Waiting[:min(len(answer.Waiting), mostRows)] {
+	a.out.Tonef(console.Bad, "Gave up after %s, with %d of %s converged:", timeout, answer.Converged, partitions)
+	for _, what := range firstRows(answer.Waiting) {
 		a.out.Linef("  %s", what)
 	}
 	a.printMore(len(answer.Waiting))
-	if i := slices.IndexFunc(answer.Problems, func(d difference) bool { return d.State == string(helix.Error) }); i >= 0 {
-		a.out.Linef("A replica stays in ERROR until it is reset. Try: strand reset %s", shellWord(answer.Problems[i].Resource))
+	inError := func(d difference) bool { return d.State == helix.Error }
+	if i := slices.IndexFunc(answer.Problems, inError); i >= 0 {
+		resource := shellWord(answer.Problems[i].Resource)
+		a.out.Linef("A replica stays in ERROR until it is reset. Try: strand reset %s", resource)
 	}
 }

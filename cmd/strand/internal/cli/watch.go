@@ -39,7 +39,8 @@ SIGTERM. Changes in quick succession may show as one. With --json each line is a
 		Example:           "  strand watch\n  strand watch orders --json",
 		ValidArgsFunction: a.completing((*admin.Admin).Resources),
 		RunE: func(cmd *cobra.Command, resources []string) error {
-			return unlessStopped(cmd.Context(), a.runWatch(cmd.Context(), sortedSet(resources)))
+			err := a.runWatch(cmd.Context(), sortedSet(resources))
+			return unlessStopped(cmd.Context(), err)
 		},
 	}
 }
@@ -47,8 +48,13 @@ SIGTERM. Changes in quick succession may show as one. With --json each line is a
 func (a *app) runWatch(ctx context.Context, resources []string) error {
 	var listener *spectator.Listener
 	err := a.within(ctx, func(ctx context.Context, cluster *helix.Cluster) error {
-		listener = spectator.New(cluster).Listen(spectator.Controller(), spectator.LiveInstances(), spectator.InstanceConfigs(),
-			spectator.IdealStates(resources...), spectator.ExternalViews(resources...))
+		listener = spectator.New(cluster).Listen(
+			spectator.Controller(),
+			spectator.LiveInstances(),
+			spectator.InstanceConfigs(),
+			spectator.IdealStates(resources...),
+			spectator.ExternalViews(resources...),
+		)
 		return listener.Start(ctx)
 	})
 	if err != nil {
@@ -56,9 +62,11 @@ func (a *app) runWatch(ctx context.Context, resources []string) error {
 	}
 	defer listener.Close()
 
-	last, stale := listener.Snapshot(), false
-	a.emit(event{Kind: "ready", Message: fmt.Sprintf("watching %s: %s live, %s", a.cluster,
-		count(len(last.LiveInstances().Names()), "instance"), count(len(last.IdealStates().Names()), "resource"))})
+	last := listener.Snapshot()
+	live := count(len(last.LiveInstances().Names()), "instance")
+	watched := count(len(last.IdealStates().Names()), "resource")
+	a.emit(event{Kind: "ready", Message: fmt.Sprintf("watching %s: %s live, %s", a.cluster, live, watched)})
+	stale := false // As last reported.
 	for snap := range listener.Watch(ctx) {
 		if err := snap.Err(); err != nil && !stale {
 			a.emit(event{Kind: "stale", Message: "not following ZooKeeper: " + err.Error(), tone: console.Bad})
@@ -70,7 +78,8 @@ func (a *app) runWatch(ctx context.Context, resources []string) error {
 		a.emit(controllerEvents(last, snap)...)
 		a.emit(instanceEvents(last, snap)...)
 		a.emit(resourceEvents(last, snap)...)
-		if last = snap; a.out.Err() != nil {
+		last = snap
+		if a.out.Err() != nil {
 			break
 		}
 	}
@@ -86,21 +95,24 @@ func (a *app) emit(events ...event) {
 
 func controllerEvents(old, now *spectator.Snapshot) (events []event) {
 	if from, to := leaderOf(old), leaderOf(now); from != to {
-		events = append(events, event{Kind: "leader", From: from, To: to, Message: arrow(from, to), tone: toneIf(to == "", console.Bad)})
+		tone := toneIf(to == "", console.Bad)
+		events = append(events, event{Kind: "leader", From: from, To: to, Message: arrow(from, to), tone: tone})
 	}
-	for _, mode := range []struct {
-		name string
-		path helix.Path
-	}{{"pause", layout.Pause}, {"maintenance", layout.Maintenance}} {
-		_, before := old.Record(mode.path)
-		_, after := now.Record(mode.path)
-		if change := changeOf(before, after); change == "added" {
-			events = append(events, event{Kind: "cluster", To: mode.name, Message: mode.name + " began", tone: console.Warning})
-		} else if change == "removed" {
-			events = append(events, event{Kind: "cluster", From: mode.name, Message: mode.name + " ended"})
-		}
+	events = append(events, signalEvents("pause", layout.Pause, old, now)...)
+	return append(events, signalEvents("maintenance", layout.Maintenance, old, now)...)
+}
+
+// signalEvents tells of a mode that lasts as long as the record at path exists.
+func signalEvents(mode string, path helix.Path, old, now *spectator.Snapshot) []event {
+	_, before := old.Record(path)
+	_, after := now.Record(path)
+	switch changeOf(before, after) {
+	case "added":
+		return []event{{Kind: "cluster", To: mode, Message: mode + " began", tone: console.Warning}}
+	case "removed":
+		return []event{{Kind: "cluster", From: mode, Message: mode + " ended"}}
 	}
-	return events
+	return nil
 }
 
 func leaderOf(snap *spectator.Snapshot) string {
@@ -117,24 +129,37 @@ func instanceEvents(old, now *spectator.Snapshot) (events []event) {
 	for id := range now.LiveInstances().Changes(old.LiveInstances()) {
 		before, _ := old.LiveInstances().Get(id)
 		after, _ := now.LiveInstances().Get(id)
-		if after == nil && before != nil {
-			events = append(events, event{Kind: "instance", Instance: id, To: "down", Message: id + " is down", tone: console.Warning})
-		} else if after != nil && (before == nil || before.Session() != after.Session()) {
-			events = append(events, event{Kind: "instance", Instance: id, To: "live", Message: id + " is live", tone: console.Good})
+		switch {
+		case after == nil && before != nil:
+			events = append(events, liveEvent(id, "down", console.Warning))
+		case after == nil:
+		case before == nil || before.Session() != after.Session():
+			events = append(events, liveEvent(id, "live", console.Good))
 		}
 	}
 	return events
 }
 
+func liveEvent(id, to string, tone console.Tone) event {
+	return event{Kind: "instance", Instance: id, To: to, Message: id + " is " + to, tone: tone}
+}
+
 func resourceEvents(old, now *spectator.Snapshot) (events []event) {
 	for resource, change := range changes(old.IdealStates(), now.IdealStates()) {
-		events = append(events, event{Kind: "resource", Resource: resource, To: change, Message: resource + " " + change})
+		message := resource + " " + change
+		events = append(events, event{Kind: "resource", Resource: resource, To: change, Message: message})
 	}
 	for resource := range now.ExternalViews().Changes(old.ExternalViews()) {
 		before, _ := old.ExternalViews().Get(resource)
 		after, err := now.ExternalViews().Get(resource)
 		if errors.Is(err, helix.ErrBadRecord) {
-			events = append(events, event{Kind: "resource", Resource: resource, To: "unreadable", Message: err.Error(), tone: console.Bad})
+			events = append(events, event{
+				Kind:     "resource",
+				Resource: resource,
+				To:       "unreadable",
+				Message:  err.Error(),
+				tone:     console.Bad,
+			})
 			continue
 		}
 		events = append(events, replicaEvents(resource, before, after)...)
@@ -145,9 +170,14 @@ func resourceEvents(old, now *spectator.Snapshot) (events []event) {
 func replicaEvents(resource string, old, now *helix.View) (events []event) {
 	add := func(partition, instance, from, to string) {
 		events = append(events, event{
-			Kind: "replica", Resource: resource, Partition: partition, Instance: instance, From: from, To: to,
-			Message: fmt.Sprintf("%s of %s on %s: %s", partition, resource, instance, arrow(from, to)),
-			tone:    toneIf(to == helix.Error, console.Bad),
+			Kind:      "replica",
+			Resource:  resource,
+			Partition: partition,
+			Instance:  instance,
+			From:      from,
+			To:        to,
+			Message:   fmt.Sprintf("%s of %s on %s: %s", partition, resource, instance, arrow(from, to)),
+			tone:      toneIf(to == helix.Error, console.Bad),
 		})
 	}
 	for partition, replicas := range old.All() {
@@ -182,7 +212,8 @@ func changes[T any](old, now spectator.Set[T]) iter.Seq2[string, string] {
 
 // changeOf names a change by the errors of reading a record before and after.
 func changeOf(before, after error) string {
-	existed, exists := !errors.Is(before, helix.ErrNotFound), !errors.Is(after, helix.ErrNotFound)
+	existed := !errors.Is(before, helix.ErrNotFound)
+	exists := !errors.Is(after, helix.ErrNotFound)
 	switch {
 	case existed && !exists:
 		return "removed"

@@ -3,7 +3,6 @@
 package console
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -78,10 +77,16 @@ func (c *Console) Blank() { c.write("\n") }
 
 // JSON prints a value on one line, with sorted keys and [] for a nil slice.
 func (c *Console) JSON(value any, opts ...json.Options) {
-	text, err := json.Marshal(value, json.Deterministic(true), jsontext.AllowInvalidUTF8(true), json.JoinOptions(opts...))
-	if c.err = cmp.Or(c.err, err); c.err == nil {
-		_, c.err = EscapeJSON(c.w).Write(append(text, '\n'))
+	if c.err != nil {
+		return
 	}
+	always := json.JoinOptions(json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
+	text, err := json.Marshal(value, always, json.JoinOptions(opts...))
+	if err != nil {
+		c.err = err
+		return
+	}
+	_, c.err = EscapeJSON(c.w).Write(append(text, '\n'))
 }
 
 // Progress replaces the last line of progress; "" clears it. Only a terminal shows it.

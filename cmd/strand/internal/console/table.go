@@ -24,7 +24,8 @@ func (t *Table) Add(tone Tone, cells ...string) {
 	for i, cell := range cells {
 		row[i] = Escape(cell)
 	}
-	t.rows, t.tones = append(t.rows, row), append(t.tones, tone)
+	t.rows = append(t.rows, row)
+	t.tones = append(t.tones, tone)
 }
 
 // Table prints a table, or the line ifEmpty, if any, in place of one with no rows.

@@ -28,7 +28,11 @@ const (
 var builds = []struct {
 	host, version string
 	fastScan      int
-}{{"a", "1.1.0", 2}, {"b", "1.1.0", 2}, {"c", "1.0.0", 1}}
+}{
+	{host: "a", version: "1.1.0", fastScan: 2},
+	{host: "b", version: "1.1.0", fastScan: 2},
+	{host: "c", version: "1.0.0", fastScan: 1},
+}
 
 var (
 	byService = pinot.Partitioning{Function: "Murmur", Count: 2}
@@ -37,7 +41,10 @@ var (
 		{Name: "service", DataType: "STRING"},
 		{Name: "message", DataType: "STRING"},
 	}}
-	services = pinot.Schema{Columns: []pinot.Column{{Name: "service", DataType: "STRING"}, {Name: "team", DataType: "STRING"}}}
+	services = pinot.Schema{Columns: []pinot.Column{
+		{Name: "service", DataType: "STRING"},
+		{Name: "team", DataType: "STRING"},
+	}}
 )
 
 // Servers are the running stand-ins.
@@ -58,14 +65,19 @@ func Start(ctx context.Context, cluster *helix.Cluster) (Servers, error) {
 }
 
 func (s *Servers) start(ctx context.Context, cluster *helix.Cluster) error {
+	succeed := func(context.Context, participant.Transition) error { return nil }
 	for _, build := range builds {
-		registry, err := capability.NewRegistry([]capability.Capability{{Name: "FAST_SCAN", Revision: build.fastScan}}, capability.WithBuildVersion(build.version))
+		declared := []capability.Capability{{Name: "FAST_SCAN", Revision: build.fastScan}}
+		registry, err := capability.NewRegistry(declared, capability.WithBuildVersion(build.version))
 		if err != nil {
 			return err
 		}
-		opts := []participant.Option{participant.WithCapabilities(registry), participant.WithConfig(instanceconfig.Address(build.host, port))}
+		opts := []participant.Option{
+			participant.WithCapabilities(registry),
+			participant.WithConfig(instanceconfig.Address(build.host, port)),
+		}
 		for _, model := range append(helix.BuiltInModels(), pinot.SegmentModel()) {
-			opts = append(opts, participant.WithModel(model.Name(), func(context.Context, participant.Transition) error { return nil }))
+			opts = append(opts, participant.WithModel(model.Name(), succeed))
 		}
 		server, err := participant.New(cluster, fmt.Sprintf("Server_%s_%d", build.host, port), opts...)
 		if err != nil {
@@ -88,31 +100,20 @@ func (s Servers) Close() (err error) {
 }
 
 func addTables(ctx context.Context, adm *admin.Admin) error {
-	var offline, realtime []admin.Segment
-	for partition := range byService.Count {
-		holds := []pinot.SegmentPartitions{{Column: "service", Partitioning: byService, IDs: []int{partition}}}
-		for day := int64(firstDay); day < firstDay+offlineDays; day++ {
-			offline = append(offline, admin.Segment{Metadata: pinot.Segment{
-				Name: fmt.Sprintf("logs_%d_%d", day, partition), Start: day * millisPerDay, End: day * millisPerDay,
-				Docs: 1000, Pushed: (day + 1) * millisPerDay, Partitions: holds,
-			}})
-		}
-		began := (firstDay + offlineDays - 1) * millisPerDay
-		realtime = append(realtime, admin.Segment{Metadata: pinot.Segment{
-			Name:    pinot.RealtimeName{Table: "logs", Partition: partition, Created: time.UnixMilli(began)}.String(),
-			Created: began, Status: pinot.SegmentInProgress, Partitions: holds,
-		}})
-	}
+	offline, realtime := logsSegments()
+	servicesSegment := pinot.Segment{Name: "services_0", Docs: 12, Pushed: firstDay * millisPerDay}
 	for _, table := range []struct {
 		config   pinot.TableConfig
 		schema   pinot.Schema
 		segments []admin.Segment
 	}{
-		{logsConfig(pinot.Offline), logs, offline},
-		{logsConfig(pinot.Realtime), logs, realtime},
-		{pinot.TableConfig{Name: "services_OFFLINE", Replicas: 2}, services, []admin.Segment{
-			{Metadata: pinot.Segment{Name: "services_0", Docs: 12, Pushed: firstDay * millisPerDay}},
-		}},
+		{config: logsConfig(pinot.Offline), schema: logs, segments: offline},
+		{config: logsConfig(pinot.Realtime), schema: logs, segments: realtime},
+		{
+			config:   pinot.TableConfig{Name: "services_OFFLINE", Replicas: 2},
+			schema:   services,
+			segments: []admin.Segment{{Metadata: servicesSegment}},
+		},
 	} {
 		if err := adm.AddTable(ctx, table.config, table.schema); err != nil {
 			return err
@@ -124,9 +125,40 @@ func addTables(ctx context.Context, adm *admin.Admin) error {
 	return adm.WaitConverged(ctx)
 }
 
+// logsSegments returns, for each partition, an offline segment of each day, and a
+// consuming one that began on the last of those days.
+func logsSegments() (offline, realtime []admin.Segment) {
+	for partition := range byService.Count {
+		holds := []pinot.SegmentPartitions{{Column: "service", Partitioning: byService, IDs: []int{partition}}}
+		for day := int64(firstDay); day < firstDay+offlineDays; day++ {
+			offline = append(offline, admin.Segment{Metadata: pinot.Segment{
+				Name:       fmt.Sprintf("logs_%d_%d", day, partition),
+				Start:      day * millisPerDay,
+				End:        day * millisPerDay,
+				Docs:       1000,
+				Pushed:     (day + 1) * millisPerDay,
+				Partitions: holds,
+			}})
+		}
+		began := (firstDay + offlineDays - 1) * millisPerDay
+		name := pinot.RealtimeName{Table: "logs", Partition: partition, Created: time.UnixMilli(began)}
+		realtime = append(realtime, admin.Segment{Metadata: pinot.Segment{
+			Name:       name.String(),
+			Created:    began,
+			Status:     pinot.SegmentInProgress,
+			Partitions: holds,
+		}})
+	}
+	return offline, realtime
+}
+
 func logsConfig(kind pinot.TableType) pinot.TableConfig {
 	return pinot.TableConfig{
-		Name: kind.Table("logs"), TimeColumn: "day", Replicas: 2, PushFrequency: "DAILY",
-		Pruners: []pinot.Pruner{pinot.PruneTime, pinot.PrunePartition}, Partitioning: map[string]pinot.Partitioning{"service": byService},
+		Name:          kind.Table("logs"),
+		TimeColumn:    "day",
+		Replicas:      2,
+		PushFrequency: "DAILY",
+		Pruners:       []pinot.Pruner{pinot.PruneTime, pinot.PrunePartition},
+		Partitioning:  map[string]pinot.Partitioning{"service": byService},
 	}
 }
