@@ -30,10 +30,11 @@ import (
 )
 
 var (
-	zk             = flag.String("zk", "127.0.0.1:2181", "the connect `string` of the primary's ZooKeeper")
-	cluster        = flag.String("cluster", "", "the primary's Helix `name` (required)")
-	listen         = flag.String("listen", "127.0.0.1:8099", "the `address` to serve on")
-	timeout        = flag.Duration("timeout", 10*time.Second, "how long a query may take; later answers count as missing")
+	zk      = flag.String("zk", "127.0.0.1:2181", "the connect `string` of the primary's ZooKeeper")
+	cluster = flag.String("cluster", "", "the primary's Helix `name` (required)")
+	listen  = flag.String("listen", "127.0.0.1:8099", "the `address` to serve on")
+	timeout = flag.Duration("timeout", 10*time.Second,
+		"how long a query may take; later answers count as missing")
 	sessionTimeout = flag.Duration("session-timeout", 30*time.Second, "the ZooKeeper session timeout")
 	remotes        []federation.Remote
 )

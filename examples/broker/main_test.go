@@ -107,11 +107,16 @@ func TestQueries(t *testing.T) {
 	for query, want := range map[string][]logs.Row{
 		`"federate":false`:                  {{Count: 3}},
 		`"federate":true,"groupBy":"level"`: {{Key: "INFO", Count: 3}, {Key: "ERROR", Count: 2}},
-		`"federate":true,"groupBy":"service","where":{"level":"ERROR"}`:             {{Key: "mail", Count: 1}, {Key: "web", Count: 1}},
+		`"federate":true,"groupBy":"service","where":{"level":"ERROR"}`: {
+			{Key: "mail", Count: 1},
+			{Key: "web", Count: 1},
+		},
 		`"federate":true,"from":"1970-01-03T00:00:00Z","to":"1970-01-04T00:00:00Z"`: {{Count: 3}},
 		`"federate":true,"from":"2000-01-01T00:00:00Z"`:                             {},
 		`"federate":true,"groupBy":"service","distinct":"host"`: {
-			{Key: "web", Count: 3, Distinct: 2}, {Key: "db", Count: 1, Distinct: 1}, {Key: "mail", Count: 1, Distinct: 1},
+			{Key: "web", Count: 3, Distinct: 2},
+			{Key: "db", Count: 1, Distinct: 1},
+			{Key: "mail", Count: 1, Distinct: 1},
 		},
 	} {
 		for _, shuffle := range []bool{false, true} {
@@ -127,8 +132,9 @@ func TestQueries(t *testing.T) {
 	assert.Equal(t, []string{"test/Server_1", "test/Server_2", "west/Server_1", "west/Server_2"}, answer.Workers)
 
 	assert.Contains(t, post[broker.Refusal](t, url, `{"table":"absent"}`, http.StatusNotFound).Error, "absent")
-	assert.Contains(t, post[broker.Refusal](t, url, `{"table":"logs","groupBy":"size"}`, http.StatusBadRequest).Error, `no field "size"`)
-	assert.Contains(t, post[broker.Refusal](t, url, `{"table":"logs","limit":1}`, http.StatusBadRequest).Error, `"limit"`)
+	badRequest := func(body string) string { return post[broker.Refusal](t, url, body, http.StatusBadRequest).Error }
+	assert.Contains(t, badRequest(`{"table":"logs","groupBy":"size"}`), `no field "size"`)
+	assert.Contains(t, badRequest(`{"table":"logs","limit":1}`), `"limit"`)
 }
 
 func TestGateRefusalNamesTheOldServer(t *testing.T) {
@@ -160,10 +166,12 @@ func TestSecondaryIsLostOnlyWithItsServers(t *testing.T) {
 		assert.Equal(t, []logs.Row{{Count: 3}}, answer.Rows)
 		assert.Equal(t, routing.StatusUnavailable, answer.Clusters[1].Status)
 		assert.Equal(t, []broker.Missing{
-			{Cluster: "west", Table: "logs_OFFLINE", Segment: "logs_0"}, {Cluster: "west", Table: "logs_OFFLINE", Segment: "logs_1"},
+			{Cluster: "west", Table: "logs_OFFLINE", Segment: "logs_0"},
+			{Cluster: "west", Table: "logs_OFFLINE", Segment: "logs_1"},
 		}, answer.Missing)
 	}
-	refusal := post[broker.Refusal](t, url, `{"table":"logs","federate":true,"strict":true}`, http.StatusServiceUnavailable)
+	const strict = `{"table":"logs","federate":true,"strict":true}`
+	refusal := post[broker.Refusal](t, url, strict, http.StatusServiceUnavailable)
 	assert.Contains(t, refusal.Error, "cluster west is unavailable")
 }
 
@@ -199,7 +207,8 @@ func TestSchemaMismatchIsNotCalledAnOutage(t *testing.T) {
 	schema.Name, schema.Columns[1].DataType = "logs", "INT"
 	require.NoError(t, west.Helix().PropertyStore().Update(t.Context(), pinot.SchemaPath("logs"), schema.Apply))
 	require.EventuallyWithT(t, func(c *assert.CollectT) {
-		refusal := post[broker.Refusal](c, url, `{"table":"logs","federate":true,"groupBy":"level"}`, http.StatusConflict)
+		const byLevel = `{"table":"logs","federate":true,"groupBy":"level"}`
+		refusal := post[broker.Refusal](c, url, byLevel, http.StatusConflict)
 		assert.Contains(c, refusal.Error, `column "level" in cluster west`)
 	}, time.Minute, 10*time.Millisecond)
 }

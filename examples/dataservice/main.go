@@ -34,8 +34,8 @@ const (
 	resource   = "kv"
 	model      = "LeaderStandby"
 	partitions = 8
-	// patience bounds starting and stopping.
-	patience = time.Minute
+	// startTimeout is long enough for the session of a killed predecessor to time out.
+	startTimeout = time.Minute
 )
 
 func main() {
@@ -58,7 +58,7 @@ func main() {
 func run(zk, clusterName, listen, dir string, sessionTimeout time.Duration) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	starting, cancel := context.WithTimeout(ctx, patience)
+	starting, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
 
 	address, err := net.ResolveTCPAddr("tcp", listen)
@@ -95,9 +95,13 @@ func run(zk, clusterName, listen, dir string, sessionTimeout time.Duration) erro
 		return err
 	}
 	defer candidate.Close()
-	s := &service{id: id, dir: dir, view: spectator.New(cluster).Listen(spectator.Replicas(leaders), spectator.InstanceConfigs())}
-	defer s.view.Close()
-	if s.node, err = participant.New(cluster, id, participant.WithModel(model, s.transition), participant.WithReset(s.reset)); err != nil {
+	view := spectator.New(cluster).Listen(spectator.Replicas(leaders), spectator.InstanceConfigs())
+	defer view.Close()
+	s := &service{id: id, dir: dir, view: view}
+	s.node, err = participant.New(cluster, id,
+		participant.WithModel(model, s.transition),
+		participant.WithReset(s.reset))
+	if err != nil {
 		return err
 	}
 	defer s.node.Close()
@@ -114,7 +118,8 @@ func run(zk, clusterName, listen, dir string, sessionTimeout time.Duration) erro
 func setUp(ctx context.Context, a *admin.Admin) error {
 	err := a.CreateCluster(ctx, admin.WithAutoJoin())
 	if err == nil || errors.Is(err, helix.ErrExists) {
-		err = a.AddResource(ctx, resource, model, helix.FullAuto, admin.WithPartitions(partitions), admin.WithReplicas(2))
+		err = a.AddResource(ctx, resource, model, helix.FullAuto,
+			admin.WithPartitions(partitions), admin.WithReplicas(2))
 	}
 	if errors.Is(err, helix.ErrExists) {
 		return nil
@@ -124,7 +129,7 @@ func setUp(ctx context.Context, a *admin.Admin) error {
 
 // serve answers requests until ctx ends, and then leaves politely.
 func serve(ctx context.Context, s *service, listener net.Listener) error {
-	server := &http.Server{Handler: s.routes(), ReadTimeout: patience}
+	server := &http.Server{Handler: s.routes(), ReadTimeout: time.Minute}
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()
 	select {

@@ -44,7 +44,8 @@ func (s *service) transition(_ context.Context, t participant.Transition) error 
 func (s *service) reset(r participant.Replica) { s.release(r.Partition) }
 
 func (s *service) release(partition string) {
-	if held, ok := s.shards.LoadAndDelete(partition); ok {
+	held, ok := s.shards.LoadAndDelete(partition)
+	if ok {
 		held.(*shard).close()
 	}
 }
@@ -84,7 +85,8 @@ func (s *service) put(w http.ResponseWriter, r *http.Request) {
 	if !ok {
 		return
 	}
-	switch err := shard.put(r.PathValue("key"), value); {
+	err = shard.put(r.PathValue("key"), value)
+	switch {
 	case errors.Is(err, errDeposed), !lease.Valid():
 		http.Error(w, "the leader changed during the write; try again", http.StatusServiceUnavailable)
 	case err != nil:
@@ -105,7 +107,8 @@ func (s *service) lead(w http.ResponseWriter, r *http.Request) (*shard, particip
 	snap := s.view.Snapshot()
 	for leader := range snap.Replicas(leaders).Instances(resource, partition, helix.Leader) {
 		if config, err := snap.InstanceConfigs().Get(leader); err == nil && leader != s.id {
-			http.Redirect(w, r, "http://"+net.JoinHostPort(config.Host(), config.Port())+r.URL.EscapedPath(), http.StatusTemporaryRedirect)
+			address := net.JoinHostPort(config.Host(), config.Port())
+			http.Redirect(w, r, "http://"+address+r.URL.EscapedPath(), http.StatusTemporaryRedirect)
 			return nil, lease, false
 		}
 	}

@@ -80,8 +80,11 @@ func (s *shard) earlierFiles() (earlier []string, err error) {
 	dir := filepath.Dir(s.path)
 	files, err := os.ReadDir(dir)
 	for _, f := range files {
-		switch path := filepath.Join(dir, f.Name()); {
-		case !strings.HasSuffix(strings.TrimSuffix(path, ".new"), ".log"), path == s.log.Name():
+		path := filepath.Join(dir, f.Name())
+		isLog := strings.HasSuffix(path, ".log") || strings.HasSuffix(path, ".log.new")
+		switch {
+		case !isLog || path == s.log.Name():
+			continue
 		case path > s.path:
 			return nil, fmt.Errorf("%w, or had one under another ZooKeeper: it wrote %s", errDeposed, path)
 		default:
@@ -97,9 +100,11 @@ func (s *shard) replay(path string) error {
 		return err
 	}
 	defer log.Close()
-	for entries := json.NewDecoder(log); ; {
+	entries := json.NewDecoder(log)
+	for {
 		var e entry
-		switch err := entries.Decode(&e); {
+		err := entries.Decode(&e)
+		switch {
 		case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF): // Half a line was never acknowledged.
 			return nil
 		case err != nil:
@@ -117,7 +122,10 @@ func (s *shard) startLog() error {
 	if err := errors.Join(s.broken, s.log.Sync()); err != nil {
 		return err
 	}
-	return errors.Join(os.Rename(s.log.Name(), s.path), syncDir(filepath.Dir(s.path)))
+	if err := os.Rename(s.log.Name(), s.path); err != nil {
+		return err
+	}
+	return syncDir(filepath.Dir(s.path))
 }
 
 func syncDir(path string) error {
@@ -131,7 +139,7 @@ func syncDir(path string) error {
 
 func (s *shard) append(key string, value []byte) {
 	if s.broken == nil {
-		s.broken = json.NewEncoder(s.log).Encode(entry{[]byte(key), value})
+		s.broken = json.NewEncoder(s.log).Encode(entry{Key: []byte(key), Value: value})
 	}
 }
 
@@ -145,7 +153,8 @@ func (s *shard) get(key string) ([]byte, bool) {
 func (s *shard) put(key string, value []byte) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.append(key, value); s.broken == nil {
+	s.append(key, value)
+	if s.broken == nil {
 		s.broken = s.log.Sync()
 	}
 	if s.broken != nil {

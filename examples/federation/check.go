@@ -31,13 +31,15 @@ func (d *demo) expectWhole(ctx context.Context, req broker.Request, sites ...*si
 			if err := checkRows(answer.Rows, req.Query, records); err != nil {
 				return err
 			}
-			if !slices.ContainsFunc(answer.Clusters, func(c broker.Cluster) bool { return c.Status != routing.StatusOK }) {
+			notFresh := func(c broker.Cluster) bool { return c.Status != routing.StatusOK }
+			if !slices.ContainsFunc(answer.Clusters, notFresh) {
 				printAnswer(d.out, req, answer)
 				return nil
 			}
 		}
 		if !pause(ctx) {
-			return fmt.Errorf("no whole and fresh answer from %v, missing %v: %w", answer.Clusters, answer.Missing, context.Cause(ctx))
+			return fmt.Errorf("no whole and fresh answer from %v, missing %v: %w",
+				answer.Clusters, answer.Missing, context.Cause(ctx))
 		}
 	}
 }
@@ -45,11 +47,15 @@ func (d *demo) expectWhole(ctx context.Context, req broker.Request, sites ...*si
 // awaitWorker waits until the broker gives a server work. The gate opens sooner,
 // as the server joins, and a query then would not show that the server can run it.
 func (d *demo) awaitWorker(ctx context.Context, cluster, instance string) error {
-	req := routing.StageRequest{Request: routing.Request{Table: table, Federate: routing.On,
-		Require: []capability.Capability{logserver.QueryLanguage(logs.LatestRevision)}}}
+	req := routing.StageRequest{Request: routing.Request{
+		Table:    table,
+		Federate: routing.On,
+		Require:  []capability.Capability{logserver.QueryLanguage(logs.LatestRevision)},
+	}}
+	isAwaited := func(w routing.Worker) bool { return w.Instance == instance }
 	for {
 		plan, err := d.router.RouteStages(ctx, req)
-		if err == nil && slices.ContainsFunc(plan.Near(cluster), func(w routing.Worker) bool { return w.Instance == instance }) {
+		if err == nil && slices.ContainsFunc(plan.Near(cluster), isAwaited) {
 			return nil
 		}
 		if !pause(ctx) {
@@ -71,7 +77,8 @@ func pause(ctx context.Context) bool {
 // checkRows compares rows with the result of a query that has no filter. It shares
 // no counting or merging with the servers and the broker.
 func checkRows(rows []logs.Row, q logs.Query, records []logs.Record) error {
-	want, seen := map[string]logs.Row{}, map[[2]string]bool{}
+	want := map[string]logs.Row{}
+	seen := map[[2]string]bool{} // By key and distinct value.
 	for _, r := range records {
 		row := want[r.Field(q.GroupBy)]
 		row.Key = r.Field(q.GroupBy)

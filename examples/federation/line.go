@@ -36,7 +36,8 @@ func (l *line) cut() {
 	for _, conn := range l.conns {
 		conn.Close()
 	}
-	l.down, l.conns = true, nil
+	l.conns = nil
+	l.down = true
 }
 
 func (l *line) restore() {

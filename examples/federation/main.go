@@ -36,14 +36,18 @@ func main() {
 	var o options
 	flag.StringVar(&o.east.logs, "east-logs", "", "the primary's log `file` (default: a built-in sample)")
 	flag.StringVar(&o.west.logs, "west-logs", "", "the secondary's log `file` (default: a built-in sample)")
-	flag.StringVar(&o.east.zk, "east-zk", "", "the connect `string` of the primary's ZooKeeper (default: one in this process)")
-	flag.StringVar(&o.west.zk, "west-zk", "", "the connect `string` of the secondary's ZooKeeper (default: one in this process)")
-	flag.BoolVar(&o.noControllers, "no-controllers", false, "start no controllers: print each cluster's name, and wait for yours")
+	flag.StringVar(&o.east.zk, "east-zk", "",
+		"the connect `string` of the primary's ZooKeeper (default: one in this process)")
+	flag.StringVar(&o.west.zk, "west-zk", "",
+		"the connect `string` of the secondary's ZooKeeper (default: one in this process)")
+	flag.BoolVar(&o.noControllers, "no-controllers", false,
+		"start no controllers: print each cluster's name, and wait for yours")
 	flag.DurationVar(&o.timeout, "timeout", time.Minute, "how long to wait for any one thing")
 	flag.Usage = usage
 	flag.Parse()
 	if flag.NArg() > 0 || o.timeout <= 0 {
-		fmt.Fprintln(os.Stderr, "federation: want flags only, such as -east-logs FILE, and a positive -timeout; see -help")
+		fmt.Fprintln(os.Stderr,
+			"federation: want flags only, such as -east-logs FILE, and a positive -timeout; see -help")
 		os.Exit(2)
 	}
 
@@ -74,10 +78,12 @@ except that a missing chroot is created and stays.
 func run(ctx context.Context, o options, out io.Writer) (err error) {
 	d := &demo{options: o, out: out}
 	// Both files are read before any ZooKeeper is touched.
-	if d.east, err = newSite("east", o.east); err != nil {
+	d.east, err = newSite("east", o.east)
+	if err != nil {
 		return err
 	}
-	if d.west, err = newSite("west", o.west); err != nil {
+	d.west, err = newSite("west", o.west)
+	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, d.tearDown()) }()

@@ -101,7 +101,13 @@ func TestCheckRows(t *testing.T) {
 	records := []logs.Record{{Level: "A", Host: "x"}, {Level: "A", Host: "x"}, {Level: "B"}}
 	a, b := logs.Row{Key: "A", Count: 2, Distinct: 1}, logs.Row{Key: "B", Count: 1, Distinct: 1}
 	assert.NoError(t, checkRows([]logs.Row{a, b}, q, records))
-	for _, wrong := range [][]logs.Row{{a}, {a, a}, {a, {}}, {{Key: "A", Count: 2, Distinct: 2}, b}, {{Key: "A", Count: 3, Distinct: 1}, b}} {
+	for _, wrong := range [][]logs.Row{
+		{a},
+		{a, a},
+		{a, {}},
+		{{Key: "A", Count: 2, Distinct: 2}, b},
+		{{Key: "A", Count: 3, Distinct: 1}, b},
+	} {
 		assert.Error(t, checkRows(wrong, q, records), "%v", wrong)
 	}
 }
@@ -121,5 +127,6 @@ func TestUnreachableZooKeeperIsNamed(t *testing.T) {
 	away := helixtest.NewProxy(t, zk.Addr())
 	away.Cut()
 	o.east.zk, o.timeout = away.Addr(), 200*time.Millisecond
-	assert.ErrorContains(t, run(t.Context(), o, new(strings.Builder)), "east: not connected to ZooKeeper at "+away.Addr())
+	err := run(t.Context(), o, new(strings.Builder))
+	assert.ErrorContains(t, err, "east: not connected to ZooKeeper at "+away.Addr())
 }

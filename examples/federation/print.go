@@ -50,7 +50,11 @@ func printAnswer(out io.Writer, req broker.Request, a *broker.Answer) {
 	}
 	var rows [][]string
 	for _, r := range a.Rows {
-		rows = append(rows, []string{cmp.Or(r.Key, "(none)"), strconv.Itoa(r.Count), strconv.Itoa(r.Distinct)}[:len(header)])
+		row := []string{cmp.Or(r.Key, "(none)"), strconv.Itoa(r.Count)}
+		if req.Distinct != "" {
+			row = append(row, strconv.Itoa(r.Distinct))
+		}
+		rows = append(rows, row)
 	}
 	printTable(out, header, rows)
 }

@@ -70,7 +70,7 @@ func (s *site) connect(ctx context.Context) error {
 	return client.Start(ctx)
 }
 
-func (s *site) create(ctx context.Context, patience time.Duration) error {
+func (s *site) create(ctx context.Context, dropTimeout time.Duration) error {
 	dir, err := os.MkdirTemp("", "strand-demo-")
 	if err != nil {
 		return err
@@ -81,15 +81,15 @@ func (s *site) create(ctx context.Context, patience time.Duration) error {
 	err = s.admin.CreateCluster(ctx, admin.WithAutoJoin())
 	// A call that was cut short may have worked. A name that is taken is not ours.
 	if !errors.Is(err, helix.ErrExists) {
-		s.undo.add(func() error { return s.drop(patience) })
+		s.undo.add(func() error { return s.drop(dropTimeout) })
 	}
 	return err
 }
 
 // drop waits for a controller of the user's to stop, since no cluster can be
 // dropped while it has a leader.
-func (s *site) drop(patience time.Duration) error {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+func (s *site) drop(dropTimeout time.Duration) error {
+	ctx, cancel := context.WithTimeout(context.Background(), dropTimeout)
 	defer cancel()
 	err := s.admin.DropCluster(ctx)
 	for errors.Is(err, admin.ErrInUse) && pause(ctx) {
@@ -126,7 +126,10 @@ func (s *site) awaitLeader(ctx context.Context) (*helix.LiveInstance, error) {
 
 func (s *site) startServer(ctx context.Context, id string, revision int) error {
 	server, err := logserver.Start(ctx, s.cluster, logserver.Config{
-		ID: id, Listen: "127.0.0.1:0", Storage: s.storage, Revision: revision,
+		ID:       id,
+		Listen:   "127.0.0.1:0",
+		Storage:  s.storage,
+		Revision: revision,
 	})
 	if err != nil {
 		return err

@@ -18,7 +18,12 @@ var (
 	local     = broker.Request{Table: table, Query: logs.Query{GroupBy: "level"}}
 	federated = broker.Request{Table: table, Query: logs.Query{GroupBy: "level"}, Federate: true}
 	// Counting distinct values takes revision 2 of the query language.
-	distinct = broker.Request{Table: table, Query: logs.Query{GroupBy: "service", Distinct: "message"}, Federate: true, Shuffle: true}
+	distinct = broker.Request{
+		Table:    table,
+		Query:    logs.Query{GroupBy: "service", Distinct: "message"},
+		Federate: true,
+		Shuffle:  true,
+	}
 )
 
 func (d *demo) runSteps(ctx context.Context) error {

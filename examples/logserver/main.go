@@ -23,13 +23,14 @@ import (
 )
 
 var (
-	zk             = flag.String("zk", "127.0.0.1:2181", "ZooKeeper's connect `string`")
-	cluster        = flag.String("cluster", "", "the Helix cluster's `name` (required)")
-	storage        = flag.String("storage", "", "the `directory` with the files TABLE/SEGMENT.jsonl (required)")
-	listen         = flag.String("listen", "127.0.0.1:8098", "the `address` to serve on and advertise")
-	id             = flag.String("id", "", "the instance `id` (default Server_HOST_PORT)")
-	revision       = flag.Int("revision", logs.LatestRevision, "the query language to run; 1 acts as the old build")
-	notice         = flag.Duration("notice", time.Second, "how long to go on serving after telling brokers to turn away")
+	zk       = flag.String("zk", "127.0.0.1:2181", "ZooKeeper's connect `string`")
+	cluster  = flag.String("cluster", "", "the Helix cluster's `name` (required)")
+	storage  = flag.String("storage", "", "the `directory` with the files TABLE/SEGMENT.jsonl (required)")
+	listen   = flag.String("listen", "127.0.0.1:8098", "the `address` to serve on and advertise")
+	id       = flag.String("id", "", "the instance `id` (default Server_HOST_PORT)")
+	revision = flag.Int("revision", logs.LatestRevision, "the query language to run; 1 acts as the old build")
+	notice   = flag.Duration("notice", time.Second,
+		"how long to go on serving after telling brokers to turn away")
 	sessionTimeout = flag.Duration("session-timeout", 30*time.Second, "the ZooKeeper session timeout")
 )
 
@@ -65,11 +66,16 @@ func run(ctx context.Context, out io.Writer) error {
 	starting, cancel := context.WithTimeout(ctx, *sessionTimeout+10*time.Second)
 	defer cancel()
 	server, err := logserver.Start(starting, client.Cluster(*cluster), logserver.Config{
-		ID: *id, Listen: *listen, Storage: logs.Storage(*storage), Revision: *revision, Notice: *notice,
+		ID:       *id,
+		Listen:   *listen,
+		Storage:  logs.Storage(*storage),
+		Revision: *revision,
+		Notice:   *notice,
 	})
 	if errors.Is(err, helix.ErrUnavailable) {
 		return fmt.Errorf("ZooKeeper at %s: %w", *zk, err)
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	if server.WaitServing(ctx) == nil {

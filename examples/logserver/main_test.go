@@ -23,9 +23,15 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 func TestServesItsSegmentsAndLeaves(t *testing.T) {
 	c := helixtest.NewCluster(t)
-	*zk, *cluster, *storage, *listen, *id, *notice = c.Server().Addr(), "test", t.TempDir(), "127.0.0.1:0", "Server_1", 0
+	*zk = c.Server().Addr()
+	*cluster = "test"
+	*storage = t.TempDir()
+	*listen = "127.0.0.1:0"
+	*id = "Server_1"
+	*notice = 0
 	require.NoError(t, c.Admin().AddInstance(t.Context(), "Server_1"))
-	require.NoError(t, ingest.Table(t.Context(), c.Admin(), logs.Storage(*storage), "logs", []logs.Record{{Time: 1, Level: "INFO"}}))
+	records := []logs.Record{{Time: 1, Level: "INFO"}}
+	require.NoError(t, ingest.Table(t.Context(), c.Admin(), logs.Storage(*storage), "logs", records))
 
 	ctx, interrupt := context.WithTimeout(t.Context(), time.Minute)
 	defer interrupt()

@@ -57,12 +57,16 @@ func (b *Broker) Handler(timeout time.Duration) http.Handler {
 }
 
 func refuse(w http.ResponseWriter, err error) {
-	status, refusal := http.StatusServiceUnavailable, Refusal{Error: err.Error()}
-	switch unmet, gated := errors.AsType[*capability.UnmetError](err); {
+	status := http.StatusServiceUnavailable
+	refusal := Refusal{Error: err.Error()}
+	unmet, gated := errors.AsType[*capability.UnmetError](err)
+	switch {
 	case gated:
-		status, refusal.Needs = http.StatusConflict, unmet.Need.String()
+		status = http.StatusConflict
+		refusal.Needs = unmet.Need.String()
 		for _, m := range unmet.Blockers {
-			refusal.Blockers = append(refusal.Blockers, Blocker{m.Cluster, m.Instance, m.Revision, m.Why()})
+			blocker := Blocker{Cluster: m.Cluster, Instance: m.Instance, Revision: m.Revision, Reason: m.Why()}
+			refusal.Blockers = append(refusal.Blockers, blocker)
 		}
 	case errors.Is(err, helix.ErrUnavailable): // Whatever its cause, the request is not to blame.
 	case errors.Is(err, federation.ErrSchemaMismatch):

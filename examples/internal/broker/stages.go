@@ -28,9 +28,10 @@ func (b *Broker) queryInStages(ctx context.Context, req Request) (*Answer, error
 		scanning, cancel = context.WithTimeout(ctx, time.Until(deadline)/2)
 		defer cancel()
 	}
-	scans, err := routing.Scatter(scanning, plan.Leaves[0].Plan, func(ctx context.Context, t routing.Target) (logserver.Scan, error) {
+	scanInParts := func(ctx context.Context, t routing.Target) (logserver.Scan, error) {
 		return b.Servers.Scan(ctx, t, req.Query, parts)
-	})
+	}
+	scans, err := routing.Scatter(scanning, plan.Leaves[0].Plan, scanInParts)
 	if err != nil {
 		return nil, err
 	}
@@ -67,7 +68,8 @@ func (b *Broker) queryInStages(ctx context.Context, req Request) (*Answer, error
 // one that did. A server that has just died is still in the plan, and one that was
 // given no segment has had no chance to show it.
 func orStandIn(w routing.Worker, scans *routing.Result[logserver.Scan]) routing.Server {
-	if slices.ContainsFunc(scans.Answers, func(a routing.Answer[logserver.Scan]) bool { return a.Target.Server == w.Server }) {
+	fromWorker := func(a routing.Answer[logserver.Scan]) bool { return a.Target.Server == w.Server }
+	if slices.ContainsFunc(scans.Answers, fromWorker) {
 		return w.Server
 	}
 	return scans.Answers[w.ID%len(scans.Answers)].Target.Server

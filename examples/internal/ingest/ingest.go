@@ -36,7 +36,8 @@ func Table(ctx context.Context, a *admin.Admin, storage logs.Storage, name strin
 
 	// The files come first, since a server loads a segment as soon as it is added.
 	var segments []admin.Segment
-	sorted := slices.SortedFunc(slices.Values(records), func(a, b logs.Record) int { return cmp.Compare(a.Time, b.Time) })
+	byTime := func(a, b logs.Record) int { return cmp.Compare(a.Time, b.Time) }
+	sorted := slices.SortedFunc(slices.Values(records), byTime)
 	for chunk := range slices.Chunk(sorted, len(sorted)/maxSegments+1) {
 		segment := pinot.Segment{
 			Name:  fmt.Sprint(name, "_", len(segments)),

@@ -22,8 +22,10 @@ func TestReadTakesCommonLoggersNames(t *testing.T) {
 	for _, line := range []string{
 		`{"time":"2026-03-01T12:00:00Z","level":"WARN","service":"api","host":"h1","message":"slow"}`,
 		`{"ts":1772366400,"level":"warn","logger":"api","hostname":"h1","msg":"slow"}`,
-		`{"@timestamp":"2026-03-01T12:00:00Z","log":{"level":"warn"},"service":{"name":"api"},"host":{"name":"h1"},"message":"slow"}`,
-		`{"Timestamp":"2026-03-01 12:00:00,000","log.level":"warn","service":null,"App":"api","Pod":"h1","Message":"slow"}`,
+		`{"@timestamp":"2026-03-01T12:00:00Z","log":{"level":"warn"},` +
+			`"service":{"name":"api"},"host":{"name":"h1"},"message":"slow"}`,
+		`{"Timestamp":"2026-03-01 12:00:00,000","log.level":"warn",` +
+			`"service":null,"App":"api","Pod":"h1","Message":"slow"}`,
 	} {
 		got, err := read(line)
 		require.NoError(t, err, line)
@@ -33,9 +35,17 @@ func TestReadTakesCommonLoggersNames(t *testing.T) {
 
 func TestReadTakesCommonTimes(t *testing.T) {
 	for text, after := range map[string]int64{
-		`"2026-03-01T13:00:00.25+01:00"`: 250, `"2026-03-01T13:00:00+0100"`: 0, `"2026-03-01 12:00:00"`: 0,
-		`"2026-03-01 13:00:00.5 +0100 CET"`: 500, `"01/Mar/2026:04:00:00 -0800"`: 0, `"Sun, 01 Mar 2026 12:00:00 GMT"`: 0,
-		`1772366400.123`: 123, `1772366400001`: 1, `"1772366400007"`: 7, `1772366400999000`: 999, `1772366400042000000`: 42,
+		`"2026-03-01T13:00:00.25+01:00"`:    250,
+		`"2026-03-01T13:00:00+0100"`:        0,
+		`"2026-03-01 12:00:00"`:             0,
+		`"2026-03-01 13:00:00.5 +0100 CET"`: 500,
+		`"01/Mar/2026:04:00:00 -0800"`:      0,
+		`"Sun, 01 Mar 2026 12:00:00 GMT"`:   0,
+		`1772366400.123`:                    123,
+		`1772366400001`:                     1,
+		`"1772366400007"`:                   7,
+		`1772366400999000`:                  999,
+		`1772366400042000000`:               42,
 	} {
 		got, err := read(`{"time":` + text + `}`)
 		require.NoError(t, err, text)

@@ -47,7 +47,7 @@ func (q Query) Columns() []string {
 
 // Check returns an error if q names something that is not one of [Fields].
 func (q Query) Check() error {
-	for _, field := range q.Columns()[1:] {
+	for _, field := range q.Columns()[1:] { // The first is the time column.
 		if !slices.Contains(Fields, field) {
 			return fmt.Errorf("no field %q: want one of %s", field, strings.Join(Fields, ", "))
 		}
@@ -57,7 +57,9 @@ func (q Query) Check() error {
 
 // Matches reports whether q counts r.
 func (q Query) Matches(r Record) bool {
-	if !q.From.IsZero() && r.Time < q.From.UnixMilli() || !q.To.IsZero() && r.Time > q.To.UnixMilli() {
+	tooEarly := !q.From.IsZero() && r.Time < q.From.UnixMilli()
+	tooLate := !q.To.IsZero() && r.Time > q.To.UnixMilli()
+	if tooEarly || tooLate {
 		return false
 	}
 	for field, value := range q.Where {

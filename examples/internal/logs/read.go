@@ -22,7 +22,9 @@ const maxLine = 1 << 20
 var (
 	timeNames    = []string{"ts", "time", "timestamp", "@timestamp", "@t", "datetime", "asctime", "date"}
 	levelNames   = []string{"level", "severity", "lvl", "levelname", "loglevel", "log.level", "@l"}
-	serviceNames = []string{"service", "service.name", "service_name", "app", "application", "component", "logger", "logger_name", "name"}
+	serviceNames = []string{
+		"service", "service.name", "service_name", "app", "application", "component", "logger", "logger_name", "name",
+	}
 	hostNames    = []string{"host", "hostname", "host.name", "pod", "node"}
 	messageNames = []string{"message", "msg", "@m", "@mt", "event", "body", "text", "log"}
 )
@@ -80,7 +82,8 @@ func Read(name string, r io.Reader) ([]Record, error) {
 		}
 		records = append(records, record)
 	}
-	switch err := lines.Err(); {
+	err := lines.Err()
+	switch {
 	case errors.Is(err, bufio.ErrTooLong):
 		return nil, fmt.Errorf("%s:%d: the line is longer than the limit of 1 MiB", name, number)
 	case err != nil:
@@ -132,7 +135,8 @@ func parseObject(data []byte) (object, error) {
 func (o object) text(names ...string) string {
 	for _, name := range names {
 		value := o[name]
-		if outer, inner, dotted := strings.Cut(name, "."); dotted && value == nil && o[outer] != nil {
+		outer, inner, dotted := strings.Cut(name, ".")
+		if value == nil && dotted && o[outer] != nil {
 			nested, _ := parseObject(o[outer]) // What is no object has no members.
 			value = nested[inner]
 		}
@@ -143,7 +147,8 @@ func (o object) text(names ...string) string {
 		if json.Unmarshal(value, &text) != nil {
 			text = string(value) // A number, a boolean or a list stands as written.
 		}
-		if text = strings.TrimSpace(text); text != "" {
+		text = strings.TrimSpace(text)
+		if text != "" {
 			return text
 		}
 	}
@@ -158,7 +163,8 @@ func parseTime(text string) (ms int64, err error) {
 	if n, err := strconv.ParseFloat(text, 64); err == nil {
 		for _, perSecond := range []float64{1, 1e3, 1e6, 1e9} {
 			if seconds := n / perSecond; seconds >= 1e8 && seconds < 1e10 {
-				return int64(seconds*1e6+0.5) / 1e3, nil
+				micros := int64(seconds*1e6 + 0.5) // Rounded, since the float may fall just short.
+				return micros / 1e3, nil
 			}
 		}
 	}
@@ -167,5 +173,6 @@ func parseTime(text string) (ms int64, err error) {
 			return t.UnixMilli(), nil
 		}
 	}
-	return 0, fmt.Errorf("cannot read the time %.60q: want one since 1970, such as 2026-03-01T09:30:00Z or 1772357400", text)
+	const examples = "2026-03-01T09:30:00Z or 1772357400"
+	return 0, fmt.Errorf("cannot read the time %.60q: want one since 1970, such as %s", text, examples)
 }

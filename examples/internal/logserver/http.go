@@ -48,7 +48,7 @@ type Client struct{ http *http.Client }
 
 // NewClient returns a client that connects by dial, or directly if that is nil.
 func NewClient(dial func(ctx context.Context, network, address string) (net.Conn, error)) Client {
-	return Client{&http.Client{Transport: &http.Transport{
+	return Client{http: &http.Client{Transport: &http.Transport{
 		DialContext:         dial,
 		MaxIdleConnsPerHost: 64,
 		IdleConnTimeout:     30 * time.Second,
@@ -75,8 +75,9 @@ func (c Client) Scan(ctx context.Context, t routing.Target, q logs.Query, parts 
 }
 
 // Reduce has a server take one part from each source, and finish its groups.
-func (c Client) Reduce(ctx context.Context, worker routing.Server, sources []Source, part int) (rows []logs.Row, err error) {
-	err = c.post(ctx, worker.Address(), "/reduce", reduceRequest{sources, part}, &rows)
+func (c Client) Reduce(ctx context.Context, worker routing.Server, sources []Source, part int) ([]logs.Row, error) {
+	var rows []logs.Row
+	err := c.post(ctx, worker.Address(), "/reduce", reduceRequest{Sources: sources, Part: part}, &rows)
 	return rows, err
 }
 

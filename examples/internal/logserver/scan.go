@@ -30,7 +30,8 @@ type Scan struct {
 
 func (s *Server) scan(ctx context.Context, req scanRequest) (Scan, error) {
 	if need := req.Query.Revision(); need > s.revision {
-		return Scan{}, fmt.Errorf("the query needs %v, and this build has %v", QueryLanguage(need), QueryLanguage(s.revision))
+		return Scan{}, fmt.Errorf("the query needs %v, and this build has %v",
+			QueryLanguage(need), QueryLanguage(s.revision))
 	}
 	if err := req.Query.Check(); err != nil {
 		return Scan{}, err
@@ -70,7 +71,8 @@ func boundFilter(bound *routing.TimeBound) (func(ms int64) bool, error) {
 		return func(int64) bool { return true }, nil
 	}
 	limit, err := strconv.ParseInt(bound.Value, 10, 64)
-	if err != nil || bound.Column != logs.TimeColumn || bound.Op != "<=" && bound.Op != ">" {
+	knownOp := bound.Op == "<=" || bound.Op == ">"
+	if err != nil || bound.Column != logs.TimeColumn || !knownOp {
 		return nil, fmt.Errorf("cannot apply the time bound %q", *bound)
 	}
 	if bound.Op == ">" {

@@ -45,19 +45,19 @@ func (s *segments) load(table, segment string) error {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.loaded[segmentKey{table, segment}] = records
+	s.loaded[segmentKey{table: table, segment: segment}] = records
 	return nil
 }
 
 func (s *segments) unload(table, segment string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	delete(s.loaded, segmentKey{table, segment})
+	delete(s.loaded, segmentKey{table: table, segment: segment})
 }
 
 func (s *segments) get(table, segment string) ([]logs.Record, bool) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	records, ok := s.loaded[segmentKey{table, segment}]
+	records, ok := s.loaded[segmentKey{table: table, segment: segment}]
 	return records, ok
 }

@@ -87,7 +87,9 @@ func Start(ctx context.Context, cluster *helix.Cluster, config Config) (*Server,
 	return s, nil
 }
 
-func (s *Server) join(ctx context.Context, cluster *helix.Cluster, id string, address instanceconfig.Edit, notice time.Duration) error {
+func (s *Server) join(
+	ctx context.Context, cluster *helix.Cluster, id string, address instanceconfig.Edit, notice time.Duration,
+) error {
 	// A real service leaves the build version to its default, Go's build information.
 	capabilities, err := capability.NewRegistry([]capability.Capability{QueryLanguage(s.revision)},
 		capability.WithBuildVersion(fmt.Sprintf("%d.0.0", s.revision)))

@@ -37,7 +37,13 @@ func start(t *testing.T, revision int) fixture {
 	records := []logs.Record{{Time: 1, Host: "a"}, {Time: 2, Host: "b"}, {Time: 3, Host: "a"}}
 	require.NoError(t, ingest.Table(ctx, cluster.Admin(), storage, "logs", records))
 
-	server, err := logserver.Start(ctx, cluster.Helix(), logserver.Config{ID: "Server_1", Listen: "127.0.0.1:0", Storage: storage, Revision: revision, Notice: time.Hour})
+	server, err := logserver.Start(ctx, cluster.Helix(), logserver.Config{
+		ID:       "Server_1",
+		Listen:   "127.0.0.1:0",
+		Storage:  storage,
+		Revision: revision,
+		Notice:   time.Hour,
+	})
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, server.Close()) })
 	require.NoError(t, server.WaitServing(ctx))

@@ -42,7 +42,7 @@ func (s *Server) reduce(ctx context.Context, req reduceRequest) ([]logs.Row, err
 	pulls.SetLimit(16)
 	for i, source := range req.Sources {
 		pulls.Go(func() error {
-			return s.peers.post(ctx, source.Addr, "/take", partID{source.Ticket, req.Part}, &parts[i])
+			return s.peers.post(ctx, source.Addr, "/take", partID{Ticket: source.Ticket, Part: req.Part}, &parts[i])
 		})
 	}
 	if err := pulls.Wait(); err != nil {
@@ -83,11 +83,11 @@ func (o *outbox) put(groups logs.Groups, n int) (ticket string, err error) {
 	}
 	ticket = rand.Text()
 	for i := range n {
-		o.parts[partID{ticket, i}] = part{logs.Groups{}, now}
+		o.parts[partID{Ticket: ticket, Part: i}] = part{groups: logs.Groups{}, made: now}
 	}
 	for key, group := range groups {
 		i := int(crc32.ChecksumIEEE([]byte(key)) % uint32(n))
-		o.parts[partID{ticket, i}].groups[key] = group
+		o.parts[partID{Ticket: ticket, Part: i}].groups[key] = group
 	}
 	return ticket, nil
 }
