@@ -30,7 +30,10 @@ func TestAdminOfJavaMembers(t *testing.T) {
 	client, err := helix.NewClient(addr)
 	require.NoError(t, err)
 	defer client.Close()
-	c := &administered{Admin: admin.New(client.Cluster("administered")), java: java.NewPeer(t, addr).Cluster("administered")}
+	c := &administered{
+		Admin: admin.New(client.Cluster("administered")),
+		java:  java.NewPeer(t, addr).Cluster("administered"),
+	}
 	// Each step builds on the ones before it.
 	for _, step := range []struct {
 		name string
@@ -47,7 +50,8 @@ func TestAdminOfJavaMembers(t *testing.T) {
 	} {
 		ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 		ok := t.Run(step.name, func(t *testing.T) { step.run(ctx, t) })
-		if cancel(); !ok {
+		cancel()
+		if !ok {
 			return
 		}
 	}
@@ -94,14 +98,19 @@ func (c *administered) create(ctx context.Context, t *testing.T) {
 		// Under its default strategy, Java's controller often fails its own verifier
 		// once an instance is disabled, even by its own admin.
 		c.AddResource(ctx, "full", "LeaderStandby", helix.FullAuto, admin.WithPartitions(6), admin.WithReplicas(2),
-			admin.WithGroupTag("ssd"), admin.WithMinActiveReplicas(2), admin.WithRebalanceDelay(0), admin.WithWarmUp(true),
-			admin.WithResourceField("REBALANCE_STRATEGY", "org.apache.helix.controller.rebalancer.strategy.CrushEdRebalanceStrategy")),
+			admin.WithGroupTag("ssd"), admin.WithMinActiveReplicas(2),
+			admin.WithRebalanceDelay(0), admin.WithWarmUp(true),
+			admin.WithResourceField("REBALANCE_STRATEGY",
+				"org.apache.helix.controller.rebalancer.strategy.CrushEdRebalanceStrategy")),
 		c.AddResource(ctx, "buckets", "OnlineOffline", helix.Customized, admin.WithResourceField("BUCKET_SIZE", "2"),
 			admin.WithPlacement("buckets_0", one), admin.WithPlacement("buckets_2", one)),
 		c.AddTable(ctx, pinot.TableConfig{Name: "logs_OFFLINE", Replicas: 2}, pinot.Schema{}),
 		c.AddSegments(ctx, "logs_OFFLINE",
 			admin.Segment{Metadata: pinot.Segment{Name: "done"}, Servers: []string{"node_1", "node_2"}},
-			admin.Segment{Metadata: pinot.Segment{Name: "open", Status: pinot.SegmentInProgress}, Servers: []string{"node_2", "node_3"}}),
+			admin.Segment{
+				Metadata: pinot.Segment{Name: "open", Status: pinot.SegmentInProgress},
+				Servers:  []string{"node_2", "node_3"},
+			}),
 		c.AddStateModel(ctx, pinot.BrokerModel())))
 	for _, id := range []string{"node_1", "node_2", "node_3"} {
 		node, err := c.java.StartParticipant(ctx, id)
@@ -121,15 +130,22 @@ func (c *administered) create(ctx context.Context, t *testing.T) {
 }
 
 func (c *administered) typedClasses(ctx context.Context, t *testing.T) {
-	c.reads(ctx, t, "IdealState", "IDEALSTATES/semi", map[string]string{"getRebalanceMode": "SEMI_AUTO", "getReplicas": "3", "getNumPartitions": "3"})
-	c.reads(ctx, t, "IdealState", "IDEALSTATES/full", map[string]string{
-		"getRebalanceMode": "FULL_AUTO", "getInstanceGroupTag": "ssd", "getMinActiveReplicas": "2", "getRebalanceDelay": "0",
+	type getters = map[string]string
+	c.reads(ctx, t, "IdealState", "IDEALSTATES/semi",
+		getters{"getRebalanceMode": "SEMI_AUTO", "getReplicas": "3", "getNumPartitions": "3"})
+	c.reads(ctx, t, "IdealState", "IDEALSTATES/full", getters{
+		"getRebalanceMode":     "FULL_AUTO",
+		"getInstanceGroupTag":  "ssd",
+		"getMinActiveReplicas": "2",
+		"getRebalanceDelay":    "0",
 	})
-	c.reads(ctx, t, "IdealState", "IDEALSTATES/logs_OFFLINE", map[string]string{"getRebalanceMode": "CUSTOMIZED", "getNumPartitions": "2"})
-	c.reads(ctx, t, "InstanceConfig", "CONFIGS/PARTICIPANT/node_1", map[string]string{"getHostName": "node", "getPort": "1", "getTags": "[ssd]"})
-	c.reads(ctx, t, "ClusterConfig", "CONFIGS/CLUSTER/administered", map[string]string{"getClusterName": "administered"})
+	c.reads(ctx, t, "IdealState", "IDEALSTATES/logs_OFFLINE",
+		getters{"getRebalanceMode": "CUSTOMIZED", "getNumPartitions": "2"})
+	c.reads(ctx, t, "InstanceConfig", "CONFIGS/PARTICIPANT/node_1",
+		getters{"getHostName": "node", "getPort": "1", "getTags": "[ssd]"})
+	c.reads(ctx, t, "ClusterConfig", "CONFIGS/CLUSTER/administered", getters{"getClusterName": "administered"})
 	for _, model := range []*helix.StateModel{pinot.SegmentModel(), pinot.BrokerModel()} {
-		c.reads(ctx, t, "StateModelDefinition", "STATEMODELDEFS/"+model.Name(), map[string]string{"getTopState": helix.Online})
+		c.reads(ctx, t, "StateModelDefinition", "STATEMODELDEFS/"+model.Name(), getters{"getTopState": helix.Online})
 	}
 }
 
@@ -152,7 +168,8 @@ func (c *administered) operations(ctx context.Context, t *testing.T) {
 
 func (c *administered) signals(ctx context.Context, t *testing.T) {
 	require.NoError(t, c.EnterMaintenance(ctx, "rack move"))
-	c.reads(ctx, t, "MaintenanceSignal", "CONTROLLER/MAINTENANCE", map[string]string{"getReason": "rack move", "getTriggeringEntity": "USER"})
+	c.reads(ctx, t, "MaintenanceSignal", "CONTROLLER/MAINTENANCE",
+		map[string]string{"getReason": "rack move", "getTriggeringEntity": "USER"})
 	require.NoError(t, c.java.SetMaintenance(ctx, false), "Java adds to our history")
 	history, err := c.java.Read(ctx, "ControllerHistory", "CONTROLLER/HISTORY")
 	require.NoError(t, err)
@@ -166,7 +183,8 @@ func (c *administered) signals(ctx context.Context, t *testing.T) {
 // A SEMI_AUTO replica, since Helix 1.4 drops a CUSTOMIZED one that is in ERROR.
 func (c *administered) reset(ctx context.Context, t *testing.T) {
 	require.NoError(t, c.nodes[0].AddFault(ctx, java.Fault{Partition: "broken_0", Fail: true}))
-	require.NoError(t, c.AddResource(ctx, "broken", "OnlineOffline", helix.SemiAuto, admin.WithPreference("broken_0", "node_1")))
+	onFaulty := admin.WithPreference("broken_0", "node_1")
+	require.NoError(t, c.AddResource(ctx, "broken", "OnlineOffline", helix.SemiAuto, onFaulty))
 	for progress, err := range c.WatchConvergence(ctx, "broken") {
 		require.NoError(t, err)
 		require.False(t, progress.Done())
@@ -195,8 +213,12 @@ func (c *administered) canStop(ctx context.Context, t *testing.T) {
 }
 
 func (c *administered) javasAdmin(ctx context.Context, t *testing.T) {
-	require.NoError(t, c.java.AddResource(ctx, java.Resource{Name: "theirs", Model: "OnlineOffline", Mode: "SEMI_AUTO", Partitions: 3}))
-	c.converges(ctx, t, c.Rebalance(ctx, "theirs", 3), c.java.Rebalance(ctx, "semi", 3), c.java.EnableInstance(ctx, "node_1", true))
+	theirs := java.Resource{Name: "theirs", Model: "OnlineOffline", Mode: "SEMI_AUTO", Partitions: 3}
+	require.NoError(t, c.java.AddResource(ctx, theirs))
+	c.converges(ctx, t,
+		c.Rebalance(ctx, "theirs", 3),
+		c.java.Rebalance(ctx, "semi", 3),
+		c.java.EnableInstance(ctx, "node_1", true))
 	require.Equal(t, helix.Online, c.state(ctx, t, "theirs", "theirs_2", "node_2"))
 
 	require.NoError(t, c.AddInstance(ctx, "spare_1"))

@@ -76,9 +76,8 @@ func leadWithStrand(tb testing.TB, cluster *helix.Cluster, opts ...controller.Op
 
 // rotatedLists returns a MasterSlave resource whose lists start at a different node for each turn.
 func rotatedLists(name string, partitions, nodes, turn int, fields map[string]string) java.Record {
-	r := java.Record{ID: name, Lists: map[string][]string{}, Simple: map[string]string{
-		"REBALANCE_MODE": "SEMI_AUTO", "STATE_MODEL_DEF_REF": "MasterSlave", "NUM_PARTITIONS": fmt.Sprint(partitions), "REPLICAS": "3",
-	}}
+	simple := idealFields("SEMI_AUTO", "MasterSlave", partitions, 3)
+	r := java.Record{ID: name, Lists: map[string][]string{}, Simple: simple}
 	maps.Copy(r.Simple, fields)
 	for p := range partitions {
 		for i := range 3 {
@@ -90,9 +89,8 @@ func rotatedLists(name string, partitions, nodes, turn int, fields map[string]st
 }
 
 func customizedSegments(states map[string]map[string]string) java.Record {
-	return java.Record{ID: "logs", Maps: states, Simple: map[string]string{
-		"REBALANCE_MODE": "CUSTOMIZED", "STATE_MODEL_DEF_REF": "SegmentOnlineOfflineStateModel", "NUM_PARTITIONS": "2", "REPLICAS": "2",
-	}}
+	simple := idealFields("CUSTOMIZED", "SegmentOnlineOfflineStateModel", 2, 2)
+	return java.Record{ID: "logs", Maps: states, Simple: simple}
 }
 
 // viewsEqualJavas makes the same changes to a cluster under each controller.
@@ -111,10 +109,16 @@ func viewsEqualJavas(t *testing.T, ours, theirs *javaNodes) {
 		change func(*javaNodes) error
 	}{
 		{"semi-auto", ideal(rotatedLists("db", 4, 3, 0, nil))},
-		{"customized", ideal(customizedSegments(segments{"s0": {"node_0": "ONLINE", "node_1": "CONSUMING"}, "s1": {"node_1": "ONLINE", "node_2": "OFFLINE"}}))},
+		{"customized", ideal(customizedSegments(segments{
+			"s0": {"node_0": "ONLINE", "node_1": "CONSUMING"},
+			"s1": {"node_1": "ONLINE", "node_2": "OFFLINE"},
+		}))},
 		{"batches", ideal(rotatedLists("batched", 4, 3, 0, map[string]string{"BATCH_MESSAGE_MODE": "true"}))},
 		{"buckets", ideal(rotatedLists("bucketed", 5, 3, 0, map[string]string{"BUCKET_SIZE": "2"}))},
-		{"moved segments", ideal(customizedSegments(segments{"s0": {"node_1": "ONLINE", "node_2": "ONLINE"}, "s2": {"node_0": "ONLINE", "node_9": "ONLINE"}}))},
+		{"moved segments", ideal(customizedSegments(segments{
+			"s0": {"node_1": "ONLINE", "node_2": "ONLINE"},
+			"s2": {"node_0": "ONLINE", "node_9": "ONLINE"},
+		}))},
 		{"error", func(c *javaNodes) error {
 			require.NoError(t, c.nodes[1].AddFault(ctx, java.Fault{Partition: "db_0", To: "MASTER", Fail: true}))
 			return c.SetIdealState(ctx, rotatedLists("db", 4, 3, 1, nil))
@@ -123,7 +127,9 @@ func viewsEqualJavas(t *testing.T, ours, theirs *javaNodes) {
 			require.NoError(t, c.nodes[1].ClearFaults(ctx))
 			return c.ResetPartitions(ctx, "node_1", "db", "db_0")
 		}},
-		{"disabled partition", func(c *javaNodes) error { return c.EnablePartitions(ctx, "node_2", "db", false, "db_1") }},
+		{"disabled partition", func(c *javaNodes) error {
+			return c.EnablePartitions(ctx, "node_2", "db", false, "db_1")
+		}},
 		{"disabled instance", func(c *javaNodes) error { return c.EnableInstance(ctx, "node_0", false) }},
 		{"enabled instance", func(c *javaNodes) error { return c.EnableInstance(ctx, "node_0", true) }},
 		{"departure", func(c *javaNodes) error { return c.nodes[1].Leave(ctx) }},
@@ -169,7 +175,8 @@ func (c *javaNodes) views(t require.TestingT) map[string]java.Record {
 func drivesFullAuto(t *testing.T, c *javaNodes) {
 	ctx := t.Context()
 	leadWithStrand(t, c.strand)
-	require.NoError(t, c.AddResource(ctx, java.Resource{Name: "db", Model: "MasterSlave", Mode: "FULL_AUTO", Partitions: 12}))
+	db := java.Resource{Name: "db", Model: "MasterSlave", Mode: "FULL_AUTO", Partitions: 12}
+	require.NoError(t, c.AddResource(ctx, db))
 	require.NoError(t, c.Rebalance(ctx, "db", 2))
 	eachHolds := func(n int, nodes ...string) {
 		want := map[string]int{}
@@ -263,7 +270,8 @@ func (c *javaNodes) transitions(t *testing.T) (all []java.Transition) {
 }
 
 func (c *javaNodes) promotionsBy(t *testing.T, sender string) int {
-	return len(slices.DeleteFunc(c.transitions(t), func(tr java.Transition) bool { return tr.Sender != sender || tr.To != "MASTER" }))
+	other := func(tr java.Transition) bool { return tr.Sender != sender || tr.To != "MASTER" }
+	return len(slices.DeleteFunc(c.transitions(t), other))
 }
 
 // requireOneMasterAtATime takes a replica for a master from the start of its

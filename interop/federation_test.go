@@ -54,10 +54,12 @@ func (r *region) deploy(ctx context.Context, t *testing.T, revision int) {
 	if r.server != nil {
 		require.NoError(t, r.server.Close())
 	}
-	caps, err := capability.NewRegistry([]capability.Capability{{Name: "REGEX", Revision: revision}}, capability.WithBuildVersion(fmt.Sprint(revision)))
+	declared := []capability.Capability{{Name: "REGEX", Revision: revision}}
+	caps, err := capability.NewRegistry(declared, capability.WithBuildVersion(fmt.Sprint(revision)))
 	require.NoError(t, err)
+	succeed := func(context.Context, participant.Transition) error { return nil }
 	server, err := participant.New(r.helix, "Server_a_8098",
-		participant.WithModel(pinot.SegmentModel().Name(), func(context.Context, participant.Transition) error { return nil }),
+		participant.WithModel(pinot.SegmentModel().Name(), succeed),
 		participant.WithConfig(instanceconfig.Address("a."+r.alias, 8098)),
 		participant.WithCapabilities(caps))
 	require.NoError(t, err)
@@ -78,15 +80,23 @@ func TestFederationUnderJavaControllers(t *testing.T) {
 	regions := map[string]*region{"a.east": east, "a.north": north, "a.west": west}
 
 	toWest := helixtest.NewProxy(t, near)
-	require.NoError(t, federation.AddRemote(ctx, east.helix, federation.Remote{Alias: "north", Cluster: "Pinot", Connect: near}))
-	require.NoError(t, federation.AddRemote(ctx, east.helix, federation.Remote{Alias: "west", Cluster: "Pinot", Connect: toWest.Addr() + "/far"}))
+	for _, remote := range []federation.Remote{
+		{Alias: "north", Cluster: "Pinot", Connect: near},
+		{Alias: "west", Cluster: "Pinot", Connect: toWest.Addr() + "/far"},
+	} {
+		require.NoError(t, federation.AddRemote(ctx, east.helix, remote))
+	}
 	stored, err := peer.Cluster("east").Read(ctx, "", "PROPERTYSTORE/STRAND/REMOTE_CLUSTERS")
 	require.NoError(t, err)
-	require.Equal(t, map[string]string{"CLUSTER": "Pinot", "CONNECT": near}, stored.Record.Maps["north"], "Java reads the record")
+	require.Equal(t, map[string]string{"CLUSTER": "Pinot", "CONNECT": near}, stored.Record.Maps["north"],
+		"Java reads the record")
 
 	primary, err := routing.New(spectator.New(east.helix), routing.WithEjection(0, 0))
 	require.NoError(t, err)
-	f, err := federation.New(primary, federation.WithStoredRemotes(), federation.WithFederateByDefault(), federation.WithMaxStaleness(100*time.Millisecond))
+	f, err := federation.New(primary,
+		federation.WithStoredRemotes(),
+		federation.WithFederateByDefault(),
+		federation.WithMaxStaleness(100*time.Millisecond))
 	require.NoError(t, err)
 	defer f.Close()
 	require.NoError(t, f.Start(ctx))
@@ -139,7 +149,8 @@ func TestFederationUnderJavaControllers(t *testing.T) {
 
 	toWest.Cut()
 	answers(plain, "east=a.east[logs_0] north=a.north[logs_0] partial")
-	require.NoError(t, admin.New(west.helix).AddSegments(ctx, "logs_OFFLINE", admin.Segment{Metadata: pinot.Segment{Name: "logs_1"}}))
+	added := admin.Segment{Metadata: pinot.Segment{Name: "logs_1"}}
+	require.NoError(t, admin.New(west.helix).AddSegments(ctx, "logs_OFFLINE", added))
 	toWest.Restore()
 	answers(gated, "east=a.east[logs_0] north=a.north[logs_0] west=a.west[logs_0 logs_1]")
 

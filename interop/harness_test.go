@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"testing"
 	"time"
 
@@ -72,7 +73,8 @@ func javaReports[T any](ctx context.Context, t *testing.T, want T, get func(cont
 // dbReaches waits for the states of db_0 on the two nodes.
 func (c *javaOnly) dbReaches(ctx context.Context, t *testing.T, first, second string) {
 	t.Helper()
-	javaReports(ctx, t, map[string]string{"node_0": first, "node_1": second}, func(ctx context.Context) (map[string]string, error) {
+	want := map[string]string{"node_0": first, "node_1": second}
+	javaReports(ctx, t, want, func(ctx context.Context) (map[string]string, error) {
 		view, err := c.ExternalView(ctx, "db")
 		return view["db_0"], err
 	})
@@ -90,16 +92,17 @@ func (c *javaOnly) converges(ctx context.Context, t *testing.T) {
 	}
 	require.NoError(t, c.SetIdealState(ctx, java.Record{
 		ID:     "db",
-		Simple: map[string]string{"REBALANCE_MODE": "SEMI_AUTO", "STATE_MODEL_DEF_REF": "MasterSlave", "NUM_PARTITIONS": "1", "REPLICAS": "2"},
+		Simple: idealFields("SEMI_AUTO", "MasterSlave", 1, 2),
 		Lists:  map[string][]string{"db_0": {"node_0", "node_1"}},
 	}))
 	require.NoError(t, c.SetIdealState(ctx, java.Record{
 		ID:     "logs",
-		Simple: map[string]string{"REBALANCE_MODE": "CUSTOMIZED", "STATE_MODEL_DEF_REF": "SegmentOnlineOfflineStateModel", "NUM_PARTITIONS": "1", "REPLICAS": "2"},
+		Simple: idealFields("CUSTOMIZED", "SegmentOnlineOfflineStateModel", 1, 2),
 		Maps:   map[string]map[string]string{"segment": {"node_0": "ONLINE", "node_1": "CONSUMING"}},
 	}))
 	for _, model := range []string{"LeaderStandby", "OnlineOffline"} {
-		require.NoError(t, c.AddResource(ctx, java.Resource{Name: model, Model: model, Mode: "FULL_AUTO", Partitions: 4}))
+		resource := java.Resource{Name: model, Model: model, Mode: "FULL_AUTO", Partitions: 4}
+		require.NoError(t, c.AddResource(ctx, resource))
 		require.NoError(t, c.Rebalance(ctx, model, 2))
 	}
 
@@ -114,7 +117,10 @@ func (c *javaOnly) converges(ctx context.Context, t *testing.T) {
 	require.NoError(t, c.AwaitConverged(ctx))
 	c.dbReaches(ctx, t, "MASTER", "SLAVE")
 
-	for model, states := range map[string][]string{"LeaderStandby": {"LEADER", "STANDBY"}, "OnlineOffline": {"ONLINE", "ONLINE"}} {
+	for model, states := range map[string][]string{
+		"LeaderStandby": {"LEADER", "STANDBY"},
+		"OnlineOffline": {"ONLINE", "ONLINE"},
+	} {
 		javaReports(ctx, t, states, func(ctx context.Context) ([]string, error) {
 			view, err := c.ExternalView(ctx, model)
 			return slices.Sorted(maps.Values(view[model+"_3"])), err
@@ -234,7 +240,10 @@ func (c *javaOnly) operator(ctx context.Context, t *testing.T) {
 	require.NoError(t, c.EnableResource(ctx, "db", true))
 	c.dbReaches(ctx, t, "MASTER", "SLAVE")
 
-	for path, set := range map[string]func(context.Context, bool) error{"CONTROLLER/MAINTENANCE": c.SetMaintenance, "CONTROLLER/PAUSE": c.SetPaused} {
+	for path, set := range map[string]func(context.Context, bool) error{
+		"CONTROLLER/MAINTENANCE": c.SetMaintenance,
+		"CONTROLLER/PAUSE":       c.SetPaused,
+	} {
 		for _, on := range []bool{true, false} {
 			require.NoError(t, set(ctx, on))
 			_, err := c.Read(ctx, "", path)
@@ -257,7 +266,8 @@ func (c *javaOnly) expiry(ctx context.Context, t *testing.T) {
 
 	log, err := node.Transitions(ctx)
 	require.NoError(t, err)
-	require.True(t, slices.ContainsFunc(log, func(e java.Transition) bool { return e.From == "MASTER" && e.Outcome == java.Reset }))
+	resetOfMaster := func(e java.Transition) bool { return e.From == "MASTER" && e.Outcome == java.Reset }
+	require.True(t, slices.ContainsFunc(log, resetOfMaster))
 }
 
 func (c *javaOnly) freeze(ctx context.Context, t *testing.T) {
@@ -284,4 +294,14 @@ func (c *javaOnly) teardown(ctx context.Context, t *testing.T) {
 	require.NoError(t, c.Drop(ctx))
 	_, err = c.Read(ctx, "ClusterConfig", "CONFIGS/CLUSTER/harness")
 	require.ErrorContains(t, err, "no readable record")
+}
+
+// idealFields returns the simple fields that Java needs in an ideal state.
+func idealFields(mode, model string, partitions, replicas int) map[string]string {
+	return map[string]string{
+		"REBALANCE_MODE":      mode,
+		"STATE_MODEL_DEF_REF": model,
+		"NUM_PARTITIONS":      strconv.Itoa(partitions),
+		"REPLICAS":            strconv.Itoa(replicas),
+	}
 }

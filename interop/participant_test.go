@@ -66,7 +66,9 @@ func TestParticipantAmongJava(t *testing.T) {
 	})
 }
 
-func (c *mixed) startGo(ctx context.Context, t *testing.T, id, zk string, timeout time.Duration) *participant.Participant {
+func (c *mixed) startGo(
+	ctx context.Context, t *testing.T, id, zk string, timeout time.Duration,
+) *participant.Participant {
 	client, err := helix.NewClient(zk, helix.WithSessionTimeout(timeout))
 	require.NoError(t, err)
 	c.root.Cleanup(func() { client.Close() })
@@ -99,9 +101,8 @@ func mixedPreference(partition int) []string {
 }
 
 func mixedIdeal(resource, model string, partitions int, fields ...string) java.Record {
-	ideal := java.Record{ID: resource, Lists: map[string][]string{}, Simple: map[string]string{
-		"REBALANCE_MODE": "SEMI_AUTO", "STATE_MODEL_DEF_REF": model, "NUM_PARTITIONS": fmt.Sprint(partitions), "REPLICAS": "3",
-	}}
+	simple := idealFields("SEMI_AUTO", model, partitions, 3)
+	ideal := java.Record{ID: resource, Lists: map[string][]string{}, Simple: simple}
 	for i := range partitions {
 		ideal.Lists[fmt.Sprint(resource, "_", i)] = mixedPreference(i)
 	}
@@ -113,7 +114,9 @@ func mixedIdeal(resource, model string, partitions int, fields ...string) java.R
 
 // reaches waits for a resource's external view. The odd nodes are out of the
 // running, each in the state given, or absent if that is "".
-func (c *mixed) reaches(ctx context.Context, t *testing.T, resource, model string, partitions int, odd map[string]string) {
+func (c *mixed) reaches(
+	ctx context.Context, t *testing.T, resource, model string, partitions int, odd map[string]string,
+) {
 	t.Helper()
 	want := map[string]map[string]string{}
 	for i := range partitions {
@@ -127,7 +130,8 @@ func (c *mixed) reaches(ctx context.Context, t *testing.T, resource, model strin
 		}
 		want[fmt.Sprint(resource, "_", i)] = replicas
 	}
-	javaReports(ctx, t, want, func(ctx context.Context) (map[string]map[string]string, error) { return c.ExternalView(ctx, resource) })
+	view := func(ctx context.Context) (map[string]map[string]string, error) { return c.ExternalView(ctx, resource) }
+	javaReports(ctx, t, want, view)
 }
 
 func (c *mixed) allReach(ctx context.Context, t *testing.T, odd map[string]string) {
@@ -138,7 +142,9 @@ func (c *mixed) allReach(ctx context.Context, t *testing.T, odd map[string]strin
 }
 
 // leads waits until a Go participant has, or has not, the lease on a partition.
-func leads(t *testing.T, p *participant.Participant, resource string, partition int, want bool) (lease participant.Lease) {
+func leads(
+	t *testing.T, p *participant.Participant, resource string, partition int, want bool,
+) (lease participant.Lease) {
 	t.Helper()
 	require.Eventually(t, func() (ok bool) {
 		lease, ok = p.Lease(resource, fmt.Sprint(resource, "_", partition))
@@ -169,8 +175,10 @@ func (c *mixed) converges(ctx context.Context, t *testing.T) {
 	leads(t, c.first, "MasterSlave", 1, false)
 
 	for class, path := range map[string]string{
-		"LiveInstance": "LIVEINSTANCES/go_2", "InstanceConfig": "CONFIGS/PARTICIPANT/go_2", "ParticipantHistory": "INSTANCES/go_2/HISTORY",
-		"CurrentState": "INSTANCES/go_0/CURRENTSTATES/" + c.first.Status().ZooKeeper.Session + "/MasterSlave",
+		"LiveInstance":       "LIVEINSTANCES/go_2",
+		"InstanceConfig":     "CONFIGS/PARTICIPANT/go_2",
+		"ParticipantHistory": "INSTANCES/go_2/HISTORY",
+		"CurrentState":       "INSTANCES/go_0/CURRENTSTATES/" + c.first.Status().ZooKeeper.Session + "/MasterSlave",
 	} {
 		reading, err := c.Read(ctx, class, path)
 		require.NoError(t, err)
@@ -179,7 +187,13 @@ func (c *mixed) converges(ctx context.Context, t *testing.T) {
 }
 
 func (c *mixed) messages(ctx context.Context, t *testing.T) {
-	masters := java.Criteria{Instance: "go%", Resource: "MasterSlave", Partition: "%", State: "MASTER", SessionSpecific: true}
+	masters := java.Criteria{
+		Instance:        "go%",
+		Resource:        "MasterSlave",
+		Partition:       "%",
+		State:           "MASTER",
+		SessionSpecific: true,
+	}
 	delivery, err := c.javaNode.Send(ctx, masters, map[string]string{"PAYLOAD": "héllo"}, time.Minute)
 	require.NoError(t, err)
 	result := func(partition string) map[string]string {
@@ -189,28 +203,42 @@ func (c *mixed) messages(ctx context.Context, t *testing.T) {
 		{From: "go_0", Result: result("MasterSlave_0")}, {From: "go_2", Result: result("MasterSlave_2")},
 	}, delivery.Replies)
 
-	delivery, err = c.controller.Send(ctx, java.Criteria{Instance: "go_0", Source: "LIVEINSTANCES"}, map[string]string{"FAIL": "no"}, time.Minute)
+	failing := map[string]string{"FAIL": "no"}
+	toFirst := java.Criteria{Instance: "go_0", Source: "LIVEINSTANCES"}
+	delivery, err = c.controller.Send(ctx, toFirst, failing, time.Minute)
 	require.NoError(t, err)
 	require.Len(t, delivery.Replies, 1)
 	assert.Subset(t, delivery.Replies[0].Result, map[string]string{"SUCCESS": "false", "ERRORINFO": "no"})
 
-	replies, err := c.first.Ask(ctx, participant.Criteria{Resource: "MasterSlave", Partition: "MasterSlave_1", State: "MASTER"},
-		participant.Message{Fields: map[string]string{"PAYLOAD": "héllo"}})
+	toMaster := participant.Criteria{Resource: "MasterSlave", Partition: "MasterSlave_1", State: "MASTER"}
+	replies, err := c.first.Ask(ctx, toMaster, participant.Message{Fields: map[string]string{"PAYLOAD": "héllo"}})
 	require.NoError(t, err)
-	assert.Equal(t, []participant.Reply{{Instance: "java_1", Result: map[string]string{"INSTANCE": "java_1", "PAYLOAD": "héllo"}}}, replies)
-	replies, err = c.first.Ask(ctx, participant.Criteria{AnySession: true}, participant.Message{Fields: map[string]string{"FAIL": "no"}})
+	echo := map[string]string{"INSTANCE": "java_1", "PAYLOAD": "héllo"}
+	assert.Equal(t, []participant.Reply{{Instance: "java_1", Result: echo}}, replies)
+	replies, err = c.first.Ask(ctx, participant.Criteria{AnySession: true},
+		participant.Message{Fields: map[string]string{"FAIL": "no"}})
 	require.NoError(t, err)
 	require.Len(t, replies, 2)
 	assert.Error(t, replies[0].Err)
 	assert.Error(t, replies[1].Err)
 
 	// Both pick the same recipients for the same criteria.
-	for _, to := range []participant.Criteria{{Resource: "MasterSlave"}, {Resource: "%", Partition: "%"}, {Resource: "MasterSlave", State: "%"}} {
+	for _, to := range []participant.Criteria{
+		{Resource: "MasterSlave"},
+		{Resource: "%", Partition: "%"},
+		{Resource: "MasterSlave", State: "%"},
+	} {
 		to.Instance, to.Self = "%", true
 		sent, err := c.first.Send(ctx, to, participant.Message{})
 		require.NoError(t, err)
-		delivery, err := c.javaNode.Send(ctx,
-			java.Criteria{Instance: "%", Resource: to.Resource, Partition: to.Partition, State: to.State, IncludeSelf: true}, map[string]string{}, 0)
+		same := java.Criteria{
+			Instance:    "%",
+			Resource:    to.Resource,
+			Partition:   to.Partition,
+			State:       to.State,
+			IncludeSelf: true,
+		}
+		delivery, err := c.javaNode.Send(ctx, same, map[string]string{}, 0)
 		require.NoError(t, err)
 		assert.Equal(t, delivery.Sent, sent, "%+v", to)
 	}
@@ -309,7 +337,8 @@ func (c *mixed) succession(ctx context.Context, t *testing.T) {
 	// Java can know of that replica only from what Go stored.
 	javaReports(ctx, t, true, func(ctx context.Context) (bool, error) {
 		log, err := c.javaNode.Transitions(ctx)
-		return slices.ContainsFunc(log, func(e java.Transition) bool { return e.Resource == "passing" && e.To == helix.Dropped }), err
+		dropped := func(e java.Transition) bool { return e.Resource == "passing" && e.To == helix.Dropped }
+		return slices.ContainsFunc(log, dropped), err
 	})
 	history, err := c.Read(ctx, "ParticipantHistory", "INSTANCES/java_1/HISTORY")
 	require.NoError(t, err)
@@ -380,7 +409,8 @@ func (c *mixed) drop(ctx context.Context, t *testing.T) {
 		require.NoError(t, c.DropResource(ctx, resource))
 	}
 	for _, p := range []*participant.Participant{c.first, c.last} {
-		require.EventuallyWithT(t, func(t *assert.CollectT) { assert.Empty(t, slices.Collect(p.Replicas())) }, time.Minute, 10*time.Millisecond)
+		holdsNothing := func(t *assert.CollectT) { assert.Empty(t, slices.Collect(p.Replicas())) }
+		require.EventuallyWithT(t, holdsNothing, time.Minute, 10*time.Millisecond)
 		require.NoError(t, p.Close())
 		require.NoError(t, c.DropInstance(ctx, p.ID()))
 	}

@@ -39,11 +39,14 @@ func selfSigned(t *testing.T) (*tls.Config, string) {
 	require.NoError(t, err)
 	keyDER, err := x509.MarshalPKCS8PrivateKey(key)
 	require.NoError(t, err)
-	both := slices.Concat(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: keyDER}), pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certDER}))
+	both := slices.Concat(
+		pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: keyDER}),
+		pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certDER}))
 	file := filepath.Join(t.TempDir(), "identity.pem")
 	require.NoError(t, os.WriteFile(file, both, 0o600))
 
-	config := &tls.Config{RootCAs: x509.NewCertPool(), Certificates: []tls.Certificate{{Certificate: [][]byte{certDER}, PrivateKey: key}}}
+	identity := tls.Certificate{Certificate: [][]byte{certDER}, PrivateKey: key}
+	config := &tls.Config{RootCAs: x509.NewCertPool(), Certificates: []tls.Certificate{identity}}
 	require.True(t, config.RootCAs.AppendCertsFromPEM(both))
 	return config, file
 }
@@ -70,7 +73,8 @@ func TestMutualTLSDigestAndChrootOnRealZooKeeper(t *testing.T) {
 
 	// The scheme "auth" would also admit whoever has the same certificate.
 	digest := sha1.Sum([]byte("strand:secret"))
-	acl := helix.ACL{Scheme: "digest", ID: "strand:" + base64.StdEncoding.EncodeToString(digest[:]), Allow: helix.PermAll}
+	id := "strand:" + base64.StdEncoding.EncodeToString(digest[:])
+	acl := helix.ACL{Scheme: "digest", ID: id, Allow: helix.PermAll}
 	owner := connect(helix.WithTLS(config), helix.WithDigest("strand", "secret"), helix.WithACL(acl))
 	require.NoError(t, admin.New(owner).CreateCluster(ctx))
 	require.NoError(t, owner.Check(ctx))

@@ -61,12 +61,14 @@ func TestRoutingTablesEqualJavas(t *testing.T) {
 		require.NoError(t, c.java.AddInstance(ctx, fmt.Sprint("node_", i)))
 		node, err := c.java.StartParticipant(ctx, fmt.Sprint("node_", i))
 		require.NoError(t, err)
-		require.NoError(t, node.SetCustomizedState(ctx, "lag", "MasterSlave", "MasterSlave_0", fmt.Sprint("BEHIND_", i)))
+		lag := fmt.Sprint("BEHIND_", i)
+		require.NoError(t, node.SetCustomizedState(ctx, "lag", "MasterSlave", "MasterSlave_0", lag))
 		nodes = append(nodes, node)
 	}
 	require.NoError(t, nodes[0].AddFault(ctx, java.Fault{Partition: "MasterSlave_1", Fail: true}))
 	for _, model := range []string{"MasterSlave", "OnlineOffline"} {
-		require.NoError(t, c.java.AddResource(ctx, java.Resource{Name: model, Model: model, Mode: "SEMI_AUTO", Partitions: 6}))
+		resource := java.Resource{Name: model, Model: model, Mode: "SEMI_AUTO", Partitions: 6}
+		require.NoError(t, c.java.AddResource(ctx, resource))
 		require.NoError(t, c.java.Rebalance(ctx, model, 4))
 	}
 	_, err := c.java.StartController(ctx, "controller")
@@ -129,7 +131,8 @@ func TestCapabilitiesAcrossLanguages(t *testing.T) {
 	before, err := c.java.InstanceConfig(ctx, "Server_go_8098")
 	require.NoError(t, err)
 
-	registry, err := capability.NewRegistry([]capability.Capability{{Name: feature, Revision: 2}}, capability.WithBuildVersion("1.6.0"))
+	declared := []capability.Capability{{Name: feature, Revision: 2}}
+	registry, err := capability.NewRegistry(declared, capability.WithBuildVersion("1.6.0"))
 	require.NoError(t, err)
 	p, err := participant.New(c.ours, "Server_go_8098", participant.WithCapabilities(registry))
 	require.NoError(t, err)

@@ -38,7 +38,7 @@ func TestJavaHelixRunsOnTheEmbeddedServer(t *testing.T) {
 	serves := func(resource string) {
 		require.NoError(t, cluster.SetIdealState(ctx, java.Record{
 			ID:     resource,
-			Simple: map[string]string{"REBALANCE_MODE": "CUSTOMIZED", "STATE_MODEL_DEF_REF": "OnlineOffline", "NUM_PARTITIONS": "1", "REPLICAS": "1"},
+			Simple: idealFields("CUSTOMIZED", "OnlineOffline", 1, 1),
 			Maps:   map[string]map[string]string{"p": {"node_0": "ONLINE"}},
 		}))
 		require.Eventually(t, func() bool {

@@ -31,7 +31,8 @@ func runChild(ctx context.Context, args []string) error {
 		}
 		defer pprof.StopCPUProfile()
 	}
-	switch role := args[0]; {
+	role := args[0]
+	switch {
 	case role == "members" && len(args) == 2:
 		return hostMembers(ctx, args[1])
 	case role == "idle" && len(args) == 4:

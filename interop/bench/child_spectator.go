@@ -6,7 +6,6 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"hash/crc32"
 	"io"
@@ -39,12 +38,14 @@ type spectatorRun struct {
 
 var source = spectator.FromExternalViews()
 
-func measureSpectator(ctx context.Context, address, cluster, size string, onlyWarm bool) (err error) {
-	s := &spectatorRun{address: address, cluster: cluster, samples: samples{}}
-	if s.resources, err = strconv.Atoi(size); err != nil {
+func measureSpectator(ctx context.Context, address, cluster, size string, onlyWarm bool) error {
+	resources, err := strconv.Atoi(size)
+	if err != nil {
 		return err
 	}
-	if s.writer, err = bareClient(address); err != nil {
+	s := &spectatorRun{address: address, cluster: cluster, resources: resources, samples: samples{}}
+	s.writer, err = bareClient(address)
+	if err != nil {
 		return err
 	}
 	defer s.writer.Close()
@@ -55,7 +56,7 @@ func measureSpectator(ctx context.Context, address, cluster, size string, onlyWa
 	if err := inTurn(ctx, s.coldStarts, s.lookups, s.viewChanges, s.configChanges); err != nil {
 		return err
 	}
-	return json.NewEncoder(os.Stdout).Encode(outcome{s.samples, s.digest()})
+	return json.NewEncoder(os.Stdout).Encode(outcome{Samples: s.samples, Digest: s.digest()})
 }
 
 func inTurn(ctx context.Context, steps ...func(context.Context) error) error {
@@ -73,7 +74,8 @@ func (s *spectatorRun) coldStarts(ctx context.Context) error {
 		if err := s.readBare(round); err != nil {
 			return err
 		}
-		before, start := heapMiB(), time.Now()
+		before := heapMiB()
+		start := time.Now()
 		if err := s.connect(ctx); err != nil {
 			return err
 		}
@@ -84,11 +86,13 @@ func (s *spectatorRun) coldStarts(ctx context.Context) error {
 }
 
 func (s *spectatorRun) connect(ctx context.Context) (err error) {
-	if s.client, err = helix.NewClient(s.address); err != nil {
+	s.client, err = helix.NewClient(s.address)
+	if err != nil {
 		return err
 	}
 	// Java's provider always follows the live instances too.
-	s.listener = spectator.New(s.client.Cluster(s.cluster)).Listen(spectator.Replicas(source), spectator.LiveInstances())
+	topics := []spectator.Topic{spectator.Replicas(source), spectator.LiveInstances()}
+	s.listener = spectator.New(s.client.Cluster(s.cluster)).Listen(topics...)
 	if err := s.listener.Start(ctx); err != nil {
 		return err
 	}
@@ -101,7 +105,8 @@ func (s *spectatorRun) disconnect() {
 		_ = s.listener.Close()
 		_ = s.client.Close()
 	}
-	s.listener, s.client = nil, nil
+	s.listener = nil
+	s.client = nil
 }
 
 func heapMiB() float64 {
@@ -115,7 +120,8 @@ func heapMiB() float64 {
 
 func (s *spectatorRun) lookups(context.Context) error {
 	const lookups = 1 << 20
-	random, names := rand.New(rand.NewPCG(1, 1)), make([][2]string, lookups)
+	random := rand.New(rand.NewPCG(1, 1))
+	names := make([][2]string, lookups)
 	for i := range names {
 		r := random.IntN(s.resources)
 		names[i] = [2]string{resourceName(r), partitionName(r, random.IntN(partitionsEach))}
@@ -123,7 +129,8 @@ func (s *spectatorRun) lookups(context.Context) error {
 	for round := -3; round < 7; round++ {
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
-		found, start := 0, time.Now()
+		found := 0
+		start := time.Now()
 		for _, name := range names {
 			for range s.listener.Snapshot().Replicas(source).Instances(name[0], name[1], helix.Slave) {
 				found++
@@ -145,6 +152,7 @@ func (s *spectatorRun) viewChanges(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	// The version at each index gives partition r0_0 so many masters.
 	versions := [2][]byte{bytes.Replace(original, []byte(`"MASTER"`), []byte(`"OFFLINE"`), 1), original}
 	floor, err := s.watchBare("floor_ms", original)
 	if err != nil {
@@ -157,8 +165,8 @@ func (s *spectatorRun) viewChanges(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		err = s.change(ctx, round, "view_change_ms", path, versions[round&1], func(snap *spectator.Snapshot) bool { return len(masters(snap)) == round&1 })
-		if err != nil {
+		shown := func(snap *spectator.Snapshot) bool { return len(masters(snap)) == round&1 }
+		if err := s.change(ctx, round, "view_change_ms", path, versions[round&1], shown); err != nil {
 			return err
 		}
 		after, err := s.requestsReceived()
@@ -186,22 +194,31 @@ func (s *spectatorRun) configChanges(ctx context.Context) error {
 	}
 	defer floor.conn.Close()
 
-	for round := -100; round < 200 && err == nil; round++ {
+	for round := -100; round < 200; round++ {
 		port := [2]string{"7001", "7000"}[round&1]
 		data := bytes.Replace(original, []byte(`"7000"`), []byte(`"`+port+`"`), 1)
-		err = errors.Join(s.change(ctx, round, "config_change_ms", path, data, func(snap *spectator.Snapshot) bool {
+		shown := func(snap *spectator.Snapshot) bool {
 			config, err := snap.InstanceConfigs().Get(masters(snap)[0])
 			return err == nil && config.Port() == port
-		}), s.changeBare(round, floor, data))
+		}
+		if err := s.change(ctx, round, "config_change_ms", path, data, shown); err != nil {
+			return err
+		}
+		if err := s.changeBare(round, floor, data); err != nil {
+			return err
+		}
 	}
-	return err
+	return nil
 }
 
 // restBetweenChanges lets any further requests be counted, and the next round
 // start from rest.
 const restBetweenChanges = 20 * time.Millisecond
 
-func (s *spectatorRun) change(ctx context.Context, round int, key, path string, data []byte, shown func(*spectator.Snapshot) bool) error {
+// change times a write, from when it is sent until a snapshot shows it.
+func (s *spectatorRun) change(
+	ctx context.Context, round int, key, path string, data []byte, shown func(*spectator.Snapshot) bool,
+) error {
 	start := time.Now()
 	if _, err := s.writer.Set(path, data, -1); err != nil {
 		return err
@@ -221,7 +238,8 @@ func masters(snap *spectator.Snapshot) []string {
 }
 
 func (s *spectatorRun) digest() uint32 {
-	table, digest := s.listener.Snapshot().Replicas(source), crc32.NewIEEE()
+	table := s.listener.Snapshot().Replicas(source)
+	digest := crc32.NewIEEE()
 	for r := range s.resources {
 		for p := range partitionsEach {
 			for _, state := range []string{helix.Master, helix.Slave} {

@@ -18,10 +18,14 @@ import (
 	"github.com/strand/strand/instanceconfig"
 	"github.com/strand/strand/internal/core"
 	"github.com/strand/strand/internal/helix/layout"
+	"github.com/strand/strand/internal/helix/rules/field"
 	"github.com/strand/strand/internal/zk/zkconn"
 )
 
-const partitionsEach = 100
+const (
+	partitionsEach     = 100
+	opsEachTransaction = 50
+)
 
 func resourceName(r int) string     { return "r" + strconv.Itoa(r) }
 func partitionName(r, p int) string { return resourceName(r) + "_" + strconv.Itoa(p) }
@@ -50,7 +54,8 @@ func (w *writer) create(ctx context.Context, dir helix.Path, r *helix.Record, mo
 	if w.err == nil {
 		w.err = json.Indent(jsontext.WithIndent("  "))
 	}
-	if w.ops = append(w.ops, zkconn.CreateOp(layout.Abs(w.cluster, dir.Child(r.ID)), json, mode)); len(w.ops) == 50 {
+	w.ops = append(w.ops, zkconn.CreateOp(layout.Abs(w.cluster, dir.Child(r.ID)), json, mode))
+	if len(w.ops) == opsEachTransaction {
 		w.err = w.flush(ctx)
 	}
 }
@@ -72,19 +77,29 @@ func populate(ctx context.Context, cluster *helix.Cluster, n int) (uint32, error
 	w := newWriter(ctx, cluster)
 	for i := 0; i < n && w.err == nil; i++ {
 		live := helix.NewRecord(instanceName(i))
-		live.Simple = map[string]string{"SESSION_ID": core.SessionName(w.session.ID()), "HELIX_VERSION": helixVersion, "LIVE_INSTANCE": "1@localhost"}
+		live.Simple = map[string]string{
+			field.Session:      core.SessionName(w.session.ID()),
+			field.HelixVersion: helixVersion,
+			field.Process:      "1@localhost",
+		}
 		w.create(ctx, layout.InstanceConfigs, instanceconfig.New(live.ID), zkconn.Persistent)
 		w.create(ctx, layout.LiveInstances, live, zkconn.Ephemeral)
 	}
-	random, digest := rand.New(rand.NewPCG(1, 1)), crc32.NewIEEE()
+	random := rand.New(rand.NewPCG(1, 1))
+	digest := crc32.NewIEEE()
 	for r := range n {
 		view := helix.NewRecord(resourceName(r))
 		view.Simple = map[string]string{
-			"BUCKET_SIZE": "0", "IDEAL_STATE_MODE": "AUTO", "NUM_PARTITIONS": strconv.Itoa(partitionsEach),
-			"REBALANCE_MODE": "SEMI_AUTO", "REPLICAS": "3", "STATE_MODEL_DEF_REF": "MasterSlave",
+			field.BucketSize:     "0",
+			field.IdealStateMode: "AUTO",
+			field.Partitions:     strconv.Itoa(partitionsEach),
+			field.RebalanceMode:  "SEMI_AUTO",
+			field.Replicas:       "3",
+			field.ModelRef:       "MasterSlave",
 		}
 		for p := range partitionsEach {
-			master, slaves := instanceName(random.IntN(n)), map[string]string{}
+			master := instanceName(random.IntN(n))
+			slaves := map[string]string{}
 			for len(slaves) < 2 {
 				slaves[instanceName(random.IntN(n))] = helix.Slave
 				delete(slaves, master)

@@ -33,23 +33,31 @@ func (m *memberRun) failovers(ctx context.Context) error {
 // The key leave_ms counts from the order to leave instead.
 func (m *memberRun) failover(ctx context.Context, round int) error {
 	cluster, err := m.newCluster(ctx)
-	for i := 0; i < participants && err == nil; i++ {
-		err = m.host.join(ctx, cluster.Name(), instanceName(i))
+	if err != nil {
+		return err
+	}
+	for i := range participants {
+		if err := m.host.join(ctx, cluster.Name(), instanceName(i)); err != nil {
+			return err
+		}
+	}
+	if err := m.host.lead(ctx, cluster.Name(), "controller"); err != nil {
+		return err
 	}
 	l := spectator.New(cluster).Listen(spectator.ExternalViews("r0"), spectator.LiveInstances())
 	defer l.Close()
-	if err = errors.Join(err, m.host.lead(ctx, cluster.Name(), "controller"), l.Start(ctx)); err != nil {
+	if err := l.Start(ctx); err != nil {
 		return err
 	}
 	const settle = 500 * time.Millisecond
 	time.Sleep(settle)
 
-	var lists []admin.ResourceOption
+	opts := []admin.ResourceOption{admin.WithReplicas(3)}
 	for p := range partitions {
-		lists = append(lists, admin.WithPreference(partitionName(0, p), preference(p)...))
+		opts = append(opts, admin.WithPreference(partitionName(0, p), preference(p)...))
 	}
 	start := time.Now()
-	if err := admin.New(cluster).AddResource(ctx, "r0", "MasterSlave", helix.SemiAuto, append([]admin.ResourceOption{admin.WithReplicas(3)}, lists...)...); err != nil {
+	if err := admin.New(cluster).AddResource(ctx, "r0", "MasterSlave", helix.SemiAuto, opts...); err != nil {
 		return err
 	}
 	await(ctx, l, func(snap *spectator.Snapshot) bool { return isIdeal(snap, "") })

@@ -63,7 +63,8 @@ func (s *spectatorRun) watchBare(key string, data []byte) (w *bareWatch, err err
 		return nil, err
 	}
 	w = &bareWatch{key: key, path: path}
-	if w.conn, err = bareClient(s.address); err != nil {
+	w.conn, err = bareClient(s.address)
+	if err != nil {
 		return nil, err
 	}
 	_, _, w.events, err = w.conn.GetW(path)

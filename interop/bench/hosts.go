@@ -69,13 +69,14 @@ func startStrandHost(ctx context.Context, address string) (*strandHost, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &strandHost{cmd, orders, bufio.NewReader(answers)}, cmd.Start()
+	return &strandHost{cmd: cmd, orders: orders, answers: bufio.NewReader(answers)}, cmd.Start()
 }
 
 func (h *strandHost) ask(verb, cluster, id string) (answer float64, err error) {
-	if _, err = fmt.Fprintln(h.orders, verb, cluster, id); err == nil {
-		_, err = fmt.Fscanln(h.answers, &answer)
+	if _, err := fmt.Fprintln(h.orders, verb, cluster, id); err != nil {
+		return 0, err
 	}
+	_, err = fmt.Fscanln(h.answers, &answer)
 	return answer, err
 }
 
@@ -87,15 +88,18 @@ func (h *strandHost) tell(verb, cluster, id string) error {
 func (h *strandHost) join(_ context.Context, cluster, id string) error {
 	return h.tell("join", cluster, id)
 }
+
 func (h *strandHost) lead(_ context.Context, cluster, id string) error {
 	return h.tell("lead", cluster, id)
 }
-func (h *strandHost) leave(_ context.Context, id string) error { return h.tell("leave", "-", id) }
-func (h *strandHost) Pause() error                             { return h.cmd.Process.Signal(syscall.SIGSTOP) }
-func (h *strandHost) Resume() error                            { return h.cmd.Process.Signal(syscall.SIGCONT) }
-func (h *strandHost) Close() error                             { return errors.Join(h.Resume(), h.orders.Close(), h.cmd.Wait()) }
 
-type member interface {
+func (h *strandHost) leave(_ context.Context, id string) error { return h.tell("leave", "-", id) }
+
+func (h *strandHost) Pause() error  { return h.cmd.Process.Signal(syscall.SIGSTOP) }
+func (h *strandHost) Resume() error { return h.cmd.Process.Signal(syscall.SIGCONT) }
+func (h *strandHost) Close() error  { return errors.Join(h.Resume(), h.orders.Close(), h.cmd.Wait()) }
+
+type component interface {
 	Start(context.Context) error
 	Close() error
 }
@@ -107,39 +111,48 @@ func hostMembers(ctx context.Context, address string) error {
 		return err
 	}
 	defer client.Close()
-	members := map[string]member{}
-	doNothing := func(context.Context, participant.Transition) error { return nil }
-	for orders := bufio.NewReader(os.Stdin); ; {
+	running := map[string]component{}
+	orders := bufio.NewReader(os.Stdin)
+	for {
 		var verb, cluster, id string
 		if _, err := fmt.Fscanln(orders, &verb, &cluster, &id); errors.Is(err, io.EOF) {
 			return nil
 		}
 		answer := 0.0
 		switch verb {
-		case "join":
-			members[id], err = participant.New(client.Cluster(cluster), id, participant.WithModel("MasterSlave", doNothing))
-		case "serve":
-			members[id], err = participant.New(client.Cluster(cluster), id, participant.WithModel(pinot.SegmentModel().Name(), doNothing))
-		case "track":
-			members[id], err = capability.NewTracker(spectator.New(client.Cluster(cluster)))
-		case "route":
-			members[id], err = routing.New(spectator.New(client.Cluster(cluster)), routing.WithTables(tableNames()...))
-		case "lead":
-			members[id], err = controller.New(client.Cluster(cluster), id)
 		case "leave":
-			err = members[id].Close()
-			delete(members, id)
+			err = running[id].Close()
+			delete(running, id)
 		case "heap":
 			answer = heapMiB()
 		case "idle":
 			answer, err = idlePercent(ctx)
-		}
-		if err == nil && members[id] != nil {
-			err = members[id].Start(ctx)
+		default:
+			running[id], err = newComponent(verb, client.Cluster(cluster), id)
+			if err == nil {
+				err = running[id].Start(ctx)
+			}
 		}
 		if err != nil {
 			return err
 		}
 		fmt.Println(answer)
 	}
+}
+
+func newComponent(verb string, cluster *helix.Cluster, id string) (component, error) {
+	doNothing := func(context.Context, participant.Transition) error { return nil }
+	switch verb {
+	case "join":
+		return participant.New(cluster, id, participant.WithModel("MasterSlave", doNothing))
+	case "serve":
+		return participant.New(cluster, id, participant.WithModel(pinot.SegmentModel().Name(), doNothing))
+	case "track":
+		return capability.NewTracker(spectator.New(cluster))
+	case "route":
+		return routing.New(spectator.New(cluster), routing.WithTables(tableNames()...))
+	case "lead":
+		return controller.New(cluster, id)
+	}
+	return nil, fmt.Errorf("unknown order %q", verb)
 }

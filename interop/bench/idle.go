@@ -53,9 +53,14 @@ func (b *bench) idleParticipant(ctx context.Context) (percent float64, err error
 	}
 	const cluster = "resting"
 	a := admin.New(b.client.Cluster(cluster))
-	err = errors.Join(a.CreateCluster(ctx, admin.WithAutoJoin()), host.join(ctx, cluster, instanceName(0)), host.lead(ctx, cluster, "controller"),
+	err = errors.Join(
+		a.CreateCluster(ctx, admin.WithAutoJoin()),
+		host.join(ctx, cluster, instanceName(0)),
+		host.lead(ctx, cluster, "controller"),
 		a.AddResource(ctx, "r0", "MasterSlave", helix.SemiAuto, admin.WithPartitions(10), admin.WithReplicas(1)),
-		a.WaitConverged(ctx), host.leave(ctx, "controller"))
+		a.WaitConverged(ctx),
+		host.leave(ctx, "controller"),
+	)
 	if err == nil {
 		percent, err = host.ask("idle", "-", "-")
 	}

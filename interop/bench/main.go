@@ -58,16 +58,25 @@ type bench struct {
 
 func run(ctx context.Context, parts []string, withJava bool) error {
 	b := &bench{withJava: withJava, strand: samples{}, java: samples{}}
-	known := map[string]func(context.Context) error{"spectator": b.spectators, "members": b.members, "roles": b.roles, "growth": b.growth, "idle": b.idle}
+	known := map[string]func(context.Context) error{
+		"spectator": b.spectators,
+		"members":   b.members,
+		"roles":     b.roles,
+		"growth":    b.growth,
+		"idle":      b.idle,
+	}
 	if i := slices.IndexFunc(parts, func(part string) bool { return known[part] == nil }); i >= 0 {
 		return fmt.Errorf("no part is named %q", parts[i])
 	}
 	var err error
-	if b.zookeeper, err = java.StartZooKeeper(ctx, append(jvm, java.WithZooConfig("forceSync", "yes"), java.WithZooConfig("preAllocSize", "65536"))...); err != nil {
+	durable := []java.Option{java.WithZooConfig("forceSync", "yes"), java.WithZooConfig("preAllocSize", "65536")}
+	b.zookeeper, err = java.StartZooKeeper(ctx, slices.Concat(jvm, durable)...)
+	if err != nil {
 		return err
 	}
 	defer b.zookeeper.Close()
-	if b.client, err = helix.NewClient(b.zookeeper.Addr(), helix.WithSessionTimeout(2*time.Minute)); err != nil {
+	b.client, err = helix.NewClient(b.zookeeper.Addr(), helix.WithSessionTimeout(2*time.Minute))
+	if err != nil {
 		return err
 	}
 	defer b.client.Close()
@@ -75,7 +84,8 @@ func run(ctx context.Context, parts []string, withJava bool) error {
 	for _, part := range parts {
 		log.Println("measuring:", part)
 		if err := known[part](ctx); err != nil {
-			return errors.Join(fmt.Errorf("%s: %w", part, err), context.Cause(ctx), report(os.Stdout, b.strand, b.java))
+			reportErr := report(os.Stdout, b.strand, b.java) // What was measured so far.
+			return errors.Join(fmt.Errorf("%s: %w", part, err), context.Cause(ctx), reportErr)
 		}
 	}
 	return report(os.Stdout, b.strand, b.java)

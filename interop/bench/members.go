@@ -14,6 +14,7 @@ import (
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/helix/layout"
 	"github.com/strand/strand/internal/helix/message"
+	"github.com/strand/strand/internal/helix/rules/field"
 	"github.com/strand/strand/internal/zk/zkconn"
 	"github.com/strand/strand/interop/internal/java"
 	"github.com/strand/strand/spectator"
@@ -30,7 +31,8 @@ func (b *bench) members(ctx context.Context) error {
 	warm := &memberRun{name: "warm", host: ours, client: b.client, samples: samples{}}
 	side := &memberRun{name: "strand", host: ours, client: b.client, samples: b.strand}
 	err = inTurn(ctx, warm.drains, warm.failovers, side.joins, side.drains, side.failovers)
-	if err = errors.Join(err, ours.Close()); err != nil || !b.withJava {
+	err = errors.Join(err, ours.Close())
+	if err != nil || !b.withJava {
 		return err
 	}
 
@@ -40,7 +42,8 @@ func (b *bench) members(ctx context.Context) error {
 		return err
 	}
 	defer peer.Close()
-	side = &memberRun{name: "java", host: javaHost{peer, map[string]java.Member{}}, client: b.client, samples: b.java}
+	theirs := javaHost{Peer: peer, members: map[string]java.Member{}}
+	side = &memberRun{name: "java", host: theirs, client: b.client, samples: b.java}
 	return inTurn(ctx, side.joins, side.drains, side.failovers)
 }
 
@@ -61,7 +64,8 @@ func (m *memberRun) newCluster(ctx context.Context) (*helix.Cluster, error) {
 func (m *memberRun) joins(ctx context.Context) error {
 	cluster, err := m.newCluster(ctx)
 	for round := -10; round < 20 && err == nil; round++ {
-		id, start := instanceName(100+round), time.Now()
+		id := instanceName(100 + round)
+		start := time.Now()
 		err = m.host.join(ctx, cluster.Name(), id)
 		m.samples.record(round, "join_ms", millisSince(start))
 		if err == nil {
@@ -71,7 +75,11 @@ func (m *memberRun) joins(ctx context.Context) error {
 	return err
 }
 
-const queued = 10_000
+const (
+	queued = 10_000
+	// lookEvery is the pause after each look at a draining queue.
+	lookEvery = 5 * time.Millisecond
+)
 
 func (m *memberRun) drains(ctx context.Context) error {
 	for round := -1; round < 3; round++ {
@@ -92,39 +100,59 @@ func (m *memberRun) drain(ctx context.Context, round int, key string, resources 
 	if err != nil {
 		return err
 	}
-	id, w := instanceName(0), newWriter(ctx, cluster)
+	id := instanceName(0)
+	w := newWriter(ctx, cluster)
 	if err := m.host.join(ctx, cluster.Name(), id); err != nil {
 		return err
 	}
 	live, err := cluster.Store().Get(ctx, layout.LiveInstances.Child(id))
-	if err = errors.Join(err, m.host.Pause()); err != nil {
+	if err != nil {
+		return err
+	}
+	if err := m.host.Pause(); err != nil {
 		return err
 	}
 	for i := range queued {
-		w.create(ctx, layout.Messages(id), loadMessage(id, live.Simple["SESSION_ID"], i%resources, i/resources), zkconn.Persistent)
+		load := loadMessage(id, live.Simple[field.Session], i%resources, i/resources)
+		w.create(ctx, layout.Messages(id), load, zkconn.Persistent)
 	}
-	err = w.flush(ctx)
+	flushErr := w.flush(ctx)
 	start := time.Now()
-	if err = errors.Join(err, m.host.Resume()); err != nil {
+	resumeErr := m.host.Resume()
+	if err := errors.Join(flushErr, resumeErr); err != nil {
 		return err
 	}
-	for left := int32(queued); left > 0; time.Sleep(5 * time.Millisecond) {
+	for left := int32(queued); left > 0; {
 		stat, err := w.session.Stat(ctx, layout.Abs(w.cluster, layout.Messages(id)))
-		if left = stat.NumChildren; err != nil {
+		if err != nil {
 			return err
 		}
+		left = stat.NumChildren
+		time.Sleep(lookEvery)
 	}
-	m.samples.record(round, key, millisSince(start)-5)
+	// The pause after the last look does not count.
+	m.samples.record(round, key, millisSince(start)-float64(lookEvery.Milliseconds()))
 	return errors.Join(checkLoaded(ctx, cluster, id), m.host.leave(ctx, id))
 }
 
 func loadMessage(instance, session string, r, p int) *helix.Record {
 	m := helix.NewRecord(message.NewID())
 	m.Simple = map[string]string{
-		"MSG_ID": m.ID, "MSG_TYPE": "STATE_TRANSITION", "MSG_STATE": "new", "CREATE_TIMESTAMP": strconv.FormatInt(time.Now().UnixMilli(), 10),
-		"SRC_NAME": "bench", "SRC_SESSION_ID": "1", "TGT_NAME": instance, "TGT_SESSION_ID": session,
-		"RESOURCE_NAME": resourceName(r), "PARTITION_NAME": partitionName(r, p), "FROM_STATE": helix.Offline, "TO_STATE": helix.Slave,
-		"STATE_MODEL_DEF": "MasterSlave", "STATE_MODEL_FACTORY_NAME": "DEFAULT", "RETRY_COUNT": "3",
+		message.FieldID:            m.ID,
+		message.FieldType:          message.TypeTransition,
+		message.FieldState:         message.StateNew,
+		message.FieldCreated:       strconv.FormatInt(time.Now().UnixMilli(), 10),
+		message.FieldSource:        "bench",
+		message.FieldSourceSession: "1",
+		message.FieldTarget:        instance,
+		message.FieldTargetSession: session,
+		message.FieldResource:      resourceName(r),
+		message.FieldPartition:     partitionName(r, p),
+		message.FieldFrom:          helix.Offline,
+		message.FieldTo:            helix.Slave,
+		message.FieldRetries:       "3",
+		field.Model:                "MasterSlave",
+		field.Factory:              message.DefaultFactory,
 	}
 	return m
 }

@@ -39,7 +39,8 @@ func (s samples) describe(key string) string {
 	if len(s[key]) == 0 {
 		return ""
 	}
-	return fmt.Sprintf("%v (%v to %v; %d)", rounded(s.median(key)), rounded(s.quantile(key, 0.25)), rounded(s.quantile(key, 0.75)), len(s[key]))
+	low, high := rounded(s.quantile(key, 0.25)), rounded(s.quantile(key, 0.75))
+	return fmt.Sprintf("%v (%v to %v; %d)", rounded(s.median(key)), low, high, len(s[key]))
 }
 
 func rounded(value float64) float64 {
@@ -99,7 +100,11 @@ var rows = []row{
 func (r row) verdict(strand, java samples) string {
 	text := ""
 	judge := func(met bool, format string, args ...any) {
-		text += fmt.Sprintf(format, args...) + map[bool]string{true: ": met  ", false: ": MISSED  "}[met]
+		outcome := "MISSED"
+		if met {
+			outcome = "met"
+		}
+		text += fmt.Sprintf(format, args...) + ": " + outcome + "  "
 	}
 	ours := strand.median(r.key)
 	if ratio := java.median(r.key) / ours; r.overJava > 0 && !math.IsNaN(ratio) {
@@ -121,7 +126,8 @@ func report(w io.Writer, strand, java samples) error {
 		if len(strand[r.key]) == 0 {
 			continue
 		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", r.key, strand.describe(r.key), java.describe(r.key), r.verdict(strand, java))
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n",
+			r.key, strand.describe(r.key), java.describe(r.key), r.verdict(strand, java))
 		medians[r.key] = map[string]float64{"strand": rounded(strand.median(r.key))}
 		if len(java[r.key]) > 0 {
 			medians[r.key]["java"] = rounded(java.median(r.key))

@@ -18,8 +18,10 @@ import (
 
 // The cluster that the sizing guide is worked out from.
 const (
-	sizedCluster                             = "sized"
-	sizedServers, sizedTables, sizedSegments = 1000, 20, 500
+	sizedCluster  = "sized"
+	sizedServers  = 1000
+	sizedTables   = 20
+	sizedSegments = 500 // In each table.
 )
 
 func serverName(i int) string { return fmt.Sprintf("Server_host%d_8098", i) }
@@ -39,7 +41,8 @@ type rolesRun struct {
 
 // roles measures what each role holds and watches in a running Pinot cluster.
 func (b *bench) roles(ctx context.Context) (err error) {
-	r, a := &rolesRun{bench: b}, admin.New(b.client.Cluster(sizedCluster))
+	r := &rolesRun{bench: b}
+	a := admin.New(b.client.Cluster(sizedCluster))
 	defer func() {
 		for _, host := range r.hosts {
 			err = errors.Join(err, host.Close())
@@ -70,17 +73,22 @@ func (b *bench) roles(ctx context.Context) (err error) {
 func addTables(ctx context.Context, a *admin.Admin) error {
 	const day = 24 * 60 * 60 * 1000
 	random := rand.New(rand.NewPCG(1, 1))
-	schema := pinot.Schema{Columns: []pinot.Column{{Name: "day", DataType: "LONG", Format: "1:DAYS:EPOCH", Granularity: "1:DAYS"}}}
+	timeColumn := pinot.Column{Name: "day", DataType: "LONG", Format: "1:DAYS:EPOCH", Granularity: "1:DAYS"}
+	schema := pinot.Schema{Columns: []pinot.Column{timeColumn}}
 	for _, table := range tableNames() {
 		segments := make([]admin.Segment, sizedSegments)
 		for i := range segments {
-			segments[i].Metadata = pinot.Segment{Name: fmt.Sprintf("%s_%d", table, i), Start: int64(i+1) * day, End: int64(i+1) * day, Docs: 1}
+			at := int64(i+1) * day
+			segments[i].Metadata = pinot.Segment{Name: fmt.Sprintf("%s_%d", table, i), Start: at, End: at, Docs: 1}
 			for _, server := range random.Perm(sizedServers)[:3] {
 				segments[i].Servers = append(segments[i].Servers, serverName(server))
 			}
 		}
 		config := pinot.TableConfig{Name: table, TimeColumn: "day", Pruners: []pinot.Pruner{pinot.PruneTime}}
-		if err := errors.Join(a.AddTable(ctx, config, schema), a.AddSegments(ctx, table, segments...)); err != nil {
+		if err := a.AddTable(ctx, config, schema); err != nil {
+			return err
+		}
+		if err := a.AddSegments(ctx, table, segments...); err != nil {
 			return err
 		}
 	}
@@ -89,7 +97,7 @@ func addTables(ctx context.Context, a *admin.Admin) error {
 
 // measure starts n members of a role in a new process, and records what each
 // watches once settled. The function that it returns records the heap of each.
-func (r *rolesRun) measure(ctx context.Context, role, verb string, n int, settle func() error) (recordHeap func() error, err error) {
+func (r *rolesRun) measure(ctx context.Context, role, verb string, n int, settle func() error) (func() error, error) {
 	host, err := startStrandHost(ctx, r.zookeeper.Addr())
 	if err != nil {
 		return nil, err
@@ -121,7 +129,8 @@ func (r *rolesRun) routers(ctx context.Context) error {
 	before, err := r.zooKeeperHeap(ctx)
 	for i := 0; i < routers && err == nil; i++ {
 		var recordHeap func() error
-		if recordHeap, err = r.measure(ctx, "router", "route", 1, nil); err == nil {
+		recordHeap, err = r.measure(ctx, "router", "route", 1, nil)
+		if err == nil {
 			err = recordHeap()
 		}
 	}

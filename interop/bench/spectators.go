@@ -33,7 +33,8 @@ func (b *bench) spectators(ctx context.Context) error {
 	if err != nil || !b.withJava {
 		return err
 	}
-	if printed, err = java.Run(ctx, "SpectatorBench", args, jvm...); err != nil {
+	printed, err = java.Run(ctx, "SpectatorBench", args, jvm...)
+	if err != nil {
 		return err
 	}
 	return b.java.collect("", printed, digest)

@@ -100,10 +100,12 @@ func (r *rig) checkController(ctx context.Context, s *site) error {
 		// A dead leader's node stays for a session timeout, and nothing is calm till then.
 		javaLeads, err := r.java.controller.IsLeader(ctx)
 		if err != nil || javaLeads != (leader.ID == "java-controller") {
-			return errors.Join(err, fmt.Errorf("%s leads, and Java's controller thinks that it does: %t", leader.ID, javaLeads))
+			disagreement := fmt.Errorf("%s leads, and Java's controller thinks that it does: %t", leader.ID, javaLeads)
+			return errors.Join(err, disagreement)
 		}
 	}
-	return r.compare(ctx, name, node.View{"connection": "connected", "leader": leader.ID, "leading": fmt.Sprint(leader.ID == name)})
+	want := node.View{"connection": "connected", "leader": leader.ID, "leading": fmt.Sprint(leader.ID == name)}
+	return r.compare(ctx, name, want)
 }
 
 // addRecords adds what a broker should see of the site.

@@ -46,7 +46,8 @@ func (m mishap) befall(ctx context.Context, p process) error {
 	case "pause":
 		return errors.Join(p.Pause(), concur.Sleep(ctx, m.length), p.Resume())
 	default:
-		defer breakLinks(p, linkFaults[m.verb])()
+		restore := breakLinks(p, linkFaults[m.verb])
+		defer restore()
 		return concur.Sleep(ctx, m.length)
 	}
 }

@@ -42,13 +42,14 @@ type component interface {
 // households run side by side, since a client pauses between sessions that die young.
 const households = 16
 
-// expireRepeatedly ends the households' sessions over and over, lets them recover
+// expireRepeatedly ends n of the households' sessions in all, lets them recover
 // each time, and returns what they used near the start and at the end.
-func expireRepeatedly(ctx context.Context, zookeeper *java.ZooKeeper, expiries int) (before, after history.Usage, err error) {
+func expireRepeatedly(ctx context.Context, zookeeper *java.ZooKeeper, n int) (before, after history.Usage, err error) {
 	all := make([]household, households)
 	for i := range all {
 		h := &all[i]
-		client, err := helix.NewClient(zookeeper.Addr(), helix.WithDialer(h.sessions.Dial), helix.WithSessionTimeout(node.SessionTimeout))
+		client, err := helix.NewClient(zookeeper.Addr(),
+			helix.WithDialer(h.sessions.Dial), helix.WithSessionTimeout(node.SessionTimeout))
 		if err != nil {
 			return before, after, err
 		}
@@ -75,10 +76,11 @@ func expireRepeatedly(ctx context.Context, zookeeper *java.ZooKeeper, expiries i
 		return usage(ctx, zookeeper)
 	}
 	// Two rounds first, so that whatever is made once has been.
-	if before, err = usageAfter(6); err != nil {
+	before, err = usageAfter(6)
+	if err != nil {
 		return before, after, err
 	}
-	after, err = usageAfter((expiries + households - 1) / households)
+	after, err = usageAfter((n + households - 1) / households)
 	return before, after, err
 }
 
@@ -90,12 +92,14 @@ func (h *household) build(ctx context.Context, cluster *helix.Cluster) ([]compon
 		a.AddResource(ctx, node.Locks, "MasterSlave", helix.SemiAuto, admin.WithPartitions(1), admin.WithReplicas(1)))
 	registry, registryErr := capability.NewRegistry([]capability.Capability{need}, capability.WithBuildVersion("1"))
 	leader, leaderErr := controller.New(cluster, "controller")
-	if err = errors.Join(err, registryErr, leaderErr); err != nil {
+	if err := errors.Join(err, registryErr, leaderErr); err != nil {
 		return nil, err
 	}
 	var errs [3]error
 	s := spectator.New(cluster)
-	h.server, errs[0] = participant.New(cluster, "a_1", participant.WithCapabilities(registry), participant.WithReadiness(),
+	h.server, errs[0] = participant.New(cluster, "a_1",
+		participant.WithCapabilities(registry),
+		participant.WithReadiness(),
 		participant.WithModel("MasterSlave", func(context.Context, participant.Transition) error { return nil }))
 	h.router, errs[1] = routing.New(s)
 	h.tracker, errs[2] = capability.NewTracker(s)
@@ -103,26 +107,29 @@ func (h *household) build(ctx context.Context, cluster *helix.Cluster) ([]compon
 }
 
 func (h *household) expire(ctx context.Context, expiries int) error {
-	for ended, joins := 0, 0; ; joins = h.server.Status().Joins {
-		if joins > 0 {
-			ended += h.sessions.Expire(ctx)
-		}
+	if err := h.awaitRecovery(ctx, 0); err != nil {
+		return fmt.Errorf("before any expiry: %w", err)
+	}
+	for ended := 0; ended < expiries; {
+		joins := h.server.Status().Joins
+		ended += h.sessions.Expire(ctx)
 		if err := h.awaitRecovery(ctx, joins); err != nil {
 			return fmt.Errorf("after %d expiries: %w", ended, err)
 		}
-		if ended >= expiries {
-			return nil
-		}
 	}
+	return nil
 }
 
+// awaitRecovery waits until every role works, and the participant has joined more than so many times.
 func (h *household) awaitRecovery(ctx context.Context, joins int) error {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	for {
 		_, leased := h.server.Lease(node.Locks, node.Locks+"_0")
 		plan, err := h.router.Route(ctx, routing.Request{Table: node.Locks, State: helix.Master, Strict: true})
-		if err == nil && leased && h.server.Status().Joins > joins && plan.Clusters[0].Status == routing.StatusOK && h.tracker.Check(need) == nil {
+		routed := err == nil && plan.Clusters[0].Status == routing.StatusOK
+		rejoined := leased && h.server.Status().Joins > joins
+		if routed && rejoined && h.tracker.Check(need) == nil {
 			return nil
 		}
 		if concur.Sleep(ctx, 10*time.Millisecond) != nil {
@@ -140,19 +147,26 @@ func usage(ctx context.Context, zookeeper *java.ZooKeeper) (least history.Usage,
 		metrics, err := zookeeper.Metrics(ctx)
 		connections, connectionsErr := strconv.Atoi(metrics["zk_num_alive_connections"])
 		watches, watchesErr := strconv.Atoi(metrics["zk_watch_count"])
-		if err = errors.Join(err, connectionsErr, watchesErr); err != nil {
+		if err := errors.Join(err, connectionsErr, watchesErr); err != nil {
 			return least, err
 		}
 		runtime.GC()
 		var memory runtime.MemStats
 		runtime.ReadMemStats(&memory)
-		now := history.Usage{Goroutines: runtime.NumGoroutine(), Connections: connections, Watches: watches, HeapKiB: int(memory.HeapAlloc >> 10)}
+		now := history.Usage{
+			Goroutines:  runtime.NumGoroutine(),
+			Connections: connections,
+			Watches:     watches,
+			HeapKiB:     int(memory.HeapAlloc >> 10),
+		}
 		if look == 0 {
 			least = now
 		}
 		least = history.Usage{
-			Goroutines: min(least.Goroutines, now.Goroutines), Connections: min(least.Connections, now.Connections),
-			Watches: now.Watches, HeapKiB: min(least.HeapKiB, now.HeapKiB),
+			Goroutines:  min(least.Goroutines, now.Goroutines),
+			Connections: min(least.Connections, now.Connections),
+			Watches:     now.Watches,
+			HeapKiB:     min(least.HeapKiB, now.HeapKiB),
 		}
 	}
 	return least, nil

@@ -33,7 +33,8 @@ func main() {
 	var err error
 	if *child != "" {
 		var config node.Config
-		if err = json.Unmarshal([]byte(*child), &config); err == nil {
+		err = json.Unmarshal([]byte(*child), &config)
+		if err == nil {
 			err = node.Run(config)
 		}
 	} else {
@@ -86,7 +87,7 @@ func runSeed(ctx context.Context, keepers *keepers, seed uint64, total *totals) 
 	steps := schedule(seed)
 	log.Printf("seed %d (again: make chaos SEED=%d SEEDS=1), logs in %s", seed, seed, dir)
 
-	r := &rig{keepers: keepers, dir: dir, name: fmt.Sprint("chaos-", seed)}
+	r := &rig{keepers: keepers, seed: seed, dir: dir, name: fmt.Sprint("chaos-", seed)}
 	h, err := r.play(ctx, steps)
 	violations := h.Check()
 	log.Printf("seed %d: %d queries, %d violations", seed, len(h.Queries), len(violations))

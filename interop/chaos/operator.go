@@ -33,7 +33,12 @@ const settle = 200 * time.Millisecond
 func oldSegment(n int) admin.Segment {
 	past := time.Now().Add(-time.Hour).UnixMilli()
 	return admin.Segment{Metadata: pinot.Segment{
-		Name: node.SegmentName(n), Start: int64(10*n + 1), End: int64(10*n + 9), Docs: 1, Created: past, Pushed: past,
+		Name:    node.SegmentName(n),
+		Start:   int64(10*n + 1),
+		End:     int64(10*n + 9),
+		Docs:    1,
+		Created: past,
+		Pushed:  past,
 	}}
 }
 
@@ -86,27 +91,37 @@ func awaitServing(ctx context.Context, p *goProcess) error {
 // hold nor the rollback.
 func (r *rig) rollBackHeld(ctx context.Context, name string, deaf bool, e *history.Episode) error {
 	if deaf {
-		defer breakLinks(r.processes["broker"], (*helixtest.Proxy).Silence)()
+		restore := r.deafenBroker()
+		defer restore()
 	}
 	s := r.site(name)
-	err := errors.Join(s.SetHold(ctx, node.Capability, node.OldBuild, "rolling back"), concur.Sleep(ctx, node.SessionTimeout))
+	holdErr := s.SetHold(ctx, node.Capability, node.OldBuild, "rolling back")
+	lapseErr := concur.Sleep(ctx, node.SessionTimeout) // By now a broker has heard, or its view has lapsed.
 	e.Held.From = history.Now()
-	if err = errors.Join(err, concur.Sleep(ctx, node.QueryTimeout)); err == nil {
+	drainErr := concur.Sleep(ctx, node.QueryTimeout)
+	err := errors.Join(holdErr, lapseErr, drainErr)
+	if err == nil {
 		err = r.restartInTurn(ctx, []string{name}, node.OldBuild)
 	}
 	e.Held.Until = history.Now()
 	return errors.Join(err, s.ReleaseHold(ctx, node.Capability))
 }
 
+func (r *rig) deafenBroker() (restore func()) {
+	return breakLinks(r.processes["broker"], (*helixtest.Proxy).Silence)
+}
+
 func (r *rig) rollBackUnheld(ctx context.Context, name string, deaf bool, e *history.Episode) error {
 	if deaf {
-		defer breakLinks(r.processes["broker"], (*helixtest.Proxy).Silence)()
+		restore := r.deafenBroker()
+		defer restore()
 	}
 	if err := r.stopServer(ctx, name); err != nil {
 		return err
 	}
 	p := r.node(name)
-	p.config.Build, e.Unheld = node.OldBuild, history.Now()
+	p.config.Build = node.OldBuild
+	e.Unheld = history.Now()
 	if err := errors.Join(p.start(ctx), awaitServing(ctx, p)); err != nil || !deaf {
 		return err
 	}
@@ -136,10 +151,12 @@ func (r *rig) whileEditing(ctx context.Context, work func() error) error {
 // editUnlessServing leaves a serving instance alone, since an edit of its config
 // restarts its settle time and no restart would ever be allowed.
 func (r *rig) editUnlessServing(ctx context.Context, name string) error {
-	s, field := r.site(name), "edit"+strconv.Itoa(len(r.history.Written))
+	s := r.site(name)
+	field := "edit" + strconv.Itoa(len(r.history.Written))
 	edited := false
 	err := s.UpdateInstance(ctx, instanceID(name), func(config *helix.Record) error {
-		if edited = instanceconfig.Parse(config).NotServing(nil); edited {
+		edited = instanceconfig.Parse(config).NotServing(nil)
+		if edited {
 			config.Simple[field] = name
 			config.SetEntry("operator", field, name)
 		}

@@ -60,7 +60,7 @@ func (p *goProcess) start(context.Context) error {
 		return err
 	}
 	defer stderr.Close()
-	cmd, exited := exec.Command(os.Args[0], "-node", string(config)), make(chan struct{})
+	cmd := exec.Command(os.Args[0], "-node", string(config))
 	cmd.Stderr = stderr
 	// The open pipe tells the child that we live. If it is paused when we die, the
 	// kernel hangs up on its orphaned group.
@@ -71,11 +71,13 @@ func (p *goProcess) start(context.Context) error {
 	if err := cmd.Start(); err != nil {
 		return err
 	}
+	exited := make(chan struct{})
 	go func() {
 		_ = cmd.Wait() // Its state is read once exited is closed.
 		close(exited)
 	}()
-	p.cmd, p.exited = cmd, exited
+	p.cmd = cmd
+	p.exited = exited
 	return nil
 }
 
@@ -120,7 +122,8 @@ func (p *goProcess) get(ctx context.Context, path string) (v node.View, err erro
 		return nil, err
 	}
 	defer resp.Body.Close()
-	return v, json.NewDecoder(resp.Body).Decode(&v)
+	err = json.NewDecoder(resp.Body).Decode(&v)
+	return v, err
 }
 
 // A javaController is a JVM with Java Helix's controller.
@@ -139,10 +142,12 @@ func (j *javaController) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	j.Peer, j.connecting = peer, make(chan error, 1)
+	j.Peer = peer
+	j.connecting = make(chan error, 1)
 	go func() {
 		var err error
-		j.controller, err = peer.Cluster(j.cluster).StartController(ctx, "java-controller", java.WithSessionTimeout(node.SessionTimeout))
+		timeout := java.WithSessionTimeout(node.SessionTimeout)
+		j.controller, err = peer.Cluster(j.cluster).StartController(ctx, "java-controller", timeout)
 		j.connecting <- err
 	}()
 	return nil

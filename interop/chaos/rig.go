@@ -28,6 +28,7 @@ import (
 // servers and segments have the same ids.
 type rig struct {
 	keepers   *keepers
+	seed      uint64
 	dir, name string
 
 	east, west *site
@@ -87,21 +88,25 @@ func (r *rig) playStep(ctx context.Context, name string, s step) error {
 }
 
 func (r *rig) build(ctx context.Context) (err error) {
-	if r.east, err = r.buildSite(ctx, r.name, r.keepers.ensemble.Addr(), eastServers); err != nil {
+	r.east, err = r.buildSite(ctx, r.name, r.keepers.ensemble.Addr(), eastServers)
+	if err != nil {
 		return err
 	}
-	if r.west, err = r.buildSite(ctx, node.Alias, r.keepers.single.Addr(), westServers); err != nil {
+	r.west, err = r.buildSite(ctx, node.Alias, r.keepers.single.Addr(), westServers)
+	if err != nil {
 		return err
 	}
-	if err := r.east.AddResource(ctx, node.Locks, "MasterSlave", helix.SemiAuto, admin.WithPartitions(node.LockCount), admin.WithReplicas(3)); err != nil {
+	size := []admin.ResourceOption{admin.WithPartitions(node.LockCount), admin.WithReplicas(3)}
+	if err := r.east.AddResource(ctx, node.Locks, "MasterSlave", helix.SemiAuto, size...); err != nil {
 		return err
 	}
-	r.processes = map[string]process{"zk-west": keeper{nil, r.keepers.single}}
+	r.processes = map[string]process{"zk-west": keeper{ZooKeeper: r.keepers.single}}
 	for i, member := range r.keepers.ensemble.Members {
-		r.processes[keeperNames[i]] = keeper{r.keepers.quorum[i], member}
+		r.processes[keeperNames[i]] = keeper{wiring: r.keepers.quorum[i], ZooKeeper: member}
 	}
 	for _, name := range clients {
-		if r.processes[name], err = r.newClient(name); err != nil {
+		r.processes[name], err = r.newClient(name)
+		if err != nil {
 			return err
 		}
 	}
@@ -113,7 +118,10 @@ func (r *rig) build(ctx context.Context) (err error) {
 
 // startClients lets Java's controller lead first in odd seeds, and ours in even ones.
 func (r *rig) startClients(ctx context.Context) error {
-	first := []string{"east-controller", "java-controller"}[r.name[len(r.name)-1]%2]
+	first := "east-controller"
+	if r.seed%2 == 1 {
+		first = "java-controller"
+	}
 	if err := errors.Join(r.processes[first].start(ctx), r.java.awaitConnected()); err != nil {
 		return err
 	}
@@ -135,13 +143,25 @@ func (r *rig) buildSite(ctx context.Context, alias, connect string, servers []st
 	if err != nil {
 		return nil, err
 	}
-	s := &site{admin.New(client.Cluster(r.name)), alias, strings.Split(connect, ","), servers}
+	s := &site{
+		Admin:     admin.New(client.Cluster(r.name)),
+		alias:     alias,
+		zookeeper: strings.Split(connect, ","),
+		servers:   servers,
+	}
 	err = s.CreateCluster(ctx)
 	for _, server := range servers {
 		err = errors.Join(err, s.AddInstance(ctx, instanceID(server)))
 	}
-	table := pinot.TableConfig{Name: node.Table, TimeColumn: "ts", Replicas: 2, Pruners: []pinot.Pruner{pinot.PruneTime}}
-	schema := pinot.Schema{Columns: []pinot.Column{{Name: "ts", DataType: "LONG", Format: "1:MILLISECONDS:EPOCH", Granularity: "1:MILLISECONDS"}}}
+	table := pinot.TableConfig{
+		Name:       node.Table,
+		TimeColumn: "ts",
+		Replicas:   2,
+		Pruners:    []pinot.Pruner{pinot.PruneTime},
+	}
+	schema := pinot.Schema{Columns: []pinot.Column{
+		{Name: "ts", DataType: "LONG", Format: "1:MILLISECONDS:EPOCH", Granularity: "1:MILLISECONDS"},
+	}}
 	var segments []admin.Segment
 	for n := range history.SegmentsEach {
 		segments = append(segments, oldSegment(n))
@@ -158,12 +178,20 @@ func (r *rig) newClient(name string) (process, error) {
 		r.java = &javaController{wiring: links, cluster: r.name}
 		return r.java, nil
 	}
-	config := node.Config{Role: name, ID: name, Connect: links.connect(), Cluster: r.name, Log: filepath.Join(r.dir, name), Build: node.OldBuild}
+	config := node.Config{
+		Role:    name,
+		ID:      name,
+		Connect: links.connect(),
+		Cluster: r.name,
+		Log:     filepath.Join(r.dir, name),
+		Build:   node.OldBuild,
+	}
 	var controlErr error
 	config.Control, controlErr = java.FreeAddress()
 	switch {
 	case slices.Contains(servers, name):
-		config.Role, config.ID = "server", instanceID(name)
+		config.Role = "server"
+		config.ID = instanceID(name)
 		if r.site(name) == r.west {
 			config.FirstSegment = history.SegmentsEach
 		}
@@ -184,7 +212,8 @@ func (r *rig) wire(s *site) (links wiring, err error) {
 		if err != nil {
 			return nil, err
 		}
-		links, r.proxies = append(links, proxy), append(r.proxies, proxy)
+		links = append(links, proxy)
+		r.proxies = append(r.proxies, proxy)
 	}
 	return links, nil
 }
@@ -219,7 +248,8 @@ func (r *rig) readJournal(path string) error {
 		return err
 	}
 	defer file.Close()
-	for lines := bufio.NewReader(file); ; {
+	lines := bufio.NewReader(file)
+	for {
 		line, err := lines.ReadBytes('\n')
 		if err != nil {
 			return nil // A kill may have torn the last line.

@@ -63,7 +63,8 @@ func (t *totals) addViolations(violations []history.Violation) {
 	t.violations += len(violations)
 	shown := map[int]int{}
 	for _, v := range violations {
-		if shown[v.Invariant]++; shown[v.Invariant] <= 5 {
+		shown[v.Invariant]++
+		if shown[v.Invariant] <= 5 {
 			log.Println("BROKEN", v)
 		}
 	}

@@ -73,6 +73,8 @@ type Happening struct {
 	Server string
 }
 
+func (h Happening) span() Span { return Span{From: h.At, Until: h.At} }
+
 // An Event is one line of a process's log. One field is set.
 type Event struct {
 	Query *Query `json:",omitempty"`

@@ -25,7 +25,7 @@ func (h *History) Check() []Violation {
 		h.restartsAreUnseen, h.outagesAreUnseen, h.fieldsAreKept,
 	} {
 		check(func(format string, args ...any) {
-			violations = append(violations, Violation{i + 1, fmt.Sprintf(format, args...)})
+			violations = append(violations, Violation{Invariant: i + 1, Detail: fmt.Sprintf(format, args...)})
 		})
 	}
 	return violations
@@ -37,15 +37,19 @@ func (h *History) answersAreExact(report reporter) {
 		if q.PrimaryOnly && h.during(q.Span, func(e Episode) bool { return e.Unlinked }) {
 			asked &^= Secondary
 		}
-		if q.Err == "" && (q.Got+q.Missing != asked || q.Partial != (q.Missing != 0)) {
-			report("%s: asked %016x, got %016x, named missing %016x, partial %t", h.when(q.From), asked, q.Got, q.Missing, q.Partial)
+		addsUp := q.Got+q.Missing == asked
+		saysIfShort := q.Partial == (q.Missing != 0)
+		exact := addsUp && saysIfShort
+		if q.Err == "" && !exact {
+			report("%s: asked %016x, got %016x, named missing %016x, partial %t",
+				h.when(q.From), asked, q.Got, q.Missing, q.Partial)
 		}
 	}
 }
 
 func (h *History) gateHolds(report reporter) {
 	for _, work := range h.Unable {
-		if !h.during(Span{work.At, work.At}, func(e Episode) bool { return e.Unheld != 0 }) {
+		if !h.during(work.span(), func(e Episode) bool { return e.Unheld != 0 }) {
 			report("%s: gated work reached %s", h.when(work.At), work.Server)
 		}
 	}
@@ -85,14 +89,17 @@ func (h *History) leasesAreExclusive(report reporter) {
 		report("no lease was ever held")
 	}
 	latest := map[string]Lease{}
-	for _, l := range slices.SortedFunc(slices.Values(h.Leases), func(a, b Lease) int { return cmp.Compare(a.From, b.From) }) {
+	byStart := func(a, b Lease) int { return cmp.Compare(a.From, b.From) }
+	for _, l := range slices.SortedFunc(slices.Values(h.Leases), byStart) {
 		last, known := latest[l.Partition]
+		sameTerm := l.Holder == last.Holder && l.Token == last.Token
 		switch {
-		case !known || l.Holder == last.Holder && l.Token == last.Token:
+		case !known || sameTerm:
 		case l.From <= last.Until:
 			report("%s: %s and %s both held %s", h.when(l.From), last.Holder, l.Holder, l.Partition)
 		case l.Token <= last.Token:
-			report("%s: %s got token %d for %s after %s had %d", h.when(l.From), l.Holder, l.Token, l.Partition, last.Holder, last.Token)
+			report("%s: %s got token %d for %s after %s had %d",
+				h.when(l.From), l.Holder, l.Token, l.Partition, last.Holder, last.Token)
 		}
 		if l.Until >= last.Until {
 			latest[l.Partition] = l
@@ -103,20 +110,23 @@ func (h *History) leasesAreExclusive(report reporter) {
 func (h *History) clusterConverges(report reporter) {
 	for _, e := range h.Episodes {
 		if took := e.Until.Sub(e.Healed); e.Unsettled != "" || took > 3*h.SessionTimeout {
-			report("%s: %v after its last fault: %s", e.Name, took.Round(time.Millisecond), cmp.Or(e.Unsettled, "converged too late"))
+			why := cmp.Or(e.Unsettled, "converged too late")
+			report("%s: %v after its last fault: %s", e.Name, took.Round(time.Millisecond), why)
 		}
 	}
 }
 
 func (h *History) restartsAreUnseen(report reporter) {
-	h.demandWholeAnswers(report, func(e Episode) bool { return e.Planned }, func(e Episode, q Query) bool { return e.Open || !q.Refused })
+	isPlanned := func(e Episode) bool { return e.Planned }
+	// The gate may rightly refuse a query while some server runs the old build.
+	h.demandWholeAnswers(report, isPlanned, func(e Episode, q Query) bool { return e.Open || !q.Refused })
 }
 
 func (h *History) outagesAreUnseen(report reporter) {
 	isOutage := func(e Episode) bool { return e.Outage }
 	h.demandWholeAnswers(report, isOutage, func(_ Episode, q Query) bool { return !q.Gated })
 	for _, load := range h.Loads {
-		if h.during(Span{load.At, load.At}, isOutage) {
+		if h.during(load.span(), isOutage) {
 			report("%s: %s reloaded a segment", h.when(load.At), load.Server)
 		}
 	}
@@ -133,7 +143,8 @@ func (h *History) demandWholeAnswers(report reporter, episodes func(Episode) boo
 			if !e.contains(q.Span) || !queries(e, q) {
 				continue
 			}
-			if ran = true; q.Err != "" || q.Partial {
+			ran = true
+			if q.Err != "" || q.Partial {
 				report("%s: %s", h.when(q.From), cmp.Or(q.Err, fmt.Sprintf("partial, missing %016x", q.Missing)))
 			}
 		}
@@ -162,7 +173,7 @@ const heapSlackKiB = 256
 func CheckLeaks(before, after Usage) []Violation {
 	if after.Goroutines > before.Goroutines || after.Connections > before.Connections ||
 		after.Watches > before.Watches || after.HeapKiB > before.HeapKiB+heapSlackKiB {
-		return []Violation{{8, fmt.Sprintf("%+v grew to %+v", before, after)}}
+		return []Violation{{Invariant: 8, Detail: fmt.Sprintf("%+v grew to %+v", before, after)}}
 	}
 	return nil
 }

@@ -23,12 +23,21 @@ func sound() *History {
 			{Span: Span{210, 211}, Asked: all, Got: all},
 			{Span: Span{310, 311}, Asked: all, Got: primary, PrimaryOnly: true},
 			{Span: Span{410, 411}, Asked: all, Got: all - Weight(3), Missing: Weight(3), Partial: true},
-			{Span: Span{420, 421}, Asked: Weight(0) + Weight(SegmentsEach), Got: Weight(0), Missing: Weight(SegmentsEach), Partial: true},
+			{
+				Span:    Span{420, 421},
+				Asked:   Weight(0) + Weight(SegmentsEach),
+				Got:     Weight(0),
+				Missing: Weight(SegmentsEach),
+				Partial: true,
+			},
 			{Span: Span{120, 121}, Gated: true, Err: "unmet", Refused: true},
 			{Span: Span{220, 221}, Gated: true, Err: "unmet", Refused: true},
 		},
 		Leases: []Lease{
-			{Span{1, 5}, "p", "a", 1}, {Span{5, 9}, "p", "a", 1}, {Span{10, 20}, "p", "b", 2}, {Span{1, 20}, "q", "c", 1},
+			{Span{1, 5}, "p", "a", 1},
+			{Span{5, 9}, "p", "a", 1},
+			{Span{10, 20}, "p", "b", 2},
+			{Span{1, 20}, "q", "c", 1},
 		},
 		Loads:   []Happening{{150, "a"}},
 		Unable:  []Happening{{415, "a"}},
@@ -45,14 +54,17 @@ func TestEachCheckCatchesADoctoredHistory(t *testing.T) {
 		invariant int
 		doctor    func(*History)
 	}{
-		"a segment counts twice":          {1, func(h *History) { h.Queries[0].Got += Weight(2) }},
-		"a segment is silently missing":   {1, func(h *History) { h.Queries[0].Got -= Weight(2) }},
-		"the wrong one is named":          {1, func(h *History) { h.Queries[3].Missing = Weight(4) }},
-		"one that answered is named":      {1, func(h *History) { h.Queries[3].Missing += Weight(4) }},
-		"a short answer is not partial":   {1, func(h *History) { h.Queries[3].Partial = false }},
-		"the secondary is forgotten":      {1, func(h *History) { h.Episodes[2].Unlinked = false }},
-		"gated work on an old build":      {2, func(h *History) { h.Unable[0].At = 150 }},
-		"a hold is ignored":               {2, func(h *History) { h.Queries[0].Gated, h.Episodes[0].Held = true, Span{105, 115} }},
+		"a segment counts twice":        {1, func(h *History) { h.Queries[0].Got += Weight(2) }},
+		"a segment is silently missing": {1, func(h *History) { h.Queries[0].Got -= Weight(2) }},
+		"the wrong one is named":        {1, func(h *History) { h.Queries[3].Missing = Weight(4) }},
+		"one that answered is named":    {1, func(h *History) { h.Queries[3].Missing += Weight(4) }},
+		"a short answer is not partial": {1, func(h *History) { h.Queries[3].Partial = false }},
+		"the secondary is forgotten":    {1, func(h *History) { h.Episodes[2].Unlinked = false }},
+		"gated work on an old build":    {2, func(h *History) { h.Unable[0].At = 150 }},
+		"a hold is ignored": {2, func(h *History) {
+			h.Queries[0].Gated = true
+			h.Episodes[0].Held = Span{105, 115}
+		}},
 		"the window with no hold is long": {2, func(h *History) { h.Unable[0].At = 425 }},
 		"no lease is held":                {3, func(h *History) { h.Leases = nil }},
 		"the gate is stuck shut":          {5, func(h *History) { h.Episodes[0].Open = true }},

@@ -54,10 +54,13 @@ func (b *broker) Start(ctx context.Context) error {
 		b.asking.Go(func() {
 			ticks := time.NewTicker(tick)
 			defer ticks.Stop()
-			for ; ctx.Err() == nil; <-ticks.C {
+			for ctx.Err() == nil {
 				for range burst {
-					b.journal.add(history.Event{Query: b.ask(rand.N(4) > 0, rand.N(3) == 0)})
+					filtered := rand.N(4) > 0
+					gated := rand.N(3) == 0
+					b.journal.add(history.Event{Query: b.ask(filtered, gated)})
 				}
+				<-ticks.C
 			}
 		})
 	}
@@ -90,7 +93,8 @@ func (b *broker) ask(filtered, gated bool) *history.Query {
 	result, err := b.run(req, revision)
 	q.Until = history.Now()
 	if err != nil {
-		q.Err, q.Refused = err.Error(), errors.Is(err, capability.ErrUnmet)
+		q.Err = err.Error()
+		q.Refused = errors.Is(err, capability.ErrUnmet)
 	} else {
 		tally(q, result)
 	}
@@ -113,8 +117,9 @@ func (b *broker) run(req routing.Request, revision int) (*routing.Result[history
 }
 
 func tally(q *history.Query, result *routing.Result[history.Tally]) {
-	first := map[string]int{Alias: history.SegmentsEach}
-	q.Partial, q.PrimaryOnly = result.Partial(), len(result.Clusters) < 2
+	first := map[string]int{Alias: history.SegmentsEach} // Each cluster's first segment. The primary's is 0.
+	q.Partial = result.Partial()
+	q.PrimaryOnly = len(result.Clusters) < 2
 	for _, a := range result.Answers {
 		q.Got += a.Value
 	}

@@ -94,7 +94,11 @@ func Run(config Config) error {
 	go p.journal.flushOften()
 
 	// As a supervisor would, try again after a failure.
-	for err := r.Start(ctx); err != nil && ctx.Err() == nil; err = r.Start(ctx) {
+	for {
+		err := r.Start(ctx)
+		if err == nil || ctx.Err() != nil {
+			break
+		}
 		p.log.Warn("cannot start", zap.Error(err))
 		time.Sleep(50 * time.Millisecond)
 	}
@@ -118,7 +122,9 @@ func newProcess(config Config) (*process, error) {
 		return nil, err
 	}
 	p := &process{Config: config, journal: &journal{out: bufio.NewWriter(file)}}
-	if p.log, err = zap.NewDevelopment(zap.IncreaseLevel(zap.InfoLevel), zap.AddStacktrace(zap.PanicLevel), zap.WithCaller(false)); err != nil {
+	p.log, err = zap.NewDevelopment(
+		zap.IncreaseLevel(zap.InfoLevel), zap.AddStacktrace(zap.PanicLevel), zap.WithCaller(false))
+	if err != nil {
 		return nil, err
 	}
 	client, err := helix.NewClient(config.Connect, p.clientOptions()...)
@@ -130,7 +136,11 @@ func newProcess(config Config) (*process, error) {
 }
 
 func (p *process) clientOptions() []helix.Option {
-	return []helix.Option{helix.WithSessionTimeout(SessionTimeout), helix.WithLogger(p.log), helix.WithDialer(p.sessions.Dial)}
+	return []helix.Option{
+		helix.WithSessionTimeout(SessionTimeout),
+		helix.WithLogger(p.log),
+		helix.WithDialer(p.sessions.Dial),
+	}
 }
 
 func (p *process) newRole() (role, error) {
@@ -147,7 +157,9 @@ func (p *process) newRole() (role, error) {
 
 func (p *process) controlHandler(r role) http.Handler {
 	mux := http.NewServeMux()
-	mux.HandleFunc("GET /view", func(w http.ResponseWriter, _ *http.Request) { _ = json.NewEncoder(w).Encode(r.view()) })
+	mux.HandleFunc("GET /view", func(w http.ResponseWriter, _ *http.Request) {
+		_ = json.NewEncoder(w).Encode(r.view())
+	})
 	mux.HandleFunc("GET /expire", func(w http.ResponseWriter, req *http.Request) {
 		_ = json.NewEncoder(w).Encode(View{"expired": fmt.Sprint(p.sessions.Expire(req.Context()))})
 	})
@@ -160,7 +172,11 @@ func (c candidate) stop(context.Context) error { return c.Close() }
 
 func (c candidate) view() View {
 	status := c.Status()
-	return View{"connection": string(status.ZooKeeper.Connection), "leader": status.Leader, "leading": fmt.Sprint(status.Leading)}
+	return View{
+		"connection": string(status.ZooKeeper.Connection),
+		"leader":     status.Leader,
+		"leading":    fmt.Sprint(status.Leading),
+	}
 }
 
 // A journal is a process's log of events.

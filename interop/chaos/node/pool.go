@@ -48,15 +48,18 @@ func (p *pool) exchange(ctx context.Context, address string, q question) (a answ
 		conn := p.take(address)
 		reused := conn != nil
 		if !reused {
-			if conn, err = new(net.Dialer).DialContext(ctx, "tcp", address); err != nil {
+			conn, err = new(net.Dialer).DialContext(ctx, "tcp", address)
+			if err != nil {
 				return a, err
 			}
 		}
 		stop := context.AfterFunc(ctx, func() { _ = conn.Close() })
-		if err = binary.Write(conn, binary.BigEndian, q); err == nil {
+		err = binary.Write(conn, binary.BigEndian, q)
+		if err == nil {
 			err = binary.Read(conn, binary.BigEndian, &a)
 		}
-		if stop() && err == nil {
+		stillOpen := stop()
+		if stillOpen && err == nil {
 			p.put(address, conn)
 			return a, nil
 		}

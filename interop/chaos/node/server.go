@@ -100,13 +100,20 @@ func (s *server) accept(listener net.Listener) {
 		if err != nil {
 			return
 		}
-		go func() {
-			defer conn.Close()
-			var q question
-			for binary.Read(conn, binary.BigEndian, &q) == nil && binary.Write(conn, binary.BigEndian, s.answer(q)) == nil {
-				continue
-			}
-		}()
+		go s.serve(conn)
+	}
+}
+
+func (s *server) serve(conn net.Conn) {
+	defer conn.Close()
+	for {
+		var q question
+		if err := binary.Read(conn, binary.BigEndian, &q); err != nil {
+			return
+		}
+		if err := binary.Write(conn, binary.BigEndian, s.answer(q)); err != nil {
+			return
+		}
 	}
 }
 
@@ -116,8 +123,9 @@ func (s *server) answer(q question) answer {
 		return answer{Unable: 1}
 	}
 	a := answer{Missing: q.Segments &^ s.loaded.Load()}
+	answered := q.Segments &^ a.Missing
 	for n := range history.SegmentsEach {
-		if (q.Segments&^a.Missing)>>n&1 == 1 {
+		if answered>>n&1 == 1 {
 			a.Sum += history.Weight(s.FirstSegment + n)
 		}
 	}
@@ -135,10 +143,14 @@ func (s *server) observeLeases() {
 	var leases [LockCount]held
 	for range time.Tick(10 * time.Millisecond) {
 		for i := range leases {
-			h, partition := &leases[i], fmt.Sprint(Locks, "_", i)
+			h := &leases[i]
+			partition := fmt.Sprint(Locks, "_", i)
 			if now := history.Now(); h.lease.Valid() {
 				s.journal.add(history.Event{Lease: &history.Lease{
-					Span: history.Span{From: h.since, Until: now}, Partition: partition, Holder: holder, Token: h.lease.Token(),
+					Span:      history.Span{From: h.since, Until: now},
+					Partition: partition,
+					Holder:    holder,
+					Token:     h.lease.Token(),
 				}})
 				h.since = now
 			} else {

@@ -36,7 +36,11 @@ func (s *Sessions) Dial(ctx context.Context, network, address string) (net.Conn,
 
 // A server's first packet is its length, a version and a timeout of four bytes
 // each, the session id, and the password behind its length.
-const idOffset, passwordOffset, greetingSize = 12, 24, 40
+const (
+	idOffset       = 12
+	passwordOffset = 24
+	greetingSize   = 40
+)
 
 type overheard struct {
 	net.Conn
@@ -50,8 +54,11 @@ func (c *overheard) Read(p []byte) (int, error) {
 	if len(c.greeting) == greetingSize {
 		return n, err
 	}
-	if c.greeting = append(c.greeting, p[:min(n, greetingSize-len(c.greeting))]...); len(c.greeting) == greetingSize {
-		c.sessions.remember(int64(binary.BigEndian.Uint64(c.greeting[idOffset:])), credential{c.address, c.greeting[passwordOffset:]})
+	lacking := greetingSize - len(c.greeting)
+	c.greeting = append(c.greeting, p[:min(n, lacking)]...)
+	if len(c.greeting) == greetingSize {
+		id := int64(binary.BigEndian.Uint64(c.greeting[idOffset:]))
+		c.sessions.remember(id, credential{address: c.address, password: c.greeting[passwordOffset:]})
 	}
 	return n, err
 }
@@ -101,9 +108,15 @@ func (c credential) close(ctx context.Context, id int64) (bool, error) {
 		}
 		return zkwire.ReadPacket(conn, 1<<10)
 	}
-	greeting, err := exchange(zkwire.Buffer{}.Int(0).Long(0).Int(int32(SessionTimeout.Milliseconds())).Long(id).Bytes(c.password))
-	if err != nil || int64(binary.BigEndian.Uint64(greeting[idOffset-4:])) != id {
+	const version, lastZxid = 0, 0
+	timeout := int32(SessionTimeout.Milliseconds())
+	greeting, err := exchange(zkwire.Buffer{}.Int(version).Long(lastZxid).Int(timeout).Long(id).Bytes(c.password))
+	if err != nil {
 		return false, err
+	}
+	resumed := int64(binary.BigEndian.Uint64(greeting[idOffset-4:])) // ReadPacket has taken the length off.
+	if resumed != id {
+		return false, nil
 	}
 	const closeSession = -11
 	_, err = exchange(zkwire.Buffer{}.Int(1).Int(closeSession))

@@ -30,7 +30,9 @@ type project struct {
 	version  string
 }
 
-func helixProject(version string) project { return project{"java", "helix.version", version} }
+func helixProject(version string) project {
+	return project{folder: "java", property: "helix.version", version: version}
+}
 
 // build compiles a project, unless that is done already, and returns its class path.
 func build(ctx context.Context, p project) (string, error) {
@@ -68,7 +70,8 @@ func build(ctx context.Context, p project) (string, error) {
 func checkTools() error {
 	for _, tool := range []string{"java", "javac", "mvn"} {
 		if _, err := exec.LookPath(tool); err != nil {
-			return fmt.Errorf("install JDK 17 or later and Maven (on Debian: apt-get install default-jdk-headless maven): %w", err)
+			const onDebian = "apt-get install default-jdk-headless maven"
+			return fmt.Errorf("install JDK 17 or later and Maven (on Debian: %s): %w", onDebian, err)
 		}
 	}
 	return nil

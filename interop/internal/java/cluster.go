@@ -16,7 +16,7 @@ type Cluster struct {
 }
 
 // Cluster names a cluster; it does no I/O.
-func (p *Peer) Cluster(name string) Cluster { return Cluster{p, name} }
+func (p *Peer) Cluster(name string) Cluster { return Cluster{peer: p, name: name} }
 
 // Name is the cluster's Helix name.
 func (c Cluster) Name() string { return c.name }
@@ -131,7 +131,8 @@ type Resource struct {
 
 // AddResource adds a resource with no replicas; Rebalance or SetIdealState places them.
 func (c Cluster) AddResource(ctx context.Context, r Resource) error {
-	return c.do(ctx, "addResource", args{"resource": r.Name, "model": r.Model, "mode": r.Mode, "partitions": r.Partitions})
+	a := args{"resource": r.Name, "model": r.Model, "mode": r.Mode, "partitions": r.Partitions}
+	return c.do(ctx, "addResource", a)
 }
 
 // DropResource removes a resource's ideal state and config.
@@ -161,7 +162,8 @@ func (c Cluster) EnableResource(ctx context.Context, resource string, on bool) e
 
 // EnablePartitions enables or disables partitions on one instance.
 func (c Cluster) EnablePartitions(ctx context.Context, instance, resource string, on bool, partitions ...string) error {
-	return c.do(ctx, "enablePartitions", args{"instance": instance, "resource": resource, "on": on, "partitions": partitions})
+	a := args{"instance": instance, "resource": resource, "on": on, "partitions": partitions}
+	return c.do(ctx, "enablePartitions", a)
 }
 
 // ResetPartitions sends replicas in ERROR to their initial state.

@@ -37,7 +37,7 @@ func (e *Ensemble) start(ctx context.Context, o options) error {
 		if err := errors.Join(err1, err2); err != nil {
 			return err
 		}
-		ports[i] = memberPorts{quorum, election}
+		ports[i] = memberPorts{quorum: quorum, election: election}
 	}
 	for i := range ports {
 		member, err := launchZooKeeper(ctx, o, i+1, memberList(i, ports[:], o))

@@ -33,7 +33,7 @@ type Member struct {
 }
 
 func (c Cluster) startMember(ctx context.Context, op, name string, a args, opts []MemberOption) (Member, error) {
-	m := Member{c.peer, c.peer.lastID.Add(1), name}
+	m := Member{peer: c.peer, handle: c.peer.lastID.Add(1), name: name}
 	a["instance"] = name
 	defaults := []MemberOption{WithSessionTimeout(30 * time.Second), WithConnectString(""), WithModels()}
 	for _, opt := range append(defaults, opts...) {

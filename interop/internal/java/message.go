@@ -38,5 +38,6 @@ type Reply struct {
 // wait for every reply. With a wait of zero it asks for none. Helix sends
 // replies to participants and controllers only.
 func (m Member) Send(ctx context.Context, to Criteria, fields map[string]string, wait time.Duration) (Delivery, error) {
-	return ask[Delivery](ctx, m.peer, "send", m.scoped(args{"criteria": to, "fields": fields, "waitMs": wait.Milliseconds()}))
+	a := args{"criteria": to, "fields": fields, "waitMs": wait.Milliseconds()}
+	return ask[Delivery](ctx, m.peer, "send", m.scoped(a))
 }

@@ -58,7 +58,8 @@ type Fault struct {
 
 // AddFault puts a fault in force until ClearFaults.
 func (p Participant) AddFault(ctx context.Context, f Fault) error {
-	return p.do(ctx, "addFault", args{"partition": f.Partition, "to": f.To, "delayMs": f.Delay.Milliseconds(), "fail": f.Fail})
+	a := args{"partition": f.Partition, "to": f.To, "delayMs": f.Delay.Milliseconds(), "fail": f.Fail}
+	return p.do(ctx, "addFault", a)
 }
 
 // ClearFaults lifts every fault. Transitions that are being delayed succeed at once.
@@ -71,5 +72,6 @@ func (p Participant) Received(ctx context.Context) ([]map[string]string, error) 
 
 // SetCustomizedState writes a partition's customized state, or removes it if state is empty.
 func (p Participant) SetCustomizedState(ctx context.Context, stateType, resource, partition, state string) error {
-	return p.do(ctx, "setCustomizedState", args{"type": stateType, "resource": resource, "partition": partition, "state": state})
+	a := args{"type": stateType, "resource": resource, "partition": partition, "state": state}
+	return p.do(ctx, "setCustomizedState", a)
 }

@@ -55,7 +55,8 @@ func startPeer(ctx context.Context, o options, class string, arguments ...string
 	p := &Peer{requests: make(chan []byte), waiting: map[int64]chan reply{}}
 	replies, stdout := io.Pipe()
 	var err error
-	if p.process, err = startProcess(ctx, o, stdout, &p.stderr, class, arguments...); err != nil {
+	p.process, err = startProcess(ctx, o, stdout, &p.stderr, class, arguments...)
+	if err != nil {
 		return nil, err
 	}
 	p.pipes.Go(func() { p.readReplies(replies) })
@@ -113,7 +114,7 @@ func (p *Peer) readReplies(stdout io.Reader) {
 
 func (p *Peer) roundTrip(ctx context.Context, op string, a args) (jsontext.Value, error) {
 	id := p.lastID.Add(1)
-	line, err := json.Marshal(request{id, op, a})
+	line, err := json.Marshal(request{ID: id, Op: op, Args: a})
 	if err != nil {
 		return nil, err
 	}

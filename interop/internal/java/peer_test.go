@@ -39,7 +39,8 @@ func TestKilledPeerLosesItsMembersAfterTheirSessionTimeout(t *testing.T) {
 	ctx := bounded(t, 3*time.Minute)
 	require.NoError(t, watcher.Create(ctx))
 	require.NoError(t, watcher.AddInstance(ctx, "node_0"))
-	_, err := doomed.Cluster("c").StartParticipant(ctx, "node_0", WithConnectString(addr), WithSessionTimeout(5*time.Second))
+	_, err := doomed.Cluster("c").StartParticipant(ctx, "node_0",
+		WithConnectString(addr), WithSessionTimeout(5*time.Second))
 	require.NoError(t, err)
 	sessions, err := zk.Command(ctx, "cons")
 	require.NoError(t, err)

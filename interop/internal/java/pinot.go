@@ -7,7 +7,7 @@ import (
 	"testing"
 )
 
-var pinotProject = project{"pinot", "pinot.version", "1.5.1"}
+var pinotProject = project{folder: "pinot", property: "pinot.version", version: "1.5.1"}
 
 // A PinotBroker is Pinot's own BrokerRoutingManager on one cluster, built from
 // the Maven project in interop/pinot. It reads ZooKeeper only when told to.

@@ -13,6 +13,8 @@ import (
 	"slices"
 	"sync"
 	"syscall"
+
+	"github.com/strand/strand/internal/concur"
 )
 
 // A process is one run of a JVM.
@@ -25,7 +27,9 @@ type process struct {
 
 // startProcess runs a main class of the Maven project. The class must exit
 // when its standard input closes, so that it cannot outlive this program.
-func startProcess(ctx context.Context, o options, stdout, stderr io.Writer, class string, args ...string) (*process, error) {
+func startProcess(
+	ctx context.Context, o options, stdout, stderr io.Writer, class string, args ...string,
+) (*process, error) {
 	classPath, err := build(ctx, o.project)
 	if err != nil {
 		return nil, err
@@ -36,8 +40,10 @@ func startProcess(ctx context.Context, o options, stdout, stderr io.Writer, clas
 		"-Dorg.slf4j.simpleLogger.defaultLogLevel=" + cmp.Or(os.Getenv("INTEROP_LOG"), "off"),
 		"-Dorg.slf4j.simpleLogger.showDateTime=true",
 	}
-	cmd := exec.Command("java", slices.Concat(o.jvmFlags, common, o.properties, []string{"strand.interop." + class}, args)...)
-	cmd.Stdout, cmd.Stderr = stdout, stderr
+	mainClass := []string{"strand.interop." + class}
+	cmd := exec.Command("java", slices.Concat(o.jvmFlags, common, o.properties, mainClass, args)...)
+	cmd.Stdout = stdout
+	cmd.Stderr = stderr
 	// A paused JVM cannot see its input close, but the kernel hangs up on a
 	// stopped process group that loses its parent.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
@@ -50,7 +56,11 @@ func startProcess(ctx context.Context, o options, stdout, stderr io.Writer, clas
 	}
 	exited, exit := context.WithCancelCause(context.Background())
 	go func() {
-		exit(fmt.Errorf("%s exited: %w", class, cmp.Or(cmd.Wait(), errors.New("exit status 0"))))
+		err := cmd.Wait()
+		if err == nil {
+			err = errors.New("exit status 0")
+		}
+		exit(fmt.Errorf("%s exited: %w", class, err))
 	}()
 	return &process{cmd: cmd, stdin: stdin, exited: exited}, nil
 }
@@ -73,12 +83,7 @@ func (p *process) Kill() {
 
 // whileRunning derives a context that also ends when the process does.
 func (p *process) whileRunning(ctx context.Context) (context.Context, context.CancelFunc) {
-	ctx, cancel := context.WithCancelCause(ctx)
-	stop := context.AfterFunc(p.exited, func() { cancel(context.Cause(p.exited)) })
-	return ctx, func() {
-		stop()
-		cancel(nil)
-	}
+	return concur.Within(ctx, p.exited)
 }
 
 const tailSize = 256 << 10

@@ -18,7 +18,8 @@ func Run(ctx context.Context, class string, args []string, opts ...Option) ([]by
 	if err != nil {
 		return nil, err
 	}
-	defer context.AfterFunc(ctx, p.Kill)()
+	stop := context.AfterFunc(ctx, p.Kill)
+	defer stop()
 	<-p.exited.Done()
 	if !p.cmd.ProcessState.Success() {
 		return nil, fmt.Errorf("%w\n%s", context.Cause(p.exited), stderr.String())

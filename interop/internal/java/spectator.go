@@ -29,7 +29,8 @@ type Spectator struct{ Member }
 
 // StartSpectator starts a spectator. Its table fills in the background.
 func (c Cluster) StartSpectator(ctx context.Context, source Source, opts ...MemberOption) (Spectator, error) {
-	m, err := c.startMember(ctx, "startSpectator", "spectator", args{"source": source.property, "types": source.types}, opts)
+	a := args{"source": source.property, "types": source.types}
+	m, err := c.startMember(ctx, "startSpectator", "spectator", a, opts)
 	return Spectator{m}, err
 }
 

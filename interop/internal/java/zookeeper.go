@@ -55,7 +55,8 @@ func launchZooKeeper(ctx context.Context, o options, id int, members map[string]
 		return nil, err
 	}
 	z := &ZooKeeper{options: o, dir: dir, port: port}
-	if err = z.writeConfig(id, members); err == nil {
+	err = z.writeConfig(id, members)
+	if err == nil {
 		err = z.launch(ctx)
 	}
 	if err != nil {
@@ -179,7 +180,8 @@ func (z *ZooKeeper) Command(ctx context.Context, command string) (string, error)
 		return "", err
 	}
 	defer conn.Close()
-	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+	stop := context.AfterFunc(ctx, func() { _ = conn.Close() })
+	defer stop()
 	if _, err := io.WriteString(conn, command); err != nil {
 		return "", err
 	}
@@ -195,7 +197,8 @@ var claimedPorts sync.Map
 func freePort() (string, error) {
 	for range 100 {
 		port := strconv.Itoa(12000 + rand.IntN(20000))
-		if _, claimed := claimedPorts.LoadOrStore(port, true); claimed {
+		_, claimed := claimedPorts.LoadOrStore(port, true)
+		if claimed {
 			continue
 		}
 		if listener, err := net.Listen("tcp", net.JoinHostPort(loopback, port)); err == nil {
