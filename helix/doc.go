@@ -20,4 +20,13 @@
 // know, and [Store.Update] never overwrites another writer. [View], [IdealState],
 // [CurrentState], [LiveInstance] and [StateModel] are immutable readings of
 // Helix's own records.
+//
+// # Lost replies
+//
+// When a connection is cut during a write, the node is read again. The write counts
+// as made only if the node has both the version and the data that it would have
+// given it; otherwise it is tried again. ZooKeeper does not record who wrote a node,
+// so two cases stay open. Another client's write of the very same data to the same
+// version passes for ours. And if later writes have covered the traces, the call
+// starts again, and an error that it then returns is also an [ErrUnavailable].
 package helix

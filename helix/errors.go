@@ -26,9 +26,10 @@ var (
 	ErrInvalid = zkconn.ErrInvalid
 	// ErrDenied reports that ZooKeeper refused the client's credentials.
 	ErrDenied = zkconn.ErrDenied
-	// ErrUnavailable reports that ZooKeeper stayed out of reach until the
-	// context ended. A write may or may not have been applied. From a router it
-	// reports a cluster that cannot be asked, or none of whose servers answered.
+	// ErrUnavailable reports that ZooKeeper stayed out of reach until the context
+	// ended, or that the fate of a lost write could not be learned. A write may or
+	// may not have been applied. From a router it reports a cluster that cannot be
+	// asked, or none of whose servers answered.
 	ErrUnavailable = zkconn.ErrDisconnected
 	// ErrNotReady reports something that has not been read yet, and so may or
 	// may not exist.

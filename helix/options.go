@@ -67,7 +67,10 @@ func WithTLS(config *tls.Config) Option {
 
 // WithDigest authenticates each session by ZooKeeper's digest scheme.
 func WithDigest(user, password string) Option {
-	return func(s *settings) { s.link.User, s.link.Password = user, password }
+	return func(s *settings) {
+		s.link.User = user
+		s.link.Password = password
+	}
 }
 
 // WithDialer replaces the dialer. It is given host names, unresolved.
@@ -83,7 +86,7 @@ func WithMaxRecordSize(bytes int) Option {
 }
 
 // WithMaxInflatedSize limits what a gzipped record may inflate to. The default
-// is 256 MiB.
+// is 256 MiB. A record that inflates to more gzip is always refused.
 func WithMaxInflatedSize(bytes int) Option {
 	return func(s *settings) { s.codec.MaxInflated = bytes }
 }
@@ -113,7 +116,8 @@ type ACL struct {
 func WithACL(acl ...ACL) Option {
 	return func(s *settings) {
 		for _, entry := range acl {
-			s.link.ACL = append(s.link.ACL, zkconn.ACL{Perms: int32(entry.Allow), Scheme: entry.Scheme, ID: entry.ID})
+			granted := zkconn.ACL{Perms: int32(entry.Allow), Scheme: entry.Scheme, ID: entry.ID}
+			s.link.ACL = append(s.link.ACL, granted)
 		}
 	}
 }

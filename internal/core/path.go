@@ -31,8 +31,11 @@ func CheckName(name string) error {
 	return fmt.Errorf("%w: name %q %s", zkconn.ErrInvalid, name, why)
 }
 
+// refused reports a character that ZooKeeper allows in no path. It judges UTF-16, in
+// which all that lies beyond U+FFFF is made of surrogates.
 func refused(r rune) bool {
-	return unicode.IsControl(r) || r >= 0xd800 && r <= 0xf8ff || r >= 0xfff0
+	surrogateOrPrivate := r >= 0xd800 && r <= 0xf8ff
+	return unicode.IsControl(r) || surrogateOrPrivate || r >= 0xfff0
 }
 
 // Segment returns name as one path segment, spoiled if it is not a valid name.
@@ -80,7 +83,8 @@ func Split(path string) (dir, name string) {
 // after its parent.
 func RequiredNodes(cluster string) []string {
 	return []string{
-		"CONFIGS", "CONFIGS/CLUSTER", "CONFIGS/CLUSTER/" + Segment(cluster), "CONFIGS/PARTICIPANT", "CONFIGS/RESOURCE",
+		"CONFIGS", "CONFIGS/CLUSTER", "CONFIGS/CLUSTER/" + Segment(cluster),
+		"CONFIGS/PARTICIPANT", "CONFIGS/RESOURCE",
 		"IDEALSTATES", "EXTERNALVIEW", "STATEMODELDEFS", "LIVEINSTANCES", "INSTANCES", "PROPERTYSTORE",
 		"CONTROLLER", "CONTROLLER/MESSAGES", "CONTROLLER/ERRORS", "CONTROLLER/STATUSUPDATES", "CONTROLLER/HISTORY",
 	}
