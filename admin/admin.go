@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/core"
@@ -26,8 +27,8 @@ func (a *Admin) Cluster() *helix.Cluster { return a.cluster }
 
 func (a *Admin) core() *core.Cluster { return (*core.Cluster)(a.cluster) }
 
-// failed names the operation in an error, and blames the cluster where a record
-// is missing only because the cluster is.
+// failed names the operation in an error. Where a record is missing only because
+// the cluster is, it says that instead.
 func (a *Admin) failed(ctx context.Context, operation string, err error) error {
 	if err == nil {
 		return nil
@@ -41,8 +42,8 @@ func (a *Admin) failed(ctx context.Context, operation string, err error) error {
 }
 
 // change runs one transaction under the name of an operation.
-func (a *Admin) change(ctx context.Context, operation string, plan func(*txn) error) error {
-	return a.failed(ctx, operation, transact(ctx, a.core(), plan))
+func (a *Admin) change(ctx context.Context, operation string, prepare func(*txn) error) error {
+	return a.failed(ctx, operation, transact(ctx, a.core(), prepare))
 }
 
 func (a *Admin) list(ctx context.Context, what string, dir helix.Path) ([]string, error) {
@@ -51,6 +52,9 @@ func (a *Admin) list(ctx context.Context, what string, dir helix.Path) ([]string
 }
 
 func named(operation, name string) string { return fmt.Sprintf("%s %q", operation, name) }
+
+// distinct returns names sorted, each once.
+func distinct(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }
 
 // abridged lists the first few of some names.
 func abridged(names []string) string {

@@ -14,10 +14,16 @@ func balance(present map[string][]string, instances []string, replicas int) map[
 	for i, id := range instances {
 		index[id] = i
 	}
-	p := placement{lists: make([][]int, len(partitions)), load: make([]int, len(instances)), shared: map[[2]int]int{}}
+	p := placement{
+		lists:  make([][]int, len(partitions)),
+		load:   make([]int, len(instances)),
+		shared: map[[2]int]int{},
+	}
 	for i, partition := range partitions {
 		for _, id := range present[partition] {
-			if instance, ok := index[id]; ok && len(p.lists[i]) < replicas && !slices.Contains(p.lists[i], instance) {
+			instance, isCandidate := index[id]
+			hasRoom := len(p.lists[i]) < replicas
+			if isCandidate && hasRoom && !slices.Contains(p.lists[i], instance) {
 				p.add(i, instance)
 			}
 		}
@@ -41,8 +47,8 @@ func balance(present map[string][]string, instances []string, replicas int) map[
 
 // A placement holds lists of instances, all by number.
 type placement struct {
-	lists  [][]int
-	load   []int
+	lists  [][]int        // By partition.
+	load   []int          // How many lists each instance is in.
 	shared map[[2]int]int // How many lists two instances were put in together.
 }
 
@@ -56,11 +62,14 @@ func (p *placement) add(partition, instance int) {
 }
 
 // bestFor returns the least loaded instance outside a list. Among equals it takes
-// the least familiar, so that a failed instance's work falls on many others.
+// the one that shares the fewest lists with those in it, so that a failed instance's
+// work falls on many others.
 func (p *placement) bestFor(list []int) int {
-	best, bestShared := -1, 0
+	best := -1
+	bestShared := 0
 	for instance, load := range p.load {
-		if best >= 0 && load > p.load[best] || slices.Contains(list, instance) {
+		fuller := best >= 0 && load > p.load[best]
+		if fuller || slices.Contains(list, instance) {
 			continue
 		}
 		shared := 0
@@ -68,7 +77,8 @@ func (p *placement) bestFor(list []int) int {
 			shared += p.shared[[2]int{instance, peer}]
 		}
 		if best < 0 || load < p.load[best] || shared < bestShared {
-			best, bestShared = instance, shared
+			best = instance
+			bestShared = shared
 		}
 	}
 	return best
@@ -77,11 +87,14 @@ func (p *placement) bestFor(list []int) int {
 // evenReplicas moves replicas from the fullest instance to the emptiest. It goes
 // round the partitions, so that few of them lose more than one replica.
 func (p *placement) evenReplicas() {
-	for next := 0; ; {
-		from, to := slices.Index(p.load, slices.Max(p.load)), slices.Index(p.load, slices.Min(p.load))
+	next := 0
+	for {
+		from := slices.Index(p.load, slices.Max(p.load))
+		to := slices.Index(p.load, slices.Min(p.load))
 		if p.load[from]-p.load[to] <= 1 {
 			return
 		}
+		// From is in more lists than to is, so some list has the one and not the other.
 		for !slices.Contains(p.lists[next], from) || slices.Contains(p.lists[next], to) {
 			next = (next + 1) % len(p.lists)
 		}
@@ -96,18 +109,24 @@ func (p *placement) evenReplicas() {
 // evenFirstChoices reorders lists until no instance can pass a first place, by way
 // of others, to one that has two fewer. With even replicas, that is even too.
 func (p *placement) evenFirstChoices() {
-	led := make([][]int, len(p.load))
+	led := make([][]int, len(p.load)) // By instance, the partitions that it is first in.
 	for partition, list := range p.lists {
 		led[list[0]] = append(led[list[0]], partition)
 	}
 	for passed := true; passed; {
 		passed = false
 		for instance := range led {
-			passed = p.passFirstPlace(led, instance) || passed
+			if p.passFirstPlace(led, instance) {
+				passed = true
+			}
 		}
 	}
 }
 
+// passFirstPlace searches, breadth first, for a chain of instances that starts at from,
+// in which each leads a list that has the next, and whose last leads at least two lists
+// fewer than from. It promotes each along the chain, which changes the counts only at its
+// ends, and reports whether there was one.
 func (p *placement) passFirstPlace(led [][]int, from int) bool {
 	via := map[int]int{from: -1} // The partition through which an instance was reached.
 	for queue := []int{from}; len(queue) > 0 && len(via) < len(led); queue = queue[1:] {
@@ -116,7 +135,8 @@ func (p *placement) passFirstPlace(led [][]int, from int) bool {
 				if _, seen := via[instance]; seen {
 					continue
 				}
-				via[instance], queue = partition, append(queue, instance)
+				via[instance] = partition
+				queue = append(queue, instance)
 				if len(led[instance]) > len(led[from])-2 {
 					continue
 				}
@@ -134,8 +154,10 @@ func (p *placement) passFirstPlace(led [][]int, from int) bool {
 func (p *placement) promote(led [][]int, partition, instance int) int {
 	list := p.lists[partition]
 	former := list[0]
-	list[slices.Index(list, instance)], list[0] = former, instance
+	list[slices.Index(list, instance)] = former
+	list[0] = instance
 	at := slices.Index(led[former], partition)
-	led[former], led[instance] = slices.Delete(led[former], at, at+1), append(led[instance], partition)
+	led[former] = slices.Delete(led[former], at, at+1)
+	led[instance] = append(led[instance], partition)
 	return former
 }

@@ -9,24 +9,30 @@ import (
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/core"
 	"github.com/strand/strand/internal/helix/layout"
+	"github.com/strand/strand/internal/helix/rules/field"
 	"github.com/strand/strand/internal/zk/zkconn"
 )
 
 // Clusters returns the sorted names of the clusters that a client can reach.
 func Clusters(ctx context.Context, client *helix.Client) ([]string, error) {
-	var names, clusters []string
+	var names []string
 	err := zkconn.Retry(ctx, (*core.Client)(client).Link(), func(s *zkconn.Session) (err error) {
 		names, _, err = s.Children(ctx, "/")
 		return zkconn.Ignore(err, helix.ErrNotFound) // A chroot that nobody has made yet.
 	})
-	for i := 0; err == nil && i < len(names); i++ {
-		if err = client.Cluster(names[i]).Check(ctx); err == nil {
-			clusters = append(clusters, names[i])
-		}
-		err = zkconn.Ignore(zkconn.Ignore(err, helix.ErrNoCluster), helix.ErrDenied)
-	}
 	if err != nil {
 		return nil, fmt.Errorf("list clusters: %w", err)
+	}
+	var clusters []string
+	for _, name := range names {
+		err := client.Cluster(name).Check(ctx)
+		switch {
+		case err == nil:
+			clusters = append(clusters, name)
+		case errors.Is(err, helix.ErrNoCluster), errors.Is(err, helix.ErrDenied): // Another application's node.
+		default:
+			return nil, fmt.Errorf("list clusters: %w", err)
+		}
 	}
 	return clusters, nil
 }
@@ -40,7 +46,7 @@ type newCluster struct {
 }
 
 // WithAutoJoin lets a participant join without [Admin.AddInstance].
-func WithAutoJoin() ClusterOption { return WithClusterField("allowParticipantAutoJoin", "true") }
+func WithAutoJoin() ClusterOption { return WithClusterField(field.AutoJoin, "true") }
 
 // WithClusterField sets a simple field of the cluster's config.
 func WithClusterField(name, value string) ClusterOption {
@@ -64,7 +70,8 @@ func (a *Admin) configPath() helix.Path { return layout.ClusterConfigs.Child(a.c
 func (a *Admin) CreateCluster(ctx context.Context, opts ...ClusterOption) error {
 	name := a.cluster.Name()
 	c := newCluster{config: helix.NewRecord(name), models: map[string]*helix.StateModel{}}
-	for _, opt := range append([]ClusterOption{WithStateModels(helix.BuiltInModels()...)}, opts...) {
+	WithStateModels(helix.BuiltInModels()...)(&c)
+	for _, opt := range opts {
 		opt(&c)
 	}
 	history := helix.NewRecord("HISTORY")
@@ -87,7 +94,7 @@ func (a *Admin) CreateCluster(ctx context.Context, opts ...ClusterOption) error 
 				return err
 			}
 		}
-		if t.session.Fits(t.writes...) < len(t.writes) {
+		if !t.plan.Atomic() {
 			return fmt.Errorf("%w: its config and state models do not fit in one transaction", helix.ErrTooLarge)
 		}
 		return nil
@@ -100,11 +107,13 @@ func (t *txn) createRoot() error {
 	switch {
 	case errors.Is(err, helix.ErrNotFound):
 		t.createDir("")
-		return zkconn.EnsurePath(t.ctx, t.session, "/")
-	case err == nil && (stat.NumChildren > 0 || stat.DataLength > 0):
+		return zkconn.EnsurePath(t.ctx, t.session, "/") // The chroot, if the client has one.
+	case err != nil:
+		return err
+	case stat.NumChildren > 0 || stat.DataLength > 0:
 		return fmt.Errorf("%s: %w", t.cluster.Root(), helix.ErrExists)
 	default:
-		return err
+		return nil
 	}
 }
 
@@ -112,60 +121,88 @@ func (t *txn) createRoot() error {
 // an [ErrInUse] while an instance or a controller is live, and a
 // [helix.ErrNoCluster] for a node that is not Helix's.
 func (a *Admin) DropCluster(ctx context.Context) error {
-	var dirs []string
-	err := transact(ctx, a.core(), func(t *txn) (err error) {
-		if dirs, err = t.clusterDirs(a.configPath()); err != nil {
-			return err
-		}
-		return t.shutOut()
-	})
-	// The config marks the tree as a cluster, so it goes last, with the root.
-	dirs = append(slices.DeleteFunc(dirs, func(name string) bool { return name == "CONFIGS" }), "")
-	for i := 0; err == nil && i < len(dirs); i++ {
-		err = zkconn.DeleteTree(ctx, a.core().Link(), layout.Abs(a.core(), helix.Path(dirs[i])))
-	}
-	return a.failed(ctx, named("drop cluster", a.cluster.Name()), err)
+	return a.failed(ctx, named("drop cluster", a.cluster.Name()), a.dropCluster(ctx))
 }
 
-// clusterDirs lists the root, if it is that of a cluster or of its remains.
+func (a *Admin) dropCluster(ctx context.Context) error {
+	var dirs []string
+	err := transact(ctx, a.core(), func(t *txn) (err error) {
+		dirs, err = t.clusterDirs(a.configPath())
+		if err != nil {
+			return err
+		}
+		if err := t.removeLiveInstances(); err != nil {
+			return err
+		}
+		return t.removeController()
+	})
+	if err != nil {
+		return err
+	}
+	// Nobody can join any more, so the rest can go piece by piece. The config marks
+	// the tree as a cluster, and so goes last, with the root.
+	for _, dir := range dirs {
+		if dir == "CONFIGS" {
+			continue
+		}
+		if err := zkconn.DeleteTree(ctx, a.core().Link(), layout.Abs(a.core(), helix.Path(dir))); err != nil {
+			return err
+		}
+	}
+	return zkconn.DeleteTree(ctx, a.core().Link(), a.core().Root())
+}
+
+// clusterDirs lists the root, if it is that of a cluster or of its remains: if it
+// has a cluster's config, or else nothing but what Helix makes.
 func (t *txn) clusterDirs(config helix.Path) ([]string, error) {
-	names, stat, err := t.session.Children(t.ctx, t.cluster.Root())
+	names, stat, err := t.list("")
 	if err != nil {
 		return nil, err
 	}
-	helixs := append(core.RequiredNodes(t.cluster.Name()), string(layout.TargetViews), string(layout.CustomizedViews), "STATUS")
-	foreign := stat.DataLength > 0 || slices.ContainsFunc(names, func(name string) bool { return !slices.Contains(helixs, name) })
-	marked, err := t.exists(config)
-	if err == nil && foreign && !marked {
+	hasConfig, err := t.exists(config)
+	if err != nil {
+		return nil, err
+	}
+	known := core.RequiredNodes(t.cluster.Name())
+	known = append(known, string(layout.TargetViews), string(layout.CustomizedViews), "STATUS")
+	isForeign := func(name string) bool { return !slices.Contains(known, name) }
+	holdsOtherData := stat.DataLength > 0 || slices.ContainsFunc(names, isForeign)
+	if holdsOtherData && !hasConfig {
 		return nil, fmt.Errorf("%w: %s holds something else", helix.ErrNoCluster, t.cluster.Root())
 	}
-	return names, err
+	return names, nil
 }
 
-// shutOut deletes the directories that members join by, if none has joined.
-func (t *txn) shutOut() error {
-	live, err := t.children(layout.LiveInstances)
-	switch {
-	case len(live) > 0:
-		return fmt.Errorf("%w: instances %s are live", ErrInUse, abridged(live))
-	case err == nil:
-		t.remove(layout.LiveInstances, zkconn.AnyVersion)
-	case !errors.Is(err, helix.ErrNotFound):
-		return err
+// removeLiveInstances deletes the directory that participants join by. ZooKeeper
+// refuses that if one joins meanwhile.
+func (t *txn) removeLiveInstances() error {
+	live, stat, err := t.list(layout.LiveInstances)
+	if err != nil {
+		return zkconn.Ignore(err, helix.ErrNotFound)
 	}
-	names, err := t.children(layout.Controller)
+	if len(live) > 0 {
+		return fmt.Errorf("%w: instances %s are live", ErrInUse, abridged(live))
+	}
+	t.remove(layout.LiveInstances, stat)
+	return nil
+}
+
+// removeController does the same for the directory that controllers are elected in.
+func (t *txn) removeController() error {
+	names, stat, err := t.list(layout.Controller)
 	if err != nil {
 		return zkconn.Ignore(err, helix.ErrNotFound)
 	}
 	for _, name := range names {
-		if layout.Controller.Child(name) == layout.Leader {
+		path := layout.Controller.Child(name)
+		if path == layout.Leader {
 			return fmt.Errorf("%w: a controller leads it", ErrInUse)
 		}
-		if err := t.removeTrees(layout.Controller.Child(name)); err != nil {
+		if err := t.removeTrees(path); err != nil {
 			return err
 		}
 	}
-	t.remove(layout.Controller, zkconn.AnyVersion)
+	t.remove(layout.Controller, stat)
 	return nil
 }
 
@@ -190,8 +227,10 @@ func setField(r *helix.Record, name, value string) error {
 	if name == "" {
 		return fmt.Errorf("%w: a field needs a name", helix.ErrInvalid)
 	}
-	if r.Simple[name] = value; value == "" {
+	if value == "" {
 		delete(r.Simple, name)
+	} else {
+		r.Simple[name] = value
 	}
 	return nil
 }

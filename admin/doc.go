@@ -21,8 +21,9 @@
 // taken down, and is not refused.
 //
 // Calls wait through disconnections and expiries until their context ends, and
-// look for a write whose reply was lost before repeating it. An [Admin] is safe
-// for concurrent use.
+// look for a write whose reply was lost before repeating it, as package helix
+// describes. A change that is cut between its transactions goes on where it was.
+// An [Admin] is safe for concurrent use.
 //
 // [CheckConverged] and [CheckStop] are the decisions alone, as functions of a
 // snapshot, for callers that already have one.

@@ -7,30 +7,30 @@ import (
 	"strconv"
 
 	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/helix/rules"
+	"github.com/strand/strand/internal/helix/rules/field"
 )
 
 // A draft is an ideal state that options are changing.
 type draft struct {
 	record *helix.Record
 	mode   helix.Mode
-	model  *helix.StateModel
+	model  rules.Model
 
 	rebalance   bool // The lists no longer suit the counts, or new ones were asked for.
 	listed      bool // An option set a list.
-	replicasSet bool
+	replicasSet bool // An option set the replica count.
 }
 
+// changeResource applies options to an ideal state, and writes what then differs.
 func (t *txn) changeResource(stored storedIdealState, opts []ResourceOption) error {
 	r := stored.merged
-	fields, err := parseIdealState(&helix.Record{Simple: r.Simple})
+	settings := helix.NewIdealState(&helix.Record{Simple: r.Simple}) // The partitions may be many.
+	model, err := t.readModel(settings.Model())
 	if err != nil {
 		return err
 	}
-	model, err := t.readModel(fields.Model())
-	if err != nil {
-		return err
-	}
-	d := &draft{record: r, mode: fields.Mode(), model: model}
+	d := &draft{record: r, mode: settings.Mode(), model: rules.NewModel(model)}
 	before := d.count()
 	for _, opt := range opts {
 		if err := opt(d); err != nil {
@@ -41,7 +41,7 @@ func (t *txn) changeResource(stored storedIdealState, opts []ResourceOption) err
 		return err
 	}
 	if d.count() != before {
-		r.Simple[partitionsField] = strconv.Itoa(d.count())
+		r.Simple[field.Partitions] = strconv.Itoa(d.count())
 	}
 	if err := d.check(); err != nil {
 		return err
@@ -49,6 +49,7 @@ func (t *txn) changeResource(stored storedIdealState, opts []ResourceOption) err
 	return t.writeIdealState(stored)
 }
 
+// count returns the number of partitions.
 func (d *draft) count() int {
 	if d.mode == helix.Customized {
 		return len(d.record.Maps)
@@ -63,8 +64,10 @@ func (d *draft) grow(n int) {
 		if d.record.Maps[partition] == nil {
 			d.record.Maps[partition] = map[string]string{}
 		}
-		if _, ok := d.record.Lists[partition]; !ok && d.mode != helix.Customized {
-			d.record.Lists[partition], d.rebalance = []string{}, true
+		_, listed := d.record.Lists[partition]
+		if !listed && d.mode != helix.Customized {
+			d.record.Lists[partition] = []string{}
+			d.rebalance = true
 		}
 	}
 }
@@ -72,14 +75,27 @@ func (d *draft) grow(n int) {
 // setList also sets the partition's map, which Java's tools show and address
 // messages by.
 func (d *draft) setList(partition string, instances []string) {
-	if stored, ok := d.record.Lists[partition]; !ok || !slices.Equal(stored, instances) {
-		d.record.Lists[partition], d.record.Maps[partition] = slices.Clone(instances), deal(d.model, instances)
+	if stored, ok := d.record.Lists[partition]; ok && slices.Equal(stored, instances) {
+		return
 	}
+	d.record.Lists[partition] = slices.Clone(instances)
+	d.record.Maps[partition] = maps.Collect(rules.Deal(d.model, instances, nil))
 }
 
+func (d *draft) hasState(name string) bool {
+	return slices.ContainsFunc(d.model.States(), func(s helix.State) bool { return s.Name == name })
+}
+
+// onEveryInstance reports whether the replica count stands for all live instances.
+func (d *draft) onEveryInstance() bool {
+	return d.record.Simple[field.Replicas] == field.AnyLiveInstance
+}
+
+// checkPartition refuses a placement that is meant for another mode, or has a bad name.
 func (d *draft) checkPartition(mode helix.Mode, partition string, instances []string) error {
 	if d.mode != mode {
-		return fmt.Errorf("%w: that placement is for %s resources, and this one is %s", helix.ErrInvalid, mode, d.mode)
+		return fmt.Errorf("%w: that placement is for %s resources, and this one is %s",
+			helix.ErrInvalid, mode, d.mode)
 	}
 	for _, name := range append([]string{partition}, instances...) {
 		if err := helix.CheckName(name); err != nil {
@@ -92,45 +108,58 @@ func (d *draft) checkPartition(mode helix.Mode, partition string, instances []st
 // place makes the preference lists agree with the counts.
 func (d *draft) place(candidates func(tag string) ([]string, error)) error {
 	if d.rebalance && d.count() == 0 { // Java's addResource stores only the number.
-		d.grow(int(min(d.record.Int(partitionsField, 0), MaxPartitions)))
+		d.grow(int(min(d.record.Int(field.Partitions, 0), MaxPartitions)))
 	}
-	replicas := int(d.record.Int(replicasField, 0))
 	switch {
-	case d.mode != helix.SemiAuto:
+	case d.mode != helix.SemiAuto: // Only there does admin decide the lists.
+		return nil
 	case d.listed:
 		return d.checkLists()
-	case !d.rebalance:
-	case d.record.Simple[replicasField] == anyLiveInstance:
+	case d.rebalance:
+		return d.rebalanceLists(candidates)
+	default:
+		return nil
+	}
+}
+
+func (d *draft) rebalanceLists(candidates func(tag string) ([]string, error)) error {
+	if d.onEveryInstance() {
 		for partition := range d.record.Lists {
-			d.record.Lists[partition] = []string{anyLiveInstance}
+			d.record.Lists[partition] = []string{field.AnyLiveInstance}
 		}
-	case replicas > 0 && d.count() > 0:
-		instances, err := candidates(d.record.Simple[tagField])
-		if err != nil {
-			return err
-		}
-		if len(instances) < replicas {
-			return fmt.Errorf("%w: %d replicas, and only %d instances can take them", helix.ErrInvalid, replicas, len(instances))
-		}
-		for partition, list := range balance(d.record.Lists, instances, replicas) {
-			d.setList(partition, list)
-		}
+		return nil
+	}
+	replicas := int(d.record.Int(field.Replicas, 0))
+	if replicas <= 0 || d.count() == 0 { // The other count is yet to be given.
+		return nil
+	}
+	instances, err := candidates(d.record.Simple[field.GroupTag])
+	if err != nil {
+		return err
+	}
+	if len(instances) < replicas {
+		return fmt.Errorf("%w: %d replicas, and only %d instances can take them",
+			helix.ErrInvalid, replicas, len(instances))
+	}
+	for partition, list := range balance(d.record.Lists, instances, replicas) {
+		d.setList(partition, list)
 	}
 	return nil
 }
 
 // checkLists lets the replica count follow the lists, unless it was given too.
 func (d *draft) checkLists() error {
-	if d.record.Simple[replicasField] == anyLiveInstance {
+	if d.onEveryInstance() {
 		return nil
 	}
 	for i, partition := range slices.Sorted(maps.Keys(d.record.Lists)) {
 		n := len(d.record.Lists[partition])
 		if i == 0 && !d.replicasSet {
-			d.record.Simple[replicasField] = strconv.Itoa(n)
+			d.record.Simple[field.Replicas] = strconv.Itoa(n)
 		}
-		if want := d.record.Int(replicasField, 0); int64(n) != want {
-			return fmt.Errorf("%w: the list of %q has %d instances, and every list must have %d", helix.ErrInvalid, partition, n, want)
+		if want := d.record.Int(field.Replicas, 0); int64(n) != want {
+			return fmt.Errorf("%w: the list of %q has %d instances, and every list must have %d",
+				helix.ErrInvalid, partition, n, want)
 		}
 	}
 	return nil
@@ -139,13 +168,14 @@ func (d *draft) checkLists() error {
 // check refuses what would make Java's tools call the ideal state invalid.
 func (d *draft) check() error {
 	r := d.record
+	hasReplicaCount := r.Simple[field.Replicas] != "" && !d.onEveryInstance()
 	switch {
-	case r.Simple[modelField] != d.model.Name():
+	case r.Simple[field.ModelRef] != d.model.Name():
 		return fmt.Errorf("%w: a resource's state model cannot change", helix.ErrInvalid)
-	case r.Int(partitionsField, 0) < 0:
-		return fmt.Errorf("%w: %s is %q", helix.ErrInvalid, partitionsField, r.Simple[partitionsField])
-	case r.Simple[replicasField] != "" && r.Simple[replicasField] != anyLiveInstance && r.Int(replicasField, -1) < 0:
-		return fmt.Errorf("%w: %s is %q", helix.ErrInvalid, replicasField, r.Simple[replicasField])
+	case r.Int(field.Partitions, 0) < 0:
+		return fmt.Errorf("%w: %s is %q", helix.ErrInvalid, field.Partitions, r.Simple[field.Partitions])
+	case hasReplicaCount && r.Int(field.Replicas, -1) < 0:
+		return fmt.Errorf("%w: %s is %q", helix.ErrInvalid, field.Replicas, r.Simple[field.Replicas])
 	default:
 		return nil
 	}

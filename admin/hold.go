@@ -19,19 +19,21 @@ import (
 // safely: set a hold, wait until every reader has seen it and the work already
 // sent has ended, and then roll back.
 func (a *Admin) SetHold(ctx context.Context, name string, revision int, reason string) error {
-	err := rules.CheckHold(name, revision)
-	if err == nil {
-		err = a.cluster.PropertyStore().Upsert(ctx, layout.Holds, func(r *helix.Record) error {
-			r.Simple[layout.HoldsFormatField] = cmp.Or(r.Simple[layout.HoldsFormatField], layout.HoldsFormat)
-			if text := strconv.Itoa(revision); r.Maps[name][layout.HoldRevision] != text {
-				r.SetEntry(name, layout.HoldRevision, text)
-				r.SetEntry(name, layout.HoldSince, message.Millis(time.Now()))
-			}
-			r.SetEntry(name, layout.HoldReason, reason)
-			return layout.CheckHolds(r)
-		})
+	operation := named("hold", name)
+	if err := rules.CheckHold(name, revision); err != nil {
+		return a.failed(ctx, operation, err)
 	}
-	return a.failed(ctx, named("hold", name), err)
+	err := a.cluster.PropertyStore().Upsert(ctx, layout.Holds, func(r *helix.Record) error {
+		r.Simple[layout.HoldsFormatField] = cmp.Or(r.Simple[layout.HoldsFormatField], layout.HoldsFormat)
+		// A hold that is set again as it was keeps its date.
+		if text := strconv.Itoa(revision); r.Maps[name][layout.HoldRevision] != text {
+			r.SetEntry(name, layout.HoldRevision, text)
+			r.SetEntry(name, layout.HoldSince, message.Millis(time.Now()))
+		}
+		r.SetEntry(name, layout.HoldReason, reason)
+		return layout.CheckHolds(r)
+	})
+	return a.failed(ctx, operation, err)
 }
 
 // ReleaseHold removes a capability's hold, if it has one.
@@ -40,7 +42,7 @@ func (a *Admin) ReleaseHold(ctx context.Context, name string) error {
 		delete(r.Maps, name)
 		return layout.CheckHolds(r)
 	})
-	if errors.Is(err, helix.ErrNotFound) {
+	if errors.Is(err, helix.ErrNotFound) { // No hold was ever set, or there is no cluster.
 		err = a.cluster.Check(ctx)
 	}
 	return a.failed(ctx, named("release hold on", name), err)

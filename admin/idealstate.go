@@ -1,45 +1,41 @@
 package admin
 
 import (
-	"errors"
 	"maps"
 	"slices"
 
 	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/core"
 	"github.com/strand/strand/internal/helix/layout"
-)
-
-// The simple fields of an ideal state.
-const (
-	modelField      = "STATE_MODEL_DEF_REF"
-	modeField       = "REBALANCE_MODE"
-	oldModeField    = "IDEAL_STATE_MODE"
-	partitionsField = "NUM_PARTITIONS"
-	replicasField   = "REPLICAS"
-	enabledField    = "HELIX_ENABLED"
-	tagField        = "INSTANCE_GROUP_TAG"
-	minActiveField  = "MIN_ACTIVE_REPLICAS"
-	delayField      = "REBALANCE_DELAY"
-
-	anyLiveInstance = "ANY_LIVEINSTANCE"
+	"github.com/strand/strand/internal/helix/message"
+	"github.com/strand/strand/internal/helix/rules/field"
+	"github.com/strand/strand/internal/helix/znrecord"
 )
 
 // oldModes holds the modes that Strand can place, by their older names.
-var oldModes = map[helix.Mode]string{helix.FullAuto: "AUTO_REBALANCE", helix.SemiAuto: "AUTO", helix.Customized: "CUSTOMIZED"}
+var oldModes = map[helix.Mode]string{
+	helix.FullAuto:   "AUTO_REBALANCE",
+	helix.SemiAuto:   "AUTO",
+	helix.Customized: "CUSTOMIZED",
+}
 
 // A storedIdealState is an ideal state's own node, and its buckets if it has any.
 type storedIdealState struct {
 	head    node
-	buckets map[string]node
-	// Merged is the caller's to change.
+	buckets map[string]node // By name.
+	// merged is the whole record. It is the caller's to change.
 	merged *helix.Record
 }
 
 func newIdealState(resource, model string, mode helix.Mode) storedIdealState {
 	r := helix.NewRecord(resource)
 	r.Simple = map[string]string{
-		modelField: model, modeField: string(mode), oldModeField: oldModes[mode],
-		partitionsField: "0", replicasField: "0", "STATE_MODEL_FACTORY_NAME": "DEFAULT",
+		field.ModelRef:       model,
+		field.RebalanceMode:  string(mode),
+		field.IdealStateMode: oldModes[mode],
+		field.Partitions:     "0",
+		field.Replicas:       "0",
+		field.Factory:        message.DefaultFactory,
 	}
 	return storedIdealState{head: missing(layout.IdealStates.Child(resource)), merged: r}
 }
@@ -50,73 +46,99 @@ func (t *txn) readIdealState(resource string) (storedIdealState, error) {
 		return storedIdealState{}, err
 	}
 	s := storedIdealState{head: head, buckets: map[string]node{}, merged: head.record.Clone()}
-	if head.record.Int(layout.BucketSizeField, 0) <= 0 {
-		return s, nil
-	}
-	names, err := t.children(head.path)
-	if err != nil {
-		return s, err
-	}
-	for _, name := range names {
+	list := func() ([]string, error) { return t.children(head.path) }
+	read := func(name string) (*helix.Record, error) {
 		bucket, err := t.read(head.path.Child(name))
-		if errors.Is(err, helix.ErrNotFound) {
-			continue
-		}
 		if err != nil {
-			return s, err
+			return nil, err
 		}
 		s.buckets[name] = bucket
-		layout.MergeBucket(s.merged, bucket.record.Clone())
+		return bucket.record.Clone(), nil
 	}
-	return s, nil
+	return s, znrecord.MergeBuckets(s.merged, list, read)
 }
 
-// writeIdealState writes the nodes that differ from the merged record.
-func (t *txn) writeIdealState(s storedIdealState) error {
-	head, buckets, err := layout.SplitBuckets(s.merged)
+// readLeftovers adds to the stored buckets the children of a head that is not in buckets.
+// A change that was given up halfway leaves such. They are no part of the record, but
+// would become so if it went back into buckets and they were not replaced.
+func (t *txn) readLeftovers(s storedIdealState) error {
+	names, err := t.children(s.head.path)
 	if err != nil {
 		return err
 	}
-	before := len(t.writes)
-	if s.head.missing {
-		if err := t.write(s.head, head); err != nil {
+	for _, name := range names {
+		bucket, err := t.readOrNew(s.head.path.Child(name))
+		if err != nil {
 			return err
 		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(buckets)) {
-		n, ok := s.buckets[name]
-		if !ok {
-			n = missing(s.head.path.Child(name))
-		}
-		if err := t.edit(n, func(r *helix.Record) error {
-			r.Simple, r.Lists, r.Maps = buckets[name].Simple, buckets[name].Lists, buckets[name].Maps
-			return nil
-		}); err != nil {
-			return err
+		if !bucket.missing {
+			s.buckets[name] = bucket
 		}
 	}
-	for name, n := range s.buckets {
-		if buckets[name] == nil {
-			t.remove(n.path, n.version)
-		}
-	}
-	if s.head.missing {
-		return nil
-	}
-	if len(t.writes) > before {
-		// Rewriting the head with any bucket puts writers of different buckets in order.
-		s.head.record = helix.NewRecord("")
-	}
-	return t.write(s.head, head)
+	return nil
 }
 
-// parseIdealState gives a record the reading that every other role has of it.
-func parseIdealState(r *helix.Record) (*helix.IdealState, error) {
-	data, err := r.MarshalJSON()
-	if err != nil {
-		return nil, err
+// writeIdealState writes the nodes that differ from the merged record.
+//
+// The head is rewritten whenever a bucket changes, even with the same bytes. Its
+// version then puts the writers of different buckets in order.
+func (t *txn) writeIdealState(s storedIdealState) error {
+	entersBuckets := znrecord.InBuckets(s.merged) && !znrecord.InBuckets(s.head.record)
+	if entersBuckets && s.head.stat.NumChildren > 0 {
+		if err := t.readLeftovers(s); err != nil {
+			return err
+		}
 	}
-	return helix.ParseIdealState(data)
+	parts, err := znrecord.Replace(s.head.path, !s.head.missing, slices.Sorted(maps.Keys(s.buckets)), s.merged)
+	if err != nil {
+		return err
+	}
+	unchangedBucket := func(part znrecord.Part) bool { return part.Path != s.head.path && s.holds(part) }
+	parts = slices.DeleteFunc(parts, unchangedBucket)
+	if onlyHead := len(parts) == 1; onlyHead && s.holds(parts[0]) {
+		return nil
+	}
+	for _, part := range parts {
+		n := s.node(part)
+		if part.Record == nil {
+			t.remove(n.path, n.stat)
+			continue
+		}
+		if err := t.put(n, s.record(part)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// node returns a part's node as it was read.
+func (s storedIdealState) node(part znrecord.Part) node {
+	_, name := core.Split(string(part.Path))
+	switch {
+	case part.Path == s.head.path:
+		return s.head
+	case part.Exists:
+		return s.buckets[name]
+	default:
+		return missing(part.Path)
+	}
+}
+
+// record returns what to store for a part. A bucket keeps whatever it has beside its fields.
+func (s storedIdealState) record(part znrecord.Part) *helix.Record {
+	if part.Path == s.head.path || !part.Exists {
+		return part.Record
+	}
+	r := *s.node(part).record
+	r.Simple = part.Record.Simple
+	r.Lists = part.Record.Lists
+	r.Maps = part.Record.Maps
+	return &r
+}
+
+// holds reports whether a part is stored already.
+func (s storedIdealState) holds(part znrecord.Part) bool {
+	return part.Exists && part.Record != nil && s.record(part).Equal(s.node(part).record)
 }
 
 func hasPartition(r *helix.Record, partition string) bool {

@@ -8,6 +8,7 @@ import (
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/instanceconfig"
 	"github.com/strand/strand/internal/helix/layout"
+	"github.com/strand/strand/internal/helix/rules"
 )
 
 // Instances returns the sorted ids of the instances that have a config.
@@ -20,10 +21,11 @@ func (a *Admin) Instances(ctx context.Context) ([]string, error) {
 // a config.
 func (a *Admin) AddInstance(ctx context.Context, id string, edits ...instanceconfig.Edit) error {
 	return a.change(ctx, named("add instance", id), func(t *txn) error {
-		path, config := layout.InstanceConfigs.Child(id), instanceconfig.New(id)
+		path := layout.InstanceConfigs.Child(id)
 		if err := t.mustBeFree(path); err != nil {
 			return err
 		}
+		config := instanceconfig.New(id)
 		if err := instanceconfig.Apply(config, edits...); err != nil {
 			return err
 		}
@@ -32,7 +34,11 @@ func (a *Admin) AddInstance(ctx context.Context, id string, edits ...instancecon
 				return err
 			}
 		}
-		if err := t.upsert(layout.History(id), func(r *helix.Record) error { r.ID = id; return nil }); err != nil {
+		err := t.upsert(layout.History(id), func(r *helix.Record) error {
+			r.ID = id // Java names it for the instance, and not for its node.
+			return nil
+		})
+		if err != nil {
 			return err
 		}
 		return t.write(missing(path), config)
@@ -44,13 +50,15 @@ func (a *Admin) AddInstance(ctx context.Context, id string, edits ...instancecon
 // left as they are.
 func (a *Admin) DropInstance(ctx context.Context, id string) error {
 	return a.change(ctx, named("drop instance", id), func(t *txn) error {
-		switch live, err := t.exists(layout.LiveInstances.Child(id)); {
-		case err != nil:
+		liveNode := layout.LiveInstances.Child(id)
+		live, err := t.exists(liveNode)
+		if err != nil {
 			return err
-		case live:
+		}
+		if live {
 			return fmt.Errorf("%w: it is live", ErrInUse)
 		}
-		t.guardAbsent(layout.LiveInstances.Child(id))
+		t.plan.GuardAbsent(t.abs(liveNode))
 		// Java cannot join with a config that has no directories, so the config goes first.
 		return t.drop(layout.InstanceConfigs.Child(id), layout.Instances.Child(id))
 	})
@@ -77,12 +85,16 @@ func (a *Admin) DisableInstance(ctx context.Context, id, reason string) error {
 // EnableInstance ends a user's operation on an instance. If another source's
 // operation would still hold, it changes nothing and returns an [ErrInUse].
 func (a *Admin) EnableInstance(ctx context.Context, id string) error {
-	return a.UpdateInstance(ctx, id, instanceconfig.SetOperation(instanceconfig.Enable, instanceconfig.ByUser, ""), func(r *helix.Record) error {
-		if op := instanceconfig.Parse(r).Operation(); op != instanceconfig.Enable {
-			return fmt.Errorf("%w: another source holds it in operation %s, which only source %s overrules", ErrInUse, op, instanceconfig.ByAdmin)
-		}
-		return nil
-	})
+	enable := instanceconfig.SetOperation(instanceconfig.Enable, instanceconfig.ByUser, "")
+	return a.UpdateInstance(ctx, id, enable, mustBeEnabled)
+}
+
+func mustBeEnabled(config *helix.Record) error {
+	if op := instanceconfig.Parse(config).Operation(); op != instanceconfig.Enable {
+		return fmt.Errorf("%w: another source holds it in operation %s, which only source %s overrules",
+			ErrInUse, op, instanceconfig.ByAdmin)
+	}
+	return nil
 }
 
 // DisablePartitions holds some of a resource's partitions in their initial state
@@ -122,7 +134,8 @@ func (t *txn) candidates(tag string) (ids []string, _ error) {
 		if err != nil {
 			return nil, err
 		}
-		if config := instanceconfig.Parse(n.record); config.Assignable() && (tag == "" || config.HasTag(tag)) {
+		config := instanceconfig.Parse(n.record)
+		if rules.Assignable(config) && rules.MayUse(tag, config) {
 			ids = append(ids, id)
 		}
 	}

@@ -2,11 +2,11 @@ package admin
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/helix/layout"
+	"github.com/strand/strand/internal/helix/rules/field"
 	"github.com/strand/strand/internal/zk/zkconn"
 )
 
@@ -26,7 +26,8 @@ func (a *Admin) AddStateModel(ctx context.Context, model *helix.StateModel) erro
 		if n.missing {
 			return t.write(n, model.Record())
 		}
-		if stored, err := helix.ParseStateModel(n.record); err != nil || !stored.Record().Equal(model.Record()) {
+		stored, err := helix.ParseStateModel(n.record)
+		if err != nil || !stored.Record().Equal(model.Record()) {
 			return fmt.Errorf("%w with another definition", helix.ErrExists)
 		}
 		return nil
@@ -40,33 +41,45 @@ func (a *Admin) DropStateModel(ctx context.Context, name string) error {
 		if err := t.drop(layout.StateModels.Child(name)); err != nil {
 			return err
 		}
-		if err := t.refuseUsers(layout.IdealStates, modelField, name); err != nil {
+		if err := t.refuseUsers(layout.IdealStates, field.ModelRef, name); err != nil {
 			return err
 		}
 		live, err := t.children(layout.LiveInstances)
-		for i := 0; err == nil && i < len(live); i++ {
-			var n node
-			if n, err = t.read(layout.LiveInstances.Child(live[i])); err == nil {
-				err = t.refuseUsers(layout.Sessions(live[i]).Child(n.record.Simple["SESSION_ID"]), "STATE_MODEL_DEF", name)
-			}
-			err = zkconn.Ignore(err, helix.ErrNotFound)
+		if err != nil {
+			return err
 		}
-		return err
+		for _, instance := range live {
+			// An instance that has just left, or that reports nothing yet, holds no replica.
+			if err := zkconn.Ignore(t.refuseReplicas(instance, name), helix.ErrNotFound); err != nil {
+				return err
+			}
+		}
+		return nil
 	})
 }
 
+// refuseReplicas returns an [ErrInUse] if a live instance reports replicas of a model.
+func (t *txn) refuseReplicas(instance, model string) error {
+	live, err := t.read(layout.LiveInstances.Child(instance))
+	if err != nil {
+		return err
+	}
+	states := layout.Sessions(instance).Child(live.record.Simple[field.Session])
+	return t.refuseUsers(states, field.Model, model)
+}
+
 // refuseUsers returns an [ErrInUse] if a record in dir names a model in a field.
-func (t *txn) refuseUsers(dir helix.Path, field, model string) error {
+func (t *txn) refuseUsers(dir helix.Path, modelField, model string) error {
 	resources, err := t.children(dir)
 	if err != nil {
 		return err
 	}
 	for _, resource := range resources {
-		switch n, err := t.read(dir.Child(resource)); {
-		case errors.Is(err, helix.ErrNotFound):
-		case err != nil:
+		n, err := t.readOrNew(dir.Child(resource))
+		if err != nil {
 			return err
-		case n.record.Simple[field] == model:
+		}
+		if n.record.Simple[modelField] == model {
 			return fmt.Errorf("%w: by %s", ErrInUse, n.path)
 		}
 	}
@@ -81,21 +94,4 @@ func (t *txn) readModel(name string) (*helix.StateModel, error) {
 	}
 	t.guardUnchanged(n)
 	return helix.ParseStateModel(n.record)
-}
-
-// deal gives a preference list the states of a model, best first. Instances
-// beyond the model's counts get none.
-func deal(model *helix.StateModel, instances []string) map[string]string {
-	dealt := make(map[string]string, len(instances))
-	for _, state := range model.States() {
-		n := len(instances)
-		if state.Count >= 0 {
-			n = min(n, int(state.Count))
-		}
-		for _, instance := range instances[:n] {
-			dealt[instance] = state.Name
-		}
-		instances = instances[n:]
-	}
-	return dealt
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/helix/layout"
+	"github.com/strand/strand/internal/helix/rules/field"
 )
 
 // Resources returns the sorted names of the resources that have an ideal state.
@@ -18,10 +19,11 @@ func (a *Admin) Resources(ctx context.Context) ([]string, error) {
 func (a *Admin) IdealState(ctx context.Context, resource string) (ideal *helix.IdealState, err error) {
 	err = a.change(ctx, named("read resource", resource), func(t *txn) error {
 		stored, err := t.readIdealState(resource)
-		if err == nil {
-			ideal, err = parseIdealState(stored.merged)
+		if err != nil {
+			return err
 		}
-		return err
+		ideal = helix.NewIdealState(stored.merged)
+		return nil
 	})
 	return ideal, err
 }
@@ -32,10 +34,16 @@ func (a *Admin) IdealState(ctx context.Context, resource string) (ideal *helix.I
 // The first two need [WithPartitions] and [WithReplicas], now or later, before
 // any replica is placed; SEMI_AUTO can have [WithPreference] instead. CUSTOMIZED
 // needs [WithPlacement].
-func (a *Admin) AddResource(ctx context.Context, resource, model string, mode helix.Mode, opts ...ResourceOption) error {
+func (a *Admin) AddResource(
+	ctx context.Context,
+	resource, model string,
+	mode helix.Mode,
+	opts ...ResourceOption,
+) error {
 	return a.change(ctx, named("add resource", resource), func(t *txn) error {
 		if oldModes[mode] == "" {
-			return fmt.Errorf("%w: mode %q is none of %s, %s and %s", helix.ErrInvalid, mode, helix.FullAuto, helix.SemiAuto, helix.Customized)
+			return fmt.Errorf("%w: mode %q is none of %s, %s and %s",
+				helix.ErrInvalid, mode, helix.FullAuto, helix.SemiAuto, helix.Customized)
 		}
 		stored := newIdealState(resource, model, mode)
 		if err := t.mustBeFree(stored.head.path); err != nil {
@@ -68,8 +76,8 @@ func (a *Admin) DisableResource(ctx context.Context, resource string) error {
 
 func withEnabled(enabled bool) ResourceOption {
 	return func(d *draft) error {
-		if d.record.Bool(enabledField, true) != enabled {
-			d.record.Simple[enabledField] = strconv.FormatBool(enabled)
+		if d.record.Bool(field.Enabled, true) != enabled {
+			d.record.Simple[field.Enabled] = strconv.FormatBool(enabled)
 		}
 		return nil
 	}
@@ -87,10 +95,11 @@ func (a *Admin) Rebalance(ctx context.Context, resource string, replicas int) er
 		if d.mode != helix.FullAuto && d.mode != helix.SemiAuto {
 			return fmt.Errorf("%w: a %s resource cannot be rebalanced", helix.ErrInvalid, d.mode)
 		}
-		if d.rebalance = true; replicas != 0 {
+		d.rebalance = true
+		if replicas != 0 {
 			return WithReplicas(replicas)(d)
 		}
-		if d.record.Int(replicasField, 1) < 1 {
+		if d.record.Int(field.Replicas, 1) < 1 {
 			return fmt.Errorf("%w: it has no replica count yet", helix.ErrInvalid)
 		}
 		return nil

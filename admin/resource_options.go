@@ -10,6 +10,7 @@ import (
 	"github.com/strand/strand/capability"
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/helix/rules"
+	"github.com/strand/strand/internal/helix/rules/field"
 )
 
 // MaxPartitions is the most that [WithPartitions] makes.
@@ -22,8 +23,9 @@ type ResourceOption func(*draft) error
 // adds: removing partitions loses their data, and takes [WithoutPartitions].
 func WithPartitions(n int) ResourceOption {
 	return func(d *draft) error {
-		if n < max(d.count(), 1) || n > MaxPartitions {
-			return fmt.Errorf("%w: %d partitions; it can have from %d to %d", helix.ErrInvalid, n, max(d.count(), 1), MaxPartitions)
+		least := max(d.count(), 1)
+		if n < least || n > MaxPartitions {
+			return fmt.Errorf("%w: %d partitions; it can have from %d to %d", helix.ErrInvalid, n, least, MaxPartitions)
 		}
 		d.grow(n)
 		return nil
@@ -49,8 +51,11 @@ func WithReplicas(n int) ResourceOption {
 		if n < 1 {
 			return fmt.Errorf("%w: %d replicas", helix.ErrInvalid, n)
 		}
-		d.rebalance = d.rebalance || d.record.Int(replicasField, 0) != int64(n)
-		d.record.Simple[replicasField], d.replicasSet = strconv.Itoa(n), true
+		if d.record.Int(field.Replicas, 0) != int64(n) {
+			d.rebalance = true
+		}
+		d.record.Simple[field.Replicas] = strconv.Itoa(n)
+		d.replicasSet = true
 		return nil
 	}
 }
@@ -63,13 +68,14 @@ func WithPlacement(partition string, states map[string]string) ResourceOption {
 			return err
 		}
 		for instance, state := range states {
-			if !slices.ContainsFunc(d.model.States(), func(s helix.State) bool { return s.Name == state }) {
-				return fmt.Errorf("%w: model %s has no state %q, wanted for %q on %q", helix.ErrInvalid, d.model.Name(), state, partition, instance)
+			if !d.hasState(state) {
+				return fmt.Errorf("%w: model %s has no state %q, wanted for %q on %q",
+					helix.ErrInvalid, d.model.Name(), state, partition, instance)
 			}
 		}
 		d.record.Maps[partition] = maps.Collect(maps.All(states))
-		if d.record.Simple[replicasField] == "0" {
-			d.record.Simple[replicasField] = strconv.Itoa(len(states))
+		if d.record.Simple[field.Replicas] == "0" {
+			d.record.Simple[field.Replicas] = strconv.Itoa(len(states))
 		}
 		return nil
 	}
@@ -83,7 +89,7 @@ func WithPreference(partition string, instances ...string) ResourceOption {
 		if err := d.checkPartition(helix.SemiAuto, partition, instances); err != nil {
 			return err
 		}
-		if len(slices.Compact(slices.Sorted(slices.Values(instances)))) < len(instances) {
+		if len(distinct(instances)) < len(instances) {
 			return fmt.Errorf("%w: the list of %q names an instance twice", helix.ErrInvalid, partition)
 		}
 		d.setList(partition, instances)
@@ -94,7 +100,7 @@ func WithPreference(partition string, instances ...string) ResourceOption {
 
 // WithGroupTag keeps a FULL_AUTO resource, and the rebalancing of a SEMI_AUTO
 // one, to the instances with a tag. "" removes the limit.
-func WithGroupTag(tag string) ResourceOption { return WithResourceField(tagField, tag) }
+func WithGroupTag(tag string) ResourceOption { return WithResourceField(field.GroupTag, tag) }
 
 // WithMinActiveReplicas sets how many replicas of each partition must stay up.
 // [Admin.CanStop] guards them, and a delayed rebalance restores them at once.
@@ -103,7 +109,7 @@ func WithMinActiveReplicas(n int) ResourceOption {
 		if n < 0 {
 			return fmt.Errorf("%w: %d minimum active replicas", helix.ErrInvalid, n)
 		}
-		return setField(d.record, minActiveField, strconv.Itoa(n))
+		return setField(d.record, field.MinActiveReplicas, strconv.Itoa(n))
 	}
 }
 
@@ -114,7 +120,7 @@ func WithRebalanceDelay(delay time.Duration) ResourceOption {
 		if delay < 0 {
 			return fmt.Errorf("%w: rebalance delay %s", helix.ErrInvalid, delay)
 		}
-		return setField(d.record, delayField, strconv.FormatInt(delay.Milliseconds(), 10))
+		return setField(d.record, field.RebalanceDelay, strconv.FormatInt(delay.Milliseconds(), 10))
 	}
 }
 
@@ -129,26 +135,28 @@ func WithRequiredCapabilities(needs ...capability.Capability) ResourceOption {
 	}
 	return func(d *draft) error {
 		if len(revisions) > 0 && d.mode != helix.FullAuto {
-			return fmt.Errorf("%w: only %s resources are placed by capability, and this one is %s", helix.ErrInvalid, helix.FullAuto, d.mode)
+			return fmt.Errorf("%w: only %s resources are placed by capability, and this one is %s",
+				helix.ErrInvalid, helix.FullAuto, d.mode)
 		}
-		return withSpec(func(spec *rules.Options) { spec.Required = revisions })(d)
+		return withOptions(func(o *rules.Options) { o.Required = revisions })(d)
 	}
 }
 
 // WithWarmUp makes Strand's controller warm a replica up before a top state
 // moves to it, on the instances that can. Java's controller ignores it.
 func WithWarmUp(on bool) ResourceOption {
-	return withSpec(func(spec *rules.Options) { spec.WarmUp = on })
+	return withOptions(func(o *rules.Options) { o.WarmUp = on })
 }
 
-func withSpec(change func(*rules.Options)) ResourceOption {
+// withOptions changes what the resource asks of Strand's controller alone.
+func withOptions(change func(*rules.Options)) ResourceOption {
 	return func(d *draft) error {
-		spec, err := rules.ParseOptions(func(name string) string { return d.record.Simple[name] })
+		options, err := rules.ParseOptions(rules.FieldsOf(d.record.Simple))
 		if err != nil {
 			return err
 		}
-		change(&spec)
-		return spec.Write(d.record)
+		change(&options)
+		return options.Write(d.record)
 	}
 }
 

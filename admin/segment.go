@@ -6,12 +6,13 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/strand/strand/capability"
 	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/concur"
+	"github.com/strand/strand/internal/helix/rules/field"
 	"github.com/strand/strand/internal/zk/zkconn"
 	"github.com/strand/strand/pinot"
 )
@@ -39,7 +40,7 @@ func (a *Admin) AddSegments(ctx context.Context, table string, segments ...Segme
 		if err := place(t); err != nil { // A trial, so that bad input leaves no metadata behind.
 			return err
 		}
-		t.writes = nil
+		t.plan.Discard()
 		return t.writeMetadata(table, segments)
 	})
 	if err != nil {
@@ -49,34 +50,39 @@ func (a *Admin) AddSegments(ctx context.Context, table string, segments ...Segme
 }
 
 func (t *txn) writeMetadata(table string, segments []Segment) error {
-	dir := property(pinot.SegmentsDir(table))
-	nodes, err := t.readSegments(dir, len(segments), func(i int) string { return segments[i].Metadata.Name })
-	for i := 0; err == nil && i < len(segments); i++ {
-		err = t.edit(nodes[i], segments[i].Metadata.Apply)
+	nodes, err := t.readMetadata(table, segments)
+	if err != nil {
+		return err
 	}
-	return err
+	for i, s := range segments {
+		if err := t.edit(nodes[i], s.Metadata.Apply); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
-// readSegments reads side by side. It lists no directory, since a large table's
-// names do not fit in one of ZooKeeper's replies.
-func (t *txn) readSegments(dir helix.Path, n int, name func(int) string) ([]node, error) {
+// readMetadata returns each segment's node, and reads them side by side. It lists no
+// directory, since a large table's names do not fit in one of ZooKeeper's replies.
+func (t *txn) readMetadata(table string, segments []Segment) ([]node, error) {
 	const inFlight = 64
+	dir := property(pinot.SegmentsDir(table))
 	stat, err := t.session.Stat(t.ctx, t.abs(dir))
 	if zkconn.Ignore(err, helix.ErrNotFound) != nil {
 		return nil, err
 	}
-	nodes := make([]node, n)
-	var reads errgroup.Group
-	reads.SetLimit(inFlight)
-	for i := range nodes {
-		if nodes[i] = missing(dir.Child(name(i))); stat.NumChildren > 0 {
-			reads.Go(func() (err error) {
-				nodes[i], err = t.readOrNew(nodes[i].path)
-				return err
-			})
-		}
+	nodes := make([]node, len(segments))
+	for i, s := range segments {
+		nodes[i] = missing(dir.Child(s.Metadata.Name))
 	}
-	return nodes, reads.Wait()
+	if stat.NumChildren == 0 { // A table's first load needs no reads.
+		return nodes, nil
+	}
+	err = concur.ForEach(len(nodes), inFlight, func(i int) (err error) {
+		nodes[i], err = t.readOrNew(nodes[i].path)
+		return err
+	})
+	return nodes, err
 }
 
 func (t *txn) placeSegments(table string, segments []Segment) error {
@@ -88,35 +94,42 @@ func (t *txn) placeSegments(table string, segments []Segment) error {
 	if err != nil {
 		return err
 	}
-	var pool *serverPool
-	opts, seen := make([]ResourceOption, 0, len(segments)+1), map[string]bool{}
+	// The pool reads every instance's config, so it is made only if a segment needs it.
+	getPool := sync.OnceValues(func() (*serverPool, error) { return t.serverPool(config, stored.merged) })
+	opts := make([]ResourceOption, 0, len(segments)+1)
+	seen := map[string]bool{}
 	for _, s := range segments {
-		name, servers, state := s.Metadata.Name, s.Servers, helix.Online
+		name := s.Metadata.Name
 		if seen[name] {
 			return fmt.Errorf("%w: segment %q is given twice", helix.ErrInvalid, name)
 		}
-		if seen[name] = true; len(servers) == 0 {
+		seen[name] = true
+
+		servers := s.Servers
+		if len(servers) == 0 {
 			servers = slices.Collect(maps.Keys(stored.merged.Maps[name]))
 		}
 		if len(servers) == 0 {
-			if pool == nil {
-				if pool, err = t.serverPool(config, stored.merged); err != nil {
-					return err
-				}
+			pool, err := getPool()
+			if err != nil {
+				return err
 			}
 			servers = pool.take()
 		}
+		state := helix.Online
 		if s.Metadata.Status == pinot.SegmentInProgress {
 			state = pinot.Consuming
 		}
 		opts = append(opts, WithPlacement(name, allIn(state, servers)))
 	}
-	return t.changeResource(stored, append(opts, func(d *draft) error {
-		if d.count() > compressAbove {
-			d.record.Simple["enableCompression"] = "true"
-		}
-		return nil
-	}))
+	return t.changeResource(stored, append(opts, compressIfLarge))
+}
+
+func compressIfLarge(d *draft) error {
+	if d.count() > compressAbove {
+		d.record.Simple[field.Compression] = "true"
+	}
+	return nil
 }
 
 // A serverPool hands out the servers that hold the fewest segments.
@@ -128,17 +141,23 @@ type serverPool struct {
 
 func (t *txn) serverPool(config pinot.TableConfig, ideal *helix.Record) (*serverPool, error) {
 	var tag string
-	if _, kind := pinot.SplitTable(config.Name); config.ServerTenant != "" {
-		tag = kind.Table(config.ServerTenant)
+	if config.ServerTenant != "" {
+		_, kind := pinot.SplitTable(config.Name)
+		tag = kind.Table(config.ServerTenant) // A tenant's tags are named like tables.
 	}
 	instances, err := t.candidates(tag)
 	if err != nil {
 		return nil, err
 	}
-	p := &serverPool{load: map[string]int{}, replicas: max(config.Replicas, 1)}
-	p.servers = slices.DeleteFunc(instances, func(id string) bool { return capability.PinotType(id) != capability.Server })
+	notServer := func(id string) bool { return capability.PinotType(id) != capability.Server }
+	p := &serverPool{
+		servers:  slices.DeleteFunc(instances, notServer),
+		load:     map[string]int{},
+		replicas: max(config.Replicas, 1),
+	}
 	if len(p.servers) < p.replicas {
-		return nil, fmt.Errorf("%w: %d replicas, and only %d servers can take them", helix.ErrInvalid, p.replicas, len(p.servers))
+		return nil, fmt.Errorf("%w: %d replicas, and only %d servers can take them",
+			helix.ErrInvalid, p.replicas, len(p.servers))
 	}
 	for _, states := range ideal.Maps {
 		for server := range states {
@@ -148,6 +167,7 @@ func (t *txn) serverPool(config pinot.TableConfig, ideal *helix.Record) (*server
 	return p, nil
 }
 
+// take returns the servers for one more segment.
 func (p *serverPool) take() []string {
 	slices.SortStableFunc(p.servers, func(a, b string) int { return cmp.Compare(p.load[a], p.load[b]) })
 	for _, server := range p.servers[:p.replicas] {
@@ -162,7 +182,7 @@ func (a *Admin) DropSegments(ctx context.Context, table string, segments ...stri
 	if err := a.UpdateResource(ctx, table, WithoutPartitions(segments...)); err != nil {
 		return err
 	}
-	segments = slices.Compact(slices.Sorted(slices.Values(segments)))
+	segments = distinct(segments)
 	return a.change(ctx, named("drop segments of", table), func(t *txn) error {
 		for _, name := range segments {
 			if err := t.removeTrees(property(pinot.SegmentsDir(table)).Child(name)); err != nil {

@@ -4,12 +4,11 @@ import (
 	"context"
 	"time"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/helix/history"
 	"github.com/strand/strand/internal/helix/layout"
 	"github.com/strand/strand/internal/helix/message"
+	"github.com/strand/strand/internal/helix/rules/field"
 )
 
 // Pause stops the controller from sending transitions and writing external
@@ -18,7 +17,7 @@ func (a *Admin) Pause(ctx context.Context, reason string) error {
 	return a.change(ctx, "pause", func(t *txn) error {
 		return t.upsert(layout.Pause, func(r *helix.Record) error {
 			r.ID = "pause"
-			return setField(r, "REASON", reason)
+			return setField(r, field.Reason, reason)
 		})
 	})
 }
@@ -26,10 +25,7 @@ func (a *Admin) Pause(ctx context.Context, reason string) error {
 // Resume ends a pause, if there is one.
 func (a *Admin) Resume(ctx context.Context) error {
 	return a.change(ctx, "resume", func(t *txn) error {
-		if _, err := t.children(layout.Controller); err != nil {
-			return err
-		}
-		return t.removeTrees(layout.Pause)
+		return t.removeSignal(layout.Pause)
 	})
 }
 
@@ -40,47 +36,46 @@ func (a *Admin) EnterMaintenance(ctx context.Context, reason string) error {
 	return a.change(ctx, "enter maintenance", func(t *txn) error {
 		now := time.Now()
 		err := t.upsert(layout.Maintenance, func(r *helix.Record) error {
-			if r.Simple["TRIGGERED_BY"] != "USER" {
-				r.ID, r.Simple["TRIGGERED_BY"], r.Simple["TIMESTAMP"] = "maintenance", "USER", message.Millis(now)
+			if r.Simple[field.TriggeredBy] != field.ByUser {
+				r.ID = "maintenance"
+				r.Simple[field.TriggeredBy] = field.ByUser
+				r.Simple[field.Timestamp] = message.Millis(now)
 			}
-			return setField(r, "REASON", reason)
+			return setField(r, field.Reason, reason)
 		})
 		if err != nil {
 			return err
 		}
-		return t.logMaintenance("ENTER", reason, now)
+		return t.logMaintenance(history.Enter, reason, now)
 	})
 }
 
 // ExitMaintenance ends maintenance, if the cluster is in it.
 func (a *Admin) ExitMaintenance(ctx context.Context) error {
 	return a.change(ctx, "exit maintenance", func(t *txn) error {
-		if _, err := t.children(layout.Controller); err != nil {
+		if err := t.removeSignal(layout.Maintenance); err != nil {
 			return err
 		}
-		if err := t.removeTrees(layout.Maintenance); err != nil {
-			return err
-		}
-		return t.logMaintenance("EXIT", "", time.Now())
+		return t.logMaintenance(history.Exit, "", time.Now())
 	})
 }
 
-// logMaintenance notes a change, if there is one, where Java's tools look for it.
-func (t *txn) logMaintenance(operation, reason string, now time.Time) error {
-	const field, kept = "MAINTENANCE_HISTORY", 20
-	if len(t.writes) == 0 {
-		return nil
-	}
-	entry, err := json.Marshal(map[string]string{
-		"DATE": now.UTC().Format("2006-01-02-15:04:05"), "TIMESTAMP": message.Millis(now),
-		"OPERATION_TYPE": operation, "REASON": reason, "TRIGGERED_BY": "USER",
-	}, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
-	if err != nil {
+// removeSignal deletes a signal if it is there. A cluster that is missing has no
+// signal either, and is still an error.
+func (t *txn) removeSignal(path helix.Path) error {
+	if _, err := t.children(layout.Controller); err != nil {
 		return err
 	}
+	return t.removeTrees(path)
+}
+
+// logMaintenance notes a change, if there is one, where Java's tools look for it.
+func (t *txn) logMaintenance(direction history.Switch, reason string, now time.Time) error {
+	if t.plan.Len() == 0 {
+		return nil
+	}
 	return t.update(layout.ControllerHistory, func(r *helix.Record) error {
-		older := r.Lists[field]
-		r.Lists[field] = append(older[max(len(older)-kept+1, 0):], string(entry))
+		history.NoteMaintenance(r, direction, field.ByUser, reason, now)
 		return nil
 	})
 }

@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
 
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/helix/layout"
+	"github.com/strand/strand/internal/helix/rules/field"
 	"github.com/strand/strand/internal/zk/zkconn"
 	"github.com/strand/strand/pinot"
 )
@@ -39,14 +41,16 @@ func (a *Admin) listProperties(ctx context.Context, what string, dir helix.Path)
 func (a *Admin) AddTable(ctx context.Context, config pinot.TableConfig, schema pinot.Schema) error {
 	config.Replicas = max(config.Replicas, 1)
 	return a.change(ctx, named("add table", config.Name), func(t *txn) error {
-		path, ideal := property(pinot.TableConfigPath(config.Name)), newIdealState(config.Name, pinot.SegmentModel().Name(), helix.Customized)
 		if err := checkTableName(config.Name); err != nil {
 			return err
 		}
-		for _, path := range []helix.Path{path, ideal.head.path} {
-			if err := t.mustBeFree(path); err != nil {
-				return err
-			}
+		path := property(pinot.TableConfigPath(config.Name))
+		if err := t.mustBeFree(path); err != nil {
+			return err
+		}
+		ideal := newIdealState(config.Name, pinot.SegmentModel().Name(), helix.Customized)
+		if err := t.mustBeFree(ideal.head.path); err != nil {
+			return err
 		}
 		if err := t.ensureModel(pinot.SegmentModel()); err != nil {
 			return err
@@ -60,7 +64,7 @@ func (a *Admin) AddTable(ctx context.Context, config pinot.TableConfig, schema p
 		if err := t.makeDir(property(pinot.SegmentsDir(config.Name))); err != nil {
 			return err
 		}
-		ideal.merged.Simple[replicasField] = fmt.Sprint(config.Replicas)
+		ideal.merged.Simple[field.Replicas] = strconv.Itoa(config.Replicas)
 		return t.writeIdealState(ideal)
 	})
 }
@@ -68,7 +72,8 @@ func (a *Admin) AddTable(ctx context.Context, config pinot.TableConfig, schema p
 func checkTableName(name string) error {
 	stored, err := pinot.StoredName(name)
 	if err == nil && stored != name {
-		return fmt.Errorf("%w: a table of the default database is stored without its prefix, as %q", helix.ErrInvalid, stored)
+		return fmt.Errorf("%w: a table of the default database is stored without its prefix, as %q",
+			helix.ErrInvalid, stored)
 	}
 	return err
 }
@@ -76,7 +81,8 @@ func checkTableName(name string) error {
 // ensureModel stores a model unless the cluster has its own under that name.
 func (t *txn) ensureModel(model *helix.StateModel) error {
 	path := layout.StateModels.Child(model.Name())
-	if found, err := t.exists(path); found || err != nil {
+	found, err := t.exists(path)
+	if found || err != nil {
 		return err
 	}
 	return t.write(missing(path), model.Record())
@@ -85,8 +91,11 @@ func (t *txn) ensureModel(model *helix.StateModel) error {
 func (t *txn) setSchema(table string, schema pinot.Schema) error {
 	schema.Name, _ = pinot.SplitTable(table)
 	n, err := t.readOrNew(property(pinot.SchemaPath(table)))
-	if err != nil || !n.missing && len(schema.Columns) == 0 {
+	if err != nil {
 		return err
+	}
+	if !n.missing && len(schema.Columns) == 0 {
+		return nil
 	}
 	return t.edit(n, schema.Apply)
 }
@@ -119,40 +128,59 @@ func (a *Admin) UpdateTable(ctx context.Context, table string, change func(*pino
 // schema unless its other half remains. It takes several transactions, and
 // removes the ideal state first. The controller then drops its replicas, live ones too.
 func (a *Admin) DropTable(ctx context.Context, table string) error {
-	operation := named("drop table", table)
-	raw, kind := pinot.SplitTable(table)
-	if kind == "" {
-		return fmt.Errorf("%s: %w: the name ends in neither _OFFLINE nor _REALTIME", operation, helix.ErrInvalid)
+	return a.failed(ctx, named("drop table", table), a.dropTable(ctx, table))
+}
+
+// dropTable deletes the config last, since that is what shows a later call that
+// something is left to drop.
+func (a *Admin) dropTable(ctx context.Context, table string) error {
+	if _, kind := pinot.SplitTable(table); kind == "" {
+		return fmt.Errorf("%w: the name ends in neither _OFFLINE nor _REALTIME", helix.ErrInvalid)
 	}
-	config, ideal := property(pinot.TableConfigPath(table)), layout.IdealStates.Child(table)
-	err := transact(ctx, a.core(), func(t *txn) error {
-		if err := t.unassignBrokers(table); err != nil {
-			return err
-		}
-		if err := t.drop(ideal, layout.ResourceConfigs.Child(table)); !errors.Is(err, helix.ErrNotFound) {
-			return err
-		}
-		_, err := t.children(config)
+	if err := transact(ctx, a.core(), func(t *txn) error { return t.dropTableResource(table) }); err != nil {
 		return err
-	})
-	if err == nil {
-		err = a.cluster.PropertyStore().Delete(ctx, pinot.SegmentsDir(table))
 	}
+	if err := a.cluster.PropertyStore().Delete(ctx, pinot.SegmentsDir(table)); err != nil {
+		return err
+	}
+	return transact(ctx, a.core(), func(t *txn) error { return t.removeTableRecords(table) })
+}
+
+// dropTableResource returns a [helix.ErrNotFound] only if the table has no config either.
+func (t *txn) dropTableResource(table string) error {
+	if err := t.unassignBrokers(table); err != nil {
+		return err
+	}
+	err := t.drop(layout.IdealStates.Child(table), layout.ResourceConfigs.Child(table))
+	if errors.Is(err, helix.ErrNotFound) {
+		_, err = t.children(property(pinot.TableConfigPath(table)))
+	}
+	return err
+}
+
+func (t *txn) removeTableRecords(table string) error {
+	paths := []helix.Path{
+		property(pinot.LineagePath(table)),
+		property(pinot.InstancePartitionsPath(table)),
+		property(pinot.TableConfigPath(table)),
+	}
+	hybrid, err := t.exists(property(pinot.TableConfigPath(otherHalf(table))))
 	if err != nil {
-		return a.failed(ctx, operation, err)
+		return err
 	}
-	twin := map[pinot.TableType]pinot.TableType{pinot.Offline: pinot.Realtime, pinot.Realtime: pinot.Offline}[kind].Table(raw)
-	return a.change(ctx, operation, func(t *txn) error {
-		paths := []helix.Path{property(pinot.LineagePath(table)), property(pinot.InstancePartitionsPath(table)), config}
-		hybrid, err := t.exists(property(pinot.TableConfigPath(twin)))
-		if err != nil {
-			return err
-		}
-		if !hybrid {
-			paths = append(paths, property(pinot.SchemaPath(table)))
-		}
-		return t.removeTrees(paths...)
-	})
+	if !hybrid {
+		paths = append(paths, property(pinot.SchemaPath(table)))
+	}
+	return t.removeTrees(paths...)
+}
+
+// otherHalf returns the typed table that would make a hybrid one with table.
+func otherHalf(table string) string {
+	raw, kind := pinot.SplitTable(table)
+	if kind == pinot.Offline {
+		return pinot.Realtime.Table(raw)
+	}
+	return pinot.Offline.Table(raw)
 }
 
 // SetLogicalTable adds or replaces a logical table, with its schema.
@@ -200,7 +228,9 @@ func (a *Admin) SetInstancePartitions(ctx context.Context, table string, partiti
 // participants of [pinot.BrokerResource]. A broker that only spectates needs none.
 func (a *Admin) AssignBrokers(ctx context.Context, table string, brokers ...string) error {
 	operation := named("assign brokers to", table)
-	if err := a.change(ctx, operation, func(t *txn) error { return t.ensureModel(pinot.BrokerModel()) }); err != nil {
+	// The model is stored first and apart, since changing a resource reads it back.
+	ensureModel := func(t *txn) error { return t.ensureModel(pinot.BrokerModel()) }
+	if err := a.change(ctx, operation, ensureModel); err != nil {
 		return err
 	}
 	return a.change(ctx, operation, func(t *txn) error {
