@@ -9,6 +9,7 @@ import (
 	"github.com/strand/strand/internal/helix/history"
 	"github.com/strand/strand/internal/helix/layout"
 	"github.com/strand/strand/internal/helix/planner"
+	"github.com/strand/strand/internal/helix/znrecord"
 	"github.com/strand/strand/internal/zk/zkconn"
 	"github.com/strand/strand/spectator"
 )
@@ -91,7 +92,7 @@ func (t *term) readOfflineTime(ctx context.Context, instance string) (time.Time,
 	if err != nil {
 		return time.Time{}, nil, err
 	}
-	record, err := t.fence.decode(data, instance)
+	record, err := znrecord.DecodeOrNew(t.cluster.Codec(), path, data, instance)
 	if err != nil {
 		return time.Time{}, nil, err
 	}

@@ -12,10 +12,13 @@ import (
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/concur"
 	"github.com/strand/strand/internal/core"
+	"github.com/strand/strand/internal/helix/history"
 	"github.com/strand/strand/internal/helix/layout"
 	"github.com/strand/strand/internal/helix/rules"
 	"github.com/strand/strand/internal/helix/rules/field"
+	"github.com/strand/strand/internal/helix/znrecord"
 	"github.com/strand/strand/internal/zk/zkconn"
+	"github.com/strand/strand/internal/zk/zktxn"
 )
 
 // leaderRecheck is how long a candidate trusts its watch on the leader's node.
@@ -35,7 +38,8 @@ func newCandidate(own *core.Cluster, name string, s settings, b *board) *candida
 	c := &candidate{cluster: own, name: name, settings: s, board: b, news: concur.NewSignal()}
 	leader := layout.Abs(own, layout.Leader)
 	c.unsubscribe = own.Link().Subscribe(func(e zkconn.Event) {
-		if e.Path == leader || e.Path == "" {
+		aboutSession := e.Path == ""
+		if aboutSession || e.Path == leader {
 			c.news.Fire()
 		}
 	})
@@ -46,9 +50,10 @@ func newCandidate(own *core.Cluster, name string, s settings, b *board) *candida
 func (c *candidate) withdraw() {
 	c.unsubscribe()
 	_ = c.cluster.Link().Close() // If the server cannot be told, the session times out.
-	c.board.update(func(s *Status) { s.Leader, s.Err = "", nil })
+	c.showLeader("")
 }
 
+// enter checks the cluster, and stands in its first election.
 func (c *candidate) enter(ctx context.Context) (*fence, error) {
 	if err := (*helix.Cluster)(c.cluster).Check(ctx); err != nil {
 		return nil, err
@@ -71,6 +76,7 @@ func (c *candidate) run(ctx context.Context, won *fence) {
 			case <-ctx.Done():
 			}
 		}
+		// These are the ordinary ends of a wait or a term. Any other is followed by a pause.
 		if err == nil || errors.Is(err, errDeposed) || errors.Is(err, zkconn.ErrExpired) {
 			pace.Reset()
 			won, err = c.stand(ctx)
@@ -92,13 +98,11 @@ func (c *candidate) stand(ctx context.Context) (won *fence, err error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	err = zkconn.Retry(ctx, c.cluster.Link(), func(session *zkconn.Session) error {
-		for {
+	err = zktxn.Contend(ctx, lostElection, func() error {
+		return zkconn.Retry(ctx, c.cluster.Link(), func(session *zkconn.Session) (err error) {
 			won, err = c.vote(ctx, session)
-			if !errors.Is(err, helix.ErrExists) && !errors.Is(err, helix.ErrConflict) && !errors.Is(err, errDeposed) {
-				return err
-			}
-		}
+			return err
+		})
 	})
 	if err != nil {
 		return nil, err
@@ -109,51 +113,52 @@ func (c *candidate) stand(ctx context.Context) (won *fence, err error) {
 	return won, nil
 }
 
+// lostElection reports that another came between a vote's read and its write. Voting
+// again finds out who leads.
+func lostElection(err error) bool {
+	return errors.Is(err, helix.ErrExists) || errors.Is(err, helix.ErrConflict) || errors.Is(err, errDeposed)
+}
+
+// vote tries to create the leader's node if there is none, and else notes who has it.
 func (c *candidate) vote(ctx context.Context, session *zkconn.Session) (*fence, error) {
 	f := &fence{cluster: c.cluster, session: session}
 	path := layout.Abs(c.cluster, layout.Leader)
 	data, stat, err := session.GetW(ctx, path)
 	switch {
 	case errors.Is(err, helix.ErrNotFound):
-		if data, err = c.cluster.Codec().Encode(path, c.record(session)); err != nil {
+		ours, err := c.cluster.Codec().Encode(path, c.record(session))
+		if err != nil {
 			return nil, err
 		}
-		return f, f.raise(ctx, c.noteTerm, zkconn.CreateOp(path, data, zkconn.Ephemeral))
+		noteTerm := func(r *helix.Record) { history.NoteTerm(r, c.cluster.Name(), c.name, time.Now()) }
+		return f, f.raise(ctx, noteTerm, zkconn.CreateOp(path, ours, zkconn.Ephemeral))
 	case err != nil:
 		return nil, err
 	case stat.Owner == session.ID(): // The reply to our win was lost.
 		return f, f.renew(ctx, nil)
 	}
-	var name string
-	if leader, err := helix.ParseRecord(data); err == nil {
+	var name string // A leader whose record cannot be read still leads.
+	if leader, err := znrecord.Decode(c.cluster.Codec(), path, data); err == nil {
 		name = leader.ID
 	}
-	c.board.update(func(s *Status) { s.Leader, s.Err = name, nil })
+	c.showLeader(name)
 	return nil, nil
+}
+
+// showLeader reports who leads in our place, and takes down the last error.
+func (c *candidate) showLeader(name string) {
+	c.board.update(func(s *Status) {
+		s.Leader = name
+		s.Err = nil
+	})
 }
 
 func (c *candidate) record(session *zkconn.Session) *helix.Record {
 	host, _ := os.Hostname() // It is only shown to operators.
 	r := helix.NewRecord(c.name)
-	r.Simple["SESSION_ID"] = core.SessionName(session.ID())
-	r.Simple["HELIX_VERSION"] = layout.HelixVersion
+	r.Simple[field.Session] = core.SessionName(session.ID())
+	r.Simple[field.HelixVersion] = layout.HelixVersion
 	r.Simple[field.Placement] = rules.Placement
-	r.Simple["LIVE_INSTANCE"] = fmt.Sprintf("%d@%s", os.Getpid(), host)
+	r.Simple[field.Process] = fmt.Sprintf("%d@%s", os.Getpid(), host)
 	return r
-}
-
-// noteTerm adds a term to the leaders' history, in the text of a Java map.
-func (c *candidate) noteTerm(history *helix.Record) {
-	const kept = 10
-	now := time.Now()
-	appendKeeping(history, c.cluster.Name(), c.name, kept)
-	appendKeeping(history, "HISTORY", fmt.Sprintf("{DATE=%s, CONTROLLER=%s, VERSION=%s, TIME=%d}",
-		now.UTC().Format(historyDate), c.name, layout.HelixVersion, now.UnixMilli()), kept)
-}
-
-const historyDate = "2006-01-02-15:04:05"
-
-func appendKeeping(r *helix.Record, list, entry string, last int) {
-	r.Lists[list] = append(r.Lists[list], entry)
-	r.Lists[list] = r.Lists[list][max(len(r.Lists[list])-last, 0):]
 }

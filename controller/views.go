@@ -9,6 +9,8 @@ import (
 	"github.com/strand/strand/internal/core"
 	"github.com/strand/strand/internal/helix/layout"
 	"github.com/strand/strand/internal/helix/planner"
+	"github.com/strand/strand/internal/helix/rules"
+	"github.com/strand/strand/internal/helix/znrecord"
 	"github.com/strand/strand/internal/zk/zkconn"
 	"github.com/strand/strand/spectator"
 )
@@ -20,76 +22,73 @@ func (t *term) publishViews(writes []write, r *planner.Resource) []write {
 	unknown := slices.AppendSeq(slices.Collect(maps.Keys(t.opaque)), maps.Keys(t.unreadable[r.Name]))
 	// An ideal state that cannot be read is no reason to delete a view.
 	dropped := isMissing(t.snap.IdealStates().Err(r.Name))
-	if view := planner.ExternalView(r, stored, unknown); view != nil || r.Ideal != nil || dropped {
+	view := planner.ExternalView(r, stored, unknown)
+	if view != nil || r.Ideal != nil || dropped {
 		writes = t.publish(writes, layout.ExternalViews, t.snap.ExternalViews(), r.Name, view)
 	}
 	for _, stateType := range t.viewTypes {
-		states := map[string]*helix.CurrentState{}
-		for name, i := range t.shared.Instances {
-			if state, err := t.snap.CustomizedStates(name, stateType).Get(r.Name); err == nil && i.Session != "" {
-				states[name] = state
-			}
-		}
-		view := planner.CustomizedView(r, states)
-		writes = t.publish(writes, layout.CustomizedViews.Child(stateType), t.snap.CustomizedViews(stateType), r.Name, view)
+		view := planner.CustomizedView(r, t.customizedStates(r.Name, stateType))
+		dir := layout.CustomizedViews.Child(stateType)
+		writes = t.publish(writes, dir, t.snap.CustomizedViews(stateType), r.Name, view)
 	}
 	return writes
 }
 
-// publish appends the write, if one is needed, that stores a view or with nil deletes it.
-func (t *term) publish(writes []write, dir helix.Path, views spectator.Set[*helix.View], name string, view *helix.Record) []write {
-	stored, err := views.Get(name)
+// customizedStates returns what the live instances report of a resource, by instance.
+func (t *term) customizedStates(resource, stateType string) map[string]*helix.CurrentState {
+	states := map[string]*helix.CurrentState{}
+	for name, instance := range t.shared.Instances {
+		state, err := t.snap.CustomizedStates(name, stateType).Get(resource)
+		if err == nil && instance.Session != "" {
+			states[name] = state
+		}
+	}
+	return states
+}
+
+// publish appends the write, if one is needed, that stores a view or with nil deletes
+// it. Views is what the snapshot holds of dir.
+func (t *term) publish(
+	writes []write,
+	dir helix.Path,
+	views spectator.Set[*helix.View],
+	resource string,
+	view *helix.Record,
+) []write {
+	stored, err := views.Get(resource)
 	exists := !isMissing(err)
-	if view == nil && !exists || view != nil && planner.Shows(stored, view) {
+	if view == nil && !exists {
 		return writes
 	}
-	size := stored.Field(layout.BucketSizeField)
-	mayHaveBuckets := exists && (err != nil || view == nil || size != "" && size != "0")
-	return append(writes, write{about: subject{resource: name}, views: 1, prepare: func(ctx context.Context) (ops []zkconn.Op, err error) {
-		var buckets []string
-		if mayHaveBuckets {
-			if buckets, _, err = t.fence.session.Children(ctx, layout.Abs(t.cluster, dir.Child(name))); err != nil {
-				return nil, err
-			}
+	if view != nil && planner.Shows(stored, view) {
+		return writes
+	}
+	// Listing the buckets costs a request, which the common case is spared: a view that
+	// could be read, that stays, and that neither was nor will be in buckets.
+	staysPlain := err == nil && view != nil && rules.BucketSize(stored.Field) == 0 && !znrecord.InBuckets(view)
+	path := dir.Child(resource)
+	prepare := func(ctx context.Context) ([]zkconn.Op, error) {
+		if exists && !staysPlain {
+			return t.replaceWithChildren(ctx, path, view)
 		}
 		if !exists && dir != layout.ExternalViews {
 			if err := t.makeDir(ctx, dir); err != nil {
 				return nil, err
 			}
 		}
-		return t.replace(dir.Child(name), exists, buckets, view)
-	}})
+		return t.fence.replace(path, exists, nil, view)
+	}
+	return append(writes, write{about: subject{resource: resource}, views: 1, prepare: prepare})
 }
 
-// replace returns the operations that turn a stored record and its buckets into r, or nil.
-func (t *term) replace(path helix.Path, exists bool, stored []string, r *helix.Record) (ops []zkconn.Op, err error) {
-	var buckets map[string]*helix.Record
-	if r != nil {
-		if r, buckets, err = layout.SplitBuckets(r); err != nil {
-			return nil, err
-		}
-		ops = make([]zkconn.Op, 1, 1+len(buckets))
-		if ops[0], err = t.fence.put(path, r, exists); err != nil {
-			return nil, err
-		}
+// replaceWithChildren returns the operations that turn a node and its children into r,
+// or with a nil r delete them.
+func (t *term) replaceWithChildren(ctx context.Context, path helix.Path, r *helix.Record) ([]zkconn.Op, error) {
+	children, _, err := t.fence.session.Children(ctx, layout.Abs(t.cluster, path))
+	if err != nil {
+		return nil, err
 	}
-	for name, bucket := range buckets {
-		_, exists := slices.BinarySearch(stored, name)
-		op, err := t.fence.put(path.Child(name), bucket, exists)
-		if err != nil {
-			return nil, err
-		}
-		ops = append(ops, op)
-	}
-	for _, name := range stored {
-		if buckets[name] == nil {
-			ops = append(ops, t.fence.remove(path.Child(name)))
-		}
-	}
-	if r == nil {
-		ops = append(ops, t.fence.remove(path))
-	}
-	return ops, nil
+	return t.fence.replace(path, true, children, r)
 }
 
 // makeDir creates one of the directories that Helix makes on demand.
@@ -103,12 +102,16 @@ func (t *term) makeDir(ctx context.Context, dir helix.Path) error {
 			return err
 		}
 	}
-	return zkconn.Ignore(t.fence.commit(ctx, []zkconn.Op{zkconn.CreateOp(abs, nil, zkconn.Persistent)}), helix.ErrExists)
+	// The writes of other resources are being prepared too, and may make it first.
+	err := t.fence.commit(ctx, []zkconn.Op{zkconn.CreateOp(abs, nil, zkconn.Persistent)})
+	return zkconn.Ignore(err, helix.ErrExists)
 }
 
 // tidyViewTypes deletes the customized views of types that are no longer aggregated.
 func (t *term) tidyViewTypes() (writes []write) {
-	if _, err := t.snap.Record(layout.CustomizedStateConfig.Child(t.cluster.Name())); t.paused || err != nil && !isMissing(err) {
+	_, err := t.snap.Record(layout.CustomizedStateConfig.Child(t.cluster.Name()))
+	typesUnknown := err != nil && !isMissing(err)
+	if t.paused || typesUnknown {
 		return nil
 	}
 	for _, stateType := range t.snap.Records(layout.CustomizedViews).Names() {
@@ -116,13 +119,8 @@ func (t *term) tidyViewTypes() (writes []write) {
 			continue
 		}
 		dir := layout.CustomizedViews.Child(stateType)
-		writes = append(writes, write{mayBeGone: true, prepare: func(ctx context.Context) ([]zkconn.Op, error) {
-			views, _, err := t.fence.session.Children(ctx, layout.Abs(t.cluster, dir))
-			if err != nil {
-				return nil, err
-			}
-			return t.replace(dir, true, views, nil)
-		}})
+		prepare := func(ctx context.Context) ([]zkconn.Op, error) { return t.replaceWithChildren(ctx, dir, nil) }
+		writes = append(writes, write{mayBeGone: true, prepare: prepare})
 	}
 	return writes
 }

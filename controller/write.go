@@ -18,7 +18,8 @@ const inFlight = 32
 type write struct {
 	about subject
 	// prepare runs beside those of the other writes, so it must leave the term alone.
-	prepare         func(context.Context) ([]zkconn.Op, error)
+	prepare func(context.Context) ([]zkconn.Op, error)
+	// What it counts for in the pass's statistics.
 	messages, views int
 	// mayBeGone says that it is no failure if the node has been deleted.
 	mayBeGone bool
@@ -36,28 +37,21 @@ func (t *term) discard(about subject, path helix.Path) write {
 func (t *term) commit(ctx context.Context, writes []write, stats *Pass) (fatal error) {
 	errs := make([]error, len(writes))
 	_ = concur.ForEach(len(writes), inFlight, func(i int) error {
-		ops, err := writes[i].prepare(ctx)
-		if err == nil {
-			err = t.fence.commit(ctx, ops)
-		}
-		if !writes[i].mayBeGone || !isMissing(err) {
-			errs[i] = err
-		}
-		return nil // Each has its own error.
+		errs[i] = t.apply(ctx, writes[i])
+		return nil // One that fails must not stop the others.
 	})
 
-	outcomes := map[subject]error{}
+	outcomes := map[subject]error{} // The first error about each.
 	for i, w := range writes {
 		outcomes[w.about] = cmp.Or(outcomes[w.about], errs[i])
-		switch {
-		case errs[i] == nil:
+		if errs[i] == nil {
 			stats.Messages += w.messages
 			stats.Views += w.views
-		case interrupted(ctx, errs[i]):
-			fatal = errs[i]
-			fallthrough
-		default:
+		} else {
 			stats.Failures++
+		}
+		if interrupted(ctx, errs[i]) {
+			fatal = errs[i]
 		}
 	}
 	for about, err := range outcomes {
@@ -67,6 +61,17 @@ func (t *term) commit(ctx context.Context, writes []write, stats *Pass) (fatal e
 		t.pace.Reset()
 	}
 	return fatal
+}
+
+func (t *term) apply(ctx context.Context, w write) error {
+	ops, err := w.prepare(ctx)
+	if err == nil {
+		err = t.fence.commit(ctx, ops)
+	}
+	if w.mayBeGone && isMissing(err) {
+		return nil
+	}
+	return err
 }
 
 // noteOutcome reports a failed write and sees to another try. With a nil error
@@ -85,6 +90,10 @@ func (t *term) noteOutcome(ctx context.Context, about subject, err error) {
 
 // interrupted reports an error that is about the term, and not about one znode.
 func interrupted(ctx context.Context, err error) bool {
-	return err != nil && ctx.Err() != nil || errors.Is(err, errFenced) || errors.Is(err, errDeposed) ||
-		errors.Is(err, zkconn.ErrDisconnected) || errors.Is(err, zkconn.ErrExpired) || errors.Is(err, zkconn.ErrClosed)
+	if err == nil {
+		return false
+	}
+	leadInDoubt := errors.Is(err, errFenced) || errors.Is(err, errDeposed)
+	sessionOver := errors.Is(err, zkconn.ErrExpired) || errors.Is(err, zkconn.ErrClosed)
+	return ctx.Err() != nil || leadInDoubt || sessionOver || errors.Is(err, zkconn.ErrDisconnected)
 }

@@ -19,11 +19,10 @@ func Decode(codec core.Codec, path string, data []byte) (*helix.Record, error) {
 }
 
 // DecodeOrNew is [Decode] for a znode that Java may have made with no data, as it
-// does a history. That gives an empty record with the node's name for its id.
-func DecodeOrNew(codec core.Codec, path string, data []byte) (*helix.Record, error) {
+// does a history. That gives an empty record with the id.
+func DecodeOrNew(codec core.Codec, path string, data []byte, id string) (*helix.Record, error) {
 	if len(data) == 0 {
-		_, name := core.Split(path)
-		return helix.NewRecord(name), nil
+		return helix.NewRecord(id), nil
 	}
 	return Decode(codec, path, data)
 }

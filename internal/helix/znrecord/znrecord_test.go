@@ -47,7 +47,7 @@ func TestDecodeKeepsToTheLimit(t *testing.T) {
 		require.ErrorContains(t, err, "/demo/a", name)
 	}
 
-	r, err := znrecord.DecodeOrNew(codec, "/demo/a", nil)
+	r, err := znrecord.DecodeOrNew(codec, "/demo/a", nil, "a")
 	require.NoError(t, err)
 	require.Equal(t, helix.NewRecord("a"), r)
 }
