@@ -1,14 +1,14 @@
 package spectator
 
 import (
-	"fmt"
-	"strconv"
 	"strings"
 
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/instanceconfig"
 	"github.com/strand/strand/internal/core"
 	"github.com/strand/strand/internal/helix/layout"
+	"github.com/strand/strand/internal/helix/rules"
+	"github.com/strand/strand/internal/helix/znrecord"
 	"github.com/strand/strand/internal/watch"
 	"github.com/strand/strand/internal/zk/zkconn"
 )
@@ -28,7 +28,11 @@ type value struct {
 	model  *helix.StateModel
 	// data is kept where no form above gives the whole record back. It is smaller
 	// than a decoded record, and cannot be changed by whoever reads it.
-	data     []byte
+	data []byte
+	// whole stands in for data in a current state that was merged from buckets. It is
+	// never handed out.
+	whole *helix.Record
+	// bucketed says that this is only the head of a record. See [decoder.merge].
 	bucketed bool
 }
 
@@ -47,24 +51,31 @@ const (
 
 func kindOf(path string) kind {
 	dir, _ := core.Split(path)
-	top, _, _ := strings.Cut(path, "/")
-	depth := strings.Count(path, "/")
-	switch dir := helix.Path(dir); {
-	case dir == layout.ExternalViews, dir == layout.TargetViews, helix.Path(top) == layout.CustomizedViews && depth == 2:
+	switch helix.Path(dir) {
+	case layout.ExternalViews, layout.TargetViews:
 		return viewKind
-	case dir == layout.IdealStates:
+	case layout.IdealStates:
 		return idealKind
-	case dir == layout.LiveInstances, helix.Path(path) == layout.Leader:
+	case layout.LiveInstances:
 		return liveKind
-	case dir == layout.InstanceConfigs:
+	case layout.InstanceConfigs:
 		return configKind
-	case dir == layout.StateModels:
+	case layout.StateModels:
 		return modelKind
 	}
-	if _, area := instanceArea(path); depth == 4 && strings.HasSuffix(area, "STATES") {
+	above, _ := core.Split(dir)
+	_, area := instanceArea(path)
+	switch {
+	case helix.Path(path) == layout.Leader:
+		return liveKind
+	case helix.Path(above) == layout.CustomizedViews: // CUSTOMIZEDVIEW/{type}/{resource}
+		return viewKind
+	// Current, task and customized states are all INSTANCES/{instance}/{area}/{session or type}/{resource}.
+	case strings.HasSuffix(area, "STATES") && strings.Count(path, "/") == 4:
 		return stateKind
+	default:
+		return otherKind
 	}
-	return otherKind
 }
 
 // instanceArea splits INSTANCES/{instance}/{area}/….
@@ -78,62 +89,63 @@ func instanceArea(path string) (instance, area string) {
 	return instance, area
 }
 
+// A decoder reads one cluster's znodes. It takes paths within the cluster.
 type decoder struct{ cluster *core.Cluster }
+
+func (d decoder) abs(path string) string { return core.Join(d.cluster.Root(), path) }
 
 func (d decoder) decode(path string, data []byte, stat zkconn.Stat) (value, error) {
 	k := kindOf(path)
 	if k == otherKind {
 		return value{data: data}, nil
 	}
-	json, err := d.cluster.Codec().Unpack(data)
+	v, err := core.Decode(d.cluster.Codec(), d.abs(path), data, func(json []byte) (value, error) {
+		return parseKind(k, json, stat.Owner)
+	})
 	if err != nil {
-		return value{}, d.blame(path, err)
+		return value{}, err
 	}
-	v, err := decodeKind(k, json, stat.Owner)
-	if err != nil {
-		return value{}, d.blame(path, err)
-	}
-	if v.bucketed || k == stateKind || k == modelKind {
+	if k == stateKind || k == modelKind {
 		v.data = data
 	}
 	return v, nil
 }
 
-func decodeKind(k kind, json []byte, owner int64) (v value, err error) {
+// parseKind reads a record in the form of its kind. Owner is the session of an ephemeral node.
+func parseKind(k kind, json []byte, owner int64) (value, error) {
 	switch k {
 	case viewKind:
-		v.view, err = helix.ParseView(json)
-		v.bucketed = isPositive(v.view.Field(layout.BucketSizeField))
+		view, err := helix.ParseView(json)
+		return value{view: view, bucketed: err == nil && inBuckets(view.Field)}, err
 	case idealKind:
-		v.ideal, err = helix.ParseIdealState(json)
-		v.bucketed = err == nil && isPositive(v.ideal.Field(layout.BucketSizeField))
+		ideal, err := helix.ParseIdealState(json)
+		return value{ideal: ideal, bucketed: err == nil && inBuckets(ideal.Field)}, err
 	case stateKind:
-		v.state, err = helix.ParseCurrentState(json)
-		v.bucketed = isPositive(v.state.Field(layout.BucketSizeField))
+		state, err := helix.ParseCurrentState(json)
+		return value{state: state, bucketed: err == nil && inBuckets(state.Field)}, err
 	case liveKind:
 		var session string
 		if owner != 0 {
 			session = core.SessionName(owner)
 		}
-		v.live, err = helix.ParseLiveInstance(json, session)
-	default:
-		var r *helix.Record
-		if r, err = helix.ParseRecord(json); err == nil && k == configKind {
-			v.config = instanceconfig.Parse(r)
-		} else if err == nil {
-			v.model, err = helix.ParseStateModel(r)
-		}
+		live, err := helix.ParseLiveInstance(json, session)
+		return value{live: live}, err
 	}
-	return v, err
+	r, err := helix.ParseRecord(json)
+	if err != nil {
+		return value{}, err
+	}
+	if k == configKind {
+		return value{config: instanceconfig.Parse(r)}, nil
+	}
+	model, err := helix.ParseStateModel(r)
+	return value{model: model}, err
 }
 
-func isPositive(text string) bool {
-	n, _ := strconv.Atoi(text)
-	return n > 0
-}
+func inBuckets(fields rules.Fields) bool { return rules.BucketSize(fields) > 0 }
 
 // record returns a value as a record of the caller's own.
-func (d decoder) record(path string, v *value) (r *helix.Record, err error) {
+func (d decoder) record(path string, v *value) (*helix.Record, error) {
 	switch {
 	case v.view != nil:
 		return v.view.Record(), nil
@@ -143,55 +155,52 @@ func (d decoder) record(path string, v *value) (r *helix.Record, err error) {
 		return v.live.Record(), nil
 	case v.config != nil:
 		return v.config.Record(), nil
+	case v.whole != nil:
+		return v.whole.Clone(), nil
+	default:
+		return znrecord.Decode(d.cluster.Codec(), d.abs(path), v.data)
 	}
-	json, err := d.cluster.Codec().Unpack(v.data)
-	if err == nil {
-		r, err = helix.ParseRecord(json)
-	}
-	if err != nil {
-		return nil, d.blame(path, err)
-	}
-	return r, nil
 }
 
-// merge returns the node at path as if its buckets were stored in it.
+// merge returns the head at path as if its buckets were stored in it. It is dated by
+// the last change to any of them, and is not ready until all have been read.
 func (d decoder) merge(t *tree, path string) *node {
-	whole := *t.Node(path)
-	whole.Value, whole.Err = d.mergeValues(t, path, &whole)
-	return &whole
-}
-
-func (d decoder) mergeValues(t *tree, path string, whole *node) (value, error) {
-	r, err := d.record(path, &whole.Value)
-	if err != nil {
-		return value{}, err
-	}
+	merged := *t.Node(path)
 	dir := t.Dir(path)
-	if dir.Listing == nil {
-		return value{}, d.blame(path, helix.ErrNotReady)
-	}
-	for _, name := range dir.Listing.Names {
-		child, read := dir.Nodes.Get(name)
-		if !read {
-			return value{}, d.blame(core.Join(path, name), helix.ErrNotReady)
+	list := func() ([]string, error) {
+		if dir.Listing == nil {
+			return nil, d.readError(path, helix.ErrNotReady)
 		}
-		if child.Missing {
-			continue
-		}
-		bucket, err := d.record(core.Join(path, name), &child.Value)
-		if err != nil {
-			return value{}, err
-		}
-		layout.MergeBucket(r, bucket)
-		whole.Mtime = max(whole.Mtime, child.Mtime)
+		return dir.Listing.Names, nil
 	}
-	json, err := r.MarshalJSON()
-	if err != nil {
-		return value{}, d.blame(path, err)
+	read := func(name string) (*helix.Record, error) {
+		bucket, known := dir.Nodes.Get(name)
+		switch {
+		case !known:
+			return nil, d.readError(core.Join(path, name), helix.ErrNotReady)
+		case bucket.Missing:
+			return nil, helix.ErrNotFound
+		}
+		merged.Mtime = max(merged.Mtime, bucket.Mtime)
+		return d.record(core.Join(path, name), &bucket.Value)
 	}
-	return d.decode(path, json, zkconn.Stat{})
+
+	r, err := d.record(path, &merged.Value)
+	if err == nil {
+		err = znrecord.MergeBuckets(r, list, read)
+	}
+	merged.Err = err
+	switch {
+	case err != nil:
+		merged.Value = value{}
+	case merged.Value.view != nil:
+		merged.Value = value{view: helix.NewView(r)}
+	case merged.Value.ideal != nil:
+		merged.Value = value{ideal: helix.NewIdealState(r)}
+	default:
+		merged.Value = value{state: helix.NewCurrentState(r), whole: r}
+	}
+	return &merged
 }
 
-func (d decoder) blame(path string, err error) error {
-	return fmt.Errorf("read %s: %w", core.Join(d.cluster.Root(), path), err)
-}
+func (d decoder) readError(path string, err error) error { return core.ReadError(d.abs(path), err) }

@@ -13,23 +13,20 @@ import (
 // holders is the current states of one resource, which ZooKeeper keeps by instance.
 type holders struct {
 	states pmap.Map[*helix.CurrentState]
-	view   func() (*helix.View, error) // Made only if a replica table asks.
+	view   func() *helix.View // Made only if a replica table asks.
 }
 
 func newHolders(resource string, states pmap.Map[*helix.CurrentState]) *holders {
-	return &holders{states: states, view: sync.OnceValues(func() (*helix.View, error) {
+	build := func() *helix.View {
 		r := helix.NewRecord(resource)
 		for instance, current := range states.All() {
 			for partition, state := range current.All() {
 				r.SetEntry(partition, instance, state)
 			}
 		}
-		json, err := r.MarshalJSON()
-		if err != nil {
-			return nil, err
-		}
-		return helix.ParseView(json)
-	})}
+		return helix.NewView(r)
+	}
+	return &holders{states: states, view: sync.OnceValue(build)}
 }
 
 // reporterOf returns the instance whose current states depend on path.
@@ -75,7 +72,8 @@ func (s *Snapshot) Holders(resource string) iter.Seq2[string, *helix.CurrentStat
 			return
 		}
 		for _, instance := range h.states.Keys() {
-			if state, _ := h.states.Get(instance); !yield(instance, state) {
+			state, _ := h.states.Get(instance)
+			if !yield(instance, state) {
 				return
 			}
 		}

@@ -9,7 +9,10 @@ import (
 // Decisions about work rest on these, so they must never lag behind the work
 // itself: a gate behind a placement, or a state behind its message's deletion.
 var leadingDirs = []string{
-	string(layout.InstanceConfigs), string(layout.LiveInstances), string(layout.Controller), string(property(layout.Own)),
+	string(layout.InstanceConfigs),
+	string(layout.LiveInstances),
+	string(layout.Controller),
+	string(property(layout.Own)),
 }
 
 // The directories whose children are named for a resource or a Pinot table.

@@ -23,7 +23,9 @@ func (s *Snapshot) IdealStates() Set[*helix.IdealState] {
 }
 
 // ExternalViews returns the external views by resource.
-func (s *Snapshot) ExternalViews() Set[*helix.View] { return newSet(s, layout.ExternalViews, pickView) }
+func (s *Snapshot) ExternalViews() Set[*helix.View] {
+	return newSet(s, layout.ExternalViews, pickView)
+}
 
 // TargetViews returns, by resource, the views that the controller is heading for.
 func (s *Snapshot) TargetViews() Set[*helix.View] { return newSet(s, layout.TargetViews, pickView) }

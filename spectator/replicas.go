@@ -84,7 +84,7 @@ func (t ReplicaTable) view(resource string) (view *helix.View) {
 		view, _ = t.snap.externalViews.lookup(resource)
 	case "":
 		if h, ok := t.snap.holders.Get(resource); ok {
-			view, _ = h.view()
+			view = h.view()
 		}
 	default:
 		view, _ = newSet(t.snap, t.views, pickView).lookup(resource)

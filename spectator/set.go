@@ -16,7 +16,7 @@ type Set[T any] struct {
 	snap *Snapshot
 	path string
 	dir  watch.Dir[value]
-	// One of these gives a T.
+	// Exactly one of these is set. Pick takes a T that the value holds, and decode makes a new one.
 	pick   func(*value) T
 	decode func(d decoder, path string, v *value) (T, error)
 }
@@ -31,6 +31,7 @@ func emptySet[T any](s *Snapshot, dir helix.Path, pick func(*value) T) Set[T] {
 	return Set[T]{snap: s, path: string(dir), dir: watch.Dir[value]{Listing: noNames}, pick: pick}
 }
 
+// node returns a record's node, with its buckets merged, or nil if it has not been read.
 func (s Set[T]) node(name string) *node {
 	n, _ := s.dir.Nodes.Get(name)
 	if n != nil && n.Value.bucketed {
@@ -52,23 +53,25 @@ func (s Set[T]) lookup(name string) (none T, ok bool) {
 // [helix.ErrNotReady] if it is not watched or not yet read. If reading a change
 // has failed, Get returns the last good value, and only [Set.Err] tells.
 func (s Set[T]) Get(name string) (none T, err error) {
-	switch n := s.node(name); {
+	n := s.node(name)
+	switch {
 	case n == nil && s.mayHave(name):
 		if err := s.Doubt(name); err != nil {
 			return none, err
 		}
-		return none, s.blame(name, helix.ErrNotReady)
+		return none, s.readError(name, helix.ErrNotReady)
 	case n == nil || n.Missing:
-		return none, s.blame(name, helix.ErrNotFound)
+		return none, s.readError(name, helix.ErrNotFound)
 	case n.Err != nil:
 		return none, n.Err
 	case s.pick != nil:
 		return s.pick(&n.Value), nil
 	default:
-		return s.decode(decoder{s.snap.cluster}, core.Join(s.path, name), &n.Value)
+		return s.decode(s.snap.decoder(), core.Join(s.path, name), &n.Value)
 	}
 }
 
+// mayHave reports false only if the directory has been listed, and lacks the name.
 func (s Set[T]) mayHave(name string) bool {
 	if s.dir.Listing == nil {
 		return true
@@ -77,8 +80,8 @@ func (s Set[T]) mayHave(name string) bool {
 	return listed
 }
 
-func (s Set[T]) blame(name string, err error) error {
-	return decoder{s.snap.cluster}.blame(core.Join(s.path, name), err)
+func (s Set[T]) readError(name string, err error) error {
+	return s.snap.decoder().readError(core.Join(s.path, name), err)
 }
 
 // Doubt returns the failure of the last attempt to read a change to a record, or
@@ -116,7 +119,11 @@ func (s Set[T]) Names() []string {
 func (s Set[T]) All() iter.Seq2[string, T] {
 	return func(yield func(string, T) bool) {
 		for _, name := range s.Names() {
-			if record, err := s.Get(name); err == nil && !yield(name, record) {
+			record, err := s.Get(name)
+			if err != nil {
+				continue
+			}
+			if !yield(name, record) {
 				return
 			}
 		}
@@ -127,11 +134,17 @@ func (s Set[T]) All() iter.Seq2[string, T] {
 // names is itself in doubt, that comes first, with no name.
 func (s Set[T]) Errors() iter.Seq2[string, error] {
 	return func(yield func(string, error) bool) {
-		if err := s.Doubt(""); err != nil && !yield("", err) {
-			return
+		if err := s.Doubt(""); err != nil {
+			if !yield("", err) {
+				return
+			}
 		}
 		for _, name := range s.Names() {
-			if err := s.Err(name); err != nil && !yield(name, err) {
+			err := s.Err(name)
+			if err == nil {
+				continue
+			}
+			if !yield(name, err) {
 				return
 			}
 		}
@@ -161,7 +174,9 @@ func (s Set[T]) Changes(since Set[T]) iter.Seq[string] {
 		names = appendDifference(names, s.listed(), since.listed())
 	}
 	if s.snap != nil && since.snap != nil {
-		paths := slices.AppendSeq(slices.Collect(s.snap.merged.Diff(since.snap.merged)), s.snap.tree.ChangedDoubts(since.snap.tree))
+		// A change to a bucket, or a failed read, leaves the record's own node as it was.
+		paths := slices.Collect(s.snap.merged.Diff(since.snap.merged))
+		paths = slices.AppendSeq(paths, s.snap.tree.ChangedDoubts(since.snap.tree))
 		for _, path := range paths {
 			if dir, name := core.Split(path); dir == s.path {
 				names = append(names, name)
@@ -186,9 +201,11 @@ func appendDifference(names, a, b []string) []string {
 		case a[0] == b[0]:
 			a, b = a[1:], b[1:]
 		case a[0] < b[0]:
-			names, a = append(names, a[0]), a[1:]
+			names = append(names, a[0])
+			a = a[1:]
 		default:
-			names, b = append(names, b[0]), b[1:]
+			names = append(names, b[0])
+			b = b[1:]
 		}
 	}
 	return append(append(names, a...), b...)

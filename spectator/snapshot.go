@@ -35,14 +35,15 @@ func (s *Snapshot) next(t *tree) *Snapshot {
 	reporters := map[string]bool{}
 	for _, path := range n.changes(s) {
 		if head := t.Node(path); head != nil && head.Value.bucketed {
-			n.merged = n.merged.Set(path, decoder{s.cluster}.merge(t, path))
+			n.merged = n.merged.Set(path, s.decoder().merge(t, path))
 		} else {
 			n.merged = n.merged.Delete(path)
 		}
 		if instance, ok := reporterOf(path); ok {
 			reporters[instance] = true
 		}
-		if dir, name := core.Split(path); helix.Path(dir) == layout.InstanceConfigs && n.isRoutable(name) != s.isRoutable(name) {
+		dir, name := core.Split(path)
+		if helix.Path(dir) == layout.InstanceConfigs && n.isRoutable(name) != s.isRoutable(name) {
 			n.routable = nil
 		}
 	}
@@ -56,9 +57,13 @@ func (s *Snapshot) next(t *tree) *Snapshot {
 	return &n
 }
 
+func (s *Snapshot) decoder() decoder { return decoder{cluster: s.cluster} }
+
+// with returns the same records under another freshness.
 func (s *Snapshot) with(freshness watch.Freshness) *Snapshot {
-	n, t := *s, *s.tree
+	t := *s.tree
 	t.Freshness = freshness
+	n := *s
 	n.tree = &t
 	return &n
 }

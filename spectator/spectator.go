@@ -47,7 +47,7 @@ func New(cluster *helix.Cluster, opts ...Option) *Spectator {
 	s.latest.Store(&Snapshot{cluster: c, tree: &tree{}})
 	s.cache = watch.New(c.Link(), watch.Policy[value]{
 		Root:    c.Root(),
-		Decode:  decoder{c}.decode,
+		Decode:  decoder{cluster: c}.decode,
 		Memo:    c.Memo(),
 		Order:   order,
 		Publish: func(t *tree) { s.latest.Store(s.latest.Load().next(t)) },

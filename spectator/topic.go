@@ -16,7 +16,7 @@ type (
 )
 
 // Topics returns one topic made of several.
-func Topics(topics ...Topic) Topic { return Topic{wantsOf(topics)} }
+func Topics(topics ...Topic) Topic { return Topic{wants: wantsOf(topics)} }
 
 // LiveInstances is the topic of [Snapshot.LiveInstances].
 func LiveInstances() Topic { return Records(layout.LiveInstances) }
@@ -63,7 +63,7 @@ func TaskStates() Topic { return topic(layout.LiveInstances, taskStatesRule) }
 // CustomizedStates is the topic of [Snapshot.CustomizedStates], for live
 // instances. It includes those.
 func CustomizedStates(stateType string) Topic {
-	return Topic{[]want{{Path: string(layout.LiveInstances), Rule: customizedStatesRule, Arg: stateType}}}
+	return Topic{wants: []want{{Path: string(layout.LiveInstances), Rule: customizedStatesRule, Arg: stateType}}}
 }
 
 // Messages is the topic of [Snapshot.Messages], for the named instances or else
@@ -98,7 +98,9 @@ func Records(dir helix.Path) Topic { return topic(dir, recordsRule) }
 // Names is the topic of the names alone in any directory of the cluster.
 func Names(dir helix.Path) Topic { return topic(dir, namesRule) }
 
-func topic(path helix.Path, r *rule) Topic { return Topic{[]want{{Path: string(path), Rule: r}}} }
+func topic(path helix.Path, r *rule) Topic {
+	return Topic{wants: []want{{Path: string(path), Rule: r}}}
+}
 
 func property(path helix.Path) helix.Path {
 	return helix.Path(core.Join(string(layout.PropertyStore), string(path)))
@@ -123,6 +125,9 @@ func wantsOf(topics []Topic) []want {
 	return wants
 }
 
+// The rules by which the cache goes from a topic's path to the nodes that it watches.
+// A message is read once and not watched. Any other record that turns out to be in
+// buckets has those watched too.
 var (
 	namesRule   = &rule{Name: "names", List: true}
 	bucketsRule = &rule{Name: "buckets", List: true, Child: &rule{Name: "bucket"}}
@@ -135,24 +140,31 @@ var (
 		return []want{{Path: path, Rule: bucketsRule}}
 	}}
 
-	currentStatesRule = forEachLive("current states", recordsRule, func(instance, session, _ string) helix.Path {
-		return layout.Sessions(instance).Child(session)
-	})
-	taskStatesRule = forEachLive("task states", recordsRule, func(instance, session, _ string) helix.Path {
-		return layout.TaskSessions(instance).Child(session)
-	})
-	liveQueuesRule = forEachLive("queues", queueRule, func(instance, _, _ string) helix.Path {
-		return layout.Messages(instance)
-	})
-	customizedStatesRule = forEachLive("customized states", recordsRule, func(instance, _, stateType string) helix.Path {
-		return layout.CustomizedStates(instance).Child(stateType)
-	})
+	currentStatesRule    = forEachLive("current states", recordsRule, currentStatesDir)
+	taskStatesRule       = forEachLive("task states", recordsRule, taskStatesDir)
+	customizedStatesRule = forEachLive("customized states", recordsRule, customizedStatesDir)
+	liveQueuesRule       = forEachLive("queues", queueRule, queueDir)
 )
+
+func currentStatesDir(instance, session, _ string) helix.Path {
+	return layout.Sessions(instance).Child(session)
+}
+
+func taskStatesDir(instance, session, _ string) helix.Path {
+	return layout.TaskSessions(instance).Child(session)
+}
+
+func customizedStatesDir(instance, _, stateType string) helix.Path {
+	return layout.CustomizedStates(instance).Child(stateType)
+}
+
+func queueDir(instance, _, _ string) helix.Path { return layout.Messages(instance) }
 
 // forEachLive applies a rule to one directory of each live instance.
 func forEachLive(name string, r *rule, dir func(instance, session, arg string) helix.Path) *rule {
-	return &rule{Name: name, List: true, Child: &rule{Name: "live", Then: func(path, arg string, v value) []want {
+	follow := func(path, arg string, v value) []want {
 		_, instance := core.Split(path)
 		return []want{{Path: string(dir(instance, v.live.Session(), arg)), Rule: r}}
-	}}}
+	}
+	return &rule{Name: name, List: true, Child: &rule{Name: "live", Then: follow}}
 }

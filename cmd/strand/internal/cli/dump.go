@@ -18,7 +18,7 @@ import (
 	"github.com/strand/strand/cmd/strand/internal/console"
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/core"
-	"github.com/strand/strand/internal/helix/layout"
+	"github.com/strand/strand/internal/helix/znrecord"
 	"github.com/strand/strand/internal/zk/zkconn"
 	"github.com/strand/strand/internal/zk/znodes"
 )
@@ -48,7 +48,8 @@ standard error, and makes the answer partial (exit 3). --timeout bounds each rea
 
 func (a *app) runDump(ctx context.Context, paths []string, raw bool) error {
 	if len(paths) == 0 {
-		paths, raw = []string{""}, true
+		paths = []string{""}
+		raw = true
 	}
 	handle, err := a.reach(ctx)
 	if err != nil {
@@ -63,7 +64,8 @@ func (a *app) runDump(ctx context.Context, paths []string, raw bool) error {
 			return err
 		}
 	}
-	nodes, failures := w.sorted(), w.failures
+	nodes := w.sorted()
+	failures := w.failures
 	if raw {
 		if err := writeNodes(nodes); err != nil {
 			return err
@@ -87,15 +89,18 @@ type walker struct {
 	mu       sync.Mutex
 	nodes    []znodes.Node
 	failures []error
-	next     []string
+	next     []string // The children of the level being read.
 }
 
+// walk reads a subtree level by level, each level's nodes side by side.
 func (w *walker) walk(ctx context.Context, path string) error {
 	if err := core.CheckPath(path); err != nil {
 		return usageError{err}
 	}
-	root, before := core.Join(w.cluster.Root(), path), len(w.nodes)+len(w.failures)
-	for w.next = []string{root}; len(w.next) > 0; {
+	root := core.Join(w.cluster.Root(), path)
+	before := len(w.nodes) + len(w.failures)
+	w.next = []string{root}
+	for len(w.next) > 0 {
 		level := w.next
 		w.next = nil
 		group, ctx := errgroup.WithContext(ctx)
@@ -122,7 +127,8 @@ func (w *walker) visit(ctx context.Context, path string) error {
 		children []string
 	)
 	err := zkconn.Retry(ctx, w.cluster.Link(), func(s *zkconn.Session) (err error) {
-		if data, stat, err = s.Get(ctx, path); err == nil && stat.NumChildren > 0 {
+		data, stat, err = s.Get(ctx, path)
+		if err == nil && stat.NumChildren > 0 {
 			children, _, err = s.Children(ctx, path)
 		}
 		return err
@@ -167,14 +173,15 @@ func decodeNodes(cluster *core.Cluster, nodes []znodes.Node) (records map[string
 		if len(node.Data) == 0 {
 			continue
 		}
-		record, err := helix.ParseRecord(node.Data)
+		record, err := znrecord.Decode(cluster.Codec(), node.Path, node.Data)
 		if err != nil {
-			failures = append(failures, fmt.Errorf("%s: %w; --raw prints it as it is", node.Path, err))
+			failures = append(failures, fmt.Errorf("%w; --raw prints it as it is", err))
 			continue
 		}
 		path := strings.TrimPrefix(node.Path, cluster.Root()+"/")
-		if dir, _ := core.Split(path); records[dir] != nil && records[dir].Int(layout.BucketSizeField, 0) > 0 {
-			layout.MergeBucket(records[dir], record)
+		dir, _ := core.Split(path)
+		if head := records[dir]; head != nil && znrecord.InBuckets(head) {
+			znrecord.MergeBucket(head, record)
 		} else {
 			records[path] = record
 		}

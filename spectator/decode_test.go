@@ -1,0 +1,72 @@
+package spectator_test
+
+import (
+	"bytes"
+	"compress/gzip"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/testkit/testenv"
+	"github.com/strand/strand/spectator"
+)
+
+func gzippedTwice(t *testing.T, r *helix.Record) []byte {
+	data, err := r.MarshalJSON()
+	require.NoError(t, err)
+	for range 2 {
+		var out bytes.Buffer
+		w := gzip.NewWriter(&out)
+		_, err := w.Write(data)
+		require.NoError(t, err)
+		require.NoError(t, w.Close())
+		data = out.Bytes()
+	}
+	return data
+}
+
+func TestEveryKindOfRecordIsRefusedIfGzippedTwice(t *testing.T) {
+	const limit = 1 << 16
+	env := testenv.New(t, "bucketized", helix.WithMaxInflatedSize(limit))
+	large := helix.MasterSlave().Record()
+	large.Simple["NOTE"] = strings.Repeat("x", limit)
+	for stored, read := range map[helix.Path]helix.Path{
+		"EXTERNALVIEW/a":                 "EXTERNALVIEW/a",
+		"EXTERNALVIEW/cache/cache_p0-p1": "EXTERNALVIEW/cache",
+		"IDEALSTATES/a":                  "IDEALSTATES/a",
+		"LIVEINSTANCES/a":                "LIVEINSTANCES/a",
+		"CONFIGS/PARTICIPANT/a":          "CONFIGS/PARTICIPANT/a",
+		"STATEMODELDEFS/a":               "STATEMODELDEFS/a",
+		"INSTANCES/a/CURRENTSTATES/1/a":  "INSTANCES/a/CURRENTSTATES/1/a",
+		"PROPERTYSTORE/a":                "PROPERTYSTORE/a",
+	} {
+		env.Put("/demo/"+string(stored), gzippedTwice(t, large))
+		snap, err := spectator.New(env.Cluster).Read(testenv.Context(t), spectator.Record(read))
+		require.NoError(t, err)
+		_, err = snap.Record(read)
+		require.ErrorIs(t, err, helix.ErrBadRecord, stored)
+		require.ErrorContains(t, err, string(stored))
+	}
+}
+
+func TestACurrentStateInBucketsGivesItsWholeRecordBack(t *testing.T) {
+	env := testenv.New(t, "empty-cluster")
+	const dir = "INSTANCES/a/CURRENTSTATES/1"
+	head := helix.NewRecord("db")
+	head.Simple["BUCKET_SIZE"] = "2"
+	env.Write(dir, head)
+	bucket := helix.NewRecord("db_p0-p1")
+	bucket.Maps["db_1"] = map[string]string{"CURRENT_STATE": helix.Master, "INFO": "kept"}
+	env.Write(dir+"/db", bucket)
+
+	snap, err := spectator.New(env.Cluster).Read(testenv.Context(t), spectator.Records(dir))
+	require.NoError(t, err)
+	for range 2 {
+		r, err := snap.Record(dir + "/db")
+		require.NoError(t, err)
+		require.Equal(t, bucket.Maps, r.Maps)
+		clear(r.Maps["db_1"]) // It is the caller's own.
+	}
+}
