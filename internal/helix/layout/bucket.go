@@ -24,42 +24,6 @@ func Bucket(partition string, size int) (string, error) {
 	return fmt.Sprintf("%s_p%d-p%d", partition[:split], low, low+size-1), nil
 }
 
-// SplitBuckets returns what to store in a record's own node, and in each child
-// by name. A record that is not in buckets is returned as it is. The results
-// share their partitions with r.
-func SplitBuckets(r *helix.Record) (*helix.Record, map[string]*helix.Record, error) {
-	size := int(r.Int(BucketSizeField, 0))
-	if size <= 0 {
-		return r, nil, nil
-	}
-	buckets := map[string]*helix.Record{}
-	bucketOf := func(partition string) (*helix.Record, error) {
-		name, err := Bucket(partition, size)
-		if err == nil && buckets[name] == nil {
-			buckets[name] = helix.NewRecord(name)
-			maps.Copy(buckets[name].Simple, r.Simple)
-		}
-		return buckets[name], err
-	}
-	for partition, entries := range r.Maps {
-		bucket, err := bucketOf(partition)
-		if err != nil {
-			return nil, nil, err
-		}
-		bucket.Maps[partition] = entries
-	}
-	for partition, list := range r.Lists {
-		bucket, err := bucketOf(partition)
-		if err != nil {
-			return nil, nil, err
-		}
-		bucket.Lists[partition] = list
-	}
-	head := *r
-	head.Maps, head.Lists = nil, nil
-	return head.Clone(), buckets, nil
-}
-
 // MergeBucket adds a bucket's partitions to the record above it.
 func MergeBucket(head, bucket *helix.Record) {
 	maps.Copy(head.Maps, bucket.Maps)

@@ -52,7 +52,8 @@ const (
 // CheckHolds refuses a record of holds in a format that this build does not know.
 func CheckHolds(r *helix.Record) error {
 	if format := r.Simple[HoldsFormatField]; format != HoldsFormat {
-		return fmt.Errorf("%w: %s has format %q, and this build knows %s", helix.ErrBadRecord, Holds, format, HoldsFormat)
+		return fmt.Errorf("%w: %s has format %q, and this build knows %s",
+			helix.ErrBadRecord, Holds, format, HoldsFormat)
 	}
 	return nil
 }

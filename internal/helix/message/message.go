@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/helix/rules"
+	"github.com/strand/strand/internal/helix/rules/field"
 )
 
 // The message types that Helix defines. Any other string is a user's.
@@ -22,7 +24,8 @@ const (
 	TypeSessionChange = "PARTICIPANT_SESSION_CHANGE"
 )
 
-// The fields of a message. All are simple fields unless noted.
+// The fields of a message. All are simple fields unless noted. Those that repeat a
+// resource's setting have its name.
 const (
 	FieldID            = "MSG_ID"
 	FieldType          = "MSG_TYPE"
@@ -38,16 +41,16 @@ const (
 	FieldPartition     = "PARTITION_NAME" // Also a list, in a batch.
 	FieldFrom          = "FROM_STATE"
 	FieldTo            = "TO_STATE"
-	FieldModel         = "STATE_MODEL_DEF"
-	FieldFactory       = "STATE_MODEL_FACTORY_NAME"
+	FieldModel         = field.Model
+	FieldFactory       = field.Factory
 	FieldCreated       = "CREATE_TIMESTAMP"
 	FieldTimeout       = "TIMEOUT"
 	FieldExpiry        = "EXPIRY_PERIOD"
 	FieldRetries       = "RETRY_COUNT"
 	FieldCorrelation   = "CORRELATION_ID"
 	FieldResult        = "MESSAGE_RESULT" // A map.
-	FieldBatch         = "BATCH_MESSAGE_MODE"
-	FieldBucketSize    = "BUCKET_SIZE"
+	FieldBatch         = field.BatchMessageMode
+	FieldBucketSize    = field.BucketSize
 	FieldRelayID       = "RELAY_MSG_ID"
 	FieldRelayFrom     = "RELAY_FROM"
 	FieldRelayTime     = "RELAY_TIME"
@@ -89,8 +92,9 @@ type Message struct {
 // NewID returns a random UUID, which is what Java names its messages by.
 func NewID() string {
 	var b [16]byte
-	_, _ = rand.Read(b[:]) // It never fails.
-	b[6], b[8] = b[6]&0x0f|0x40, b[8]&0x3f|0x80
+	_, _ = rand.Read(b[:])  // It never fails.
+	b[6] = b[6]&0x0f | 0x40 // Version 4.
+	b[8] = b[8]&0x3f | 0x80 // The variant of RFC 4122.
 	return fmt.Sprintf("%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:])
 }
 
@@ -98,16 +102,23 @@ func NewID() string {
 func Parse(r *helix.Record) Message {
 	f := r.Simple
 	m := Message{
-		ID: r.ID, Type: f[FieldType], Subtype: f[FieldSubtype],
-		Target: f[FieldTarget], TargetSession: f[FieldTargetSession],
-		Source: f[FieldSource], SourceSession: f[FieldSourceSession],
-		Resource: f[FieldResource], Partition: f[FieldPartition],
-		From: f[FieldFrom], To: f[FieldTo],
-		Model: f[FieldModel], Factory: f[FieldFactory],
-		Correlation: f[FieldCorrelation],
-		Created:     Time(r, FieldCreated),
-		Timeout:     Duration(r, FieldTimeout),
-		BucketSize:  int(max(r.Int(FieldBucketSize, 0), 0)),
+		ID:            r.ID,
+		Type:          f[FieldType],
+		Subtype:       f[FieldSubtype],
+		Target:        f[FieldTarget],
+		TargetSession: f[FieldTargetSession],
+		Source:        f[FieldSource],
+		SourceSession: f[FieldSourceSession],
+		Resource:      f[FieldResource],
+		Partition:     f[FieldPartition],
+		From:          f[FieldFrom],
+		To:            f[FieldTo],
+		Model:         f[FieldModel],
+		Factory:       f[FieldFactory],
+		Correlation:   f[FieldCorrelation],
+		Created:       Time(r, FieldCreated),
+		Timeout:       Duration(r, FieldTimeout),
+		BucketSize:    rules.BucketSize(rules.FieldsOf(f)),
 	}
 	if list := r.Lists[FieldPartition]; len(list) > 0 && r.Bool(FieldBatch, false) {
 		m.Batch = list
@@ -134,18 +145,27 @@ func (m *Message) Record() *helix.Record {
 	if created.IsZero() {
 		created = time.Now()
 	}
-	for _, field := range [...][2]string{
-		{FieldID, r.ID}, {FieldType, m.Type}, {FieldSubtype, m.Subtype}, {FieldState, StateNew},
-		{FieldTarget, m.Target}, {FieldTargetSession, m.TargetSession},
-		{FieldSource, m.Source}, {FieldSourceSession, m.SourceSession},
-		{FieldResource, m.Resource}, {FieldPartition, m.Partition}, {FieldFrom, m.From}, {FieldTo, m.To},
-		{FieldModel, m.Model}, {FieldFactory, m.Factory},
-		{FieldCorrelation, m.Correlation}, {FieldCreated, Millis(created)},
-	} {
-		if field[1] != "" {
-			r.Simple[field[0]] = field[1]
+	set := func(name, value string) {
+		if value != "" {
+			r.Simple[name] = value
 		}
 	}
+	set(FieldID, r.ID)
+	set(FieldType, m.Type)
+	set(FieldSubtype, m.Subtype)
+	set(FieldState, StateNew)
+	set(FieldTarget, m.Target)
+	set(FieldTargetSession, m.TargetSession)
+	set(FieldSource, m.Source)
+	set(FieldSourceSession, m.SourceSession)
+	set(FieldResource, m.Resource)
+	set(FieldPartition, m.Partition)
+	set(FieldFrom, m.From)
+	set(FieldTo, m.To)
+	set(FieldModel, m.Model)
+	set(FieldFactory, m.Factory)
+	set(FieldCorrelation, m.Correlation)
+	set(FieldCreated, Millis(created))
 	if m.Model != "" && m.Factory == "" {
 		r.Simple[FieldFactory] = DefaultFactory
 	}
@@ -156,7 +176,8 @@ func (m *Message) Record() *helix.Record {
 		r.Simple[FieldBucketSize] = strconv.Itoa(m.BucketSize)
 	}
 	if len(m.Batch) > 0 {
-		r.Simple[FieldBatch], r.Simple[FieldPartition] = "true", m.Batch[0]
+		r.Simple[FieldBatch] = "true"
+		r.Simple[FieldPartition] = m.Batch[0]
 		r.Lists[FieldPartition] = m.Batch
 	}
 	return r
@@ -174,10 +195,17 @@ func Transition(m Message) *helix.Record {
 // Cancellation returns the record that cancels a pending transition.
 func Cancellation(pending Message, source, sourceSession string) *helix.Record {
 	m := Message{
-		Type: TypeCancellation, Source: source, SourceSession: sourceSession,
-		Target: pending.Target, TargetSession: pending.TargetSession,
-		Resource: pending.Resource, Partition: pending.Partition,
-		From: pending.From, To: pending.To, Model: pending.Model, Factory: pending.Factory,
+		Type:          TypeCancellation,
+		Source:        source,
+		SourceSession: sourceSession,
+		Target:        pending.Target,
+		TargetSession: pending.TargetSession,
+		Resource:      pending.Resource,
+		Partition:     pending.Partition,
+		From:          pending.From,
+		To:            pending.To,
+		Model:         pending.Model,
+		Factory:       pending.Factory,
 	}
 	return m.Record()
 }
@@ -192,8 +220,8 @@ func IsNew(r *helix.Record) bool {
 func Millis(t time.Time) string { return strconv.FormatInt(t.UnixMilli(), 10) }
 
 // Time reads a timestamp. It is zero if the field is absent or not positive.
-func Time(r *helix.Record, field string) time.Time {
-	if ms := r.Int(field, 0); ms > 0 {
+func Time(r *helix.Record, name string) time.Time {
+	if ms := r.Int(name, 0); ms > 0 {
 		return time.UnixMilli(ms)
 	}
 	return time.Time{}
@@ -201,10 +229,12 @@ func Time(r *helix.Record, field string) time.Time {
 
 // Duration reads a span of milliseconds. It is zero for Java's -1, which means
 // none, and for a span too long to hold.
-func Duration(r *helix.Record, field string) time.Duration {
-	ms := r.Int(field, 0)
-	if d := time.Duration(ms) * time.Millisecond; ms > 0 && d.Milliseconds() == ms {
-		return d
+func Duration(r *helix.Record, name string) time.Duration {
+	ms := r.Int(name, 0)
+	d := time.Duration(ms) * time.Millisecond
+	overflowed := d.Milliseconds() != ms
+	if ms <= 0 || overflowed {
+		return 0
 	}
-	return 0
+	return d
 }

@@ -9,6 +9,8 @@
 // for nothing.
 package warmup
 
+import "github.com/strand/strand/internal/helix/rules/field"
+
 const (
 	// Name is the capability's name, the message's type and the customized
 	// state's type.
@@ -24,9 +26,9 @@ const (
 
 // The keys of a partition's entry.
 const (
-	StateKey   = "CURRENT_STATE"
+	StateKey   = field.CurrentState
 	LagKey     = "LAG"
-	SessionKey = "SESSION_ID"
+	SessionKey = field.Session
 	RequestKey = "MSG_ID"
 )
 
