@@ -2,10 +2,12 @@ package pinot
 
 import (
 	"fmt"
+	"math"
 	"strconv"
 	"strings"
 
 	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/helix/rules/field"
 )
 
 // An Address is where a server listens. A port that it lacks is 0.
@@ -20,13 +22,19 @@ type Address struct {
 
 const serverPrefix = "Server_"
 
+// optionalPorts returns the ports that a server may lack, by Pinot's name for their fields.
 func (a *Address) optionalPorts() map[string]*int {
 	return map[string]*int{
-		"nettyTlsPort": &a.TLSPort, "grpcPort": &a.GRPCPort,
-		"adminPort": &a.AdminPort, "adminHttpsPort": &a.AdminTLSPort,
-		"queryServerPort": &a.QueryPort, "queryMailboxPort": &a.MailboxPort,
+		"nettyTlsPort":     &a.TLSPort,
+		"grpcPort":         &a.GRPCPort,
+		"adminPort":        &a.AdminPort,
+		"adminHttpsPort":   &a.AdminTLSPort,
+		"queryServerPort":  &a.QueryPort,
+		"queryMailboxPort": &a.MailboxPort,
 	}
 }
+
+func isPort(n int64) bool { return n > 0 && n <= math.MaxUint16 }
 
 // ParseAddress reads a server's address from its instance config. A missing
 // host or port comes from an id such as "Server_a_8098". A server whose Port
@@ -34,19 +42,19 @@ func (a *Address) optionalPorts() map[string]*int {
 func ParseAddress(r *helix.Record) (Address, error) {
 	host, rest, _ := strings.Cut(strings.TrimPrefix(r.ID, serverPrefix), "_")
 	port, _, _ := strings.Cut(rest, "_")
-	if stored := r.Simple["HELIX_HOST"]; stored != "" {
+	if stored := r.Simple[field.Host]; stored != "" {
 		host = strings.TrimPrefix(stored, serverPrefix) // As auto-join leaves it.
 	}
-	if stored := r.Simple["HELIX_PORT"]; stored != "" {
+	if stored := r.Simple[field.Port]; stored != "" {
 		port = stored
 	}
 	n, err := strconv.ParseUint(port, 10, 16)
 	if err != nil {
-		return Address{}, badField("HELIX_PORT", fmt.Errorf("%q is not a port", port))
+		return Address{}, badField(field.Port, fmt.Errorf("%q is not a port", port))
 	}
 	a := Address{Host: host, Port: int(n)}
-	for field, port := range a.optionalPorts() {
-		if n := r.Int(field, 0); n > 0 && n < 1<<16 {
+	for name, port := range a.optionalPorts() {
+		if n := r.Int(name, 0); isPort(n) {
 			*port = int(n)
 		}
 	}
@@ -56,15 +64,18 @@ func ParseAddress(r *helix.Record) (Address, error) {
 // Apply writes the address into an instance config. It serves as an
 // instanceconfig.Edit.
 func (a Address) Apply(r *helix.Record) error {
-	if a.Host == "" || a.Port <= 0 || a.Port >= 1<<16 {
+	if a.Host == "" || !isPort(int64(a.Port)) {
 		return fmt.Errorf("%w: address %q with port %d", helix.ErrInvalid, a.Host, a.Port)
 	}
-	r.Simple["HELIX_HOST"], r.Simple["HELIX_PORT"] = a.Host, strconv.Itoa(a.Port)
-	for field, port := range a.optionalPorts() {
-		if *port < 0 || *port >= 1<<16 {
-			return fmt.Errorf("%w: %s %d", helix.ErrInvalid, field, *port)
+	r.Simple[field.Host] = a.Host
+	r.Simple[field.Port] = strconv.Itoa(a.Port)
+	for name, port := range a.optionalPorts() {
+		n := int64(*port)
+		if n != 0 && !isPort(n) {
+			return fmt.Errorf("%w: %s %d", helix.ErrInvalid, name, n)
 		}
-		updateInt(r, field, max(r.Int(field, 0), 0), int64(*port))
+		stored := max(r.Int(name, 0), 0) // Pinot stores -1 for none.
+		updateInt(r, name, stored, n)
 	}
 	return nil
 }

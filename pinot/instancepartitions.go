@@ -24,7 +24,8 @@ func ParseInstancePartitions(r *helix.Record) (InstancePartitions, error) {
 		if partitionErr != nil || groupErr != nil {
 			return nil, badField(field, errors.New("is not named PARTITION_GROUP"))
 		}
-		partitions, groups = max(partitions, int(partition)+1), max(groups, int(group)+1)
+		partitions = max(partitions, int(partition)+1)
+		groups = max(groups, int(group)+1)
 	}
 	var all InstancePartitions
 	for partition := range partitions {
@@ -48,7 +49,8 @@ func (p InstancePartitions) Apply(r *helix.Record) error {
 	clear(r.Lists)
 	for partition, groups := range p {
 		if len(groups) != len(p[0]) {
-			return fmt.Errorf("%w: partition %d has %d replica groups, and partition 0 has %d", helix.ErrInvalid, partition, len(groups), len(p[0]))
+			return fmt.Errorf("%w: partition %d has %d replica groups, and partition 0 has %d",
+				helix.ErrInvalid, partition, len(groups), len(p[0]))
 		}
 		for group, instances := range groups {
 			r.Lists[groupField(partition, group)] = slices.Clone(instances)

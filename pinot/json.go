@@ -3,6 +3,7 @@ package pinot
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"strconv"
 	"strings"
 	"time"
@@ -44,27 +45,58 @@ func badField(field string, err error) error {
 	return fmt.Errorf("%w: field %s: %w", helix.ErrBadRecord, field, err)
 }
 
+// A reader reads many fields of one record. A field that does not parse gives
+// its zero value, so that the caller need check err only once, at the end.
+type reader struct {
+	record *helix.Record
+	err    error // The first.
+}
+
+func (in *reader) fail(field string, err error) {
+	if in.err == nil {
+		in.err = badField(field, err)
+	}
+}
+
+// number reads a simple field. It is -1 if absent, as Pinot itself stores it.
+func (in *reader) number(field string) int64 {
+	text := in.record.Simple[field]
+	if text == "" {
+		return -1
+	}
+	n, err := strconv.ParseInt(text, 10, 64)
+	if err != nil {
+		in.fail(field, err)
+		return -1
+	}
+	return n
+}
+
 // section decodes the JSON in a simple field. An absent field is the zero value.
-// The first error stays in *failure.
-func section[T any](r *helix.Record, field string, failure *error) (value T) {
-	if text := r.Simple[field]; text != "" {
-		if err := json.Unmarshal([]byte(text), &value, jsonOptions); err != nil {
-			*failure = cmp.Or(*failure, badField(field, err))
-		}
+func section[T any](in *reader, field string) (value T) {
+	text := in.record.Simple[field]
+	if text == "" {
+		return value
+	}
+	if err := json.Unmarshal([]byte(text), &value, jsonOptions); err != nil {
+		in.fail(field, err)
 	}
 	return value
 }
 
-// timeout reads the query section, which tables and logical tables share.
-func timeout(r *helix.Record, failure *error) time.Duration {
-	query := section[struct {
-		Timeout scalar `json:"timeoutMs"`
-	}](r, "query", failure)
+// querySection is shared by tables and logical tables.
+type querySection struct {
+	Timeout scalar `json:"timeoutMs"`
+}
+
+func (in *reader) timeout() time.Duration {
+	const longest = int64(math.MaxInt64 / time.Millisecond)
+	query := section[querySection](in, "query")
 	ms, err := strconv.ParseInt(cmp.Or(query.Timeout.trimmed(), "0"), 10, 64)
 	if err != nil {
-		*failure = cmp.Or(*failure, badField("query", err))
+		in.fail("query", err)
 	}
-	return time.Duration(min(max(ms, 0), int64(maxDuration/time.Millisecond))) * time.Millisecond
+	return time.Duration(min(max(ms, 0), longest)) * time.Millisecond
 }
 
 // A document is JSON being edited. Members that no edit names keep their bytes.
@@ -83,7 +115,8 @@ func set[T any](d *document, value T, path ...string) {
 
 // setOrRemove is set, but that the zero value removes the member.
 func setOrRemove[T comparable](d *document, value T, path ...string) {
-	if value == *new(T) {
+	var zero T
+	if value == zero {
 		d.remove(path...)
 	} else {
 		set(d, value, path...)
@@ -105,6 +138,7 @@ func (d *document) put(value jsontext.Value, path []string) {
 	}
 }
 
+// replaced returns text with the member at a path set to value, or removed if that is nil.
 func replaced(text, value jsontext.Value, path []string) (jsontext.Value, error) {
 	if len(path) == 0 {
 		return value, nil
@@ -125,9 +159,10 @@ func replaced(text, value jsontext.Value, path []string) (jsontext.Value, error)
 	if err != nil {
 		return nil, err
 	}
-	members[path[0]] = member
 	if member == nil {
 		delete(members, path[0])
+	} else {
+		members[path[0]] = member
 	}
 	return json.Marshal(members, jsonOptions)
 }
@@ -138,7 +173,9 @@ type sections struct {
 	opened map[string]*document
 }
 
-func editSections(r *helix.Record) sections { return sections{r, map[string]*document{}} }
+func editSections(r *helix.Record) sections {
+	return sections{record: r, opened: map[string]*document{}}
+}
 
 func (s sections) open(field string) *document {
 	if s.opened[field] == nil {

@@ -35,11 +35,15 @@ type LineageEntry struct {
 // A Lineage is a table's replacements of segments, by id.
 type Lineage map[string]LineageEntry
 
+// lineageItems is how many items of an entry's list we know: From, To, State and Time.
 const lineageItems = 4
+
+func splitNames(text string) []string {
+	return strings.FieldsFunc(text, func(r rune) bool { return r == ',' })
+}
 
 // ParseLineage reads a table's lineage.
 func ParseLineage(r *helix.Record) (Lineage, error) {
-	names := func(text string) []string { return strings.FieldsFunc(text, func(r rune) bool { return r == ',' }) }
 	lineage := make(Lineage, len(r.Lists))
 	for id, items := range r.Lists {
 		if len(items) < lineageItems {
@@ -53,7 +57,7 @@ func ParseLineage(r *helix.Record) (Lineage, error) {
 		if err != nil {
 			return nil, badField(id, err)
 		}
-		lineage[id] = LineageEntry{From: names(items[0]), To: names(items[1]), State: state, Time: ms}
+		lineage[id] = LineageEntry{From: splitNames(items[0]), To: splitNames(items[1]), State: state, Time: ms}
 	}
 	return lineage, nil
 }
@@ -76,19 +80,30 @@ func (l Lineage) Hidden() map[string]bool {
 
 // Apply writes the lineage into a record, and removes the entries that it lacks.
 func (l Lineage) Apply(r *helix.Record) error {
-	maps.DeleteFunc(r.Lists, func(id string, _ []string) bool { _, kept := l[id]; return !kept })
+	maps.DeleteFunc(r.Lists, func(id string, _ []string) bool {
+		_, kept := l[id]
+		return !kept
+	})
 	for id, entry := range l {
 		if !entry.State.known() {
 			return fmt.Errorf("%w: lineage entry %q has state %q", helix.ErrInvalid, id, entry.State)
 		}
 		for _, name := range slices.Concat(entry.From, entry.To) {
 			if name == "" || strings.Contains(name, ",") {
-				return fmt.Errorf("%w: lineage cannot list segment %q, since commas part the names", helix.ErrInvalid, name)
+				return fmt.Errorf("%w: lineage cannot list segment %q, since commas part the names",
+					helix.ErrInvalid, name)
 			}
 		}
-		items := []string{strings.Join(entry.From, ","), strings.Join(entry.To, ","), string(entry.State), strconv.FormatInt(entry.Time, 10)}
-		stored := r.Lists[id]
-		r.Lists[id] = append(items, stored[min(len(stored), lineageItems):]...)
+		items := []string{
+			strings.Join(entry.From, ","),
+			strings.Join(entry.To, ","),
+			string(entry.State),
+			strconv.FormatInt(entry.Time, 10),
+		}
+		if stored := r.Lists[id]; len(stored) > lineageItems {
+			items = append(items, stored[lineageItems:]...)
+		}
+		r.Lists[id] = items
 	}
 	return nil
 }

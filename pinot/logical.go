@@ -49,12 +49,21 @@ func ParseLogicalTable(r *helix.Record) (LogicalTable, error) {
 	return t, nil
 }
 
-func readLogicalTable(r *helix.Record) (_ LogicalTable, err error) {
-	boundary := section[struct {
+type (
+	boundarySection struct {
 		Parameters struct {
 			Tables []string `json:"includedTables"`
 		} `json:"parameters"`
-	}](r, boundaryField, &err)
+	}
+	memberConfig struct {
+		MultiCluster scalar `json:"multiCluster"`
+	}
+)
+
+func readLogicalTable(r *helix.Record) (LogicalTable, error) {
+	in := &reader{record: r}
+	boundary := section[boundarySection](in, boundaryField)
+	timeout := in.timeout()
 	t := LogicalTable{
 		Name:           r.ID,
 		Tables:         slices.Sorted(maps.Keys(r.Maps[membersField])),
@@ -62,20 +71,23 @@ func readLogicalTable(r *helix.Record) (_ LogicalTable, err error) {
 		RefRealtime:    r.Simple["refRealtimeTableName"],
 		BoundaryTables: boundary.Parameters.Tables,
 		BrokerTenant:   r.Simple["brokerTenant"],
-		Timeout:        timeout(r, &err),
+		Timeout:        timeout,
 	}
 	for _, table := range t.Tables {
-		var config struct {
-			MultiCluster scalar `json:"multiCluster"`
-		}
-		if err := json.Unmarshal([]byte(cmp.Or(r.Maps[membersField][table], "{}")), &config, jsonOptions); err != nil {
+		var config memberConfig
+		if err := json.Unmarshal(memberJSON(r, table), &config, jsonOptions); err != nil {
 			return t, badField(membersField, fmt.Errorf("table %q: %w", table, err))
 		}
 		if config.MultiCluster.is("true") {
 			t.MultiCluster = append(t.MultiCluster, table)
 		}
 	}
-	return t, err
+	return t, in.err
+}
+
+// memberJSON returns a member's config, which is empty if none is stored.
+func memberJSON(r *helix.Record, table string) jsontext.Value {
+	return jsontext.Value(cmp.Or(r.Maps[membersField][table], "{}"))
 }
 
 // Apply writes the logical table into a record.
@@ -92,14 +104,16 @@ func (t LogicalTable) Apply(r *helix.Record) error {
 		if _, typed := SplitTable(table); typed == "" {
 			return fmt.Errorf("%w: member %q of logical table %q is not a typed name", helix.ErrInvalid, table, t.Name)
 		}
-		d := &document{text: jsontext.Value(cmp.Or(r.Maps[membersField][table], "{}"))}
+		d := &document{text: memberJSON(r, table)}
 		update(d, slices.Contains(old.MultiCluster, table), slices.Contains(t.MultiCluster, table), "multiCluster")
 		if d.err != nil {
 			return badField(membersField, d.err)
 		}
 		members[table] = string(d.text)
 	}
-	r.ID, r.Simple["tableName"], r.Maps[membersField] = t.Name, t.Name, members
+	r.ID = t.Name
+	r.Simple["tableName"] = t.Name
+	r.Maps[membersField] = members
 	setText(r, "refOfflineTableName", t.RefOffline)
 	setText(r, "refRealtimeTableName", t.RefRealtime)
 	setText(r, "brokerTenant", t.BrokerTenant)

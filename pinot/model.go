@@ -10,9 +10,14 @@ const Consuming = "CONSUMING"
 const BrokerResource = "brokerResource"
 
 // SegmentModel returns the state model of tables, whose partitions are segments.
+// The states that it gives a count, ONLINE and [Consuming], answer queries.
 func SegmentModel() *helix.StateModel {
 	return model("SegmentOnlineOfflineStateModel",
-		[]helix.State{{Name: helix.Online, Count: helix.AllReplicas}, {Name: Consuming, Count: helix.AllReplicas}, {Name: helix.Offline}},
+		[]helix.State{
+			{Name: helix.Online, Count: helix.AllReplicas},
+			{Name: Consuming, Count: helix.AllReplicas},
+			{Name: helix.Offline},
+		},
 		[]helix.Hop{
 			{From: Consuming, To: helix.Online},
 			{From: helix.Offline, To: Consuming},

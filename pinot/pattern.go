@@ -17,45 +17,63 @@ type token struct {
 	packed bool
 }
 
-func isLetter(c byte) bool { return 'a' <= c|0x20 && c|0x20 <= 'z' }
+func isLetter(c byte) bool { return ('a' <= c && c <= 'z') || ('A' <= c && c <= 'Z') }
 
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }
 
+// The pattern letters that are read. A month is a number below three letters, and else a name.
+const (
+	numberLetters = "yYxwedDHhKkmsS"
+	textLetters   = "MEaZz"
+)
+
 // numeric reports whether a token is a field written in digits.
 func (t token) numeric() bool {
-	return strings.IndexByte("yYxwedDHhKkmsS", t.letter) >= 0 || t.letter == 'M' && t.count < 3
+	if t.letter == 'M' {
+		return t.count < 3
+	}
+	return strings.IndexByte(numberLetters, t.letter) >= 0
 }
 
 // tokens splits a pattern. Text in single quotes is literal, and two quotes
 // stand for one.
 func tokens(pattern string) iter.Seq[token] {
 	return func(yield func(token) bool) {
-		for rest, quoted := pattern, false; rest != ""; {
-			t, length := token{text: rest[:1]}, 1
+		quoted := false
+		for rest := pattern; rest != ""; {
+			var t token
 			switch {
 			case strings.HasPrefix(rest, "''"):
-				length = 2
+				t.text = "'"
+				rest = rest[2:]
 			case rest[0] == '\'':
-				t.text, quoted = "", !quoted
-			case !quoted && isLetter(rest[0]):
-				t = field(rest)
-				length = t.count
-				t.packed = length < len(rest) && isLetter(rest[length]) && field(rest[length:]).numeric()
+				quoted = !quoted
+				rest = rest[1:]
+				continue
+			case quoted || !isLetter(rest[0]):
+				t.text = rest[:1]
+				rest = rest[1:]
+			default:
+				t = leadingField(rest)
+				rest = rest[t.count:]
+				t.packed = rest != "" && isLetter(rest[0]) && leadingField(rest).numeric()
 			}
-			if rest = rest[length:]; !yield(t) {
+			if !yield(t) {
 				return
 			}
 		}
 	}
 }
 
-func field(pattern string) token {
-	return token{letter: pattern[0], count: len(pattern) - len(strings.TrimLeft(pattern, pattern[:1]))}
+// leadingField returns the run of one letter that a pattern starts with.
+func leadingField(pattern string) token {
+	rest := strings.TrimLeft(pattern, pattern[:1])
+	return token{letter: pattern[0], count: len(pattern) - len(rest)}
 }
 
 func checkPattern(pattern string) error {
 	for t := range tokens(pattern) {
-		if t.letter != 0 && !t.numeric() && strings.IndexByte("MEaZz", t.letter) < 0 {
+		if t.letter != 0 && strings.IndexByte(numberLetters+textLetters, t.letter) < 0 {
 			return unsupported("pattern letter", string(t.letter))
 		}
 	}
@@ -71,6 +89,7 @@ func formatPattern(pattern string, at time.Time) string {
 }
 
 func (t token) format(at time.Time) string {
+	// pick writes the long form from so many letters on.
 	pick := func(longFrom int, short, long string) string {
 		if t.count >= longFrom {
 			return at.Format(long)
@@ -81,7 +100,9 @@ func (t token) format(at time.Time) string {
 	case t.letter == 0:
 		return t.text
 	case t.letter == 'S':
-		return (at.Format(".000")[1:] + strings.Repeat("0", t.count))[:t.count]
+		millis := at.Format(".000")[1:]
+		padded := millis + strings.Repeat("0", t.count)
+		return padded[:t.count]
 	case t.numeric():
 		return fmt.Sprintf("%0*d", t.count, t.number(at))
 	case t.letter == 'M':
@@ -92,7 +113,7 @@ func (t token) format(at time.Time) string {
 		return at.Format("PM")
 	case t.letter == 'z':
 		return at.Format("MST")
-	case t.count >= 3:
+	case t.count >= 3: // Only Z is left: a zone's id, or else its offset.
 		return at.Location().String()
 	default:
 		return pick(2, "-0700", "-07:00")
@@ -135,4 +156,5 @@ func (t token) number(at time.Time) int {
 	return year
 }
 
+// isoWeekday counts from Monday, which is 1.
 func isoWeekday(at time.Time) int { return (int(at.Weekday())+6)%7 + 1 }

@@ -6,10 +6,12 @@ import (
 	"fmt"
 	"strings"
 	"time"
+	"unicode/utf8"
 )
 
-// A clock is the fields read so far from one literal.
-type clock struct {
+// dateFields are the fields read so far from one literal. Those of the date, but
+// for year, are 0 until read.
+type dateFields struct {
 	year, month, day, yearDay    int
 	weekYear, week, weekday      int
 	hour, minute, second, millis int
@@ -19,10 +21,12 @@ type clock struct {
 
 var errNoSuchDate = errors.New("no such date")
 
+// parsePattern returns milliseconds since the epoch, rounded down.
 func parsePattern(pattern, literal string, zone *time.Location) (int64, error) {
-	c, rest := clock{year: 1970, zone: zone}, literal
+	f := dateFields{year: 1970, zone: zone}
+	rest := literal
 	for t := range tokens(pattern) {
-		after, ok := c.read(t, rest)
+		after, ok := f.read(t, rest)
 		if !ok {
 			return 0, fmt.Errorf("cannot read it from character %d", len(literal)-len(rest)+1)
 		}
@@ -31,130 +35,149 @@ func parsePattern(pattern, literal string, zone *time.Location) (int64, error) {
 	if rest != "" {
 		return 0, fmt.Errorf("%q is left over", rest)
 	}
-	date, err := c.date()
-	if err != nil {
-		return 0, err
+	date, ok := f.date()
+	if !ok {
+		return 0, errNoSuchDate
 	}
-	if c.afternoon && c.hour < 12 {
-		c.hour += 12
+	if f.afternoon && f.hour < 12 {
+		f.hour += 12
 	}
-	t, err := inZone(date.Add(time.Duration((c.hour*60+c.minute)*60+c.second)*time.Second), c.zone)
-	return t.UnixMilli() + int64(c.millis), err
+	seconds := f.hour*3600 + f.minute*60 + f.second
+	t, err := inZone(date.Add(time.Duration(seconds)*time.Second), f.zone)
+	return t.UnixMilli() + int64(f.millis), err
 }
 
-func (c *clock) date() (time.Time, error) {
-	day := func(year, month, day int) time.Time {
-		return time.Date(year, time.Month(month), day, 0, 0, 0, 0, time.UTC)
-	}
+// date returns midnight in UTC. Package time carries a day that is out of range
+// into the next month or year, so each form reports whether that happened.
+func (f *dateFields) date() (date time.Time, exists bool) {
+	hasWeek := f.week != 0 || f.weekYear != 0
 	switch {
-	case c.day == 0 && c.yearDay != 0:
-		if date := day(c.year, 1, c.yearDay); date.Year() == c.year {
-			return date, nil
-		}
-	case c.day == 0 && (c.week != 0 || c.weekYear != 0):
-		week := max(c.week, 1)
-		fourth := day(cmp.Or(c.weekYear, c.year), 1, 4) // Always in week 1.
-		date := fourth.AddDate(0, 0, (week-1)*7+max(c.weekday, 1)-isoWeekday(fourth))
-		if _, actual := date.ISOWeek(); actual == week {
-			return date, nil
-		}
+	case f.day == 0 && f.yearDay != 0:
+		date = midnight(f.year, 1, f.yearDay)
+		return date, date.Year() == f.year
+	case f.day == 0 && hasWeek:
+		week := max(f.week, 1)
+		fourth := midnight(cmp.Or(f.weekYear, f.year), 1, 4) // Always in week 1.
+		date = fourth.AddDate(0, 0, (week-1)*7+max(f.weekday, 1)-isoWeekday(fourth))
+		_, actual := date.ISOWeek()
+		return date, actual == week
 	default:
-		if date := day(c.year, max(c.month, 1), max(c.day, 1)); date.Day() == max(c.day, 1) {
-			return date, nil
-		}
+		day := max(f.day, 1)
+		date = midnight(f.year, max(f.month, 1), day)
+		return date, date.Day() == day
 	}
-	return time.Time{}, errNoSuchDate
+}
+
+func midnight(year, month, day int) time.Time {
+	return time.Date(year, time.Month(month), day, 0, 0, 0, 0, time.UTC)
 }
 
 // read consumes one token's text.
-func (c *clock) read(t token, text string) (rest string, ok bool) {
+func (f *dateFields) read(t token, text string) (rest string, ok bool) {
 	switch t.letter {
 	case 0:
 		return cutFold(text, t.text)
 	case 'y', 'Y':
-		return readYear(&c.year, t, text)
+		f.year, rest, ok = cutYear(t, text)
 	case 'x':
-		return readYear(&c.weekYear, t, text)
+		f.weekYear, rest, ok = cutYear(t, text)
 	case 'S':
-		_, rest, ok = cutNumber(text, min(t.count, 18))
-		c.millis, _, _ = cutNumber(text[:len(text)-len(rest)]+"00", 3)
-		return rest, ok
+		f.millis, rest, ok = cutFraction(t, text)
 	case 'a':
-		if rest, c.afternoon = cutFold(text, "PM"); c.afternoon {
-			return rest, true
-		}
-		return cutFold(text, "AM")
+		f.afternoon, rest, ok = cutHalfOfDay(text)
 	case 'E':
-		return readName(&c.weekday, text, 7, func(i int) string { return time.Weekday(i % 7).String() })
+		f.weekday, rest, ok = cutName(text, 7, weekdayName)
 	case 'Z', 'z':
-		return c.readZone(t, text)
-	}
-	if !t.numeric() {
-		return readName(&c.month, text, 12, func(i int) string { return time.Month(i).String() })
-	}
-	return c.readNumber(t, text)
-}
-
-func (c *clock) readNumber(t token, text string) (rest string, ok bool) {
-	within := func(field *int, digits, low, high int) {
-		*field, rest, ok = cutNumber(text, max(digits, min(t.count, 9)))
-		ok = ok && low <= *field && *field <= high
-	}
-	switch t.letter {
-	case 'M':
-		within(&c.month, 2, 1, 12)
-	case 'd':
-		within(&c.day, 2, 1, 31)
-	case 'D':
-		within(&c.yearDay, 3, 1, 366)
-	case 'w':
-		within(&c.week, 2, 1, 53)
-	case 'e':
-		within(&c.weekday, 1, 1, 7)
-	case 'H':
-		within(&c.hour, 2, 0, 23)
-	case 'K':
-		within(&c.hour, 2, 0, 11)
-	case 'k':
-		within(&c.hour, 2, 1, 24)
-		c.hour %= 24
-	case 'h':
-		within(&c.hour, 2, 1, 12)
-		c.hour %= 12
-	case 'm':
-		within(&c.minute, 2, 0, 59)
-	case 's':
-		within(&c.second, 2, 0, 59)
+		f.zone, rest, ok = cutPatternZone(t, text)
+	default:
+		if t.numeric() {
+			return f.readNumber(t, text)
+		}
+		f.month, rest, ok = cutName(text, 12, monthName)
 	}
 	return rest, ok
 }
 
-func readYear(year *int, t token, text string) (rest string, ok bool) {
+func (f *dateFields) readNumber(t token, text string) (rest string, ok bool) {
+	// cut reads at most a field's usual digits, or more if the pattern has more letters.
+	cut := func(digits, low, high int) (int, string, bool) {
+		n, rest, ok := cutNumber(text, max(digits, min(t.count, 9)))
+		return n, rest, ok && low <= n && n <= high
+	}
+	switch t.letter {
+	case 'M':
+		f.month, rest, ok = cut(2, 1, 12)
+	case 'd':
+		f.day, rest, ok = cut(2, 1, 31)
+	case 'D':
+		f.yearDay, rest, ok = cut(3, 1, 366)
+	case 'w':
+		f.week, rest, ok = cut(2, 1, 53)
+	case 'e':
+		f.weekday, rest, ok = cut(1, 1, 7)
+	case 'H':
+		f.hour, rest, ok = cut(2, 0, 23)
+	case 'K':
+		f.hour, rest, ok = cut(2, 0, 11)
+	case 'k':
+		f.hour, rest, ok = cut(2, 1, 24)
+		f.hour %= 24
+	case 'h':
+		f.hour, rest, ok = cut(2, 1, 12)
+		f.hour %= 12
+	case 'm':
+		f.minute, rest, ok = cut(2, 0, 59)
+	case 's':
+		f.second, rest, ok = cut(2, 0, 59)
+	}
+	return rest, ok
+}
+
+func cutYear(t token, text string) (year int, rest string, ok bool) {
 	digits := 8
 	if t.packed {
 		digits = min(t.count, digits)
 	}
-	*year, rest, ok = cutNumber(text, digits)
+	year, rest, ok = cutNumber(text, digits)
 	if t.count == 2 && len(text)-len(rest) == 2 {
 		// Joda's century runs from 80 years ago.
 		first := time.Now().Year() - 80
-		*year = first + (*year-first%100+100)%100
+		year = first + (year-first%100+100)%100
 	}
-	return rest, ok
+	return year, rest, ok
 }
 
-// readName reads one of the names numbered from 1, whole or as three letters.
-func readName(field *int, text string, count int, name func(int) string) (rest string, ok bool) {
-	for i := 1; i <= count; i++ {
-		if rest, ok = cutFold(text, name(i)); !ok {
-			rest, ok = cutFold(text, name(i)[:3])
-		}
-		if ok {
-			*field = i
-			break
+// cutFraction reads the digits after a second's point, and keeps the first three.
+func cutFraction(t token, text string) (millis int, rest string, ok bool) {
+	_, rest, ok = cutNumber(text, min(t.count, 18))
+	digits := text[:len(text)-len(rest)]
+	millis, _, _ = cutNumber(digits+"00", 3)
+	return millis, rest, ok
+}
+
+func cutHalfOfDay(text string) (afternoon bool, rest string, ok bool) {
+	if rest, ok := cutFold(text, "PM"); ok {
+		return true, rest, true
+	}
+	rest, ok = cutFold(text, "AM")
+	return false, rest, ok
+}
+
+func weekdayName(n int) string { return time.Weekday(n % 7).String() }
+
+func monthName(n int) string { return time.Month(n).String() }
+
+// cutName reads one of the names numbered from 1, whole or as three letters.
+func cutName(text string, count int, nameOf func(int) string) (n int, rest string, ok bool) {
+	for n := 1; n <= count; n++ {
+		name := nameOf(n)
+		for _, spelling := range []string{name, name[:3]} {
+			if rest, ok := cutFold(text, spelling); ok {
+				return n, rest, true
+			}
 		}
 	}
-	return rest, ok
+	return 0, text, false
 }
 
 // abbreviations holds the only zone abbreviations that Joda reads.
@@ -163,39 +186,44 @@ var abbreviations = map[string]string{
 	"EST": "EST", "EDT": "EST", "CST": "CST", "CDT": "CST", "MST": "MST", "MDT": "MST", "PST": "PST", "PDT": "PST",
 }
 
-func (c *clock) readZone(t token, text string) (rest string, ok bool) {
-	if t.letter == 'Z' && t.count < 3 {
+// cutPatternZone reads an offset for Z and ZZ, an id for ZZZ, and an abbreviation for z.
+func cutPatternZone(t token, text string) (zone *time.Location, rest string, ok bool) {
+	const letters = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
+	var name string
+	switch {
+	case t.letter == 'z':
+		rest = strings.TrimLeft(text, letters)
+		name = abbreviations[strings.TrimSuffix(text, rest)]
+	case t.count >= 3:
+		rest = strings.TrimLeft(text, letters+"/_+-0123456789")
+		name = strings.TrimSuffix(text, rest)
+	default:
 		seconds, rest, ok := cutOffset(text)
-		c.zone = time.FixedZone("", seconds)
-		return rest, ok
-	}
-	rest = strings.TrimLeftFunc(text, func(r rune) bool {
-		return r < 0x80 && (isLetter(byte(r)) || t.letter == 'Z' && strings.ContainsRune("/_+-0123456789", r))
-	})
-	name := text[:len(text)-len(rest)]
-	if t.letter == 'z' {
-		name = abbreviations[name]
+		return time.FixedZone("", seconds), rest, ok
 	}
 	zone, err := loadZone(name)
-	c.zone = zone
-	return rest, name != "" && err == nil
+	return zone, rest, name != "" && err == nil
 }
 
 // cutNumber reads from one digit up to so many.
 func cutNumber(text string, digits int) (n int, rest string, ok bool) {
 	i := 0
-	for ; i < min(digits, len(text)) && isDigit(text[i]); i++ {
+	for i < min(digits, len(text)) && isDigit(text[i]) {
 		n = n*10 + int(text[i]-'0')
+		i++
 	}
 	return n, text[i:], i > 0
 }
 
+// cutFold cuts a prefix, ignoring case. A prefix outside ASCII must match exactly:
+// literal text comes a byte at a time, and EqualFold takes all broken runes for one.
 func cutFold(text, prefix string) (rest string, ok bool) {
 	if len(text) < len(prefix) {
 		return text, false
 	}
 	head := text[:len(prefix)]
-	if head == prefix || prefix[0] < 0x80 && strings.EqualFold(head, prefix) {
+	isASCII := prefix != "" && prefix[0] < utf8.RuneSelf
+	if head == prefix || (isASCII && strings.EqualFold(head, prefix)) {
 		return text[len(prefix):], true
 	}
 	return text, false

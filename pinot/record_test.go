@@ -54,24 +54,48 @@ func refuses[T any](t *testing.T, parse func(*helix.Record) (T, error), r *helix
 
 func table(more fields) *helix.Record {
 	return record("logs_OFFLINE", fields{
-		"tableName": "logs_OFFLINE", "tableType": "OFFLINE", "segmentsConfig": "{}", "tenants": "{}", "tableIndexConfig": "{}", "metadata": "{}",
+		"tableName":        "logs_OFFLINE",
+		"tableType":        "OFFLINE",
+		"segmentsConfig":   "{}",
+		"tenants":          "{}",
+		"tableIndexConfig": "{}",
+		"metadata":         "{}",
 	}, more)
 }
 
+// appPartitions returns a map of partitions in which the column "app" has some members.
+func appPartitions(members string) string { return `{"columnPartitionMap":{"app":{` + members + `}}}` }
+
 func TestTableConfig(t *testing.T) {
+	partitions := appPartitions(`"functionName":"Murmur3","numPartitions":4,"functionConfig":{"seed":"9001","x":"y"}`)
 	r := table(fields{
 		"segmentsConfig":   `{"timeColumnName":"ts","replication":2,"segmentPushFrequency":"DAILY","retention":1.50}`,
 		"tenants":          `{"broker":"B","server":"S","tagOverrideConfig":null}`,
-		"tableIndexConfig": `{"segmentPartitionConfig":{"columnPartitionMap":{"app":{"functionName":"Murmur3","numPartitions":4,"functionConfig":{"seed":"9001","x":"y"}}}}}`,
-		"routing":          `{"instanceSelectorType":"replicaGroup","segmentPrunerTypes":["Time","partition"],"useFixedReplica":false}`,
-		"ingestionConfig":  `{"batchIngestionConfig":{"segmentIngestionFrequency":"HOURLY"}}`,
-		"upsertConfig":     `{}`, "dedupConfig": `{"hashFunction":"NONE"}`, "isDimTable": "true", "query": `{"timeoutMs":1500}`, "quota": "kept",
+		"tableIndexConfig": `{"segmentPartitionConfig":` + partitions + `}`,
+		"routing": `{"instanceSelectorType":"replicaGroup",
+			"segmentPrunerTypes":["Time","partition"],"useFixedReplica":false}`,
+		"ingestionConfig": `{"batchIngestionConfig":{"segmentIngestionFrequency":"HOURLY"}}`,
+		"upsertConfig":    `{}`,
+		"dedupConfig":     `{"hashFunction":"NONE"}`,
+		"isDimTable":      "true",
+		"query":           `{"timeoutMs":1500}`,
+		"quota":           "kept",
 	})
 	reads(t, pinot.ParseTableConfig, r, pinot.TableConfig{
-		Name: "logs_OFFLINE", TimeColumn: "ts", Replicas: 2, BrokerTenant: "B", ServerTenant: "S",
-		Selector: pinot.ReplicaGroup, Pruners: []pinot.Pruner{pinot.PruneTime, pinot.PrunePartition}, FixedReplica: new(false),
-		Partitioning: map[string]pinot.Partitioning{"app": {Function: "Murmur3", Count: 4, Seed: 9001}},
-		Upsert:       true, Dedup: true, PushFrequency: "HOURLY", Dimension: true, Timeout: 1500 * time.Millisecond,
+		Name:          "logs_OFFLINE",
+		TimeColumn:    "ts",
+		Replicas:      2,
+		BrokerTenant:  "B",
+		ServerTenant:  "S",
+		Selector:      pinot.ReplicaGroup,
+		Pruners:       []pinot.Pruner{pinot.PruneTime, pinot.PrunePartition},
+		FixedReplica:  new(false),
+		Partitioning:  map[string]pinot.Partitioning{"app": {Function: "Murmur3", Count: 4, Seed: 9001}},
+		Upsert:        true,
+		Dedup:         true,
+		PushFrequency: "HOURLY",
+		Dimension:     true,
+		Timeout:       1500 * time.Millisecond,
 	})
 
 	writes(t, pinot.ParseTableConfig, r, pinot.TableConfig{
@@ -88,13 +112,30 @@ func TestTableConfigImplications(t *testing.T) {
 		stored fields
 		want   pinot.TableConfig
 	}{
-		{fields{"routing": `{"routingTableBuilderName":"partitionawareoffline"}`}, pinot.TableConfig{Selector: pinot.ReplicaGroup, Pruners: []pinot.Pruner{"partition"}}},
-		{fields{"routing": `{"routingTableBuilderName":"PartitionAwareOffline","instanceSelectorType":"balanced","segmentPrunerTypes":[]}`}, pinot.TableConfig{Selector: pinot.Balanced}},
-		{fields{"routing": `{"routingTableBuilderName":"PartitionAwareRealtime"}`}, pinot.TableConfig{}},
-		{fields{"tableIndexConfig": `{"streamConfigs":{"streamType":"kinesis"}}`}, pinot.TableConfig{Pruners: []pinot.Pruner{"empty"}}},
-		{fields{"ingestionConfig": `{"streamIngestionConfig":{"streamConfigMaps":[{"streamType":"kafka"},{"streamType":"kinesis"}]}}`}, pinot.TableConfig{Pruners: []pinot.Pruner{"empty"}}},
-		{fields{"upsertConfig": `{"mode":"NONE"}`, "dedupConfig": `{"dedupEnabled":false}`, "routing": "null"}, pinot.TableConfig{}},
-		{fields{"segmentsConfig": `{"segmentPushFrequency":"hourly"}`}, pinot.TableConfig{PushFrequency: "hourly"}},
+		{
+			stored: fields{"routing": `{"routingTableBuilderName":"partitionawareoffline"}`},
+			want:   pinot.TableConfig{Selector: pinot.ReplicaGroup, Pruners: []pinot.Pruner{"partition"}},
+		},
+		{
+			stored: fields{"routing": `{"routingTableBuilderName":"PartitionAwareOffline",
+				"instanceSelectorType":"balanced","segmentPrunerTypes":[]}`},
+			want: pinot.TableConfig{Selector: pinot.Balanced},
+		},
+		{stored: fields{"routing": `{"routingTableBuilderName":"PartitionAwareRealtime"}`}},
+		{
+			stored: fields{"tableIndexConfig": `{"streamConfigs":{"streamType":"kinesis"}}`},
+			want:   pinot.TableConfig{Pruners: []pinot.Pruner{"empty"}},
+		},
+		{
+			stored: fields{"ingestionConfig": `{"streamIngestionConfig":
+				{"streamConfigMaps":[{"streamType":"kafka"},{"streamType":"kinesis"}]}}`},
+			want: pinot.TableConfig{Pruners: []pinot.Pruner{"empty"}},
+		},
+		{stored: fields{"upsertConfig": `{"mode":"NONE"}`, "dedupConfig": `{"dedupEnabled":false}`, "routing": "null"}},
+		{
+			stored: fields{"segmentsConfig": `{"segmentPushFrequency":"hourly"}`},
+			want:   pinot.TableConfig{PushFrequency: "hourly"},
+		},
 	} {
 		c.want.Name = "logs_OFFLINE"
 		reads(t, pinot.ParseTableConfig, table(c.stored), c.want)
@@ -109,7 +150,9 @@ func TestTableConfigImplications(t *testing.T) {
 
 func TestSchema(t *testing.T) {
 	r := record("logs", fields{"schemaJSON": `{"schemaName":"logs","primaryKeyColumns":["app"],
-		"dimensionFieldSpecs":[{"name":"app","dataType":"STRING","notNull":true},{"name":"tags","dataType":"STRING","singleValueField":false}],
+		"dimensionFieldSpecs":[
+			{"name":"app","dataType":"STRING","notNull":true},
+			{"name":"tags","dataType":"STRING","singleValueField":false}],
 		"metricFieldSpecs":[{"name":"n","dataType":"LONG"}],
 		"dateTimeFieldSpecs":[{"name":"ts","dataType":"TIMESTAMP","format":"1:DAYS:EPOCH","granularity":"1:HOURS"}],
 		"complexFieldSpecs":[{"name":"m","dataType":"MAP"}]}`})
@@ -143,48 +186,70 @@ func TestSchema(t *testing.T) {
 
 func TestLegacyTimeColumn(t *testing.T) {
 	const incoming = `"incomingGranularitySpec":{"name":"in","dataType":"LONG","timeType":"MINUTES","timeUnitSize":5}`
+	const outgoing = `"outgoingGranularitySpec":
+		{"name":"out","dataType":"INT","timeType":"DAYS","timeFormat":"SIMPLE_DATE_FORMAT:yyyyMMdd"}`
 	for spec, want := range map[string]pinot.Column{
 		incoming: {Name: "in", DataType: "LONG", Format: "5:MINUTES:EPOCH", Granularity: "5:MINUTES"},
-		incoming + `,"outgoingGranularitySpec":{"name":"out","dataType":"INT","timeType":"DAYS","timeFormat":"SIMPLE_DATE_FORMAT:yyyyMMdd"}`: {
+		incoming + "," + outgoing: {
 			Name: "out", DataType: "INT", Format: "1:DAYS:SIMPLE_DATE_FORMAT:yyyyMMdd", Granularity: "1:DAYS",
 		},
 	} {
 		r := record("logs", fields{"schemaJSON": `{"timeFieldSpec":{` + spec + `}}`})
 		want.Type = pinot.LegacyTime
-		writes(t, pinot.ParseSchema, r, pinot.Schema{Name: "logs", Columns: []pinot.Column{{Name: "a", Type: pinot.Metric, DataType: "INT"}, want}})
+		added := pinot.Column{Name: "a", Type: pinot.Metric, DataType: "INT"}
+		writes(t, pinot.ParseSchema, r, pinot.Schema{Name: "logs", Columns: []pinot.Column{added, want}})
 	}
 }
+
+const murmur8 = `"functionName":"Murmur","numPartitions":8`
 
 var storedSegment = fields{
 	"segment.start.time": "20454", "segment.end.time": "20455", "segment.total.docs": "120", "segment.crc": "7",
 	"segment.creation.time": "5", "segment.offline.push.time": "6", "segment.realtime.status": "DONE",
-	"segment.partition.metadata": `{"columnPartitionMap":{"app":{"functionName":"Murmur","numPartitions":8,"partitionRanges":"[5 5],[0 1]","functionConfig":null}}}`,
+	"segment.partition.metadata": appPartitions(murmur8 + `,"partitionRanges":"[5 5],[0 1]","functionConfig":null`),
 }
 
 func TestSegment(t *testing.T) {
 	r := record("logs_7", storedSegment)
 	want := pinot.Segment{
-		Name: "logs_7", Start: 1767225600000, End: 1767312000000, Docs: 120, Created: 5, Pushed: 6, Status: pinot.SegmentDone,
-		Partitions: []pinot.SegmentPartitions{{Column: "app", Partitioning: pinot.Partitioning{Function: "Murmur", Count: 8}, IDs: []int{0, 1, 5}}},
+		Name:    "logs_7",
+		Start:   1767225600000,
+		End:     1767312000000,
+		Docs:    120,
+		Created: 5,
+		Pushed:  6,
+		Status:  pinot.SegmentDone,
+		Partitions: []pinot.SegmentPartitions{
+			{Column: "app", Partitioning: pinot.Partitioning{Function: "Murmur", Count: 8}, IDs: []int{0, 1, 5}},
+		},
 	}
 	reads(t, pinot.ParseSegment, r, want)
 	require.EqualValues(t, 6, want.Added())
 
-	want.Partitions[0].IDs, want.Docs, want.Empty, want.Start = []int{2}, 0, true, 0
+	want.Partitions[0].IDs = []int{2}
+	want.Docs = 0
+	want.Empty = true
+	want.Start = 0
 	writes(t, pinot.ParseSegment, r, want)
 	writes(t, pinot.ParseSegment, r, pinot.Segment{Name: "logs_7"})
 	require.Equal(t, "7", r.Simple["segment.crc"])
 }
 
 func TestASegmentInDoubtHoldsEverything(t *testing.T) {
-	for field, text := range (fields{"segment.start.time": "-1", "segment.end.time": "3", "segment.time.unit": "WEEKS"}) {
+	doubtful := fields{"segment.start.time": "-1", "segment.end.time": "3", "segment.time.unit": "WEEKS"}
+	for field, text := range doubtful {
 		s, _ := pinot.ParseSegment(record("s", storedSegment, fields{field: text}))
 		start, end := s.Range()
 		require.Equal(t, []int64{0, math.MaxInt64}, []int64{start, end}, field)
 	}
 	const field = "segment.partition.metadata"
-	for _, rest := range []string{``, `,"partitionRanges":"[0 2000000000]"`, `,"partitionRanges":"[2 1]"`, `,"partitions":3`} {
-		r := record("s", storedSegment, fields{field: `{"columnPartitionMap":{"app":{"functionName":"Murmur","numPartitions":8` + rest + `}}}`})
+	for _, rest := range []string{
+		``,
+		`,"partitionRanges":"[0 2000000000]"`,
+		`,"partitionRanges":"[2 1]"`,
+		`,"partitions":3`,
+	} {
+		r := record("s", storedSegment, fields{field: appPartitions(murmur8 + rest)})
 		refuses(t, pinot.ParseSegment, r, field)
 		s, _ := pinot.ParseSegment(r)
 		require.Empty(t, s.Partitions)
@@ -193,7 +258,8 @@ func TestASegmentInDoubtHoldsEverything(t *testing.T) {
 }
 
 func BenchmarkParseSegment(b *testing.B) {
-	for name, partitions := range (fields{"plain": "", "partitioned": `{"columnPartitionMap":{"app":{"functionName":"Murmur","numPartitions":4,"partitions":[2],"functionConfig":null}}}`}) {
+	partitioned := appPartitions(`"functionName":"Murmur","numPartitions":4,"partitions":[2],"functionConfig":null`)
+	for name, partitions := range (fields{"plain": "", "partitioned": partitioned}) {
 		r := record("s", storedSegment, fields{"segment.partition.metadata": partitions})
 		b.Run(name, func(b *testing.B) {
 			b.ReportAllocs()
@@ -208,7 +274,11 @@ func BenchmarkParseSegment(b *testing.B) {
 
 func TestLineage(t *testing.T) {
 	r := record("logs_OFFLINE")
-	r.Lists = map[string][]string{"1": {"a,b", "m", "COMPLETED", "7", "true"}, "2": {"", "n", "IN_PROGRESS", "8"}, "3": {"c", "o", "REVERTED", "9"}}
+	r.Lists = map[string][]string{
+		"1": {"a,b", "m", "COMPLETED", "7", "true"},
+		"2": {"", "n", "IN_PROGRESS", "8"},
+		"3": {"c", "o", "REVERTED", "9"},
+	}
 	want := pinot.Lineage{
 		"1": {From: []string{"a", "b"}, To: []string{"m"}, State: pinot.LineageCompleted, Time: 7},
 		"2": {From: []string{}, To: []string{"n"}, State: pinot.LineageInProgress, Time: 8},
@@ -232,10 +302,16 @@ func TestInstancePartitions(t *testing.T) {
 
 func TestLogicalTable(t *testing.T) {
 	r := record("all", fields{
-		"tableName": "all", "brokerTenant": "B", "refOfflineTableName": "a_OFFLINE", "refRealtimeTableName": "b_REALTIME",
-		"timeBoundaryConfig": `{"boundaryStrategy":"min","parameters":{"includedTables":["a_OFFLINE"]}}`,
+		"tableName":            "all",
+		"brokerTenant":         "B",
+		"refOfflineTableName":  "a_OFFLINE",
+		"refRealtimeTableName": "b_REALTIME",
+		"timeBoundaryConfig":   `{"boundaryStrategy":"min","parameters":{"includedTables":["a_OFFLINE"]}}`,
 	})
-	r.Maps["physicalTableConfigMap"] = fields{"a_OFFLINE": `{"multiCluster":false,"x":1}`, "b_REALTIME": `{"multiCluster":true}`}
+	r.Maps["physicalTableConfigMap"] = fields{
+		"a_OFFLINE":  `{"multiCluster":false,"x":1}`,
+		"b_REALTIME": `{"multiCluster":true}`,
+	}
 	reads(t, pinot.ParseLogicalTable, r, pinot.LogicalTable{
 		Name: "all", Tables: []string{"a_OFFLINE", "b_REALTIME"}, MultiCluster: []string{"b_REALTIME"},
 		RefOffline: "a_OFFLINE", RefRealtime: "b_REALTIME", BoundaryTables: []string{"a_OFFLINE"}, BrokerTenant: "B",
@@ -244,9 +320,13 @@ func TestLogicalTable(t *testing.T) {
 }
 
 func TestAddress(t *testing.T) {
-	reads(t, pinot.ParseAddress, record("x", fields{"HELIX_HOST": "h", "HELIX_PORT": "1", "grpcPort": "2", "queryServerPort": "3", "adminPort": "-1"}),
-		pinot.Address{Host: "h", Port: 1, GRPCPort: 2, QueryPort: 3})
-	for _, r := range []*helix.Record{record("Server_a_8098"), record("a_8098_x"), record("x", fields{"HELIX_HOST": "Server_a", "HELIX_PORT": "8098"})} {
+	stored := fields{"HELIX_HOST": "h", "HELIX_PORT": "1", "grpcPort": "2", "queryServerPort": "3", "adminPort": "-1"}
+	reads(t, pinot.ParseAddress, record("x", stored), pinot.Address{Host: "h", Port: 1, GRPCPort: 2, QueryPort: 3})
+	for _, r := range []*helix.Record{
+		record("Server_a_8098"),
+		record("a_8098_x"),
+		record("x", fields{"HELIX_HOST": "Server_a", "HELIX_PORT": "8098"}),
+	} {
 		a, err := pinot.ParseAddress(r)
 		require.NoError(t, err)
 		require.Equal(t, pinot.Address{Host: "a", Port: 8098}, a)
@@ -255,7 +335,8 @@ func TestAddress(t *testing.T) {
 }
 
 func TestNames(t *testing.T) {
-	for name, want := range (fields{"logs": "logs", "Default.logs": "logs", "db.logs": "db.logs", "a.b.c": "", ".a": "", "a/b": ""}) {
+	names := fields{"logs": "logs", "Default.logs": "logs", "db.logs": "db.logs", "a.b.c": "", ".a": "", "a/b": ""}
+	for name, want := range names {
 		stored, err := pinot.StoredName(name)
 		require.Equal(t, want, stored)
 		require.Equal(t, want == "", err != nil)
@@ -265,7 +346,8 @@ func TestNames(t *testing.T) {
 
 	name, ok := pinot.ParseRealtimeName("logs__3__17__20260101T0930Z")
 	require.True(t, ok)
-	require.Equal(t, pinot.RealtimeName{Table: "logs", Partition: 3, Sequence: 17, Created: time.Date(2026, 1, 1, 9, 30, 0, 0, time.UTC)}, name)
+	created := time.Date(2026, 1, 1, 9, 30, 0, 0, time.UTC)
+	require.Equal(t, pinot.RealtimeName{Table: "logs", Partition: 3, Sequence: 17, Created: created}, name)
 	require.Equal(t, "logs__3__17__20260101T0930Z", name.String())
 	_, ok = pinot.ParseRealtimeName("logs__3__x__20260101T0930Z")
 	require.False(t, ok)

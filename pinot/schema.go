@@ -70,7 +70,10 @@ func (s Schema) Column(name string) (Column, bool) {
 	return Column{}, false
 }
 
-const schemaField = "schemaJSON"
+const (
+	schemaField      = "schemaJSON"
+	legacyTimeMember = "timeFieldSpec"
+)
 
 // A specArray is the member of a schema that lists the columns of one type.
 type specArray struct {
@@ -79,8 +82,10 @@ type specArray struct {
 }
 
 var specArrays = []specArray{
-	{"dimensionFieldSpecs", Dimension}, {"metricFieldSpecs", Metric},
-	{"dateTimeFieldSpecs", DateTime}, {"complexFieldSpecs", Complex},
+	{member: "dimensionFieldSpecs", of: Dimension},
+	{member: "metricFieldSpecs", of: Metric},
+	{member: "dateTimeFieldSpecs", of: DateTime},
+	{member: "complexFieldSpecs", of: Complex},
 }
 
 type (
@@ -115,41 +120,61 @@ func ParseSchema(r *helix.Record) (Schema, error) {
 }
 
 // readSchema also returns each column's JSON by name.
-func readSchema(r *helix.Record) (s Schema, specs map[string]jsontext.Value, err error) {
-	members := section[map[string]jsontext.Value](r, schemaField, &err)
-	s.Name, specs = r.ID, map[string]jsontext.Value{}
+func readSchema(r *helix.Record) (Schema, map[string]jsontext.Value, error) {
+	in := &reader{record: r}
+	members := section[map[string]jsontext.Value](in, schemaField)
+	s := Schema{Name: r.ID}
+	specs := map[string]jsontext.Value{}
 	for _, array := range specArrays {
-		for _, text := range member[[]jsontext.Value](members[array.member], array.member, &err) {
-			spec := member[fieldSpec](text, array.member, &err)
+		texts := decodeMember[[]jsontext.Value](in, array.member, members[array.member])
+		for _, text := range texts {
+			spec := decodeMember[fieldSpec](in, array.member, text)
 			if spec.Name == "" {
-				err = cmp.Or(err, badField(schemaField, fmt.Errorf("%s holds a column with no name", array.member)))
+				in.fail(schemaField, fmt.Errorf("%s holds a column with no name", array.member))
 			}
 			specs[spec.Name] = text
-			s.Columns = append(s.Columns, Column{
-				Name: spec.Name, Type: array.of, DataType: strings.ToUpper(spec.DataType), MultiValue: spec.Single.is("false"),
-				Format: spec.Format, Granularity: spec.Granularity,
-			})
+			s.Columns = append(s.Columns, spec.column(array.of))
 		}
 	}
-	legacy := member[timeFieldSpec](members["timeFieldSpec"], "timeFieldSpec", &err)
+	legacy := decodeMember[timeFieldSpec](in, legacyTimeMember, members[legacyTimeMember])
 	if spec := cmp.Or(legacy.Outgoing, legacy.Incoming); spec != nil {
-		granularity := cmp.Or(spec.Size.trimmed(), "1") + ":" + spec.Unit
-		s.Columns = append(s.Columns, Column{
-			Name: spec.Name, Type: LegacyTime, DataType: strings.ToUpper(spec.DataType),
-			Format: granularity + ":" + cmp.Or(spec.Format, "EPOCH"), Granularity: granularity,
-		})
+		s.Columns = append(s.Columns, spec.column())
 	}
-	if err != nil {
-		return Schema{}, nil, err
+	if in.err != nil {
+		return Schema{}, nil, in.err
 	}
 	return s, specs, nil
 }
 
-func member[T any](text jsontext.Value, name string, failure *error) (value T) {
-	if len(text) > 0 {
-		if err := json.Unmarshal(text, &value, jsonOptions); err != nil {
-			*failure = cmp.Or(*failure, badField(schemaField, fmt.Errorf("%s: %w", name, err)))
-		}
+func (spec fieldSpec) column(t FieldType) Column {
+	return Column{
+		Name:        spec.Name,
+		Type:        t,
+		DataType:    strings.ToUpper(spec.DataType),
+		MultiValue:  spec.Single.is("false"),
+		Format:      spec.Format,
+		Granularity: spec.Granularity,
+	}
+}
+
+func (spec granularitySpec) column() Column {
+	granularity := cmp.Or(spec.Size.trimmed(), "1") + ":" + spec.Unit
+	return Column{
+		Name:        spec.Name,
+		Type:        LegacyTime,
+		DataType:    strings.ToUpper(spec.DataType),
+		Format:      granularity + ":" + cmp.Or(spec.Format, "EPOCH"),
+		Granularity: granularity,
+	}
+}
+
+// decodeMember decodes text from a member of the schema's JSON. No text is the zero value.
+func decodeMember[T any](in *reader, member string, text jsontext.Value) (value T) {
+	if len(text) == 0 {
+		return value
+	}
+	if err := json.Unmarshal(text, &value, jsonOptions); err != nil {
+		in.fail(schemaField, fmt.Errorf("%s: %w", member, err))
 	}
 	return value
 }
@@ -179,12 +204,13 @@ func (s Schema) Apply(r *helix.Record) error {
 			before, _ := old.Column(c.Name)
 			spec := &document{text: specs[c.Name]}
 			c.write(spec, before)
-			list[i], d.err = spec.text, cmp.Or(d.err, spec.err)
+			list[i] = spec.text
+			d.err = cmp.Or(d.err, spec.err)
 		}
 		set(d, list, array.member)
 	}
 	if len(s.ofType(LegacyTime)) < len(old.ofType(LegacyTime)) {
-		d.remove("timeFieldSpec")
+		d.remove(legacyTimeMember)
 	}
 	return edit.save()
 }
@@ -198,7 +224,8 @@ func (c Column) fieldType() FieldType {
 
 func (s Schema) ofType(t FieldType) (columns []Column) {
 	for _, c := range s.Columns {
-		if c.Type = c.fieldType(); c.Type == t {
+		c.Type = c.fieldType()
+		if c.Type == t {
 			columns = append(columns, c)
 		}
 	}
@@ -210,10 +237,11 @@ func (s Schema) check(old Schema) error {
 	seen := map[string]bool{}
 	for _, c := range s.Columns {
 		before, stored := old.Column(c.Name)
-		switch t := c.fieldType(); {
+		t := c.fieldType()
+		switch {
 		case seen[c.Name]:
 			return fmt.Errorf("column %q is listed twice", c.Name)
-		case stored && c == before:
+		case stored && c == before: // What is stored may stay, whatever it is.
 		case c.Name == "" || c.DataType == "":
 			return fmt.Errorf("column %q needs a name and a data type", c.Name)
 		case !slices.ContainsFunc(specArrays, func(a specArray) bool { return a.of == t }):
@@ -236,7 +264,8 @@ func (c Column) write(d *document, old Column) {
 		set(d, !c.MultiValue, "singleValueField")
 	}
 	if c.Type == DateTime { // Pinot demands both.
-		c.Format, c.Granularity = cmp.Or(c.Format, "TIMESTAMP"), cmp.Or(c.Granularity, "1:MILLISECONDS")
+		c.Format = cmp.Or(c.Format, "TIMESTAMP")
+		c.Granularity = cmp.Or(c.Granularity, "1:MILLISECONDS")
 	}
 	update(d, old.Format, c.Format, "format")
 	update(d, old.Granularity, c.Granularity, "granularity")

@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/go-json-experiment/json"
+
 	"github.com/strand/strand/helix"
 )
 
@@ -27,7 +29,8 @@ const (
 type Segment struct {
 	Name string
 	// Start and End bound the time column, both inclusive. If only one of them is
-	// stored, the other is -1.
+	// stored, the other is -1. Finer times are rounded down, so rows may lie
+	// anywhere in End's millisecond.
 	Start, End int64
 	// Docs counts the rows. Empty tells a count of 0 from an unknown one.
 	Docs  int64
@@ -76,59 +79,66 @@ const (
 // ParseSegment reads a segment's metadata. Beside an error it returns all that
 // it could read, with the rest unknown, so that a router can keep the segment.
 func ParseSegment(r *helix.Record) (Segment, error) {
-	var failure error
-	number := func(field string) int64 {
-		text := r.Simple[field]
-		if text == "" {
-			return -1
-		}
-		n, err := strconv.ParseInt(text, 10, 64)
-		if err != nil {
-			failure = cmp.Or(failure, badField(field, err))
-			return -1
-		}
-		return n
-	}
-	docs := number(docsField)
-	s := Segment{
-		Name:      r.ID,
-		Docs:      max(docs, 0),
-		Empty:     docs == 0,
-		Created:   max(number(createdField), 0),
-		Pushed:    cmp.Or(max(number(pushedField), 0), max(number(oldPushedField), 0)),
-		Refreshed: max(number(refreshedField), 0),
-		Status:    SegmentStatus(r.Simple[statusField]),
-	}
-	if start, end := number(startField), number(endField); start >= 0 || end >= 0 {
-		if unit, err := parseUnit(cmp.Or(r.Simple[unitField], "DAYS")); err != nil {
-			failure = cmp.Or(failure, badField(unitField, err))
-		} else {
-			s.Start, s.End = storedMillis(start, unit), storedMillis(end, unit)
-		}
-	}
-	var err error
-	s.Partitions, err = readSegmentPartitions(r)
-	return s, cmp.Or(failure, err)
+	in := &reader{record: r}
+	docs := in.number(docsField)
+	created := in.number(createdField)
+	pushed := in.number(pushedField)
+	oldPushed := in.number(oldPushedField)
+	refreshed := in.number(refreshedField)
+	start, end := in.segmentTimes()
+	partitions := in.segmentPartitions()
+	return Segment{
+		Name:       r.ID,
+		Start:      start,
+		End:        end,
+		Docs:       max(docs, 0),
+		Empty:      docs == 0,
+		Created:    max(created, 0),
+		Pushed:     cmp.Or(max(pushed, 0), max(oldPushed, 0)),
+		Refreshed:  max(refreshed, 0),
+		Status:     SegmentStatus(r.Simple[statusField]),
+		Partitions: partitions,
+	}, in.err
 }
 
-func readSegmentPartitions(r *helix.Record) (list []SegmentPartitions, err error) {
-	if r.Simple[partitionsField] == "" {
-		return nil, nil
+// segmentTimes returns a [Segment]'s Start and End.
+func (in *reader) segmentTimes() (start, end int64) {
+	start = in.number(startField)
+	end = in.number(endField)
+	if start < 0 && end < 0 {
+		return 0, 0
 	}
-	columns := section[partitionMap](r, partitionsField, &err).Columns
+	unit, err := parseUnit(cmp.Or(in.record.Simple[unitField], "DAYS"))
 	if err != nil {
-		return nil, err
+		in.fail(unitField, err)
+		return 0, 0
 	}
-	for column, stored := range columns {
+	return storedMillis(start, unit), storedMillis(end, unit)
+}
+
+// segmentPartitions returns none if those of any column cannot be read.
+func (in *reader) segmentPartitions() []SegmentPartitions {
+	text := in.record.Simple[partitionsField]
+	if text == "" {
+		return nil
+	}
+	var decoded partitionMap
+	if err := json.Unmarshal([]byte(text), &decoded, jsonOptions); err != nil {
+		in.fail(partitionsField, err)
+		return nil
+	}
+	var list []SegmentPartitions
+	for column, stored := range decoded.Columns {
 		p, functionErr := stored.partitioning()
 		ids, idsErr := stored.ids()
 		if err := cmp.Or(functionErr, idsErr); err != nil {
-			return nil, badField(partitionsField, fmt.Errorf("column %q: %w", column, err))
+			in.fail(partitionsField, fmt.Errorf("column %q: %w", column, err))
+			return nil
 		}
 		list = append(list, SegmentPartitions{Column: column, Partitioning: p, IDs: ids})
 	}
 	slices.SortFunc(list, func(a, b SegmentPartitions) int { return strings.Compare(a.Column, b.Column) })
-	return list, nil
+	return list
 }
 
 // Apply writes the metadata into a record. It replaces a field that does not
@@ -136,23 +146,8 @@ func readSegmentPartitions(r *helix.Record) (list []SegmentPartitions, err error
 func (s Segment) Apply(r *helix.Record) error {
 	old, _ := ParseSegment(r)
 	r.ID = s.Name
-	switch {
-	case s.Start == old.Start && s.End == old.End:
-	case s.Start == 0 && s.End == 0:
-		delete(r.Simple, startField)
-		delete(r.Simple, endField)
-	default:
-		r.Simple[startField], r.Simple[endField] = strconv.FormatInt(s.Start, 10), strconv.FormatInt(s.End, 10)
-		r.Simple[unitField] = "MILLISECONDS"
-	}
-	if s.Docs == 0 && s.Empty {
-		r.Simple[docsField] = "0"
-	} else if old.Empty {
-		delete(r.Simple, docsField)
-	}
-	if s.Docs != 0 || !s.Empty {
-		updateInt(r, docsField, old.Docs, s.Docs)
-	}
+	s.writeTimes(r, old)
+	s.writeDocs(r, old)
 	if s.Pushed != old.Pushed {
 		delete(r.Simple, oldPushedField)
 	}
@@ -163,11 +158,38 @@ func (s Segment) Apply(r *helix.Record) error {
 	return s.writePartitions(r, old)
 }
 
+func (s Segment) writeTimes(r *helix.Record, old Segment) {
+	if s.Start == old.Start && s.End == old.End {
+		return
+	}
+	if s.Start == 0 && s.End == 0 {
+		delete(r.Simple, startField)
+		delete(r.Simple, endField)
+		return
+	}
+	r.Simple[startField] = strconv.FormatInt(s.Start, 10)
+	r.Simple[endField] = strconv.FormatInt(s.End, 10)
+	r.Simple[unitField] = "MILLISECONDS"
+}
+
+// writeDocs stores 0 for a segment that is empty, and nothing for an unknown count.
+func (s Segment) writeDocs(r *helix.Record, old Segment) {
+	if s.Docs == 0 && s.Empty {
+		r.Simple[docsField] = "0"
+		return
+	}
+	if old.Empty {
+		delete(r.Simple, docsField)
+	}
+	updateInt(r, docsField, old.Docs, s.Docs)
+}
+
 func (s Segment) writePartitions(r *helix.Record, old Segment) error {
 	if len(old.Partitions) == 0 && len(s.Partitions) == 0 {
 		return nil
 	}
 	if len(old.Partitions) == 0 || len(s.Partitions) == 0 {
+		// Nothing of the field is to be kept, and it may not even parse.
 		delete(r.Simple, partitionsField)
 	}
 	edit := editSections(r)

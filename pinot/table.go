@@ -119,13 +119,16 @@ func ParseTableConfig(r *helix.Record) (TableConfig, error) {
 	return c, nil
 }
 
-func readTableConfig(r *helix.Record) (_ TableConfig, err error) {
-	segments := section[segmentsSection](r, "segmentsConfig", &err)
-	tenants := section[tenantsSection](r, "tenants", &err)
-	index := section[indexSection](r, "tableIndexConfig", &err)
-	ingestion := section[ingestionSection](r, "ingestionConfig", &err)
-	upsert := section[*upsertSection](r, "upsertConfig", &err)
-	dedup := section[*dedupSection](r, "dedupConfig", &err)
+func readTableConfig(r *helix.Record) (TableConfig, error) {
+	in := &reader{record: r}
+	segments := section[segmentsSection](in, "segmentsConfig")
+	tenants := section[tenantsSection](in, "tenants")
+	index := section[indexSection](in, "tableIndexConfig")
+	ingestion := section[ingestionSection](in, "ingestionConfig")
+	upsert := section[*upsertSection](in, "upsertConfig")
+	dedup := section[*dedupSection](in, "dedupConfig")
+	timeout := in.timeout()
+	routing := section[routingSection](in, "routing")
 	c := TableConfig{
 		Name:          r.ID,
 		TimeColumn:    segments.TimeColumn,
@@ -135,31 +138,34 @@ func readTableConfig(r *helix.Record) (_ TableConfig, err error) {
 		Dedup:         dedup != nil && !dedup.Enabled.is("false"),
 		PushFrequency: cmp.Or(ingestion.Batch.Frequency, segments.PushFrequency),
 		Dimension:     r.Bool("isDimTable", false),
-		Timeout:       timeout(r, &err),
+		Timeout:       timeout,
 	}
 	c.Replicas, _ = strconv.Atoi(segments.Replication.trimmed()) // Routing does not depend on it.
-	c.readRouting(section[routingSection](r, "routing", &err))
-	kinesis := slices.ContainsFunc(append(ingestion.Stream.Configs, index.Stream), func(s streamConfig) bool { return s.Type.is("kinesis") })
-	if kinesis && !slices.Contains(c.Pruners, PruneEmpty) {
+	c.readRouting(routing)
+	fromKinesis := index.Stream.isKinesis() || slices.ContainsFunc(ingestion.Stream.Configs, streamConfig.isKinesis)
+	if fromKinesis && !slices.Contains(c.Pruners, PruneEmpty) {
 		c.Pruners = append(c.Pruners, PruneEmpty)
 	}
 	for column, stored := range index.Partitions.Columns {
-		p, bad := stored.partitioning()
-		if bad != nil {
-			return c, badField("tableIndexConfig", fmt.Errorf("column %q: %w", column, bad))
+		p, err := stored.partitioning()
+		if err != nil {
+			return c, badField("tableIndexConfig", fmt.Errorf("column %q: %w", column, err))
 		}
 		if c.Partitioning == nil {
 			c.Partitioning = map[string]Partitioning{}
 		}
 		c.Partitioning[column] = p
 	}
-	return c, err
+	return c, in.err
 }
+
+func (s streamConfig) isKinesis() bool { return s.Type.is("kinesis") }
 
 func (c *TableConfig) readRouting(routing routingSection) {
 	_, t := SplitTable(c.Name)
 	legacy := routing.Builder.is("PartitionAware" + string(t))
-	if c.Selector = routing.Selector; legacy && c.Selector == "" {
+	c.Selector = routing.Selector
+	if legacy && c.Selector == "" {
 		c.Selector = ReplicaGroup
 	}
 	if routing.Pruners != nil {
@@ -181,7 +187,9 @@ func (c TableConfig) Apply(r *helix.Record) error {
 	if t == "" {
 		return fmt.Errorf("%w: table name %q ends in neither _OFFLINE nor _REALTIME", helix.ErrInvalid, c.Name)
 	}
-	r.ID, r.Simple["tableName"], r.Simple["tableType"] = c.Name, c.Name, string(t)
+	r.ID = c.Name
+	r.Simple["tableName"] = c.Name
+	r.Simple["tableType"] = string(t)
 	for _, field := range []string{"segmentsConfig", "tenants", "tableIndexConfig", "metadata"} {
 		r.Simple[field] = cmp.Or(r.Simple[field], "{}")
 	}
@@ -214,7 +222,8 @@ func (c TableConfig) writeRouting(d *document, old TableConfig) {
 	if !slices.Equal(c.Pruners, old.Pruners) {
 		set(d, c.Pruners, "segmentPrunerTypes")
 	}
-	if c.FixedReplica == nil || old.FixedReplica == nil || *c.FixedReplica != *old.FixedReplica {
+	bothSet := c.FixedReplica != nil && old.FixedReplica != nil
+	if !bothSet || *c.FixedReplica != *old.FixedReplica {
 		update(d, old.FixedReplica, c.FixedReplica, "useFixedReplica")
 	}
 }
@@ -225,7 +234,11 @@ func (c TableConfig) writeIngestion(s sections, old TableConfig) {
 		setOrRemove(s.open("ingestionConfig"), c.PushFrequency, "batchIngestionConfig", "segmentIngestionFrequency")
 	}
 	if c.Upsert != old.Upsert {
-		set(s.open("upsertConfig"), map[bool]string{true: "FULL", false: "NONE"}[c.Upsert], "mode")
+		mode := "NONE"
+		if c.Upsert {
+			mode = "FULL"
+		}
+		set(s.open("upsertConfig"), mode, "mode")
 	}
 	if c.Dedup != old.Dedup {
 		set(s.open("dedupConfig"), c.Dedup, "dedupEnabled")

@@ -113,7 +113,10 @@ func newDateFormat(pattern, zoneName string) (TimeFormat, error) {
 	if err != nil {
 		return TimeFormat{}, err
 	}
-	return TimeFormat{kind: dateFormat, pattern: pattern, zone: zone}, checkPattern(pattern)
+	if err := checkPattern(pattern); err != nil {
+		return TimeFormat{}, err
+	}
+	return TimeFormat{kind: dateFormat, pattern: pattern, zone: zone}, nil
 }
 
 // Unit returns the unit of an epoch format, without its size. Pinot counts every
@@ -142,14 +145,9 @@ func (f TimeFormat) String() string {
 func (f TimeFormat) Millis(literal string) (ms int64, err error) {
 	switch {
 	case f.kind == epochFormat:
-		if ms, err = strconv.ParseInt(literal, 10, 64); err == nil {
-			return toMillis(saturatedProduct(ms, max(f.size, 1)), f.Unit()), nil
-		}
-		err = errors.Unwrap(err)
+		ms, err = f.parseEpoch(literal)
 	case f.kind == timestampFormat:
-		if ms, err = strconv.ParseInt(literal, 10, 64); err != nil {
-			ms, err = parseISO(strings.Replace(literal, " ", "T", 1), time.UTC)
-		}
+		ms, err = parseTimestamp(literal)
 	case f.pattern == "":
 		ms, err = parseISO(literal, f.zone)
 	default:
@@ -159,6 +157,22 @@ func (f TimeFormat) Millis(literal string) (ms int64, err error) {
 		return 0, fmt.Errorf("%w: time %q is not in format %s: %w", helix.ErrInvalid, literal, f, err)
 	}
 	return ms, nil
+}
+
+func (f TimeFormat) parseEpoch(literal string) (int64, error) {
+	n, err := strconv.ParseInt(literal, 10, 64)
+	if err != nil {
+		return 0, errors.Unwrap(err) // Without the literal, which the caller names.
+	}
+	return toMillis(saturatedProduct(n, max(f.size, 1)), f.Unit()), nil
+}
+
+// parseTimestamp reads milliseconds, or a date with a space or a T before its time.
+func parseTimestamp(literal string) (int64, error) {
+	if ms, err := strconv.ParseInt(literal, 10, 64); err == nil {
+		return ms, nil
+	}
+	return parseISO(strings.Replace(literal, " ", "T", 1), time.UTC)
 }
 
 // Literal returns the value that holds an instant, given in milliseconds since
@@ -180,15 +194,24 @@ func (f TimeFormat) Literal(ms int64) string {
 	}
 }
 
-// parseISO reads an ISO 8601 date with as much of a time as it has.
+var (
+	isoLayouts = []string{"2006-01-02T15:04:05", "2006-01-02", "2006-01-02T15:04", "2006-01-02T15", "2006-01", "2006"}
+	isoOffsets = []string{"Z07:00", "Z0700", "Z07"}
+)
+
+// parseISO reads an ISO 8601 date with as much of a time as it has. Package time
+// takes a fraction after the seconds, though no layout shows one.
 func parseISO(text string, zone *time.Location) (int64, error) {
-	for _, layout := range []string{"2006-01-02T15:04:05", "2006-01-02", "2006-01-02T15:04", "2006-01-02T15", "2006-01", "2006"} {
+	for _, layout := range isoLayouts {
 		if wall, err := time.Parse(layout, text); err == nil {
 			t, err := inZone(wall, zone)
 			return t.UnixMilli(), err
 		}
-		for _, offset := range []string{"Z07:00", "Z0700", "Z07"} {
-			if t, err := time.Parse(layout+offset, text); err == nil && strings.Contains(layout, "T") {
+		if !strings.Contains(layout, "T") {
+			continue // Only a time of day can have an offset.
+		}
+		for _, offset := range isoOffsets {
+			if t, err := time.Parse(layout+offset, text); err == nil {
 				return t.UnixMilli(), nil
 			}
 		}
@@ -196,11 +219,14 @@ func parseISO(text string, zone *time.Location) (int64, error) {
 	return 0, errors.New("expected the likes of 2026-01-31 or 2026-01-31T23:59:59Z")
 }
 
-const maxDuration time.Duration = math.MaxInt64
-
 var units = map[string]time.Duration{
-	"NANOSECONDS": time.Nanosecond, "MICROSECONDS": time.Microsecond, "MILLISECONDS": time.Millisecond,
-	"SECONDS": time.Second, "MINUTES": time.Minute, "HOURS": time.Hour, "DAYS": 24 * time.Hour,
+	"NANOSECONDS":  time.Nanosecond,
+	"MICROSECONDS": time.Microsecond,
+	"MILLISECONDS": time.Millisecond,
+	"SECONDS":      time.Second,
+	"MINUTES":      time.Minute,
+	"HOURS":        time.Hour,
+	"DAYS":         24 * time.Hour,
 }
 
 func parseUnit(name string) (time.Duration, error) {

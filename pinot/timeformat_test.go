@@ -35,12 +35,26 @@ func TestTimeLiterals(t *testing.T) {
 		{sdf + "yyyyMMdd|EST", "20260701", "2026-07-01T04:00:00Z", ""},
 		{"1:DAYS:SIMPLE_DATE_FORMAT:yyyyMMdd tz(IST)", "20260102", "2026-01-01T18:30:00Z", ""},
 		{"1:DAYS:SIMPLE_DATE_FORMAT:yyyyMMdd", "20260131", "2026-01-31T00:00:00Z", ""},
-		{"1:HOURS:SIMPLE_DATE_FORMAT:yyyy-MM-dd HH:mm tz(America/Los_Angeles)", "2026-07-01 00:30", "2026-07-01T07:30:00Z", ""},
+		{
+			format:  "1:HOURS:SIMPLE_DATE_FORMAT:yyyy-MM-dd HH:mm tz(America/Los_Angeles)",
+			literal: "2026-07-01 00:30",
+			instant: "2026-07-01T07:30:00Z",
+		},
 		{sdf + "yyyy-MM-dd HH:mm|Europe/Berlin", "2026-10-25 02:30", "2026-10-25T00:30:00Z", ""},
 		{sdf + "yyyyMMddHHmmssSSS|GMT+05:30", "20260101053001007", "2026-01-01T00:00:01.007Z", ""},
-		{sdf + "yyyy-MM-dd'T'HH:mm:ss.SSSSSSZZ", "2026-01-01T01:00:00.5+01:00", "2026-01-01T00:00:00.5Z", "2026-01-01T00:00:00.500000+00:00"},
+		{
+			format:   sdf + "yyyy-MM-dd'T'HH:mm:ss.SSSSSSZZ",
+			literal:  "2026-01-01T01:00:00.5+01:00",
+			instant:  "2026-01-01T00:00:00.5Z",
+			rendered: "2026-01-01T00:00:00.500000+00:00",
+		},
 		{sdf + "EEE, d MMM yy h 'o''clock' a", "Sun, 1 Feb 26 12 o'clock AM", "2026-02-01T00:00:00Z", ""},
-		{sdf + "EEEE MMMM d yyyy K a", "sunday february 1 2026 3 pm", "2026-02-01T15:00:00Z", "Sunday February 1 2026 3 PM"},
+		{
+			format:   sdf + "EEEE MMMM d yyyy K a",
+			literal:  "sunday february 1 2026 3 pm",
+			instant:  "2026-02-01T15:00:00Z",
+			rendered: "Sunday February 1 2026 3 PM",
+		},
 		{sdf + "yyyy年D日k", "2026年32日24", "2026-02-01T00:00:00Z", ""},
 		{sdf + "xxxx-'W'ww-e", "2026-W01-1", "2025-12-29T00:00:00Z", ""},
 		{sdf + "yyyy-MM ZZZ", "2026-01 Asia/Tokyo", "2025-12-31T15:00:00Z", "2025-12 UTC"},
@@ -86,7 +100,10 @@ func TestSpellingsOfOneFormatAreEqual(t *testing.T) {
 }
 
 func TestBadTimes(t *testing.T) {
-	for _, text := range []string{"", "1:DAYS", "0:DAYS:EPOCH", "EPOCH|WEEKS", sdf + "yyyy-QQ", sdf + "yyyy|Mars/Olympus", sdf + "yyyy|Local"} {
+	for _, text := range []string{
+		"", "1:DAYS", "0:DAYS:EPOCH", "EPOCH|WEEKS",
+		sdf + "yyyy-QQ", sdf + "yyyy|Mars/Olympus", sdf + "yyyy|Local",
+	} {
 		_, err := pinot.ParseTimeFormat(text)
 		require.ErrorIs(t, err, helix.ErrBadRecord, text)
 	}

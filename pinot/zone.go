@@ -21,32 +21,42 @@ var shortZones = map[string]string{
 
 // loadZone returns the zone of a name such as "Asia/Tokyo" or "GMT+05:30".
 func loadZone(name string) (*time.Location, error) {
-	if name == "" || name == "UTC" || name == "GMT" || name == "Etc/UTC" || name == "Z" {
+	switch name {
+	case "", "UTC", "GMT", "Etc/UTC", "Z":
 		return time.UTC, nil
 	}
 	name = cmp.Or(shortZones[name], name)
 	if zone, ok := zones.Load(name); ok {
 		return zone.(*time.Location), nil
 	}
-	var zone *time.Location
-	if offset, ok := strings.CutPrefix(name, "GMT"); ok && strings.IndexAny(offset, "+-") == 0 {
-		seconds, rest, ok := cutOffset(offset)
-		if !ok || rest != "" {
-			return nil, fmt.Errorf("unknown time zone %q", name)
-		}
-		if seconds == 0 {
-			return time.UTC, nil
-		}
-		name = time.Time{}.In(time.FixedZone("", seconds)).Format("GMT-07:00")
-		zone = time.FixedZone(name, seconds)
-	} else {
-		var err error
-		if zone, err = time.LoadLocation(name); err != nil || zone == time.Local {
-			return nil, fmt.Errorf("unknown time zone %q", name)
-		}
+	zone, ok := findZone(name)
+	if !ok {
+		return nil, fmt.Errorf("unknown time zone %q", name)
 	}
-	kept, _ := zones.LoadOrStore(name, zone)
+	// Under the zone's own name, so that two spellings of one offset share it.
+	kept, _ := zones.LoadOrStore(zone.String(), zone)
 	return kept.(*time.Location), nil
+}
+
+func findZone(name string) (*time.Location, bool) {
+	offset, isGMT := strings.CutPrefix(name, "GMT")
+	if !isGMT || !startsWithSign(offset) {
+		zone, err := time.LoadLocation(name)
+		return zone, err == nil && zone != time.Local
+	}
+	seconds, rest, ok := cutOffset(offset)
+	if !ok || rest != "" {
+		return nil, false
+	}
+	if seconds == 0 {
+		return time.UTC, true
+	}
+	fullName := time.Time{}.In(time.FixedZone("", seconds)).Format("GMT-07:00")
+	return time.FixedZone(fullName, seconds), true
+}
+
+func startsWithSign(text string) bool {
+	return strings.HasPrefix(text, "+") || strings.HasPrefix(text, "-")
 }
 
 // cutOffset reads a leading "Z", "+5", "+05", "+0530" or "-05:30" as seconds.
@@ -54,7 +64,7 @@ func cutOffset(text string) (seconds int, rest string, ok bool) {
 	if rest, ok := strings.CutPrefix(text, "Z"); ok {
 		return 0, rest, true
 	}
-	if strings.IndexAny(text, "+-") != 0 {
+	if !startsWithSign(text) {
 		return 0, text, false
 	}
 	hours, rest, ok := cutNumber(text[1:], 2)
@@ -62,7 +72,8 @@ func cutOffset(text string) (seconds int, rest string, ok bool) {
 	if hasMinutes {
 		rest = after
 	}
-	if seconds = hours*3600 + minutes*60; text[0] == '-' {
+	seconds = hours*3600 + minutes*60
+	if text[0] == '-' {
 		seconds = -seconds
 	}
 	return seconds, rest, ok && hours < 24 && minutes < 60
@@ -72,6 +83,7 @@ func cutOffset(text string) (seconds int, rest string, ok bool) {
 // UTC. Like Joda it takes the earlier of two, and refuses a time that is skipped.
 func inZone(wall time.Time, zone *time.Location) (time.Time, error) {
 	const day = 24 * time.Hour
+	// The offsets of the day before and of the day after are the only two in question.
 	for _, near := range []time.Duration{-day, day} {
 		_, offset := wall.Add(near).In(zone).Zone()
 		t := wall.Add(-time.Duration(offset) * time.Second)
