@@ -80,6 +80,16 @@ func checkPattern(pattern string) error {
 	return nil
 }
 
+// patternFractionDigits returns how many digits a pattern has for the fraction of a second.
+func patternFractionDigits(pattern string) (digits int) {
+	for t := range tokens(pattern) {
+		if t.letter == 'S' {
+			digits += t.count
+		}
+	}
+	return digits
+}
+
 func formatPattern(pattern string, at time.Time) string {
 	var b strings.Builder
 	for t := range tokens(pattern) {

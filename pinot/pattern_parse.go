@@ -151,7 +151,7 @@ func cutYear(t token, text string) (year int, rest string, ok bool) {
 func cutFraction(t token, text string) (millis int, rest string, ok bool) {
 	_, rest, ok = cutNumber(text, min(t.count, 18))
 	digits := text[:len(text)-len(rest)]
-	millis, _, _ = cutNumber(digits+"00", 3)
+	millis, _, _ = cutNumber(digits+"00", millisDigits)
 	return millis, rest, ok
 }
 

@@ -138,10 +138,10 @@ func (f TimeFormat) String() string {
 	}
 }
 
-// Millis returns the first instant of a value, in milliseconds since the epoch.
-// Text with no zone is in the format's zone, which is UTC unless it names one.
-// An epoch value too large for milliseconds gives the largest there is. The
-// error is a [helix.ErrInvalid].
+// Millis returns the first instant of a value, in milliseconds since the epoch,
+// rounded down. Text with no zone is in the format's zone, which is UTC unless it
+// names one. An epoch value too large for milliseconds gives the largest there is.
+// The error is a [helix.ErrInvalid].
 func (f TimeFormat) Millis(literal string) (ms int64, err error) {
 	switch {
 	case f.kind == epochFormat:
@@ -173,6 +173,42 @@ func parseTimestamp(literal string) (int64, error) {
 		return ms, nil
 	}
 	return parseISO(strings.Replace(literal, " ", "T", 1), time.UTC)
+}
+
+// SharesMillisecond reports whether the millisecond that [TimeFormat.Millis] gives
+// for a literal can hold values before or after the literal too. A caller that
+// compares in milliseconds, as with a [Segment]'s times, cannot then tell on which
+// side of the literal that millisecond's rows lie.
+//
+// That is so in every format that can write a finer time: an epoch in microseconds
+// or nanoseconds, a pattern with more than three S, and ISO 8601. A TIMESTAMP holds
+// whole milliseconds, so there it takes a literal that lies between two of them.
+func (f TimeFormat) SharesMillisecond(literal string) bool {
+	switch {
+	case f.kind == epochFormat:
+		return f.Unit() < time.Millisecond
+	case f.kind == timestampFormat:
+		return fractionDigits(literal) > millisDigits
+	case f.pattern == "":
+		return true
+	default:
+		return patternFractionDigits(f.pattern) > millisDigits
+	}
+}
+
+// millisDigits is how many digits after a second's point count milliseconds.
+const millisDigits = 3
+
+// fractionDigits counts the digits after a second's point, but for final zeros.
+func fractionDigits(literal string) int {
+	point := strings.IndexAny(literal, ".,")
+	if point < 0 {
+		return 0
+	}
+	fraction := literal[point+1:]
+	zone := strings.TrimLeft(fraction, "0123456789")
+	digits := strings.TrimSuffix(fraction, zone)
+	return len(strings.TrimRight(digits, "0"))
 }
 
 // Literal returns the value that holds an instant, given in milliseconds since

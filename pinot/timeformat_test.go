@@ -81,6 +81,26 @@ func TestEpochRoundsDownAndSaturates(t *testing.T) {
 	require.Equal(t, int64(math.MaxInt64), ms)
 }
 
+func TestSharesMillisecond(t *testing.T) {
+	for _, c := range []struct {
+		format, literal string
+		want            bool
+	}{
+		{"EPOCH", "5", false},
+		{"EPOCH|MICROSECONDS", "5000", true},
+		{"EPOCH|NANOSECONDS|100", "5", true},
+		{sdf + "ss.SSS", "01.002", false},
+		{sdf + "ss.SSS'SSS'", "01.002SSS", false},
+		{sdf + "ss.SSSS", "01.002", true},
+		{"SIMPLE_DATE_FORMAT", "2026-01-01T00:00:00Z", true},
+		{"TIMESTAMP", "1767225600120", false},
+		{"TIMESTAMP", "2026-01-01 00:00:00.120000+01:00", false},
+		{"TIMESTAMP", "2026-01-01 00:00:00.1201", true},
+	} {
+		require.Equal(t, c.want, format(t, c.format).SharesMillisecond(c.literal), "%s in %s", c.literal, c.format)
+	}
+}
+
 func TestSpellingsOfOneFormatAreEqual(t *testing.T) {
 	group := map[pinot.TimeFormat]int{}
 	groups := [][]string{

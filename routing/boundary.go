@@ -12,14 +12,46 @@ import (
 	"github.com/strand/strand/routing/internal/prune"
 )
 
+// enforcedBoundaryField is Pinot's field of an offline ideal state, in
+// milliseconds, by which an operator sets the time boundary.
+const enforcedBoundaryField = "HYBRID_TABLE_TIME_BOUNDARY"
+
 // A boundary is where a hybrid table's offline half ends.
 type boundary struct {
-	at                int64 // The first instant of the value that the bounds hold.
+	// at is the millisecond in which the value that the bounds hold begins.
+	at                int64
 	offline, realtime TimeBound
 }
 
 // boundary returns nil if the table has none.
-func (b *tableBuilder) boundary(external *helix.View) *boundary {
+func (b *tableBuilder) boundary() *boundary {
+	d := b.definition
+	if d.tableType != pinot.Offline || d.format == nil {
+		return nil
+	}
+	at, err := strconv.ParseInt(b.idealState.Field(enforcedBoundaryField), 10, 64)
+	if err != nil || at <= 0 {
+		at = b.latestEnd() - d.pushInterval().Milliseconds()
+	}
+	if at <= 0 {
+		return nil
+	}
+	value := d.format.Literal(at)
+	// If the value does not read back, at still parts the rows as the value does:
+	// it lies at or after the value, and before the next.
+	if rounded, err := d.format.Millis(value); err == nil {
+		at = rounded
+	}
+	return &boundary{
+		at:       at,
+		offline:  TimeBound{Column: d.config.TimeColumn, Op: "<=", Value: value},
+		realtime: TimeBound{Column: d.config.TimeColumn, Op: ">", Value: value},
+	}
+}
+
+// forgetLoaded lets the segments that a server has loaded count toward the
+// boundary from now on. It also forgets those that have been removed.
+func (b *tableBuilder) forgetLoaded(external *helix.View) {
 	maps.DeleteFunc(b.unloaded, func(name string, _ bool) bool {
 		for _, state := range external.Replicas(name).All() {
 			if state == helix.Online {
@@ -28,27 +60,13 @@ func (b *tableBuilder) boundary(external *helix.View) *boundary {
 		}
 		return b.idealState.View().Replicas(name).Len() == 0
 	})
-	d := b.definition
-	if d.tableType != pinot.Offline || d.format == nil {
-		return nil
-	}
-	at, err := strconv.ParseInt(b.idealState.Field("HYBRID_TABLE_TIME_BOUNDARY"), 10, 64)
-	if err != nil || at <= 0 {
-		at = b.latestEnd() - d.pushInterval().Milliseconds()
-	}
-	if at <= 0 {
-		return nil
-	}
-	value := d.format.Literal(at)
-	if rounded, err := d.format.Millis(value); err == nil {
-		at = rounded
-	}
-	return &boundary{at, TimeBound{d.config.TimeColumn, "<=", value}, TimeBound{d.config.TimeColumn, ">", value}}
 }
 
+// latestEnd returns where the offline rows that can be queried end.
 func (b *tableBuilder) latestEnd() (latest int64) {
 	for _, id := range b.ideal.Online {
-		if segment := b.segments[id]; segment.End > latest && !segment.Empty && !b.unloaded[b.ideal.Names[id]] {
+		segment := b.segments[id]
+		if segment.End > latest && !segment.Empty && !b.unloaded[b.ideal.Names[id]] {
 			latest = segment.End
 		}
 	}
@@ -64,20 +82,25 @@ func (d *definition) pushInterval() time.Duration {
 	return day
 }
 
-// cut returns the bound for one half, and the times that its pruner may keep.
+// cut returns the bound for one half, and the milliseconds in which that half's
+// rows can pass it. A nil boundary cuts nothing.
 func (b *boundary) cut(t *table) (*TimeBound, prune.Range) {
 	if b == nil {
 		return nil, prune.Always
 	}
-	bound, within := &b.offline, prune.Range{From: prune.Always.From, To: b.at}
-	if t.tableType == pinot.Realtime {
-		bound, within = &b.realtime, prune.Range{From: b.at + 1, To: prune.Always.To}
+	bound := &b.offline
+	if isRealtime(t) {
+		bound = &b.realtime
 	}
-	if !t.pruner.PrunesTime(bound.Column) {
-		return bound, prune.Always
-	}
-	if t.tableType == pinot.Realtime && t.format.Unit() < time.Millisecond {
+	within := prune.Always
+	switch {
+	case !t.pruner.PrunesTime(bound.Column):
+	case isOffline(t):
+		within.To = b.at
+	case t.format.SharesMillisecond(bound.Value):
 		within.From = b.at // The boundary's own millisecond holds later values too.
+	default:
+		within.From = b.at + 1
 	}
 	return bound, within
 }
@@ -85,23 +108,24 @@ func (b *boundary) cut(t *table) (*TimeBound, prune.Range) {
 // halves returns the tables to query and, if they are of both types, the
 // boundary between them. With no boundary Pinot queries realtime data alone.
 func (r *resolved) halves() ([]*table, *boundary, error) {
-	if !slices.ContainsFunc(r.tables, isRealtime) || !slices.ContainsFunc(r.tables, isOffline) {
+	hybrid := slices.ContainsFunc(r.tables, isRealtime) && slices.ContainsFunc(r.tables, isOffline)
+	if !hybrid {
 		return r.tables, nil, nil
 	}
-	deciding := isOffline
-	if r.logical != nil {
-		included := func(t *table) bool { return isOffline(t) && slices.Contains(r.logical.BoundaryTables, t.name) }
-		if slices.ContainsFunc(r.tables, included) {
-			deciding = included
-		}
+	// The least boundary counts: of the tables that a logical table names for that,
+	// or if none of those exists, of all offline tables.
+	decides := isOffline
+	if slices.ContainsFunc(r.tables, r.namedForBoundary) {
+		decides = r.namedForBoundary
 	}
 	var least *boundary
 	for _, t := range r.tables {
 		switch {
-		case !deciding(t):
+		case !decides(t):
 		case t.noFormat != nil:
 			return nil, nil, t.noFormat
-		case t.boundary != nil && (least == nil || t.boundary.at < least.at):
+		case t.boundary == nil:
+		case least == nil, t.boundary.at < least.at:
 			least = t.boundary
 		}
 	}
@@ -109,4 +133,8 @@ func (r *resolved) halves() ([]*table, *boundary, error) {
 		return where(r.tables, isRealtime), nil, nil
 	}
 	return r.tables, least, nil
+}
+
+func (r *resolved) namedForBoundary(t *table) bool {
+	return r.logical != nil && isOffline(t) && slices.Contains(r.logical.BoundaryTables, t.name)
 }

@@ -412,24 +412,3 @@ func TestOnlyFalseDisablesAServer(t *testing.T) {
 	f.logs(placement{"s1": "a b"})
 	assert.Equal(t, "b[s1]", f.router().show(request{}))
 }
-
-// Segment metadata is compared in milliseconds, and one of those holds many of
-// the column's values.
-func TestTimesFinerThanAMillisecondAreNotPrunedAway(t *testing.T) {
-	f := newFixture(t, "a", "b")
-	timed := []pinot.Pruner{pinot.PruneTime}
-	f.table(pinot.TableConfig{Name: "logs_REALTIME", Pruners: timed}, placement{"r": "b"})
-	f.table(pinot.TableConfig{Name: "logs_OFFLINE", Pruners: timed}, placement{"o": "a"})
-	f.ideal("logs_OFFLINE", placement{"o": "a"}, "HYBRID_TABLE_TIME_BOUNDARY=5")
-	f.schema("logs", "1:MICROSECONDS:EPOCH")
-	f.segment("logs_REALTIME", pinot.Segment{Name: "r", Start: 5, End: 5})
-	r := f.router()
-	for _, filter := range []routing.Filter{
-		routing.Greater("ts", "5500"), routing.Less("ts", "5500"),
-		routing.Not(routing.Eq("ts", "5500")), routing.Not(routing.AtLeast("ts", "5500")),
-	} {
-		assert.Equal(t, "b[r]", r.show(request{Table: "logs_REALTIME", Filter: filter}), filter.String())
-	}
-	assert.Equal(t, "-1", r.show(request{Table: "logs_REALTIME", Filter: routing.Greater("ts", "6000")}))
-	assert.Equal(t, "a[o <=5000] b[r >5000]", r.show(request{}))
-}

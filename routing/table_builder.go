@@ -93,7 +93,8 @@ func (b *tableBuilder) build(s *state, now time.Time) (*entry, error) {
 		routable[i] = t.servers[i].whyNoTableQueries == ""
 	}
 	t.replicas = b.candidates(external, routable, now)
-	t.boundary = b.boundary(external)
+	b.forgetLoaded(external)
+	t.boundary = b.boundary()
 	t.partitions = newPartitionInfo(t, b.segments)
 	if t.selector == pinot.MultiStageReplicaGroup && t.custom == nil {
 		t.groups = replicas.NewGroups(t.replicas, t.placement)

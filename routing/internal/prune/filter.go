@@ -27,7 +27,17 @@ const (
 	Not
 )
 
-var opNames = [...]string{"?", "IN", "<", "<=", ">", ">=", "AND", "OR", "NOT"}
+var opNames = [...]string{
+	Unknown: "?",
+	In:      "IN",
+	Less:    "<",
+	AtMost:  "<=",
+	Greater: ">",
+	AtLeast: ">=",
+	And:     "AND",
+	Or:      "OR",
+	Not:     "NOT",
+}
 
 // A Filter is an immutable tree of conditions. It knows its own dimensions, so
 // that one too large can be refused without walking it.
@@ -75,7 +85,8 @@ func (f *Filter) String() string {
 	for i := range f.Children {
 		parts = append(parts, f.Children[i].String())
 	}
-	switch name := opNames[f.Op]; f.Op {
+	name := opNames[f.Op]
+	switch f.Op {
 	case Unknown:
 		return name
 	case In:

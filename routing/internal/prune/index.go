@@ -16,9 +16,9 @@ type Index struct {
 	All []int32
 
 	timeColumn string
-	format     *pinot.TimeFormat
-	time       *timeIndex
-	columns    []*columnIndex
+	format     *pinot.TimeFormat // Nil if the time column is not in the schema.
+	time       *timeIndex        // Nil unless the time pruner is on.
+	columns    []*columnIndex    // Nil unless the partition pruner is on.
 }
 
 // NewIndex indexes the online segments. Segments has an entry, perhaps a blank
@@ -29,13 +29,7 @@ func NewIndex(config *pinot.TableConfig, format *pinot.TimeFormat, online []int3
 		x.All = slices.DeleteFunc(slices.Clone(online), func(id int32) bool { return segments[id].Empty })
 	}
 	if format != nil && slices.Contains(config.Pruners, pinot.PruneTime) {
-		x.time = newTimeIndex(x.All, func(id int32) Range {
-			from, to := segments[id].Range()
-			if to == Always.To {
-				return Always
-			}
-			return Range{from, to}
-		})
+		x.time = newTimeIndex(x.All, func(id int32) Range { return timesOf(segments[id]) })
 	}
 	if slices.Contains(config.Pruners, pinot.PrunePartition) {
 		for _, column := range slices.Sorted(maps.Keys(config.Partitioning)) {
@@ -45,12 +39,23 @@ func NewIndex(config *pinot.TableConfig, format *pinot.TimeFormat, online []int3
 	return x
 }
 
+// timesOf lets a segment whose times are unknown hold those before 1970 too.
+func timesOf(segment *pinot.Segment) Range {
+	from, to := segment.Range()
+	if to == Always.To {
+		return Always
+	}
+	return Range{From: from, To: to}
+}
+
 // PrunesTime reports whether a range of a column can rule segments out.
 func (x *Index) PrunesTime(column string) bool { return x.time != nil && column == x.timeColumn }
 
 // A Match is what a filter asks of a table. The zero Match asks nothing.
 type Match struct {
-	times              ranges
+	// If timed, a matching row lies within times.
+	times ranges
+	// If partitioned, a matching row lies in one of these segments.
 	partitions         []int32
 	timed, partitioned bool
 }
@@ -59,7 +64,7 @@ type Match struct {
 func (m *Match) Narrows() bool { return m.timed || m.partitioned }
 
 // Match reads a filter. It returns an [helix.ErrInvalid] for a value that does
-// not suit its column.
+// not suit its column, even if the time pruner is off.
 func (x *Index) Match(f *Filter, exactCase bool) (m Match, err error) {
 	if f.Op == Unknown {
 		return m, nil
@@ -70,7 +75,9 @@ func (x *Index) Match(f *Filter, exactCase bool) (m Match, err error) {
 	}
 	if x.format != nil {
 		isTime := func(column string) bool { return column == TimeColumn || same(column, x.timeColumn) }
-		if m.times, err = (timeReader{isTime, *x.format}).instants(f, false); err != nil {
+		reader := timeReader{isTime: isTime, format: *x.format}
+		m.times, err = reader.instants(f, false)
+		if err != nil {
 			return m, fmt.Errorf("column %s: %w", x.timeColumn, err)
 		}
 		m.timed = x.time != nil && !m.times.isAlways()
@@ -78,7 +85,8 @@ func (x *Index) Match(f *Filter, exactCase bool) (m Match, err error) {
 		return m, fmt.Errorf("%w: the table has no time column", helix.ErrInvalid)
 	}
 	if x.columns != nil {
-		m.partitions, m.partitioned, err = partitionReader{x.columns, same}.segments(f)
+		reader := partitionReader{columns: x.columns, sameColumn: same}
+		m.partitions, m.partitioned, err = reader.segments(f)
 	}
 	return m, err
 }
@@ -95,6 +103,7 @@ func (x *Index) Keep(m *Match, within Range) []int32 {
 	return timely
 }
 
+// timely returns the segments that the time pruner keeps, and whether it was asked at all.
 func (x *Index) timely(m *Match, within Range) (ids []int32, timed bool) {
 	switch {
 	case m.timed && within == Always:

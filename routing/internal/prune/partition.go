@@ -12,11 +12,13 @@ import (
 // metadata says how it was partitioned, which the table's config may have
 // changed since.
 type columnIndex struct {
-	name    string
+	name string
+	// unknown has the segments whose metadata says nothing of the column.
 	unknown []int32
 	schemes map[pinot.Partitioning]*scheme
 }
 
+// A scheme is the segments that were partitioned in one way.
 type scheme struct {
 	all         []int32
 	byPartition map[int][]int32
@@ -81,54 +83,67 @@ type partitionReader struct {
 // segments reports false if the filter rules out no segment.
 func (p partitionReader) segments(f *Filter) (ids []int32, narrowed bool, err error) {
 	if f.Op == And {
-		for i := range f.Children {
-			switch more, ok, err := p.segments(&f.Children[i]); {
-			case err != nil:
-				return nil, false, err
-			case ok && narrowed:
-				ids = Intersect(ids, more)
-			case ok:
-				ids, narrowed = more, true
-			}
-		}
-		return ids, narrowed, nil
+		return p.intersection(f.Children)
 	}
-
-	// Alternatives often fall into the same partition, which then counts once.
-	alternatives := alternatives{buckets: map[bucket]bool{}}
-	if narrowed, err = p.gather(f, &alternatives); !narrowed {
+	found := alternatives{buckets: map[bucket]bool{}}
+	narrowed, err = p.gather(f, &found)
+	if !narrowed {
 		return nil, false, err
 	}
-	for b := range alternatives.buckets {
-		alternatives.sets = append(alternatives.sets, b.segments())
+	for b := range found.buckets {
+		found.sets = append(found.sets, b.segments())
 	}
-	return union(alternatives.sets), true, nil
+	return union(found.sets), true, nil
 }
 
+// intersection passes over the filters that rule out nothing.
+func (p partitionReader) intersection(filters []Filter) (ids []int32, narrowed bool, err error) {
+	for i := range filters {
+		own, narrows, err := p.segments(&filters[i])
+		switch {
+		case err != nil:
+			return nil, false, err
+		case narrows && narrowed:
+			ids = Intersect(ids, own)
+		case narrows:
+			ids = own
+			narrowed = true
+		}
+	}
+	return ids, narrowed, nil
+}
+
+// alternatives are the segments of an OR. Its values often fall into the same
+// partition, so they are gathered as buckets, each of which counts once.
 type alternatives struct {
 	buckets map[bucket]bool
-	sets    [][]int32
+	sets    [][]int32 // Those of the ANDs within it.
 }
 
+// gather adds what a filter can match. It reports false if that is any segment,
+// and with an error.
 func (p partitionReader) gather(f *Filter, into *alternatives) (narrowed bool, err error) {
 	switch f.Op {
 	case Or:
 		for i := range f.Children {
-			if narrowed, err = p.gather(&f.Children[i], into); !narrowed {
+			if narrows, err := p.gather(&f.Children[i], into); !narrows {
 				return false, err
 			}
 		}
 		return true, nil
 	case And:
-		ids, narrowed, err := p.segments(f)
-		if into.sets = append(into.sets, ids); len(into.sets) > fanOut {
+		ids, narrows, err := p.intersection(f.Children)
+		into.sets = append(into.sets, ids)
+		if len(into.sets) > fanOut {
 			into.sets = [][]int32{union(into.sets)} // Bounds the memory of a wide filter.
 		}
-		return narrowed, err
+		return narrows, err
 	case In:
-		if i := slices.IndexFunc(p.columns, func(c *columnIndex) bool { return p.sameColumn(c.name, f.Column) }); i >= 0 {
-			err := p.columns[i].gather(f.Values, into.buckets)
-			return err == nil, err
+		for _, c := range p.columns {
+			if p.sameColumn(c.name, f.Column) {
+				err := c.gather(f.Values, into.buckets)
+				return err == nil, err
+			}
 		}
 	}
 	return false, nil
@@ -139,10 +154,11 @@ func (c *columnIndex) gather(values []string, buckets map[bucket]bool) error {
 	for partitioning, s := range c.schemes {
 		for _, value := range values {
 			partition, err := partitioning.Partition(value)
-			if err != nil && !errors.Is(err, errors.ErrUnsupported) {
+			unsupported := errors.Is(err, errors.ErrUnsupported)
+			if err != nil && !unsupported {
 				return fmt.Errorf("column %s: %w", c.name, err)
 			}
-			buckets[bucket{c, s, partition, err != nil}] = true
+			buckets[bucket{column: c, scheme: s, partition: partition, whole: unsupported}] = true
 		}
 	}
 	return nil

@@ -49,7 +49,8 @@ func TestTimeIndexAgreesWithAScan(t *testing.T) {
 		for range 100 {
 			wanted := []Range{randomRange(), randomRange(), randomRange()}[:1+rng.IntN(3)]
 			want := slices.DeleteFunc(slices.Clone(ids), func(id int32) bool {
-				return !slices.ContainsFunc(wanted, func(r Range) bool { return r.From <= held[id].To && held[id].From <= r.To })
+				overlaps := func(r Range) bool { return r.From <= held[id].To && held[id].From <= r.To }
+				return !slices.ContainsFunc(wanted, overlaps)
 			})
 			got := index.overlapping(merged(wanted))
 			require.True(t, slices.Equal(want, got), "%v of %d", wanted, size)
@@ -61,13 +62,17 @@ func TestTimeIndexAgreesWithAScan(t *testing.T) {
 func TestEachSegmentIsPrunedByItsOwnPartitioning(t *testing.T) {
 	holding := func(function, variant string, count, partition int) *pinot.Segment {
 		by := pinot.Partitioning{Function: function, Variant: variant, Count: count}
-		return &pinot.Segment{Partitions: []pinot.SegmentPartitions{{Column: "app", Partitioning: by, IDs: []int{partition}}}}
+		held := pinot.SegmentPartitions{Column: "app", Partitioning: by, IDs: []int{partition}}
+		return &pinot.Segment{Partitions: []pinot.SegmentPartitions{held}}
 	}
 	segments := []*pinot.Segment{
 		holding("Modulo", "", 4, 2), holding("Modulo", "", 4, 1), holding("Modulo", "", 5, 1),
 		holding("Murmur3", "x64_32", 4, 0), holding("Novel", "", 4, 0), {},
 	}
-	config := &pinot.TableConfig{Pruners: []pinot.Pruner{pinot.PrunePartition}, Partitioning: map[string]pinot.Partitioning{"app": {}}}
+	config := &pinot.TableConfig{
+		Pruners:      []pinot.Pruner{pinot.PrunePartition},
+		Partitioning: map[string]pinot.Partitioning{"app": {}},
+	}
 	index := NewIndex(config, nil, []int32{0, 1, 2, 3, 4, 5}, segments)
 	match, err := index.Match(new(Leaf(In, "app", "6")), false)
 	require.NoError(t, err)

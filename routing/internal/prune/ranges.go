@@ -10,7 +10,7 @@ import (
 type Range struct{ From, To int64 }
 
 // Always is the range of all instants.
-var Always = Range{math.MinInt64, math.MaxInt64}
+var Always = Range{From: math.MinInt64, To: math.MaxInt64}
 
 // ranges are sorted, and neither overlap nor touch.
 type ranges []Range
@@ -22,7 +22,8 @@ func merged(rs []Range) ranges {
 	slices.SortFunc(rs, func(a, b Range) int { return cmp.Compare(a.From, b.From) })
 	out := rs[:0]
 	for _, r := range rs {
-		if last := len(out) - 1; last >= 0 && (r.From <= out[last].To || r.From-1 == out[last].To) {
+		last := len(out) - 1
+		if last >= 0 && out[last].reaches(r) {
 			out[last].To = max(out[last].To, r.To)
 		} else {
 			out = append(out, r)
@@ -31,26 +32,31 @@ func merged(rs []Range) ranges {
 	return out
 }
 
+// reaches reports whether a range overlaps or touches one that starts no earlier.
+// It does not add 1 to To, which may be the last instant.
+func (r Range) reaches(later Range) bool { return later.From <= r.To || later.From-1 == r.To }
+
 func (rs ranges) complement() ranges {
 	var gaps ranges
 	next := Always.From
 	for _, r := range rs {
 		if r.From > next {
-			gaps = append(gaps, Range{next, r.From - 1})
+			gaps = append(gaps, Range{From: next, To: r.From - 1})
 		}
 		if r.To == Always.To {
 			return gaps
 		}
 		next = r.To + 1
 	}
-	return append(gaps, Range{next, Always.To})
+	return append(gaps, Range{From: next, To: Always.To})
 }
 
 func (rs ranges) within(limit Range) ranges {
 	var out ranges
 	for _, r := range rs {
-		if r = (Range{max(r.From, limit.From), min(r.To, limit.To)}); r.From <= r.To {
-			out = append(out, r)
+		common := Range{From: max(r.From, limit.From), To: min(r.To, limit.To)}
+		if common.From <= common.To {
+			out = append(out, common)
 		}
 	}
 	return out

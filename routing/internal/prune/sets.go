@@ -11,7 +11,7 @@ func Intersect(a, b []int32) []int32 {
 		a, b = b, a
 	}
 	both := make([]int32, 0, len(a))
-	sparse := len(a) < len(b)/16
+	sparse := len(a) < len(b)/16 // Then searching b beats walking it.
 	for _, id := range a {
 		if sparse {
 			at, _ := slices.BinarySearch(b, id)

@@ -1,14 +1,8 @@
 package prune
 
-import (
-	"cmp"
-	"slices"
-	"time"
+import "github.com/strand/strand/pinot"
 
-	"github.com/strand/strand/pinot"
-)
-
-// A timeReader turns a filter into the instants that it can match.
+// A timeReader turns a filter into the milliseconds in which a row can match it.
 type timeReader struct {
 	isTime func(column string) bool
 	format pinot.TimeFormat
@@ -20,40 +14,57 @@ func (t timeReader) instants(f *Filter, negated bool) (ranges, error) {
 	switch {
 	case f.Op == Not:
 		return t.instants(&f.Children[0], !negated)
-	case f.Op == And || f.Op == Or:
-		// An intersection is the complement of the union of the complements.
-		intersect := (f.Op == And) != negated
-		var all []Range
-		for i := range f.Children {
-			rs, err := t.instants(&f.Children[i], negated)
-			if err != nil {
-				return nil, err
-			}
-			all = append(all, complementIf(intersect, rs)...)
-		}
-		return complementIf(intersect, merged(all)), nil
-	case f.Op == Unknown || !t.isTime(f.Column):
+	case f.Op == And, f.Op == Or:
+		return t.combination(f, negated)
+	case f.Op == Unknown, !t.isTime(f.Column):
 		return ranges{Always}, nil
+	default:
+		return t.comparison(f, negated)
 	}
+}
 
-	rs := make([]Range, len(f.Values))
-	var shared []Range // Milliseconds that hold other values beside a literal.
-	for i, value := range f.Values {
-		at, err := t.format.Millis(value)
+func (t timeReader) combination(f *Filter, negated bool) (ranges, error) {
+	// Negation turns AND into OR, and OR into AND. An intersection is the complement
+	// of the union of the complements, so one sort serves any number of children.
+	intersect := (f.Op == And) != negated
+	var all []Range
+	for i := range f.Children {
+		rs, err := t.instants(&f.Children[i], negated)
 		if err != nil {
 			return nil, err
 		}
-		if t.format.Unit() < time.Millisecond {
-			shared = append(shared, Range{at, at})
+		all = append(all, complementIf(intersect, rs)...)
+	}
+	return complementIf(intersect, merged(all)), nil
+}
+
+// comparison works out the conditions that hold at their literals: IN, <= and >=.
+// The rest are complements of those. A complement leaves out the literal's whole
+// millisecond, so that is put back if it can hold other values than the literal.
+func (t timeReader) comparison(f *Filter, negated bool) (ranges, error) {
+	inclusive := make([]Range, len(f.Values))
+	var shared []Range
+	for i, literal := range f.Values {
+		at, err := t.format.Millis(literal)
+		if err != nil {
+			return nil, err
 		}
-		switch rs[i] = (Range{at, at}); f.Op {
+		own := Range{From: at, To: at}
+		switch f.Op {
 		case AtMost, Greater:
-			rs[i].From = Always.From
+			inclusive[i] = Range{From: Always.From, To: at}
 		case AtLeast, Less:
-			rs[i].To = Always.To
+			inclusive[i] = Range{From: at, To: Always.To}
+		default:
+			inclusive[i] = own
+		}
+		if t.format.SharesMillisecond(literal) {
+			shared = append(shared, own)
 		}
 	}
-	return merged(append(complementIf(negated != (f.Op == Greater || f.Op == Less), merged(rs)), shared...)), nil
+	exclusive := f.Op == Greater || f.Op == Less
+	matching := complementIf(exclusive != negated, merged(inclusive))
+	return merged(append(matching, shared...)), nil
 }
 
 func complementIf(do bool, rs ranges) ranges {
@@ -61,62 +72,4 @@ func complementIf(do bool, rs ranges) ranges {
 		return rs.complement()
 	}
 	return rs
-}
-
-const fanOut = 32
-
-// A timeIndex is a static R-tree: the segments in order of their starts, under
-// levels that each hold the hull of every fanOut entries of the level below.
-type timeIndex struct {
-	ids    []int32
-	levels [][]Range // The first is by position in ids.
-}
-
-func newTimeIndex(ids []int32, rangeOf func(id int32) Range) *timeIndex {
-	type entry struct {
-		Range
-		id int32
-	}
-	entries := make([]entry, len(ids))
-	for i, id := range ids {
-		entries[i] = entry{rangeOf(id), id}
-	}
-	slices.SortFunc(entries, func(a, b entry) int { return cmp.Compare(a.From, b.From) })
-
-	x := &timeIndex{ids: make([]int32, len(ids))}
-	level := make([]Range, len(ids))
-	for i, e := range entries {
-		x.ids[i], level[i] = e.id, e.Range
-	}
-	for x.levels = [][]Range{level}; len(level) > fanOut; x.levels = append(x.levels, level) {
-		var hulls []Range
-		for block := range slices.Chunk(level, fanOut) {
-			last := slices.MaxFunc(block, func(a, b Range) int { return cmp.Compare(a.To, b.To) })
-			hulls = append(hulls, Range{block[0].From, last.To})
-		}
-		level = hulls
-	}
-	return x
-}
-
-func (x *timeIndex) overlapping(rs ranges) []int32 {
-	if len(rs) == 0 {
-		return nil
-	}
-	return sortUnique(x.search(make([]int32, 0, 128), rs, len(x.levels)-1, 0))
-}
-
-func (x *timeIndex) search(found []int32, rs ranges, level, first int) []int32 {
-	entries := x.levels[level]
-	from, to := rs[0].From, rs[len(rs)-1].To
-	for i := first; i < min(first+fanOut, len(entries)) && entries[i].From <= to; i++ {
-		switch {
-		case entries[i].To < from || len(rs) > 1 && !rs.overlaps(entries[i]):
-		case level == 0:
-			found = append(found, x.ids[i])
-		default:
-			found = x.search(found, rs, level-1, i*fanOut)
-		}
-	}
-	return found
 }
