@@ -80,11 +80,13 @@ func benchTable(b *testing.B, place func(segment int) []int) {
 	clear(p) // Or the collector would spend its time on it.
 
 	var building atomic.Int64
-	r := startRouter(b, spectator.New(f.connect(f.zk.Addr(), helix.WithMaxRecordSize(8<<20))), routing.WithTables("logs"),
-		routing.WithHooks(routing.Hooks{Rebuilt: func(_, _ string, took time.Duration, _ error) { building.Add(int64(took)) }}))
+	hooks := routing.Hooks{Rebuilt: func(_, _ string, took time.Duration, _ error) { building.Add(int64(took)) }}
+	cluster := f.connect(f.zk.Addr(), helix.WithMaxRecordSize(8<<20))
+	r := startRouter(b, spectator.New(cluster), routing.WithTables("logs"), routing.WithHooks(hooks))
 	plans := func(selector pinot.Selector, req request, segments int) func(*testing.B) {
 		return func(b *testing.B) {
-			config.Selector, req.Table = selector, "logs"
+			config.Selector = selector
+			req.Table = "logs"
 			f.config(config)
 			require.Equal(b, benchSegments-segments, r.plan(req).Pruned)
 			b.ReportAllocs()
@@ -133,7 +135,8 @@ func benchTable(b *testing.B, place func(segment int) []int) {
 		}
 		b.ReportAllocs()
 		for i := 0; b.Loop(); i++ {
-			if servers := resource.Lookup(keys[i%len(keys)], helix.Online); servers.Len() != 3 || servers.At(0).Port == 0 {
+			servers := resource.Lookup(keys[i%len(keys)], helix.Online)
+			if servers.Len() != 3 || servers.At(0).Port == 0 {
 				b.Fatal("wrong replicas")
 			}
 		}

@@ -20,13 +20,15 @@ func TestBrokerRoutesItsAssignedTables(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	defer cancel()
 	c := helixtest.NewCluster(t)
+	schema := pinot.Schema{Columns: []pinot.Column{{Name: "app", DataType: "INT"}}}
 	for _, table := range []string{"logs_OFFLINE", "other_OFFLINE"} {
-		require.NoError(t, c.Admin().AddTable(ctx, pinot.TableConfig{Name: table}, pinot.Schema{Columns: []pinot.Column{{Name: "app", DataType: "INT"}}}))
+		require.NoError(t, c.Admin().AddTable(ctx, pinot.TableConfig{Name: table}, schema))
 	}
 	r := startRouter(t, spectator.New(c.Helix()), routing.WithAssignedTables())
-	own := participant.WithSubtypeHandler("QUOTA", func(context.Context, participant.Message) (map[string]string, error) {
+	overQuota := func(context.Context, participant.Message) (map[string]string, error) {
 		return nil, errors.New("over quota")
-	})
+	}
+	own := participant.WithSubtypeHandler("QUOTA", overQuota)
 	p, err := participant.New(c.Helix(), broker, append(r.Participate(), own)...)
 	require.NoError(t, err)
 	require.NoError(t, p.Start(ctx))
@@ -40,7 +42,8 @@ func TestBrokerRoutesItsAssignedTables(t *testing.T) {
 	assert.ErrorIs(t, r.refusal(request{Table: "other"}), routing.ErrNoTable)
 
 	for _, subtype := range []string{"REFRESH_TABLE_CONFIG", "REFRESH_APPLICATION_QUOTA", "QUOTA"} {
-		replies, err := p.Ask(ctx, participant.Criteria{Instance: broker, Self: true}, participant.Message{Subtype: subtype})
+		itself := participant.Criteria{Instance: broker, Self: true}
+		replies, err := p.Ask(ctx, itself, participant.Message{Subtype: subtype})
 		require.NoError(t, err)
 		require.Len(t, replies, 1)
 		assert.Equal(t, subtype == "QUOTA", replies[0].Err != nil, subtype)

@@ -221,6 +221,7 @@ func (s *scan) classify(plan *Plan, classes map[int]*class, size int) error {
 		if p.Segments.Len() == 0 && len(prune.Intersect(p.Deferred.ids, kept)) > 0 {
 			return fmt.Errorf("%w: partition %d of %s is still loading", ErrSegmentUnavailable, p.ID, s.table.name)
 		}
+		plan.Loading = s.appendNames(plan.Loading, prune.Intersect(p.Deferred.ids, kept))
 		ids := prune.Intersect(p.Segments.ids, kept)
 		if len(ids) == 0 {
 			continue

@@ -37,14 +37,25 @@ type ClusterStatus struct {
 // MarshalJSON returns an object with "name" and "status", and where they are set
 // "ageSeconds", "reason", which is the text of Err, and "replacedBy".
 func (s ClusterStatus) MarshalJSON() ([]byte, error) {
-	return marshal(statusJSON{s.Name, s.Status, s.Age.Seconds(), textOf(s.Err), s.ReplacedBy})
+	return marshal(statusJSON{
+		Name:       s.Name,
+		Status:     s.Status,
+		AgeSeconds: s.Age.Seconds(),
+		Reason:     textOf(s.Err),
+		ReplacedBy: s.ReplacedBy,
+	})
 }
 
 // UnmarshalJSON reads what MarshalJSON wrote. Of Err only the text comes back.
 func (s *ClusterStatus) UnmarshalJSON(data []byte) error {
 	var read statusJSON
 	err := json.Unmarshal(data, &read)
-	*s = ClusterStatus{Name: read.Name, Status: read.Status, Age: time.Duration(read.AgeSeconds * float64(time.Second)), ReplacedBy: read.ReplacedBy}
+	*s = ClusterStatus{
+		Name:       read.Name,
+		Status:     read.Status,
+		Age:        time.Duration(read.AgeSeconds * float64(time.Second)),
+		ReplacedBy: read.ReplacedBy,
+	}
 	if read.Reason != "" {
 		s.Err = errors.New(read.Reason)
 	}
@@ -77,6 +88,10 @@ type SegmentName struct {
 type Coverage struct {
 	// Unavailable names the segments that no server can answer for, or did.
 	Unavailable []SegmentName `json:"unavailable,omitempty"`
+	// Loading names the new segments that were spared: a live server is loading
+	// each for the first time, and no server has to answer for it. Some may be a
+	// target's optional segments. They do not make the answer partial.
+	Loading []SegmentName `json:"loading,omitempty"`
 	// Disabled names the tables that were left out because they are disabled.
 	Disabled []TableName `json:"disabled,omitempty"`
 	// Pruned counts the segments that cannot match the query.
@@ -90,7 +105,11 @@ func (c *Coverage) Partial() bool {
 	return len(c.Unavailable)+len(c.Disabled) > 0 || slices.ContainsFunc(c.Clusters, ClusterStatus.missing)
 }
 
+// missing reports whether neither the cluster nor a copy of it answers.
 func (s ClusterStatus) missing() bool { return s.Status == StatusUnavailable && s.ReplacedBy == "" }
+
+// answered reports whether the cluster answers for itself.
+func (s ClusterStatus) answered() bool { return s.Status != StatusUnavailable && s.ReplacedBy == "" }
 
 // Check returns nil unless something is missing, and else an error that names
 // it: [helix.ErrUnavailable], [ErrTableDisabled] or [ErrSegmentUnavailable].
@@ -119,7 +138,7 @@ func (c *Coverage) Check() error {
 // ZooKeeper, since it may be the servers that are away.
 type clusterError struct{ status ClusterStatus }
 
-func (s ClusterStatus) unavailable() error { return clusterError{s} }
+func (s ClusterStatus) unavailable() error { return clusterError{status: s} }
 
 func (e clusterError) Error() string {
 	if e.status.Err == nil {
@@ -133,8 +152,10 @@ func (e clusterError) Unwrap() error        { return e.status.Err }
 
 // of returns what concerns one cluster, without the pruned count.
 func (c *Coverage) of(cluster string) Coverage {
+	inCluster := func(s SegmentName) bool { return s.Cluster == cluster }
 	return Coverage{
-		Unavailable: where(c.Unavailable, func(s SegmentName) bool { return s.Cluster == cluster }),
+		Unavailable: where(c.Unavailable, inCluster),
+		Loading:     where(c.Loading, inCluster),
 		Disabled:    where(c.Disabled, func(t TableName) bool { return t.Cluster == cluster }),
 		Clusters:    where(c.Clusters, func(s ClusterStatus) bool { return s.Name == cluster }),
 	}
@@ -142,6 +163,7 @@ func (c *Coverage) of(cluster string) Coverage {
 
 func (c *Coverage) add(other *Coverage) {
 	c.Unavailable = append(c.Unavailable, other.Unavailable...)
+	c.Loading = append(c.Loading, other.Loading...)
 	c.Disabled = append(c.Disabled, other.Disabled...)
 	c.Pruned += other.Pruned
 	c.Clusters = append(c.Clusters, other.Clusters...)
@@ -149,17 +171,25 @@ func (c *Coverage) add(other *Coverage) {
 
 // sort also drops repeats. Of two statuses of a cluster it keeps the first.
 func (c *Coverage) sort() {
-	slices.SortFunc(c.Unavailable, func(a, b SegmentName) int {
-		return cmp.Or(cmp.Compare(a.Cluster, b.Cluster), cmp.Compare(a.Table, b.Table), cmp.Compare(a.Segment, b.Segment))
-	})
-	slices.SortFunc(c.Disabled, func(a, b TableName) int {
-		return cmp.Or(cmp.Compare(a.Cluster, b.Cluster), cmp.Compare(a.Table, b.Table))
-	})
+	slices.SortFunc(c.Unavailable, compareSegmentNames)
+	c.Unavailable = slices.Compact(c.Unavailable)
+	slices.SortFunc(c.Loading, compareSegmentNames)
+	c.Loading = slices.Compact(c.Loading)
+	slices.SortFunc(c.Disabled, compareTableNames)
+	c.Disabled = slices.Compact(c.Disabled)
 	slices.SortStableFunc(c.Clusters, func(a, b ClusterStatus) int { return cmp.Compare(a.Name, b.Name) })
-	c.Unavailable, c.Disabled = slices.Compact(c.Unavailable), slices.Compact(c.Disabled)
 	c.Clusters = slices.CompactFunc(c.Clusters, func(a, b ClusterStatus) bool { return a.Name == b.Name })
 }
 
+func compareSegmentNames(a, b SegmentName) int {
+	return cmp.Or(cmp.Compare(a.Cluster, b.Cluster), cmp.Compare(a.Table, b.Table), cmp.Compare(a.Segment, b.Segment))
+}
+
+func compareTableNames(a, b TableName) int {
+	return cmp.Or(cmp.Compare(a.Cluster, b.Cluster), cmp.Compare(a.Table, b.Table))
+}
+
+// where returns the items to keep in a new slice, which is nil if there are none.
 func where[T any](items []T, keep func(T) bool) []T {
 	var kept []T
 	for _, item := range items {

@@ -13,8 +13,9 @@
 // # Promises
 //
 // A plan has each segment of its table once: in a target, counted as pruned, or
-// named as unavailable. Only a new segment that is still loading may be left out
-// in silence, and the offline half of a hybrid table that has no time boundary.
+// named as unavailable. The exception is a new segment that a live server is
+// loading for the first time, which is listed in [Coverage.Loading]. Only the
+// offline half of a hybrid table that has no time boundary is left out in silence.
 // A [Result] names whatever no server answered for.
 //
 // A plan's servers and its capability check come from one snapshot. Routing takes

@@ -29,7 +29,8 @@ func Example() {
 	defer router.Close()
 
 	var queries atomic.Uint64
-	plan, err := router.Route(ctx, routing.Request{Table: "logs", ID: queries.Add(1), Filter: routing.AtLeast("day", "2")})
+	req := routing.Request{Table: "logs", ID: queries.Add(1), Filter: routing.AtLeast("day", "2")}
+	plan, err := router.Route(ctx, req)
 	check(err)
 	for t := range plan.Targets.All() {
 		fmt.Println("ask", t.Address(), "for", t.Segments.Names())
@@ -98,25 +99,47 @@ func ExampleCoverage() {
 		Unavailable: []routing.SegmentName{{Cluster: "east", Table: "logs_OFFLINE", Segment: "logs_1"}},
 		Clusters: []routing.ClusterStatus{
 			{Name: "east", Status: routing.StatusOK},
-			{Name: "west", Status: routing.StatusStale, Age: 1500 * time.Millisecond, Err: errors.New("connection refused")},
+			{Name: "west", Status: routing.StatusStale, Age: 1500 * time.Millisecond, Err: errors.New("timed out")},
 		},
 	}
-	text, err := json.Marshal(coverage)
+	text, err := json.MarshalIndent(coverage, "", "  ")
 	check(err)
 	fmt.Println(coverage.Check())
 	fmt.Println(string(text))
 	// Output:
 	// segment unavailable: logs_1 of logs_OFFLINE in cluster east
-	// {"unavailable":[{"cluster":"east","table":"logs_OFFLINE","segment":"logs_1"}],"pruned":0,"clusters":[{"name":"east","status":"ok"},{"name":"west","status":"stale","ageSeconds":1.5,"reason":"connection refused"}]}
+	// {
+	//   "unavailable": [
+	//     {
+	//       "cluster": "east",
+	//       "table": "logs_OFFLINE",
+	//       "segment": "logs_1"
+	//     }
+	//   ],
+	//   "pruned": 0,
+	//   "clusters": [
+	//     {
+	//       "name": "east",
+	//       "status": "ok"
+	//     },
+	//     {
+	//       "name": "west",
+	//       "status": "stale",
+	//       "ageSeconds": 1.5,
+	//       "reason": "timed out"
+	//     }
+	//   ]
+	// }
 }
 
 // startLogsCluster has three days of logs on each of two servers.
 func startLogsCluster(ctx context.Context) (cluster *helixtest.Cluster, stop func()) {
 	cluster, err := helixtest.StartCluster(ctx)
 	check(err)
+	day := pinot.Column{Name: "day", DataType: "INT", Format: "1:DAYS:EPOCH", Granularity: "1:DAYS"}
 	check(cluster.Admin().AddTable(ctx,
 		pinot.TableConfig{Name: "logs_OFFLINE", TimeColumn: "day", Pruners: []pinot.Pruner{pinot.PruneTime}},
-		pinot.Schema{Columns: []pinot.Column{{Name: "day", DataType: "INT", Format: "1:DAYS:EPOCH", Granularity: "1:DAYS"}}}))
+		pinot.Schema{Columns: []pinot.Column{day}}))
 
 	ids := []string{"Server_a_8098", "Server_b_8098"}
 	var servers []*participant.Participant

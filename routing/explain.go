@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/strand/strand/capability"
+	"github.com/strand/strand/helix"
 	"github.com/strand/strand/routing/internal/replicas"
 )
 
@@ -15,12 +16,12 @@ func (v View) Explain(req Request) (*Explanation, error) {
 	if err != nil {
 		return nil, v.routeError(req.Table, err)
 	}
-	refusal := v.checkGate(&req)
+	refusal := v.checkGate(&req) // Of several, the first is kept.
 	e := &Explanation{}
 	for _, s := range scans {
 		mask := s.mask(nil)
 		a, err := s.assign(mask)
-		if err != nil && !errors.Is(err, capability.ErrUnmet) && !errors.Is(err, ErrSegmentUnavailable) {
+		if err != nil && !isRefusal(err) {
 			return nil, v.routeError(req.Table, err)
 		}
 		refusal = cmp.Or(refusal, err)
@@ -33,7 +34,10 @@ func (v View) Explain(req Request) (*Explanation, error) {
 		e.Segments = append(e.Segments, s.fates(a, mask)...)
 	}
 	plan.Targets = targetsOf(scans)
-	if refusal = cmp.Or(refusal, plan.finish()); refusal != nil {
+	if refusal == nil {
+		refusal = plan.finish()
+	}
+	if refusal != nil {
 		e.Refusal = v.routeError(req.Table, refusal)
 	} else {
 		e.Plan = plan
@@ -41,23 +45,32 @@ func (v View) Explain(req Request) (*Explanation, error) {
 	return e, nil
 }
 
+// isRefusal tells the errors of an assignment that the segments' fates can explain.
+func isRefusal(err error) bool {
+	return errors.Is(err, capability.ErrUnmet) || errors.Is(err, ErrSegmentUnavailable)
+}
+
+const stillLoading = "it is new, and still loading"
+
+// fates returns one for each segment of the table, by number.
 func (s *scan) fates(a *replicas.Assignment, mask replicas.Mask) []SegmentFate {
 	t := s.table
 	fates := make([]SegmentFate, len(t.replicas.Names))
 	for _, share := range a.Shares {
+		instance := t.replicas.Instances[share.Server]
 		for _, id := range a.IDs[share.Required:share.Optional] {
-			fates[id] = SegmentFate{Fate: FateRouted, Instance: t.replicas.Instances[share.Server]}
+			fates[id] = SegmentFate{Fate: FateRouted, Instance: instance}
 		}
 		for _, id := range a.IDs[share.Optional:share.End] {
-			fates[id] = SegmentFate{Fate: FateOptional, Instance: t.replicas.Instances[share.Server], Reason: "it is new, and still loading there"}
+			fates[id] = SegmentFate{Fate: FateOptional, Instance: instance, Reason: stillLoading + " there"}
 		}
 	}
-	pruned := s.pruneReasons()
-	for i, name := range t.replicas.Names {
-		fate, id := &fates[i], int32(i)
-		fate.SegmentName = SegmentName{s.member.Name, t.name, name}
+	whyPruned := s.pruneReasons()
+	for id := range int32(len(fates)) {
+		fate := &fates[id]
+		fate.SegmentName = s.segmentName(id)
 		if fate.Fate == "" {
-			fate.Fate, fate.Reason = s.unrouted(id, pruned)
+			fate.Fate, fate.Reason = s.unrouted(id, whyPruned)
 		}
 		if fate.Fate != FatePruned && contains(t.replicas.Online, id) {
 			fate.PassedOver = s.passedOver(id, fate.Instance, mask)
@@ -66,6 +79,7 @@ func (s *scan) fates(a *replicas.Assignment, mask replicas.Mask) []SegmentFate {
 	return fates
 }
 
+// pruneReasons returns a function that says why a segment is pruned, or "".
 func (s *scan) pruneReasons() func(id int32) string {
 	if s.table.pruner != nil {
 		return s.table.pruner.Reasons(&s.match, s.within)
@@ -79,23 +93,26 @@ func (s *scan) pruneReasons() func(id int32) string {
 	}
 }
 
-func (s *scan) unrouted(id int32, pruned func(id int32) string) (Fate, string) {
+// unrouted explains a segment that is in no target.
+func (s *scan) unrouted(id int32, whyPruned func(id int32) string) (Fate, string) {
 	t := s.table
 	switch {
 	case t.hidden[t.replicas.Names[id]]:
 		return FateSkipped, "the lineage has it replaced, or in a replacement that is not complete"
 	case !contains(t.replicas.Online, id):
 		return FateSkipped, "the ideal state wants it online nowhere"
-	case pruned(id) != "":
-		return FatePruned, pruned(id)
+	case whyPruned(id) != "":
+		return FatePruned, whyPruned(id)
 	case t.replicas.IsNew(id):
-		return FateSkipped, "it is new, and still loading"
+		return FateSkipped, stillLoading
 	case t.groups != nil && len(t.replicas.Candidates(id)) > 0:
 		return FateUnavailable, "no usable replica of it is in the instance partitions"
+	default:
+		return FateUnavailable, "no replica can answer for it"
 	}
-	return FateUnavailable, "no replica can answer for it"
 }
 
+// passedOver explains each replica of either view but the chosen one.
 func (s *scan) passedOver(id int32, chosen string, mask replicas.Mask) []PassedOver {
 	name := s.table.replicas.Names[id]
 	var instances []string
@@ -108,35 +125,50 @@ func (s *scan) passedOver(id int32, chosen string, mask replicas.Mask) []PassedO
 	slices.Sort(instances)
 	var passed []PassedOver
 	for _, instance := range slices.Compact(instances) {
-		if instance != chosen {
-			passed = append(passed, PassedOver{instance, s.whyNot(id, instance, mask)})
+		if instance == chosen {
+			continue
 		}
+		var reason string
+		if c, ok := s.table.candidateOn(id, instance); ok {
+			reason = whyNotChosen(mask.At(c.Server()))
+		} else {
+			reason = s.whyNoCandidate(name, instance)
+		}
+		passed = append(passed, PassedOver{Instance: instance, Reason: reason})
 	}
 	return passed
 }
 
-func (s *scan) whyNot(id int32, instance string, mask replicas.Mask) string {
-	t := s.table
-	for _, c := range t.replicas.Candidates(id) {
-		if t.replicas.Instances[c.Server()] == instance {
-			return [...]string{
-				replicas.Allowed: "the selector chose another",
-				replicas.Avoided: "it is ejected after a failure",
-				replicas.Barred:  "it lacks a required capability",
-			}[mask.At(c.Server())]
-		}
+func whyNotChosen(level byte) string {
+	switch level {
+	case replicas.Barred:
+		return "it lacks a required capability"
+	case replicas.Avoided:
+		return "it is ejected after a failure"
+	default:
+		return "the selector chose another"
 	}
-	name, server := t.replicas.Names[id], s.state.server(instance)
-	wanted, actual := t.ideal.Replicas(name).State(instance), t.external.Replicas(name).State(instance)
+}
+
+func (s *scan) whyNoCandidate(segment, instance string) string {
+	t := s.table
+	server := s.state.server(instance)
+	wanted := t.ideal.Replicas(segment).State(instance)
+	actual := t.external.Replicas(segment).State(instance)
+	inView := "it is " + cmp.Or(actual, "absent") + " in the external view"
+	_, liveErr := s.state.snap.LiveInstances().Get(instance)
 	switch {
 	case t.resource != nil:
-		return cmp.Or(server.whyNoQueries, "it is "+actual+" in the external view")
+		return cmp.Or(server.whyNoQueries, inView)
 	case !replicas.Serving(wanted):
 		return "it is " + cmp.Or(wanted, "absent") + " in the ideal state"
 	case server.whyNoTableQueries != "":
 		return server.whyNoTableQueries
+	case isPending(actual) && errors.Is(liveErr, helix.ErrNotFound):
+		return inView + ", and not live"
 	case !replicas.Serving(actual):
-		return "it is " + cmp.Or(actual, "absent") + " in the external view"
+		return inView
+	default:
+		return "it lacks another segment of its strict replica group"
 	}
-	return "it lacks another segment of its strict replica group"
 }

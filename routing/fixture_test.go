@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -88,6 +89,15 @@ func (f *fixture) server(name string, fields ...string) {
 	f.put("CONFIGS/PARTICIPANT/"+r.ID, r)
 }
 
+// live writes the live instances of servers, as if they had just joined.
+func (f *fixture) live(servers ...string) {
+	for _, name := range servers {
+		f.put("LIVEINSTANCES/"+id(name), helix.NewRecord(id(name)))
+	}
+}
+
+func (f *fixture) kill(server string) { f.zk.Delete("/east/LIVEINSTANCES/" + id(server)) }
+
 // A placement lists each segment's replicas, such as "a b:ERROR". The default
 // state is ONLINE.
 type placement map[string]string
@@ -151,7 +161,8 @@ func (f *fixture) days(table, segment string, from, to int64) {
 var byApp = map[string]pinot.Partitioning{"app": {Function: "Modulo", Count: 4}}
 
 func inPartitions(segment string, ids ...int) pinot.Segment {
-	return pinot.Segment{Name: segment, Partitions: []pinot.SegmentPartitions{{Column: "app", Partitioning: byApp["app"], IDs: ids}}}
+	held := pinot.SegmentPartitions{Column: "app", Partitioning: byApp["app"], IDs: ids}
+	return pinot.Segment{Name: segment, Partitions: []pinot.SegmentPartitions{held}}
 }
 
 type router struct {
@@ -223,6 +234,48 @@ func show(targets []routing.Target, c *routing.Coverage) string {
 		parts = append(parts, "-"+strconv.Itoa(c.Pruned))
 	}
 	return strings.Join(parts, " ")
+}
+
+// loading returns the names of the segments that are spared.
+func loading(c *routing.Coverage) (names []string) {
+	for _, s := range c.Loading {
+		names = append(names, s.Segment)
+	}
+	return names
+}
+
+// A rebuildLog tells which tables a router rebuilds.
+type rebuildLog struct {
+	mu     sync.Mutex
+	tables []string
+}
+
+func (l *rebuildLog) hook() routing.Option {
+	return onRebuilt(func(table string) {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.tables = append(l.tables, table)
+	})
+}
+
+func onRebuilt(hook func(table string)) routing.Option {
+	return routing.WithHooks(routing.Hooks{Rebuilt: func(_, table string, _ time.Duration, _ error) { hook(table) }})
+}
+
+// after returns the tables that one change has a router rebuild.
+func (l *rebuildLog) after(r router, change func()) []string {
+	l.take(r)
+	change()
+	return l.take(r)
+}
+
+func (l *rebuildLog) take(r router) []string {
+	require.NoError(r.t, r.Sync(r.t.Context()))
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	tables := l.tables
+	l.tables = nil
+	return tables
 }
 
 // counted returns how often each segment is named by a result's answers.

@@ -13,8 +13,7 @@ import (
 )
 
 func (f *fixture) operation(server string, op instanceconfig.Operation) {
-	edit := instanceconfig.SetOperation(op, instanceconfig.ByAdmin, "")
-	require.NoError(f.t, instanceconfig.Update(f.t.Context(), f.cluster, id(server), edit))
+	f.edit(server, instanceconfig.SetOperation(op, instanceconfig.ByAdmin, ""))
 }
 
 // holders returns the hosts that a lookup finds, once the router has seen all that the test wrote.

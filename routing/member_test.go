@@ -26,6 +26,11 @@ func member(t *testing.T, m routing.Member, p placement) (routing.View, *routing
 	return v, plan
 }
 
+// statusOnly returns the plan of a cluster that is not asked.
+func statusOnly(status routing.ClusterStatus) *routing.Plan {
+	return &routing.Plan{Coverage: routing.Coverage{Clusters: []routing.ClusterStatus{status}}}
+}
+
 func TestMergedClustersStayApart(t *testing.T) {
 	held := 0
 	hold := func() func() {
@@ -48,7 +53,7 @@ func TestMergedClustersStayApart(t *testing.T) {
 	assert.Equal(t, "east-a", targets(again)[0].Host, "only west's a is ejected")
 
 	down := routing.ClusterStatus{Name: "north", Status: routing.StatusUnavailable}
-	result = scatter(t, routing.Merge(plan, &routing.Plan{Coverage: routing.Coverage{Clusters: []routing.ClusterStatus{down}}}), nil)
+	result = scatter(t, routing.Merge(plan, statusOnly(down)), nil)
 	assert.True(t, result.Partial())
 	assert.Equal(t, down, result.Clusters[1])
 	assert.ErrorIs(t, result.Check(), helix.ErrUnavailable)
@@ -56,9 +61,11 @@ func TestMergedClustersStayApart(t *testing.T) {
 
 func TestHungClusterDelaysNoOther(t *testing.T) {
 	for _, required := range []bool{false, true} {
-		_, east := member(t, routing.Member{Name: "east", Timeout: 20 * time.Millisecond, Required: required}, placement{"s1": "a"})
+		impatient := routing.Member{Name: "east", Timeout: 20 * time.Millisecond, Required: required}
+		_, east := member(t, impatient, placement{"s1": "a"})
 		_, west := member(t, routing.Member{Name: "west"}, placement{"s1": "a"})
-		result, err := routing.Scatter(t.Context(), routing.Merge(east, west), fleet{"east-a": hung}.query, routing.WithConcurrency(1))
+		plan := routing.Merge(east, west)
+		result, err := routing.Scatter(t.Context(), plan, fleet{"east-a": hung}.query, routing.WithConcurrency(1))
 		assert.Equal(t, required, errors.Is(err, helix.ErrUnavailable))
 		assert.Equal(t, "west-a[s1] !s1", showResult(result))
 		assert.Equal(t, "east", result.Unavailable[0].Cluster)
@@ -73,7 +80,7 @@ func TestFailoverKeepsOneCopysAnswer(t *testing.T) {
 		Name: "east", Required: true, Failover: func(context.Context) (*routing.Plan, error) { return west, nil },
 	}, placement{"e1": "a", "e2": "b"})
 	idle := routing.ClusterStatus{Name: "west", Status: routing.StatusOK, ReplacedBy: "east"}
-	plan := routing.Merge(east, &routing.Plan{Coverage: routing.Coverage{Clusters: []routing.ClusterStatus{idle}}})
+	plan := routing.Merge(east, statusOnly(idle))
 
 	assert.Equal(t, "east-a[e1] east-b[e2]", showResult(scatter(t, plan, nil)))
 	for _, servers := range []fleet{{"east-a": dead}, {"east-a": dead, "east-b": dead}} {
@@ -82,7 +89,8 @@ func TestFailoverKeepsOneCopysAnswer(t *testing.T) {
 		assert.False(t, result.Partial())
 		assert.Equal(t, []string{"west", ""}, []string{result.Clusters[0].ReplacedBy, result.Clusters[1].ReplacedBy})
 	}
-	assert.Equal(t, "east-b[e2] !e1", showResult(scatter(t, plan, fleet{"east-a": dead, "west-a": dead, "west-b": dead})))
+	worseCopy := fleet{"east-a": dead, "west-a": dead, "west-b": dead}
+	assert.Equal(t, "east-b[e2] !e1", showResult(scatter(t, plan, worseCopy)))
 	_, err := routing.Scatter(t.Context(), plan, dead)
 	assert.ErrorIs(t, err, helix.ErrUnavailable)
 }

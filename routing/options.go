@@ -67,8 +67,9 @@ func WithGate(opts ...capability.Option) Option {
 	return func(s *settings) { s.gate = append(s.gate, opts...) }
 }
 
-// WithNewSegmentGrace sets for how long a new segment may be loading before it
-// counts as unavailable. The default is five minutes, as in Pinot.
+// WithNewSegmentGrace sets for how long a live server may be loading a new segment
+// for the first time before the segment counts as unavailable. Until then plans
+// list it in [Coverage.Loading]. The default is five minutes, as in Pinot.
 func WithNewSegmentGrace(d time.Duration) Option { return func(s *settings) { s.grace = d } }
 
 // WithEjection sets for how long a server is passed over after a failure: first,

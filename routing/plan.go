@@ -35,6 +35,7 @@ func (p *Plan) Revision(capability string) int {
 	return lowest
 }
 
+// member returns a plain one for a cluster that was added by hand.
 func (p *Plan) member(cluster string) *Member {
 	if i := slices.IndexFunc(p.members, func(m *Member) bool { return m.Name == cluster }); i >= 0 {
 		return p.members[i]
@@ -57,6 +58,9 @@ func (p *Plan) clusters() []string {
 		note(r.cluster)
 	}
 	for _, s := range p.Unavailable {
+		note(s.Cluster)
+	}
+	for _, s := range p.Loading {
 		note(s.Cluster)
 	}
 	for _, t := range p.Disabled {

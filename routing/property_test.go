@@ -82,7 +82,8 @@ func randomTable(f *fixture, rng *rand.Rand, config pinot.TableConfig, faults in
 			wanted, actual := state(), state()
 			ideal[name] += server + ":" + wanted + " "
 			external[name] += server + ":" + actual + " "
-			if s.online = s.online || serving(wanted); serving(wanted) && serving(actual) && server != "f" {
+			s.online = s.online || serving(wanted)
+			if serving(wanted) && serving(actual) && server != "f" {
 				s.candidates = append(s.candidates, server)
 			}
 		}
@@ -108,6 +109,7 @@ func randomTable(f *fixture, rng *rand.Rand, config pinot.TableConfig, faults in
 }
 
 func TestEverySelectorAccountsForEverySegment(t *testing.T) {
+	byRequestID := func(s routing.Selection) int { return int(s.RequestID) }
 	for name, c := range map[string]struct {
 		selector pinot.Selector
 		opts     []routing.Option
@@ -119,7 +121,7 @@ func TestEverySelectorAccountsForEverySegment(t *testing.T) {
 		"fixed":          {pinot.Balanced, []routing.Option{routing.WithFixedReplica()}},
 		"adaptive":       {pinot.Balanced, []routing.Option{routing.WithAdaptive(routing.Hybrid)}},
 		"adaptive group": {pinot.StrictReplicaGroup, []routing.Option{routing.WithAdaptive(routing.Latency)}},
-		"custom":         {"own", []routing.Option{routing.WithSelector("own", func(s routing.Selection) int { return int(s.RequestID) })}},
+		"custom":         {"own", []routing.Option{routing.WithSelector("own", byRequestID)}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			rng := rand.New(rand.NewPCG(3, 4))
@@ -136,13 +138,16 @@ func TestEverySelectorAccountsForEverySegment(t *testing.T) {
 				require.NoError(t, r.Sync(t.Context()))
 				for round := range 150 {
 					filter, matches := randomFilter(rng, rng.IntN(4))
-					plan, err := r.Route(t.Context(), request{Table: config.Name, ID: rng.Uint64(), Filter: filter, ReplicaGroups: rng.IntN(3)})
-					if c.selector == pinot.MultiStageReplicaGroup && faults > 0 && errors.Is(err, routing.ErrSegmentUnavailable) {
+					req := request{Table: config.Name, ID: rng.Uint64(), Filter: filter, ReplicaGroups: rng.IntN(3)}
+					plan, err := r.Route(t.Context(), req)
+					mayFail := c.selector == pinot.MultiStageReplicaGroup && faults > 0
+					if mayFail && errors.Is(err, routing.ErrSegmentUnavailable) {
 						continue
 					}
 					require.NoError(t, err)
 					checkPlan(t, plan, segments, matches, c.selector == pinot.StrictReplicaGroup, filter.String())
-					routed, pruned = routed+plan.Targets.Len(), pruned+plan.Pruned
+					routed += plan.Targets.Len()
+					pruned += plan.Pruned
 					if round%50 == 49 { // Go on with some servers ejected or scored.
 						_, _ = routing.Scatter(t.Context(), plan, fleet{"abcde"[round%5:][:1]: dead}.query)
 					}
@@ -154,7 +159,14 @@ func TestEverySelectorAccountsForEverySegment(t *testing.T) {
 	}
 }
 
-func checkPlan(t *testing.T, plan *routing.Plan, segments map[string]randomSegment, matches func(row) bool, strict bool, filter string) {
+func checkPlan(
+	t *testing.T,
+	plan *routing.Plan,
+	segments map[string]randomSegment,
+	matches func(row) bool,
+	strict bool,
+	filter string,
+) {
 	seen := map[string]int{}
 	for target := range plan.Targets.All() {
 		require.True(t, slices.IsSorted(target.Segments.Names()))

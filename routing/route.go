@@ -12,14 +12,16 @@ import (
 // that their segments can be planned again.
 type scan struct {
 	View
-	table  *table
-	req    *Request
+	table *table
+	req   *Request
+	match prune.Match
+	// bound is nil unless the table is half of a hybrid one. Within is the times
+	// that pass it, as far as the pruner can use them.
 	bound  *TimeBound
 	within prune.Range
-	match  prune.Match
 
-	assigned *replicas.Assignment
-	pinned   bool // Its targets must not move, since their partners in a join stay.
+	assigned *replicas.Assignment // Nil until its segments are shared out.
+	pinned   bool                 // Its targets must not move, since their partners in a join stay.
 }
 
 // Route is [Router.Route] on the view. A table that is not built is an
@@ -61,7 +63,9 @@ func (v View) begin(req *Request) (*Plan, []*scan, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	req.Require, req.PreferredPools = slices.Clone(req.Require), slices.Clone(req.PreferredPools) // Retries read them later.
+	// Retries read these, when the caller may have reused them.
+	req.Require = slices.Clone(req.Require)
+	req.PreferredPools = slices.Clone(req.PreferredPools)
 	tables, boundary, err := r.halves()
 	if err != nil {
 		return nil, nil, err
@@ -71,13 +75,14 @@ func (v View) begin(req *Request) (*Plan, []*scan, error) {
 	var scans []*scan
 	for _, t := range tables {
 		if t.disabled {
-			plan.Disabled = append(plan.Disabled, TableName{v.member.Name, t.name})
+			plan.Disabled = append(plan.Disabled, TableName{Cluster: v.member.Name, Table: t.name})
 			continue
 		}
 		s := &scan{View: v, table: t, req: req}
 		s.bound, s.within = boundary.cut(t)
 		if t.pruner != nil {
-			if s.match, err = t.pruner.Match(&req.Filter.tree, v.state.catalog.exactCase); err != nil {
+			s.match, err = t.pruner.Match(&req.Filter.tree, v.state.catalog.exactCase)
+			if err != nil {
 				return nil, nil, err
 			}
 		}
@@ -89,8 +94,9 @@ func (v View) begin(req *Request) (*Plan, []*scan, error) {
 	return plan, scans, nil
 }
 
+// finish sorts a plan's lists, and refuses a partial plan if the request is strict.
 func (p *Plan) finish() error {
-	if len(p.Unavailable) > 1 {
+	if len(p.Unavailable) > 1 || len(p.Loading) > 1 {
 		p.sort()
 	}
 	if p.strict {
@@ -99,52 +105,68 @@ func (p *Plan) finish() error {
 	return nil
 }
 
+// addTo assigns the scan's segments, and enters in the plan what that leaves out.
 func (s *scan) addTo(plan *Plan) error {
 	a, err := s.assign(s.mask(nil))
-	if err == nil {
-		s.add(plan, a)
+	if err != nil {
+		return err
 	}
-	return err
+	s.add(plan, a)
+	return nil
 }
 
 func (s *scan) add(plan *Plan, a *replicas.Assignment) {
 	plan.Pruned += len(s.table.replicas.Online) - a.Considered
 	plan.Unavailable = s.appendNames(plan.Unavailable, a.Unavailable)
+	plan.Loading = s.appendNames(plan.Loading, a.Loading)
 	s.assigned = a
 }
 
-// assign prunes the table, and shares out what is left.
+// assign prunes the table, and shares out what is left. Where many requests keep
+// the same segments and choose by their ids alone, they share the assignment.
 func (s *scan) assign(mask replicas.Mask) (*replicas.Assignment, error) {
 	t := s.table
-	choice, pick := t.choice(s.req), t.pick(s.req, s.router.settings.score)
+	choice := t.choice(s.req)
 	choice.Mask = mask
+	pick := t.pick(s.req, s.router.settings.score)
 	shareable := pick == nil && t.groups == nil
-	if shareable && !s.match.Narrows() && len(s.req.Partitions)+len(s.req.Keys) == 0 {
+	unfiltered := !s.match.Narrows() && !s.req.choosesPartitions()
+	if shareable && unfiltered {
 		return s.gated(t.replicas.Shared(s.scope(), choice, s.pruned))
 	}
-	switch ids, err := s.kept(); {
-	case err != nil:
+
+	ids, err := s.kept()
+	if err != nil {
 		return nil, err
+	}
+	keepsAll := t.pruner != nil && len(ids) == len(t.pruner.All)
+	switch {
 	case t.groups != nil:
 		return s.assignGroups(ids, choice)
-	case shareable && t.pruner != nil && len(ids) == len(t.pruner.All):
-		return s.gated(t.replicas.Shared(0, choice, func() []int32 { return ids }))
+	case shareable && keepsAll:
+		return s.gated(t.replicas.Shared(wholeTable, choice, func() []int32 { return ids }))
 	default:
 		return s.gated(t.replicas.Assign(ids, choice, pick))
 	}
 }
 
-// scope tells apart the sets of segments that unfiltered requests can keep.
+// wholeTable is the scope of the requests that no filter and no boundary narrows.
+const wholeTable = 0
+
+// scope tells apart the sets of segments that unfiltered requests can keep. Those
+// differ by where a boundary cuts the table, since logical tables have their own.
 func (s *scan) scope() int64 {
-	switch {
-	case s.within == prune.Always:
-		return 0
-	case isOffline(s.table):
-		return s.within.To<<1 | 1 // Odd, so never 0.
+	if s.within == prune.Always {
+		return wholeTable
 	}
-	return s.within.From<<1 | 1
+	cut := s.within.From
+	if isOffline(s.table) {
+		cut = s.within.To
+	}
+	return 2*cut + 1 // Odd, so never wholeTable.
 }
 
+// pruned returns the segments that the pruners leave.
 func (s *scan) pruned() []int32 {
 	if s.table.pruner == nil {
 		return s.table.replicas.Online
@@ -152,8 +174,9 @@ func (s *scan) pruned() []int32 {
 	return s.table.pruner.Keep(&s.match, s.within)
 }
 
+// kept returns the segments that the request needs.
 func (s *scan) kept() ([]int32, error) {
-	if len(s.req.Partitions)+len(s.req.Keys) > 0 {
+	if s.req.choosesPartitions() {
 		return s.table.resource.wanted(s.req)
 	}
 	return s.pruned(), nil
@@ -165,9 +188,11 @@ func (s *scan) assignGroups(ids []int32, choice replicas.Choice) (*replicas.Assi
 	a, uncovered := t.replicas.AssignGroups(ids, t.groups, choice)
 	if a != nil {
 		lost := where(a.Unavailable, func(id int32) bool { return len(t.replicas.Candidates(id)) == 0 })
-		return a, (&Coverage{Unavailable: s.appendNames(nil, lost)}).Check()
+		coverage := Coverage{Unavailable: s.appendNames(nil, lost)}
+		return a, coverage.Check()
 	}
 	if len(s.req.Require) > 0 {
+		// If a group would do without the mask, it is the gate that refuses.
 		if ungated, _ := t.replicas.AssignGroups(ids, t.groups, replicas.Choice{}); ungated != nil {
 			return nil, s.incapable(uncovered)
 		}
@@ -176,9 +201,13 @@ func (s *scan) assignGroups(ids []int32, choice replicas.Choice) (*replicas.Assi
 		ErrSegmentUnavailable, t.name, len(uncovered), t.replicas.Names[uncovered[0]])
 }
 
+func (s *scan) segmentName(id int32) SegmentName {
+	return SegmentName{Cluster: s.member.Name, Table: s.table.name, Segment: s.table.replicas.Names[id]}
+}
+
 func (s *scan) appendNames(names []SegmentName, ids []int32) []SegmentName {
 	for _, id := range ids {
-		names = append(names, SegmentName{s.member.Name, s.table.name, s.table.replicas.Names[id]})
+		names = append(names, s.segmentName(id))
 	}
 	return names
 }

@@ -2,7 +2,6 @@ package routing_test
 
 import (
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -17,6 +16,12 @@ type request = routing.Request
 func TestSelectors(t *testing.T) {
 	everywhere := placement{"s1": "a b c", "s2": "a b c", "s3": "a b c", "s4": "a b c"}
 	oneLost := placement{"s1": "b c", "s2": "a b c", "s3": "a b c", "s4": "a b c"}
+	var (
+		group  = pinot.TableConfig{Selector: pinot.ReplicaGroup}
+		strict = pinot.TableConfig{Selector: pinot.StrictReplicaGroup}
+		upsert = pinot.TableConfig{Selector: pinot.ReplicaGroup, Upsert: true}
+		fixed  = pinot.TableConfig{FixedReplica: new(true)}
+	)
 	for name, c := range map[string]struct {
 		config   pinot.TableConfig
 		external placement
@@ -26,16 +31,16 @@ func TestSelectors(t *testing.T) {
 		"balanced":               {req: request{ID: 1}, want: "a[s3] b[s1 s4] c[s2]"},
 		"id modulo a billion":    {req: request{ID: 1_000_000_001}, want: "a[s3] b[s1 s4] c[s2]"},
 		"no turn without server": {external: placement{"s1": "a b c", "s3": "a b c"}, want: "a[s1] b[s3] !s2 !s4"},
-		"replica group":          {config: pinot.TableConfig{Selector: pinot.ReplicaGroup}, req: request{ID: 2}, want: "c[s1 s2 s3 s4]"},
-		"two groups":             {config: pinot.TableConfig{Selector: pinot.ReplicaGroup}, req: request{ID: 2, ReplicaGroups: 2}, want: "a[s2 s4] c[s1 s3]"},
-		"lax group":              {config: pinot.TableConfig{Selector: pinot.ReplicaGroup}, external: oneLost, want: "a[s2 s3 s4] b[s1]"},
-		"strict group":           {config: pinot.TableConfig{Selector: pinot.StrictReplicaGroup}, external: oneLost, want: "b[s1 s2 s3 s4]"},
-		"upsert is strict":       {config: pinot.TableConfig{Selector: pinot.ReplicaGroup, Upsert: true}, external: oneLost, want: "b[s1 s2 s3 s4]"},
-		"strict loses all":       {config: pinot.TableConfig{Selector: pinot.StrictReplicaGroup}, external: placement{"s1": "a b c"}, want: "!s1 !s2 !s3 !s4"},
+		"replica group":          {config: group, req: request{ID: 2}, want: "c[s1 s2 s3 s4]"},
+		"two groups":             {config: group, req: request{ID: 2, ReplicaGroups: 2}, want: "a[s2 s4] c[s1 s3]"},
+		"lax group":              {config: group, external: oneLost, want: "a[s2 s3 s4] b[s1]"},
+		"strict group":           {config: strict, external: oneLost, want: "b[s1 s2 s3 s4]"},
+		"upsert is strict":       {config: upsert, external: oneLost, want: "b[s1 s2 s3 s4]"},
+		"strict loses all":       {config: strict, external: placement{"s1": "a b c"}, want: "!s1 !s2 !s3 !s4"},
 		// "logs".hashCode() is 3327407, which is 2 modulo 3.
 		"fixed by request": {req: request{ID: 1, FixedReplica: routing.On}, want: "c[s1 s2 s3 s4]"},
-		"fixed by config":  {config: pinot.TableConfig{FixedReplica: new(true)}, want: "c[s1 s2 s3 s4]"},
-		"unfixed":          {config: pinot.TableConfig{FixedReplica: new(true)}, req: request{FixedReplica: routing.Off}, want: "a[s1 s4] b[s2] c[s3]"},
+		"fixed by config":  {config: fixed, want: "c[s1 s2 s3 s4]"},
+		"unfixed":          {config: fixed, req: request{FixedReplica: routing.Off}, want: "a[s1 s4] b[s2] c[s3]"},
 		"custom":           {config: pinot.TableConfig{Selector: "byName"}, want: "a[s2] c[s1 s3 s4]"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -65,7 +70,8 @@ func TestMultiStageReplicaGroups(t *testing.T) {
 	assert.ErrorIs(t, err, helix.ErrBadRecord)
 	assert.ErrorContains(t, err, "INSTANCE_PARTITIONS/logs_OFFLINE")
 
-	f.property(pinot.InstancePartitionsPath("logs_OFFLINE"), pinot.InstancePartitions{{{id("a")}, {id("d")}}, {{id("c")}, {id("b")}}}.Apply)
+	partitions := pinot.InstancePartitions{{{id("a")}, {id("d")}}, {{id("c")}, {id("b")}}}
+	f.property(pinot.InstancePartitionsPath("logs_OFFLINE"), partitions.Apply)
 	assert.Equal(t, "a[s1 s2] c[s3] !stray", r.show(request{}))
 	assert.Equal(t, "b[s3] d[s1 s2] !stray", r.show(request{ID: 1}))
 	f.external("logs_OFFLINE", placement{"s1": "a d", "s2": "d", "s3": "b c", "stray": "e"})
@@ -78,7 +84,8 @@ func TestServersThatTakeNoQueries(t *testing.T) {
 	f := newFixture(t, "a", "b")
 	f.logs(placement{"s1": "a b"})
 	r := f.router()
-	for _, field := range []string{"HELIX_ENABLED=FALSE", "shutdownInProgress=True", "queriesDisabled=true", "HELIX_PORT=http"} {
+	fields := []string{"HELIX_ENABLED=FALSE", "shutdownInProgress=True", "queriesDisabled=true", "HELIX_PORT=http"}
+	for _, field := range fields {
 		f.server("a", field)
 		assert.Equal(t, "b[s1]", r.show(request{}), field)
 		f.server("a")
@@ -92,14 +99,22 @@ func TestServersThatTakeNoQueries(t *testing.T) {
 
 	f.server("b", "HELIX_HOST=Server_moved", "grpcPort=8090", "queryServerPort=8421", "queryMailboxPort=8842", "pool=3")
 	assert.Equal(t, routing.Server{
-		Cluster: "east", Instance: id("b"), Host: "moved", Port: 8098, GRPCPort: 8090, QueryPort: 8421, MailboxPort: 8842, Pool: 3,
+		Cluster:     "east",
+		Instance:    id("b"),
+		Host:        "moved",
+		Port:        8098,
+		GRPCPort:    8090,
+		QueryPort:   8421,
+		MailboxPort: 8842,
+		Pool:        3,
 	}, targets(r.plan(request{}))[0].Server)
 }
 
 func TestOnlyReplicasInBothViews(t *testing.T) {
 	f := newFixture(t, "a", "b", "c")
 	f.logs(placement{"moved": "b", "consuming": "b:CONSUMING", "gone": "a:OFFLINE", "failed": "a"})
-	f.external("logs_OFFLINE", placement{"moved": "a b", "consuming": "b", "gone": "a", "failed": "a:ERROR", "dropped": "c"})
+	actual := placement{"moved": "a b", "consuming": "b", "gone": "a", "failed": "a:ERROR", "dropped": "c"}
+	f.external("logs_OFFLINE", actual)
 	assert.Equal(t, "b[consuming moved] !failed", f.router().show(request{}))
 }
 
@@ -110,45 +125,15 @@ func TestLineageArrivesByWatch(t *testing.T) {
 	for _, step := range []struct {
 		state pinot.LineageState
 		want  string
-	}{{pinot.LineageInProgress, "a[s1 s2]"}, {pinot.LineageCompleted, "a[merged]"}, {pinot.LineageReverted, "a[s1 s2]"}} {
-		f.property(pinot.LineagePath("logs_OFFLINE"), pinot.Lineage{"1": {From: []string{"s1", "s2"}, To: []string{"merged"}, State: step.state}}.Apply)
+	}{
+		{pinot.LineageInProgress, "a[s1 s2]"},
+		{pinot.LineageCompleted, "a[merged]"},
+		{pinot.LineageReverted, "a[s1 s2]"},
+	} {
+		lineage := pinot.Lineage{"1": {From: []string{"s1", "s2"}, To: []string{"merged"}, State: step.state}}
+		f.property(pinot.LineagePath("logs_OFFLINE"), lineage.Apply)
 		assert.Equal(t, step.want, r.show(request{}))
 	}
-}
-
-func TestNewSegmentHasGraceUntilAllReplicasFail(t *testing.T) {
-	f := newFixture(t, "a", "b")
-	f.logs(placement{"old": "b"})
-	r := f.router()
-	require.Equal(t, "b[old]", r.show(request{}))
-
-	f.ideal("logs_OFFLINE", placement{"old": "b", "new": "a b"})
-	assert.Equal(t, "b[old]", r.show(request{ID: 0}), "a has only an optional segment")
-	assert.Equal(t, "b[old new?]", r.show(request{ID: 1}))
-	f.external("logs_OFFLINE", placement{"old": "b", "new": "a:ERROR"})
-	assert.Equal(t, "b[old new?]", r.show(request{}))
-	f.external("logs_OFFLINE", placement{"old": "b", "new": "a:ERROR b"})
-	assert.Equal(t, "b[new old]", r.show(request{}))
-	f.external("logs_OFFLINE", placement{"old": "b"})
-	assert.Equal(t, "b[old] !new", r.show(request{}), "once old, it stays old")
-
-	f.ideal("logs_OFFLINE", placement{"old": "b", "doomed": "a b"})
-	f.external("logs_OFFLINE", placement{"old": "b", "doomed": "a:ERROR b:ERROR"})
-	assert.Equal(t, "b[old] !doomed", r.show(request{}))
-}
-
-func TestGraceComesFromMetadataAndEndsByItself(t *testing.T) {
-	f := newFixture(t, "a")
-	f.logs(placement{"s": "a", "fresh": "a", "aged": "a", "ageing": "a"})
-	f.external("logs_OFFLINE", placement{"s": "a"})
-	for name, age := range map[string]time.Duration{"fresh": 0, "aged": 2 * time.Hour, "ageing": time.Hour - 300*time.Millisecond} {
-		f.segment("logs_OFFLINE", pinot.Segment{Name: name, Pushed: time.Now().Add(-age).UnixMilli()})
-	}
-	r := f.router(routing.WithNewSegmentGrace(time.Hour))
-	assert.Eventually(t, func() bool {
-		plan, err := r.Route(t.Context(), request{Table: "logs"})
-		return err == nil && show(targets(plan), &plan.Coverage) == "a[s fresh?] !aged !ageing"
-	}, patience, tick)
 }
 
 func TestNames(t *testing.T) {
@@ -158,7 +143,11 @@ func TestNames(t *testing.T) {
 	f.ideal("brokerResource", placement{"Logs_OFFLINE": "a"})
 	r := f.router()
 	for name, want := range map[string]string{
-		"Logs": "Logs_OFFLINE", "LOGS": "Logs_OFFLINE", "logs_offline": "Logs_OFFLINE", "default.logs": "Logs_OFFLINE", "DB.Logs": "db.logs_OFFLINE",
+		"Logs":         "Logs_OFFLINE",
+		"LOGS":         "Logs_OFFLINE",
+		"logs_offline": "Logs_OFFLINE",
+		"default.logs": "Logs_OFFLINE",
+		"DB.Logs":      "db.logs_OFFLINE",
 	} {
 		assert.Equal(t, want, targets(r.plan(request{Table: name}))[0].Table, name)
 	}
@@ -211,7 +200,8 @@ func TestPruners(t *testing.T) {
 	f.segment("logs_OFFLINE", pinot.Segment{Name: "empty", Empty: true})
 	f.zk.Put("/east/PROPERTYSTORE/SEGMENTS/logs_OFFLINE/corrupt", []byte("?"))
 	r := f.router()
-	assert.Equal(t, "a[corrupt d1 d2 empty p1 p2]", r.show(request{Filter: routing.Eq("ts", "10")}), "pruners are opt-in")
+	unpruned := r.show(request{Filter: routing.Eq("ts", "10")})
+	assert.Equal(t, "a[corrupt d1 d2 empty p1 p2]", unpruned, "pruners are opt-in")
 
 	config.Pruners = []pinot.Pruner{pinot.PruneEmpty, pinot.PruneTime, pinot.PrunePartition}
 	f.config(config)
@@ -232,7 +222,8 @@ func TestPruners(t *testing.T) {
 		assert.Equal(t, c.want, r.show(request{Filter: c.filter}), c.filter.String())
 	}
 	f.days("logs_OFFLINE", "d1", 20, 21)
-	assert.Equal(t, "a[corrupt d1 p1 p2] -2", r.show(request{Filter: routing.Eq("ts", "20")}), "metadata arrives by watch")
+	moved := r.show(request{Filter: routing.Eq("ts", "20")})
+	assert.Equal(t, "a[corrupt d1 p1 p2] -2", moved, "metadata arrives by watch")
 
 	deep, wide := routing.Eq("app", "1"), routing.Eq("app", "1")
 	for range routing.MaxFilterDepth {
@@ -256,6 +247,7 @@ func hybrid(f *fixture, raw string, pruners ...pinot.Pruner) {
 
 func TestHybrid(t *testing.T) {
 	f := newFixture(t, "a", "b")
+	f.live("a")
 	hybrid(f, "logs")
 	hybrid(f, "pruned", pinot.PruneTime)
 	r := f.router()
@@ -268,7 +260,7 @@ func TestHybrid(t *testing.T) {
 	three := placement{"o1": "a", "o2": "a", "o3": "a"}
 	f.days("logs_OFFLINE", "o3", 11, 11)
 	f.ideal("logs_OFFLINE", three)
-	assert.Equal(t, "a[o1 o2 o3? <=9] b[r1 r2 >9]", r.show(request{}), "an added segment counts only once it is loaded")
+	assert.Equal(t, "a[o1 o2 o3? <=9] b[r1 r2 >9]", r.show(request{}), "a segment counts only once it is loaded")
 	f.external("logs_OFFLINE", placement{"o1": "a", "o2": "a", "o3": "a:CONSUMING"})
 	assert.Equal(t, "a[o1 o2 o3 <=9] b[r1 r2 >9]", r.show(request{}), "and ONLINE")
 	f.external("logs_OFFLINE", three)
@@ -279,7 +271,8 @@ func TestHybrid(t *testing.T) {
 	assert.Equal(t, "263", targets(r.plan(request{}))[0].TimeBound.Value)
 	f.schema("logs", "SIMPLE_DATE_FORMAT|yyyyMMdd")
 	f.ideal("logs_OFFLINE", three, "HYBRID_TABLE_TIME_BOUNDARY=259200001")
-	assert.Equal(t, &routing.TimeBound{Column: "ts", Op: ">", Value: "19700104"}, targets(r.plan(request{}))[1].TimeBound)
+	realtime := targets(r.plan(request{}))[1]
+	assert.Equal(t, &routing.TimeBound{Column: "ts", Op: ">", Value: "19700104"}, realtime.TimeBound)
 
 	f.ideal("logs_OFFLINE", placement{})
 	assert.Equal(t, "b[r1 r2]", r.show(request{}), "with no boundary, realtime alone")
@@ -306,8 +299,11 @@ func TestLogicalTables(t *testing.T) {
 	f.table(pinot.TableConfig{Name: "more_OFFLINE"}, placement{"m1": "c"})
 	f.days("more_OFFLINE", "m1", 1, 5)
 	all := pinot.LogicalTable{
-		Name: "All", Tables: []string{"far_OFFLINE", "logs_OFFLINE", "logs_REALTIME", "more_OFFLINE"},
-		RefOffline: "logs_OFFLINE", RefRealtime: "logs_REALTIME", BoundaryTables: []string{"logs_OFFLINE", "more_OFFLINE"},
+		Name:           "All",
+		Tables:         []string{"far_OFFLINE", "logs_OFFLINE", "logs_REALTIME", "more_OFFLINE"},
+		RefOffline:     "logs_OFFLINE",
+		RefRealtime:    "logs_REALTIME",
+		BoundaryTables: []string{"logs_OFFLINE", "more_OFFLINE"},
 	}
 	f.property(pinot.LogicalTablePath("All"), all.Apply)
 	r := f.router()
@@ -323,20 +319,27 @@ func TestLogicalTables(t *testing.T) {
 	assert.Len(t, d.Tables, 3)
 	assert.Equal(t, "logs", d.Schema.Name)
 
-	plan, err := r.View().Define(pinot.LogicalTable{Name: "theirs", Tables: []string{"more_OFFLINE", "far_OFFLINE"}}).Route(request{Table: "Theirs"})
+	theirs := pinot.LogicalTable{Name: "theirs", Tables: []string{"more_OFFLINE", "far_OFFLINE"}}
+	plan, err := r.View().Define(theirs).Route(request{Table: "Theirs"})
 	require.NoError(t, err)
 	assert.Equal(t, "c[m1]", show(targets(plan), &plan.Coverage))
 }
 
 func TestPlainResources(t *testing.T) {
 	f := newFixture(t, "a", "b", "c")
-	p := placement{"db_0": "a:MASTER b:SLAVE c:SLAVE", "db_1": "b:MASTER c:ERROR", "db_10": "c:SLAVE", "db_2": "a:MASTER"}
+	p := placement{
+		"db_0":  "a:MASTER b:SLAVE c:SLAVE",
+		"db_1":  "b:MASTER c:ERROR",
+		"db_10": "c:SLAVE",
+		"db_2":  "a:MASTER",
+	}
 	f.ideal("db", p)
 	f.external("db", p)
 	r := f.router(routing.WithKeyFunction(func(_, key string, _ int) int { return len(key) }))
 	assert.ErrorIs(t, r.refusal(request{Table: "db"}), routing.ErrNoTable)
 	assert.Equal(t, "a[db_0 db_2] b[db_1] !db_10", r.show(request{Table: "db", State: "MASTER"}))
-	assert.Equal(t, "b[db_0] c[db_10] -2", r.show(request{Table: "db", State: "SLAVE", Partitions: []string{"db_0"}, Keys: []string{"xyz"}}))
+	both := request{Table: "db", State: "SLAVE", Partitions: []string{"db_0"}, Keys: []string{"xyz"}}
+	assert.Equal(t, "b[db_0] c[db_10] -2", r.show(both))
 	assert.Equal(t, "b[db_1] -3", r.show(request{Table: "db", ID: 1, State: routing.AnyState, Keys: []string{"x"}}))
 	assert.ErrorIs(t, r.refusal(request{Table: "db", State: "MASTER", Partitions: []string{"db_9"}}), helix.ErrInvalid)
 
@@ -385,9 +388,12 @@ func TestExplain(t *testing.T) {
 			{Instance: id("c"), Reason: "its queries are disabled"},
 			{Instance: id("d"), Reason: "it is absent in the ideal state"},
 		}},
-		{SegmentName: name("lost"), Fate: routing.FateUnavailable, Reason: "no replica can answer for it", PassedOver: []routing.PassedOver{
-			{Instance: id("b"), Reason: "it is ERROR in the external view"},
-		}},
+		{
+			SegmentName: name("lost"),
+			Fate:        routing.FateUnavailable,
+			Reason:      "no replica can answer for it",
+			PassedOver:  []routing.PassedOver{{Instance: id("b"), Reason: "it is ERROR in the external view"}},
+		},
 		{SegmentName: name("off"), Fate: routing.FateSkipped, Reason: "the ideal state wants it online nowhere"},
 	}, e.Segments)
 
@@ -402,7 +408,8 @@ func TestExplain(t *testing.T) {
 func TestFixedReplicaUsesTheWholeHash(t *testing.T) {
 	f := newFixture(t, "a", "b", "c")
 	f.table(pinot.TableConfig{Name: "airlineStats_OFFLINE"}, placement{"s1": "a b c"})
-	assert.Equal(t, "c[s1]", f.router().show(request{Table: "airlineStats", FixedReplica: routing.On}), "1494898433 modulo 3")
+	fixed := request{Table: "airlineStats", FixedReplica: routing.On}
+	assert.Equal(t, "c[s1]", f.router().show(fixed), "1494898433 modulo 3")
 }
 
 func TestOnlyFalseDisablesAServer(t *testing.T) {

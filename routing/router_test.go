@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -25,8 +24,11 @@ func TestLifeCycle(t *testing.T) {
 	f := newFixture(t, "a")
 	f.logs(placement{"s1": "a"})
 	for _, bad := range [][]routing.Option{
-		{routing.WithEjection(time.Minute, time.Second)}, {routing.WithAdaptive("fastest")}, {routing.WithTables("a/b")},
-		{routing.WithAdaptive(routing.Hybrid), routing.WithFixedReplica()}, {routing.WithSelector("x", nil)},
+		{routing.WithEjection(time.Minute, time.Second)},
+		{routing.WithAdaptive("fastest")},
+		{routing.WithTables("a/b")},
+		{routing.WithAdaptive(routing.Hybrid), routing.WithFixedReplica()},
+		{routing.WithSelector("x", nil)},
 	} {
 		_, err := routing.New(spectator.New(f.cluster), bad...)
 		assert.ErrorIs(t, err, helix.ErrInvalid)
@@ -143,7 +145,7 @@ func TestTablesComeAndGo(t *testing.T) {
 
 func TestRoutersShareASpectator(t *testing.T) {
 	f := newFixture(t, "a")
-	f.table(pinot.TableConfig{Name: "logs_OFFLINE", Pruners: []pinot.Pruner{pinot.PruneTime}}, placement{"s1": "a", "s2": "a"})
+	f.table(pinot.TableConfig{Name: "logs_OFFLINE", Pruners: byTime}, placement{"s1": "a", "s2": "a"})
 	f.days("logs_OFFLINE", "s1", 1, 1)
 	s := spectator.New(f.cluster)
 	first, second := startRouter(t, s), startRouter(t, s)
@@ -159,23 +161,9 @@ func TestAChangeRebuildsOnlyWhatItConcerns(t *testing.T) {
 	f := newFixture(t, "a", "b", "idle")
 	f.logs(placement{"s1": "a"})
 	f.table(pinot.TableConfig{Name: "other_OFFLINE"}, placement{"s1": "b"})
-	var mu sync.Mutex
-	var rebuilt []string
-	r := f.router(routing.WithAllTables(), routing.WithHooks(routing.Hooks{Rebuilt: func(_, table string, _ time.Duration, _ error) {
-		mu.Lock()
-		defer mu.Unlock()
-		rebuilt = append(rebuilt, table)
-	}}))
-	after := func(change func()) []string {
-		mu.Lock()
-		rebuilt = nil
-		mu.Unlock()
-		change()
-		require.NoError(t, r.Sync(t.Context()))
-		mu.Lock()
-		defer mu.Unlock()
-		return rebuilt
-	}
+	rebuilds := &rebuildLog{}
+	r := f.router(routing.WithAllTables(), rebuilds.hook())
+	after := func(change func()) []string { return rebuilds.after(r, change) }
 	assert.Equal(t, []string{"logs_OFFLINE"}, after(func() { f.external("logs_OFFLINE", placement{}) }))
 	assert.Equal(t, []string{"other_OFFLINE"}, after(func() { f.server("b", "HELIX_PORT=1") }))
 	assert.Empty(t, after(func() { f.server("a", "revision=7", "note=x") }))
@@ -198,9 +186,7 @@ func TestLargeFirstBuildLetsOtherTablesPass(t *testing.T) {
 	startRouter(t, s, routing.WithAllTables()) // So that the next finds all records at once.
 
 	built := make(chan string, small+1)
-	r := startRouter(t, s, routing.WithAllTables(), routing.WithHooks(routing.Hooks{Rebuilt: func(_, table string, _ time.Duration, _ error) {
-		built <- table
-	}}))
+	r := startRouter(t, s, routing.WithAllTables(), onRebuilt(func(table string) { built <- table }))
 	for range small {
 		assert.NotEqual(t, "logs_OFFLINE", <-built)
 	}
@@ -243,7 +229,8 @@ func TestOutageLeavesPlansStaleAndClosesTheGate(t *testing.T) {
 	f.server("a", "revision=2")
 	f.server("b", "revision=2")
 	f.logs(placement{"s1": "a"})
-	r := startRouter(t, spectator.New(f.connect(f.zk.Addr(), helix.WithSessionTimeout(time.Second))), routing.WithTables("logs"))
+	cluster := f.connect(f.zk.Addr(), helix.WithSessionTimeout(time.Second))
+	r := startRouter(t, spectator.New(cluster), routing.WithTables("logs"))
 
 	f.zk.Stop()
 	assert.Eventually(t, func() bool {

@@ -40,11 +40,27 @@ func TestScatterRetries(t *testing.T) {
 		"lacks a segment": {servers: fleet{"a": lacking("s2", "unasked")}, want: "a[s1 s3] c[s2] d[s4]"},
 		"lacks all":       {servers: fleet{"a": lacking("s1", "s2", "s3")}, want: "b[s1 s3] c[s2] d[s4]"},
 		"nobody has it":   {servers: fleet{"a": lacking("s3"), "b": lacking("s3")}, want: "a[s1 s2] d[s4] !s3"},
-		"hung, timed out": {servers: fleet{"a": hung}, opts: options{routing.WithCallTimeout(20 * time.Millisecond)}, want: "b[s1 s3] c[s2] d[s4]"},
-		"hung, hedged":    {servers: fleet{"a": hung}, opts: options{routing.WithHedge(200 * time.Millisecond)}, want: "b[s1 s3] c[s2] d[s4]"},
-		"hung, unhedged":  {servers: fleet{"a": hung}, opts: options{routing.WithHedge(0), routing.WithClusterTimeout(500 * time.Millisecond)}, want: "d[s4] !s1 !s2 !s3"},
-		"no retries":      {servers: fleet{"a": dead}, opts: options{routing.WithRetries(0)}, want: "d[s4] !s1 !s2 !s3"},
-		"budget spent":    {servers: fleet{"a": dead, "b": dead}, opts: options{routing.WithBudget(1)}, want: "c[s2] d[s4] !s1 !s3"},
+		"hung, timed out": {
+			servers: fleet{"a": hung},
+			opts:    options{routing.WithCallTimeout(20 * time.Millisecond)},
+			want:    "b[s1 s3] c[s2] d[s4]",
+		},
+		"hung, hedged": {
+			servers: fleet{"a": hung},
+			opts:    options{routing.WithHedge(200 * time.Millisecond)},
+			want:    "b[s1 s3] c[s2] d[s4]",
+		},
+		"hung, unhedged": {
+			servers: fleet{"a": hung},
+			opts:    options{routing.WithHedge(0), routing.WithClusterTimeout(500 * time.Millisecond)},
+			want:    "d[s4] !s1 !s2 !s3",
+		},
+		"no retries": {servers: fleet{"a": dead}, opts: options{routing.WithRetries(0)}, want: "d[s4] !s1 !s2 !s3"},
+		"budget spent": {
+			servers: fleet{"a": dead, "b": dead},
+			opts:    options{routing.WithBudget(1)},
+			want:    "c[s2] d[s4] !s1 !s3",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t, "a", "b", "c", "d")
@@ -57,13 +73,15 @@ func TestScatterRetries(t *testing.T) {
 
 func TestStrictGroupIsRetriedWhole(t *testing.T) {
 	f := newFixture(t, "a", "b")
-	f.table(pinot.TableConfig{Name: "logs_OFFLINE", Selector: pinot.StrictReplicaGroup}, placement{"s1": "a b", "s2": "a b"})
+	strict := pinot.TableConfig{Name: "logs_OFFLINE", Selector: pinot.StrictReplicaGroup}
+	f.table(strict, placement{"s1": "a b", "s2": "a b"})
 	assert.Equal(t, "b[s1 s2]", showResult(scatter(t, f.router().plan(request{}), fleet{"a": lacking("s1")})))
 }
 
 func TestRetryNeverSplitsAStrictGroup(t *testing.T) {
 	f := newFixture(t, "a", "b", "c")
 	strict := pinot.TableConfig{Name: "logs_OFFLINE", Selector: pinot.StrictReplicaGroup}
+	f.live("a", "b", "c")
 	f.table(strict, placement{"old": "a b c"})
 	r := f.router(routing.WithEjection(0, 0), routing.WithTables("logs"))
 	f.ideal(strict.Name, placement{"old": "a b c", "new": "a b c"})
@@ -78,6 +96,7 @@ func TestRetryNeverSplitsAStrictGroup(t *testing.T) {
 
 func TestOptionalSegmentsMoveWithTheirTarget(t *testing.T) {
 	f := newFixture(t, "a", "b")
+	f.live("a", "b")
 	f.table(grouped, placement{"s1": "a b", "s2": "a b"})
 	r := f.router(routing.WithEjection(time.Hour, time.Hour), routing.WithTables("logs"))
 	f.ideal(grouped.Name, placement{"s1": "a b", "s2": "a b", "new": "a b"})
@@ -94,15 +113,16 @@ func TestRetryFindsSegmentThatMovedOrWasReplaced(t *testing.T) {
 	plan := r.plan(request{})
 	f.table(grouped, placement{"merged": "b", "moved": "b", "stays": "a"})
 	require.NoError(t, r.Sync(t.Context()))
-	assert.Equal(t, "a[stays] b[moved] c[replaced]", showResult(scatter(t, plan, fleet{"a": lacking("moved", "replaced")})))
+	result := scatter(t, plan, fleet{"a": lacking("moved", "replaced")})
+	assert.Equal(t, "a[stays] b[moved] c[replaced]", showResult(result))
 }
 
 func TestScatterErrors(t *testing.T) {
 	f := newFixture(t, "a", "b", "c")
 	f.table(grouped, placement{"s1": "a b", "s2": "c"})
 	r := f.router(routing.WithEjection(0, 0))
-	run := func(ctx context.Context, req request, servers fleet, opts ...routing.ScatterOption) (*routing.Result[[]string], error) {
-		return routing.Scatter(ctx, r.plan(req), servers.query, opts...)
+	run := func(ctx context.Context, req request, servers fleet) (*routing.Result[[]string], error) {
+		return routing.Scatter(ctx, r.plan(req), servers.query)
 	}
 
 	result, err := run(t.Context(), request{Strict: true}, fleet{"c": dead})
@@ -116,9 +136,11 @@ func TestScatterErrors(t *testing.T) {
 	assert.Equal(t, routing.StatusUnavailable, result.Clusters[0].Status)
 
 	syntax := errors.New("bad syntax")
-	_, err = run(t.Context(), request{}, fleet{"c": hung, "a": func(context.Context, routing.Target) ([]string, error) { return nil, routing.Abort(syntax) }})
+	aborts := func(context.Context, routing.Target) ([]string, error) { return nil, routing.Abort(syntax) }
+	_, err = run(t.Context(), request{}, fleet{"c": hung, "a": aborts})
 	assert.ErrorIs(t, err, syntax)
-	_, err = run(t.Context(), request{}, fleet{"a": func(context.Context, routing.Target) ([]string, error) { panic("oops") }})
+	panics := func(context.Context, routing.Target) ([]string, error) { panic("oops") }
+	_, err = run(t.Context(), request{}, fleet{"a": panics})
 	assert.ErrorContains(t, err, "oops")
 
 	ctx, cancel := context.WithCancel(t.Context())
@@ -128,7 +150,7 @@ func TestScatterErrors(t *testing.T) {
 	}})
 	assert.ErrorIs(t, err, context.Canceled)
 
-	_, err = run(t.Context(), request{}, nil, routing.WithConcurrency(0))
+	_, err = routing.Scatter(t.Context(), r.plan(request{}), dead, routing.WithConcurrency(0))
 	assert.ErrorIs(t, err, helix.ErrInvalid)
 }
 
@@ -147,7 +169,8 @@ func TestDeadlineHedgesAndThenAnswersPartially(t *testing.T) {
 func TestConcurrencyIsBounded(t *testing.T) {
 	var list []routing.Target
 	for i := range 50 {
-		list = append(list, routing.Target{Server: routing.Server{Instance: fmt.Sprint(i)}, Segments: routing.NewSegments(fmt.Sprint(i))})
+		name := fmt.Sprint(i)
+		list = append(list, routing.Target{Server: routing.Server{Instance: name}, Segments: routing.NewSegments(name)})
 	}
 	plan := &routing.Plan{Targets: routing.NewTargets(list...)}
 	var running atomic.Int32
@@ -174,7 +197,8 @@ func TestEjectedServerIsAvoidedButStillALastResort(t *testing.T) {
 	early := r.plan(request{})
 	scatter(t, early, fleet{"a": dead})
 	assert.Equal(t, "a[only] b[both]", r.show(request{}))
-	assert.Equal(t, "b[both] !only", showResult(scatter(t, early, fleet{"a": dead}, routing.WithRetries(0))), "an older plan is diverted")
+	diverted := scatter(t, early, fleet{"a": dead}, routing.WithRetries(0))
+	assert.Equal(t, "b[both] !only", showResult(diverted), "an older plan is diverted")
 
 	assert.Equal(t, "a[only] b[both]", showResult(scatter(t, r.plan(request{}), nil)))
 	assert.Equal(t, "a[both only]", r.show(request{}), "a success brings it back")
@@ -245,7 +269,8 @@ func TestAdaptiveSelection(t *testing.T) {
 				time.Sleep(time.Millisecond)
 				return nil, nil
 			}})
-			scatter(t, r.plan(request{PreferredPools: []int{1}}), fleet{"a": func(context.Context, routing.Target) ([]string, error) {
+			preferring := r.plan(request{PreferredPools: []int{1}})
+			scatter(t, preferring, fleet{"a": func(context.Context, routing.Target) ([]string, error) {
 				assert.Equal(t, "b[s1]", r.show(request{}), "a is busy and slow")
 				assert.Equal(t, "a[s1]", r.show(request{PreferredPools: []int{1}}))
 				return nil, nil
@@ -272,7 +297,8 @@ func TestEachSegmentIsAnsweredOnceOrNamed(t *testing.T) {
 	for round := range 150 {
 		servers := fleet{}
 		for _, name := range names {
-			servers[name] = []behave{nil, nil, slow, dead, hung, lacking(sortedKeys(p)[rng.IntN(20):][:10]...)}[rng.IntN(6)]
+			lacksTen := lacking(sortedKeys(p)[rng.IntN(20):][:10]...)
+			servers[name] = []behave{nil, nil, slow, dead, hung, lacksTen}[rng.IntN(6)]
 		}
 		result, _ := routing.Scatter(t.Context(), r.plan(request{ID: rng.Uint64()}), servers.query,
 			routing.WithHedge(time.Millisecond), routing.WithCallTimeout(4*time.Millisecond),

@@ -68,6 +68,7 @@ func TestStages(t *testing.T) {
 
 func TestColocatedJoin(t *testing.T) {
 	f := newFixture(t, "a", "b", "c")
+	f.live("a", "b", "c")
 	left := placement{"l0": "a b", "l1": "a b", "l1x": "a b", "l2": "a c"}
 	f.table(pinot.TableConfig{Name: "left_OFFLINE", Partitioning: byApp}, left)
 	f.table(pinot.TableConfig{Name: "right_OFFLINE", Partitioning: byApp}, placement{"r0": "b c", "r1": "a b"})

@@ -1,8 +1,6 @@
 package routing
 
 import (
-	"maps"
-	"slices"
 	"strings"
 	"time"
 
@@ -15,40 +13,55 @@ import (
 )
 
 // A tableBuilder builds one typed table again and again. It keeps each layer of
-// the last build, and redoes only those whose records changed.
+// the last build, and redoes only those whose records changed:
+//
+//	definition → ideal state, numbered → pruner (also from metadata) → candidates
+//
+// The candidates follow the external view and the servers, and are always redone.
 type tableBuilder struct {
-	name     string
-	settings *settings
+	name        string
+	settings    *settings
+	segmentsDir string // Within the cluster.
 
-	definition *definition // Nil once one of its records has changed.
+	// definition is nil once one of its records has changed.
+	definition *definition
+	// ideal is idealState numbered, under the definition. It is nil before the first build.
 	ideal      *replicas.Ideal
 	idealState *helix.IdealState
-	pruner     *prune.Index
-	segments   []*pinot.Segment // By number.
+	// pruner is nil once a layer under it has changed.
+	pruner *prune.Index
+	// segments has the metadata of each online segment, by number, as the pruner has it.
+	segments []*pinot.Segment
 
-	segmentsDir string
-	metadata    map[string]*pinot.Segment // Nil until prepare.
-	edited      map[string]bool
+	// metadata is nil until prepare. It is up to date but for the segments in edited.
+	metadata map[string]*pinot.Segment
+	edited   map[string]bool
 
-	// Arrivals has when each segment that may still be new was added.
-	arrivals map[string]time.Time
-	// Unloaded has the segments added since the first build that no server has
+	newSegments newSegments
+	// unloaded has the segments added since the first build that no server has
 	// loaded yet. They must not move the time boundary.
 	unloaded map[string]bool
 }
 
 func newTableBuilder(name string, s *settings) *tableBuilder {
 	return &tableBuilder{
-		name: name, settings: s, segmentsDir: string(inStore(pinot.SegmentsDir(name))),
-		edited: map[string]bool{}, arrivals: map[string]time.Time{}, unloaded: map[string]bool{},
+		name:        name,
+		settings:    s,
+		segmentsDir: string(inStore(pinot.SegmentsDir(name))),
+		edited:      map[string]bool{},
+		newSegments: newSegments{table: name, grace: s.grace, arrivals: map[string]*arrival{}},
+		unloaded:    map[string]bool{},
 	}
 }
 
 func (b *tableBuilder) sources() (records, dirs []helix.Path) {
-	return append(viewPaths(b.name),
-		inStore(pinot.TableConfigPath(b.name)), inStore(pinot.SchemaPath(b.name)),
-		inStore(pinot.LineagePath(b.name)), inStore(pinot.InstancePartitionsPath(b.name)),
-	), []helix.Path{helix.Path(b.segmentsDir)}
+	records = append(viewPaths(b.name),
+		inStore(pinot.TableConfigPath(b.name)),
+		inStore(pinot.SchemaPath(b.name)),
+		inStore(pinot.LineagePath(b.name)),
+		inStore(pinot.InstancePartitionsPath(b.name)),
+	)
+	return records, []helix.Path{helix.Path(b.segmentsDir)}
 }
 
 func (b *tableBuilder) changed(record helix.Path) {
@@ -59,49 +72,65 @@ func (b *tableBuilder) changed(record helix.Path) {
 	}
 }
 
+func (b *tableBuilder) expiry() time.Time { return b.newSegments.expiry() }
+
 func (b *tableBuilder) build(s *state, now time.Time) (*entry, error) {
 	idealState, external, err := readViews(s.snap, b.name)
 	if err != nil {
 		return nil, err
 	}
+	if err := b.updateLayers(s.snap, idealState, now); err != nil {
+		return nil, err
+	}
+	b.forgetLoaded(external)
+
+	t := &table{
+		definition: b.definition,
+		disabled:   !idealState.Enabled(),
+		servers:    s.serversOf(b.ideal.Instances),
+		external:   external,
+		ideal:      idealState.View(),
+		pruner:     b.pruner,
+		boundary:   b.boundary(),
+	}
+	routable := make([]bool, len(t.servers))
+	for i, server := range t.servers {
+		routable[i] = server.whyNoTableQueries == ""
+	}
+	loaders := b.newSegments.loaders(s, t, b.ideal, now)
+	t.replicas = b.ideal.Table(external, routable, loaders)
+	t.partitions = newPartitionInfo(t, b.segments)
+	switch {
+	case t.custom != nil:
+	case t.selector == pinot.MultiStageReplicaGroup:
+		t.groups = replicas.NewGroups(t.replicas, t.placement)
+	case b.settings.score == "": // Adaptive selection shares no assignments.
+		t.replicas.Warm(wholeTable, t.choice(&Request{}), t.pruner.All)
+	}
+	return &entry{table: t}, nil
+}
+
+func (b *tableBuilder) updateLayers(snap *spectator.Snapshot, idealState *helix.IdealState, now time.Time) error {
 	if b.definition == nil {
-		definition, err := readDefinition(s.snap, b.name, b.settings)
+		definition, err := readDefinition(snap, b.name, b.settings)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		b.definition, b.idealState = definition, nil
+		b.definition = definition
+		b.idealState = nil
 	}
 	if len(b.edited) > 0 {
-		b.readMetadata(s.snap, len(b.edited))
+		b.readMetadata(snap, len(b.edited))
 		b.pruner = nil
 	}
 	if idealState != b.idealState {
-		b.readIdeal(idealState, now)
+		b.readIdeal(snap, idealState, now)
 		b.pruner = nil
 	}
 	if b.pruner == nil {
 		b.index()
 	}
-
-	t := &table{
-		definition: b.definition, disabled: !idealState.Enabled(), ideal: idealState.View(), external: external,
-		pruner: b.pruner, servers: make([]*server, len(b.ideal.Instances)),
-	}
-	routable := make([]bool, len(t.servers))
-	for i, instance := range b.ideal.Instances {
-		t.servers[i] = s.server(instance)
-		routable[i] = t.servers[i].whyNoTableQueries == ""
-	}
-	t.replicas = b.candidates(external, routable, now)
-	b.forgetLoaded(external)
-	t.boundary = b.boundary()
-	t.partitions = newPartitionInfo(t, b.segments)
-	if t.selector == pinot.MultiStageReplicaGroup && t.custom == nil {
-		t.groups = replicas.NewGroups(t.replicas, t.placement)
-	} else if t.custom == nil && b.settings.score == "" {
-		t.replicas.Warm(0, t.choice(&Request{}), t.pruner.All)
-	}
-	return &entry{table: t}, nil
+	return nil
 }
 
 // prepare parses the segments' metadata a batch at a time. That is most of a
@@ -123,10 +152,12 @@ func (b *tableBuilder) prepare(snap *spectator.Snapshot) bool {
 // be read of it stays unknown, which never rules a segment out.
 func (b *tableBuilder) readMetadata(snap *spectator.Snapshot, most int) {
 	set := snap.Properties(pinot.SegmentsDir(b.name))
+	read := 0
 	for name := range b.edited {
-		if most--; most < 0 {
+		if read == most {
 			return
 		}
+		read++
 		delete(b.edited, name)
 		delete(b.metadata, name)
 		if record, err := set.Get(name); err == nil {
@@ -146,30 +177,55 @@ func (b *tableBuilder) metadataOf(name string) *pinot.Segment {
 	return unknownSegment
 }
 
-// readIdeal also notes the segments that have come online. At the first build
-// their ages come from their metadata, and later from when we saw them.
-func (b *tableBuilder) readIdeal(idealState *helix.IdealState, now time.Time) {
+func (b *tableBuilder) readIdeal(snap *spectator.Snapshot, idealState *helix.IdealState, now time.Time) {
 	old := b.ideal
+	isHidden := func(name string) bool { return b.definition.hidden[name] }
 	b.idealState = idealState
-	b.ideal = replicas.NewIdeal(idealState.View(), func(name string) bool { return b.definition.hidden[name] }, b.definition.strict)
-	var known []int32
-	if old != nil {
-		known = old.Online
+	b.ideal = replicas.NewIdeal(idealState.View(), isHidden, b.definition.strict)
+	if old == nil {
+		b.noteYoung(snap, now)
+	} else {
+		b.noteAdded(snap, old, now)
 	}
+}
+
+// noteYoung finds the new segments of the first build, by their metadata.
+func (b *tableBuilder) noteYoung(snap *spectator.Snapshot, now time.Time) {
+	for _, id := range b.ideal.Online {
+		name := b.ideal.Names[id]
+		age := now.Sub(time.UnixMilli(b.metadataOf(name).Added()))
+		if age < b.settings.grace {
+			b.newSegments.add(name, now.Add(-max(age, 0)), b.storedAt(snap, name))
+		}
+	}
+}
+
+// noteAdded finds the segments that were not online in the last build. As in
+// Pinot, their age counts from now, whatever their metadata says.
+func (b *tableBuilder) noteAdded(snap *spectator.Snapshot, old *replicas.Ideal, now time.Time) {
+	known := old.Online // Both lists are in the order of the names.
 	for _, id := range b.ideal.Online {
 		name := b.ideal.Names[id]
 		for len(known) > 0 && old.Names[known[0]] < name {
 			known = known[1:]
 		}
-		switch {
-		case old == nil:
-			if age := now.Sub(time.UnixMilli(b.metadataOf(name).Added())); age < b.settings.grace {
-				b.arrivals[name] = now.Add(-max(age, 0))
-			}
-		case len(known) == 0 || old.Names[known[0]] != name:
-			b.arrivals[name], b.unloaded[strings.Clone(name)] = now, true
+		if len(known) > 0 && old.Names[known[0]] == name {
+			continue
 		}
+		name = strings.Clone(name) // Or it would keep all of this view's names alive.
+		b.newSegments.add(name, now, b.storedAt(snap, name))
+		b.unloaded[name] = true
 	}
+}
+
+// storedAt returns when a segment's metadata was created, which comes before any
+// server can load it. For one with none, the ideal state's last change has to do.
+func (b *tableBuilder) storedAt(snap *spectator.Snapshot, segment string) time.Time {
+	created := snap.Properties(pinot.SegmentsDir(b.name)).Stat(segment).Created
+	if created.IsZero() {
+		return snap.IdealStates().Stat(b.name).Modified
+	}
+	return created
 }
 
 func (b *tableBuilder) index() {
@@ -178,28 +234,4 @@ func (b *tableBuilder) index() {
 		b.segments[id] = b.metadataOf(b.ideal.Names[id])
 	}
 	b.pruner = prune.NewIndex(&b.definition.config, b.definition.format, b.ideal.Online, b.segments)
-}
-
-// candidates also forgets the arrivals that are no longer new: once old, a
-// segment stays old.
-func (b *tableBuilder) candidates(external *helix.View, routable []bool, now time.Time) *replicas.Table {
-	stillNew := map[string]time.Time{}
-	t := b.ideal.Table(external, routable, func(id int32) bool {
-		name := b.ideal.Names[id]
-		arrived, ok := b.arrivals[name]
-		if ok = ok && now.Sub(arrived) < b.settings.grace; ok {
-			stillNew[name] = arrived
-		}
-		return ok
-	})
-	b.arrivals = stillNew
-	return t
-}
-
-// expiry returns when the first grace period ends, or the zero time.
-func (b *tableBuilder) expiry() time.Time {
-	if len(b.arrivals) == 0 {
-		return time.Time{}
-	}
-	return slices.MinFunc(slices.Collect(maps.Values(b.arrivals)), time.Time.Compare).Add(b.settings.grace)
 }

@@ -36,16 +36,20 @@ func TestPlanReadsBackFromItsJSON(t *testing.T) {
 		Targets: routing.NewTargets(
 			routing.Target{Server: routing.Server{Cluster: "west", Instance: "a", Pool: -1}},
 			routing.Target{
-				Server: routing.Server{Cluster: "east", Instance: "b", Host: "b", Port: 1, GRPCPort: 2}, Table: "logs_OFFLINE",
-				Segments: routing.NewSegments("s1"), TimeBound: &routing.TimeBound{Column: "ts", Op: "<=", Value: "9"},
+				Server:    routing.Server{Cluster: "east", Instance: "b", Host: "b", Port: 1, GRPCPort: 2},
+				Table:     "logs_OFFLINE",
+				Segments:  routing.NewSegments("s1"),
+				TimeBound: &routing.TimeBound{Column: "ts", Op: "<=", Value: "9"},
 			}),
-		Coverage: routing.Coverage{Clusters: []routing.ClusterStatus{{Name: "west", Status: routing.StatusStale, Age: 1500 * time.Millisecond, Err: errors.New("away")}}},
+		Coverage: routing.Coverage{Clusters: []routing.ClusterStatus{
+			{Name: "west", Status: routing.StatusStale, Age: 1500 * time.Millisecond, Err: errors.New("away")},
+		}},
 	}
 	data, err := json.Marshal(plan)
 	require.NoError(t, err)
 	assert.JSONEq(t, `{"targets":[
-		{"cluster":"east","instance":"b","host":"b","port":1,"grpcPort":2,"pool":0,"table":"logs_OFFLINE","segments":["s1"],"optional":[],
-			"timeBound":{"column":"ts","op":"<=","value":"9"}},
+		{"cluster":"east","instance":"b","host":"b","port":1,"grpcPort":2,"pool":0,"table":"logs_OFFLINE",
+			"segments":["s1"],"optional":[],"timeBound":{"column":"ts","op":"<=","value":"9"}},
 		{"cluster":"west","instance":"a","host":"","port":0,"pool":-1,"table":"","segments":[],"optional":[]}],
 		"pruned":0,"clusters":[{"name":"west","status":"stale","ageSeconds":1.5,"reason":"away"}]}`, string(data))
 	var read routing.Plan

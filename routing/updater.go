@@ -149,11 +149,16 @@ func (u *updater) applyChanges(s *state, since *spectator.Snapshot) (relisted bo
 }
 
 // instanceChanged follows a change to an instance's config or live instance.
+//
+// Most changes leave its server as it was, and so rebuild nothing. But whether it
+// is loading a new segment also depends on its being live, and on more of its
+// config. So the few tables that have a new segment follow every change.
 func (u *updater) instanceChanged(s *state, instance string) {
-	if !u.updateServer(s, instance) {
-		return
+	affected := maps.Keys(u.expiries)
+	if changed := u.updateServer(s, instance); changed {
+		affected = maps.Keys(u.builders)
 	}
-	for k := range u.builders {
+	for k := range affected {
 		if s.entry(k).involves(instance) {
 			u.dirty[k] = true
 		}

@@ -36,7 +36,8 @@ func newCluster(t *testing.T) *cluster {
 	c := &cluster{admin: admin.New(client.Cluster("pinot"))}
 	require.NoError(t, c.admin.CreateCluster(t.Context()))
 	for i := range serverCount {
-		require.NoError(t, c.admin.AddInstance(t.Context(), server(i), instanceconfig.Address(fmt.Sprint("host", i), 8098)))
+		c.addServer(t, server(i), fmt.Sprint("host", i))
+		c.join(t, server(i))
 	}
 	c.broker = java.NewPinotBroker(t, zk.Addr(), "pinot")
 	c.router, err = routing.New(spectator.New(c.admin.Cluster()))
@@ -44,6 +45,20 @@ func newCluster(t *testing.T) *cluster {
 	require.NoError(t, c.router.Start(t.Context()))
 	t.Cleanup(func() { require.NoError(t, c.router.Close()) })
 	return c
+}
+
+func (c *cluster) addServer(t *testing.T, instance, host string) {
+	require.NoError(t, c.admin.AddInstance(t.Context(), instance, instanceconfig.Address(host, 8098)))
+}
+
+// join makes a server live, which only our router looks at.
+func (c *cluster) join(t *testing.T, instance string) {
+	path := helix.Path("LIVEINSTANCES/" + instance)
+	err := c.admin.Cluster().Store().Upsert(t.Context(), path, func(r *helix.Record) error {
+		r.Simple["SESSION_ID"] = "1"
+		return nil
+	})
+	require.NoError(t, err)
 }
 
 // setServers writes the servers' fields, and has both routers catch up with all writes.
@@ -77,7 +92,11 @@ func eachHalf(t *testing.T, tables []*table, do func(context.Context, *table, *h
 
 // create stores a half, and has Pinot route it.
 func (c *cluster) create(ctx context.Context, t *table, h *half) error {
-	schema := pinot.Schema{Columns: []pinot.Column{t.column, {Name: "app", DataType: "STRING"}, {Name: "shard", DataType: "LONG"}}}
+	schema := pinot.Schema{Columns: []pinot.Column{
+		t.column,
+		{Name: "app", DataType: "STRING"},
+		{Name: "shard", DataType: "LONG"},
+	}}
 	if err := c.admin.AddTable(ctx, h.config, schema); err != nil {
 		return err
 	}

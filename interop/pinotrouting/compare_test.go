@@ -33,26 +33,30 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 func TestRoutingAgreesWithPinot(t *testing.T) {
 	seed, err := strconv.ParseUint(cmp.Or(os.Getenv("PINOT_SEED"), "1"), 10, 64)
 	require.NoError(t, err, "PINOT_SEED")
-	d := dice{rand.New(rand.NewPCG(seed, 0))}
+	d := dice{Rand: rand.New(rand.NewPCG(seed, 0))}
+	before, after := d.serverFields(), d.serverFields()
+	d.steady = takeQueriesUnder(before, after)
 	tables := make([]*table, tableCount)
 	for i := range tables {
 		tables[i], err = d.table(i)
 		require.NoError(t, err)
 	}
 	c := newCluster(t)
-	c.setServers(t, d.serverFields())
+	c.setServers(t, before)
 	eachHalf(t, tables, c.create)
 	require.NoError(t, c.router.Sync(t.Context()))
 	t.Run("as built", func(t *testing.T) { c.compareAll(t, d, tables) })
 
 	c.change(t, d, tables)
+	c.setServers(t, after)
 	t.Run("after changes", func(t *testing.T) { c.compareAll(t, d, tables) })
 	t.Run("differences in pruning", c.pruningDifferences)
 	t.Run("difference in microseconds", c.microsecondDifference)
 	t.Run("difference in grace", c.graceDifference)
+	t.Run("difference in who is loading", c.loaderDifference)
 }
 
-// change adds segments, moves replicas' states and takes other servers out.
+// change adds segments, and moves replicas' states.
 func (c *cluster) change(t *testing.T, d dice, tables []*table) {
 	const added = 6
 	for _, table := range tables {
@@ -68,7 +72,6 @@ func (c *cluster) change(t *testing.T, d dice, tables []*table) {
 	eachHalf(t, tables, func(ctx context.Context, _ *table, h *half) error {
 		return c.place(ctx, h, h.segments[len(h.segments)-added:])
 	})
-	c.setServers(t, d.serverFields())
 }
 
 // An outcome is what a router makes of one filter, over all request ids.
@@ -145,13 +148,17 @@ func (c *cluster) pinots(t *testing.T, table *table, name string, f filter) *out
 		c.addPinots(t, o, table, realtime, f)
 		return o
 	}
-	for _, side := range []struct{ table, op, sign string }{{offline, "LESS_THAN_OR_EQUAL", "<="}, {realtime, "GREATER_THAN", ">"}} {
+	for _, side := range []struct{ table, op, sign string }{
+		{offline, "LESS_THAN_OR_EQUAL", "<="},
+		{realtime, "GREATER_THAN", ">"},
+	} {
 		bounded := condition(side.op, "ts", boundary)
 		if f.pinots.Op != "" {
 			bounded = and(f, bounded)
 		}
 		before := len(o.Servers)
-		if c.addPinots(t, o, table, side.table, bounded); len(o.Servers) > before {
+		c.addPinots(t, o, table, side.table, bounded)
+		if len(o.Servers) > before {
 			o.Bounds[side.table] = routing.TimeBound{Column: "ts", Op: side.sign, Value: boundary}
 		}
 	}
@@ -159,6 +166,9 @@ func (c *cluster) pinots(t *testing.T, table *table, name string, f filter) *out
 }
 
 func (c *cluster) addPinots(t *testing.T, o *outcome, table *table, typed string, f filter) {
+	if table.fine {
+		f.pinots = keepingLiterals(f.pinots, false)
+	}
 	routes, err := c.broker.Routes(t.Context(), typed, f.pinots, requestIDs)
 	require.NoError(t, err, "%s where %s", typed, f.ours)
 	for id, route := range routes {
@@ -194,7 +204,9 @@ func (c *cluster) compareAll(t *testing.T, d dice, tables []*table) {
 		for i, f := range filters {
 			name := names[i%len(names)]
 			want := c.pinots(t, table, name, f)
-			if !assert.Equal(t, want, c.ours(t, table, name, f), "%s (%s, %s) where %s", name, table.halves[0].config.Selector, table.format, f.ours) {
+			got := c.ours(t, table, name, f)
+			selector := table.halves[0].config.Selector
+			if !assert.Equal(t, want, got, "%s (%s, %s) where %s", name, selector, table.format, f.ours) {
 				break
 			}
 			compared++
@@ -210,9 +222,10 @@ func (c *cluster) compareAll(t *testing.T, d dice, tables []*table) {
 // tally counts what a query showed, lest the generators drift into testing nothing.
 func (o *outcome) tally(seen map[string]int) {
 	servers := slices.Concat(slices.Collect(maps.Values(o.Servers))...)
+	isRequired := func(server string) bool { return !strings.HasSuffix(server, optional) }
 	for kind, amount := range map[string]int{
 		"routed segments":      len(servers),
-		"optional segments":    len(slices.DeleteFunc(servers, func(s string) bool { return !strings.HasSuffix(s, optional) })),
+		"optional segments":    len(slices.DeleteFunc(servers, isRequired)),
 		"unavailable segments": len(o.Unavailable),
 		"pruned segments":      o.Pruned,
 		"time bounds":          len(o.Bounds),

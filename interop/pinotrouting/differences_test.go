@@ -10,7 +10,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/strand/strand/instanceconfig"
 	"github.com/strand/strand/pinot"
+	"github.com/strand/strand/routing"
 )
 
 // daily has a healthy segment for each of ten days, partitioned by Murmur3's x64_32.
@@ -75,17 +77,25 @@ func (c *cluster) pruningDifferences(t *testing.T) {
 // microsecondDifference asks for the rows before an instant within a segment's
 // first millisecond. Pinot steps back a whole millisecond, and loses them.
 func (c *cluster) microsecondDifference(t *testing.T) {
-	const name = "fine_OFFLINE"
-	days := daily("fine")
-	days.column.Format = "EPOCH|MICROSECONDS"
-	eachHalf(t, []*table{days}, c.create)
-	require.NoError(t, c.router.Sync(t.Context()))
+	at := time.UnixMilli(firstDay + 5*24*hour).Add(500 * time.Microsecond).UTC()
+	for i, column := range []struct{ dataType, format, instant string }{
+		{"LONG", "EPOCH|MICROSECONDS", fmt.Sprint(at.UnixMicro())},
+		{"STRING", "SIMPLE_DATE_FORMAT|yyyy-MM-dd HH:mm:ss.SSSSSS", at.Format("2006-01-02 15:04:05.000000")},
+		{"STRING", "SIMPLE_DATE_FORMAT", at.Format(time.RFC3339Nano)},
+	} {
+		t.Run(column.format, func(t *testing.T) {
+			days := daily(fmt.Sprint("fine", i))
+			days.column.DataType, days.column.Format = column.dataType, column.format
+			name := days.halves[0].config.Name
+			eachHalf(t, []*table{days}, c.create)
+			require.NoError(t, c.router.Sync(t.Context()))
 
-	instant := fmt.Sprint((firstDay+5*24*hour)*1000 + 500)
-	before := condition("LESS_THAN", "ts", instant)
-	ours := c.ours(t, days, name, before)
-	assert.Equal(t, c.pinots(t, days, name, condition("LESS_THAN_OR_EQUAL", "ts", instant)), ours)
-	assert.Equal(t, append(c.pinots(t, days, name, before).kept(), name+"/day_5"), ours.kept())
+			before := condition("LESS_THAN", "ts", column.instant)
+			ours := c.ours(t, days, name, before)
+			assert.Equal(t, c.pinots(t, days, name, condition("LESS_THAN_OR_EQUAL", "ts", column.instant)), ours)
+			assert.Equal(t, append(c.pinots(t, days, name, before).kept(), name+"/day_5"), ours.kept())
+		})
+	}
 }
 
 // graceDifference has a new segment fail on one server while the rest load it.
@@ -107,4 +117,36 @@ func (c *cluster) graceDifference(t *testing.T) {
 	}
 	delete(ours.Servers, loading)
 	assert.Equal(t, pinots.Servers, ours.Servers)
+}
+
+// loaderDifference has four new segments, each on one server that lacks it. Pinot
+// leaves them all out without a word. We do without only the one that a live server
+// is loading for the first time, and list it. The others are unavailable.
+func (c *cluster) loaderDifference(t *testing.T) {
+	const name = "lacking_OFFLINE"
+	instance := func(host string) string { return "Server_" + host + "_8098" }
+	days := daily("lacking")
+	for i, host := range []string{"loading", "dead", "restarted", "disabled"} {
+		c.addServer(t, instance(host), host)
+		s := &days.halves[0].segments[i]
+		s.metadata.Pushed = time.Now().UnixMilli()
+		s.ideal = map[string]string{instance(host): "ONLINE"}
+		s.external = nil
+	}
+	c.join(t, instance("loading"))
+	c.join(t, instance("disabled"))
+	disable := instanceconfig.Field("HELIX_ENABLED", "false")
+	require.NoError(t, c.admin.UpdateInstance(t.Context(), instance("disabled"), disable))
+	c.setServers(t, nil)
+	eachHalf(t, []*table{days}, c.create)
+	c.join(t, instance("restarted"))
+	c.setServers(t, nil)
+
+	pinots, ours := c.pinots(t, days, name, filter{}), c.ours(t, days, name, filter{})
+	assert.Empty(t, pinots.Unavailable)
+	assert.Equal(t, []string{name + "/day_1", name + "/day_2", name + "/day_3"}, ours.Unavailable)
+	assert.Equal(t, pinots.Servers, ours.Servers)
+	plan, err := c.router.Route(t.Context(), routing.Request{Table: name})
+	require.NoError(t, err)
+	assert.Equal(t, []routing.SegmentName{{Cluster: "pinot", Table: name, Segment: "day_0"}}, plan.Loading)
 }

@@ -57,6 +57,28 @@ func not(f filter) filter {
 	return filter{routing.Not(f.ours), java.PinotFilter{Op: "NOT", Children: []java.PinotFilter{f.pinots}}}
 }
 
+// keepingLiterals rewrites a filter so that Pinot keeps the millisecond of each time
+// in it, as we do where that can hold finer values. Negated tells whether the filter
+// lies under an odd number of NOTs: it must then match less, for the whole to match more.
+func keepingLiterals(f java.PinotFilter, negated bool) java.PinotFilter {
+	if f.Column != "ts" {
+		children := slices.Clone(f.Children)
+		for i, child := range children {
+			children[i] = keepingLiterals(child, negated != (f.Op == "NOT"))
+		}
+		f.Children = children
+		return f
+	}
+	if negated {
+		literals := condition("IN", "ts", sortedSet(slices.Clone(f.Values))...)
+		return and(filter{pinots: f}, not(literals)).pinots
+	}
+	if f.Op == "LESS_THAN" || f.Op == "GREATER_THAN" {
+		f.Op += "_OR_EQUAL"
+	}
+	return f
+}
+
 // filter keeps clear of the deliberate differences: lists of times are sorted,
 // and a NOT over a tree has only times beneath it.
 func (d dice) filter(format pinot.TimeFormat, depth int) filter {
@@ -65,7 +87,11 @@ func (d dice) filter(format pinot.TimeFormat, depth int) filter {
 	}
 	switch d.IntN(10) {
 	case 0:
-		return pick(d, condition("LIKE", "app", "w%"), condition("EQUALS", "other", "1"), condition("LESS_THAN", "shard", "3"))
+		return pick(d,
+			condition("LIKE", "app", "w%"),
+			condition("EQUALS", "other", "1"),
+			condition("LESS_THAN", "shard", "3"),
+		)
 	case 1:
 		return not(d.partitionCondition())
 	case 2, 3, 4, 5:
@@ -101,12 +127,17 @@ func (d dice) timeFilter(format pinot.TimeFormat, depth int) filter {
 func (d dice) partitionCondition() filter {
 	column, value := "app", d.app
 	if d.oneIn(3) {
-		column, value = "shard", func() string { return strconv.FormatInt(d.Int64()>>d.IntN(63)*pick[int64](d, 1, -1), 10) }
+		column, value = "shard", d.shard
 	}
 	if d.oneIn(3) {
 		return condition("IN", column, value(), value())
 	}
 	return condition("EQUALS", column, value())
+}
+
+func (d dice) shard() string {
+	size := d.Int64() >> d.IntN(63)
+	return strconv.FormatInt(size*pick[int64](d, 1, -1), 10)
 }
 
 func (d dice) app() string {

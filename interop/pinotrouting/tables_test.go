@@ -50,7 +50,11 @@ var appFunctions = []pinot.Partitioning{
 	{Function: "BoundedColumnValue", Count: 4, Values: "Web|mail|zürich", Delimiter: "|"},
 }
 
-type dice struct{ *rand.Rand }
+type dice struct {
+	*rand.Rand
+	// steady has the servers that take queries all through the test.
+	steady map[string]bool
+}
 
 func (d dice) oneIn(n int) bool { return d.IntN(n) == 0 }
 
@@ -68,6 +72,9 @@ type table struct {
 	name   string
 	column pinot.Column
 	format pinot.TimeFormat
+	// fine is set for ISO 8601, whose rows may be finer than a millisecond. Pinot is
+	// then asked the filter that keeps those.
+	fine   bool
 	halves []*half
 }
 
@@ -89,6 +96,7 @@ type segment struct {
 func (d dice) table(i int) (*table, error) {
 	t := &table{name: fmt.Sprint("t", i), column: timeColumns[i%len(timeColumns)]}
 	t.column.Name, t.column.Granularity = "ts", "1:HOURS"
+	t.fine = t.column.Format == "SIMPLE_DATE_FORMAT"
 	types := []pinot.TableType{pinot.Offline, pinot.Realtime}
 	if i%4 == 0 {
 		types = []pinot.TableType{pick(d, types...)}
@@ -150,13 +158,16 @@ func (d dice) addSegments(h *half, count int, late bool) {
 		s.metadata.Name = fmt.Sprint(tableType, "_", len(h.segments))
 		wanted := "ONLINE"
 		if tableType == pinot.Realtime && d.oneIn(4) {
-			wanted, s.metadata.Status, s.metadata.Start, s.metadata.End = pinot.Consuming, pinot.SegmentInProgress, 0, 0
+			wanted = pinot.Consuming
+			s.metadata.Status = pinot.SegmentInProgress
+			s.metadata.Start, s.metadata.End = 0, 0
 		}
 		// Segments share a few sets of servers, as in replica groups.
 		first := d.IntN(serverCount)
 		for i := range pick(d, 1, 2, 3, 3, 3, 3) {
 			name := server((first + 3*i) % serverCount)
-			if s.ideal[name] = wanted; d.oneIn(25) {
+			s.ideal[name] = wanted
+			if d.oneIn(25) {
 				s.ideal[name] = "OFFLINE"
 			}
 		}
@@ -178,14 +189,50 @@ func (d dice) external(s segment, oneIn int) map[string]string {
 		}
 	}
 	// A new segment that has failed here and is loading there is among the differences.
-	if (s.late || s.metadata.Added() > firstDay) && slices.Contains(slices.Collect(maps.Values(states)), "ERROR") {
+	young := s.late || s.metadata.Added() > firstDay
+	if young && slices.Contains(slices.Collect(maps.Values(states)), "ERROR") {
 		for name, wanted := range s.ideal {
-			if states[name] == "" || states[name] == "OFFLINE" {
+			if isPending(states[name]) {
 				states[name] = wanted
 			}
 		}
 	}
+	if young {
+		d.keepToFirstLoads(s, states)
+	}
 	return states
+}
+
+func isPending(state string) bool { return state == "" || state == "OFFLINE" }
+
+// pending returns the servers that should serve the segment, and have yet to load it.
+func (s segment) pending(states map[string]string) (servers []string) {
+	for name, wanted := range s.ideal {
+		if wanted != "OFFLINE" && isPending(states[name]) {
+			servers = append(servers, name)
+		}
+	}
+	return servers
+}
+
+// keepToFirstLoads finishes the loads of a new segment that are among the
+// differences: a server's second, and all if none is on a server that takes queries.
+func (d dice) keepToFirstLoads(s segment, states map[string]string) {
+	before := s.pending(s.external) // All of them, before the first external view.
+	if len(before) == 0 {
+		return // It is old already.
+	}
+	for _, name := range s.pending(states) {
+		if !slices.Contains(before, name) {
+			states[name] = s.ideal[name]
+		}
+	}
+	pending := s.pending(states)
+	if !slices.ContainsFunc(pending, func(name string) bool { return d.steady[name] }) {
+		for _, name := range pending {
+			states[name] = s.ideal[name]
+		}
+	}
 }
 
 func (d dice) metadata(config pinot.TableConfig) pinot.Segment {
@@ -227,11 +274,26 @@ func (d dice) addLineage(h *half) {
 	}
 }
 
+var takingQueries = map[string]string{
+	"HELIX_ENABLED":      "true",
+	"shutdownInProgress": "false",
+	"queriesDisabled":    "false",
+}
+
+// takeQueriesUnder returns the servers that two sets of fields both leave in.
+func takeQueriesUnder(before, after []map[string]string) map[string]bool {
+	steady := map[string]bool{}
+	for i := range serverCount {
+		steady[server(i)] = maps.Equal(before[i], takingQueries) && maps.Equal(after[i], takingQueries)
+	}
+	return steady
+}
+
 // serverFields returns the fields that decide whether each server is routed to.
 func (d dice) serverFields() []map[string]string {
 	fields := make([]map[string]string, serverCount)
 	for i := range fields {
-		fields[i] = map[string]string{"HELIX_ENABLED": "true", "shutdownInProgress": "false", "queriesDisabled": "false"}
+		fields[i] = maps.Clone(takingQueries)
 	}
 	out := d.Perm(serverCount)
 	fields[out[0]]["HELIX_ENABLED"] = "false"

@@ -18,7 +18,7 @@ func (m Mask) At(server int32) byte {
 	return m[server]
 }
 
-// best appends the allowed candidates to buffer, or failing that the avoided.
+// best appends the allowed candidates to an empty buffer, or failing that the avoided.
 func (m Mask) best(candidates, buffer []Candidate) []Candidate {
 	for level := Allowed; level < Barred && len(buffer) == 0; level++ {
 		for _, c := range candidates {
@@ -43,13 +43,30 @@ type Choice struct {
 	LoadedOnly bool
 }
 
+// position returns which of n candidates a segment takes. Turn counts the earlier
+// segments that had any.
+func (c *Choice) position(turn, n uint32) int {
+	var offset uint32
+	switch {
+	case c.Rotate:
+		offset = turn
+	case c.Spread > 1:
+		offset = turn % min(uint32(c.Spread), n)
+	}
+	return int((c.Seed + offset) % n)
+}
+
 // A Pick overrules the position that a [Choice] gives.
 type Pick func(id int32, candidates []Candidate, position int) int
 
-// An Assignment is the segments of one query, shared out.
+// An Assignment is the segments of one query, shared out. Each is required in a
+// share, or else is in exactly one of Loading, Unavailable and Barred.
 type Assignment struct {
-	// Shares are sorted by server. Each has a required segment.
+	// Shares are sorted by server. Each has a required segment: as in Pinot, a
+	// server that would have only optional ones is not asked.
 	Shares []Share
+	// Loading has the new segments that are optional in a share, or in none.
+	Loading []int32
 	// Unavailable has the old segments that have no candidate.
 	Unavailable []int32
 	// Barred has the old segments whose candidates are all barred.
@@ -64,6 +81,7 @@ type Assignment struct {
 // IDs from Required to Optional, and the optional from there to End, each sorted.
 type Share struct{ Server, Required, Optional, End int32 }
 
+// none is what a segment with no usable candidate is given.
 const none Candidate = -1
 
 // Assign shares out sorted segments. Pick may be nil.
@@ -73,26 +91,19 @@ func (t *Table) Assign(ids []int32, choice Choice, pick Pick) *Assignment {
 	var turn uint32
 	for i, id := range ids {
 		candidates := t.Candidates(id)
-		if choice.Mask != "" {
-			buffer = choice.Mask.best(loadedIf(choice.LoadedOnly, candidates), buffer[:0])
-			candidates = buffer
-		} else {
-			candidates = loadedIf(choice.LoadedOnly, candidates)
+		if choice.LoadedOnly {
+			candidates = loadedAmong(candidates)
 		}
-		n := uint32(len(candidates))
-		if n == 0 {
+		if choice.Mask != "" {
+			buffer = choice.Mask.best(candidates, buffer[:0])
+			candidates = buffer
+		}
+		if len(candidates) == 0 {
 			chosen[i] = none
 			continue
 		}
-		offset := turn
-		if !choice.Rotate {
-			offset = 0
-			if choice.Spread > 1 {
-				offset = turn % uint32(min(choice.Spread, int(n)))
-			}
-		}
+		position := choice.position(turn, uint32(len(candidates)))
 		turn++
-		position := int((choice.Seed + offset) % n)
 		if pick != nil {
 			position = pick(id, candidates, position)
 		}
@@ -101,10 +112,8 @@ func (t *Table) Assign(ids []int32, choice Choice, pick Pick) *Assignment {
 	return t.collect(ids, chosen)
 }
 
-func loadedIf(only bool, candidates []Candidate) []Candidate {
-	if !only {
-		return candidates
-	}
+// loadedAmong returns, in a new slice, the candidates that are not optional.
+func loadedAmong(candidates []Candidate) []Candidate {
 	var loaded []Candidate
 	for _, c := range candidates {
 		if !c.Optional() {
@@ -114,31 +123,37 @@ func loadedIf(only bool, candidates []Candidate) []Candidate {
 	return loaded
 }
 
-// collect sorts the segments by their chosen candidates, by counting, so that
-// all shares lie in one array.
+// collect makes the assignment in which each segment goes to its chosen candidate.
+//
+// It is a counting sort by candidate. That orders the segments by server, and a
+// server's required ones before its optional ones, so all shares lie in one array.
 func (t *Table) collect(ids []int32, chosen []Candidate) *Assignment {
 	a := &Assignment{Considered: len(ids)}
-	next := make([]int32, 2*len(t.Instances))
+	counts := make([]int32, 2*len(t.Instances))
 	for i, c := range chosen {
-		switch {
-		case c != none:
-			next[c]++
-		case t.IsNew(ids[i]):
-		case len(t.Candidates(ids[i])) == 0:
-			a.Unavailable = append(a.Unavailable, ids[i])
-		default:
-			a.Barred = append(a.Barred, ids[i])
+		if c != none {
+			counts[c]++
+		}
+		if c == none || c.Optional() {
+			a.noteNotRequired(t, ids[i])
 		}
 	}
 
+	// Each count now gives way to where that candidate's next segment goes.
+	next := counts
 	a.Shares = make([]Share, 0, min(len(ids), len(t.Serving)))
 	var end int32
-	for c := 0; c < len(next); c += 2 {
-		share := Share{Server: int32(c / 2), Required: end, Optional: end + next[c], End: end + next[c] + next[c+1]}
-		if next[c] > 0 {
+	for server := range int32(len(t.Instances)) {
+		required, optional := candidate(server, false), candidate(server, true)
+		share := Share{Server: server, Required: end}
+		share.Optional = share.Required + counts[required]
+		share.End = share.Optional + counts[optional]
+		if counts[required] > 0 {
 			a.Shares = append(a.Shares, share)
 		}
-		next[c], next[c+1], end = share.Required, share.Optional, share.End
+		next[required] = share.Required
+		next[optional] = share.Optional
+		end = share.End
 	}
 
 	a.IDs = make([]int32, end)
@@ -149,4 +164,16 @@ func (t *Table) collect(ids []int32, chosen []Candidate) *Assignment {
 		}
 	}
 	return a
+}
+
+// noteNotRequired lists a segment that no server has to answer for.
+func (a *Assignment) noteNotRequired(t *Table, id int32) {
+	switch {
+	case t.IsNew(id):
+		a.Loading = append(a.Loading, id)
+	case len(t.Candidates(id)) == 0:
+		a.Unavailable = append(a.Unavailable, id)
+	default:
+		a.Barred = append(a.Barred, id)
+	}
 }

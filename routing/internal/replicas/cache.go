@@ -5,11 +5,40 @@ import "slices"
 const (
 	// Beyond this period, seeds repeat too seldom to remember their assignments.
 	longestPeriod = 60
-	// A table remembers about this many segments in all, and at least fewest
-	// assignments.
+	// A table remembers assignments of about this many segments in all, but a
+	// number of them between fewestRemembered and mostRemembered.
 	rememberedSegments = 1 << 21
-	fewest, most       = 12, 2 * longestPeriod
+	fewestRemembered   = 12
+	mostRemembered     = 2 * longestPeriod
 )
+
+// periods returns the least common multiple of the candidate counts that occur,
+// and that of all counts up to the largest of those. A seed chooses by its
+// remainder modulo a segment's count, so these are the periods of [Table].
+func periods(occurs []bool) (period, masked uint64) {
+	period, masked = 1, 1
+	ofAll := uint64(1)
+	for n := 1; n < len(occurs); n++ {
+		ofAll = lcm(ofAll, uint64(n))
+		if occurs[n] {
+			period = lcm(period, uint64(n))
+			masked = ofAll
+		}
+	}
+	return period, masked
+}
+
+// lcm stops growing once the period is too long to be of use.
+func lcm(a, b uint64) uint64 {
+	if a > longestPeriod {
+		return a
+	}
+	gcd, rest := a, b
+	for rest != 0 {
+		gcd, rest = rest, gcd%rest
+	}
+	return a / gcd * b
+}
 
 type remembered struct {
 	choice     Choice
@@ -19,7 +48,8 @@ type remembered struct {
 
 // Shared is [Table.Assign] for a set of segments that many requests have in
 // common, which scope identifies. Requests that must choose alike get the same
-// assignment, without ids being called. It takes no lock.
+// assignment, without ids being called. That is why an unfiltered plan of 100,000
+// segments takes microseconds, and not milliseconds. It takes no lock.
 func (t *Table) Shared(scope int64, choice Choice, ids func() []int32) *Assignment {
 	period := t.period
 	if choice.Mask != "" {
@@ -42,16 +72,18 @@ func (t *Table) Shared(scope int64, choice Choice, ids func() []int32) *Assignme
 	}
 
 	assignment := t.Assign(ids(), choice, nil)
-	room := min(max(rememberedSegments/(len(t.Online)+1), fewest), most)
-	known = append(slices.Clone(known[max(0, len(known)+1-room):]), remembered{choice, scope, assignment})
-	t.cache.CompareAndSwap(old, &known) // A loser's entry is worked out again.
+	room := min(max(rememberedSegments/(len(t.Online)+1), fewestRemembered), mostRemembered)
+	forgotten := max(0, len(known)+1-room) // The oldest go first.
+	next := slices.Clone(known[forgotten:])
+	next = append(next, remembered{choice: choice, scope: scope, assignment: assignment})
+	t.cache.CompareAndSwap(old, &next) // A loser's entry is worked out again.
 	return assignment
 }
 
 // Warm works out the assignments of the first few seeds, so that no request has
 // to.
 func (t *Table) Warm(scope int64, choice Choice, ids []int32) {
-	for seed := range min(t.period, fewest/2) {
+	for seed := range min(t.period, fewestRemembered/2) {
 		choice.Seed = uint32(seed)
 		t.Shared(scope, choice, func() []int32 { return ids })
 	}

@@ -36,27 +36,38 @@ type Ideal struct {
 	// Online has the segments that are wanted somewhere and not hidden.
 	Online []int32
 
-	view     *helix.View
-	starts   []int32     // Of each segment in replicas, and one past the end.
-	replicas []Candidate // Marked optional where not wanted.
-	groups   []int32     // If strict: the first segment on the same instances.
+	view *helix.View
+	// replicas has those of all segments, one segment after another. Here a
+	// candidate is marked optional if the ideal state does not want it to serve.
+	replicas []Candidate
+	// starts has where each segment begins in replicas, and then its length.
+	starts []int32
+	// groups has, for each online segment of a strict table, the first segment on
+	// the same instances. It is nil unless the table is strict.
+	groups []int32
 }
 
 // NewIdeal numbers an ideal state. Strict keeps the segments that share their
 // instances on one server at a time.
 func NewIdeal(view *helix.View, hidden func(segment string) bool, strict bool) *Ideal {
-	s := &Ideal{view: view, Names: make([]string, view.Len()), starts: make([]int32, 1, view.Len()+1)}
-	var numbers map[string]int32
-	s.Instances, numbers = numberInstances(view)
+	instances, numbers := numberInstances(view)
+	s := &Ideal{
+		Names:     make([]string, view.Len()),
+		Instances: instances,
+		view:      view,
+		starts:    make([]int32, 1, view.Len()+1),
+	}
 	for id := range view.Len() {
 		name, replicas := view.At(id)
-		wanted := false
+		wantedAnywhere := false
 		for instance, state := range replicas.All() {
-			s.replicas = append(s.replicas, candidate(numbers[instance], !Serving(state)))
-			wanted = wanted || Serving(state)
+			wanted := Serving(state)
+			s.replicas = append(s.replicas, candidate(numbers[instance], !wanted))
+			wantedAnywhere = wantedAnywhere || wanted
 		}
-		s.Names[id], s.starts = name, append(s.starts, int32(len(s.replicas)))
-		if wanted && !hidden(name) {
+		s.Names[id] = name
+		s.starts = append(s.starts, int32(len(s.replicas)))
+		if wantedAnywhere && !hidden(name) {
 			s.Online = append(s.Online, int32(id))
 		}
 	}
@@ -66,6 +77,7 @@ func NewIdeal(view *helix.View, hidden func(segment string) bool, strict bool) *
 	return s
 }
 
+// numberInstances returns a view's instances, sorted, and the position of each.
 func numberInstances(view *helix.View) ([]string, map[string]int32) {
 	numbers := map[string]int32{}
 	for _, replicas := range view.All() {
@@ -80,76 +92,33 @@ func numberInstances(view *helix.View) ([]string, map[string]int32) {
 	return instances, numbers
 }
 
-func (s *Ideal) of(id int32) []Candidate { return s.replicas[s.starts[id]:s.starts[id+1]] }
+// IsOnline reports whether a segment is among [Ideal.Online].
+func (s *Ideal) IsOnline(segment string) bool {
+	id, found := slices.BinarySearch(s.Names, segment)
+	return found && contains(s.Online, int32(id))
+}
+
+func contains(sorted []int32, id int32) bool {
+	_, found := slices.BinarySearch(sorted, id)
+	return found
+}
+
+func (s *Ideal) replicasOf(id int32) []Candidate { return s.replicas[s.starts[id]:s.starts[id+1]] }
 
 func (s *Ideal) group() {
 	s.groups = make([]int32, len(s.Names))
-	firsts := map[string]int32{}
+	firsts := map[string]int32{} // By the numbers of a segment's instances, packed.
 	var key []byte
 	for _, id := range s.Online {
 		key = key[:0]
-		for _, replica := range s.of(id) {
+		for _, replica := range s.replicasOf(id) {
 			key = binary.AppendUvarint(key, uint64(replica.Server()))
 		}
 		first, seen := firsts[string(key)]
 		if !seen {
-			first, firsts[string(key)] = id, id
+			first = id
+			firsts[string(key)] = id
 		}
 		s.groups[id] = first
 	}
-}
-
-// A standing is how a replica of the ideal state fares in the external view.
-type standing uint8
-
-const (
-	unwanted standing = iota
-	loaded
-	pending // Missing or OFFLINE.
-	broken  // In ERROR.
-	astray  // In any other state.
-)
-
-// standings returns one for each of s.replicas.
-func (s *Ideal) standings(external *helix.View) []standing {
-	standings := make([]standing, len(s.replicas))
-	next := 0
-	for _, id := range s.Online {
-		var actual helix.Replicas
-		for ; next < external.Len(); next++ {
-			name, replicas := external.At(next)
-			if name == s.Names[id] {
-				actual = replicas
-				next++
-				break
-			} else if name > s.Names[id] {
-				break
-			}
-		}
-		_, ideal := s.view.At(int(id))
-		converged := ideal.Equal(actual)
-		for i, replica := range s.of(id) {
-			if replica.Optional() {
-				continue
-			}
-			state := helix.Online
-			if !converged {
-				state = actual.State(s.Instances[replica.Server()])
-			}
-			standings[int(s.starts[id])+i] = standingOf(state)
-		}
-	}
-	return standings
-}
-
-func standingOf(state string) standing {
-	switch {
-	case Serving(state):
-		return loaded
-	case state == "", state == helix.Offline:
-		return pending
-	case state == helix.Error:
-		return broken
-	}
-	return astray
 }

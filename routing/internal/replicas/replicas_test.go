@@ -25,7 +25,8 @@ func TestShortcutsAgreeWithTheTable(t *testing.T) {
 		require.NoError(t, err)
 		view, err := helix.ParseView(data)
 		require.NoError(t, err)
-		table := NewIdeal(view, func(string) bool { return false }, false).Table(view, slices.Repeat([]bool{true}, 8), nil)
+		ideal := NewIdeal(view, func(string) bool { return false }, false)
+		table := ideal.Table(view, slices.Repeat([]bool{true}, 8), nil)
 
 		order := slices.Clone(table.Online)
 		slices.Reverse(order)
@@ -36,8 +37,14 @@ func TestShortcutsAgreeWithTheTable(t *testing.T) {
 
 		masks := []Mask{"", Mask([]byte{7: Avoided}), Mask([]byte{0: Barred, 3: Barred, 7: Avoided})}
 		for range 500 {
-			choice := Choice{Seed: rng.Uint32N(1e9), Rotate: rng.IntN(2) == 0, Spread: rng.IntN(3), Mask: masks[rng.IntN(3)]}
-			require.Equal(t, table.Assign(table.Online, choice, nil), table.Shared(0, choice, func() []int32 { return table.Online }), "%+v", choice)
+			choice := Choice{
+				Seed:   rng.Uint32N(1e9),
+				Rotate: rng.IntN(2) == 0,
+				Spread: rng.IntN(3),
+				Mask:   masks[rng.IntN(3)],
+			}
+			shared := table.Shared(0, choice, func() []int32 { return table.Online })
+			require.Equal(t, table.Assign(table.Online, choice, nil), shared, "%+v", choice)
 		}
 	}
 }

@@ -1,7 +1,8 @@
 package replicas
 
 // Rows are a table's candidates in another order, laid out so that looking one
-// up touches a single cache line: a row is a count and then the candidates.
+// up touches a single cache line: a row is a count and then the candidates. A
+// lookup by key is bound by cache misses, and this spares it two of them.
 type Rows struct {
 	table *Table
 	order []int32

@@ -1,13 +1,13 @@
 package replicas
 
 import (
-	"slices"
 	"sync/atomic"
 
 	"github.com/strand/strand/helix"
 )
 
-// A Candidate is a server that may be asked for a segment.
+// A Candidate is a server that may be asked for a segment. It is twice the
+// server's number, plus 1 if optional.
 type Candidate int32
 
 func candidate(server int32, optional bool) Candidate {
@@ -28,14 +28,18 @@ type Table struct {
 	Names     []string
 	Instances []string
 	Online    []int32
-	// New has the online segments that are still in their grace period.
+	// New has the online segments that some server is loading for the first time.
+	// Only they have optional candidates, and they are never unavailable.
 	New []int32
 	// Serving has the servers that are a candidate for any segment.
 	Serving []int32
 
-	starts     []int32
+	// candidates has those of all segments, one segment after another.
 	candidates []Candidate
-	// Seeds that are equal modulo the period choose alike.
+	// starts has where each segment begins in candidates, and then its length.
+	starts []int32
+	// Seeds that are equal modulo period choose alike. Under a mask, which may leave
+	// a segment any smaller number of candidates, it takes maskedPeriod.
 	period, maskedPeriod uint64
 	cache                atomic.Pointer[[]remembered]
 }
@@ -43,58 +47,8 @@ type Table struct {
 // Candidates returns the candidates of a segment, sorted by server.
 func (t *Table) Candidates(id int32) []Candidate { return t.candidates[t.starts[id]:t.starts[id+1]] }
 
-// IsNew reports whether a segment is in its grace period.
-func (t *Table) IsNew(id int32) bool {
-	_, found := slices.BinarySearch(t.New, id)
-	return found
-}
-
-// Table joins the ideal state with an external view. Routable is by server.
-// Young is asked about each segment that has a replica still to load.
-func (s *Ideal) Table(external *helix.View, routable []bool, young func(id int32) bool) *Table {
-	t := &Table{Names: s.Names, Instances: s.Instances, Online: s.Online}
-	standings := s.standings(external)
-	for _, id := range s.Online {
-		// Pinot ends the grace at the first ERROR, and so fails queries while
-		// another replica is still starting.
-		if slices.Contains(standings[s.starts[id]:s.starts[id+1]], pending) && young(id) {
-			t.New = append(t.New, id)
-		}
-	}
-	spoiled := s.spoiled(t, standings)
-
-	t.fill(len(s.replicas), func(id int32) {
-		isNew := t.IsNew(id)
-		for i, replica := range s.of(id) {
-			standing := standings[int(s.starts[id])+i]
-			usable := standing == loaded || isNew && standing != unwanted && standing != broken
-			if spoiled != nil {
-				usable = !spoiled[int(s.starts[s.groups[id]])+i]
-			}
-			if usable && routable[replica.Server()] {
-				t.candidates = append(t.candidates, candidate(replica.Server(), standing != loaded))
-			}
-		}
-	})
-	return t
-}
-
-// spoiled marks, at the replicas of each strict group's first segment, the
-// instances that lack one of the group's old segments. It is nil unless strict.
-func (s *Ideal) spoiled(t *Table, standings []standing) []bool {
-	if s.groups == nil {
-		return nil
-	}
-	spoiled := make([]bool, len(standings))
-	for _, id := range s.Online {
-		for i, standing := range standings[s.starts[id]:s.starts[id+1]] {
-			if standing != loaded && !t.IsNew(id) {
-				spoiled[int(s.starts[s.groups[id]])+i] = true
-			}
-		}
-	}
-	return spoiled
-}
+// IsNew reports whether a segment is among [Table.New].
+func (t *Table) IsNew(id int32) bool { return contains(t.New, id) }
 
 // InState returns the table of a plain resource, whose partitions are names and
 // whose candidates are the routable replicas in a state that is accepted.
@@ -124,20 +78,26 @@ func InState(
 	return t
 }
 
-// fill has add append each online segment's candidates.
+// fill has add append each online segment's candidates, and completes the table.
 func (t *Table) fill(capacity int, add func(id int32)) {
-	t.starts, t.candidates = make([]int32, len(t.Names)+1), make([]Candidate, 0, capacity)
-	counts := make([]bool, len(t.Instances)+1)
-	rest := t.Online
+	t.starts = make([]int32, len(t.Names)+1)
+	t.candidates = make([]Candidate, 0, capacity)
+	// occurs tells, for each number, whether some segment has so many candidates.
+	occurs := make([]bool, len(t.Instances)+1)
+	online := t.Online
 	for id := range t.Names {
-		if len(rest) > 0 && rest[0] == int32(id) {
-			add(rest[0])
-			rest = rest[1:]
+		if len(online) > 0 && online[0] == int32(id) {
+			add(online[0])
+			online = online[1:]
 		}
 		t.starts[id+1] = int32(len(t.candidates))
-		counts[t.starts[id+1]-t.starts[id]] = true
+		occurs[t.starts[id+1]-t.starts[id]] = true
 	}
+	t.findServing()
+	t.period, t.maskedPeriod = periods(occurs)
+}
 
+func (t *Table) findServing() {
 	serving := make([]bool, len(t.Instances))
 	for _, c := range t.candidates {
 		serving[c.Server()] = true
@@ -147,25 +107,4 @@ func (t *Table) fill(capacity int, add func(id int32)) {
 			t.Serving = append(t.Serving, int32(server))
 		}
 	}
-
-	t.period, t.maskedPeriod = 1, 1
-	upTo := uint64(1)
-	for n := 1; n < len(counts); n++ {
-		upTo = lcm(upTo, uint64(n))
-		if counts[n] {
-			t.period, t.maskedPeriod = lcm(t.period, uint64(n)), upTo
-		}
-	}
-}
-
-// lcm stops growing once the period is too long to be of use.
-func lcm(a, b uint64) uint64 {
-	if a > longestPeriod {
-		return a
-	}
-	x, y := a, b
-	for y != 0 {
-		x, y = y, x%y
-	}
-	return a / x * b
 }

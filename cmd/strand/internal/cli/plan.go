@@ -14,6 +14,7 @@ import (
 type planAnswer struct {
 	Targets     []target        `json:"targets"`
 	Unavailable []segmentName   `json:"unavailable"`
+	Loading     []segmentName   `json:"loading,omitempty"`
 	Disabled    []segmentName   `json:"disabled"`
 	Pruned      int             `json:"pruned"`
 	Partial     bool            `json:"partial"`
@@ -89,6 +90,9 @@ func answerOf(plan *routing.Plan) planAnswer {
 	for _, s := range plan.Unavailable {
 		answer.Unavailable = append(answer.Unavailable, segmentName(s))
 	}
+	for _, s := range plan.Loading {
+		answer.Loading = append(answer.Loading, segmentName(s))
+	}
 	for _, t := range plan.Disabled {
 		answer.Disabled = append(answer.Disabled, segmentName{Cluster: t.Cluster, Table: t.Table})
 	}
@@ -152,6 +156,9 @@ func (a *app) printCoverage(answer planAnswer) {
 		count(routed, "segment"), answer.Pruned, len(answer.Unavailable))
 	for _, s := range answer.Unavailable {
 		a.out.Tonef(console.Bad, "Partial: segment %s of %s in %s is unavailable.", s.Segment, s.Table, s.Cluster)
+	}
+	for _, s := range answer.Loading {
+		a.out.Tonef(console.Warning, "New segment %s of %s in %s is still loading.", s.Segment, s.Table, s.Cluster)
 	}
 	for _, t := range answer.Disabled {
 		a.out.Tonef(console.Bad, "Partial: table %s in %s is disabled.", t.Table, t.Cluster)
