@@ -26,7 +26,7 @@ const TimeColumn = prune.TimeColumn
 type Filter struct{ tree prune.Filter }
 
 func condition(op prune.Op, column string, values ...string) Filter {
-	return Filter{prune.Leaf(op, column, values...)}
+	return Filter{tree: prune.Leaf(op, column, values...)}
 }
 
 // Eq matches column = value.
@@ -69,7 +69,7 @@ func combine(op prune.Op, filters ...Filter) Filter {
 	for i, f := range filters {
 		children[i] = f.tree
 	}
-	return Filter{prune.Branch(op, children...)}
+	return Filter{tree: prune.Branch(op, children...)}
 }
 
 // Columns returns the columns that the filter names, sorted, [TimeColumn] among

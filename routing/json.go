@@ -10,7 +10,7 @@ func (f Failure) MarshalJSON() ([]byte, error) {
 	return marshal(struct {
 		Target Target `json:"target"`
 		Reason string `json:"reason"`
-	}{f.Target, textOf(f.Err)})
+	}{Target: f.Target, Reason: textOf(f.Err)})
 }
 
 // MarshalJSON returns an object with "segments", and either "plan" or the text of "refusal".
@@ -19,7 +19,7 @@ func (e Explanation) MarshalJSON() ([]byte, error) {
 		Plan     *Plan         `json:"plan,omitzero"`
 		Refusal  string        `json:"refusal,omitzero"`
 		Segments []SegmentFate `json:"segments"`
-	}{e.Plan, textOf(e.Refusal), e.Segments})
+	}{Plan: e.Plan, Refusal: textOf(e.Refusal), Segments: e.Segments})
 }
 
 // marshal lets a name that is not UTF-8 spoil only itself.

@@ -11,7 +11,7 @@ import (
 
 type logicalTable struct {
 	pinot.LogicalTable
-	schema *pinot.Schema
+	schema *pinot.Schema // Nil if it has none, or is defined by another cluster.
 }
 
 // A logicalBuilder reads the logical table of its name. The members are built
@@ -19,7 +19,8 @@ type logicalTable struct {
 type logicalBuilder string
 
 func (b logicalBuilder) sources() (records, dirs []helix.Path) {
-	return []helix.Path{inStore(pinot.LogicalTablePath(string(b))), inStore(pinot.SchemaPath(string(b)))}, nil
+	name := string(b)
+	return []helix.Path{inStore(pinot.LogicalTablePath(name)), inStore(pinot.SchemaPath(name))}, nil
 }
 
 func (logicalBuilder) prepare(*spectator.Snapshot) bool { return true }
@@ -30,10 +31,14 @@ func (b logicalBuilder) build(s *state, _ time.Time) (*entry, error) {
 	l, err := readProperty(s.snap, pinot.LogicalTablePath(string(b)), pinot.ParseLogicalTable)
 	if errors.Is(err, helix.ErrNotFound) {
 		return nil, ErrNoTable
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	l.Name = string(b)
 	schema, err := readSchema(s.snap, l.Name)
-	return &entry{logical: &logicalTable{l, schema}}, err
+	if err != nil {
+		return nil, err
+	}
+	return &entry{logical: &logicalTable{LogicalTable: l, schema: schema}}, nil
 }

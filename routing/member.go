@@ -53,13 +53,15 @@ func (r *ClusterRouter) Sibling(name string, s *spectator.Spectator) (*ClusterRo
 	if err != nil {
 		return nil, err
 	}
-	sibling.name, sibling.member.Name = name, name
+	sibling.name = name
+	sibling.member.Name = name
 	return sibling, nil
 }
 
 // As returns the view as a member of a router of routers.
 func (v View) As(member Member) View {
-	member.Name, member.hooks = cmp.Or(member.Name, v.router.name), v.router.settings.hooks
+	member.Name = cmp.Or(member.Name, v.router.name)
+	member.hooks = v.router.settings.hooks
 	v.member = &member
 	return v
 }

@@ -10,7 +10,7 @@ import (
 // plan is strict if any of them is; Merge itself refuses nothing.
 func Merge(plans ...*Plan) *Plan {
 	n := len(plans)
-	merged := &Plan{Targets: Targets{make([]run, 0, n)}, members: make([]*Member, 0, n)}
+	merged := &Plan{Targets: Targets{runs: make([]run, 0, n)}, members: make([]*Member, 0, n)}
 	merged.Clusters = make([]ClusterStatus, 0, n)
 	for _, p := range plans {
 		merged.Targets.runs = append(merged.Targets.runs, p.Targets.runs...)
@@ -27,13 +27,14 @@ func Merge(plans ...*Plan) *Plan {
 // workers afresh, by cluster.
 func MergeStages(plans ...*StagePlan) *StagePlan {
 	merged := &StagePlan{}
-	var leafPlans [][]*Plan
+	var leafPlans [][]*Plan // For each leaf, its plan in each cluster.
 	for _, p := range plans {
 		merged.add(&p.Coverage)
 		merged.Intermediate = append(merged.Intermediate, p.Intermediate...)
 		for i, leaf := range p.Leaves {
 			if i == len(merged.Leaves) {
-				merged.Leaves, leafPlans = append(merged.Leaves, Leaf{}), append(leafPlans, nil)
+				merged.Leaves = append(merged.Leaves, Leaf{})
+				leafPlans = append(leafPlans, nil)
 			}
 			merged.Leaves[i].Workers = append(merged.Leaves[i].Workers, leaf.Workers...)
 			merged.Leaves[i].Replicated = append(merged.Leaves[i].Replicated, leaf.Replicated...)
@@ -48,7 +49,8 @@ func MergeStages(plans ...*StagePlan) *StagePlan {
 		leaf := &merged.Leaves[i]
 		numberWorkers(leaf.Workers)
 		slices.SortFunc(leaf.Replicated, compareTargets)
-		leaf.Plan = Merge(append(leafPlans[i], &Plan{Coverage: Coverage{Clusters: merged.Clusters}})...)
+		allClusters := &Plan{Coverage: Coverage{Clusters: merged.Clusters}}
+		leaf.Plan = Merge(append(leafPlans[i], allClusters)...)
 	}
 	return merged
 }

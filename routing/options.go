@@ -18,20 +18,22 @@ import (
 type Option func(*settings)
 
 type settings struct {
-	tables                  []string
-	allTables, assignedOnly bool
-	gate                    []capability.Option
-	grace                   time.Duration
-	ejection, longEjection  time.Duration
-	fixedReplica            bool
-	score                   Score
-	selectors               map[pinot.Selector]Selector
-	partitionOf             func(resource, key string, partitions int) int
-	hooks                   []Hooks
+	tables          []string
+	allTables       bool
+	assignedOnly    bool
+	gate            []capability.Option
+	grace           time.Duration
+	firstEjection   time.Duration
+	longestEjection time.Duration
+	fixedReplica    bool
+	score           Score // Empty unless selection is adaptive.
+	selectors       map[pinot.Selector]Selector
+	partitionOf     func(resource, key string, partitions int) int
+	hooks           []Hooks
 }
 
 // Hooks report what a router does. Each is optional, must be quick, and may be
-// called from many goroutines.
+// called from many goroutines. If Rebuilt or Ejected panics, that is logged.
 type Hooks struct {
 	// Planned follows each Route and RouteStages. The error tells a refusal by
 	// the gate, which is a [capability.ErrUnmet], from the rest.
@@ -76,7 +78,10 @@ func WithNewSegmentGrace(d time.Duration) Option { return func(s *settings) { s.
 // doubling with each failed probe up to longest. The defaults are 5 seconds and
 // a minute. A first of 0 ejects nobody.
 func WithEjection(first, longest time.Duration) Option {
-	return func(s *settings) { s.ejection, s.longEjection = first, longest }
+	return func(s *settings) {
+		s.firstEjection = first
+		s.longestEjection = longest
+	}
 }
 
 // WithFixedReplica sends all of a table's queries to the same replicas, unless
@@ -101,28 +106,40 @@ func WithKeyFunction(f func(resource, key string, partitions int) int) Option {
 }
 
 func murmurPartition(_, key string, partitions int) int {
-	return int(murmur3.StringSum32(key) & math.MaxInt32 % uint32(partitions))
+	hash := murmur3.StringSum32(key) & math.MaxInt32
+	return int(hash % uint32(partitions))
 }
 
 func newSettings(opts []Option) (*settings, error) {
 	s := &settings{
-		grace: 5 * time.Minute, ejection: 5 * time.Second, longEjection: time.Minute,
-		selectors: map[pinot.Selector]Selector{}, partitionOf: murmurPartition,
+		grace:           5 * time.Minute,
+		firstEjection:   5 * time.Second,
+		longestEjection: time.Minute,
+		selectors:       map[pinot.Selector]Selector{},
+		partitionOf:     murmurPartition,
 	}
 	for _, opt := range opts {
 		opt(s)
 	}
+	return s, s.check()
+}
+
+// check returns all that is wrong with the settings.
+func (s *settings) check() error {
 	var errs []error
 	refuse := func(bad bool, why string) {
 		if bad {
 			errs = append(errs, fmt.Errorf("%w: %s", helix.ErrInvalid, why))
 		}
 	}
+	badEjection := s.firstEjection < 0 || s.firstEjection > s.longestEjection
+	knownScore := slices.Contains([]Score{"", InFlight, Latency, Hybrid}, s.score)
+	choosesTables := s.allTables || s.tables != nil
 	refuse(s.grace < 0, "the grace period is negative")
-	refuse(s.ejection < 0 || s.longEjection < s.ejection, "the first ejection is negative, or longer than the longest")
-	refuse(!slices.Contains([]Score{"", InFlight, Latency, Hybrid}, s.score), fmt.Sprintf("unknown score %q", s.score))
+	refuse(badEjection, "the first ejection is negative, or longer than the longest")
+	refuse(!knownScore, fmt.Sprintf("unknown score %q", s.score))
 	refuse(s.score != "" && s.fixedReplica, "adaptive selection and a fixed replica exclude each other")
-	refuse(s.assignedOnly && (s.allTables || s.tables != nil), "assigned tables and chosen tables exclude each other")
+	refuse(s.assignedOnly && choosesTables, "assigned tables and chosen tables exclude each other")
 	refuse(s.partitionOf == nil, "the key function is nil")
 	for name, selector := range s.selectors {
 		refuse(name == "" || selector == nil, fmt.Sprintf("selector %q has no name or is nil", name))
@@ -131,5 +148,5 @@ func newSettings(opts []Option) (*settings, error) {
 		_, err := pinot.StoredName(name)
 		errs = append(errs, err)
 	}
-	return s, errors.Join(errs...)
+	return errors.Join(errs...)
 }

@@ -8,23 +8,34 @@ import (
 	"github.com/strand/strand/routing/internal/replicas"
 )
 
+// An ejectedPolicy says what replanning does with ejected servers.
+type ejectedPolicy int
+
+const (
+	skipEjected ejectedPolicy = iota
+	ejectedLast               // Use one for a segment that has no other replica.
+)
+
 // replan gives segments to servers that pass the request's gate and are not
-// barred, and returns the segments that found none. It uses ejected servers only
-// as a last resort, and only if desperate.
+// barred, and returns the segments that found none.
 //
 // It prefers the router's newest state, which knows where a segment has just
 // moved. A segment that has since been replaced falls back on the plan's own
 // replicas, since the query must not see its successor. The gate is always the
 // newest.
-func (s *scan) replan(segments Segments, barred func(instance string) bool, desperate bool) (targets []Target, left Segments) {
+func (s *scan) replan(
+	segments Segments, barred func(instance string) bool, policy ejectedPolicy,
+) (targets []Target, left Segments) {
 	newest := *s
 	newest.state = s.router.state.Load()
 	if s.pinned || newest.checkGate(s.req) != nil {
 		return nil, segments
 	}
 	now := s.router.health.Now()
-	rule := func(server *server) bool {
-		return barred(server.Instance) || newest.state.server(server.Instance).whyNoQueries != "" || !desperate && server.health.Avoided(now)
+	unusable := func(server *server) bool {
+		takesQueries := newest.state.server(server.Instance).whyNoQueries == ""
+		skipped := policy == skipEjected && server.health.Avoided(now)
+		return !takesQueries || skipped || barred(server.Instance)
 	}
 
 	rest := segments
@@ -36,28 +47,36 @@ func (s *scan) replan(segments Segments, barred func(instance string) bool, desp
 		if s.table.strict && others.Len() > 0 {
 			continue // Two builds of the table might choose two servers for one group.
 		}
-		on := newest
-		on.table, rest = t, others
-		on.assigned = on.reassign(ids, rule)
-		targets = slices.AppendSeq(targets, targetsOf([]*scan{&on}).All())
+		rescan := newest
+		rescan.table = t
+		rescan.assigned = rescan.reassign(ids, unusable)
+		targets = slices.AppendSeq(targets, targetsOf([]*scan{&rescan}).All())
+		rest = others
 	}
+
+	left = inNoTarget(segments, targets)
+	if s.table.strict && left.Len() > 0 { // All or nothing, so that no group is split between servers.
+		return nil, segments
+	}
+	return targets, left
+}
+
+// inNoTarget returns the segments that the targets, which hold no others, leave out.
+func inNoTarget(segments Segments, targets []Target) Segments {
 	var placed []string
 	for _, target := range targets {
 		placed = slices.AppendSeq(placed, target.Segments.All())
 	}
 	if len(placed) == segments.Len() {
-		return targets, Segments{}
+		return Segments{}
 	}
-	if s.table.strict { // All or nothing, so that no group is split between servers.
-		return nil, segments
-	}
-	_, left = segments.split(NewSegments(placed...))
-	return targets, left
+	_, left := segments.split(NewSegments(placed...))
+	return left
 }
 
 // reassign uses only the replicas that are loaded. In a strict table, a server
 // that has yet to load one of the segments is given none.
-func (s *scan) reassign(ids []int32, barred func(*server) bool) *replicas.Assignment {
+func (s *scan) reassign(ids []int32, unusable func(*server) bool) *replicas.Assignment {
 	t := s.table
 	loading := map[*server]bool{}
 	if t.strict {
@@ -69,37 +88,48 @@ func (s *scan) reassign(ids []int32, barred func(*server) bool) *replicas.Assign
 			}
 		}
 	}
-	choice := t.choice(s.req)
-	choice.Rotate, choice.Spread, choice.LoadedOnly = false, 0, true
-	choice.Mask = s.mask(func(server *server) bool { return loading[server] || barred(server) })
+	// With only a seed, the segments go to as few servers as they can.
+	choice := replicas.Choice{
+		Seed:       t.choice(s.req).Seed,
+		Mask:       s.mask(func(server *server) bool { return loading[server] || unusable(server) }),
+		LoadedOnly: true,
+	}
 	return t.replicas.Assign(ids, choice, t.pick(s.req, s.router.settings.score))
 }
 
 // passOn gives each optional segment to the first of the targets that is a
 // candidate for it. In an upsert table its rows may have superseded older ones.
 func passOn(optional Segments, targets []Target) {
-	for i := 0; i < len(targets) && optional.Len() > 0; i++ {
-		t := targets[i].origin.table
+	for i := range targets {
+		if optional.Len() == 0 {
+			return
+		}
+		target := &targets[i]
+		t := target.origin.table
 		ids, _ := t.numbers(optional)
-		targets[i].Optional = t.segments(where(ids, func(id int32) bool {
-			return slices.ContainsFunc(t.replicas.Candidates(id), func(c replicas.Candidate) bool {
-				return t.replicas.Instances[c.Server()] == targets[i].Instance
-			})
+		target.Optional = t.segments(where(ids, func(id int32) bool {
+			_, ok := t.candidateOn(id, target.Instance)
+			return ok
 		}))
-		_, optional = optional.split(targets[i].Optional)
+		_, optional = optional.split(target.Optional)
 	}
 }
 
 // successor returns a table as it is in this state, or nil.
 func (s *state) successor(t *table) *table {
+	k := tableKey(t.name)
 	if t.resource != nil {
-		if e := s.entry(resourceKey(t.name)); e != nil && e.err == nil {
-			return e.resource.inState(t.state)
-		}
-	} else if e := s.entry(tableKey(t.name)); e != nil && e.err == nil {
+		k = resourceKey(t.name)
+	}
+	e := s.entry(k)
+	switch {
+	case e == nil, e.err != nil:
+		return nil
+	case e.resource != nil:
+		return e.resource.inState(t.state)
+	default:
 		return e.table
 	}
-	return nil
 }
 
 // health returns the record of a target's server, or nil if it has none.

@@ -67,7 +67,7 @@ func New(s *spectator.Spectator, opts ...Option) (*ClusterRouter, error) {
 		wake:      concur.NewSignal(),
 		assigned:  map[string]bool{},
 	}
-	r.health = health.NewTracker(settings.ejection, settings.longEjection, r.reportEjection)
+	r.health = health.NewTracker(settings.firstEjection, settings.longestEjection, r.reportEjection)
 	unstarted := &state{
 		down:     fmt.Errorf("%w: the router has not started", helix.ErrNotReady),
 		replaced: make(chan struct{}),
@@ -87,7 +87,7 @@ func (r *ClusterRouter) reportEjection(instance string, ejected bool) {
 	}
 	for _, h := range r.settings.hooks {
 		if h.Ejected != nil {
-			h.Ejected(r.name, instance, ejected)
+			r.callHook("Ejected", func() { h.Ejected(r.name, instance, ejected) })
 		}
 	}
 }

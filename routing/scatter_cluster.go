@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime/debug"
 	"slices"
 	"sync"
 	"time"
@@ -12,90 +11,108 @@ import (
 	"github.com/strand/strand/routing/internal/health"
 )
 
-var errOutrun = errors.New("another replica answered first")
-
 // A clusterRun is one cluster's share of a Scatter. Each of its cover methods
 // returns every required segment that it was given exactly once, in an answer or
 // as missing; that is why nothing counts twice.
 type clusterRun[R any] struct {
 	*scatter[R]
+	// slots holds one token for each call in flight.
 	slots   chan struct{}
 	started time.Time
 
 	mu       sync.Mutex
-	spent    int
-	failed   map[string]bool
+	spent    int             // Of the budget for retries and hedges.
+	failed   map[string]bool // The instances that are not asked again in this run.
 	failures []Failure
 }
 
 func newClusterRun[R any](s *scatter[R]) *clusterRun[R] {
-	return &clusterRun[R]{scatter: s, slots: make(chan struct{}, s.concurrency), started: time.Now(), failed: map[string]bool{}}
+	return &clusterRun[R]{
+		scatter: s,
+		slots:   make(chan struct{}, s.concurrency),
+		started: time.Now(),
+		failed:  map[string]bool{},
+	}
 }
 
-// An attempt is the history of a target's segments.
+// An attempt is the history of a target's segments. It is a value: goroutines that
+// share one each add to a copy.
 type attempt struct {
 	asked    []string
 	diverted []string // Ejected instances that were passed over, at no cost.
 }
 
-func (a attempt) after(t Target) attempt {
-	return attempt{append(slices.Clip(a.asked), t.Instance), a.diverted}
+func (a attempt) afterAsking(instance string) attempt {
+	a.asked = append(slices.Clip(a.asked), instance)
+	return a
 }
 
+func (a attempt) afterDiverting(instance string) attempt {
+	a.diverted = append(slices.Clip(a.diverted), instance)
+	return a
+}
+
+// A covering accounts for some segments.
 type covering[R any] struct {
 	answers []Answer[R]
 	missing []SegmentName
 }
 
 func (c *covering[R]) add(other covering[R]) {
-	c.answers, c.missing = append(c.answers, other.answers...), append(c.missing, other.missing...)
+	c.answers = append(c.answers, other.answers...)
+	c.missing = append(c.missing, other.missing...)
 }
 
 func (c *covering[R]) miss(t Target, segments Segments) {
 	for name := range segments.All() {
-		c.missing = append(c.missing, SegmentName{t.Cluster, t.Table, name})
+		c.missing = append(c.missing, SegmentName{Cluster: t.Cluster, Table: t.Table, Segment: name})
 	}
 }
 
 func (r *clusterRun[R]) coverAll(ctx context.Context, targets []Target, history attempt) covering[R] {
-	parts := make([]covering[R], len(targets))
-	inParallel(len(targets), func(i int) { parts[i] = r.cover(ctx, targets[i], history) })
+	parts := make([]struct {
+		got      covering[R]
+		returned bool
+	}, len(targets))
+	r.inParallel(len(targets), func(i int) {
+		parts[i].got = r.cover(ctx, targets[i], history)
+		parts[i].returned = true
+	})
 	var all covering[R]
-	for _, part := range parts {
-		all.add(part)
+	for i, part := range parts {
+		if part.returned {
+			all.add(part.got)
+		} else {
+			all.miss(targets[i], targets[i].Segments)
+		}
 	}
 	return all
 }
 
+// cover asks a target's server, and then other replicas for what that leaves out.
 func (r *clusterRun[R]) cover(ctx context.Context, t Target, history attempt) (got covering[R]) {
-	select {
-	case r.slots <- struct{}{}:
-	case <-ctx.Done():
+	if !r.takeSlot(ctx) {
 		got.miss(t, t.Segments)
 		return got
 	}
-	var call health.Call
-	if server := t.health(); server != nil {
-		var admitted bool
-		if call, admitted = server.Begin(slices.Contains(history.diverted, t.Instance)); !admitted {
-			<-r.slots
-			return r.divert(ctx, t, history)
-		}
+	call, admitted := beginCall(t, history)
+	if !admitted {
+		r.freeSlot()
+		return r.divert(ctx, t, history)
 	}
 
-	history = history.after(t)
+	history = history.afterAsking(t.Instance)
 	calling, outrun := context.WithCancelCause(ctx)
 	defer outrun(nil)
 	hedge := r.startHedge(ctx, t, history, outrun)
+	defer hedge.discard() // Also if the call does not return.
 	value, err := r.call(calling, t, call)
-	<-r.slots
 
-	left := t.Segments
-	if answered, missing, ok := answeredPart(t, err); ok {
-		got.answers, left = []Answer[R]{{answered, value}}, missing
-		hedge.cancel()
-	}
-	if hedged, ran := hedge.wait(); ran && got.answers == nil {
+	answered, left, ok := answeredPart(t, err)
+	if ok {
+		got.answers = []Answer[R]{{Target: answered, Value: value}}
+		hedge.discard()
+	} else if hedged, asked := hedge.wait(); asked {
 		return hedged
 	}
 	if left.Len() > 0 {
@@ -105,26 +122,60 @@ func (r *clusterRun[R]) cover(ctx context.Context, t Target, history attempt) (g
 	return got
 }
 
-// answeredPart returns the part of a target that a call's value covers.
-func answeredPart(t Target, err error) (answered Target, missing Segments, ok bool) {
+// takeSlot reports false if ctx ends first.
+func (r *clusterRun[R]) takeSlot(ctx context.Context) bool {
+	select {
+	case r.slots <- struct{}{}:
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+func (r *clusterRun[R]) freeSlot() { <-r.slots }
+
+// beginCall reports false for a server that is ejected, unless the target is what
+// was left over from diverting its segments.
+func beginCall(t Target, history attempt) (call health.Call, admitted bool) {
+	server := t.health()
+	if server == nil {
+		return health.Call{}, true
+	}
+	lastResort := slices.Contains(history.diverted, t.Instance)
+	return server.Begin(lastResort)
+}
+
+// answeredPart returns the part of a target that a call's value covers, and the
+// segments that are left. It reports false if the value is of no use.
+func answeredPart(t Target, err error) (answered Target, left Segments, ok bool) {
 	if err == nil {
 		return t, Segments{}, true
 	}
 	lacking, ok := errors.AsType[*missingError](err)
 	if !ok {
-		return t, t.Segments, false
+		return Target{}, t.Segments, false
 	}
-	missing, t.Segments = t.Segments.split(lacking.segments)
-	_, t.Optional = t.Optional.split(lacking.segments)
-	return t, missing, missing.Len() == 0 || t.Segments.Len() > 0 && (t.origin == nil || !t.origin.table.strict)
+	answered = t
+	left, answered.Segments = t.Segments.split(lacking.segments)
+	_, answered.Optional = t.Optional.split(lacking.segments)
+	if left.Len() == 0 {
+		return answered, left, true
+	}
+	// A strict group's segments must all be answered for by one server.
+	strict := t.origin != nil && t.origin.table.strict
+	if strict || answered.Segments.Len() == 0 {
+		return Target{}, t.Segments, false
+	}
+	return answered, left, true
 }
 
 // divert moves what it can off an ejected server. The rest is still tried there.
 func (r *clusterRun[R]) divert(ctx context.Context, t Target, history attempt) covering[R] {
-	history.diverted = append(slices.Clip(history.diverted), t.Instance)
-	targets, left := t.origin.replan(t.Segments, func(instance string) bool {
+	history = history.afterDiverting(t.Instance)
+	barred := func(instance string) bool {
 		return slices.Contains(history.diverted, instance) || r.barred(history, instance)
-	}, false)
+	}
+	targets, left := t.origin.replan(t.Segments, barred, skipEjected)
 	if left.Len() > 0 {
 		t.Segments = left
 		targets = append(targets, t)
@@ -135,18 +186,37 @@ func (r *clusterRun[R]) divert(ctx context.Context, t Target, history attempt) c
 }
 
 // retry covers segments of t on other replicas, and reports whether it asked any.
-func (r *clusterRun[R]) retry(ctx context.Context, t Target, segments Segments, history attempt) (got covering[R], asked bool) {
-	if r.mayRetry(t, history) && ctx.Err() == nil {
-		targets, left := t.origin.replan(segments, func(instance string) bool { return r.barred(history, instance) }, true)
-		if len(targets) > 0 && r.spend() {
-			if segments.Len() == t.Segments.Len() { // Else t's answer is kept, and has them.
-				passOn(t.Optional, targets)
-			}
-			got, segments, asked = r.coverAll(ctx, targets, history), left, true
-		}
+func (r *clusterRun[R]) retry(
+	ctx context.Context, t Target, segments Segments, history attempt,
+) (got covering[R], asked bool) {
+	targets, left := r.planRetry(ctx, t, segments, history)
+	if len(targets) > 0 {
+		got = r.coverAll(ctx, targets, history)
 	}
-	got.miss(t, segments)
-	return got, asked
+	got.miss(t, left)
+	return got, len(targets) > 0
+}
+
+// planRetry returns the targets of a retry, for which it has paid, and the segments
+// that are in none.
+func (r *clusterRun[R]) planRetry(
+	ctx context.Context, t Target, segments Segments, history attempt,
+) (targets []Target, left Segments) {
+	if !r.mayRetry(t, history) || ctx.Err() != nil {
+		return nil, segments
+	}
+	barred := func(instance string) bool { return r.barred(history, instance) }
+	targets, left = t.origin.replan(segments, barred, ejectedLast)
+	if len(targets) == 0 {
+		return nil, segments
+	}
+	if paid := r.spend(); !paid {
+		return nil, segments
+	}
+	if segments.Len() == t.Segments.Len() { // Else t's answer is kept, and has them.
+		passOn(t.Optional, targets)
+	}
+	return targets, left
 }
 
 func (r *clusterRun[R]) mayRetry(t Target, history attempt) bool {
@@ -159,6 +229,7 @@ func (r *clusterRun[R]) barred(history attempt, instance string) bool {
 	return r.failed[instance] || slices.Contains(history.asked, instance)
 }
 
+// spend takes one retry from the budget, and reports false if there is none left.
 func (r *clusterRun[R]) spend() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -167,27 +238,34 @@ func (r *clusterRun[R]) spend() bool {
 }
 
 // call runs the caller's function once, and records what that says of the server.
+// However the function ends, call ends the health record and frees the slot.
 func (r *clusterRun[R]) call(ctx context.Context, t Target, call health.Call) (value R, err error) {
+	outcome := health.Abandoned
+	defer func() {
+		call.End(outcome)
+		r.freeSlot()
+	}()
 	if ctx.Err() != nil {
-		call.End(health.Abandoned)
 		return value, context.Cause(ctx)
 	}
 	began := time.Now()
 	limited, cancel := withTimeout(ctx, r.callTimeout)
 	defer cancel()
-	defer func() {
-		if p := recover(); p != nil {
-			err = Abort(fmt.Errorf("panic while querying %s: %v\n%s", t.Instance, p, debug.Stack()))
-		}
-		outcome := r.judge(limited, t, err)
-		if outcome == health.Failed && ctx.Err() != nil && time.Since(began) < time.Since(r.started)/4 {
-			outcome = health.Abandoned // It began too near the deadline to have had a fair chance.
-		}
-		call.End(outcome)
-	}()
-	return r.query(limited, t)
+	guard(func() { value, err = r.query(limited, t) }, func(cause error) {
+		err = Abort(fmt.Errorf("while querying %s: %w", t.Instance, cause))
+		r.breakOff(err)
+	})
+
+	outcome = r.judge(limited, t, err)
+	beganNearDeadline := ctx.Err() != nil && time.Since(began) < time.Since(r.started)/4
+	if outcome == health.Failed && beganNearDeadline {
+		outcome = health.Abandoned // The server had no fair chance.
+	}
+	return value, err
 }
 
+// judge returns what a call's error says of its server. It notes a failure, and
+// carries out an [Abort].
 func (r *clusterRun[R]) judge(ctx context.Context, t Target, err error) health.Outcome {
 	_, lacking := errors.AsType[*missingError](err)
 	_, aborted := errors.AsType[*abortError](err)
@@ -204,7 +282,7 @@ func (r *clusterRun[R]) judge(ctx context.Context, t Target, err error) health.O
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.failures = append(r.failures, Failure{t, err})
+	r.failures = append(r.failures, Failure{Target: t, Err: err})
 	if lacking {
 		return health.Answered
 	}
@@ -212,52 +290,11 @@ func (r *clusterRun[R]) judge(ctx context.Context, t Target, err error) health.O
 	return health.Failed
 }
 
-// A hedge is a retry that starts while the call is still running. A nil hedge
-// never starts.
-type hedge[R any] struct {
-	timer *time.Timer
-	stop  context.CancelFunc
-	done  chan struct{}
-	got   covering[R]
-	asked bool
-}
-
-// startHedge calls outrun if other replicas answer for all of t first.
-func (r *clusterRun[R]) startHedge(ctx context.Context, t Target, history attempt, outrun context.CancelCauseFunc) *hedge[R] {
-	var delay time.Duration
-	if r.hedgeDelay != nil {
-		delay = *r.hedgeDelay
-	} else if deadline, ok := ctx.Deadline(); ok {
-		delay = time.Until(deadline) / 2
+// whyNoAnswer explains a run that has ended with none.
+func (r *clusterRun[R]) whyNoAnswer(ctx context.Context) error {
+	if len(r.failures) == 0 {
+		return context.Cause(ctx)
 	}
-	if delay <= 0 || !r.mayRetry(t, history) {
-		return nil
-	}
-	ctx, stop := context.WithCancel(ctx)
-	h := &hedge[R]{stop: stop, done: make(chan struct{})}
-	h.timer = time.AfterFunc(delay, func() {
-		defer close(h.done)
-		if h.got, h.asked = r.retry(ctx, t, t.Segments, history); h.asked && len(h.got.missing) == 0 {
-			outrun(errOutrun)
-		}
-	})
-	return h
-}
-
-func (h *hedge[R]) cancel() {
-	if h != nil {
-		h.stop()
-	}
-}
-
-// wait keeps the hedge from starting, or else waits for what it covered.
-func (h *hedge[R]) wait() (got covering[R], ran bool) {
-	if h == nil {
-		return got, false
-	}
-	defer h.stop()
-	if !h.timer.Stop() {
-		<-h.done
-	}
-	return h.got, h.asked
+	first := r.failures[0]
+	return fmt.Errorf("%s: %w", first.Target.Instance, first.Err)
 }

@@ -53,12 +53,13 @@ func newScatterConfig(plan *Plan, opts []ScatterOption) (scatterConfig, error) {
 	for _, opt := range opts {
 		opt(&c)
 	}
+	negativeHedge := c.hedgeDelay != nil && *c.hedgeDelay < 0
 	switch {
 	case c.concurrency < 1:
 		return c, fmt.Errorf("%w: concurrency %d is below 1", helix.ErrInvalid, c.concurrency)
 	case min(c.retries, c.budget) < 0:
 		return c, fmt.Errorf("%w: negative retries or budget", helix.ErrInvalid)
-	case min(c.callTimeout, c.clusterTimeout) < 0 || c.hedgeDelay != nil && *c.hedgeDelay < 0:
+	case min(c.callTimeout, c.clusterTimeout) < 0, negativeHedge:
 		return c, fmt.Errorf("%w: negative timeout or hedge delay", helix.ErrInvalid)
 	}
 	return c, nil

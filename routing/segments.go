@@ -28,7 +28,7 @@ func segmentsOf(names []string, ids []int32) Segments {
 	if len(ids) == 0 {
 		return Segments{}
 	}
-	return Segments{names, ids}
+	return Segments{names: names, ids: ids}
 }
 
 // Len returns the number of segments.
@@ -72,7 +72,7 @@ func (s Segments) split(others Segments) (among, rest Segments) {
 		return among, rest
 	}
 	var in, out []int32
-	next := 0
+	next := 0 // Both lists are sorted, so others is walked once.
 	for i, id := range s.ids {
 		for next < others.Len() && others.At(next) < s.At(i) {
 			next++

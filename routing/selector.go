@@ -1,7 +1,6 @@
 package routing
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/strand/strand/pinot"
@@ -44,14 +43,21 @@ func (s Score) of(server *server) float64 {
 	return server.health.Hybrid()
 }
 
+// choice returns how a request chooses replicas, with no mask.
 func (t *table) choice(req *Request) replicas.Choice {
+	fixed := req.FixedReplica.Or(t.fixed)
 	switch {
-	case req.FixedReplica.Or(t.fixed) && t.groups != nil:
-		return replicas.Choice{}
-	case req.FixedReplica.Or(t.fixed):
+	case fixed && t.groups != nil:
+		return replicas.Choice{} // Pinot starts at the first replica group.
+	case fixed:
 		return replicas.Choice{Seed: t.fixedSeed, Spread: t.spread(req)}
+	default:
+		return replicas.Choice{
+			Seed:   uint32(req.ID % seedModulus),
+			Rotate: t.selector == pinot.Balanced,
+			Spread: t.spread(req),
+		}
 	}
-	return replicas.Choice{Seed: uint32(req.ID % seedModulus), Rotate: t.selector == pinot.Balanced, Spread: t.spread(req)}
 }
 
 // spread is 0 for a strict table, whose groups must each stay on one server.
@@ -64,31 +70,55 @@ func (t *table) spread(req *Request) int {
 
 // pick returns nil if the choice alone decides.
 func (t *table) pick(req *Request, score Score) replicas.Pick {
-	if t.custom != nil {
-		requestID := req.ID
-		return func(id int32, candidates []replicas.Candidate, _ int) int {
-			position := t.custom(Selection{requestID, t.name, t.replicas.Names[id], Servers{t, candidates}})
-			return int(uint(position) % uint(len(candidates)))
-		}
-	}
-	if score == "" || req.FixedReplica.Or(t.fixed) {
+	switch {
+	case t.custom != nil:
+		return t.customPick(req.ID)
+	case score == "", req.FixedReplica.Or(t.fixed):
 		return nil
+	default:
+		return t.adaptivePick(req.PreferredPools, score)
 	}
+}
 
-	// Servers are ranked once, so that a replica group stays together. One with
-	// no score yet comes first, and ties go to the ordinary choice.
-	type rank struct {
-		pool  uint
-		score float64
+func (t *table) customPick(requestID uint64) replicas.Pick {
+	return func(id int32, candidates []replicas.Candidate, _ int) int {
+		position := t.custom(Selection{
+			RequestID:  requestID,
+			Table:      t.name,
+			Segment:    t.replicas.Names[id],
+			Candidates: Servers{table: t, candidates: candidates},
+		})
+		return int(uint(position) % uint(len(candidates)))
 	}
+}
+
+// A rank orders servers for adaptive selection. The lowest is the best.
+type rank struct {
+	pool  int // Its position among the preferred pools, or else after them all.
+	score float64
+}
+
+func (r rank) below(other rank) bool {
+	if r.pool != other.pool {
+		return r.pool < other.pool
+	}
+	return r.score < other.score
+}
+
+// adaptivePick ranks the servers once, so that a replica group stays together.
+// One with no score yet comes first, and ties go to the ordinary choice.
+func (t *table) adaptivePick(preferredPools []int, score Score) replicas.Pick {
 	ranks := make([]rank, len(t.servers))
 	for _, i := range t.replicas.Serving {
-		ranks[i] = rank{uint(slices.Index(req.PreferredPools, t.servers[i].Pool)), score.of(t.servers[i])}
+		pool := slices.Index(preferredPools, t.servers[i].Pool)
+		if pool < 0 {
+			pool = len(preferredPools)
+		}
+		ranks[i] = rank{pool: pool, score: score.of(t.servers[i])}
 	}
 	return func(_ int32, candidates []replicas.Candidate, best int) int {
 		for i, c := range candidates {
-			a, b := ranks[c.Server()], ranks[candidates[best].Server()]
-			if cmp.Or(cmp.Compare(a.pool, b.pool), cmp.Compare(a.score, b.score)) < 0 {
+			if ranks[c.Server()].below(ranks[candidates[best].Server()]) {
 				best = i
 			}
 		}

@@ -32,14 +32,15 @@ func NewTargets(targets ...Target) Targets {
 		if runs == nil || runs[len(runs)-1].cluster != t.Cluster {
 			runs = append(runs, run{cluster: t.Cluster})
 		}
-		runs[len(runs)-1].list = append(runs[len(runs)-1].list, t)
+		last := &runs[len(runs)-1]
+		last.list = append(last.list, t)
 	}
-	return Targets{runs}
+	return Targets{runs: runs}
 }
 
 // targetsOf returns the targets of one cluster's scans, once they are assigned.
 func targetsOf(scans []*scan) Targets {
-	return Targets{[]run{{cluster: scans[0].member.Name, scans: scans}}}
+	return Targets{runs: []run{{cluster: scans[0].member.Name, scans: scans}}}
 }
 
 // Len returns the number of targets.
@@ -81,44 +82,63 @@ func (ts *Targets) UnmarshalJSON(data []byte) error {
 }
 
 func (ts Targets) in(cluster string) []Target {
-	return slices.Collect(Targets{where(ts.runs, func(r run) bool { return r.cluster == cluster })}.All())
+	own := Targets{runs: where(ts.runs, func(r run) bool { return r.cluster == cluster })}
+	return slices.Collect(own.All())
 }
 
+// each yields a run's targets, and reports false if yield did. Each scan's shares
+// are sorted by instance, so it merges them.
 func (r *run) each(yield func(Target) bool) bool {
 	for _, t := range r.list {
 		if !yield(t) {
 			return false
 		}
 	}
-	done := make([]int, len(r.scans))
-	instance := func(i int) string {
-		return r.scans[i].table.replicas.Instances[r.scans[i].assigned.Shares[done[i]].Server]
-	}
+	done := make([]int, len(r.scans)) // How many of each scan's shares have been yielded.
 	var t Target
 	for {
-		first := -1
-		for i, s := range r.scans {
-			if done[i] < len(s.assigned.Shares) && (first < 0 || instance(i) < instance(first)) {
-				first = i
-			}
-		}
-		if first < 0 {
+		i := r.nextScan(done)
+		if i < 0 {
 			return true
 		}
-		r.scans[first].write(&t, r.scans[first].assigned.Shares[done[first]])
-		if done[first]++; !yield(t) {
+		s := r.scans[i]
+		s.write(&t, s.assigned.Shares[done[i]])
+		done[i]++
+		if !yield(t) {
 			return false
 		}
 	}
 }
 
+// nextScan returns the scan whose next share has the first instance, or -1 if all are done.
+func (r *run) nextScan(done []int) int {
+	next := -1
+	for i, s := range r.scans {
+		if done[i] == len(s.assigned.Shares) {
+			continue
+		}
+		if next < 0 || s.instanceOfShare(done[i]) < r.scans[next].instanceOfShare(done[next]) {
+			next = i
+		}
+	}
+	return next
+}
+
+func (s *scan) instanceOfShare(i int) string {
+	return s.table.replicas.Instances[s.assigned.Shares[i].Server]
+}
+
+// write makes t the target of a share.
 func (s *scan) write(t *Target, share replicas.Share) {
 	s.fill(t, s.table.servers[share.Server])
 	t.Segments = s.table.segments(s.assigned.IDs[share.Required:share.Optional])
 	t.Optional = s.table.segments(s.assigned.IDs[share.Optional:share.End])
 }
 
+// fill sets all of a target but its segments.
 func (s *scan) fill(t *Target, server *server) {
 	s.member.address(&t.Server, server)
-	t.Table, t.TimeBound, t.origin = s.table.name, s.bound, s
+	t.Table = s.table.name
+	t.TimeBound = s.bound
+	t.origin = s
 }

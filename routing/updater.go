@@ -310,6 +310,7 @@ func (u *updater) build(s *state, k key, now time.Time) {
 	w := u.builders[k]
 	started := time.Now()
 	e, err := w.build(s, now)
+	took := time.Since(started)
 	delete(u.dirty, k)
 	delete(u.expiries, k)
 	if err != nil {
@@ -321,7 +322,7 @@ func (u *updater) build(s *state, k key, now time.Time) {
 	s.entries[k.kind] = s.entries[k.kind].Set(k.name, e)
 	for _, h := range r.settings.hooks {
 		if h.Rebuilt != nil {
-			h.Rebuilt(r.name, k.name, time.Since(started), err)
+			r.callHook("Rebuilt", func() { h.Rebuilt(r.name, k.name, took, err) })
 		}
 	}
 }

@@ -17,7 +17,7 @@ type View struct {
 	router  *ClusterRouter
 	state   *state
 	member  *Member
-	defined []*logicalTable
+	defined []*logicalTable // By Define.
 }
 
 // View returns the router as it is now, with the tables built so far.
@@ -30,9 +30,10 @@ func (r *ClusterRouter) View() View { return View{router: r, state: r.state.Load
 func (v View) Load(ctx context.Context, requests ...Request) (View, error) {
 	for {
 		if v.state.down != nil {
-			if v.state = v.router.state.Load(); v.state.down != nil {
-				return v, fmt.Errorf("cluster %s: %w", v.member.Name, v.state.down)
-			}
+			v.state = v.router.state.Load() // It may have started since.
+		}
+		if v.state.down != nil {
+			return v, fmt.Errorf("cluster %s: %w", v.member.Name, v.state.down)
 		}
 		var unbuilt []key
 		for i := range requests {
@@ -49,7 +50,8 @@ func (v View) Load(ctx context.Context, requests ...Request) (View, error) {
 		case <-v.state.replaced:
 			v.state = v.router.state.Load()
 		case <-ctx.Done():
-			return v, fmt.Errorf("cluster %s: %w: %w", v.member.Name, &unbuiltError{unbuilt}, context.Cause(ctx))
+			notReady := &unbuiltError{keys: unbuilt}
+			return v, fmt.Errorf("cluster %s: %w: %w", v.member.Name, notReady, context.Cause(ctx))
 		}
 	}
 }
@@ -58,9 +60,12 @@ func (v View) Load(ctx context.Context, requests ...Request) (View, error) {
 func (v View) Status() ClusterStatus {
 	status := ClusterStatus{Name: v.member.Name, Status: StatusOK}
 	if v.state.down != nil {
-		status.Status, status.Err = StatusUnavailable, v.state.down
-	} else if status.Age = v.state.snap.Age(); status.Age > 0 {
-		status.Status, status.Err = StatusStale, v.state.snap.Err()
+		status.Status = StatusUnavailable
+		status.Err = v.state.down
+	} else if age := v.state.snap.Age(); age > 0 {
+		status.Status = StatusStale
+		status.Age = age
+		status.Err = v.state.snap.Err()
 	}
 	return status
 }
@@ -121,11 +126,18 @@ func (v View) describeTable(table string) (Description, error) {
 	r, err := v.state.resolve(&Request{Table: table}, v.defined)
 	d := Description{Name: r.name, ExactCase: v.state.catalog != nil && v.state.catalog.exactCase}
 	if r.logical != nil {
-		d.Logical, d.Schema = &r.logical.LogicalTable, r.logical.schema
+		d.Logical = &r.logical.LogicalTable
+		d.Schema = r.logical.schema
 	}
 	for _, t := range r.tables {
 		d.Schema = cmp.Or(d.Schema, t.schema)
-		d.Tables = append(d.Tables, TableDescription{Name: t.name, Config: &t.config, Schema: t.schema, Disabled: t.disabled, Partitions: t.partitions})
+		d.Tables = append(d.Tables, TableDescription{
+			Name:       t.name,
+			Config:     &t.config,
+			Schema:     t.schema,
+			Disabled:   t.disabled,
+			Partitions: t.partitions,
+		})
 	}
 	return d, v.routeError(table, err)
 }
@@ -138,6 +150,7 @@ func (v View) describeResource(name string) (Description, error) {
 	return Description{Name: name, Tables: []TableDescription{{Name: name, Disabled: r.tables[0].disabled}}}, nil
 }
 
+// routeError adds the table and the cluster to an error, which may be nil.
 func (v View) routeError(table string, err error) error {
 	if err == nil {
 		return nil
@@ -146,6 +159,7 @@ func (v View) routeError(table string, err error) error {
 	return fmt.Errorf("route %.*q in cluster %s: %w", longest, table, v.member.Name, err)
 }
 
+// planned calls the hooks. Coverage is nil with an error.
 func (v View) planned(coverage *Coverage, err error) {
 	for _, h := range v.router.settings.hooks {
 		if h.Planned != nil {

@@ -33,7 +33,7 @@ type Tracker struct {
 	first, longest time.Duration
 	onChange       func(instance string, ejected bool)
 	epoch          time.Time
-	ejected        atomic.Int32
+	ejected        atomic.Int32 // How many servers are.
 }
 
 // NewTracker ejects a server for first, and for twice as long after each failed
@@ -56,14 +56,15 @@ type Server struct {
 	tracker  *Tracker
 	instance string
 
+	// These are written under mu, and read without it.
 	avoidUntil      atomic.Int64 // By Tracker.Now. It is the largest value during a probe.
 	inFlight        atomic.Int64
 	queue, duration average
 
 	mu        sync.Mutex
 	backoff   time.Duration // 0 unless ejected.
-	lostRaces int
-	era       int // Grows with each ejection and return, to tell calls begun before it.
+	lostRaces int           // In a row.
+	era       int           // Grows with each ejection and return, to tell calls begun before it.
 	retired   bool
 }
 
@@ -85,15 +86,16 @@ func (s *Server) Begin(force bool) (Call, bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	call := Call{server: s, start: s.tracker.Now(), era: s.era}
-	if s.Avoided(call.start) {
-		if !force {
-			return Call{}, false
-		}
-	} else if s.backoff > 0 {
+	avoided := s.Avoided(call.start)
+	if avoided && !force {
+		return Call{}, false
+	}
+	if !avoided && s.backoff > 0 {
 		call.probe = true
 		s.avoidUntil.Store(math.MaxInt64)
 	}
-	s.queue.add(float64(s.inFlight.Add(1)))
+	inFlight := s.inFlight.Add(1)
+	s.queue.add(float64(inFlight))
 	return call, true
 }
 
@@ -114,16 +116,19 @@ func (c Call) End(outcome Outcome) {
 		return
 	}
 	if outcome == Outrun {
-		if s.lostRaces++; c.probe || s.lostRaces >= lostRacesLimit {
+		s.lostRaces++
+		if c.probe || s.lostRaces >= lostRacesLimit {
 			outcome = Failed
 		}
 	}
+	// A call that was forced on an ejected server does not lengthen its ejection.
+	forced := s.backoff > 0 && !c.probe
 	switch {
 	case outcome == Answered:
 		s.restore()
-	case outcome == Failed && (c.probe || s.backoff == 0):
+	case outcome == Failed && !forced:
 		s.eject(now)
-	case c.probe:
+	case c.probe: // It told nothing, so the next call may probe.
 		s.avoidUntil.Store(int64(now))
 	}
 }
