@@ -8,141 +8,151 @@ import (
 )
 
 // A Cache follows what its subscriptions want. It runs while it has any.
+//
+// Its three locks are taken in the order in which they are declared.
 type Cache[V any] struct {
 	link   *zkconn.Link
 	policy Policy[V]
 
-	// lifecycle is held to start or stop the loop, which never takes it.
-	lifecycle sync.Mutex
-	stop      func()
+	// startStop is held to start or stop the loop, which never takes it.
+	startStop sync.Mutex
+	stopLoop  func()
 
-	// admission is held while wants change hands, so that a tree that has a want
-	// keeps it for as long as anyone who asked earlier wants it.
+	// admission is held to change wants, and by the loop from when it takes such changes
+	// in until it has published the result. So if the newest tree has a want when Add
+	// returns, no later tree lacks it: the loop cannot be halfway through dropping it.
 	admission sync.Mutex
-	altered   set[Want[V]]
-	tickets   uint64
+	altered   set[Want[V]] // added or removed since the loop last looked
+	// Each Await takes a ticket. A round serves all that were taken before it began.
+	lastTicket uint64
 
-	mu       sync.Mutex
-	subs     set[*Subscription[V]]
-	wanters  map[Want[V]]map[*Subscription[V]]int
-	inbox    *inbox
-	served   uint64 // The last ticket whose round was published.
-	stopped  error
-	progress broadcast
+	mu            sync.Mutex
+	subscriptions set[*Subscription[V]]
+	wantedBy      map[Want[V]]set[*Subscription[V]] // holds no empty set
+	inbox         *inbox                            // of the newest loop
+	servedTicket  uint64                            // the last whose round was published
+	loopErr       error                             // why the newest loop ended; nil while it runs
+	progress      broadcast                         // raised whenever an Await may be over
 }
 
 // New returns an idle cache, and publishes its first, empty tree.
 func New[V any](link *zkconn.Link, policy Policy[V]) *Cache[V] {
-	c := &Cache[V]{
-		link: link, policy: policy,
-		altered: set[Want[V]]{}, subs: set[*Subscription[V]]{}, wanters: map[Want[V]]map[*Subscription[V]]int{},
-	}
 	policy.Publish(emptyTree[V]())
-	return c
+	return &Cache[V]{
+		link:          link,
+		policy:        policy,
+		altered:       set[Want[V]]{},
+		subscriptions: set[*Subscription[V]]{},
+		wantedBy:      map[Want[V]]set[*Subscription[V]]{},
+	}
 }
-
-func emptyTree[V any]() *Tree[V] { return &Tree[V]{Freshness: Freshness{epoch: unreadEpoch()}} }
 
 // Subscribe returns a subscription that wants nothing yet. It must be closed.
 func (c *Cache[V]) Subscribe() *Subscription[V] {
-	c.lifecycle.Lock()
-	defer c.lifecycle.Unlock()
+	c.startStop.Lock()
+	defer c.startStop.Unlock()
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	s := &Subscription[V]{cache: c, wants: set[Want[V]]{}}
-	if c.subs.add(s); len(c.subs) == 1 {
-		c.start()
+	if len(c.subscriptions) == 0 {
+		c.startLoop()
 	}
+	s := &Subscription[V]{cache: c, counts: map[Want[V]]int{}}
+	c.subscriptions.add(s)
 	return s
 }
 
-func (c *Cache[V]) start() {
-	c.inbox, c.stopped = newInbox(c.policy.Root), nil
-	l := &loop[V]{
-		graph: newGraph[V](), reader: reader[V]{Policy: &c.policy}, cache: c, inbox: c.inbox,
-		published: emptyTree[V](), failed: map[*entry[V]]error{},
-	}
+// startLoop starts a loop that knows nothing yet. The caller holds startStop and mu.
+func (c *Cache[V]) startLoop() {
+	c.inbox = newInbox(c.policy.Root)
+	c.loopErr = nil
+	l := newLoop(c, c.inbox)
+
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
-	running.Go(func() {
-		err := l.run(ctx)
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		c.stopped = err
-		c.progress.raise()
-	})
-	c.stop = func() {
+	running.Go(func() { c.loopEnded(l.run(ctx)) })
+	c.stopLoop = func() {
 		cancel()
 		running.Wait()
 		c.policy.Publish(emptyTree[V]())
 	}
 }
 
-// admit hands the loop the wants that came and went. It returns the last ticket
-// that the coming round will serve.
-func (c *Cache[V]) admit(l *loop[V]) uint64 {
+// The methods below are the loop's.
+
+func (c *Cache[V]) loopEnded(err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.loopErr = err
+	c.progress.raise()
+}
+
+// admit calls apply if any want has been added or removed since the last time. It
+// returns the last ticket that the coming round will serve.
+func (c *Cache[V]) admit(apply func(wanted, unwanted []Want[V])) (ticket uint64) {
 	c.admission.Lock()
 	defer c.admission.Unlock()
-	if len(c.altered) == 0 {
-		return c.tickets
+	if len(c.altered) > 0 {
+		apply(c.takeAltered())
 	}
-	var unwanted []Want[V]
+	return c.lastTicket
+}
+
+func (c *Cache[V]) takeAltered() (wanted, unwanted []Want[V]) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	for w := range c.altered {
-		if c.wanted(w) {
-			l.addRoot(w)
+		if len(c.wantedBy[w]) > 0 {
+			wanted = append(wanted, w)
 		} else {
 			unwanted = append(unwanted, w)
 		}
 	}
 	c.altered = set[Want[V]]{}
-	for _, w := range unwanted {
-		l.dropRoot(w)
-	}
-	l.publish()
-	return c.tickets
+	return wanted, unwanted
 }
 
-func (c *Cache[V]) wanted(w Want[V]) bool {
+// served tells the waiting Awaits that a round has been published.
+func (c *Cache[V]) served(ticket uint64) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return len(c.wanters[w]) > 0
-}
-
-func (c *Cache[V]) settled(ticket uint64) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.served = ticket
+	c.servedTicket = ticket
 	c.progress.raise()
 }
 
-func (c *Cache[V]) notify(touched set[*root[V]], everyone bool) {
+// notify wakes the subscriptions that have one of the changed wants.
+func (c *Cache[V]) notify(changed set[*rootWant[V]]) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for r := range touched {
-		for s := range c.wanters[r.want] {
+	for root := range changed {
+		for s := range c.wantedBy[root.want] {
 			s.changed.raise()
 		}
 	}
-	if everyone {
-		for s := range c.subs {
-			s.changed.raise()
-		}
+}
+
+func (c *Cache[V]) notifyAll() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for s := range c.subscriptions {
+		s.changed.raise()
 	}
 }
 
 // A broadcast wakes all who wait for it. The cache's mu guards it.
-type broadcast struct{ next chan struct{} }
-
-func (s *broadcast) wait() <-chan struct{} {
-	if s.next == nil {
-		s.next = make(chan struct{})
-	}
-	return s.next
+type broadcast struct {
+	next chan struct{} // nil while nobody waits
 }
 
-func (s *broadcast) raise() {
-	if s.next != nil {
-		close(s.next)
-		s.next = nil
+func (b *broadcast) wait() <-chan struct{} {
+	if b.next == nil {
+		b.next = make(chan struct{})
+	}
+	return b.next
+}
+
+func (b *broadcast) raise() {
+	if b.next != nil {
+		close(b.next)
+		b.next = nil
 	}
 }

@@ -16,35 +16,37 @@ var errSilent = fmt.Errorf("%w: nothing heard from it", zkconn.ErrDisconnected)
 
 // Freshness tells how far a tree can be trusted, at the time of asking.
 type Freshness struct {
-	epoch   *epoch
-	failure *lapse // Set while reads fail on a working connection.
+	connection *connection // that the tree was read on
+	failure    *staleness  // set if the tree is stale whatever becomes of the connection
 }
 
-// A lapse is when and why a tree stopped following ZooKeeper.
-type lapse struct {
-	since time.Time
-	err   error
+// A staleness is when and why a tree stopped following ZooKeeper.
+type staleness struct {
+	since  time.Time
+	reason error
 }
 
-// An epoch is one unbroken stretch of connection. Its end is seen at once by
-// every tree read in it, however busy the cache is.
-type epoch struct {
-	session *zkconn.Session
-	timeout time.Duration
-	heard   func() time.Time // The last sign that the tree is current.
-	ended   atomic.Pointer[lapse]
+// A connection is one unbroken stretch of contact with ZooKeeper. Every tree that was
+// read on it points to it, so all of them turn stale the moment that it ends, however
+// busy the loop is.
+type connection struct {
+	sessionTimeout time.Duration
+	lastHeard      func() time.Time          // the last sign that its trees were current
+	ended          atomic.Pointer[staleness] // set once
 }
 
-func unreadEpoch() *epoch {
-	e := &epoch{}
-	e.ended.Store(&lapse{time.Now(), ErrUnread})
-	return e
-}
-
-func (e *epoch) end(why error) {
-	if e.ended.Load() == nil {
-		e.ended.CompareAndSwap(nil, &lapse{e.heard(), why})
+// end records the first reason that it is given.
+func (c *connection) end(reason error) {
+	if c.ended.Load() == nil {
+		c.ended.CompareAndSwap(nil, &staleness{since: c.lastHeard(), reason: reason})
 	}
+}
+
+// unread returns the freshness of a tree that was never read.
+func unread() Freshness {
+	never := &connection{}
+	never.ended.Store(&staleness{since: time.Now(), reason: ErrUnread})
+	return Freshness{connection: never}
 }
 
 // Staleness returns for how long the tree may have been missing changes, and
@@ -52,34 +54,44 @@ func (e *epoch) end(why error) {
 func (f Freshness) Staleness() (time.Duration, error) {
 	stale := f.failure
 	if stale == nil {
-		stale = f.epoch.ended.Load()
+		stale = f.connection.ended.Load()
 	}
 	if stale != nil {
-		return max(time.Since(stale.since), 1), stale.err
+		return max(time.Since(stale.since), time.Nanosecond), stale.reason
 	}
-	// The client notices as much itself, unless the whole process was paused.
-	if silence := time.Since(f.epoch.heard()); silence > f.epoch.timeout/3*2 {
+	// The link drops a connection after the same silence. But if the whole process was
+	// paused, a reader may get to ask before the link has noticed.
+	silence := time.Since(f.connection.lastHeard())
+	if silence > f.connection.sessionTimeout/3*2 {
 		return silence, errSilent
 	}
 	return 0, nil
 }
 
 // SessionTimeout returns that of the session that read the tree, or 0.
-func (f Freshness) SessionTimeout() time.Duration { return f.epoch.timeout }
+func (f Freshness) SessionTimeout() time.Duration { return f.connection.sessionTimeout }
 
 // Detached returns the freshness of a tree that was read once. It is trusted for
 // as long as a silent connection would be.
 func (f Freshness) Detached() Freshness {
-	if _, err := f.Staleness(); err == nil {
-		now := time.Now()
-		f.epoch = &epoch{timeout: f.epoch.timeout, heard: func() time.Time { return now }}
+	if _, err := f.Staleness(); err != nil {
+		return f
 	}
-	return f
+	now := time.Now()
+	return Freshness{connection: &connection{
+		sessionTimeout: f.SessionTimeout(),
+		lastHeard:      func() time.Time { return now },
+	}}
 }
 
 // Ended returns the freshness of a tree that nobody keeps up any longer.
 func (f Freshness) Ended(why error) Freshness {
-	age, _ := f.Staleness()
-	f.failure = &lapse{time.Now().Add(-age), why}
+	f.failure = f.staleFor(why)
 	return f
+}
+
+// staleFor returns a staleness that began now, or when f turned stale if it has.
+func (f Freshness) staleFor(reason error) *staleness {
+	age, _ := f.Staleness()
+	return &staleness{since: time.Now().Add(-age), reason: reason}
 }

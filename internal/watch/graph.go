@@ -6,274 +6,299 @@ import (
 	"github.com/strand/strand/internal/core"
 )
 
-// A key is one thing that ZooKeeper can watch: a node's data or its child list.
-type key struct {
-	path string
-	list bool
-}
-
-// vigilance is how closely an entry is watched.
-type vigilance uint8
-
-const (
-	readOnce     vigilance = iota
-	whileExists            // Its parent's list tells when it comes back.
-	evenIfAbsent           // Costs a watch that may never fire.
-)
-
-// An entry is what the cache knows of one key, however many want it.
-type entry[V any] struct {
-	key
-	vigilance vigilance
-	tried     bool // It has been read, or has failed for a reason of its own.
-	stamp     stamp
-	holds     []*hold[V]
-}
-
-// A hold is one want's claim on an entry, with the claims that it brought in.
-type hold[V any] struct {
-	rule     *Rule[V]
-	entry    *entry[V]
-	root     *root[V]
-	children map[string]*hold[V]
-	further  []*hold[V]
-}
-
-// A root is a want of a subscriber.
-type root[V any] struct {
-	want   Want[V]
-	hold   *hold[V]
-	loaded bool
-	// Until it is loaded, its entries are read a few at a time, so that a large
-	// new subscription holds up no other.
-	untried int
-	backlog []*entry[V]
-}
-
-type set[T comparable] map[T]struct{}
-
-func (s set[T]) add(item T) { s[item] = struct{}{} }
-
 // A graph decides what to read, and folds what was read into the next tree. It
-// does no I/O.
+// does no I/O, and belongs to the loop.
 type graph[V any] struct {
-	tree    Tree[V]
+	tree    Tree[V] // the next to be published
 	entries map[key]*entry[V]
-	roots   map[Want[V]]*root[V]
-	loading set[*root[V]]
+	roots   map[Want[V]]*rootWant[V]
+	loading set[*rootWant[V]] // the roots that are not loaded yet
 
-	dirty      set[*entry[V]] // An event said that they changed.
-	discovered set[*entry[V]] // The next tree would be incomplete without them.
-	touched    set[*root[V]]  // They differ in the next tree.
+	dirty        set[*entry[V]]    // known to have changed since they were read
+	nextPass     set[*entry[V]]    // to be read before tree is published
+	changedRoots set[*rootWant[V]] // loaded roots in which tree differs from the published one
 }
 
 func newGraph[V any]() *graph[V] {
 	return &graph[V]{
-		entries: map[key]*entry[V]{}, roots: map[Want[V]]*root[V]{}, loading: set[*root[V]]{},
-		dirty: set[*entry[V]]{}, discovered: set[*entry[V]]{}, touched: set[*root[V]]{},
+		entries:      map[key]*entry[V]{},
+		roots:        map[Want[V]]*rootWant[V]{},
+		loading:      set[*rootWant[V]]{},
+		dirty:        set[*entry[V]]{},
+		nextPass:     set[*entry[V]]{},
+		changedRoots: set[*rootWant[V]]{},
 	}
 }
 
 func (g *graph[V]) addRoot(w Want[V]) {
-	if g.roots[w] == nil {
-		r := &root[V]{want: w}
-		g.roots[w] = r
-		g.loading.add(r)
-		r.hold = g.attach(r, w, evenIfAbsent)
+	if g.roots[w] != nil {
+		return
 	}
+	root := &rootWant[V]{want: w}
+	g.roots[w] = root
+	g.loading.add(root)
+	root.claim = g.addClaim(root, w, watchAlways)
 }
 
 func (g *graph[V]) dropRoot(w Want[V]) {
-	r := g.roots[w]
-	if r == nil {
+	root := g.roots[w]
+	if root == nil {
 		return
 	}
-	g.detach(r.hold)
+	g.dropClaim(root.claim)
 	delete(g.roots, w)
-	delete(g.loading, r)
+	delete(g.loading, root)
 	g.tree.loaded = g.tree.loaded.Delete(w.id())
 }
 
-func (g *graph[V]) attach(r *root[V], w Want[V], v vigilance) *hold[V] {
-	k := key{w.Path, w.Rule.List}
+// addClaim claims w's entry on behalf of root, and sees to it that the entry gets read.
+func (g *graph[V]) addClaim(root *rootWant[V], w Want[V], mode watchMode) *claim[V] {
+	k := key{path: w.Path, list: w.Rule.List}
 	e := g.entries[k]
 	if e == nil {
 		e = &entry[V]{key: k}
 		g.entries[k] = e
 	}
-	if v > e.vigilance && e.tried && (e.vigilance == readOnce || e.stamp.missing()) {
-		g.discovered.add(e) // To set the watch that it lacks.
+	if e.lacksWatchFor(mode) {
+		g.nextPass.add(e) // Only a read can set a watch.
 	}
-	e.vigilance = max(e.vigilance, v)
-	h := &hold[V]{rule: w.Rule, entry: e, root: r}
-	e.holds = append(e.holds, h)
+	e.mode = max(e.mode, mode)
+	c := &claim[V]{rule: w.Rule, entry: e, root: root}
+	e.claims = append(e.claims, c)
 
-	switch {
-	case e.tried:
-		g.expand(h)
-	case r.loaded:
-		r.untried++
-		g.discovered.add(e)
-	default:
-		r.untried++
-		r.backlog = append(r.backlog, e)
+	if e.attempted {
+		g.expand(c)
+		return c
 	}
-	return h
-}
-
-func (g *graph[V]) detach(h *hold[V]) {
-	for _, child := range h.children {
-		g.detach(child)
-	}
-	for _, further := range h.further {
-		g.detach(further)
-	}
-	e := h.entry
-	if !e.tried {
-		h.root.untried--
-	}
-	if e.holds = slices.DeleteFunc(e.holds, func(other *hold[V]) bool { return other == h }); len(e.holds) > 0 {
-		return
-	}
-	delete(g.entries, e.key)
-	delete(g.dirty, e)
-	delete(g.discovered, e)
-	g.tree.setDoubt(e.key, nil)
-	if e.list {
-		g.tree.setListing(e.path, nil)
+	root.unattempted++
+	if root.loaded {
+		g.nextPass.add(e) // A want that was complete in one tree must be complete in the next.
 	} else {
-		g.tree.setNode(e.path, nil)
+		root.backlog = append(root.backlog, e)
+	}
+	return c
+}
+
+// dropClaim undoes addClaim, for c and all that it brought in.
+func (g *graph[V]) dropClaim(c *claim[V]) {
+	for _, child := range c.children {
+		g.dropClaim(child)
+	}
+	for _, further := range c.further {
+		g.dropClaim(further)
+	}
+	e := c.entry
+	if !e.attempted {
+		c.root.unattempted--
+	}
+	e.claims = slices.DeleteFunc(e.claims, func(other *claim[V]) bool { return other == c })
+	if e.dropped() {
+		delete(g.entries, e.key)
+		delete(g.dirty, e)
+		delete(g.nextPass, e)
+		g.tree.remove(e.key)
 	}
 }
 
-// expand brings a hold's claims into line with its entry's present content.
-func (g *graph[V]) expand(h *hold[V]) {
-	if h.rule.Child != nil {
-		g.expandChildren(h)
+// expand brings what a claim brings in into line with its entry's present content.
+func (g *graph[V]) expand(c *claim[V]) {
+	if c.rule.Child != nil {
+		g.expandChildren(c)
 	}
-	if h.rule.Then == nil {
-		return
-	}
-	node := g.tree.Node(h.entry.path)
-	var wants []Want[V]
-	if node != nil && !node.Missing && node.Err == nil {
-		wants = h.rule.Then(h.entry.path, h.root.want.Arg, node.Value)
-	}
-	if slices.EqualFunc(h.further, wants, func(f *hold[V], w Want[V]) bool { return f.rule == w.Rule && f.entry.path == w.Path }) {
-		return
-	}
-	old := h.further
-	h.further = nil
-	for _, w := range wants {
-		h.further = append(h.further, g.attach(h.root, w, evenIfAbsent))
-	}
-	for _, further := range old {
-		g.detach(further)
+	if c.rule.Then != nil {
+		g.expandFurther(c)
 	}
 }
 
-func (g *graph[V]) expandChildren(h *hold[V]) {
-	listing := g.tree.Dir(h.entry.path).Listing
+func (g *graph[V]) expandChildren(c *claim[V]) {
+	listing := g.tree.Dir(c.entry.path).Listing
 	if listing == nil {
 		return
 	}
-	if h.children == nil {
-		h.children = make(map[string]*hold[V], len(listing.Names))
+	if c.children == nil {
+		c.children = make(map[string]*claim[V], len(listing.Names))
 	}
-	v := whileExists
-	if h.rule.Child.Once {
-		v = readOnce
+	mode := watchWhileExists
+	if c.rule.Child.Once {
+		mode = unwatched
 	}
 	for _, name := range listing.Names {
-		if child := h.children[name]; child == nil {
-			h.children[name] = g.attach(h.root, Want[V]{Path: core.Join(h.entry.path, name), Rule: h.rule.Child}, v)
-		} else if child.entry.tried && child.entry.stamp.missing() {
-			g.discovered.add(child.entry) // Deleted and made again between two lists.
+		child := c.children[name]
+		switch {
+		case child == nil:
+			w := Want[V]{Path: core.Join(c.entry.path, name), Rule: c.rule.Child}
+			c.children[name] = g.addClaim(c.root, w, mode)
+		case child.entry.stamp.missing():
+			// It was deleted and made again between two lists, and has no watch to say so.
+			g.nextPass.add(child.entry)
 		}
 	}
-	if len(h.children) == len(listing.Names) {
+
+	// Every listed name has a claim by now, so only a surplus means that some have gone.
+	if len(c.children) == len(listing.Names) {
 		return
 	}
-	for name, child := range h.children {
+	for name, child := range c.children {
 		if _, listed := slices.BinarySearch(listing.Names, name); !listed {
-			g.detach(child)
-			delete(h.children, name)
+			g.dropClaim(child)
+			delete(c.children, name)
 		}
 	}
 }
 
-// apply folds in one read, and reports whether it changed the tree.
+func (g *graph[V]) expandFurther(c *claim[V]) {
+	var wants []Want[V]
+	node := g.tree.Node(c.entry.path)
+	hasValue := node != nil && !node.Missing && node.Err == nil
+	if hasValue {
+		wants = c.rule.Then(c.entry.path, c.root.want.Arg, node.Value)
+	}
+	if slices.EqualFunc(c.further, wants, (*claim[V]).isFor) {
+		return
+	}
+	// The new claims come first, so that an entry which both sets have is not read again.
+	old := c.further
+	c.further = nil
+	for _, w := range wants {
+		c.further = append(c.further, g.addClaim(c.root, w, watchAlways))
+	}
+	for _, further := range old {
+		g.dropClaim(further)
+	}
+}
+
+func (g *graph[V]) markDirty(k key) {
+	if e := g.entries[k]; e != nil {
+		g.dirty.add(e)
+	}
+}
+
+// applyPass folds in the readings of all of nextPass, which then holds what they bring
+// in. It calls onChange with each reading that found a change.
+func (g *graph[V]) applyPass(readings []reading[V], onChange func(reading[V])) {
+	for e := range g.nextPass {
+		delete(g.dirty, e)
+	}
+	g.nextPass = set[*entry[V]]{}
+
+	// Data goes first, so that a list can notice a child that was missing and is listed again.
+	for _, r := range readings {
+		if r.entry.list {
+			continue
+		}
+		changed := g.apply(r)
+		if changed {
+			onChange(r)
+		}
+	}
+	for _, r := range readings {
+		if !r.entry.list {
+			continue
+		}
+		// A list may read the same because a child came and went. That is a change too,
+		// in that it must not be shown before the earlier ones.
+		newStamp := r.err == nil && r.stamp != r.entry.stamp
+		changed := g.apply(r)
+		if changed || newStamp {
+			onChange(r)
+		}
+	}
+}
+
+// apply folds in one reading, and reports whether it changed the tree.
 func (g *graph[V]) apply(r reading[V]) bool {
 	e := r.entry
-	if len(e.holds) == 0 {
-		return false
+	if e.dropped() {
+		return false // An earlier reading of the same pass took its last claim.
 	}
-	changed := g.tree.setDoubt(e.key, r.err)
+	doubtChanged := g.tree.setDoubt(e.key, r.err)
+	contentChanged := false
 	if r.err == nil {
-		changed = g.store(r) || changed
+		contentChanged = g.store(r)
 	}
-	if !e.tried {
-		e.tried = true
-		for _, h := range e.holds {
-			h.root.untried--
+	changed := doubtChanged || contentChanged
+
+	if !e.attempted {
+		e.attempted = true
+		for _, c := range e.claims {
+			c.root.unattempted--
 		}
 	}
 	if changed {
-		g.touch(e)
+		g.noteChangedRoots(e)
 	}
+	// Even a list that reads the same may name a child that was found missing.
 	if changed || e.list {
-		for _, h := range slices.Clone(e.holds) {
-			g.expand(h)
+		for _, c := range slices.Clone(e.claims) {
+			g.expand(c)
 		}
 	}
 	return changed
 }
 
+// store puts a successful reading in the tree, and reports whether that differs from before.
 func (g *graph[V]) store(r reading[V]) bool {
 	e := r.entry
 	e.stamp = r.stamp
 	if !e.list {
-		if r.node != nil {
-			g.tree.setNode(e.path, r.node)
+		if r.node == nil {
+			return false
 		}
-		return r.node != nil
+		g.tree.setNode(e.path, r.node)
+		return true
 	}
-	if old := g.tree.Dir(e.path).Listing; old != nil && slices.Equal(old.Names, r.names) {
+	old := g.tree.Dir(e.path).Listing
+	if old != nil && slices.Equal(old.Names, r.names) {
 		return false
 	}
 	g.tree.setListing(e.path, &Listing{Names: r.names})
 	return true
 }
 
-func (g *graph[V]) touch(e *entry[V]) {
-	for _, h := range e.holds {
-		if h.root.loaded {
-			g.touched.add(h.root)
+func (g *graph[V]) noteChangedRoots(e *entry[V]) {
+	for _, c := range e.claims {
+		if c.root.loaded {
+			g.changedRoots.add(c.root)
 		}
 	}
 }
 
-// takeBacklog moves about n entries of the loading roots into the next batch.
+// takeBacklog moves about n entries into the next pass, shared evenly among the loading roots.
 func (g *graph[V]) takeBacklog(n int) {
-	for r := range g.loading {
-		share := min(len(r.backlog), max(n/len(g.loading), 1))
-		for _, e := range r.backlog[:share] {
-			if !e.tried && len(e.holds) > 0 {
-				g.discovered.add(e)
+	for root := range g.loading {
+		share := max(n/len(g.loading), 1)
+		share = min(share, len(root.backlog))
+		for _, e := range root.backlog[:share] {
+			// Another root may have had it read meanwhile.
+			if !e.attempted && !e.dropped() {
+				g.nextPass.add(e)
 			}
 		}
-		r.backlog = r.backlog[share:]
+		root.backlog = root.backlog[share:]
 	}
 }
 
-// finishLoading marks the roots that have nothing left to read.
+// finishLoading marks the roots that have nothing left to read as loaded.
 func (g *graph[V]) finishLoading() {
-	for r := range g.loading {
-		if r.untried == 0 {
-			r.loaded, r.backlog = true, nil
-			g.tree.loaded = g.tree.loaded.Set(r.want.id(), true)
-			g.touched.add(r)
-			delete(g.loading, r)
+	for root := range g.loading {
+		if root.unattempted > 0 {
+			continue
+		}
+		root.loaded = true
+		root.backlog = nil
+		g.tree.loaded = g.tree.loaded.Set(root.want.id(), true)
+		g.changedRoots.add(root)
+		delete(g.loading, root)
+	}
+}
+
+// attemptedEntries returns the entries that have been read, or have failed to be.
+func (g *graph[V]) attemptedEntries() []*entry[V] {
+	var entries []*entry[V]
+	for _, e := range g.entries {
+		if e.attempted {
+			entries = append(entries, e)
 		}
 	}
+	return entries
 }

@@ -2,8 +2,6 @@ package watch
 
 import (
 	"context"
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/cenkalti/backoff/v4"
@@ -13,250 +11,224 @@ import (
 	"github.com/strand/strand/internal/zk/zkconn"
 )
 
-// backlogShare is how many reads of new subscriptions a change may wait behind.
+// backlogShare is how many reads of new wants a change may wait behind.
 const backlogShare = 512
 
 // A loop is the one goroutine that reads for a cache.
 type loop[V any] struct {
-	*graph[V]
-	reader[V]
-	cache *Cache[V]
-	inbox *inbox
+	cache  *Cache[V]
+	policy *Policy[V]
+	inbox  *inbox
+	graph  *graph[V]
+	reader reader[V] // of the session that the entries' watches and stamps belong to
 
-	published *Tree[V]
-	unshown   []*entry[V]         // Known to have changed since then.
-	failed    map[*entry[V]]error // To be read again after a pause.
-	unchecked []*entry[V]         // What is left of the background comparison.
+	published   *Tree[V]
+	unpublished []*entry[V]         // read and found changed since then
+	failed      map[*entry[V]]error // whose last read failed; to be read again after a pause
+	unchecked   []*entry[V]         // what is left of the present background comparison
 }
 
-// run follows ZooKeeper until ctx ends or the link is closed.
+func newLoop[V any](cache *Cache[V], inbox *inbox) *loop[V] {
+	return &loop[V]{
+		cache:     cache,
+		policy:    &cache.policy,
+		inbox:     inbox,
+		graph:     newGraph[V](),
+		published: emptyTree[V](),
+		failed:    map[*entry[V]]error{},
+	}
+}
+
+// run follows ZooKeeper, one connection after another, until ctx ends or the link is closed.
 func (l *loop[V]) run(ctx context.Context) error {
-	defer l.cache.link.Subscribe(l.inbox.receive)()
+	link := l.cache.link
+	unsubscribe := link.Subscribe(l.inbox.receive)
+	defer unsubscribe()
 	pace := concur.NewBackoff()
 	for {
-		session, err := l.cache.link.Connected(ctx)
+		session, err := link.Connected(ctx)
 		if err != nil {
 			return err
 		}
-		if err = l.revalidate(ctx, session); err == nil {
+		connection := l.inbox.beginConnection(session)
+		l.graph.tree.connection = connection
+		err = l.catchUp(ctx, session)
+		if err == nil {
 			pace.Reset()
-			err = l.follow(ctx)
+			err = l.follow(ctx, connection)
 		}
 		if ctx.Err() != nil {
-			l.tree.epoch.end(zkconn.ErrClosed)
+			connection.end(zkconn.ErrClosed)
 			return zkconn.ErrClosed
 		}
-		l.lapse(err)
+		connection.end(err)
+		l.publishDoubts(err)
 		_ = concur.Sleep(ctx, pace.NextBackOff()) // Connected reports the context's end.
 	}
 }
 
-// revalidate begins an epoch by catching up with all that it may have missed.
-func (l *loop[V]) revalidate(ctx context.Context, session *zkconn.Session) error {
-	l.tree.epoch = l.inbox.beginEpoch(session)
-	known := slices.DeleteFunc(slices.Collect(maps.Values(l.entries)), func(e *entry[V]) bool { return !e.tried })
-	if session != l.session {
-		l.session = session
-		for _, e := range known {
-			l.discovered.add(e)
+// catchUp reads all that may have changed without a connection, and publishes the first fresh tree.
+func (l *loop[V]) catchUp(ctx context.Context, session *zkconn.Session) error {
+	known := l.graph.attemptedEntries()
+	if session == l.reader.session {
+		// The server replays the events that were missed, but there is no telling when it is done.
+		if _, err := l.recheck(ctx, known); err != nil {
+			return err
 		}
-	} else if _, err := l.recheck(ctx, known); err != nil {
-		return err
+	} else {
+		l.reader = reader[V]{policy: l.policy, session: session}
+		for _, e := range known {
+			l.graph.nextPass.add(e)
+		}
 	}
-	if err := l.settle(ctx); err != nil {
+	if err := l.readChanges(ctx); err != nil {
 		return err
 	}
 	l.publish()
 	return nil
 }
 
-// follow applies changes until the epoch ends.
-func (l *loop[V]) follow(ctx context.Context) error {
-	recheck := time.NewTimer(l.Recheck)
+// follow does a round whenever there is cause, and returns why the connection ended.
+func (l *loop[V]) follow(ctx context.Context, connection *connection) error {
+	recheck := time.NewTimer(l.policy.Recheck)
 	defer recheck.Stop()
-	retries := retryTimer{pace: concur.NewBackoff()}
+	retry := retryTimer{pace: concur.NewBackoff()}
 	for {
-		if ended := l.tree.epoch.ended.Load(); ended != nil {
-			return ended.err
+		if ended := connection.ended.Load(); ended != nil {
+			return ended.reason
 		}
 		if err := l.round(ctx); err != nil {
 			return err
 		}
-		if len(l.dirty)+len(l.loading) > 0 {
+		workIsLeft := len(l.graph.dirty) > 0 || len(l.graph.loading) > 0
+		if workIsLeft {
 			l.inbox.wake.Fire()
 		}
+		if len(l.failed) > 0 {
+			retry.start()
+		} else {
+			retry.reset()
+		}
+
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-l.inbox.wake:
-		case <-retries.due(len(l.failed) > 0):
-			retries.fired()
+		case <-retry.due:
+			retry.due = nil
 			for e := range l.failed {
-				l.markDirty(e.key)
+				l.graph.markDirty(e.key)
 			}
 		case <-recheck.C:
-			pause, err := l.recheckSome(ctx)
-			if err != nil {
+			if err := l.recheckStep(ctx); err != nil {
 				return err
 			}
-			recheck.Reset(pause)
+			recheck.Reset(l.recheckPause())
 		}
 	}
 }
 
 func (l *loop[V]) round(ctx context.Context) error {
-	ticket := l.cache.admit(l)
-	l.takeBacklog(backlogShare)
-	if err := l.settle(ctx); err != nil {
+	ticket := l.cache.admit(l.changeRoots)
+	l.graph.takeBacklog(backlogShare)
+	if err := l.readChanges(ctx); err != nil {
 		return err
 	}
-	l.finishLoading()
+	l.graph.finishLoading()
 	l.publish()
-	l.cache.settled(ticket)
+	l.cache.served(ticket)
 	return nil
 }
 
-// settle reads what is dirty, then what that brings in or has overtaken.
-func (l *loop[V]) settle(ctx context.Context) error {
-	l.collect()
-	due := slices.Collect(maps.Keys(l.dirty))
-	for pass := 1; len(due)+len(l.discovered) > 0; pass++ {
-		for _, e := range due {
-			l.discovered.add(e)
-		}
-		changed, err := l.readDiscovered(ctx)
+// changeRoots adds before it drops, so that an entry which passes from one want to
+// another is not read again. It publishes at once, as the cache's admission lock requires.
+func (l *loop[V]) changeRoots(wanted, unwanted []Want[V]) {
+	for _, w := range wanted {
+		l.graph.addRoot(w)
+	}
+	for _, w := range unwanted {
+		l.graph.dropRoot(w)
+	}
+	l.publish()
+}
+
+// readChanges reads what is dirty, and then in further passes whatever the last one
+// brought in or overtook. Any other entry that turns dirty meanwhile is left for the next round.
+func (l *loop[V]) readChanges(ctx context.Context) error {
+	g := l.graph
+	l.takeEvents()
+	for e := range g.dirty {
+		g.nextPass.add(e)
+	}
+	for pass := 1; len(g.nextPass) > 0; pass++ {
+		changed, err := l.readPass(ctx)
 		if err != nil {
 			return err
 		}
-		l.unshown = append(l.unshown, changed...)
-		l.collect()
-		due = overtaken(l.dirty, changed, pass, l.Order)
+		l.unpublished = append(l.unpublished, changed...)
+		l.takeEvents()
+		for _, e := range overtaken(g.dirty, changed, pass, l.policy.Order) {
+			g.nextPass.add(e)
+		}
 	}
 	return nil
 }
 
-// readDiscovered leaves its entries as they were if the connection fails.
-func (l *loop[V]) readDiscovered(ctx context.Context) (changed []*entry[V], err error) {
-	readings, err := pipeline(ctx, slices.Collect(maps.Keys(l.discovered)), l.read)
+// readPass returns the entries that changed. If the connection fails, it leaves the graph as it was.
+func (l *loop[V]) readPass(ctx context.Context) (changed []*entry[V], err error) {
+	readings, err := readEach(ctx, l.graph.nextPass.list(), l.reader.read)
 	if err != nil {
 		return nil, err
 	}
-	for e := range l.discovered {
-		delete(l.dirty, e)
-	}
-	l.discovered = set[*entry[V]]{}
-	// Lists go last, to notice a child that was missing and is listed again.
-	for _, lists := range []bool{false, true} {
-		for _, r := range readings {
-			if r.entry.list != lists {
-				continue
-			}
-			// A list may read the same because a child came and went. That too must
-			// not be shown before the earlier changes.
-			churned := lists && r.err == nil && r.stamp != r.entry.stamp
-			if l.apply(r) || churned {
-				changed = append(changed, r.entry)
-				l.report(r)
-			}
-		}
-	}
 	for _, r := range readings {
-		if delete(l.failed, r.entry); r.err != nil {
+		if r.err == nil {
+			delete(l.failed, r.entry)
+		} else {
 			l.failed[r.entry] = r.err
 		}
 	}
+	l.graph.applyPass(readings, func(r reading[V]) {
+		changed = append(changed, r.entry)
+		l.logChange(r)
+	})
 	return changed, nil
 }
 
-func (l *loop[V]) report(r reading[V]) {
+func (l *loop[V]) logChange(r reading[V]) {
+	log := l.policy.Log
 	switch {
 	case r.err != nil:
-		l.Log.Warn("cannot read a node; keeping what was last read", zap.Error(r.err))
+		log.Warn("cannot read a node; keeping what was last read", zap.Error(r.err))
 	case r.node != nil && r.node.Err != nil:
-		l.Log.Warn("a record is unreadable", zap.Error(r.node.Err))
+		log.Warn("a record is unreadable", zap.Error(r.node.Err))
 	default:
-		if line := l.Log.Check(zap.DebugLevel, "read a change"); line != nil {
+		if line := log.Check(zap.DebugLevel, "read a change"); line != nil {
 			line.Write(zap.String("path", r.entry.path))
 		}
 	}
 }
 
-func (l *loop[V]) collect() {
+// takeEvents makes dirty the entries that the inbox has events for.
+func (l *loop[V]) takeEvents() {
 	for k := range l.inbox.take() {
-		l.markDirty(k)
+		l.graph.markDirty(k)
 	}
-}
-
-func (l *loop[V]) markDirty(k key) {
-	if e := l.entries[k]; e != nil {
-		l.dirty.add(e)
-	}
-}
-
-// publish shows the graph's tree, if it differs from the last one shown.
-func (l *loop[V]) publish() {
-	l.noteFailures()
-	tree, touched := l.tree, l.touched
-	l.unshown = nil
-	if tree != *l.published {
-		l.touched = set[*root[V]]{}
-		l.show(&tree, touched)
-	}
-}
-
-func (l *loop[V]) show(tree *Tree[V], touched set[*root[V]]) {
-	everyone := tree.Freshness != l.published.Freshness
-	l.published = tree
-	l.Publish(tree)
-	l.cache.notify(touched, everyone)
-}
-
-// noteFailures makes the tree stale while any read fails for a passing reason.
-func (l *loop[V]) noteFailures() {
-	var cause error
-	for e, err := range l.failed {
-		if len(e.holds) == 0 {
-			delete(l.failed, e)
-		} else if !isLasting(err) {
-			cause = err
-		}
-	}
-	if cause == nil {
-		l.tree.failure = nil
-	} else if l.tree.failure == nil {
-		age, _ := l.published.Staleness()
-		l.tree.failure = &lapse{time.Now().Add(-age), cause}
-	}
-}
-
-// lapse ends the epoch. What was half read stays unpublished, since it may be
-// out of order; the last tree is shown again, with those paths in doubt.
-func (l *loop[V]) lapse(why error) {
-	l.tree.epoch.end(why)
-	l.collect()
-	tree := *l.published
-	for _, e := range slices.AppendSeq(slices.Clone(l.unshown), maps.Keys(l.dirty)) {
-		tree.setDoubt(e.key, why)
-	}
-	l.published = &tree
-	l.Publish(&tree)
-	l.cache.notify(nil, true)
 }
 
 // A retryTimer fires ever more slowly for as long as something keeps failing.
 type retryTimer struct {
 	pace backoff.BackOff
-	next <-chan time.Time
+	due  <-chan time.Time // nil while the timer is not running
 }
 
-func (t *retryTimer) due(failing bool) <-chan time.Time {
-	if !failing {
-		t.pace.Reset()
-		t.next = nil
-	} else if t.next == nil {
-		t.next = time.After(t.pace.NextBackOff())
+// start does nothing to a timer that is running.
+func (t *retryTimer) start() {
+	if t.due == nil {
+		t.due = time.After(t.pace.NextBackOff())
 	}
-	return t.next
 }
 
-func (t *retryTimer) fired() { t.next = nil }
+func (t *retryTimer) reset() {
+	t.pace.Reset()
+	t.due = nil
+}

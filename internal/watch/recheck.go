@@ -10,7 +10,6 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/strand/strand/internal/concur"
-	"github.com/strand/strand/internal/core"
 	"github.com/strand/strand/internal/zk/zkconn"
 )
 
@@ -18,88 +17,118 @@ import (
 // in a batch costs both sides less than a request for its stat alone.
 const (
 	smallNode       = 2 << 10
+	batchSize       = 64 // and the size of one step of the background comparison
 	batchesInFlight = 4
 )
 
-// recheck marks the entries that differ from ZooKeeper though no event said so.
-func (l *loop[V]) recheck(ctx context.Context, entries []*entry[V]) (missed int, err error) {
-	readings, err := l.readStamps(ctx, entries)
-	l.collect()
+// recheck compares entries with ZooKeeper, and makes dirty those that differ though no
+// event said so. It returns how many of them had a watch that should have fired.
+func (l *loop[V]) recheck(ctx context.Context, entries []*entry[V]) (lostEvents int, err error) {
+	readings, err := l.reader.readStamps(ctx, entries)
+	if err != nil {
+		return 0, err
+	}
+	// The event of each change that the replies show came before them, unless it was lost.
+	l.takeEvents()
 	for _, r := range readings {
-		_, dirty := l.dirty[r.entry]
-		_, failing := l.failed[r.entry]
-		if !dirty && !failing && (r.err != nil || r.stamp.zxid != r.entry.stamp.zxid) {
-			l.session.Disarm(core.Join(l.Root, r.entry.path))
-			l.markDirty(r.entry.key)
-			if r.entry.vigilance != readOnce {
-				missed++
-			}
+		e := r.entry
+		_, failing := l.failed[e]
+		willBeRead := failing || l.graph.dirty.has(e)
+		confirmed := r.err == nil && r.stamp.zxid == e.stamp.zxid
+		if willBeRead || confirmed {
+			continue
+		}
+		// The server has spent the watch, and the session believes that it is still armed.
+		l.reader.session.Disarm(l.reader.absolutePath(e))
+		l.graph.markDirty(e.key)
+		if e.mode != unwatched {
+			lostEvents++
 		}
 	}
-	return missed, err
+	return lostEvents, nil
 }
 
-// recheckSome does one step of the background comparison, and returns the pause
-// that spreads the steps evenly.
-func (l *loop[V]) recheckSome(ctx context.Context) (time.Duration, error) {
+// recheckStep does one step of the background comparison, which starts over when it is through.
+func (l *loop[V]) recheckStep(ctx context.Context) error {
 	if len(l.unchecked) == 0 {
-		l.unchecked = slices.Collect(maps.Values(l.entries))
+		l.unchecked = slices.Collect(maps.Values(l.graph.entries))
 	}
-	n := min(len(l.unchecked), inFlight)
-	some := slices.DeleteFunc(slices.Clone(l.unchecked[:n]), func(e *entry[V]) bool { return !e.tried || len(e.holds) == 0 })
+	n := min(len(l.unchecked), batchSize)
+	step := make([]*entry[V], 0, n)
+	for _, e := range l.unchecked[:n] {
+		if e.attempted && !e.dropped() {
+			step = append(step, e)
+		}
+	}
 	l.unchecked = l.unchecked[n:]
-	missed, err := l.recheck(ctx, some)
-	if missed > 0 {
-		l.Log.Warn("repairing changes whose events never came", zap.Int("nodes", missed))
+
+	lostEvents, err := l.recheck(ctx, step)
+	if lostEvents > 0 {
+		l.policy.Log.Warn("repairing changes whose events never came", zap.Int("nodes", lostEvents))
 	}
-	return l.Recheck / time.Duration(len(l.entries)/inFlight+1), err
+	return err
 }
 
-// readStamps asks for each entry's zxid without setting a watch. Like pipeline,
+// recheckPause is the time between steps that spreads one comparison over Policy.Recheck.
+func (l *loop[V]) recheckPause() time.Duration {
+	steps := len(l.graph.entries)/batchSize + 1
+	return l.policy.Recheck / time.Duration(steps)
+}
+
+// readStamps asks for each entry's zxid without setting a watch. Like readEach,
 // it fails if the connection does.
 func (r reader[V]) readStamps(ctx context.Context, entries []*entry[V]) ([]reading[V], error) {
-	var small, large []*entry[V]
+	var batched, single []*entry[V]
 	for _, e := range entries {
 		if e.stamp.large || !r.session.Batches() {
-			large = append(large, e)
+			single = append(single, e)
 		} else {
-			small = append(small, e)
+			batched = append(batched, e)
 		}
 	}
-	readings, err := r.readStampsInBatches(ctx, small)
+	fromBatches, err := r.readStampsInBatches(ctx, batched)
 	if err != nil {
 		return nil, err
 	}
-	others, err := pipeline(ctx, large, func(ctx context.Context, e *entry[V]) reading[V] {
-		stat, err := r.session.Stat(ctx, core.Join(r.Root, e.path))
-		return stampReading(e, stat, err)
-	})
+	fromStats, err := readEach(ctx, single, r.readStamp)
 	if err != nil {
 		return nil, err
 	}
-	return append(readings, others...), nil
+	return append(fromBatches, fromStats...), nil
+}
+
+func (r reader[V]) readStamp(ctx context.Context, e *entry[V]) reading[V] {
+	stat, err := r.session.Stat(ctx, r.absolutePath(e))
+	return stampReading(e, stat, err)
 }
 
 func (r reader[V]) readStampsInBatches(ctx context.Context, entries []*entry[V]) ([]reading[V], error) {
-	readings, batches := make([]reading[V], len(entries)), slices.Collect(slices.Chunk(entries, inFlight))
-	return readings, concur.ForEach(len(batches), batchesInFlight, func(n int) error {
-		paths := make([]string, len(batches[n]))
-		for i, e := range batches[n] {
-			paths[i] = core.Join(r.Root, e.path)
+	readings := make([]reading[V], len(entries))
+	batches := slices.Collect(slices.Chunk(entries, batchSize))
+	err := concur.ForEach(len(batches), batchesInFlight, func(n int) error {
+		batch := batches[n]
+		paths := make([]string, len(batch))
+		for i, e := range batch {
+			paths[i] = r.absolutePath(e)
 		}
 		for i, read := range r.session.GetMany(ctx, paths) {
-			if isLost(read.Err) {
+			if isConnectionLost(read.Err) {
 				return read.Err
 			}
-			readings[n*inFlight+i] = stampReading(batches[n][i], read.Stat, read.Err)
+			readings[n*batchSize+i] = stampReading(batch[i], read.Stat, read.Err)
 		}
 		return ctx.Err()
 	})
+	return readings, err
 }
 
 func stampReading[V any](e *entry[V], stat zkconn.Stat, err error) reading[V] {
-	if errors.Is(err, zkconn.ErrNotFound) {
+	switch {
+	case errors.Is(err, zkconn.ErrNotFound):
 		return reading[V]{entry: e, stamp: missingStamp}
+	case err != nil:
+		return reading[V]{entry: e, err: err}
+	default:
+		return reading[V]{entry: e, stamp: e.stampOf(stat)}
 	}
-	return reading[V]{entry: e, stamp: e.stampOf(stat), err: err}
 }

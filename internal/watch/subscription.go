@@ -14,18 +14,23 @@ type Subscription[V any] struct {
 	cache *Cache[V]
 
 	// The cache's mu guards these.
-	wants   set[Want[V]]
+	counts  map[Want[V]]int // holds no zero
 	changed broadcast
 	closed  bool
 }
 
-// Add starts watching wants.
-func (s *Subscription[V]) Add(wants ...Want[V]) { s.alter(wants, func(n int) int { return n + 1 }) }
+// Add starts watching wants. After Close it does nothing.
+func (s *Subscription[V]) Add(wants ...Want[V]) {
+	s.recount(wants, func(count int) int { return count + 1 })
+}
 
 // Remove undoes Add.
-func (s *Subscription[V]) Remove(wants ...Want[V]) { s.alter(wants, func(n int) int { return n - 1 }) }
+func (s *Subscription[V]) Remove(wants ...Want[V]) {
+	s.recount(wants, func(count int) int { return count - 1 })
+}
 
-func (s *Subscription[V]) alter(wants []Want[V], recount func(int) int) {
+// recount gives each want a new count, and has the loop look at it.
+func (s *Subscription[V]) recount(wants []Want[V], newCount func(int) int) {
 	if len(wants) == 0 {
 		return
 	}
@@ -35,30 +40,42 @@ func (s *Subscription[V]) alter(wants []Want[V], recount func(int) int) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, w := range wants {
-		if n := recount(c.wanters[w][s]); n > 0 && !s.closed {
-			if c.wanters[w] == nil {
-				c.wanters[w] = map[*Subscription[V]]int{}
-			}
-			c.wanters[w][s] = n
-			s.wants.add(w)
+		count := newCount(s.counts[w])
+		if count > 0 && !s.closed {
+			s.keep(w, count)
 		} else {
-			delete(s.wants, w)
-			if delete(c.wanters[w], s); len(c.wanters[w]) == 0 {
-				delete(c.wanters, w)
-			}
+			s.giveUp(w)
 		}
 		c.altered.add(w)
 	}
-	// Another subscriber may have loaded a new want already.
+	// Another subscriber may have loaded a new want already, and then no new tree will come.
 	s.changed.raise()
 	c.inbox.wake.Fire()
+}
+
+func (s *Subscription[V]) keep(w Want[V], count int) {
+	wantedBy := s.cache.wantedBy
+	if wantedBy[w] == nil {
+		wantedBy[w] = set[*Subscription[V]]{}
+	}
+	wantedBy[w].add(s)
+	s.counts[w] = count
+}
+
+func (s *Subscription[V]) giveUp(w Want[V]) {
+	wantedBy := s.cache.wantedBy
+	delete(wantedBy[w], s)
+	if len(wantedBy[w]) == 0 {
+		delete(wantedBy, w)
+	}
+	delete(s.counts, w)
 }
 
 // Wants returns what the subscription wants now.
 func (s *Subscription[V]) Wants() []Want[V] {
 	s.cache.mu.Lock()
 	defer s.cache.mu.Unlock()
-	return slices.Collect(maps.Keys(s.wants))
+	return slices.Collect(maps.Keys(s.counts))
 }
 
 // Changed returns a channel that is closed once a newer tree differs in what the
@@ -70,25 +87,16 @@ func (s *Subscription[V]) Changed() <-chan struct{} {
 }
 
 // Await waits until the events received so far have been published, and done
-// reports true.
+// reports true. It asks done again after each round.
 func (s *Subscription[V]) Await(ctx context.Context, done func() bool) error {
-	c := s.cache
-	c.admission.Lock()
-	c.tickets++
-	ticket := c.tickets
-	c.admission.Unlock()
-
-	for first := true; ; first = false {
-		c.mu.Lock()
-		served, err, progress := c.served >= ticket, c.stopped, c.progress.wait()
-		if s.closed {
-			err = zkconn.ErrClosed
-		} else if first {
-			c.inbox.wake.Fire()
-		}
-		c.mu.Unlock()
-		if err != nil || served && done() {
+	ticket := s.takeTicket()
+	for {
+		served, progress, err := s.lookUp(ticket)
+		if err != nil {
 			return err
+		}
+		if served && done() {
+			return nil
 		}
 		select {
 		case <-progress:
@@ -98,22 +106,47 @@ func (s *Subscription[V]) Await(ctx context.Context, done func() bool) error {
 	}
 }
 
+// takeTicket asks for a round that begins after this call.
+func (s *Subscription[V]) takeTicket() uint64 {
+	c := s.cache
+	c.admission.Lock()
+	defer c.admission.Unlock()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.lastTicket++
+	c.inbox.wake.Fire()
+	return c.lastTicket
+}
+
+// lookUp reports whether a ticket's round has been published, or why none will be. The
+// channel is closed when there is more to know.
+func (s *Subscription[V]) lookUp(ticket uint64) (served bool, progress <-chan struct{}, err error) {
+	c := s.cache
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if s.closed {
+		return false, nil, zkconn.ErrClosed
+	}
+	return c.servedTicket >= ticket, c.progress.wait(), c.loopErr
+}
+
 // Close gives up all wants. Closing the last subscription stops the cache, and
-// waits for it.
+// waits for it. It is safe to repeat.
 func (s *Subscription[V]) Close() {
 	c := s.cache
-	c.lifecycle.Lock()
-	defer c.lifecycle.Unlock()
+	c.startStop.Lock()
+	defer c.startStop.Unlock()
 
 	c.mu.Lock()
-	last := !s.closed && len(c.subs) == 1
+	wasLast := !s.closed && len(c.subscriptions) == 1
 	s.closed = true
-	delete(c.subs, s)
+	delete(c.subscriptions, s)
 	c.progress.raise()
 	c.mu.Unlock()
 
-	if last {
-		c.stop()
+	// Stopping comes first, which spares the loop from dropping the entries one by one.
+	if wasLast {
+		c.stopLoop()
 	}
-	s.alter(s.Wants(), func(int) int { return 0 })
+	s.recount(s.Wants(), func(int) int { return 0 })
 }

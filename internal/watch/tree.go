@@ -12,10 +12,12 @@ import (
 type Tree[V any] struct {
 	Freshness
 
-	dirs   pmap.Map[*Dir[V]]
-	loaded pmap.Map[bool]  // By the id of each want that has been read in full.
-	doubts pmap.Map[error] // By path, with a trailing slash for a child list.
+	dirs   pmap.Map[*Dir[V]] // By path. It holds no empty Dir.
+	loaded pmap.Map[bool]    // By the id of each want that has been read in full.
+	doubts pmap.Map[error]   // By doubtID.
 }
+
+func emptyTree[V any]() *Tree[V] { return &Tree[V]{Freshness: unread()} }
 
 // A Dir is what is known of one node's children.
 type Dir[V any] struct {
@@ -67,8 +69,18 @@ func (t *Tree[V]) Doubt(dir, name string) error {
 	if t.doubts.Len() == 0 {
 		return nil
 	}
-	err, _ := t.doubts.Get(dir + "/" + name)
+	err, _ := t.doubts.Get(doubtID(dir, name))
 	return err
+}
+
+// doubtID names a child of dir, or with no name, its child list.
+func doubtID(dir, name string) string { return dir + "/" + name }
+
+func (k key) doubtID() string {
+	if k.list {
+		return doubtID(k.path, "")
+	}
+	return doubtID(core.Split(k.path))
 }
 
 // ChangedDoubts yields the paths that came into or out of doubt.
@@ -128,20 +140,31 @@ func (t *Tree[V]) setDir(path string, dir Dir[V]) {
 	}
 }
 
-// setDoubt reports whether the key came into or out of doubt.
-func (t *Tree[V]) setDoubt(k key, err error) bool {
-	if err == nil && t.doubts.Len() == 0 {
+// remove forgets all about a key.
+func (t *Tree[V]) remove(k key) {
+	t.setDoubt(k, nil)
+	if k.list {
+		t.setListing(k.path, nil)
+	} else {
+		t.setNode(k.path, nil)
+	}
+}
+
+// setDoubt puts a key in doubt, or with a nil reason, out of it, and reports whether
+// that is a change. A key that is in doubt already keeps its first reason.
+func (t *Tree[V]) setDoubt(k key, reason error) bool {
+	if reason == nil && t.doubts.Len() == 0 {
+		return false // The usual case, for which no id need be built.
+	}
+	id := k.doubtID()
+	_, inDoubt := t.doubts.Get(id)
+	switch {
+	case reason != nil && !inDoubt:
+		t.doubts = t.doubts.Set(id, reason)
+	case reason == nil && inDoubt:
+		t.doubts = t.doubts.Delete(id)
+	default:
 		return false
 	}
-	dir, name := k.path, ""
-	if !k.list {
-		dir, name = core.Split(k.path)
-	}
-	before := t.doubts.Len()
-	if id := dir + "/" + name; err == nil {
-		t.doubts = t.doubts.Delete(id)
-	} else if _, known := t.doubts.Get(id); !known {
-		t.doubts = t.doubts.Set(id, err)
-	}
-	return t.doubts.Len() != before
+	return true
 }

@@ -1,11 +1,3 @@
-// Package watch is the one watch cache: it keeps the znodes that its subscribers
-// want, with one watch and one read for each, and publishes them as immutable
-// trees.
-//
-// A published tree may skip states, but never goes back. It shows no change
-// without the earlier changes to leading nodes, nor without the earlier changes
-// of its own group (see [Policy]). Only "no such node" removes anything; after a
-// failed read the last value stays, and the path is in doubt.
 package watch
 
 import (
@@ -25,9 +17,10 @@ type Rule[V any] struct {
 	List bool
 	// Child, with List, applies to each child.
 	Child *Rule[V]
-	// Once reads a listed child without a watch, since it never changes.
+	// Once, in a Child rule, reads the child without a watch, since it never changes.
 	Once bool
-	// Then gives what else to watch while the node holds value.
+	// Then gives what else to watch while the node holds value. Path is the node's, and
+	// arg is the Arg of the subscriber's want that led here.
 	Then func(path, arg string, value V) []Want[V]
 }
 
