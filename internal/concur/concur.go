@@ -32,7 +32,8 @@ func (s Signal) Await(ctx context.Context) bool {
 	return ctx.Err() == nil
 }
 
-// Within returns a context that ends with either of two.
+// Within returns a context that ends with either of two, and with that one's cause.
+// It has the values and the deadline of the first.
 func Within(ctx, other context.Context) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	stop := context.AfterFunc(other, func() { cancel(context.Cause(other)) })
@@ -45,19 +46,24 @@ func Within(ctx, other context.Context) (context.Context, context.CancelFunc) {
 // ForEach calls f for 0 to n-1, at most limit at once, and stops early on an error.
 // The caller's goroutine takes part, so a single call starts no other.
 func ForEach(n, limit int, f func(i int) error) error {
-	var next atomic.Int64
+	var next atomic.Int64 // the first index that no worker has taken
 	work := func() error {
-		for i := int(next.Add(1)) - 1; i < n; i = int(next.Add(1)) - 1 {
+		for {
+			i := int(next.Add(1)) - 1
+			if i >= n {
+				return nil
+			}
 			if err := f(i); err != nil {
-				next.Store(int64(n))
+				next.Store(int64(n)) // Leave nothing for the other workers to take.
 				return err
 			}
 		}
-		return nil
 	}
 	var others errgroup.Group
 	for range min(n, limit) - 1 {
 		others.Go(work)
 	}
-	return cmp.Or(work(), others.Wait())
+	ownErr := work()
+	othersErr := others.Wait()
+	return cmp.Or(ownErr, othersErr)
 }

@@ -58,3 +58,26 @@ func TestKeysWhoseHashesCollide(t *testing.T) {
 	value, _ := n.get("c", 0, hashBits)
 	require.Equal(t, 2, value)
 }
+
+func TestReadingAllocatesNothing(t *testing.T) {
+	var older Map[int]
+	for i := range 100 {
+		older = older.Set(strconv.Itoa(i), i)
+	}
+	newer := older.Set("7", -1).Delete("8")
+	var entries, differences int
+	require.Zero(t, testing.AllocsPerRun(1, func() {
+		entries = 0
+		for key := range newer.All() {
+			if _, ok := older.Get(key); ok {
+				entries++
+			}
+		}
+		differences = 0
+		for range newer.Diff(older) {
+			differences++
+		}
+	}))
+	require.Equal(t, 99, entries)
+	require.Equal(t, 2, differences)
+}
