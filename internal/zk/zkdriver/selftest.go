@@ -104,6 +104,7 @@ func (t *selfTest) runSteps() error {
 		{failsLostCalls, t.loseConnection},
 		{resendsCredentials, t.findCredentials},
 		{restoresWatches, t.findWatches},
+		{reportsDisconnects, t.dropConnection},
 	}
 	for _, step := range steps {
 		err := step.run()
@@ -247,6 +248,16 @@ func (t *selfTest) findWatches() error {
 		case <-t.client.ctx.Done():
 			return fmt.Errorf("some were still missing after %v", t.patience)
 		}
+	}
+	return nil
+}
+
+// dropConnection leaves the driver without a server, which is when it is hardest to stop.
+func (t *selfTest) dropConnection() error {
+	t.conn.Drop(net.ErrClosed)
+	<-t.conn.ctx.Done()
+	if t.ctx.Err() != nil {
+		return fmt.Errorf("there was no report after %v", t.patience)
 	}
 	return nil
 }
