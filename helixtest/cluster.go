@@ -94,25 +94,31 @@ func StartCluster(ctx context.Context, opts ...ClusterOption) (*Cluster, error) 
 		opt(&c.config)
 	}
 	if err := c.start(ctx); err != nil {
-		return nil, errors.Join(fmt.Errorf("start cluster %q: %w", c.config.name, err), c.Close())
+		closeErr := c.Close()
+		return nil, errors.Join(fmt.Errorf("start cluster %q: %w", c.config.name, err), closeErr)
 	}
 	return c, nil
 }
 
-func (c *Cluster) start(ctx context.Context) (err error) {
+func (c *Cluster) start(ctx context.Context) error {
 	if c.config.server == nil {
-		if c.config.server, err = StartServer(); err != nil {
+		server, err := StartServer()
+		if err != nil {
 			return err
 		}
-		c.closers = append(c.closers, c.config.server.Close)
+		c.config.server = server
+		c.closers = append(c.closers, server.Close)
 	}
-	if c.helix, err = c.Connect(); err != nil {
+	var err error
+	c.helix, err = c.Connect()
+	if err != nil {
 		return err
 	}
 	if err := c.Admin().CreateCluster(ctx, c.config.admin...); err != nil {
 		return err
 	}
-	if c.controller, err = controller.New(c.helix, "controller", c.config.controller...); err != nil {
+	c.controller, err = controller.New(c.helix, "controller", c.config.controller...)
+	if err != nil {
 		return err
 	}
 	c.closers = append(c.closers, c.controller.Close)
@@ -128,7 +134,8 @@ func (c *Cluster) Close() error {
 	for _, closer := range slices.Backward(c.closers) {
 		errs = append(errs, closer())
 	}
-	c.closers, c.closed = nil, true
+	c.closers = nil
+	c.closed = true
 	return errors.Join(errs...)
 }
 

@@ -64,7 +64,8 @@ var (
 // pings or watch events. If the server cuts the connection meanwhile, the request never runs.
 func (s *Server) Intercept(f func(Request) error) (remove func()) {
 	return s.zk.Intercept(func(session int64, op zkwire.Op, path string) zkserver.Verdict {
-		switch err := f(Request{Op: requestOps[op], Path: path, Session: session}); {
+		err := f(Request{Op: requestOps[op], Path: path, Session: session})
+		switch {
 		case err == nil:
 			return zkserver.Verdict{}
 		case errors.Is(err, ErrLoseReply):

@@ -6,7 +6,9 @@ import (
 	"strconv"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/strand/strand/internal/helix/rules/field"
 	"github.com/strand/strand/internal/zk/zkserver"
 	"github.com/strand/strand/internal/zk/znodes"
 )
@@ -70,15 +72,17 @@ func (s *Server) Load(r io.Reader) error {
 
 func recordedOwner(data []byte) int64 {
 	var record struct {
-		SimpleFields struct {
-			Session string `json:"SESSION_ID"`
-		} `json:"simpleFields"`
+		SimpleFields map[string]jsontext.Value `json:"simpleFields"`
 	}
-	if json.Unmarshal(data, &record) != nil {
+	if err := json.Unmarshal(data, &record); err != nil {
+		return unknownSession
+	}
+	var session string
+	if err := json.Unmarshal(record.SimpleFields[field.Session], &session); err != nil {
 		return unknownSession
 	}
 	// Java prints the id unsigned.
-	id, err := strconv.ParseUint(record.SimpleFields.Session, 16, 64)
+	id, err := strconv.ParseUint(session, 16, 64)
 	if err != nil || id == 0 {
 		return unknownSession
 	}

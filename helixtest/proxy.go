@@ -134,7 +134,7 @@ func (p *Proxy) link(ctx context.Context, end context.CancelFunc, client net.Con
 		return
 	}
 	var group sync.WaitGroup
-	for from, to := range map[net.Conn]net.Conn{client: server, server: client} {
+	carry := func(from, to net.Conn) {
 		chunks := make(chan chunk, proxyChunks)
 		group.Go(func() { readChunks(ctx, from, from == server, chunks) })
 		group.Go(func() {
@@ -142,6 +142,8 @@ func (p *Proxy) link(ctx context.Context, end context.CancelFunc, client net.Con
 			p.writeChunks(ctx, to, chunks)
 		})
 	}
+	carry(client, server)
+	carry(server, client)
 	<-ctx.Done()
 	_ = client.Close()
 	_ = server.Close()
@@ -190,7 +192,8 @@ func (p *Proxy) writeChunks(ctx context.Context, to net.Conn, chunks <-chan chun
 func (p *Proxy) awaitPassage(ctx context.Context, sent time.Time) bool {
 	for ctx.Err() == nil {
 		p.mu.Lock()
-		faults, changed := p.faults, p.changed
+		faults := p.faults
+		changed := p.changed
 		p.mu.Unlock()
 
 		var due <-chan time.Time

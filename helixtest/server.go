@@ -38,7 +38,10 @@ func WithTLS(config *tls.Config) ServerOption {
 // WithSessionTimeouts sets the bounds of the session timeout that a client can negotiate.
 // Zero keeps a default: 100 milliseconds and 10 minutes.
 func WithSessionTimeouts(shortest, longest time.Duration) ServerOption {
-	return func(c *serverConfig) { c.MinSessionTimeout, c.MaxSessionTimeout = shortest, longest }
+	return func(c *serverConfig) {
+		c.MinSessionTimeout = shortest
+		c.MaxSessionTimeout = longest
+	}
 }
 
 // NewServer starts a server that is closed when the test ends.

@@ -67,7 +67,8 @@ func TestOptions(t *testing.T) {
 	server := helixtest.NewServer(t,
 		helixtest.WithTLS(&tls.Config{Certificates: web.TLS.Certificates}),
 		helixtest.WithSessionTimeouts(time.Second, 20*time.Second))
-	link := newLink(t, zkconn.Config{Connect: server.Addr(), TLS: web.Client().Transport.(*http.Transport).TLSClientConfig})
+	trusting := web.Client().Transport.(*http.Transport).TLSClientConfig
+	link := newLink(t, zkconn.Config{Connect: server.Addr(), TLS: trusting})
 	require.Equal(t, 20*time.Second, connected(t, link).Timeout())
 
 	for cause, opt := range map[string]helixtest.ServerOption{
@@ -188,7 +189,8 @@ func TestInterceptorFailsOneOperationOfAMulti(t *testing.T) {
 				}
 				return nil
 			})
-			_, err := session.Multi(t.Context(), zkconn.CreateOp("/a", nil, zkconn.Persistent), zkconn.SetOp("/a", nil, 0))
+			create := zkconn.CreateOp("/a", nil, zkconn.Persistent)
+			_, err := session.Multi(t.Context(), create, zkconn.SetOp("/a", nil, 0))
 			require.ErrorContains(t, err, c.want)
 			_, exists := server.Get("/a")
 			require.Equal(t, c.applied, exists)

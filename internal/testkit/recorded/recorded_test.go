@@ -22,5 +22,7 @@ func TestEveryTreeIsWrittenBackAsRecorded(t *testing.T) {
 }
 
 func TestUnknownNamePanics(t *testing.T) {
-	require.PanicsWithError(t, "recorded: open testdata/nothing.jsonl: file does not exist", func() { recorded.Open("nothing") })
+	require.PanicsWithError(t, "recorded: open testdata/nothing.jsonl: file does not exist", func() {
+		recorded.Open("nothing")
+	})
 }

@@ -4,6 +4,7 @@ package testenv
 
 import (
 	"context"
+	"slices"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -55,10 +56,8 @@ func (e *Env) Write(dir string, r *helix.Record) {
 func (e *Env) Count(ops ...helixtest.Op) *atomic.Int64 {
 	var count atomic.Int64
 	e.Intercept(func(r helixtest.Request) error {
-		for _, op := range ops {
-			if r.Op == op {
-				count.Add(1)
-			}
+		if slices.Contains(ops, r.Op) {
+			count.Add(1)
 		}
 		return nil
 	})

@@ -17,7 +17,8 @@ const (
 
 func testPermissions(t *testing.T, s site) {
 	c := s.connect(t)
-	for _, perm := range []int32{zkwire.PermRead, zkwire.PermWrite, zkwire.PermCreate, zkwire.PermDelete, zkwire.PermAdmin} {
+	perms := []int32{zkwire.PermRead, zkwire.PermWrite, zkwire.PermCreate, zkwire.PermDelete, zkwire.PermAdmin}
+	for _, perm := range perms {
 		path := s.path(strconv.Itoa(int(perm)))
 		c.must(create(path, nil, 0), create(path+"/old", nil, 0), setACL(path, 0, anyone(perm)))
 		needs := func(anyOf int32, requests ...request) {
@@ -27,7 +28,9 @@ func testPermissions(t *testing.T, s site) {
 			}
 			c.expect(want, requests...)
 		}
-		needs(zkwire.PermRead, read(zkwire.OpGetData, path), read(zkwire.OpGetChildren, path), read(zkwire.OpExists, path))
+		for _, op := range []zkwire.Op{zkwire.OpGetData, zkwire.OpGetChildren, zkwire.OpExists} {
+			needs(zkwire.PermRead, read(op, path))
+		}
 		needs(zkwire.PermRead|zkwire.PermAdmin, getACL(path))
 		needs(zkwire.PermWrite, set(path, nil, 0))
 		needs(zkwire.PermCreate, create(path+"/new", nil, 0))
@@ -37,7 +40,9 @@ func testPermissions(t *testing.T, s site) {
 }
 
 func testDigest(t *testing.T, s site) {
-	owner, other, path := s.connect(t), s.connect(t), s.path("private")
+	owner := s.connect(t)
+	other := s.connect(t)
+	path := s.path("private")
 	creator := zkwire.ACL{Perms: zkwire.PermAll, Scheme: "auth"}
 	owner.expect(zkwire.InvalidACL, createWithACL(path, creator))
 	owner.must(auth("digest", credentials), createWithACL(path, creator, anyone(zkwire.PermRead)))
@@ -56,7 +61,8 @@ func testDigest(t *testing.T, s site) {
 }
 
 func testSetACL(t *testing.T, s site) {
-	c, all := s.connect(t), anyone(zkwire.PermAll)
+	c := s.connect(t)
+	all := anyone(zkwire.PermAll)
 	c.expect(zkwire.InvalidACL, setACL(s.root, 0), createWithACL(s.path("a")))
 	for scheme, id := range map[string]string{"world": "someone", "digest": "no-hash", "ip": "host", "unknown": "x"} {
 		c.expect(zkwire.InvalidACL, setACL(s.root, 0, all, zkwire.ACL{Perms: zkwire.PermAll, Scheme: scheme, ID: id}))

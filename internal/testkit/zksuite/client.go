@@ -46,6 +46,7 @@ func (s site) present(t *testing.T, asked ticket) *client {
 	c := s.dial(t, asked)
 	r := zkwire.NewReader(c.readPacket())
 	require.Zero(t, r.Int(), "protocol version")
+	// The handshake is spelled out here, so that a mistake in zkwire's cannot hide on both sides.
 	c.ticket = ticket{timeout: time.Duration(r.Int()) * time.Millisecond, session: r.Long(), password: r.Bytes()}
 	require.False(t, r.Bool(), "read-only")
 	require.False(t, r.Short())
@@ -112,7 +113,9 @@ func (c *client) receive() reply {
 			c.zxid = max(c.zxid, next.zxid)
 			return next
 		}
-		kind, state, path := r.Int(), r.Int(), r.Text()
+		kind := r.Int()
+		state := r.Int()
+		path := r.Text()
 		require.EqualValues(c.t, zkwire.StateConnected, state)
 		c.events = append(c.events, zkwire.Event{Type: zkwire.EventType(kind), Path: path})
 	}

@@ -23,8 +23,9 @@ const (
 func Compare(t *testing.T, wantAddr, gotAddr string) {
 	for round := range compareRounds {
 		root := "/zksuite-compare-" + strconv.Itoa(round)
-		want, got := newSubject(t, wantAddr, root), newSubject(t, gotAddr, root)
-		random := generator{rand.New(rand.NewPCG(1, uint64(round))), root}
+		want := newSubject(t, wantAddr, root)
+		got := newSubject(t, gotAddr, root)
+		random := generator{Rand: rand.New(rand.NewPCG(1, uint64(round))), root: root}
 		for step := range compareSteps {
 			req := random.request()
 			require.Equal(t, want.observe(req), got.observe(req), "round %d, step %d: %v", round, step, req)
@@ -63,15 +64,25 @@ func (s subject) observe(req request) observation {
 	seen.Unread = r.Len()
 	for i := range seen.Results {
 		slices.Sort(seen.Results[i].Children)
-		if stat := &seen.Results[i].Stat; *stat != (zkwire.Stat{}) {
-			stat.Czxid, stat.Mzxid, stat.Pzxid = stat.Czxid-s.origin, stat.Mzxid-s.origin, stat.Pzxid-s.origin
-			stat.Ctime, stat.Mtime = 0, 0
-			if stat.Owner == s.session {
-				stat.Owner = 1
-			}
-		}
+		seen.Results[i].Stat = s.relative(seen.Results[i].Stat)
 	}
 	return seen
+}
+
+// relative counts zxids from the origin, drops the times, and calls the subject's own session 1.
+func (s subject) relative(stat zkwire.Stat) zkwire.Stat {
+	if stat == (zkwire.Stat{}) {
+		return stat
+	}
+	stat.Czxid -= s.origin
+	stat.Mzxid -= s.origin
+	stat.Pzxid -= s.origin
+	stat.Ctime = 0
+	stat.Mtime = 0
+	if stat.Owner == s.session {
+		stat.Owner = 1
+	}
+	return stat
 }
 
 // A generator makes requests on so few paths that they often meet.
@@ -93,7 +104,10 @@ func (g generator) version() int32 {
 func (g generator) data() []byte { return pick(g, nil, []byte{}, fmt.Append(nil, g.IntN(1000))) }
 
 func (g generator) acl() zkwire.ACL {
-	return pick(g, anyone(zkwire.PermAll), anyone(zkwire.PermAll), anyone(zkwire.PermAdmin|g.Int32N(zkwire.PermAll)), zkwire.ACL{})
+	open := anyone(zkwire.PermAll)
+	restricted := anyone(zkwire.PermAdmin | g.Int32N(zkwire.PermAll))
+	invalid := zkwire.ACL{}
+	return pick(g, open, open, restricted, invalid)
 }
 
 func (g generator) request() request {

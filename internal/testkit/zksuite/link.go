@@ -105,7 +105,8 @@ func testLinkGetsMany(t *testing.T, s site) {
 		want = append(want, zkconn.Read{Data: data, Stat: stat, Err: err})
 	}
 	require.Equal(t, want, session.GetMany(ctx, paths))
-	require.Equal(t, [2]int64{1, int64(len(paths))}, [2]int64{sent.batches.Load(), sent.singles.Load()}, "one request, and no read of its own for any node")
+	require.EqualValues(t, 1, sent.batches.Load())
+	require.EqualValues(t, len(paths), sent.singles.Load(), "the batch needs no read of its own for any node")
 
 	// ZooKeeper treats an unknown request as one before 3.6 treats a multi-read.
 	old := multiReads{unknown: true}
@@ -116,7 +117,8 @@ func testLinkGetsMany(t *testing.T, s site) {
 			return errors.Join(reads[0].Err, reads[1].Err)
 		}))
 	}
-	require.Contains(t, []int64{1, 2, 3}, old.batches.Load(), "one if the refusal arrives before the hanging up, and three if it never does")
+	require.Contains(t, []int64{1, 2, 3}, old.batches.Load(),
+		"one if the refusal arrives before the hanging up, and three if it never does")
 }
 
 // multiReads counts a link's reads, and can make its multi-reads unknown to the server.
@@ -127,7 +129,7 @@ type multiReads struct {
 
 func (m *multiReads) dial(ctx context.Context, network, address string) (net.Conn, error) {
 	conn, err := new(net.Dialer).DialContext(ctx, network, address)
-	return countedConn{conn, m}, err
+	return countedConn{Conn: conn, multiReads: m}, err
 }
 
 type countedConn struct {
@@ -141,7 +143,8 @@ func (c countedConn) Write(packet []byte) (int, error) {
 	case zkwire.OpGetData:
 		c.singles.Add(1)
 	case zkwire.OpMultiRead:
-		if c.batches.Add(1); c.unknown {
+		c.batches.Add(1)
+		if c.unknown {
 			binary.BigEndian.PutUint32(packet[opAt:], 999)
 		}
 	}

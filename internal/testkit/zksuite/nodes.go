@@ -10,9 +10,11 @@ import (
 )
 
 func testStat(t *testing.T, s site) {
-	c, path := s.connect(t), s.path("node")
+	c := s.connect(t)
+	path := s.path("node")
 	made := decode(zkwire.OpCreate2, c.must(create2(path, []byte("abc"), 0)).Reader)
-	zxid, millis := made.Stat.Czxid, made.Stat.Ctime
+	zxid := made.Stat.Czxid
+	millis := made.Stat.Ctime
 	want := zkwire.Stat{Czxid: zxid, Mzxid: zxid, Pzxid: zxid, Ctime: millis, Mtime: millis, DataLength: 3}
 	require.Equal(t, result{Op: zkwire.OpCreate2, Path: path, Stat: want}, made)
 	require.WithinDuration(t, time.Now(), time.UnixMilli(millis), patience)
@@ -21,11 +23,16 @@ func testStat(t *testing.T, s site) {
 	changed := c.must(set(path, []byte("abcde"), 0)).Stat()
 	require.Greater(t, changed.Mzxid, zxid)
 	require.GreaterOrEqual(t, changed.Mtime, millis)
-	want.Mzxid, want.Mtime, want.Version, want.DataLength = changed.Mzxid, changed.Mtime, 1, 5
+	want.Mzxid = changed.Mzxid
+	want.Mtime = changed.Mtime
+	want.Version = 1
+	want.DataLength = 5
 	require.Equal(t, want, changed)
 
 	last := c.must(create(path+"/a", nil, 0), create(path+"/b", nil, 0), remove(path+"/a", 0))
-	want.Pzxid, want.Cversion, want.NumChildren = last.zxid, 3, 1
+	want.Pzxid = last.zxid
+	want.Cversion = 3
+	want.NumChildren = 1
 	require.Equal(t, result{Op: zkwire.OpGetChildren2, Children: []string{"b"}, Stat: want},
 		decode(zkwire.OpGetChildren2, c.must(read(zkwire.OpGetChildren2, path)).Reader))
 
@@ -52,11 +59,19 @@ func testSequential(t *testing.T, s site) {
 }
 
 func testErrors(t *testing.T, s site) {
-	c, missing, live := s.connect(t), s.path("missing"), s.path("live")
+	c := s.connect(t)
+	missing := s.path("missing")
+	live := s.path("live")
 	c.must(create(live, nil, zkwire.Ephemeral))
 	c.expect(zkwire.NoNode,
-		read(zkwire.OpExists, missing), read(zkwire.OpGetData, missing), read(zkwire.OpGetChildren, missing), getACL(missing),
-		create(missing+"/a", nil, 0), set(missing, nil, 0), remove(missing, 0), setACL(missing, 0, anyone(zkwire.PermAll)))
+		read(zkwire.OpExists, missing),
+		read(zkwire.OpGetData, missing),
+		read(zkwire.OpGetChildren, missing),
+		getACL(missing),
+		create(missing+"/a", nil, 0),
+		set(missing, nil, 0),
+		remove(missing, 0),
+		setACL(missing, 0, anyone(zkwire.PermAll)))
 	c.expect(zkwire.NodeExists, create(live, nil, 0), create("/", nil, 0))
 	c.expect(zkwire.NoChildrenForEphemerals, create(live+"/a", nil, 0))
 	c.expect(zkwire.BadVersion, set(live, nil, 1), remove(live, 1), remove(s.root, 1))
@@ -82,7 +97,9 @@ func testPaths(t *testing.T, s site) {
 }
 
 func testMulti(t *testing.T, s site) {
-	c, a, b := s.connect(t), s.path("a"), s.path("b")
+	c := s.connect(t)
+	a := s.path("a")
+	b := s.path("b")
 	r := c.must(multi(create(a, nil, 0), set(a, []byte("x"), 0), check(a, 1), create(b, nil, 0), remove(b, 0)))
 	stat := c.stat(a)
 	require.Equal(t, []result{
@@ -97,12 +114,18 @@ func testMulti(t *testing.T, s site) {
 }
 
 func testMultiFailure(t *testing.T, s site) {
-	c, old := s.connect(t), s.path("old")
+	c := s.connect(t)
+	old := s.path("old")
 	c.must(create(old, nil, zkwire.Ephemeral), watch(zkwire.OpGetData, old), watch(zkwire.OpGetChildren, s.root))
 	stats := func() []zkwire.Stat { return []zkwire.Stat{c.stat(s.root), c.stat(old)} }
 	before := stats()
 
-	r := c.must(multi(create(s.path("new"), nil, 0), set(old, []byte("x"), 0), remove(old, 1), check(s.root, 7), check(s.root, 0)))
+	r := c.must(multi(
+		create(s.path("new"), nil, 0),
+		set(old, []byte("x"), 0),
+		remove(old, 1),
+		check(s.root, 7),
+		check(s.root, 0)))
 	var want zkwire.Buffer
 	for _, code := range []zkwire.Code{zkwire.OK, zkwire.OK, zkwire.OK, zkwire.BadVersion, zkwire.NotTried} {
 		want = want.MultiHeader(zkwire.OpError, code).Int(int32(code))

@@ -16,44 +16,49 @@ func (r request) String() string { return fmt.Sprintf("op %d %.400q", r.op, []by
 func withPath(path string) zkwire.Buffer { return zkwire.Buffer{}.Text(path) }
 
 func create(path string, data []byte, flags int32) request {
-	return request{zkwire.OpCreate, withPath(path).Bytes(data).ACL(zkwire.OpenACL()).Int(flags)}
+	return request{op: zkwire.OpCreate, body: withPath(path).Bytes(data).ACL(zkwire.OpenACL()).Int(flags)}
 }
 
 func create2(path string, data []byte, flags int32) request {
-	return request{zkwire.OpCreate2, create(path, data, flags).body}
+	return request{op: zkwire.OpCreate2, body: create(path, data, flags).body}
 }
 
 func createWithACL(path string, acl ...zkwire.ACL) request {
-	return request{zkwire.OpCreate, withPath(path).Bytes(nil).ACL(acl).Int(0)}
+	return request{op: zkwire.OpCreate, body: withPath(path).Bytes(nil).ACL(acl).Int(0)}
 }
 
 func remove(path string, version int32) request {
-	return request{zkwire.OpDelete, withPath(path).Int(version)}
+	return request{op: zkwire.OpDelete, body: withPath(path).Int(version)}
 }
 
 func check(path string, version int32) request {
-	return request{zkwire.OpCheck, withPath(path).Int(version)}
+	return request{op: zkwire.OpCheck, body: withPath(path).Int(version)}
 }
 
 func set(path string, data []byte, version int32) request {
-	return request{zkwire.OpSetData, withPath(path).Bytes(data).Int(version)}
+	return request{op: zkwire.OpSetData, body: withPath(path).Bytes(data).Int(version)}
 }
 
 func setACL(path string, version int32, acl ...zkwire.ACL) request {
-	return request{zkwire.OpSetACL, withPath(path).ACL(acl).Int(version)}
+	return request{op: zkwire.OpSetACL, body: withPath(path).ACL(acl).Int(version)}
 }
 
-func read(op zkwire.Op, path string) request  { return request{op, withPath(path).Bool(false)} }
-func watch(op zkwire.Op, path string) request { return request{op, withPath(path).Bool(true)} }
-func getACL(path string) request              { return request{zkwire.OpGetACL, withPath(path)} }
-func syncPath(path string) request            { return request{zkwire.OpSync, withPath(path)} }
+func read(op zkwire.Op, path string) request {
+	return request{op: op, body: withPath(path).Bool(false)}
+}
+func watch(op zkwire.Op, path string) request {
+	return request{op: op, body: withPath(path).Bool(true)}
+}
+func getACL(path string) request   { return request{op: zkwire.OpGetACL, body: withPath(path)} }
+func syncPath(path string) request { return request{op: zkwire.OpSync, body: withPath(path)} }
 
 func auth(scheme, credentials string) request {
-	return request{zkwire.OpAuth, zkwire.Buffer{}.Int(0).Text(scheme).Text(credentials)}
+	return request{op: zkwire.OpAuth, body: zkwire.Buffer{}.Int(0).Text(scheme).Text(credentials)}
 }
 
 func setWatches(since int64, data, exists, children []string) request {
-	return request{zkwire.OpSetWatches, zkwire.Buffer{}.Long(since).Texts(data).Texts(exists).Texts(children)}
+	body := zkwire.Buffer{}.Long(since).Texts(data).Texts(exists).Texts(children)
+	return request{op: zkwire.OpSetWatches, body: body}
 }
 
 func multi(ops ...request) request {
@@ -61,7 +66,7 @@ func multi(ops ...request) request {
 	for _, op := range ops {
 		body = append(body.MultiHeader(op.op, -1), op.body...)
 	}
-	return request{zkwire.OpMulti, body.MultiEnd()}
+	return request{op: zkwire.OpMulti, body: body.MultiEnd()}
 }
 
 func anyone(perms int32) zkwire.ACL { return zkwire.ACL{Perms: perms, Scheme: "world", ID: "anyone"} }
@@ -83,10 +88,13 @@ func results(op zkwire.Op, r *zkwire.Reader) []result {
 		return []result{decode(op, r)}
 	}
 	var all []result
-	for op, more := r.MultiHeader(); more; op, more = r.MultiHeader() {
+	for {
+		op, more := r.MultiHeader()
+		if !more {
+			return all
+		}
 		all = append(all, decode(op, r))
 	}
-	return all
 }
 
 func decode(op zkwire.Op, r *zkwire.Reader) result {

@@ -58,9 +58,11 @@ func requireExpired(t *testing.T, s site, asked ticket) {
 }
 
 func testCloseSession(t *testing.T, s site) {
-	owner, observer := s.connect(t), s.connect(t)
+	owner := s.connect(t)
+	observer := s.connect(t)
 	owner.must(create(s.path("a"), nil, zkwire.Ephemeral), create(s.path("b"), nil, zkwire.Ephemeral))
-	owner.must(create(s.path("reused"), nil, zkwire.Ephemeral), remove(s.path("reused"), 0), create(s.path("reused"), nil, 0))
+	reused := s.path("reused")
+	owner.must(create(reused, nil, zkwire.Ephemeral), remove(reused, 0), create(reused, nil, 0))
 	observer.must(watch(zkwire.OpExists, s.path("a")), watch(zkwire.OpExists, s.path("b")))
 
 	closed := owner.must(request{op: zkwire.OpClose})
@@ -73,7 +75,8 @@ func testCloseSession(t *testing.T, s site) {
 
 func testExpiry(t *testing.T, s site) {
 	const timeout = time.Second
-	observer, owner := s.connect(t), s.connect(t)
+	observer := s.connect(t)
+	owner := s.connect(t)
 	owner.must(create(s.path("live"), nil, zkwire.Ephemeral))
 	observer.must(watch(zkwire.OpExists, s.path("live")))
 
@@ -131,7 +134,8 @@ func testPipelining(t *testing.T, s site) {
 		c.send(read(zkwire.OpGetData, s.root))
 	}
 	for i := range rounds {
-		written, got := c.receive(), c.receive()
+		written := c.receive()
+		got := c.receive()
 		require.Equal(t, zkwire.OK, written.code)
 		require.EqualValues(t, 2*i+2, got.xid)
 		require.Equal(t, strconv.Itoa(i), string(got.Bytes()))

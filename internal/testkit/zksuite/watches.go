@@ -16,7 +16,9 @@ func relisted(path string) zkwire.Event {
 }
 
 func testWatches(t *testing.T, s site) {
-	watcher, writer, path := s.connect(t), s.connect(t), s.path("node")
+	watcher := s.connect(t)
+	writer := s.connect(t)
+	path := s.path("node")
 	touch := set(path, nil, zkwire.AnyVersion)
 	after := func(writes ...request) []zkwire.Event {
 		writer.must(writes...)
@@ -38,19 +40,24 @@ func testWatches(t *testing.T, s site) {
 	require.Empty(t, after(touch, set(path+"/child", nil, 0)))
 	require.Equal(t, []zkwire.Event{relisted(path)}, after(remove(path+"/child", 1)))
 
-	watcher.must(watch(zkwire.OpGetData, path), watch(zkwire.OpGetChildren, path), watch(zkwire.OpGetChildren, s.root))
+	watcher.must(watch(zkwire.OpGetData, path), watch(zkwire.OpGetChildren, path))
+	watcher.must(watch(zkwire.OpGetChildren, s.root))
 	require.Equal(t, []zkwire.Event{deleted(path), relisted(s.root)}, after(remove(path, zkwire.AnyVersion)))
 }
 
 func testWatchOrder(t *testing.T, s site) {
-	c, a, b := s.connect(t), s.path("a"), s.path("b")
+	c := s.connect(t)
+	a := s.path("a")
+	b := s.path("b")
 	c.must(create(a, nil, 0), create(b, nil, 0), watch(zkwire.OpGetData, a), watch(zkwire.OpGetData, b))
 	c.must(multi(set(b, nil, 0), remove(a, 0)))
 	require.Equal(t, []zkwire.Event{changed(b), deleted(a)}, c.events, "events precede the reply to their own cause")
 }
 
 func testSetWatches(t *testing.T, s site) {
-	first, writer, p := s.connect(t), s.connect(t), s.path
+	first := s.connect(t)
+	writer := s.connect(t)
+	p := s.path
 	for _, name := range []string{"same", "changed", "deleted", "replaced", "grown", "gone"} {
 		first.must(create(p(name), nil, 0))
 	}
@@ -71,8 +78,10 @@ func testSetWatches(t *testing.T, s site) {
 		relisted(p("grown")), deleted(p("gone")),
 	}, second.takeEvents())
 
-	writer.must(set(p("changed"), nil, 1), set(p("same"), nil, 0), create(p("fleeting"), nil, 0), create(p("same/child"), nil, 0))
-	require.Equal(t, []zkwire.Event{changed(p("same")), created(p("fleeting")), relisted(p("same"))}, second.takeEvents())
+	writer.must(set(p("changed"), nil, 1), set(p("same"), nil, 0))
+	writer.must(create(p("fleeting"), nil, 0), create(p("same/child"), nil, 0))
+	want := []zkwire.Event{changed(p("same")), created(p("fleeting")), relisted(p("same"))}
+	require.Equal(t, want, second.takeEvents())
 
 	// The server believes the zxid that it is given, which is how a client can lose an event.
 	second.must(setWatches(second.zxid, []string{p("changed")}, nil, nil))

@@ -77,7 +77,8 @@ func TestMultiNamesTheCulprit(t *testing.T) {
 func TestBadArgumentsAreNotSent(t *testing.T) {
 	server, _, s := connect(t, zkconn.Config{Connect: "/root"})
 	ctx, before := bounded(t), server.Stats()
-	for _, path := range []string{"", "a", "/a/", "//a", "/.", "/../b", "/a\x00", "/a\x1b[2J", "/\xff", "/\ue000", "/😀"} {
+	bad := []string{"", "a", "/a/", "//a", "/.", "/../b", "/a\x00", "/a\x1b[2J", "/\xff", "/\ue000", "/😀"}
+	for _, path := range bad {
 		_, _, err := s.GetW(ctx, path)
 		require.ErrorIs(t, err, zkconn.ErrInvalid, "%q", path)
 		require.ErrorContains(t, err, fmt.Sprintf("%q", path))
@@ -96,12 +97,13 @@ func TestBadArgumentsAreNotSent(t *testing.T) {
 
 func TestSizeLimitIsExact(t *testing.T) {
 	largest := make(chan int, 8)
-	server, p, s := connect(t, zkconn.Config{Connect: "/root", Dial: tap(func(c *tappedConn, _ int, packet []byte) (int, error) {
+	dial := tap(func(c *tappedConn, _ int, packet []byte) (int, error) {
 		if len(packet) > 1000 {
 			largest <- len(packet) - 4
 		}
 		return c.Conn.Write(packet)
-	})})
+	})
+	server, p, s := connect(t, zkconn.Config{Connect: "/root", Dial: dial})
 	server.Put("/root/a", nil)
 	ctx := bounded(t)
 	for overhead, write := range map[int]func(data []byte) error{
@@ -111,7 +113,11 @@ func TestSizeLimitIsExact(t *testing.T) {
 			return err
 		},
 		124: func(data []byte) error {
-			ops := []zkconn.Op{zkconn.CreateOp("/c", data, zkconn.Persistent), zkconn.SetOp("/c", nil, 0), zkconn.DeleteOp("/c", 1)}
+			ops := []zkconn.Op{
+				zkconn.CreateOp("/c", data, zkconn.Persistent),
+				zkconn.SetOp("/c", nil, 0),
+				zkconn.DeleteOp("/c", 1),
+			}
 			_, err := s.Multi(ctx, ops...)
 			require.Equal(t, err == nil, s.Fits(ops...) == len(ops))
 			return err
@@ -173,7 +179,8 @@ func TestLostReplyAndUntypedCode(t *testing.T) {
 	server.Intercept(func(r helixtest.Request) error {
 		return map[string]error{"/lost": helixtest.ErrLoseReply, "/broken": errors.New("disk full")}[r.Path]
 	})
-	require.EqualError(t, s.Create(bounded(t), "/broken", nil, zkconn.Persistent), "create /broken: system error in ZooKeeper")
+	err := s.Create(bounded(t), "/broken", nil, zkconn.Persistent)
+	require.EqualError(t, err, "create /broken: system error in ZooKeeper")
 	require.ErrorIs(t, s.Create(bounded(t), "/lost", nil, zkconn.Persistent), zkconn.ErrDisconnected)
 	p.await(zkconn.SessionResumed, 1)
 	require.Contains(t, server.Children("/"), "lost")

@@ -28,7 +28,9 @@ var errUnreachable = errors.New("no route")
 const welcomeHeader = "\x00\x00\x00\x24" + "\x00\x00\x00\x00" + "\x00\x00\x01\x00" + "\x00\x00\x00\x00\x00\x00\x00\x01"
 
 // dialsFor runs a link for d on a fake clock, and returns when it dialed whom.
-func dialsFor(t *testing.T, d time.Duration, cfg zkconn.Config, dial func() (net.Conn, error)) (times []time.Duration, servers []string, err error) {
+func dialsFor(
+	t *testing.T, d time.Duration, cfg zkconn.Config, dial func() (net.Conn, error),
+) (times []time.Duration, servers []string, err error) {
 	synctest.Test(t, func(t *testing.T) {
 		began := time.Now()
 		cfg.Dial = func(_ context.Context, _, server string) (net.Conn, error) {
@@ -67,7 +69,8 @@ func TestDialsBackOffAtOurOwnPace(t *testing.T) {
 }
 
 func TestPausesStayWellUnderTheSessionTimeout(t *testing.T) {
-	times, _, _ := dialsFor(t, time.Minute, zkconn.Config{Connect: "zk.invalid", SessionTimeout: time.Second}, unreachable)
+	cfg := zkconn.Config{Connect: "zk.invalid", SessionTimeout: time.Second}
+	times, _, _ := dialsFor(t, time.Minute, cfg, unreachable)
 	for i := 1; i < len(times); i++ {
 		require.LessOrEqual(t, times[i]-times[i-1], time.Second/4)
 	}
@@ -75,17 +78,20 @@ func TestPausesStayWellUnderTheSessionTimeout(t *testing.T) {
 
 func TestOutageDoesNotFloodTheLog(t *testing.T) {
 	core, logs := observer.New(zap.DebugLevel)
-	times, _, _ := dialsFor(t, time.Minute, zkconn.Config{Connect: "a.invalid,b.invalid,c.invalid", Log: zap.New(core)}, unreachable)
+	cfg := zkconn.Config{Connect: "a.invalid,b.invalid,c.invalid", Log: zap.New(core)}
+	times, _, _ := dialsFor(t, time.Minute, cfg, unreachable)
 	require.Greater(t, len(times), 100)
 	require.InDelta(t, 6, logs.FilterLevelExact(zap.WarnLevel).Len(), 1)
 	require.InDelta(t, 6, logs.FilterLevelExact(zap.DebugLevel).Len(), 1)
 }
 
 func TestSilentHandshakeGetsItsShareOfTheTimeout(t *testing.T) {
-	for name, answer := range map[string]string{"nothing": "", "the length": welcomeHeader[:4], "the header": welcomeHeader} {
+	answers := map[string]string{"nothing": "", "the length": welcomeHeader[:4], "the header": welcomeHeader}
+	for name, answer := range answers {
 		t.Run(name, func(t *testing.T) {
 			cfg := zkconn.Config{Connect: "a.invalid,b.invalid,c.invalid", SessionTimeout: 30 * time.Second}
-			times, servers, err := dialsFor(t, 25*time.Second, cfg, func() (net.Conn, error) { return mute(answer), nil })
+			dial := func() (net.Conn, error) { return mute(answer), nil }
+			times, servers, err := dialsFor(t, 25*time.Second, cfg, dial)
 			require.Equal(t, []time.Duration{0, 10 * time.Second, 20 * time.Second}, times)
 			require.ElementsMatch(t, []string{"a.invalid:2181", "b.invalid:2181", "c.invalid:2181"}, servers)
 			require.ErrorContains(t, err, "no answer in time")
@@ -142,12 +148,13 @@ func TestNameIsResolvedAtEachDial(t *testing.T) {
 	server := helixtest.NewServer(t)
 	before, after := helixtest.NewProxy(t, server.Addr()), helixtest.NewProxy(t, server.Addr())
 	var records sync.Map
-	p := newPeer(t, zkconn.Config{Connect: "zk.invalid", Dial: func(ctx context.Context, _, name string) (net.Conn, error) {
+	resolveAndDial := func(ctx context.Context, _, name string) (net.Conn, error) {
 		if address, ok := records.Load(name); ok {
 			return dialTCP(ctx, address.(string))
 		}
 		return nil, &net.DNSError{Err: "no such host", Name: name, IsNotFound: true}
-	}})
+	}
+	p := newPeer(t, zkconn.Config{Connect: "zk.invalid", Dial: resolveAndDial})
 	require.ErrorContains(t, p.failure(), "no such host")
 
 	records.Store("zk.invalid:2181", before.Addr())
@@ -161,7 +168,11 @@ func TestNameIsResolvedAtEachDial(t *testing.T) {
 func selfSigned(t *testing.T, name string) ([]tls.Certificate, *x509.CertPool) {
 	public, private, err := ed25519.GenerateKey(nil)
 	require.NoError(t, err)
-	template := &x509.Certificate{DNSNames: []string{name}, NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(time.Hour)}
+	template := &x509.Certificate{
+		DNSNames:  []string{name},
+		NotBefore: time.Now().Add(-time.Hour),
+		NotAfter:  time.Now().Add(time.Hour),
+	}
 	der, err := x509.CreateCertificate(rand.Reader, template, template, public, private)
 	require.NoError(t, err)
 	certificate, err := x509.ParseCertificate(der)
@@ -194,7 +205,8 @@ func TestMutualTLS(t *testing.T) {
 }
 
 func TestDigestAndACLHoldInEverySession(t *testing.T) {
-	server, owner, s := connect(t, zkconn.Config{User: "ann", Password: "secret", ACL: []zkconn.ACL{{Perms: 31, Scheme: "auth"}}})
+	creatorOnly := []zkconn.ACL{{Perms: 31, Scheme: "auth"}}
+	server, owner, s := connect(t, zkconn.Config{User: "ann", Password: "secret", ACL: creatorOnly})
 	ctx := bounded(t)
 	require.NoError(t, s.Create(ctx, "/a", nil, zkconn.Persistent))
 	_, err := s.Multi(ctx, zkconn.CreateOp("/b", nil, zkconn.Persistent))
@@ -217,13 +229,14 @@ func TestDigestAndACLHoldInEverySession(t *testing.T) {
 
 func TestWriteErrorWhileResendingCredentials(t *testing.T) {
 	var failed atomic.Bool
-	server, p, s := connect(t, zkconn.Config{User: "ann", Password: "secret", Dial: tap(func(c *tappedConn, op int, packet []byte) (int, error) {
+	dial := tap(func(c *tappedConn, op int, packet []byte) (int, error) {
 		if c.number == 2 && op == opAuth {
 			failed.Store(true)
 			return 0, errors.New("broken pipe")
 		}
 		return c.Conn.Write(packet)
-	})})
+	})
+	server, p, s := connect(t, zkconn.Config{User: "ann", Password: "secret", Dial: dial})
 	server.Disconnect()
 	p.await(zkconn.SessionResumed, 1)
 	require.True(t, failed.Load())

@@ -100,7 +100,8 @@ func (p *peer) paths(kind zkconn.EventKind) (paths []string) {
 
 func (p *peer) await(kind zkconn.EventKind, count int) {
 	p.t.Helper()
-	require.Eventually(p.t, func() bool { return len(p.paths(kind)) >= count }, patience, 2*time.Millisecond, "%d times %v", count, kind)
+	arrived := func() bool { return len(p.paths(kind)) >= count }
+	require.Eventually(p.t, arrived, patience, 2*time.Millisecond, "%d times %v", count, kind)
 }
 
 // failure starts the link and returns the error of its first attempt.

@@ -53,10 +53,11 @@ func (c slowConn) Read(p []byte) (int, error) {
 }
 
 func TestABatchMayTakeLongerThanTheSessionTimeout(t *testing.T) {
-	server, p, s := connect(t, zkconn.Config{SessionTimeout: 2 * time.Second, Dial: func(ctx context.Context, _, address string) (net.Conn, error) {
+	dial := func(ctx context.Context, _, address string) (net.Conn, error) {
 		conn, err := dialTCP(ctx, address)
 		return slowConn{conn}, err
-	}})
+	}
+	server, p, s := connect(t, zkconn.Config{SessionTimeout: 2 * time.Second, Dial: dial})
 	server.Put("/a", make([]byte, 10<<10))
 	for _, read := range s.GetMany(bounded(t), slices.Repeat([]string{"/a"}, 25)) {
 		require.NoError(t, read.Err)

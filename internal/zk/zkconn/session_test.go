@@ -20,7 +20,8 @@ import (
 func TestStatusAndEventsFollowTheSession(t *testing.T) {
 	var states []zkconn.State
 	server := helixtest.NewServer(t)
-	p := newPeer(t, zkconn.Config{Connect: server.Addr(), OnStatus: func(s zkconn.Status) { states = append(states, s.State) }})
+	record := func(s zkconn.Status) { states = append(states, s.State) }
+	p := newPeer(t, zkconn.Config{Connect: server.Addr(), OnStatus: record})
 	require.Equal(t, zkconn.Idle, p.Status().State)
 	first := p.session()
 
@@ -134,8 +135,10 @@ func TestForkHasItsOwnSession(t *testing.T) {
 
 func TestTimeoutIsTheNegotiatedOne(t *testing.T) {
 	server := helixtest.NewServer(t, helixtest.WithSessionTimeouts(20*time.Second, 40*time.Second))
-	for asked, granted := range map[time.Duration]time.Duration{time.Second: 20 * time.Second, time.Hour: 40 * time.Second} {
-		require.Equal(t, granted, newPeer(t, zkconn.Config{Connect: server.Addr(), SessionTimeout: asked}).session().Timeout())
+	grants := map[time.Duration]time.Duration{time.Second: 20 * time.Second, time.Hour: 40 * time.Second}
+	for asked, granted := range grants {
+		p := newPeer(t, zkconn.Config{Connect: server.Addr(), SessionTimeout: asked})
+		require.Equal(t, granted, p.session().Timeout())
 	}
 }
 
@@ -198,7 +201,9 @@ func TestRebuiltEnsembleGetsANewSession(t *testing.T) {
 	p := newPeer(t, zkconn.Config{
 		Connect:        "zk.invalid",
 		SessionTimeout: 2 * time.Second,
-		Dial:           func(ctx context.Context, _, _ string) (net.Conn, error) { return dialTCP(ctx, target.Load().Addr()) },
+		Dial: func(ctx context.Context, _, _ string) (net.Conn, error) {
+			return dialTCP(ctx, target.Load().Addr())
+		},
 		OnStatus: func(s zkconn.Status) {
 			if s.Err != nil && strings.Contains(s.Err.Error(), "hung up during the handshake") {
 				refused.Store(true)
@@ -210,7 +215,9 @@ func TestRebuiltEnsembleGetsANewSession(t *testing.T) {
 	target.Store(rebuilt)
 	old.Stop()
 	eventually(t, "a refusal", refused.Load)
-	eventually(t, "a new session", func() bool { return s.Context().Err() != nil && p.Status().State == zkconn.Connected })
+	eventually(t, "a new session", func() bool {
+		return s.Context().Err() != nil && p.Status().State == zkconn.Connected
+	})
 	require.Equal(t, zkconn.ErrExpired, context.Cause(s.Context()))
 	eventually(t, "the probe leaves no session", func() bool { return rebuilt.Stats().Sessions == 1 })
 }
@@ -282,7 +289,8 @@ func TestRetry(t *testing.T) {
 	err := zkconn.Retry(bounded(t), p.Link, func(*zkconn.Session) error { return first.Sync(bounded(t), "/") })
 	require.ErrorIs(t, err, zkconn.ErrExpired, "another session's expiry is no reason to repeat")
 
-	err = zkconn.Retry(within(t, 50*time.Millisecond), last, func(*zkconn.Session) error { return zkconn.ErrDisconnected })
+	neverConnected := func(*zkconn.Session) error { return zkconn.ErrDisconnected }
+	err = zkconn.Retry(within(t, 50*time.Millisecond), last, neverConnected)
 	require.ErrorIs(t, err, zkconn.ErrDisconnected)
 	require.ErrorIs(t, err, context.DeadlineExceeded)
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/strand/strand/helixtest"
 	"github.com/strand/strand/internal/zk/zkconn"
+	"github.com/strand/strand/internal/zk/zkwire"
 )
 
 func TestEventsSurviveASecondCutDuringTheRestore(t *testing.T) {
@@ -38,7 +39,9 @@ func TestRefusedRestoreIsRepeated(t *testing.T) {
 	server, p, s := connect(t, zkconn.Config{Dial: tap(func(c *tappedConn, op int, packet []byte) (int, error) {
 		if c.number == 2 && op == opSetWatches {
 			// Send a read of a missing node in its place, to get an error for an answer.
-			_, err := c.Conn.Write([]byte("\x00\x00\x00\x0f" + string(packet[4:8]) + "\x00\x00\x00\x04\x00\x00\x00\x02/x\x00"))
+			xid := slices.Clone(packet[4:8])
+			read := zkwire.Buffer(xid).Int(opGet).Text("/x").Bool(false)
+			_, err := c.Conn.Write(zkwire.Buffer{}.Bytes(read))
 			return len(packet), err
 		}
 		return c.Conn.Write(packet)
@@ -132,7 +135,8 @@ func TestAnArmedPathIsNotArmedAgain(t *testing.T) {
 	require.EqualValues(t, 4, arms(zkconn.ErrNotFound), "one get, one stat and both lists")
 	server.Put("/root/a", nil)
 	require.EqualValues(t, 2, arms(nil))
-	for _, kind := range []zkconn.EventKind{zkconn.NodeChanged, zkconn.ChildrenChanged, zkconn.NodeDeleted, zkconn.NodeCreated} {
+	kinds := []zkconn.EventKind{zkconn.NodeChanged, zkconn.ChildrenChanged, zkconn.NodeDeleted, zkconn.NodeCreated}
+	for _, kind := range kinds {
 		require.Contains(t, p.paths(kind), "/a", kind)
 	}
 }

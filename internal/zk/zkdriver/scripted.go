@@ -162,7 +162,7 @@ func answerByPath(pipe net.Conn, xid int32, op zkwire.Op, path string) {
 		return
 	}
 	if path == eventsPath {
-		event := zkwire.Buffer{}.Int(int32(zkwire.DataChanged)).Int(zkwire.StateConnected).Text(path)
+		event := zkwire.Event{Type: zkwire.DataChanged, Path: path}.Encode()
 		for range scriptedEvents {
 			sendReply(pipe, zkwire.EventXid, zkwire.OK, event)
 		}

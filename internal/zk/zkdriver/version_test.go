@@ -79,9 +79,11 @@ func replaceOp(old, replacement zkwire.Op) func(*seams) {
 
 // replaceCode makes the driver take one code for another.
 func replaceCode(old, replacement zkwire.Code, inHeader bool) func(*seams) {
+	from := zkwire.Buffer{}.Int(int32(old))
+	to := zkwire.Buffer{}.Int(int32(replacement))
 	return alterReads(func(chunk []byte) {
 		if inHeader == (len(chunk) == zkwire.ReplyHeaderSize) {
-			copy(chunk, bytes.ReplaceAll(chunk, zkwire.Buffer{}.Int(int32(old)), zkwire.Buffer{}.Int(int32(replacement))))
+			copy(chunk, bytes.ReplaceAll(chunk, from, to))
 		}
 	})
 }

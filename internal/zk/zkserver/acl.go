@@ -23,7 +23,8 @@ func (c *caller) authenticate(scheme string, credentials []byte) zkwire.Code {
 	case "digest":
 		user, _, _ := strings.Cut(string(credentials), ":")
 		sum := sha1.Sum(credentials)
-		if id := user + ":" + base64.StdEncoding.EncodeToString(sum[:]); !slices.Contains(c.digests, id) {
+		id := user + ":" + base64.StdEncoding.EncodeToString(sum[:])
+		if !slices.Contains(c.digests, id) {
 			c.digests = append(c.digests, id)
 		}
 		return zkwire.OK

@@ -60,7 +60,8 @@ func (s *Server) serve(c *conn) {
 	})
 
 	in := bufio.NewReaderSize(c.socket, 64<<10)
-	if sess := s.greet(c, in); sess != nil {
+	sess := s.greet(c, in)
+	if sess != nil {
 		requests := make(chan *request, readAhead)
 		group.Go(func() {
 			defer close(requests)
@@ -68,7 +69,9 @@ func (s *Server) serve(c *conn) {
 		})
 		for req := range requests {
 			c.out.awaitRoom()
-			if !s.handle(c, req, s.intercept(c.ctx, sess.id, req)) {
+			loseReply := s.intercept(c.ctx, sess.id, req)
+			goesOn := s.handle(c, req, loseReply)
+			if !goesOn {
 				break
 			}
 		}
@@ -92,11 +95,11 @@ func (s *Server) greet(c *conn, in io.Reader) *session {
 	if err != nil {
 		return nil
 	}
-	h, ok := parseHello(packet)
+	hello, ok := zkwire.ParseConnectRequest(packet)
 	if !ok {
 		return nil
 	}
-	return s.admit(c, h)
+	return s.admit(c, hello)
 }
 
 // receive reads requests until the connection ends or a packet is unacceptable.
@@ -137,7 +140,8 @@ func (s *Server) handle(c *conn, req *request, loseReply bool) bool {
 	}
 	body, code := s.execute(c, req)
 	c.out.reply(req.xid, s.tree.zxid, code, body)
-	if loseReply || req.op == zkwire.OpClose || code == zkwire.AuthFailed || !known(req.op) {
+	isLastReply := req.op == zkwire.OpClose || code == zkwire.AuthFailed || !known(req.op)
+	if loseReply || isLastReply {
 		s.hangUp(c)
 	}
 	return c.session != nil
@@ -179,7 +183,8 @@ func (s *Server) execute(c *conn, req *request) (zkwire.Buffer, zkwire.Code) {
 // hangUp ends a connection once its queued output is written. Nothing more is run for it.
 func (s *Server) hangUp(c *conn) {
 	if c.session != nil {
-		c.session.conn, c.session = nil, nil
+		c.session.conn = nil
+		c.session = nil
 	}
 	s.watches.forget(c)
 	c.out.seal()

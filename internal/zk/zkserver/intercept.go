@@ -27,7 +27,8 @@ func (s *Server) DropEvents(f func(path string) bool) (remove func()) { return s
 // intercept records the interceptors' refusals in req. If ctx ends first, req is refused.
 func (s *Server) intercept(ctx context.Context, session int64, req *request) (loseReply bool) {
 	interceptors := s.interceptors.all()
-	if len(interceptors) == 0 || req.refusal != zkwire.OK || !isRead(req.op) && !isWrite(req.op) {
+	concernsNodes := isRead(req.op) || isWrite(req.op)
+	if len(interceptors) == 0 || req.refusal != zkwire.OK || !concernsNodes {
 		return false
 	}
 	parts := []*request{req}
@@ -38,7 +39,7 @@ func (s *Server) intercept(ctx context.Context, session int64, req *request) (lo
 		}
 	}
 	for _, part := range parts {
-		verdict, ok := consult(ctx, interceptors, session, part.op, part.path)
+		verdict, ok := consult(ctx, interceptors, session, part)
 		if !ok {
 			req.refusal = zkwire.SystemError
 			return false
@@ -51,7 +52,7 @@ func (s *Server) intercept(ctx context.Context, session int64, req *request) (lo
 
 // consult asks on a goroutine that nobody waits for once ctx has ended. It runs a test's code, and
 // a test that fails before releasing its interceptor must still be able to close the server.
-func consult(ctx context.Context, interceptors []*Interceptor, session int64, op zkwire.Op, path string) (Verdict, bool) {
+func consult(ctx context.Context, interceptors []*Interceptor, session int64, req *request) (Verdict, bool) {
 	if ctx.Err() != nil {
 		return Verdict{}, false
 	}
@@ -59,7 +60,8 @@ func consult(ctx context.Context, interceptors []*Interceptor, session int64, op
 	go func() {
 		defer close(answer)
 		for _, f := range interceptors {
-			if verdict := (*f)(session, op, path); verdict != (Verdict{}) {
+			verdict := (*f)(session, req.op, req.path)
+			if verdict != (Verdict{}) {
 				answer <- verdict
 				return
 			}

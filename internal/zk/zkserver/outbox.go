@@ -11,8 +11,6 @@ const (
 	// outboxLimit is how much unsent output stops a connection's requests from being served.
 	// Events do not wait for room, but each uses up a watch that only a request can replace.
 	outboxLimit = 1 << 20
-
-	replyHeaderSize = 16
 )
 
 // An outbox queues a connection's packets, so that the server never writes under its lock and a
@@ -31,7 +29,7 @@ func newOutbox() *outbox {
 }
 
 func (o *outbox) reply(xid int32, zxid int64, code zkwire.Code, body zkwire.Buffer) {
-	o.send(make(zkwire.Buffer, 0, replyHeaderSize).Int(xid).Long(zxid).Int(int32(code)), body)
+	o.send(make(zkwire.Buffer, 0, zkwire.ReplyHeaderSize).Int(xid).Long(zxid).Int(int32(code)), body)
 }
 
 func (o *outbox) send(header, body zkwire.Buffer) {
@@ -41,7 +39,8 @@ func (o *outbox) send(header, body zkwire.Buffer) {
 		return
 	}
 	o.pending = o.pending.Int(int32(len(header) + len(body)))
-	o.pending = append(append(o.pending, header...), body...)
+	o.pending = append(o.pending, header...)
+	o.pending = append(o.pending, body...)
 	o.changed.Broadcast()
 }
 
@@ -63,7 +62,12 @@ func (o *outbox) awaitRoom() {
 
 // drain writes to w until that fails, or the outbox is sealed and empty.
 func (o *outbox) drain(w io.Writer) {
-	for batch := o.next(nil); len(batch) > 0; batch = o.next(batch) {
+	var batch zkwire.Buffer
+	for {
+		batch = o.next(batch)
+		if len(batch) == 0 {
+			return
+		}
 		if _, err := w.Write(batch); err != nil {
 			return
 		}

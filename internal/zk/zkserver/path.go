@@ -27,7 +27,14 @@ func validPath(path string) bool {
 
 // forbiddenRune covers everything above U+FFFF too, because Java sees those as surrogates.
 func forbiddenRune(r rune) bool {
-	return r <= 0x1f || 0x7f <= r && r <= 0x9f || 0xd800 <= r && r <= 0xf8ff || r >= 0xfff0
+	switch {
+	case r <= 0x1f, 0x7f <= r && r <= 0x9f: // control characters
+		return true
+	case 0xd800 <= r && r <= 0xf8ff: // surrogates, and the area for private use
+		return true
+	default:
+		return r >= 0xfff0
+	}
 }
 
 // splittable is all that ZooKeeper asks of a path before it looks for the parent.

@@ -39,7 +39,8 @@ func (t *tree) read(who *caller, req *request) (zkwire.Buffer, zkwire.Code) {
 func (t *tree) readMany(who *caller, ops []request) (results zkwire.Buffer) {
 	for i := range ops {
 		body, code := t.read(who, &ops[i])
-		if code = cmp.Or(ops[i].refusal, code); code == zkwire.OK {
+		code = cmp.Or(ops[i].refusal, code)
+		if code == zkwire.OK {
 			results = append(results.MultiHeader(ops[i].op, code), body...)
 		} else {
 			results = results.MultiHeader(zkwire.OpError, code).Int(int32(code))

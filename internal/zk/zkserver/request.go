@@ -6,32 +6,8 @@ import (
 	"github.com/strand/strand/internal/zk/zkwire"
 )
 
-// hello is the first packet of a connection.
-type hello struct {
-	lastZxid      int64
-	timeoutMillis int32
-	session       int64 // 0 asks for a new one
-	password      []byte
-	readOnlyField bool // old clients neither send the field nor expect it back
-}
-
-func parseHello(packet []byte) (hello, bool) {
-	r := zkwire.NewReader(packet)
-	r.Int() // protocol version
-	h := hello{lastZxid: r.Long(), timeoutMillis: r.Int(), session: r.Long(), password: r.Bytes()}
-	h.readOnlyField = r.Len() > 0
-	return h, !r.Short()
-}
-
-func (h hello) reply(timeoutMillis int32, session int64, password []byte) zkwire.Buffer {
-	b := zkwire.Buffer{}.Int(0).Int(timeoutMillis).Long(session).Bytes(password)
-	if h.readOnlyField {
-		return b.Bool(false)
-	}
-	return b
-}
-
-// A request is any later packet, or one operation of a multi. Its op says which fields are used.
+// A request is any packet after the handshake, or one operation of a multi.
+// Its op says which fields are used.
 type request struct {
 	xid     int32
 	op      zkwire.Op
@@ -75,15 +51,24 @@ func parseRequest(packet []byte) (request, bool) {
 func (req *request) parseBody(r *zkwire.Reader) {
 	switch req.op {
 	case zkwire.OpCreate, zkwire.OpCreate2:
-		req.path, req.data, req.acl, req.flags = r.Text(), r.Bytes(), r.ACL(), r.Int()
+		req.path = r.Text()
+		req.data = r.Bytes()
+		req.acl = r.ACL()
+		req.flags = r.Int()
 	case zkwire.OpDelete, zkwire.OpCheck:
-		req.path, req.version = r.Text(), r.Int()
+		req.path = r.Text()
+		req.version = r.Int()
 	case zkwire.OpSetData:
-		req.path, req.data, req.version = r.Text(), r.Bytes(), r.Int()
+		req.path = r.Text()
+		req.data = r.Bytes()
+		req.version = r.Int()
 	case zkwire.OpSetACL:
-		req.path, req.acl, req.version = r.Text(), r.ACL(), r.Int()
+		req.path = r.Text()
+		req.acl = r.ACL()
+		req.version = r.Int()
 	case zkwire.OpExists, zkwire.OpGetData, zkwire.OpGetChildren, zkwire.OpGetChildren2:
-		req.path, req.watch = r.Text(), r.Bool()
+		req.path = r.Text()
+		req.watch = r.Bool()
 	case zkwire.OpGetACL, zkwire.OpSync:
 		req.path = r.Text()
 	case zkwire.OpMulti:
@@ -92,7 +77,8 @@ func (req *request) parseBody(r *zkwire.Reader) {
 		req.parseMulti(r, zkwire.OpGetData)
 	case zkwire.OpAuth:
 		r.Int() // a type that ZooKeeper does not use
-		req.scheme, req.data = r.Text(), r.Bytes()
+		req.scheme = r.Text()
+		req.data = r.Bytes()
 	case zkwire.OpSetWatches:
 		req.restore = &restoredWatches{since: r.Long(), data: r.Texts(), exists: r.Texts(), children: r.Texts()}
 	case zkwire.OpPing, zkwire.OpClose:
@@ -102,7 +88,11 @@ func (req *request) parseBody(r *zkwire.Reader) {
 }
 
 func (req *request) parseMulti(r *zkwire.Reader, allowed ...zkwire.Op) {
-	for op, more := r.MultiHeader(); more; op, more = r.MultiHeader() {
+	for {
+		op, more := r.MultiHeader()
+		if !more {
+			return
+		}
 		if !slices.Contains(allowed, op) {
 			req.refusal = zkwire.Unimplemented
 			return
@@ -117,14 +107,15 @@ func (req *request) parseMulti(r *zkwire.Reader, allowed ...zkwire.Op) {
 // It hangs up after any other, and that includes a check outside a multi.
 func known(op zkwire.Op) bool {
 	const whoAmI = 107 // the end of the second range
-	return op == zkwire.OpClose ||
-		zkwire.OpCreate <= op && op <= zkwire.OpMultiRead && op != zkwire.OpCheck ||
-		zkwire.OpAuth <= op && op <= whoAmI
+	inFirstRange := zkwire.OpCreate <= op && op <= zkwire.OpMultiRead && op != zkwire.OpCheck
+	inSecondRange := zkwire.OpAuth <= op && op <= whoAmI
+	return inFirstRange || inSecondRange || op == zkwire.OpClose
 }
 
 func isRead(op zkwire.Op) bool {
 	switch op {
-	case zkwire.OpExists, zkwire.OpGetData, zkwire.OpGetChildren, zkwire.OpGetChildren2, zkwire.OpGetACL, zkwire.OpSync, zkwire.OpMultiRead:
+	case zkwire.OpExists, zkwire.OpGetData, zkwire.OpGetChildren, zkwire.OpGetChildren2,
+		zkwire.OpGetACL, zkwire.OpSync, zkwire.OpMultiRead:
 		return true
 	default:
 		return false

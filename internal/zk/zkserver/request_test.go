@@ -14,7 +14,9 @@ import (
 // FuzzRequests parses and runs a stream of packets, and checks that the tree stays a tree.
 func FuzzRequests(f *testing.F) {
 	create := append(header(zkwire.OpCreate), createBody("/a", 0)...)
-	multi := append(header(zkwire.OpMulti).MultiHeader(zkwire.OpCreate2, -1), createBody("/a/", zkwire.Ephemeral|zkwire.Sequential)...)
+	multi := header(zkwire.OpMulti).MultiHeader(zkwire.OpCreate2, -1)
+	multi = append(multi, createBody("/a/", zkwire.Ephemeral|zkwire.Sequential)...)
+	byNetwork := []zkwire.ACL{{Perms: zkwire.PermAll, Scheme: "ip", ID: "::1/64"}}
 	for _, packet := range []zkwire.Buffer{
 		bytes.Clone(multi),
 		zkwire.Buffer(bytes.Clone(multi)).MultiEnd(),
@@ -25,7 +27,7 @@ func FuzzRequests(f *testing.F) {
 		header(zkwire.OpDelete).Text("/").Int(zkwire.AnyVersion),
 		header(zkwire.OpGetChildren2).Text("/a").Bool(true),
 		header(zkwire.OpGetData).Int(math.MaxInt32),
-		header(zkwire.OpSetACL).Text("/a").ACL([]zkwire.ACL{{Perms: zkwire.PermAll, Scheme: "ip", ID: "::1/64"}}).Int(0),
+		header(zkwire.OpSetACL).Text("/a").ACL(byNetwork).Int(0),
 		header(zkwire.OpSetACL).Text("/a").Int(math.MaxInt32),
 		header(zkwire.OpAuth).Int(0).Text("digest").Text("user:password"),
 		header(zkwire.OpSetWatches).Long(0).Texts([]string{"/a"}).Texts([]string{""}).Texts([]string{"/"}),
@@ -34,7 +36,8 @@ func FuzzRequests(f *testing.F) {
 		f.Add([]byte(zkwire.Buffer{}.Bytes(create).Bytes(packet)))
 	}
 	f.Fuzz(func(t *testing.T, stream []byte) {
-		parseHello(stream)
+		zkwire.ParseConnectRequest(stream)
+		zkwire.ParseConnectResponse(stream)
 		s := &Server{tree: newTree(), watches: newWatchTable()}
 		c := &conn{out: newOutbox(), who: caller{session: 1}, session: &session{id: 1}}
 		for in := bytes.NewReader(stream); ; {

@@ -2,8 +2,9 @@
 //
 // It speaks the wire protocol of a standalone ZooKeeper 3.9, and package zksuite holds it to that
 // server's behaviour. Container and TTL nodes, persistent watches, watch removal, lists in a
-// multi-read, reconfiguration and SASL are answered with "unimplemented". Quotas and four-letter commands are
-// absent too. Sessions expire on time, not at the next tick, and children are listed in order.
+// multi-read, reconfiguration and SASL are answered with "unimplemented". Quotas and four-letter
+// commands are absent too. Sessions expire on time, not at the next tick, and children are listed
+// in order.
 //
 // One lock guards the tree, the sessions and the watches. Replies and events are queued under it,
 // which gives every client ZooKeeper's ordering.
@@ -60,7 +61,8 @@ func Start(config Config) (*Server, error) {
 	config.Addr = cmp.Or(config.Addr, "127.0.0.1:0")
 	config.MinSessionTimeout = cmp.Or(config.MinSessionTimeout, 100*time.Millisecond)
 	config.MaxSessionTimeout = cmp.Or(config.MaxSessionTimeout, 10*time.Minute)
-	lowest, highest := config.MinSessionTimeout, config.MaxSessionTimeout
+	lowest := config.MinSessionTimeout
+	highest := config.MaxSessionTimeout
 	if lowest < time.Millisecond || lowest > highest || highest.Milliseconds() > math.MaxInt32 {
 		return nil, fmt.Errorf("session timeouts from %v to %v: want a range between 1ms and 24 days", lowest, highest)
 	}
@@ -70,16 +72,22 @@ func Start(config Config) (*Server, error) {
 	}
 	config.Addr = listener.Addr().String()
 	s := &Server{
-		config:   config,
-		tree:     newTree(),
-		watches:  newWatchTable(),
-		conns:    map[*conn]bool{},
-		sessions: map[int64]*session{},
-		// Ids have the shape of ZooKeeper's, and differ between servers.
-		lastSession: 1<<56 | rand.Int64N(1<<39)<<16,
+		config:      config,
+		tree:        newTree(),
+		watches:     newWatchTable(),
+		conns:       map[*conn]bool{},
+		sessions:    map[int64]*session{},
+		lastSession: randomSessionBase(),
 	}
 	s.open(listener)
 	return s, nil
+}
+
+// randomSessionBase gives ids the shape of ZooKeeper's: a byte for the server, five that differ
+// between starts, and two that count.
+func randomSessionBase() int64 {
+	const serverID = 1
+	return serverID<<56 | rand.Int64N(1<<39)<<16
 }
 
 func listen(config Config) (net.Listener, error) {

@@ -78,8 +78,11 @@ func TestServersAreDeterministic(t *testing.T) { zksuite.Compare(t, start(t).Add
 func TestUnimplementedFeatureKeepsTheConnection(t *testing.T) {
 	const addWatch, container = 106, 4
 	p := dial(t, start(t), patience)
-	p.send(header(addWatch).Text("/").Int(0), append(header(zkwire.OpCreate), createBody("/a", container)...), header(zkwire.OpSync).Text("/"))
-	require.Equal(t, []zkwire.Code{zkwire.Unimplemented, zkwire.Unimplemented, zkwire.OK}, []zkwire.Code{p.outcome(), p.outcome(), p.outcome()})
+	createContainer := append(header(zkwire.OpCreate), createBody("/a", container)...)
+	p.send(header(addWatch).Text("/").Int(0), createContainer, header(zkwire.OpSync).Text("/"))
+	for _, want := range []zkwire.Code{zkwire.Unimplemented, zkwire.Unimplemented, zkwire.OK} {
+		require.Equal(t, want, p.outcome())
+	}
 }
 
 func TestClientThatDoesNotReadHoldsUpOnlyItself(t *testing.T) {
@@ -148,7 +151,8 @@ func BenchmarkCreateAndRead(b *testing.B) {
 			var batch []zkwire.Buffer
 			for i := range inFlight {
 				path := "/" + strconv.Itoa(first+i)
-				batch = append(batch, append(header(zkwire.OpCreate), createBody(path, 0)...), header(zkwire.OpGetData).Text(path).Bool(true))
+				create := append(header(zkwire.OpCreate), createBody(path, 0)...)
+				batch = append(batch, create, header(zkwire.OpGetData).Text(path).Bool(true))
 			}
 			p.send(batch...)
 			for range batch {

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"sync/atomic"
 	"time"
-)
 
-const passwordSize = 16
+	"github.com/strand/strand/internal/zk/zkwire"
+)
 
 type session struct {
 	id       int64
@@ -35,37 +35,45 @@ func (s *session) renew() {
 	s.timer.Reset(s.timeout)
 }
 
-// admit answers a hello, and returns the session that the connection now serves, if any.
-func (s *Server) admit(c *conn, h hello) *session {
+// admit answers a handshake, and returns the session that the connection now serves, if any.
+func (s *Server) admit(c *conn, hello zkwire.ConnectRequest) *session {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	// A client that has seen a later state than ours gets no answer, and tries another server.
-	if c.ctx.Err() != nil || h.lastZxid > s.tree.zxid {
+	if c.ctx.Err() != nil || hello.LastZxid > s.tree.zxid {
 		return nil
 	}
-	sess := s.sessions[h.session]
+	sess := s.sessions[hello.Session]
 	// ZooKeeper ends the session's present connection before it looks at the password.
 	if sess != nil && sess.conn != nil {
 		s.drop(sess.conn)
 	}
-	if h.session == 0 {
+	if hello.Session == 0 {
 		sess = s.newSession()
-	} else if sess == nil || !bytes.Equal(sess.password, h.password) {
-		c.out.send(h.reply(0, 0, make([]byte, passwordSize)), nil) // which means "expired"
+	} else if sess == nil || !bytes.Equal(sess.password, hello.Password) {
+		expired := zkwire.ConnectResponse{Password: make([]byte, zkwire.PasswordSize), HasReadOnly: hello.HasReadOnly}
+		c.out.send(expired.Encode(), nil)
 		return nil
 	}
-	sess.conn, c.session, c.who.session = c, sess, sess.id
-	asked := time.Duration(h.timeoutMillis) * time.Millisecond
-	sess.timeout = min(max(asked, s.config.MinSessionTimeout), s.config.MaxSessionTimeout)
+	sess.conn = c
+	c.session = sess
+	c.who.session = sess.id
+	sess.timeout = min(max(hello.Timeout, s.config.MinSessionTimeout), s.config.MaxSessionTimeout)
 	sess.renew()
-	c.out.send(h.reply(int32(sess.timeout.Milliseconds()), sess.id, sess.password), nil)
+	granted := zkwire.ConnectResponse{
+		Timeout:     sess.timeout,
+		Session:     sess.id,
+		Password:    sess.password,
+		HasReadOnly: hello.HasReadOnly,
+	}
+	c.out.send(granted.Encode(), nil)
 	return sess
 }
 
 func (s *Server) newSession() *session {
 	s.tree.begin(time.Now()) // opening a session is a transaction
 	s.lastSession++
-	sess := &session{id: s.lastSession, password: []byte(rand.Text()[:passwordSize]), born: time.Now()}
+	sess := &session{id: s.lastSession, password: []byte(rand.Text()[:zkwire.PasswordSize]), born: time.Now()}
 	sess.timer = time.AfterFunc(s.config.MaxSessionTimeout, func() { s.expireIfSilent(sess) })
 	s.sessions[sess.id] = sess
 	return sess

@@ -86,26 +86,36 @@ func (tx *txn) rollback() {
 	for _, undo := range slices.Backward(tx.undo) {
 		undo()
 	}
-	tx.undo, tx.changes = nil, nil
+	tx.undo = nil
+	tx.changes = nil
 }
 
 // save has a rollback restore the fields of n. Its children are restored by link and unlink.
 func (tx *txn) save(n *node) {
-	data, acl, stat, created := n.data, n.acl, n.stat, n.created
-	tx.undo = append(tx.undo, func() { n.data, n.acl, n.stat, n.created = data, acl, stat, created })
+	saved := *n
+	tx.undo = append(tx.undo, func() {
+		saved.children = n.children
+		*n = saved
+	})
 }
 
 func (tx *txn) announce(kind zkwire.EventType, path string, n *node) {
-	tx.changes = append(tx.changes, change{zkwire.Event{Type: kind, Path: path}, n.acl})
+	tx.changes = append(tx.changes, change{Event: zkwire.Event{Type: kind, Path: path}, acl: n.acl})
 }
 
 func (tx *txn) add(path string, data []byte, acl []zkwire.ACL, owner int64) *node {
 	n := &node{data: data, acl: acl, stat: zkwire.Stat{
-		Czxid: tx.zxid, Mzxid: tx.zxid, Pzxid: tx.zxid, Ctime: tx.millis, Mtime: tx.millis,
-		Owner: owner, DataLength: int32(len(data)),
+		Czxid:      tx.zxid,
+		Mzxid:      tx.zxid,
+		Pzxid:      tx.zxid,
+		Ctime:      tx.millis,
+		Mtime:      tx.millis,
+		Owner:      owner,
+		DataLength: int32(len(data)),
 	}}
 	tx.announce(zkwire.NodeCreated, path, n)
-	tx.touchParent(path).created++
+	parent := tx.touchParent(path)
+	parent.created++
 	tx.link(path, n)
 	tx.undo = append(tx.undo, func() { tx.unlink(path) })
 	return n
@@ -135,7 +145,8 @@ func (tx *txn) update(path string, data []byte) {
 	n.data = data
 	n.stat.DataLength = int32(len(data))
 	n.stat.Version++
-	n.stat.Mzxid, n.stat.Mtime = tx.zxid, tx.millis
+	n.stat.Mzxid = tx.zxid
+	n.stat.Mtime = tx.millis
 	tx.announce(zkwire.DataChanged, path, n)
 }
 

@@ -11,30 +11,45 @@ type watch struct {
 // watchLeftBy returns the watch that a read leaves, given its outcome.
 func watchLeftBy(req *request, code zkwire.Code) (watch, bool) {
 	w := watch{path: req.path, children: req.op == zkwire.OpGetChildren || req.op == zkwire.OpGetChildren2}
-	return w, req.watch && (code == zkwire.OK || code == zkwire.NoNode && req.op == zkwire.OpExists)
+	awaitsCreation := code == zkwire.NoNode && req.op == zkwire.OpExists
+	canWatch := code == zkwire.OK || awaitsCreation
+	return w, req.watch && canWatch
 }
 
 // replay sorts the watches of a returning client into events that it missed and watches to keep.
 // Only the present tree is consulted, so a node that came and went leaves no trace.
 func (t *tree) replay(r *restoredWatches) (missed []zkwire.Event, keep []watch) {
-	sort := func(w watch, changed func(*node) bool, kind zkwire.EventType) {
-		switch n := t.nodes[w.path]; {
-		case n == nil && kind != zkwire.NodeCreated:
-			missed = append(missed, zkwire.Event{Type: zkwire.NodeDeleted, Path: w.path})
-		case n != nil && changed(n):
-			missed = append(missed, zkwire.Event{Type: kind, Path: w.path})
-		default:
-			keep = append(keep, w)
-		}
+	miss := func(kind zkwire.EventType, path string) {
+		missed = append(missed, zkwire.Event{Type: kind, Path: path})
 	}
 	for _, path := range r.data {
-		sort(watch{path: path}, func(n *node) bool { return n.stat.Mzxid > r.since }, zkwire.DataChanged)
+		n := t.nodes[path]
+		switch {
+		case n == nil:
+			miss(zkwire.NodeDeleted, path)
+		case n.stat.Mzxid > r.since:
+			miss(zkwire.DataChanged, path)
+		default:
+			keep = append(keep, watch{path: path})
+		}
 	}
 	for _, path := range r.exists {
-		sort(watch{path: path}, func(*node) bool { return true }, zkwire.NodeCreated)
+		if t.nodes[path] != nil {
+			miss(zkwire.NodeCreated, path)
+		} else {
+			keep = append(keep, watch{path: path})
+		}
 	}
 	for _, path := range r.children {
-		sort(watch{path: path, children: true}, func(n *node) bool { return n.stat.Pzxid > r.since }, zkwire.ChildrenChanged)
+		n := t.nodes[path]
+		switch {
+		case n == nil:
+			miss(zkwire.NodeDeleted, path)
+		case n.stat.Pzxid > r.since:
+			miss(zkwire.ChildrenChanged, path)
+		default:
+			keep = append(keep, watch{path: path, children: true})
+		}
 	}
 	return missed, keep
 }
@@ -102,7 +117,8 @@ func (s *Server) publish(tx *txn) {
 func (s *Server) restoreWatches(c *conn, r *restoredWatches) {
 	missed, keep := s.tree.replay(r)
 	for _, e := range missed {
-		s.notify(c, e, -1)
+		const noZxid = -1
+		s.notify(c, e, noZxid)
 	}
 	for _, w := range keep {
 		s.watches.arm(c, w)
@@ -115,5 +131,5 @@ func (s *Server) notify(c *conn, e zkwire.Event, zxid int64) {
 			return
 		}
 	}
-	c.out.reply(zkwire.EventXid, zxid, zkwire.OK, zkwire.Buffer{}.Int(int32(e.Type)).Int(zkwire.StateConnected).Text(e.Path))
+	c.out.reply(zkwire.EventXid, zxid, zkwire.OK, e.Encode())
 }

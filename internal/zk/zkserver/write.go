@@ -9,8 +9,12 @@ import (
 
 // The checks in this file are in ZooKeeper's order, which decides the error when several apply.
 
-// lastCreateMode ends the container and TTL modes, which follow the four that are supported.
-const lastCreateMode = 6
+// The flags of a create are a mode. The four that are supported come first, and then those of
+// container and TTL nodes.
+const (
+	lastSupportedMode = zkwire.Ephemeral | zkwire.Sequential
+	lastCreateMode    = 6
+)
 
 // write runs a write request and returns the body of its reply. A failure changes nothing.
 func (tx *txn) write(who *caller, req *request) (zkwire.Buffer, zkwire.Code) {
@@ -38,14 +42,15 @@ func (tx *txn) create(who *caller, req *request) (zkwire.Buffer, zkwire.Code) {
 	if req.flags < 0 || req.flags > lastCreateMode || !splittable(req.path) {
 		return nil, zkwire.BadArguments
 	}
-	if req.flags > zkwire.Ephemeral|zkwire.Sequential {
+	if req.flags > lastSupportedMode {
 		return nil, zkwire.Unimplemented
 	}
 	acl, ok := who.resolve(req.acl)
 	if !ok {
 		return nil, zkwire.InvalidACL
 	}
-	path, parent := req.path, tx.parent(req.path)
+	path := req.path
+	parent := tx.parent(path)
 	if code := access(who, zkwire.PermCreate, parent); code != zkwire.OK {
 		return nil, code
 	}
@@ -79,7 +84,8 @@ func (tx *txn) delete(who *caller, req *request) zkwire.Code {
 	if code := access(who, zkwire.PermDelete, tx.parent(req.path)); code != zkwire.OK {
 		return code
 	}
-	switch n := tx.nodes[req.path]; {
+	n := tx.nodes[req.path]
+	switch {
 	case n == nil:
 		return zkwire.NoNode
 	case !versionMatches(req.version, n.stat.Version):

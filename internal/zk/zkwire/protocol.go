@@ -82,6 +82,9 @@ type Event struct {
 	Path string
 }
 
+// Encode returns the body of the event's packet.
+func (e Event) Encode() Buffer { return Buffer{}.Int(int32(e.Type)).Int(StateConnected).Text(e.Path) }
+
 // Reserved values of the request id and version fields, and the session state that events carry.
 const (
 	EventXid       = -1

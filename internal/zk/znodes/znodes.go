@@ -85,10 +85,10 @@ func parse(text []byte) (Node, error) {
 // Write writes n as one line.
 func Write(w io.Writer, n Node) error {
 	text, err := format(n)
-	if err == nil {
-		_, err = w.Write(append(text, '\n'))
-	}
 	if err != nil {
+		return fmt.Errorf("encode %q: %w", n.Path, err)
+	}
+	if _, err := w.Write(append(text, '\n')); err != nil {
 		return fmt.Errorf("write %q: %w", n.Path, err)
 	}
 	return nil
