@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/helix/inputs"
@@ -27,22 +28,37 @@ import (
 //
 // Where Strand's controller leads, its own planner says what each replica's state
 // should be. An instance that FULL_AUTO cannot empty, for want of others, is then
-// disregarded in the same way. Under Java's controller, where FULL_AUTO replicas go
-// is that controller's choice, so their number and states are judged, and that no
-// instance is idle while another has several.
+// disregarded in the same way. Whether a rebalance delay has run out is judged by
+// this machine's clock.
+//
+// Under Java's controller, where FULL_AUTO replicas go is that controller's choice. So
+// their number and states are judged, and that no instance is idle while another has
+// several.
 //
 // The error is a [helix.ErrNotFound] for a named resource with no ideal state,
 // and a [helix.ErrNotReady] for a stale snapshot.
 func CheckConverged(snap *spectator.Snapshot, resources ...string) (Progress, error) {
-	s, err := newSurvey(snap, resources...)
+	j, err := judgeAll(snap, time.Now(), resources)
+	return j.Progress, err
+}
+
+// A judgement is a progress, and how long it holds if no record changes.
+type judgement struct {
+	Progress
+	// changesAt is when the first rebalance delay runs out, or zero.
+	changesAt time.Time
+}
+
+func judgeAll(snap *spectator.Snapshot, now time.Time, resources []string) (judgement, error) {
+	s, err := newSurvey(snap, now, resources...)
 	if err != nil {
-		return Progress{}, err
+		return judgement{}, err
 	}
 	names := union(resources)
 	if len(resources) == 0 {
 		names = union(snap.IdealStates().Names(), snap.ExternalViews().Names(), snap.Reported())
 	}
-	p := Progress{Hindrance: hindrance(snap)}
+	p := judgement{Progress: Progress{Hindrance: hindrance(snap)}}
 	for _, name := range names {
 		r, err := s.resource(name)
 		switch {
@@ -53,7 +69,7 @@ func CheckConverged(snap *spectator.Snapshot, resources ...string) (Progress, er
 		case !errors.Is(err, errNoIdealState):
 			p.add(Replica{Resource: name}, "cannot be judged: "+err.Error())
 		case len(resources) > 0:
-			return Progress{}, fmt.Errorf("resource %q: %w", name, helix.ErrNotFound)
+			return judgement{}, fmt.Errorf("resource %q: %w", name, helix.ErrNotFound)
 		case lingers(snap, name):
 			p.add(Replica{Resource: name}, "is still being dropped")
 		}
@@ -91,6 +107,8 @@ type goal struct {
 	flaws map[string]string
 	// shortfalls holds, by instance, a problem that no one partition has.
 	shortfalls map[string]string
+	// changesAt is when the goal changes of itself, or zero.
+	changesAt time.Time
 }
 
 func newGoal() *goal {
@@ -109,11 +127,14 @@ func (g *goal) set(partition, id, state string) {
 	g.states[partition][id] = state
 }
 
-// judge adds a resource's partitions and problems to the progress.
-func (r *resource) judge(p *Progress) {
+// judge adds a resource's partitions and problems to the judgement.
+func (r *resource) judge(p *judgement) {
 	g, planned := r.plannedGoal()
 	if !planned {
 		g = r.javaGoal()
+	}
+	if !g.changesAt.IsZero() && (p.changesAt.IsZero() || g.changesAt.Before(p.changesAt)) {
+		p.changesAt = g.changesAt
 	}
 	sentTo := map[string][]string{}
 	for _, m := range r.Pending {

@@ -14,13 +14,17 @@ func (r *resource) plannedGoal() (*goal, bool) {
 	if err != nil || leader.Field(field.Placement) != rules.Placement {
 		return nil, false
 	}
-	inputs.AssumeLastHeld(r.cluster, r.Resource)
+	r.LastHeld = map[string]map[string]bool{}
+	for _, id := range planner.Awaited(r.cluster, r.Resource) {
+		r.LastHeld[id] = inputs.LastHeld(r.snap, id, r.Name)
+	}
 	result := planner.Plan(r.cluster, r.Resource, nil)
 	if result.Stopped {
 		return nil, false
 	}
 
 	g := newGoal()
+	g.changesAt = result.Wake
 	for replica, state := range result.Targets() {
 		g.set(replica.Partition, replica.Instance, state)
 	}

@@ -116,7 +116,7 @@ func CheckStop(snap *spectator.Snapshot, now time.Time, settle time.Duration, in
 	if len(instances) == 0 || settle < 0 {
 		return Verdict{}, fmt.Errorf("%w: name an instance, and a settle time that is not negative", helix.ErrInvalid)
 	}
-	s, err := newSurvey(snap)
+	s, err := newSurvey(snap, now)
 	if err != nil {
 		return Verdict{}, err
 	}

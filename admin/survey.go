@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/strand/strand/capability"
 	"github.com/strand/strand/helix"
@@ -28,6 +29,7 @@ func Topic(resources ...string) spectator.Topic {
 		spectator.CurrentStates(),
 		spectator.Messages(),
 		spectator.InstanceConfigs(),
+		spectator.Sessions(),
 		spectator.ClusterConfig(),
 		spectator.Controller(),
 		capability.Topic(),
@@ -60,7 +62,7 @@ type survey struct {
 	hidden error
 }
 
-func newSurvey(snap *spectator.Snapshot, resources ...string) (*survey, error) {
+func newSurvey(snap *spectator.Snapshot, now time.Time, resources ...string) (*survey, error) {
 	if !snap.Has(Topic(resources...)) {
 		return nil, fmt.Errorf("%w: the snapshot lacks a part of the admin's topic", helix.ErrNotReady)
 	}
@@ -68,8 +70,7 @@ func newSurvey(snap *spectator.Snapshot, resources ...string) (*survey, error) {
 		cause := cmp.Or(snap.Err(), helix.ErrUnavailable)
 		return nil, fmt.Errorf("%w: the snapshot is stale: %w", helix.ErrNotReady, cause)
 	}
-	cluster, queues := inputs.ReadCluster(snap)
-	inputs.AssumeNoDelayHasEnded(cluster)
+	cluster, queues := inputs.ReadCluster(snap, now)
 	return &survey{snap: snap, cluster: cluster, queues: queues, hidden: hidden(snap, queues)}, nil
 }
 

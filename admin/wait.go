@@ -68,24 +68,23 @@ func (w *waiter) wait(ctx context.Context, report func(Progress) bool) error {
 		return err
 	}
 	var stale error // Why the last snapshot could not be judged, if it could not.
-	for snap := range w.listener.Watch(ctx) {
-		p, err := w.check(ctx, snap)
+	for ctx.Err() == nil {
+		snap := w.listener.Snapshot()
+		j, err := w.check(ctx, snap)
 		stale = nil
 		switch {
 		case errors.Is(err, helix.ErrNotReady):
 			stale = err
-			continue
-		case err != nil && ctx.Err() != nil:
-			continue // The loop ends with ctx.
-		case err != nil:
+		case err != nil && ctx.Err() == nil:
 			return err
+		case err == nil:
+			w.last = j.Progress
+			wantsMore := report(j.Progress)
+			if !wantsMore || j.Done() {
+				return nil
+			}
 		}
-		w.last = p
-		wantsMore := report(p)
-		if !wantsMore || p.Done() {
-			return nil
-		}
-		_ = concur.Sleep(ctx, checkPace) // The loop ends with ctx too.
+		w.awaitChange(ctx, snap, j.changesAt)
 	}
 	cause := ctx.Err()
 	if stale != nil {
@@ -94,21 +93,37 @@ func (w *waiter) wait(ctx context.Context, report func(Progress) bool) error {
 	return &NotConvergedError{Progress: w.last, cause: cause}
 }
 
+// awaitChange returns once there is a newer snapshot than seen, at the deadline unless
+// that is zero, or when ctx ends.
+func (w *waiter) awaitChange(ctx context.Context, seen *spectator.Snapshot, deadline time.Time) {
+	_ = concur.Sleep(ctx, checkPace) // The watch below ends with ctx too.
+	if !deadline.IsZero() {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithDeadline(ctx, deadline)
+		defer cancel()
+	}
+	for snap := range w.listener.Watch(ctx) {
+		if snap != seen {
+			return
+		}
+	}
+}
+
 // check believes that FULL_AUTO resources have converged only once their external
 // views have stood still for a moment.
-func (w *waiter) check(ctx context.Context, snap *spectator.Snapshot) (Progress, error) {
+func (w *waiter) check(ctx context.Context, snap *spectator.Snapshot) (judgement, error) {
 	stoodStill := false
 	for {
-		p, err := CheckConverged(snap, w.resources...)
-		if err != nil || !p.Done() || stoodStill || !hasFullAuto(snap) {
-			return p, err
+		j, err := judgeAll(snap, time.Now(), w.resources)
+		if err != nil || !j.Done() || stoodStill || !hasFullAuto(snap) {
+			return j, err
 		}
 		if err := concur.Sleep(ctx, quietTime); err != nil {
-			return p, err
+			return j, err
 		}
 		later, err := w.listener.Sync(ctx)
 		if err != nil {
-			return p, err
+			return j, err
 		}
 		stoodStill = !fullAutoMoved(snap, later)
 		snap = later

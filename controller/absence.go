@@ -7,6 +7,7 @@ import (
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/concur"
 	"github.com/strand/strand/internal/helix/history"
+	"github.com/strand/strand/internal/helix/inputs"
 	"github.com/strand/strand/internal/helix/layout"
 	"github.com/strand/strand/internal/helix/planner"
 	"github.com/strand/strand/internal/helix/znrecord"
@@ -21,8 +22,8 @@ type absence struct {
 	since time.Time
 	// recorded says that there is no need to look at its history again.
 	recorded bool
-	// held holds, by resource, the partitions that it had. It is nil until needed.
-	held map[string]map[string]bool
+	// sessions has the current states that it left behind. It is nil until needed.
+	sessions *spectator.Snapshot
 }
 
 // noteAbsences finds out when each lost instance went, and returns the writes
@@ -112,49 +113,22 @@ func (t *term) readOfflineTime(ctx context.Context, instance string) (time.Time,
 	return time.Time{}, []zkconn.Op{zkconn.SetOp(path, data, stat.Version)}, nil
 }
 
-// lastHeld returns what the lost instances that a resource awaits had of it. Their
-// last sessions' current states stay in ZooKeeper, so any leader finds the same answer.
+// lastHeld returns what the lost instances that a resource awaits had of it.
 func (t *term) lastHeld(ctx context.Context, r *planner.Resource) (map[string]map[string]bool, error) {
-	byInstance := map[string]map[string]bool{}
+	held := map[string]map[string]bool{}
 	for _, instance := range planner.Awaited(&t.shared, r) {
 		a := t.absences[instance]
 		if a == nil {
 			continue // It is live, and disabled.
 		}
-		if a.held == nil {
-			held, err := t.readHeld(ctx, instance)
-			if interrupted(ctx, err) {
+		if a.sessions == nil {
+			sessions, err := spectator.New((*helix.Cluster)(t.cluster)).Read(ctx, spectator.Sessions(instance))
+			if err != nil {
 				return nil, err
 			}
-			a.held = held // What cannot be read is placed anew.
+			a.sessions = sessions
 		}
-		byInstance[instance] = a.held[r.Name]
-	}
-	return byInstance, nil
-}
-
-// readHeld returns, by resource, the partitions in an instance's stored current
-// states. On an error it returns those that it has read so far.
-func (t *term) readHeld(ctx context.Context, instance string) (map[string]map[string]bool, error) {
-	held := map[string]map[string]bool{}
-	sessions, _, err := t.fence.session.Children(ctx, layout.Abs(t.cluster, layout.Sessions(instance)))
-	if err != nil {
-		return held, err
-	}
-	for _, session := range sessions {
-		dir := layout.Sessions(instance).Child(session)
-		snap, err := spectator.New((*helix.Cluster)(t.cluster)).Read(ctx, spectator.Records(dir))
-		if err != nil {
-			return held, err
-		}
-		for resource, state := range snap.Records(dir).All() {
-			if held[resource] == nil {
-				held[resource] = map[string]bool{}
-			}
-			for partition := range state.Maps {
-				held[resource][partition] = true
-			}
-		}
+		held[instance] = inputs.LastHeld(a.sessions, instance, r.Name)
 	}
 	return held, nil
 }

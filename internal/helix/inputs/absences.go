@@ -3,63 +3,40 @@ package inputs
 import (
 	"time"
 
-	"github.com/strand/strand/internal/helix/planner"
+	"github.com/strand/strand/internal/helix/history"
+	"github.com/strand/strand/internal/helix/layout"
+	"github.com/strand/strand/spectator"
 )
 
-// A snapshot does not say when an instance was lost, or what it held: the controller
-// reads those from records that nobody watches. A reader that has only the snapshot
-// fills them in with the two functions here. They assume whatever would explain the
-// replicas as they stand, so the plan then asks for no move that the controller may
-// rightly be putting off.
-
-// AssumeNoDelayHasEnded makes every instance that may be awaited count as awaited, by
-// setting the time to before any was lost or disabled.
-func AssumeNoDelayHasEnded(cluster *planner.Cluster) {
-	cluster.Now = time.UnixMilli(0)
-	for _, instance := range cluster.Instances {
-		if !instance.Live() {
-			instance.OfflineSince = cluster.Now
-		}
+// offlineSince returns when a lost instance went, from a snapshot that has its
+// [spectator.Sessions]. If its history does not say, no controller has noticed yet,
+// and the one that does will start the delay then. So that is taken to be now.
+func offlineSince(snap *spectator.Snapshot, instance string, now time.Time) time.Time {
+	record, err := snap.Record(layout.History(instance))
+	if err != nil {
+		return now
 	}
+	if since := history.OfflineSince(record); !since.IsZero() {
+		return since
+	}
+	return now
 }
 
-// AssumeLastHeld has the awaited instances that are lost hold just the replicas that a
-// resource lacks. They may also have held others that were replaced to keep the
-// minimum. The controller does not even those partitions out, so none is evened out.
-func AssumeLastHeld(cluster *planner.Cluster, r *planner.Resource) {
-	awaited := planner.Awaited(cluster, r)
-	if len(awaited) == 0 {
-		return
-	}
-	r.Pinned = true
-	r.LastHeld = map[string]map[string]bool{}
-
-	var lost, counted []string
-	for _, name := range awaited {
-		if cluster.Instances[name].Live() {
-			counted = append(counted, name)
-		} else {
-			lost = append(lost, name)
-			r.LastHeld[name] = map[string]bool{}
+// LastHeld returns the partitions of a resource that a lost instance had, from a
+// snapshot that has its [spectator.Sessions]. A session's current states stay in
+// ZooKeeper until the next one carries them over, so every reader finds the same
+// answer. What cannot be read counts as not held, and so is placed anew.
+func LastHeld(snap *spectator.Snapshot, instance, resource string) map[string]bool {
+	held := map[string]bool{}
+	sessions := layout.Sessions(instance)
+	for _, session := range snap.Records(sessions).Names() {
+		state, err := snap.Records(sessions.Child(session)).Get(resource)
+		if err != nil {
+			continue
+		}
+		for partition := range state.Maps {
+			held[partition] = true
 		}
 	}
-	usable := 0
-	for _, name := range cluster.Names {
-		if cluster.Instances[name].Usable(r) {
-			counted = append(counted, name)
-			usable++
-		}
-	}
-	held := map[string]int{}
-	for _, name := range counted {
-		for partition := range r.States[name].All() {
-			held[partition]++
-		}
-	}
-	for _, partition := range r.Ideal.Partitions() {
-		lacking := max(r.Settings.Replicas(usable)-held[partition], 0)
-		for _, name := range lost[:min(lacking, len(lost))] {
-			r.LastHeld[name][partition] = true
-		}
-	}
+	return held
 }

@@ -3,6 +3,7 @@ package inputs
 import (
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/strand/strand/capability"
 	"github.com/strand/strand/helix"
@@ -26,10 +27,9 @@ func signalIsOn(snap *spectator.Snapshot, path helix.Path) bool {
 	return !isMissing(err)
 }
 
-// ReadCluster reads every instance and its queue. It leaves the time and each
-// instance's OfflineSince at zero, since a snapshot does not tell those. With no
-// readable cluster config the settings are the defaults.
-func ReadCluster(snap *spectator.Snapshot) (*planner.Cluster, *Queues) {
+// ReadCluster reads every instance and its queue, from a snapshot that also has
+// [spectator.Sessions]. With no readable cluster config the settings are the defaults.
+func ReadCluster(snap *spectator.Snapshot, now time.Time) (*planner.Cluster, *Queues) {
 	config, err := snap.ClusterConfig()
 	if err != nil {
 		config = helix.NewRecord(snap.Cluster())
@@ -39,6 +39,7 @@ func ReadCluster(snap *spectator.Snapshot) (*planner.Cluster, *Queues) {
 	names := slices.Concat(snap.InstanceConfigs().Names(), snap.LiveInstances().Names())
 	slices.Sort(names)
 	cluster := &planner.Cluster{
+		Now:          now,
 		Settings:     settings,
 		Maintenance:  InMaintenance(snap),
 		Instances:    map[string]*planner.Instance{},
@@ -48,7 +49,11 @@ func ReadCluster(snap *spectator.Snapshot) (*planner.Cluster, *Queues) {
 	queues := ReadQueues(snap)
 	for _, name := range cluster.Names {
 		session, _ := Session(snap, name)
-		cluster.Instances[name], _ = Instance(snap, name, session, queues)
+		instance, _ := Instance(snap, name, session, queues)
+		if !instance.Live() {
+			instance.OfflineSince = offlineSince(snap, name, now)
+		}
+		cluster.Instances[name] = instance
 	}
 	return cluster, queues
 }

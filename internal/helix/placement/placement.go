@@ -22,7 +22,7 @@ type Partition struct {
 	Tops     int      // How many of them are to have the top state; 0 if all are alike.
 	Holders  []string // Who has a replica now, the most advanced first.
 	AtTop    int      // How many of the first holders are in the top state.
-	Barred   []string // Who can get neither a new replica nor the top state.
+	Barred   []string // Who may keep a replica, but is not chosen for one, nor for the top state.
 	// Pinned keeps its replicas from moving for the sake of evenness. It is for a
 	// partition with a further replica, on an instance that is expected back.
 	Pinned bool
@@ -95,7 +95,7 @@ func (req Request) placeReplicas(holders [][]int) [][]int {
 	}
 	t.limit = req.MaxPerInstance
 	t.pinned = func(p int) bool { return req.Partitions[p].Pinned }
-	t.candidates = func(p int) [2][]int { return [2][]int{holders[p], req.allowed(p, open)} }
+	t.candidates = func(p int) [2][]int { return [2][]int{req.allowed(p, holders[p]), req.allowed(p, open)} }
 	return t.solve(func(p int) int { return req.Partitions[p].Replicas })
 }
 

@@ -167,3 +167,25 @@ func BenchmarkJoin(b *testing.B) {
 		})
 	}
 }
+
+// The last partition finds every other instance at the limit, until evening out makes room.
+func TestALimitLeavesNoPartitionShortWhileThereIsRoom(t *testing.T) {
+	full := []string{"node-0", "node-1"}
+	req := request(instances(3, 0), 3, 2, [][]string{full, full, {"node-2"}})
+	req.MaxPerInstance = 2
+	for _, list := range placement.Place(req) {
+		require.Len(t, list, 2)
+	}
+}
+
+func TestSpreadingOverZonesMovesAFollowerAndNotTheLeader(t *testing.T) {
+	sameZone := []string{"node-0", "node-2"}
+	lists := placement.Place(request(instances(3, 2), 1, 2, [][]string{sameZone}))
+	require.Equal(t, [][]string{{"node-0", "node-1"}}, lists)
+}
+
+func TestABarredHolderTakesNoPlaceFromAnother(t *testing.T) {
+	req := request(instances(3, 2), 1, 2, [][]string{{"node-0", "node-2", "node-1"}})
+	req.Partitions[0].Barred = []string{"node-1"}
+	require.Equal(t, [][]string{{"node-0", "node-2"}}, placement.Place(req))
+}

@@ -32,6 +32,20 @@ func (t *table) solve(slots func(partition int) int) [][]int {
 			t.add(p, i)
 		}
 	}
+	t.fill(slots)
+	for {
+		t.level(t.costsNothing)
+		t.level(func(p, from, to int) bool { return !t.pinned(p) || t.costsNothing(p, from, to) })
+		// Evening out takes slots from instances at the limit, which may then have room
+		// for a partition that found none.
+		if t.limit == 0 || t.fill(slots) == 0 {
+			return t.rows
+		}
+	}
+}
+
+// fill gives out the vacant slots that some instance can take, and counts them.
+func (t *table) fill(slots func(partition int) int) (filled int) {
 	for p := range t.rows {
 		for len(t.rows[p]) < slots(p) {
 			i := t.pick(p)
@@ -39,12 +53,11 @@ func (t *table) solve(slots func(partition int) int) [][]int {
 				break
 			}
 			t.add(p, i)
+			filled++
 		}
 		t.spread(p)
 	}
-	t.level(t.costsNothing)
-	t.level(func(p, from, to int) bool { return !t.pinned(p) || t.costsNothing(p, from, to) })
-	return t.rows
+	return filled
 }
 
 func (t *table) load(i int) int { return len(t.columns[i]) }
@@ -115,12 +128,22 @@ func (t *table) rank(p, i int) rank {
 	return rank{t.crowd(p, i), notPreferred, t.load(i), int(lot >> 33)}
 }
 
+// mostCrowded returns the instance that a partition would best do without: the fullest in
+// its most crowded zone. Among equals it is the last, which is the least advanced.
+func (t *table) mostCrowded(p int) int {
+	worst := t.rows[p][0]
+	for _, i := range t.rows[p][1:] {
+		if cmp.Or(t.crowd(p, i)-t.crowd(p, worst), t.load(i)-t.load(worst)) >= 0 {
+			worst = i
+		}
+	}
+	return worst
+}
+
 // spread moves a partition's slots out of crowded zones while emptier ones have room.
 func (t *table) spread(p int) {
 	for len(t.rows[p]) > 1 {
-		from := slices.MaxFunc(t.rows[p], func(a, b int) int {
-			return cmp.Or(t.crowd(p, a)-t.crowd(p, b), t.load(a)-t.load(b))
-		})
+		from := t.mostCrowded(p)
 		if t.crowd(p, from) < 2 {
 			return
 		}

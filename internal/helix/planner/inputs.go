@@ -57,8 +57,6 @@ type Resource struct {
 	// LastHeld holds, by instance, the partitions that a lost one had in its last
 	// session. It is needed only for those that [Awaited] names.
 	LastHeld map[string]map[string]bool
-	// Pinned keeps FULL_AUTO replicas from moving for the sake of evenness alone.
-	Pinned bool
 }
 
 // A Replica names one instance's copy of a partition.

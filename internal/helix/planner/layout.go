@@ -15,6 +15,10 @@ import (
 type layout struct {
 	basis  layoutBasis
 	places map[string]place // By partition.
+	// start is the current states that it started from.
+	start map[string]*helix.CurrentState
+	// revisions counts the layouts before it that were reached, and then found wanting.
+	revisions int
 }
 
 // A place is one partition's part of a layout.
@@ -131,7 +135,7 @@ func (p *planning) place(basis layoutBasis) *layout {
 			reserved = append(reserved, reservedFor)
 		}
 	}
-	l := &layout{basis: basis, places: make(map[string]place, len(request.Partitions))}
+	l := &layout{basis: basis, start: p.resource.States, places: make(map[string]place, len(request.Partitions))}
 	for i, list := range placement.Place(request) {
 		asked := request.Partitions[i]
 		l.places[asked.Name] = place{list: list, wanted: asked.Replicas, reserved: reserved[i]}
@@ -146,22 +150,18 @@ func (p *planning) placementOf(part *partition, basis layoutBasis) (placement.Pa
 	unconfigured := p.holdersAmong(basis.unconfigured, part)
 	reserved := slices.Concat(awaited, unconfigured)
 
-	// An awaited replica is not replaced unless the minimum demands it. That of an
-	// unconfigured instance goes on working, so it counts toward the minimum too.
-	active := max(basis.replicas-len(awaited), basis.minimum)
-	request := placement.Partition{
-		Name:     part.name,
-		Replicas: max(active-len(unconfigured), 0),
-		Tops:     p.model.Leaders(),
-		Pinned:   len(reserved) > 0 || p.resource.Pinned,
-	}
+	request := placement.Partition{Name: part.name, Tops: p.model.Leaders(), Pinned: len(reserved) > 0}
 	for _, i := range basis.restricted {
 		if rules.Disabled(i.config, p.resource.Name, part.name) {
 			request.Barred = append(request.Barred, i.name)
 		}
 	}
+	working := 0
 	for _, r := range p.holders(part) {
 		request.Holders = append(request.Holders, r.Name)
+		if r.Usable(p.resource) && p.works(part, r) {
+			working++
+		}
 		if p.distance(r) > beingPromoted {
 			continue
 		}
@@ -170,6 +170,12 @@ func (p *planning) placementOf(part *partition, basis layoutBasis) (placement.Pa
 			request.Tops = max(request.Tops-1, 0) // It cannot be told to let go.
 		}
 	}
+
+	// An awaited replica is not replaced unless the minimum demands it, but one that has
+	// been replaced already stays so. That of an unconfigured instance goes on working,
+	// and so takes one of the places.
+	active := max(basis.replicas-len(awaited), basis.minimum, min(working+len(unconfigured), basis.replicas))
+	request.Replicas = max(active-len(unconfigured), 0)
 	return request, reserved
 }
 

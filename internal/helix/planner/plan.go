@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -18,8 +19,30 @@ func Plan(c *Cluster, r *Resource, previous *Result) *Result {
 	if previous != nil {
 		remembered = previous.memory
 	}
-	return plan(c, r, remembered)
+	result := plan(c, r, remembered)
+	reached := result.memory.layout
+	if reached == nil || !result.atRest() {
+		return result
+	}
+	if maps.Equal(reached.start, r.States) || reached.revisions >= maxRevisions {
+		return result
+	}
+
+	// The replicas have reached a layout that was made when they stood otherwise. Placement
+	// is a heuristic, and from here it may see a further move. A new leader would make that
+	// move, and admin would wait for it. So a resource comes to rest only where a fresh
+	// layout leaves it.
+	remembered.layout = nil
+	revised := plan(c, r, remembered)
+	if revised.Busy() {
+		revised.memory.layout.revisions = reached.revisions + 1
+	}
+	return revised
 }
+
+// maxRevisions bounds how many layouts follow one another with nothing else changed. No
+// case is known in which they would go round in a circle, but one would move replicas for ever.
+const maxRevisions = 3
 
 // A planning is the making of one Result.
 type planning struct {

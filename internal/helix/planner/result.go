@@ -2,6 +2,7 @@ package planner
 
 import (
 	"iter"
+	"slices"
 	"time"
 
 	"github.com/strand/strand/helix"
@@ -76,6 +77,15 @@ func (r *Result) DependsOn(instance string) bool { return r.mentioned == nil || 
 // Busy reports whether a message is wanted or a transition is under way, so that
 // [Admit] needs to see the result.
 func (r *Result) Busy() bool { return len(r.Wanted) > 0 || len(r.running) > 0 }
+
+// atRest reports whether nothing is left to do, and no replica is in ERROR. Such a one
+// is a move that has not been made, and waits for an operator's reset.
+func (r *Result) atRest() bool {
+	failed := func(part *partition) bool {
+		return slices.ContainsFunc(part.replicas, func(r *replica) bool { return r.state == helix.Error })
+	}
+	return !r.Busy() && !slices.ContainsFunc(r.partitions, failed)
+}
 
 // Targets yields the state that each replica is heading for, but for those that are
 // to be dropped. A target may be a stop on the way, as for a replica that stands in

@@ -152,17 +152,22 @@ func (s simulation) mend() {
 		s.edit(name, operation(instanceconfig.Enable))
 	}
 	s.finishAll()
+	s.resetErrors()
+	s.pass()
+	s.cluster.Now = s.cluster.Now.Add(time.Hour)
+}
+
+func (s simulation) resetErrors() {
 	for name, states := range s.states {
 		for partition, state := range states {
-			if state == helix.Error {
+			if state == helix.Error && s.live(name) {
 				s.queue = append(s.queue, planner.Pending{
-					Replica: planner.Replica{Instance: name, Partition: partition}, Hop: helix.Hop{From: state, To: s.model.Initial()},
+					Replica: planner.Replica{Instance: name, Partition: partition},
+					Hop:     helix.Hop{From: state, To: s.model.Initial()},
 				})
 			}
 		}
 	}
-	s.pass()
-	s.cluster.Now = s.cluster.Now.Add(time.Hour)
 }
 
 func (s simulation) requireIdeal() {
