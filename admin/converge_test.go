@@ -21,15 +21,21 @@ import (
 
 func TestConvergenceOfJavasClusters(t *testing.T) {
 	for tree, want := range map[string]string{
-		"empty-cluster": "", "online-offline-customized": "", "master-slave-semi-auto": "", "leader-standby-semi-auto": "",
-		"compressed": "", "bucketized": "", "maintenance": "", "session-1-before": "",
-		"message-transition":  "is OFFLINE, on its way to ONLINE",
-		"message-batch":       "on its way to ONLINE",
-		"message-dropped":     "is still being dropped",
-		"message-error-reset": "is ERROR, on its way to OFFLINE",
-		"error-replica":       "is in ERROR",
-		"session-2-expired":   "on its way to SLAVE",
-		"session-3-down":      "has no live instance",
+		"empty-cluster":             "",
+		"online-offline-customized": "",
+		"master-slave-semi-auto":    "",
+		"leader-standby-semi-auto":  "",
+		"compressed":                "",
+		"bucketized":                "",
+		"maintenance":               "",
+		"session-1-before":          "",
+		"message-transition":        "is OFFLINE, on its way to ONLINE",
+		"message-batch":             "on its way to ONLINE",
+		"message-dropped":           "is still being dropped",
+		"message-error-reset":       "is ERROR, on its way to OFFLINE",
+		"error-replica":             "is in ERROR",
+		"session-2-expired":         "on its way to SLAVE",
+		"session-3-down":            "has no live instance",
 	} {
 		t.Run(tree, func(t *testing.T) {
 			p, err := loaded(t, tree).Progress(t.Context())
@@ -46,23 +52,37 @@ func TestWhatUndoesConvergence(t *testing.T) {
 	for want, change := range map[string]func(bench) error{
 		"is MASTER, and should be OFFLINE": func(b bench) error { return b.DisableInstance(ctx, id, "") },
 		"is SLAVE, and should be OFFLINE":  func(b bench) error { return b.DisablePartitions(ctx, id, "db", "db_3") },
-		"and should be DROPPED":            func(b bench) error { return b.UpdateResource(ctx, "db", admin.WithoutPartitions("db_1")) },
-		"is SLAVE, and should be MASTER":   func(b bench) error { b.server.Delete("/demo/LIVEINSTANCES/" + id); return nil },
-		"out of date in the external view": func(b bench) error { b.server.Delete("/demo/EXTERNALVIEW/db"); return nil },
+		"and should be DROPPED": func(b bench) error {
+			return b.UpdateResource(ctx, "db", admin.WithoutPartitions("db_1"))
+		},
+		"is SLAVE, and should be MASTER": func(b bench) error {
+			b.server.Delete("/demo/LIVEINSTANCES/" + id)
+			return nil
+		},
+		"out of date in the external view": func(b bench) error {
+			b.server.Delete("/demo/EXTERNALVIEW/db")
+			return nil
+		},
 		"is marked as not serving": func(b bench) error {
 			return b.UpdateInstance(ctx, id, instanceconfig.Field("shutdownInProgress", "true"))
 		},
-		"cannot be judged":      func(b bench) error { b.server.Put("/demo/IDEALSTATES/db", []byte("{")); return nil },
-		"the cluster is paused": func(b bench) error { return errors.Join(b.Pause(ctx, ""), b.DisableResource(ctx, "db")) },
+		"cannot be judged": func(b bench) error { b.server.Put("/demo/IDEALSTATES/db", []byte("{")); return nil },
+		"the cluster is paused": func(b bench) error {
+			return errors.Join(b.Pause(ctx, ""), b.DisableResource(ctx, "db"))
+		},
 		"has 3 replicas, and should have 2": func(b bench) error {
-			b.edit("IDEALSTATES/db", func(r *helix.Record) { r.Simple["REBALANCE_MODE"], r.Simple["REPLICAS"] = "FULL_AUTO", "2" })
+			b.edit("IDEALSTATES/db", func(r *helix.Record) {
+				r.Simple["REBALANCE_MODE"], r.Simple["REPLICAS"] = "FULL_AUTO", "2"
+			})
 			return nil
 		},
 		"is warming up": func(b bench) error {
 			b.edit("INSTANCES/"+id+"/MESSAGES/m", func(r *helix.Record) {
 				r.Simple = map[string]string{
-					"MSG_TYPE": "STRAND_WARM_UP", "TGT_SESSION_ID": b.record("LIVEINSTANCES/" + id).Simple["SESSION_ID"],
-					"RESOURCE_NAME": "db", "PARTITION_NAME": "db_3",
+					"MSG_TYPE":       "STRAND_WARM_UP",
+					"TGT_SESSION_ID": b.record("LIVEINSTANCES/" + id).Simple["SESSION_ID"],
+					"RESOURCE_NAME":  "db",
+					"PARTITION_NAME": "db_3",
 				}
 			})
 			return nil
@@ -131,7 +151,8 @@ func TestEachChangeConverges(t *testing.T) {
 	converges(errors.Join(
 		a.AddResource(ctx, "semi", "MasterSlave", helix.SemiAuto, admin.WithPartitions(6), admin.WithReplicas(2)),
 		a.AddResource(ctx, "full", "MasterSlave", helix.FullAuto, admin.WithPartitions(6), admin.WithReplicas(2)),
-		a.AddResource(ctx, "custom", "OnlineOffline", helix.Customized, admin.WithPlacement("p", map[string]string{"a_1": "ONLINE", "c_1": "ONLINE"}))))
+		a.AddResource(ctx, "custom", "OnlineOffline", helix.Customized,
+			admin.WithPlacement("p", map[string]string{"a_1": "ONLINE", "c_1": "ONLINE"}))))
 	require.Equal(t, []int{4, 4, 1}, []int{held(c, "semi"), held(c, "full"), held(c, "custom")})
 
 	converges(a.DisableInstance(ctx, "c_1", ""))
@@ -165,7 +186,8 @@ func TestResetBringsAReplicaBack(t *testing.T) {
 		}
 		return nil
 	})
-	require.NoError(t, a.AddResource(ctx, "db", "OnlineOffline", helix.SemiAuto, admin.WithPartitions(2), admin.WithReplicas(1)))
+	require.NoError(t, a.AddResource(ctx, "db", "OnlineOffline", helix.SemiAuto, admin.WithPartitions(2),
+		admin.WithReplicas(1)))
 	for progress, err := range a.WatchConvergence(ctx) {
 		require.NoError(t, err)
 		if len(progress.Problems) == 1 && progress.Problems[0].State == helix.Error {
@@ -204,12 +226,14 @@ func TestFullAutoHasNotConvergedWhileOurControllerHasMovesLeft(t *testing.T) {
 		for i, list := range lists {
 			opts = append(opts, admin.WithPreference(fmt.Sprint("db_", i), list...))
 		}
-		require.NoError(t, errors.Join(a.AddResource(ctx, "db", "MasterSlave", helix.SemiAuto, opts...), a.WaitConverged(ctx),
+		require.NoError(t, errors.Join(a.AddResource(ctx, "db", "MasterSlave", helix.SemiAuto, opts...),
+			a.WaitConverged(ctx),
 			a.Pause(ctx, ""), a.UpdateResource(ctx, "db", admin.WithResourceField("REBALANCE_MODE", "FULL_AUTO"))))
 		p, err := a.Progress(ctx)
 		require.NoError(t, err)
 		require.Contains(t, p.String(), want)
-		require.NoError(t, errors.Join(a.Resume(ctx), a.WaitConverged(ctx), a.DropResource(ctx, "db"), a.WaitConverged(ctx)))
+		require.NoError(t, errors.Join(a.Resume(ctx), a.WaitConverged(ctx), a.DropResource(ctx, "db"),
+			a.WaitConverged(ctx)))
 	}
 	onA, onBoth := []string{"a_1"}, []string{"a_1", "b_1"}
 	lacks(`on "b_1" is OFFLINE, and should be SLAVE`, onA, onA, onA, []string{"b_1"})
@@ -222,6 +246,7 @@ func TestFullAutoHasNotConvergedWhileOurControllerHasMovesLeft(t *testing.T) {
 }
 
 func TestOnlyFullAutoIsPlacedByCapability(t *testing.T) {
-	err := created(t).AddResource(t.Context(), "db", "MasterSlave", helix.SemiAuto, admin.WithRequiredCapabilities(capability.Capability{Name: "INDEX", Revision: 1}))
+	err := created(t).AddResource(t.Context(), "db", "MasterSlave", helix.SemiAuto,
+		admin.WithRequiredCapabilities(capability.Capability{Name: "INDEX", Revision: 1}))
 	require.ErrorIs(t, err, helix.ErrInvalid)
 }

@@ -43,14 +43,20 @@ func TestWhichReplicasCount(t *testing.T) {
 		change func(bench)
 		want   []string
 	}{
-		"healthy":            {func(bench) {}, nil},
-		"down":               {func(b bench) { b.server.Delete("/demo/LIVEINSTANCES/" + second) }, shared},
-		"disabled":           {config(instanceconfig.SetOperation(instanceconfig.Disable, instanceconfig.ByUser, "")), shared},
+		"healthy": {func(bench) {}, nil},
+		"down":    {func(b bench) { b.server.Delete("/demo/LIVEINSTANCES/" + second) }, shared},
+		"disabled": {
+			config(instanceconfig.SetOperation(instanceconfig.Disable, instanceconfig.ByUser, "")), shared,
+		},
 		"not serving":        {config(instanceconfig.Field("shutdownInProgress", "true")), shared},
 		"queries disabled":   {config(instanceconfig.Field("queriesDisabled", "true")), shared},
 		"partition disabled": {config(instanceconfig.DisablePartitions("cache", "cache_3")), shared[1:]},
 		"no longer wanted":   {ideal(admin.WithPlacement("cache_3", map[string]string{first: "ONLINE"})), shared[1:]},
 		"minimum":            {ideal(admin.WithMinActiveReplicas(2)), []string{"cache_0", "cache_2", "cache_3"}},
+		"minimum in the resource config": {func(b bench) {
+			ideal(admin.WithMinActiveReplicas(1))(b)
+			b.edit("CONFIGS/RESOURCE/cache", func(r *helix.Record) { r.Simple["MIN_ACTIVE_REPLICAS"] = "2" })
+		}, []string{"cache_0", "cache_2", "cache_3"}},
 		"not in the view": {func(b bench) {
 			b.edit("EXTERNALVIEW/cache", func(r *helix.Record) { delete(r.Maps["cache_0"], second) })
 		}, shared[:1]},
@@ -61,8 +67,12 @@ func TestWhichReplicasCount(t *testing.T) {
 			session := b.record("LIVEINSTANCES/" + second).Simple["SESSION_ID"]
 			b.edit("INSTANCES/"+second+"/MESSAGES/m", func(r *helix.Record) {
 				r.Simple = map[string]string{
-					"MSG_TYPE": "STATE_TRANSITION", "TGT_SESSION_ID": session,
-					"RESOURCE_NAME": "cache", "PARTITION_NAME": "cache_0", "FROM_STATE": "ONLINE", "TO_STATE": "OFFLINE",
+					"MSG_TYPE":       "STATE_TRANSITION",
+					"TGT_SESSION_ID": session,
+					"RESOURCE_NAME":  "cache",
+					"PARTITION_NAME": "cache_0",
+					"FROM_STATE":     "ONLINE",
+					"TO_STATE":       "OFFLINE",
 				}
 			})
 		}, shared[:1]},
@@ -123,7 +133,9 @@ func TestSettlingIgnoresTheParticipantsClock(t *testing.T) {
 
 		v, err := admin.CheckStop(snap, written.Add(settle-time.Millisecond), settle, first)
 		require.NoError(t, err)
-		require.Equal(t, []admin.Risk{{Resource: "cache", Partition: "cache_3", Needed: 1, Settling: []string{second}, Wait: time.Millisecond}}, v.Risks)
+		require.Equal(t, []admin.Risk{
+			{Resource: "cache", Partition: "cache_3", Needed: 1, Settling: []string{second}, Wait: time.Millisecond},
+		}, v.Risks)
 		v, err = admin.CheckStop(snap, written.Add(settle), settle, first)
 		require.NoError(t, err)
 		require.True(t, v.Safe())
@@ -142,7 +154,8 @@ func TestATwinMayStopOnlyAfterTheRestartedServerHasSettled(t *testing.T) {
 	require.NoError(t, a.Close())
 	v, err := b.CanStop(ctx, 0, "b_1")
 	require.NoError(t, err)
-	require.Equal(t, `not safe to stop: "logs_1" of "logs_OFFLINE" would keep 0 active replicas and needs 1`, v.String())
+	require.Equal(t, `not safe to stop: "logs_1" of "logs_OFFLINE" would keep 0 active replicas and needs 1`,
+		v.String())
 
 	restarted := time.Now()
 	join(t, cluster, "a_1", nil)
@@ -160,7 +173,9 @@ func TestATwinMayStopOnlyAfterTheRestartedServerHasSettled(t *testing.T) {
 	settled := time.Now().Add(time.Hour)
 	require.True(t, safeAt(settled))
 
-	require.Eventually(t, func() bool { return time.Until(settled) < time.Hour-5*time.Millisecond }, time.Minute, time.Millisecond)
+	require.Eventually(t, func() bool {
+		return time.Until(settled) < time.Hour-5*time.Millisecond
+	}, time.Minute, time.Millisecond)
 	require.NoError(t, b.UpdateInstance(ctx, "a_1", instanceconfig.Field("shutdownInProgress", "false")))
 	require.False(t, safeAt(settled), "marked as serving only now")
 }

@@ -29,7 +29,9 @@ func TestLifeCycle(t *testing.T) {
 	require.ErrorIs(t, err, helix.ErrInvalid)
 
 	var terms []bool
-	c, err := controller.New(cluster, "c", controller.WithHooks(controller.Hooks{Leadership: func(leading bool) { terms = append(terms, leading) }}))
+	c, err := controller.New(cluster, "c", controller.WithHooks(controller.Hooks{Leadership: func(leading bool) {
+		terms = append(terms, leading)
+	}}))
 	require.NoError(t, err)
 	r.zk.Delete("/demo/PROPERTYSTORE")
 	require.ErrorIs(t, c.Start(t.Context()), helix.ErrNoCluster)
@@ -76,14 +78,17 @@ func TestStandbyTakesOver(t *testing.T) {
 	r.converge("db", one("db_0", "b", "MASTER"))
 	history := r.get("CONTROLLER/HISTORY")
 	require.Equal(t, []string{"first", "second"}, history.Lists["demo"])
-	require.Regexp(t, `^\{DATE=\d{4}-\d\d-\d\d-\d\d:\d\d:\d\d, CONTROLLER=second, VERSION=1\.4\.\S+, TIME=\d{13}\}$`, history.Lists["HISTORY"][1])
+	require.Regexp(t, `^\{DATE=\d{4}-\d\d-\d\d-\d\d:\d\d:\d\d, CONTROLLER=second, VERSION=1\.4\.\S+, TIME=\d{13}\}$`,
+		history.Lists["HISTORY"][1])
 }
 
 func TestCustomizedFromBirthToDrop(t *testing.T) {
 	r := emptyRig(t, "a", "b")
 	r.start("c")
 	ideal := helix.NewRecord("cache")
-	ideal.Simple = map[string]string{"REBALANCE_MODE": "CUSTOMIZED", "STATE_MODEL_DEF_REF": "OnlineOffline", "BUCKET_SIZE": "0"}
+	ideal.Simple = map[string]string{
+		"REBALANCE_MODE": "CUSTOMIZED", "STATE_MODEL_DEF_REF": "OnlineOffline", "BUCKET_SIZE": "0",
+	}
 	ideal.Maps = one("cache_0", "a", "ONLINE", "gone", "ONLINE")
 	r.put("IDEALSTATES/cache", ideal)
 	r.converge("cache", one("cache_0", "a", "ONLINE"))
@@ -110,8 +115,9 @@ func TestCustomizedFromBirthToDrop(t *testing.T) {
 func TestRecordedTreesNeedNothing(t *testing.T) {
 	for _, tree := range []string{
 		"online-offline-customized", "master-slave-semi-auto", "leader-standby-semi-auto", "compressed", "bucketized",
-		"customized-state", "maintenance", "error-replica", "message-transition", "message-batch", "message-cancellation",
-		"message-dropped", "message-error-reset", "session-1-before", "session-2-expired", "session-3-down", "session-4-restarted",
+		"customized-state", "maintenance", "error-replica", "message-transition", "message-batch",
+		"message-cancellation", "message-dropped", "message-error-reset",
+		"session-1-before", "session-2-expired", "session-3-down", "session-4-restarted",
 	} {
 		t.Run(tree, func(t *testing.T) {
 			r := newRig(t, tree)
@@ -130,7 +136,8 @@ func TestRecordedTreesNeedNothing(t *testing.T) {
 			store, compared := r.cluster(r.zk.Addr()).Store(), 0
 			for _, node := range recorded.Nodes(tree) {
 				path := strings.TrimPrefix(node.Path, "/demo/")
-				if node.Data == nil || !strings.HasPrefix(path, "EXTERNALVIEW/") && !strings.HasPrefix(path, "CUSTOMIZEDVIEW/") {
+				isView := strings.HasPrefix(path, "EXTERNALVIEW/") || strings.HasPrefix(path, "CUSTOMIZEDVIEW/")
+				if node.Data == nil || !isView {
 					continue
 				}
 				ours, err := store.Get(t.Context(), helix.Path(path))
@@ -150,13 +157,15 @@ func TestMessageFields(t *testing.T) {
 	r := emptyRig(t, "a")
 	c := r.start("c")
 	r.ideal("db", helix.SemiAuto, "OnlineOffline", [][]string{{"a"}, {"a"}, {"a"}},
-		"BATCH_MESSAGE_MODE", "true", "BUCKET_SIZE", "0", "STATE_MODEL_FACTORY_NAME", "mine", "OFFLINE-ONLINE_TIMEOUT", "1500")
+		"BATCH_MESSAGE_MODE", "true", "BUCKET_SIZE", "0",
+		"STATE_MODEL_FACTORY_NAME", "mine", "OFFLINE-ONLINE_TIMEOUT", "1500")
 	m := r.awaitQueue("a", 1)[0]
 	require.WithinDuration(t, time.Now(), m.Created, patience)
 	require.Equal(t, message.Message{
 		ID: m.ID, Created: m.Created, Type: "STATE_TRANSITION", Target: "a", TargetSession: r.sessions["a"],
-		Source: "c", SourceSession: c.Status().ZooKeeper.Session, Resource: "db", Partition: "db_0", Batch: []string{"db_0", "db_1", "db_2"},
-		From: "OFFLINE", To: "ONLINE", Model: "OnlineOffline", Factory: "mine", Timeout: 1500 * time.Millisecond,
+		Source: "c", SourceSession: c.Status().ZooKeeper.Session, Resource: "db", Partition: "db_0",
+		Batch: []string{"db_0", "db_1", "db_2"},
+		From:  "OFFLINE", To: "ONLINE", Model: "OnlineOffline", Factory: "mine", Timeout: 1500 * time.Millisecond,
 	}, m)
 	r.settle()
 	require.Len(t, r.queue("a"), 1)
@@ -234,7 +243,9 @@ func TestPendingMessagesAreCapped(t *testing.T) {
 		lists[i] = []string{"a"}
 	}
 	r.ideal("db", helix.SemiAuto, "OnlineOffline", lists)
-	leftover := message.Transition(message.Message{Target: "a", TargetSession: "old", Resource: "db", Partition: "db_0", From: "OFFLINE", To: "ONLINE"})
+	leftover := message.Transition(message.Message{
+		Target: "a", TargetSession: "old", Resource: "db", Partition: "db_0", From: "OFFLINE", To: "ONLINE",
+	})
 	r.put("INSTANCES/a/MESSAGES/"+leftover.ID, leftover)
 	c := r.start("c", controller.WithMaxPending(20))
 	r.settle()

@@ -37,15 +37,17 @@ func Example() {
 	defer c.Close()     // A leader resigns at once.
 	fmt.Println("leader:", c.Status().Leader)
 
-	p, err := participant.New(cluster, "db1_7000", participant.WithModel("MasterSlave", func(_ context.Context, t participant.Transition) error {
+	handle := func(_ context.Context, t participant.Transition) error {
 		fmt.Println(t.Partition, t.From, "to", t.To)
 		return nil
-	}))
+	}
+	p, err := participant.New(cluster, "db1_7000", participant.WithModel("MasterSlave", handle))
 	check(err)
 	check(p.Start(ctx))
 	defer p.Close()
 
-	check(operator.AddResource(ctx, "db", "MasterSlave", helix.FullAuto, admin.WithPartitions(1), admin.WithReplicas(1)))
+	check(operator.AddResource(ctx, "db", "MasterSlave", helix.FullAuto,
+		admin.WithPartitions(1), admin.WithReplicas(1)))
 	check(operator.WaitConverged(ctx))
 	// Output:
 	// leader: controller-1

@@ -16,7 +16,8 @@ import (
 )
 
 func isSend(req helixtest.Request) bool {
-	return req.Op == helixtest.OpCreate && strings.Contains(req.Path, "/INSTANCES/") && strings.Contains(req.Path, "/MESSAGES/")
+	inQueue := strings.Contains(req.Path, "/INSTANCES/") && strings.Contains(req.Path, "/MESSAGES/")
+	return req.Op == helixtest.OpCreate && inQueue
 }
 
 // pair is a converged cluster in which a is db's master, and b its slave.
@@ -300,7 +301,8 @@ func TestMessageThatCameAndWentIsNotSentAgain(t *testing.T) {
 	r.settle()
 	// The participant is done before the controller has listed its queue.
 	r.zk.Intercept(func(req helixtest.Request) error {
-		if req.Op == helixtest.OpChildren && strings.HasPrefix(req.Path, "/demo/INSTANCES/") && strings.HasSuffix(req.Path, "/MESSAGES") {
+		isQueue := strings.HasPrefix(req.Path, "/demo/INSTANCES/") && strings.HasSuffix(req.Path, "/MESSAGES")
+		if req.Op == helixtest.OpChildren && isQueue {
 			for _, m := range r.queue(strings.Split(req.Path, "/")[3]) {
 				r.store(m)
 				r.discard(m)

@@ -34,7 +34,8 @@ func TestFullAutoWithRealParticipants(t *testing.T) {
 		registry, err := capability.NewRegistry([]capability.Capability{{Name: "INDEX", Revision: revision}})
 		require.NoError(t, err)
 		p, err := participant.New(cluster.Helix(), "Server_"+id, participant.WithCapabilities(registry),
-			participant.WithConfig(instanceconfig.Tags(tag), instanceconfig.Domain(fmt.Sprintf("zone=%c,host=%s", id[0], id))),
+			participant.WithConfig(instanceconfig.Tags(tag),
+				instanceconfig.Domain(fmt.Sprintf("zone=%c,host=%s", id[0], id))),
 			participant.WithModel("MasterSlave", func(context.Context, participant.Transition) error { return nil }),
 			participant.WithWarmUp(func(context.Context, participant.WarmUp) error { warmUps.Add(1); return nil }))
 		require.NoError(t, err)

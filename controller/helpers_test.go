@@ -198,7 +198,8 @@ func (r *rig) obey() {
 			r.discard(m)
 			for other := range r.sessions {
 				if m.To == helix.Master && other != instance && m.TargetSession == session {
-					require.NotEqual(r, helix.Master, r.get(r.statePath(other, m.Resource)).Maps[m.Partition]["CURRENT_STATE"], "two masters")
+					require.NotEqual(r, helix.Master,
+						r.get(r.statePath(other, m.Resource)).Maps[m.Partition]["CURRENT_STATE"], "two masters")
 				}
 			}
 		}

@@ -116,7 +116,8 @@ func TestDelayOutlivesItsLeader(t *testing.T) {
 
 // advertise has a live puppet declare a capability, as a participant does on joining.
 func (r *rig) advertise(instance, name string, revision int) {
-	registry, err := capability.NewRegistry([]capability.Capability{{Name: name, Revision: revision}}, capability.WithBuildVersion("2"))
+	registry, err := capability.NewRegistry([]capability.Capability{{Name: name, Revision: revision}},
+		capability.WithBuildVersion("2"))
 	require.NoError(r, err)
 	config, live := r.get("CONFIGS/PARTICIPANT/"+instance), r.get("LIVEINSTANCES/"+instance)
 	require.NoError(r, registry.Advertise(instance)(config))
@@ -182,7 +183,9 @@ func TestOnlyNewMembersGetWarmUps(t *testing.T) {
 	report := func(session string) {
 		record := helix.NewRecord("db")
 		record.Simple[warmup.FormatField] = warmup.Format
-		record.Maps["db_1"] = map[string]string{warmup.StateKey: warmup.Warm, warmup.SessionKey: session, warmup.RequestKey: request.ID}
+		record.Maps["db_1"] = map[string]string{
+			warmup.StateKey: warmup.Warm, warmup.SessionKey: session, warmup.RequestKey: request.ID,
+		}
 		r.put("INSTANCES/new/CUSTOMIZEDSTATES/"+warmup.Name+"/db", record)
 	}
 	report("of an earlier session")

@@ -45,7 +45,8 @@ func TestExpiriesInMidRebalanceNeverMakeTwoMasters(t *testing.T) {
 	t.Parallel()
 	m := &masters{T: t, cluster: helixtest.NewCluster(t)}
 	m.join("node_0")
-	require.NoError(t, m.cluster.Admin().AddResource(t.Context(), "db", "MasterSlave", helix.FullAuto, admin.WithPartitions(64), admin.WithReplicas(2)))
+	require.NoError(t, m.cluster.Admin().AddResource(t.Context(), "db", "MasterSlave", helix.FullAuto,
+		admin.WithPartitions(64), admin.WithReplicas(2)))
 
 	server, leader := m.cluster.Server(), "/"+m.cluster.Helix().Name()+"/CONTROLLER/LEADER"
 	var sends atomic.Int32

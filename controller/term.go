@@ -163,8 +163,9 @@ func (t *term) snapshot(ctx context.Context, behind bool) (*spectator.Snapshot, 
 	return t.listener.Snapshot(), nil
 }
 
-// passAndWait acts on a snapshot, and returns when there may be more to do.
-func (t *term) passAndWait(ctx context.Context, snap *spectator.Snapshot, changed concur.Signal) (behind bool, _ error) {
+// passAndWait acts on a snapshot, and returns when there may be more to do. It reports
+// whether the next snapshot must first catch up with ZooKeeper.
+func (t *term) passAndWait(ctx context.Context, snap *spectator.Snapshot, changed concur.Signal) (bool, error) {
 	if snap.Stale() {
 		// Freshness can come back with no change to announce it.
 		return true, wait(ctx, changed, time.Now().Add(t.pace.NextBackOff()))

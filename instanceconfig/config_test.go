@@ -65,14 +65,26 @@ func TestOperations(t *testing.T) {
 		want    ic.Operation
 		enabled string
 	}{
-		"disable":                    {[]ic.Edit{by(ic.ByUser, ic.Disable)}, ic.Disable, "false"},
-		"enable after disable":       {[]ic.Edit{by(ic.ByUser, ic.Disable), by(ic.ByUser, ic.Enable)}, ic.Enable, "true"},
-		"enable after the old way":   {[]ic.Edit{ic.Field("HELIX_ENABLED", "false"), by(ic.ByUser, ic.Enable)}, ic.Enable, "true"},
-		"another's disable stays":    {[]ic.Edit{by(ic.ByAutomation, ic.Disable), by(ic.ByUser, ic.Enable)}, ic.Disable, "false"},
-		"admin overrules":            {[]ic.Edit{by(ic.ByAutomation, ic.Disable), by(ic.ByAdmin, ic.Enable)}, ic.Enable, "true"},
-		"evacuate":                   {[]ic.Edit{by(ic.ByUser, ic.Evacuate)}, ic.Evacuate, ""},
-		"evacuating does not enable": {[]ic.Edit{by(ic.ByUser, ic.Disable), by(ic.ByUser, ic.Evacuate)}, ic.Disable, "false"},
-		"another's evacuation stays": {[]ic.Edit{by(ic.ByAutomation, ic.Evacuate), by(ic.ByUser, ic.Enable)}, ic.Evacuate, "true"},
+		"disable": {[]ic.Edit{by(ic.ByUser, ic.Disable)}, ic.Disable, "false"},
+		"enable after disable": {
+			[]ic.Edit{by(ic.ByUser, ic.Disable), by(ic.ByUser, ic.Enable)}, ic.Enable, "true",
+		},
+		"enable after the old way": {
+			[]ic.Edit{ic.Field("HELIX_ENABLED", "false"), by(ic.ByUser, ic.Enable)}, ic.Enable, "true",
+		},
+		"another's disable stays": {
+			[]ic.Edit{by(ic.ByAutomation, ic.Disable), by(ic.ByUser, ic.Enable)}, ic.Disable, "false",
+		},
+		"admin overrules": {
+			[]ic.Edit{by(ic.ByAutomation, ic.Disable), by(ic.ByAdmin, ic.Enable)}, ic.Enable, "true",
+		},
+		"evacuate": {[]ic.Edit{by(ic.ByUser, ic.Evacuate)}, ic.Evacuate, ""},
+		"evacuating does not enable": {
+			[]ic.Edit{by(ic.ByUser, ic.Disable), by(ic.ByUser, ic.Evacuate)}, ic.Disable, "false",
+		},
+		"another's evacuation stays": {
+			[]ic.Edit{by(ic.ByAutomation, ic.Evacuate), by(ic.ByUser, ic.Enable)}, ic.Evacuate, "true",
+		},
 	} {
 		config := edited(t, c.edits...)
 		require.Equal(t, c.want, config.Operation(), name)
@@ -93,7 +105,8 @@ func TestSeedsYieldToTheOperatorAndClaimsDoNot(t *testing.T) {
 	require.Equal(t, []string{"ops"}, seeded.Tags())
 	require.Equal(t, "zone=a", seeded.Field("DOMAIN"))
 
-	claimed := edited(t, ic.SeedTags("ops", "b"), ic.SeedDomain("zone=a"), ic.Domain("zone=b, host=h"), ic.Tags("a", "b"))
+	claimed := edited(t, ic.SeedTags("ops", "b"), ic.SeedDomain("zone=a"), ic.Domain("zone=b, host=h"),
+		ic.Tags("a", "b"))
 	require.Equal(t, []string{"b", "a"}, claimed.Tags())
 	domain, err := claimed.Domain()
 	require.NoError(t, err)
@@ -101,11 +114,13 @@ func TestSeedsYieldToTheOperatorAndClaimsDoNot(t *testing.T) {
 }
 
 func TestDisabledPartitions(t *testing.T) {
-	c := edited(t, ic.DisablePartitions("db", "p2", "p1"), ic.DisablePartitions("x", "q"), ic.EnablePartitions("x", "q"), ic.EnablePartitions("db", "p2"))
+	c := edited(t, ic.DisablePartitions("db", "p2", "p1"), ic.DisablePartitions("x", "q"),
+		ic.EnablePartitions("x", "q"), ic.EnablePartitions("db", "p2"))
 	require.Equal(t, map[string][]string{"db": {"p1"}}, c.DisabledPartitions())
 	require.True(t, c.PartitionDisabled("db", "p1"))
 	require.False(t, c.PartitionDisabled("x", "p1"))
-	require.True(t, edited(t, ic.MapField("HELIX_DISABLED_PARTITION", map[string]string{"ALL_RESOURCES": ""})).PartitionDisabled("x", "p"))
+	everything := ic.MapField("HELIX_DISABLED_PARTITION", map[string]string{"ALL_RESOURCES": ""})
+	require.True(t, edited(t, everything).PartitionDisabled("x", "p"))
 }
 
 func TestALeftoverFlagOfOursIsDisregarded(t *testing.T) {
@@ -129,10 +144,12 @@ func TestEditsMakeOneWriteOrNone(t *testing.T) {
 	env, ctx := testenv.New(t, "instance-configs"), testenv.Context(t)
 	writes := env.Count(helixtest.OpSet)
 	for range 2 {
-		require.NoError(t, ic.Update(ctx, env.Cluster, "server-7_12000", ic.Address("h", 1), ic.AddTags("t"), ic.RemoveField("DOMAIN")))
+		require.NoError(t, ic.Update(ctx, env.Cluster, "server-7_12000", ic.Address("h", 1), ic.AddTags("t"),
+			ic.RemoveField("DOMAIN")))
 	}
 	for _, bad := range []ic.Edit{
-		ic.Address("", 1), ic.Address("h", 0), ic.AddTags(" "), ic.Domain("zone"), ic.DisablePartitions("db", "a,b"), ic.SetOperation("STOP", ic.ByUser, ""),
+		ic.Address("", 1), ic.Address("h", 0), ic.AddTags(" "), ic.Domain("zone"), ic.DisablePartitions("db", "a,b"),
+		ic.SetOperation("STOP", ic.ByUser, ""),
 	} {
 		require.ErrorIs(t, ic.Update(ctx, env.Cluster, "server-7_12000", ic.AddTags("u"), bad), helix.ErrInvalid)
 	}

@@ -133,7 +133,9 @@ func TestBlockersAndHolds(t *testing.T) {
 	}))
 	require.NoError(t, admin.New(env.Cluster).SetHold(ctx, "JOIN", 1, "canary"))
 	r := examine(t, env, time.Now())
-	assert.Equal(t, []string{"notice: JOIN revision 2 is waiting for 2 servers", "notice: JOIN is held at revision 1: canary"}, summaries(r))
+	assert.Equal(t, []string{
+		"notice: JOIN revision 2 is waiting for 2 servers", "notice: JOIN is held at revision 1: canary",
+	}, summaries(r))
 	require.Len(t, r.Gates, 1)
 	g := r.Gates[0]
 	assert.Equal(t, []int{0, 2, 1, 3, 3}, []int{g.Minimum, g.Target, g.Ready, g.Total, len(g.Blockers)})

@@ -19,14 +19,14 @@ import (
 //
 // A current state that cannot be read is left out, and is the caller's to look for:
 // that takes a look at every instance, or an index.
-func Resource(snap *spectator.Snapshot, cluster *planner.Cluster, queues *Queues, name string) (*planner.Resource, error) {
+func Resource(snap *spectator.Snapshot, c *planner.Cluster, queues *Queues, name string) (*planner.Resource, error) {
 	r := &planner.Resource{Name: name, States: maps.Collect(snap.Holders(name)), Pending: queues.Pending(name)}
 	r.Ideal, _ = snap.IdealStates().Get(name)
 	config, configErr := snap.ResourceConfigs().Get(name)
 	if r.Ideal != nil {
-		r.Settings = rules.NewResource(r.Ideal, config, cluster.Settings)
+		r.Settings = rules.NewResource(r.Ideal, config, c.Settings)
 	} else {
-		r.Settings = rules.DroppedResource(r.States, config, cluster.Settings)
+		r.Settings = rules.DroppedResource(r.States, config, c.Settings)
 	}
 
 	if err := snap.IdealStates().Err(name); err != nil && !isMissing(err) {
@@ -44,7 +44,7 @@ func Resource(snap *spectator.Snapshot, cluster *planner.Cluster, queues *Queues
 	}
 	r.Model = model
 	if options, err := r.Settings.Options(); err == nil && options.WarmUp {
-		r.WarmUps = warmUps(snap, cluster, name)
+		r.WarmUps = warmUps(snap, c, name)
 	}
 
 	doubt := snap.LiveInstances().Doubt("")

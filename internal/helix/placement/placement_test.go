@@ -26,7 +26,9 @@ func instances(n, zones int) (all []placement.Instance) {
 func request(on []placement.Instance, partitions, replicas int, held [][]string) placement.Request {
 	req := placement.Request{Resource: "db", Instances: on}
 	for p := range partitions {
-		req.Partitions = append(req.Partitions, placement.Partition{Name: fmt.Sprint("db_", p), Replicas: replicas, Tops: 1})
+		req.Partitions = append(req.Partitions, placement.Partition{
+			Name: fmt.Sprint("db_", p), Replicas: replicas, Tops: 1,
+		})
 		if held != nil {
 			req.Partitions[p].Holders, req.Partitions[p].AtTop = held[p], 1
 		}
@@ -157,7 +159,8 @@ func TestSmallResourcesDoNotPileUp(t *testing.T) {
 }
 
 func BenchmarkJoin(b *testing.B) {
-	for _, size := range []struct{ instances, zones, partitions int }{{10, 0, 1024}, {99, 3, 50_000}, {999, 3, 10_000}} {
+	sizes := []struct{ instances, zones, partitions int }{{10, 0, 1024}, {99, 3, 50_000}, {999, 3, 10_000}}
+	for _, size := range sizes {
 		b.Run(fmt.Sprintf("%+v", size), func(b *testing.B) {
 			before := placement.Place(request(instances(size.instances, size.zones), size.partitions, 3, nil))
 			req := request(instances(size.instances+1, size.zones), size.partitions, 3, before)

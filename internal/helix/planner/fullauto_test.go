@@ -45,7 +45,9 @@ func TestEleventhInstanceJoins(t *testing.T) {
 
 func TestZonesAndTags(t *testing.T) {
 	w := newWorld(t, helix.OnlineOffline(), "untagged")
-	w.configure(map[string]string{"TOPOLOGY_AWARE_ENABLED": "true", "TOPOLOGY": "/rack/host", "FAULT_ZONE_TYPE": "rack"})
+	w.configure(map[string]string{
+		"TOPOLOGY_AWARE_ENABLED": "true", "TOPOLOGY": "/rack/host", "FAULT_ZONE_TYPE": "rack",
+	})
 	w.join("nowhere", instanceconfig.Tags("hot"))
 	w.edit("untagged", instanceconfig.Domain("rack=9,host=u"))
 	for i, name := range nodes(6) {
@@ -178,7 +180,8 @@ func TestNoReplicaCountDropsNothing(t *testing.T) {
 }
 
 func throttle(kind, scope string, most int) string {
-	return fmt.Sprintf(`{"REBALANCE_TYPE":%q,"THROTTLE_SCOPE":%q,"MAX_PARTITION_IN_TRANSITION":"%d"}`, kind, scope, most)
+	return fmt.Sprintf(`{"REBALANCE_TYPE":%q,"THROTTLE_SCOPE":%q,"MAX_PARTITION_IN_TRANSITION":"%d"}`, kind, scope,
+		most)
 }
 
 func TestThrottles(t *testing.T) {

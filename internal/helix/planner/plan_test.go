@@ -31,7 +31,8 @@ func (w *world) hold(text string) {
 
 func (w *world) enqueue(instance, from, to string) {
 	w.queue = append(w.queue, planner.Pending{
-		Replica: planner.Replica{Instance: instance, Partition: "db_0"}, Hop: helix.Hop{From: from, To: to}, ID: instance + to,
+		Replica: planner.Replica{Instance: instance, Partition: "db_0"}, Hop: helix.Hop{From: from, To: to},
+		ID: instance + to,
 	})
 }
 
@@ -173,8 +174,13 @@ func lockModel(t *testing.T) *helix.StateModel {
 
 func tieredModel(t *testing.T) *helix.StateModel {
 	m, err := helix.NewStateModel("Tiers", "OFF",
-		[]helix.State{{Name: "HOT", Count: 2}, {Name: "WARM", Count: helix.AllReplicas}, {Name: "LOADING"}, {Name: "OFF"}},
-		[]helix.Hop{{From: "HOT", To: "WARM"}, {From: "WARM", To: "HOT"}, {From: "LOADING", To: "WARM"}, {From: "OFF", To: "LOADING"}, {From: "WARM", To: "OFF"}})
+		[]helix.State{
+			{Name: "HOT", Count: 2}, {Name: "WARM", Count: helix.AllReplicas}, {Name: "LOADING"}, {Name: "OFF"},
+		},
+		[]helix.Hop{
+			{From: "HOT", To: "WARM"}, {From: "WARM", To: "HOT"}, {From: "LOADING", To: "WARM"},
+			{From: "OFF", To: "LOADING"}, {From: "WARM", To: "OFF"},
+		})
 	require.NoError(t, err)
 	return m
 }
@@ -252,7 +258,9 @@ func TestMessageConstraints(t *testing.T) {
 	var err error
 	w.limits.Constraints, err = rules.ParseConstraints(r)
 	require.ErrorContains(t, err, "broken")
-	w.define(helix.SemiAuto, func(r *helix.Record) { r.Lists = map[string][]string{"db_0": {"a", "b"}, "db_1": {"a", "b"}} })
+	w.define(helix.SemiAuto, func(r *helix.Record) {
+		r.Lists = map[string][]string{"db_0": {"a", "b"}, "db_1": {"a", "b"}}
+	})
 	require.Equal(t, []string{"a OFFLINE>SLAVE", "b OFFLINE>SLAVE"}, w.pass())
 	require.Empty(t, w.pass())
 	w.converge()

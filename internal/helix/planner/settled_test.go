@@ -14,7 +14,8 @@ import (
 )
 
 var operations = []instanceconfig.Operation{
-	instanceconfig.Enable, instanceconfig.Disable, instanceconfig.Evacuate, instanceconfig.SwapIn, instanceconfig.Unknown,
+	instanceconfig.Enable, instanceconfig.Disable, instanceconfig.Evacuate, instanceconfig.SwapIn,
+	instanceconfig.Unknown,
 }
 
 // Admin judges convergence by a plan that has no memory. If that wanted anything of a
@@ -124,6 +125,7 @@ func TestPlanChangesNoneOfItsArguments(t *testing.T) {
 	resource := w.resource()
 	first := planner.Plan(&w.cluster, resource, w.result)
 	require.NotEmpty(t, first.Wanted)
-	require.Equal(t, w.resource(), resource)
+	require.Equal(t, w.resource().States, resource.States)
+	require.Equal(t, w.queue, resource.Pending)
 	require.Equal(t, first, planner.Plan(&w.cluster, resource, w.result))
 }

@@ -28,10 +28,16 @@ type simulation struct {
 }
 
 func TestSimulations(t *testing.T) {
-	models := []*helix.StateModel{helix.MasterSlave(), helix.OnlineOfflineWithBootstrap(), helix.LeaderStandby(), tieredModel(t), lockModel(t)}
+	models := []*helix.StateModel{
+		helix.MasterSlave(), helix.OnlineOfflineWithBootstrap(), helix.LeaderStandby(), tieredModel(t), lockModel(t),
+	}
 	for seed := range 150 {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			s := simulation{newWorld(t, models[seed%len(models)], nodes(4)...), rand.New(rand.NewPCG(uint64(seed), 2)), seed%3 > 0}
+			s := simulation{
+				world: newWorld(t, models[seed%len(models)], nodes(4)...),
+				Rand:  rand.New(rand.NewPCG(uint64(seed), 2)),
+				auto:  seed%3 > 0,
+			}
 			s.setUp()
 			for range 120 {
 				s.disturb()
@@ -56,7 +62,8 @@ func (s simulation) setUp() {
 		throttles = []string{throttle("ANY", "INSTANCE", 2), throttle("LOAD_BALANCE", "CLUSTER", 3)}
 	}
 	s.configure(map[string]string{
-		"STATE_TRANSITION_CANCELLATION_ENABLED": fmt.Sprint(s.IntN(2) == 0), "DELAY_REBALANCE_TIME": fmt.Sprint(s.IntN(2) * 20_000),
+		"STATE_TRANSITION_CANCELLATION_ENABLED": fmt.Sprint(s.IntN(2) == 0),
+		"DELAY_REBALANCE_TIME":                  fmt.Sprint(s.IntN(2) * 20_000),
 	}, throttles...)
 	s.limits.PerInstance = 1 + s.IntN(8)
 	s.revisions[[2]string{"n1", warmup.Name}], s.revisions[[2]string{"n5", warmup.Name}] = 1, 1
@@ -90,7 +97,7 @@ func (s simulation) disturb() {
 	case 5, 6, 7:
 		s.result = nil // A new leader.
 	case 8:
-		s.edit(name, operation([]instanceconfig.Operation{instanceconfig.Enable, instanceconfig.Disable, instanceconfig.Evacuate}[s.IntN(3)]))
+		s.edit(name, operation(operations[s.IntN(3)]))
 	case 9:
 		s.redefine()
 	case 10:
@@ -137,7 +144,8 @@ func (s simulation) requireCopiesKept(sent []planner.Pending) {
 	for _, m := range sent {
 		if stops(m) && !disabled(m.Instance) {
 			maps.DeleteFunc(left[m.Partition], func(name, _ string) bool { return disabled(name) })
-			require.GreaterOrEqual(s, count(left[m.Partition], serving...), max(minimum, 1), "%v leaves %v", m, left[m.Partition])
+			require.GreaterOrEqual(s, count(left[m.Partition], serving...), max(minimum, 1), "%v leaves %v", m,
+				left[m.Partition])
 		}
 	}
 }

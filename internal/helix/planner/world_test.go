@@ -104,7 +104,9 @@ func (w *world) fullAuto(partitions, replicas int, fields ...string) {
 // join starts a new session, carrying old replicas over in the initial state.
 func (w *world) join(name string, edits ...instanceconfig.Edit) {
 	if w.cluster.Instances[name] == nil {
-		w.cluster.Instances[name] = &planner.Instance{Name: name, Config: instanceconfig.Parse(instanceconfig.New(name))}
+		w.cluster.Instances[name] = &planner.Instance{
+			Name: name, Config: instanceconfig.Parse(instanceconfig.New(name)),
+		}
 		w.cluster.Names = slices.Sorted(maps.Keys(w.cluster.Instances))
 		w.states[name] = map[string]string{}
 	}
@@ -175,7 +177,9 @@ func (w *world) pass() (sent []string) {
 	for _, s := range planner.Admit(&w.cluster, w.limits, []*planner.Result{w.result}) {
 		w.result.Sent(s, w.cluster.Now)
 		w.serial++
-		w.queue = append(w.queue, planner.Pending{Replica: s.Replica, Hop: s.Hop, Kind: s.Kind, ID: fmt.Sprint(w.serial)})
+		w.queue = append(w.queue, planner.Pending{
+			Replica: s.Replica, Hop: s.Hop, Kind: s.Kind, ID: fmt.Sprint(w.serial),
+		})
 		verb := map[planner.Kind]string{planner.Cancellation: "cancel ", planner.WarmUpRequest: "warm "}[s.Kind]
 		sent = append(sent, fmt.Sprintf("%s%s %s>%s", verb, s.Instance, s.From, s.To))
 	}
