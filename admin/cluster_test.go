@@ -51,9 +51,11 @@ func TestAMissingClusterIsNamedAndNotMade(t *testing.T) {
 	_, listErr := b.Tables(ctx)
 	_, stopErr := b.CanStop(ctx, 0, "a_1")
 	for i, err := range []error{
-		listErr, stopErr, b.AddInstance(ctx, "a_1"), b.DropInstance(ctx, "a_1"), b.DropCluster(ctx), b.Pause(ctx, ""), b.Resume(ctx),
+		listErr, stopErr, b.AddInstance(ctx, "a_1"), b.DropInstance(ctx, "a_1"), b.DropCluster(ctx),
+		b.Pause(ctx, ""), b.Resume(ctx),
 		b.AddResource(ctx, "db", "MasterSlave", helix.FullAuto), b.AddStateModel(ctx, pinot.BrokerModel()),
-		b.AddTable(ctx, pinot.TableConfig{Name: "t_OFFLINE"}, pinot.Schema{}), b.WaitConverged(ctx), b.ExitMaintenance(ctx),
+		b.AddTable(ctx, pinot.TableConfig{Name: "t_OFFLINE"}, pinot.Schema{}),
+		b.WaitConverged(ctx), b.ExitMaintenance(ctx),
 	} {
 		require.ErrorIs(t, err, helix.ErrNoCluster, i)
 	}
@@ -137,7 +139,8 @@ func TestInstances(t *testing.T) {
 
 	require.NoError(t, b.DisableInstance(ctx, id, "disk"))
 	require.NoError(t, b.EnableInstance(ctx, id))
-	require.NoError(t, b.UpdateInstance(ctx, id, instanceconfig.SetOperation(instanceconfig.Disable, instanceconfig.ByAutomation, "")))
+	byAutomation := instanceconfig.SetOperation(instanceconfig.Disable, instanceconfig.ByAutomation, "")
+	require.NoError(t, b.UpdateInstance(ctx, id, byAutomation))
 	require.ErrorIs(t, b.EnableInstance(ctx, id), admin.ErrInUse)
 	require.ErrorIs(t, java.DisablePartitions(ctx, id, "db", "db_9"), helix.ErrNotFound)
 
@@ -162,7 +165,8 @@ func TestAnInstanceThatGoesLiveMeanwhileIsNotDropped(t *testing.T) {
 func TestStateModels(t *testing.T) {
 	b, ctx := loaded(t, "master-slave-semi-auto"), t.Context()
 	require.NoError(t, b.AddStateModel(ctx, helix.MasterSlave()), "Java's is the same")
-	other, err := helix.NewStateModel("MasterSlave", helix.Offline, helix.OnlineOffline().States(), helix.OnlineOffline().Hops())
+	unlike := helix.OnlineOffline()
+	other, err := helix.NewStateModel("MasterSlave", helix.Offline, unlike.States(), unlike.Hops())
 	require.NoError(t, err)
 	require.ErrorIs(t, b.AddStateModel(ctx, other), helix.ErrExists)
 

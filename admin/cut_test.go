@@ -1,8 +1,6 @@
 package admin_test
 
 import (
-	"bytes"
-	"compress/gzip"
 	"context"
 	"fmt"
 	"maps"
@@ -173,21 +171,12 @@ func TestAnothersClusterIsNotTakenForOurs(t *testing.T) {
 	}
 }
 
-func gzipped(t *testing.T, data []byte) []byte {
-	var out bytes.Buffer
-	w := gzip.NewWriter(&out)
-	_, err := w.Write(data)
-	require.NoError(t, err)
-	require.NoError(t, w.Close())
-	return out.Bytes()
-}
-
 func TestAnIdealStateThatIsGzippedTwiceIsRefused(t *testing.T) {
 	b := stocked(t)
 	require.NoError(t, b.UpdateResource(t.Context(), "db", admin.WithResourceField("NOTE", strings.Repeat("x", 1<<17))))
 	const path = "/demo/IDEALSTATES/db"
 	for _, node := range []string{path, path + "/db_p0-p1", path + "/db_p2-p3"} {
-		b.server.Put(node, gzipped(t, gzipped(t, must(b.server.Get(node)))))
+		b.server.Put(node, testenv.Gzip(testenv.Gzip(must(b.server.Get(node)))))
 	}
 	_, err := b.connectWith(helix.WithMaxInflatedSize(1<<16)).IdealState(t.Context(), "db")
 	require.ErrorIs(t, err, helix.ErrBadRecord)

@@ -57,7 +57,11 @@ func (b bench) record(path helix.Path) *helix.Record {
 
 func (b bench) edit(path helix.Path, change func(*helix.Record)) {
 	b.t.Helper()
-	require.NoError(b.t, b.Cluster().Store().Upsert(b.t.Context(), path, func(r *helix.Record) error { change(r); return nil }))
+	err := b.Cluster().Store().Upsert(b.t.Context(), path, func(r *helix.Record) error {
+		change(r)
+		return nil
+	})
+	require.NoError(b.t, err)
 }
 
 func (b bench) ideal(resource string) *helix.IdealState {

@@ -29,9 +29,11 @@ func TestSemiAutoResourceMatchesJavas(t *testing.T) {
 
 func TestFullAutoResource(t *testing.T) {
 	b, ctx := created(t), t.Context()
-	require.NoError(t, b.AddResource(ctx, "db", "MasterSlave", helix.FullAuto, admin.WithPartitions(2), admin.WithReplicas(3),
+	needs := []capability.Capability{{Name: "PLAN", Revision: 2}, {Name: "INDEX", Revision: 1}}
+	require.NoError(t, b.AddResource(ctx, "db", "MasterSlave", helix.FullAuto,
+		admin.WithPartitions(2), admin.WithReplicas(3),
 		admin.WithGroupTag("ssd"), admin.WithMinActiveReplicas(2), admin.WithRebalanceDelay(time.Minute),
-		admin.WithRequiredCapabilities(capability.Capability{Name: "PLAN", Revision: 2}, capability.Capability{Name: "INDEX", Revision: 1}), admin.WithWarmUp(true)))
+		admin.WithRequiredCapabilities(needs...), admin.WithWarmUp(true)))
 	r := b.record("IDEALSTATES/db")
 	require.Equal(t, map[string][]string{"db_0": {}, "db_1": {}}, r.Lists)
 	require.Equal(t, map[string]string{
@@ -54,10 +56,18 @@ func TestRefusedOptionsChangeNothing(t *testing.T) {
 	b, ctx := loaded(t, "master-slave-semi-auto"), t.Context()
 	require.Zero(t, b.writes(func() {
 		for i, opt := range []admin.ResourceOption{
-			admin.WithPartitions(3), admin.WithPartitions(admin.MaxPartitions + 1), admin.WithReplicas(0), admin.WithReplicas(4),
-			admin.WithPreference("db_0", "a", "a", "b"), admin.WithPreference("db_0", "a"), admin.WithPlacement("db_0", nil),
-			admin.WithMinActiveReplicas(-1), admin.WithRebalanceDelay(-1), admin.WithRequiredCapabilities(capability.Capability{Name: "A", Revision: 0}),
-			admin.WithResourceField("STATE_MODEL_DEF_REF", "OnlineOffline"), admin.WithResourceField("REPLICAS", "many"),
+			admin.WithPartitions(3),
+			admin.WithPartitions(admin.MaxPartitions + 1),
+			admin.WithReplicas(0),
+			admin.WithReplicas(4),
+			admin.WithPreference("db_0", "a", "a", "b"),
+			admin.WithPreference("db_0", "a"),
+			admin.WithPlacement("db_0", nil),
+			admin.WithMinActiveReplicas(-1),
+			admin.WithRebalanceDelay(-1),
+			admin.WithRequiredCapabilities(capability.Capability{Name: "A", Revision: 0}),
+			admin.WithResourceField("STATE_MODEL_DEF_REF", "OnlineOffline"),
+			admin.WithResourceField("REPLICAS", "many"),
 		} {
 			require.ErrorIs(t, b.UpdateResource(ctx, "db", opt), helix.ErrInvalid, i)
 		}
@@ -99,7 +109,8 @@ func TestRebalanceIsEvenFromAnyStart(t *testing.T) {
 	}
 	for round := range 40 {
 		name := fmt.Sprint("db", round)
-		require.NoError(t, b.AddResource(ctx, name, "MasterSlave", helix.SemiAuto, admin.WithPartitions(1+random.IntN(40)), admin.WithReplicas(3)))
+		partitions := admin.WithPartitions(1 + random.IntN(40))
+		require.NoError(t, b.AddResource(ctx, name, "MasterSlave", helix.SemiAuto, partitions, admin.WithReplicas(3)))
 		spread(t, b.ideal(name), all, 3)
 
 		random.Shuffle(len(all), func(i, j int) { all[i], all[j] = all[j], all[i] })
@@ -122,13 +133,15 @@ func TestRebalanceIsEvenFromAnyStart(t *testing.T) {
 func TestRebalanceMovesOnlyTheNewShare(t *testing.T) {
 	instances := []string{"a_0", "a_1", "a_2", "a_3", "a_4", "a_5", "a_6", "a_7", "a_8", "a_9"}
 	b, ctx := created(t, instances...), t.Context()
-	require.NoError(t, b.AddResource(ctx, "db", "MasterSlave", helix.SemiAuto, admin.WithPartitions(1024), admin.WithReplicas(3)))
+	err := b.AddResource(ctx, "db", "MasterSlave", helix.SemiAuto, admin.WithPartitions(1024), admin.WithReplicas(3))
+	require.NoError(t, err)
 	before := b.ideal("db")
 	require.NoError(t, b.AddInstance(ctx, "b_0"))
 	require.NoError(t, b.Rebalance(ctx, "db", 0))
 	after, moved := b.ideal("db"), 0
 	for _, partition := range after.Partitions() {
-		moved += len(slices.DeleteFunc(after.Preference(partition), func(id string) bool { return slices.Contains(before.Preference(partition), id) }))
+		stayed := func(id string) bool { return slices.Contains(before.Preference(partition), id) }
+		moved += len(slices.DeleteFunc(after.Preference(partition), stayed))
 	}
 	spread(t, after, append(instances, "b_0"), 3)
 	require.Equal(t, 1024*3/11, moved)
@@ -138,20 +151,24 @@ func TestBucketsStayIntact(t *testing.T) {
 	b, ctx := loaded(t, "bucketized"), t.Context()
 	want := b.ideal("cache").Record()
 	require.Len(t, want.Maps, 5)
-	b.server.Put("/demo/IDEALSTATES/cache/cache_p2-p3", append([]byte(`{"future":1,`), must(b.server.Get("/demo/IDEALSTATES/cache/cache_p2-p3"))[1:]...))
+	const head = "/demo/IDEALSTATES/cache"
+	const bucket = head + "/cache_p2-p3"
+	b.server.Put(bucket, append([]byte(`{"future":1,`), must(b.server.Get(bucket))[1:]...))
 
 	placement := map[string]string{"server-1_12000": helix.Online}
+	onServer1 := admin.WithPlacement("cache_7", placement)
 	require.Equal(t, 1, b.writes(func() {
-		require.NoError(t, b.UpdateResource(ctx, "cache", admin.WithPlacement("cache_7", placement), admin.WithoutPartitions("cache_4")))
+		err := b.UpdateResource(ctx, "cache", onServer1, admin.WithoutPartitions("cache_4"))
+		require.NoError(t, err)
 	}))
 	require.NoError(t, b.DisableResource(ctx, "cache"))
 	delete(want.Maps, "cache_4")
 	want.Maps["cache_7"], want.Simple["HELIX_ENABLED"] = placement, "false"
 	require.Equal(t, want, b.ideal("cache").Record())
 	require.Empty(t, b.record("IDEALSTATES/cache").Maps)
-	require.Equal(t, []string{"cache_p0-p1", "cache_p2-p3", "cache_p6-p7"}, b.server.Children("/demo/IDEALSTATES/cache"))
+	require.Equal(t, []string{"cache_p0-p1", "cache_p2-p3", "cache_p6-p7"}, b.server.Children(head))
 	require.Equal(t, want.Simple, b.record("IDEALSTATES/cache/cache_p0-p1").Simple)
-	require.Contains(t, string(must(b.server.Get("/demo/IDEALSTATES/cache/cache_p2-p3"))), `"future"`)
+	require.Contains(t, string(must(b.server.Get(bucket))), `"future"`)
 
 	require.NoError(t, b.DropResource(ctx, "cache"))
 	names, err := b.Resources(ctx)
@@ -169,11 +186,11 @@ func must(data []byte, found bool) []byte {
 func TestConcurrentChangesAreAllKept(t *testing.T) {
 	for _, buckets := range []string{"", "3"} {
 		b := created(t)
-		require.NoError(t, b.AddResource(t.Context(), "db", "OnlineOffline", helix.Customized, admin.WithResourceField("BUCKET_SIZE", buckets)))
+		require.NoError(t, b.AddResource(t.Context(), "db", "OnlineOffline", helix.Customized, inBucketsOf(buckets)))
 		var writers errgroup.Group
 		for i := range 12 {
 			writers.Go(func() error {
-				return b.UpdateResource(t.Context(), "db", admin.WithPlacement(fmt.Sprint("db_", i), map[string]string{"a_1": helix.Online}))
+				return b.UpdateResource(t.Context(), "db", onA1(fmt.Sprint("db_", i)))
 			})
 		}
 		require.NoError(t, writers.Wait())

@@ -54,16 +54,21 @@ func TestATablesLife(t *testing.T) {
 	require.ErrorIs(t, b.AddTable(ctx, pinot.TableConfig{Name: offline}, logsSchema), helix.ErrExists)
 	require.ErrorIs(t, b.AddTable(ctx, pinot.TableConfig{Name: "raw"}, logsSchema), helix.ErrInvalid)
 
-	segment := admin.Segment{Metadata: pinot.Segment{Name: "s", Status: pinot.SegmentInProgress}, Servers: []string{"a_1"}}
+	segment := admin.Segment{
+		Metadata: pinot.Segment{Name: "s", Status: pinot.SegmentInProgress},
+		Servers:  []string{"a_1"},
+	}
+	unplaced := admin.Segment{Metadata: pinot.Segment{Name: "t"}}
 	require.Zero(t, b.writes(func() {
 		require.ErrorIs(t, b.AddSegments(ctx, realtime, segment, segment), helix.ErrInvalid)
-		require.ErrorIs(t, b.AddSegments(ctx, realtime, segment, admin.Segment{Metadata: pinot.Segment{Name: "t"}}), helix.ErrInvalid)
+		require.ErrorIs(t, b.AddSegments(ctx, realtime, segment, unplaced), helix.ErrInvalid)
 		require.ErrorIs(t, b.AddSegments(ctx, "other_OFFLINE", segment), helix.ErrNotFound)
 	}))
 	placed := func() map[string]string { return maps.Collect(b.ideal(realtime).View().Replicas("s").All()) }
 	require.NoError(t, b.AddSegments(ctx, realtime, segment))
 	require.Equal(t, map[string]string{"a_1": pinot.Consuming}, placed())
-	require.NoError(t, b.AddSegments(ctx, realtime, admin.Segment{Metadata: pinot.Segment{Name: "s", Status: pinot.SegmentDone}}))
+	done := admin.Segment{Metadata: pinot.Segment{Name: "s", Status: pinot.SegmentDone}}
+	require.NoError(t, b.AddSegments(ctx, realtime, done))
 	require.Equal(t, map[string]string{"a_1": helix.Online}, placed())
 	require.NoError(t, b.DropSegments(ctx, realtime, "s", "s", "gone"))
 	require.Empty(t, placed())
@@ -75,11 +80,13 @@ func TestATablesLife(t *testing.T) {
 	}))
 	require.ErrorIs(t, b.UpdateTable(ctx, offline, func(*pinot.TableConfig) error { return io.EOF }), io.EOF)
 	require.Contains(t, b.record("PROPERTYSTORE/CONFIGS/TABLE/" + offline).Simple["routing"], "replicaGroup")
-	require.NoError(t, b.SetLineage(ctx, offline, "1", pinot.LineageEntry{To: []string{"m"}, State: pinot.LineageInProgress}))
+	entry := pinot.LineageEntry{To: []string{"m"}, State: pinot.LineageInProgress}
+	require.NoError(t, b.SetLineage(ctx, offline, "1", entry))
 	require.NoError(t, b.SetInstancePartitions(ctx, offline, pinot.InstancePartitions{{{"a_1"}}}))
 	require.NoError(t, b.AssignBrokers(ctx, offline, "Broker_b_1"))
 	require.Equal(t, []string{offline}, b.ideal(pinot.BrokerResource).Partitions())
-	require.ErrorIs(t, b.SetLogicalTable(ctx, pinot.LogicalTable{Name: "logs", Tables: []string{offline}}, logsSchema), helix.ErrExists)
+	clashing := pinot.LogicalTable{Name: "logs", Tables: []string{offline}}
+	require.ErrorIs(t, b.SetLogicalTable(ctx, clashing, logsSchema), helix.ErrExists)
 	require.NoError(t, b.SetLogicalTable(ctx, pinot.LogicalTable{Name: "all", Tables: []string{offline}}, logsSchema))
 
 	require.NoError(t, b.DropTable(ctx, offline))

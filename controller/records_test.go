@@ -1,14 +1,13 @@
 package controller_test
 
 import (
-	"bytes"
-	"compress/gzip"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/testkit/testenv"
 )
 
 // inflatingPast returns a record that is gzipped so many times, and whose JSON is over size.
@@ -18,12 +17,7 @@ func inflatingPast(t *testing.T, id string, size, times int) []byte {
 	data, err := r.MarshalJSON()
 	require.NoError(t, err)
 	for range times {
-		var out bytes.Buffer
-		w := gzip.NewWriter(&out)
-		_, err := w.Write(data)
-		require.NoError(t, err)
-		require.NoError(t, w.Close())
-		data = out.Bytes()
+		data = testenv.Gzip(data)
 	}
 	return data
 }

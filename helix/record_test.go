@@ -15,6 +15,7 @@ import (
 
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/testkit/recorded"
+	"github.com/strand/strand/internal/testkit/testenv"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -47,18 +48,11 @@ func gunzipped(t *testing.T, data []byte) []byte {
 	return plain
 }
 
-func gzipped(data []byte) []byte {
-	var packed bytes.Buffer
-	w := gzip.NewWriter(&packed)
-	_, _ = w.Write(data)
-	_ = w.Close()
-	return packed.Bytes()
-}
-
 var rewrites = map[string]struct{ stored, rewritten string }{
 	"missing containers": {`{"id":"a"}`, `{"id":"a","simpleFields":{},"mapFields":{},"listFields":{}}`},
 	"nulls at every depth": {
-		`{"id":null,"simpleFields":{"a":null},"mapFields":{"m":null,"n":{"k":null}},"listFields":{"l":null,"k":[null,"x"]},"rawPayload":null}`,
+		`{"id":null,"simpleFields":{"a":null},"mapFields":{"m":null,"n":{"k":null}},` +
+			`"listFields":{"l":null,"k":[null,"x"]},"rawPayload":null}`,
 		`{"id":"","simpleFields":{},"mapFields":{"m":{},"n":{}},"listFields":{"k":["x"],"l":[]}}`,
 	},
 	"scalars as text": {
@@ -88,7 +82,7 @@ func TestRewrite(t *testing.T) {
 }
 
 func TestBadRecordsSayWhatIsWrong(t *testing.T) {
-	packed := gzipped([]byte(`{"id":"a"}`))
+	packed := testenv.Gzip([]byte(`{"id":"a"}`))
 	for data, want := range map[string]string{
 		"":                             "empty",
 		"null":                         "null",
@@ -100,8 +94,8 @@ func TestBadRecordsSayWhatIsWrong(t *testing.T) {
 		`{"rawPayload":"!"}`:           "rawPayload",
 		"\x1f\x8b":                     "EOF",
 		string(packed[:len(packed)-9]): "bad record",
-		string(gzipped(make([]byte, 4096))) + string(packed): "longer than its trailer",
-		`{"x":` + strings.Repeat("[", 1e6):                   "depth",
+		string(testenv.Gzip(make([]byte, 4096))) + string(packed): "longer than its trailer",
+		`{"x":` + strings.Repeat("[", 1e6):                        "depth",
 	} {
 		_, err := helix.ParseRecord([]byte(data))
 		require.ErrorIs(t, err, helix.ErrBadRecord, want)
@@ -146,7 +140,8 @@ func TestIdealStateMode(t *testing.T) {
 		`"REBALANCE_MODE":"NONE","IDEAL_STATE_MODE":"CUSTOMIZED"`: helix.Customized,
 		`"REBALANCE_MODE":"TASK","IDEAL_STATE_MODE":"AUTO"`:       helix.Task,
 	} {
-		ideal, err := helix.ParseIdealState([]byte(`{"simpleFields":{` + fields + `},"mapFields":{"m":{}},"listFields":{"l":[]}}`))
+		stored := `{"simpleFields":{` + fields + `},"mapFields":{"m":{}},"listFields":{"l":[]}}`
+		ideal, err := helix.ParseIdealState([]byte(stored))
 		require.NoError(t, err)
 		require.Equal(t, want, ideal.Mode(), fields)
 		require.Equal(t, want == helix.Customized, ideal.Partitions()[0] == "m", fields)
@@ -157,7 +152,7 @@ func TestIdealStateMode(t *testing.T) {
 func FuzzRecord(f *testing.F) {
 	for _, c := range rewrites {
 		f.Add([]byte(c.stored))
-		f.Add(gzipped([]byte(c.stored)))
+		f.Add(testenv.Gzip([]byte(c.stored)))
 	}
 	for _, node := range recorded.Nodes("master-slave-semi-auto") {
 		if dir := path.Dir(node.Path); dir == "/demo/EXTERNALVIEW" || strings.Contains(dir, "CURRENTSTATES/") {

@@ -27,7 +27,9 @@ func TestBuiltInModelsAreJavas(t *testing.T) {
 			states := append(ours.States(), helix.State{Name: helix.Error})
 			for _, from := range states {
 				for _, to := range states {
-					require.Equal(t, read.Next(from.Name, to.Name), ours.Next(from.Name, to.Name), "%s: %s to %s", ours.Name(), from.Name, to.Name)
+					want := read.Next(from.Name, to.Name)
+					got := ours.Next(from.Name, to.Name)
+					require.Equal(t, want, got, "%s: %s to %s", ours.Name(), from.Name, to.Name)
 				}
 			}
 		}

@@ -127,7 +127,7 @@ func TestARecordThatIsGzippedTwiceIsRefused(t *testing.T) {
 	ctx := testenv.Context(t)
 	json, err := counter(strings.Repeat("0", 1<<20)).MarshalJSON()
 	require.NoError(t, err)
-	env.Put(counterNode, gzipped(gzipped(json)))
+	env.Put(counterNode, testenv.Gzip(testenv.Gzip(json)))
 
 	store := env.Cluster.PropertyStore()
 	_, err = store.Get(ctx, "dir/counter")

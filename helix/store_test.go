@@ -73,7 +73,9 @@ func TestAnUpdateThatFailsOrChangesNothingWritesNothing(t *testing.T) {
 	store, writes := env.Cluster.Store(), env.Count(helixtest.OpSet, helixtest.OpCreate)
 
 	require.NoError(t, store.Update(ctx, "CONFIGS/CLUSTER/demo", func(*helix.Record) error { return nil }))
-	err := store.Update(ctx, "CONFIGS/CLUSTER/demo", func(r *helix.Record) error { return errors.Join(increment(r), helix.ErrConflict) })
+	err := store.Update(ctx, "CONFIGS/CLUSTER/demo", func(r *helix.Record) error {
+		return errors.Join(increment(r), helix.ErrConflict)
+	})
 	require.ErrorIs(t, err, helix.ErrConflict)
 
 	env.Put("/demo/corrupt", []byte("{"))
@@ -90,7 +92,8 @@ func TestABadNameReachesNoOtherPath(t *testing.T) {
 		err := env.Cluster.PropertyStore().Upsert(ctx, helix.Path("dir").Child(name), increment)
 		require.ErrorIs(t, err, helix.ErrInvalid, name)
 		require.ErrorIs(t, env.Cluster.PropertyStore().Delete(ctx, helix.Path("").Child(name)), helix.ErrInvalid, name)
-		require.ErrorIs(t, env.Cluster.Client().Cluster(name).Store().Upsert(ctx, "x", increment), helix.ErrInvalid, name)
+		badCluster := env.Cluster.Client().Cluster(name)
+		require.ErrorIs(t, badCluster.Store().Upsert(ctx, "x", increment), helix.ErrInvalid, name)
 	}
 	require.ErrorContains(t, env.Cluster.Store().Delete(ctx, helix.Path("x").Child("a/b")), `"a/b" holds a slash`)
 	require.ErrorIs(t, env.Cluster.PropertyStore().Delete(ctx, "../IDEALSTATES"), helix.ErrInvalid)
@@ -130,7 +133,7 @@ func TestLargeRecordsAreCompressedOrRefusedUnsent(t *testing.T) {
 
 func TestABombIsRefusedWithoutBeingInflated(t *testing.T) {
 	env, ctx := testenv.New(t, "empty-cluster", helix.WithMaxInflatedSize(1<<20)), testenv.Context(t)
-	env.Put("/demo/PROPERTYSTORE/bomb", gzipped(make([]byte, 32<<20)))
+	env.Put("/demo/PROPERTYSTORE/bomb", testenv.Gzip(make([]byte, 32<<20)))
 	require.NoError(t, env.Cluster.Client().Start(ctx))
 
 	var before, after runtime.MemStats
@@ -144,7 +147,8 @@ func TestABombIsRefusedWithoutBeingInflated(t *testing.T) {
 
 func TestStatusFollowsTheSession(t *testing.T) {
 	var hooked atomic.Int64
-	env := testenv.New(t, "empty-cluster", helix.WithHooks(helix.Hooks{Status: func(s helix.Status) { hooked.Store(int64(s.Sessions)) }}))
+	hooks := helix.Hooks{Status: func(s helix.Status) { hooked.Store(int64(s.Sessions)) }}
+	env := testenv.New(t, "empty-cluster", helix.WithHooks(hooks))
 	client := env.Cluster.Client()
 	require.Equal(t, helix.Idle, client.Status().Connection)
 	require.NoError(t, client.Start(testenv.Context(t)))
@@ -152,7 +156,11 @@ func TestStatusFollowsTheSession(t *testing.T) {
 	require.Equal(t, helix.Connected, first.Connection)
 
 	env.Stop()
-	testenv.Eventually(t, func() bool { s := client.Status(); return s.Connection == helix.Suspended && s.Err != nil }, "suspension")
+	suspended := func() bool {
+		s := client.Status()
+		return s.Connection == helix.Suspended && s.Err != nil
+	}
+	testenv.Eventually(t, suspended, "suspension")
 	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
 	defer cancel()
 	_, err := env.Cluster.Store().List(ctx, "")
@@ -172,7 +180,8 @@ func TestStatusFollowsTheSession(t *testing.T) {
 }
 
 func TestBadOptions(t *testing.T) {
-	for _, opt := range []helix.Option{helix.WithSessionTimeout(0), helix.WithMaxRecordSize(0), helix.WithMaxInflatedSize(-1)} {
+	bad := []helix.Option{helix.WithSessionTimeout(0), helix.WithMaxRecordSize(0), helix.WithMaxInflatedSize(-1)}
+	for _, opt := range bad {
 		_, err := helix.NewClient("127.0.0.1:1", opt)
 		require.ErrorIs(t, err, helix.ErrInvalid)
 	}

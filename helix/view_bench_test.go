@@ -10,14 +10,28 @@ import (
 	"github.com/strand/strand/helix"
 )
 
-func BenchmarkParseView(b *testing.B) {
-	r, random := helix.NewRecord("logs_OFFLINE"), rand.New(rand.NewPCG(1, 1))
+// largeView has 100,000 segments, each on three of a hundred servers.
+func largeView() *helix.Record {
+	r := helix.NewRecord("logs_OFFLINE")
+	random := rand.New(rand.NewPCG(1, 1))
 	for segment := range 100_000 {
 		for _, server := range random.Perm(100)[:3] {
 			r.SetEntry(fmt.Sprintf("logs_%06d", segment), fmt.Sprintf("Server_host%02d_8098", server), helix.Online)
 		}
 	}
-	json, err := r.MarshalJSON()
+	return r
+}
+
+func BenchmarkNewView(b *testing.B) {
+	r := largeView()
+	b.ReportAllocs()
+	for b.Loop() {
+		helix.NewView(r)
+	}
+}
+
+func BenchmarkParseView(b *testing.B) {
+	json, err := largeView().MarshalJSON()
 	require.NoError(b, err)
 	b.SetBytes(int64(len(json)))
 	b.ReportAllocs()

@@ -1,8 +1,6 @@
 package spectator_test
 
 import (
-	"bytes"
-	"compress/gzip"
 	"strings"
 	"testing"
 
@@ -13,25 +11,13 @@ import (
 	"github.com/strand/strand/spectator"
 )
 
-func gzippedTwice(t *testing.T, r *helix.Record) []byte {
-	data, err := r.MarshalJSON()
-	require.NoError(t, err)
-	for range 2 {
-		var out bytes.Buffer
-		w := gzip.NewWriter(&out)
-		_, err := w.Write(data)
-		require.NoError(t, err)
-		require.NoError(t, w.Close())
-		data = out.Bytes()
-	}
-	return data
-}
-
 func TestEveryKindOfRecordIsRefusedIfGzippedTwice(t *testing.T) {
 	const limit = 1 << 16
 	env := testenv.New(t, "bucketized", helix.WithMaxInflatedSize(limit))
 	large := helix.MasterSlave().Record()
 	large.Simple["NOTE"] = strings.Repeat("x", limit)
+	json, err := large.MarshalJSON()
+	require.NoError(t, err)
 	for stored, read := range map[helix.Path]helix.Path{
 		"EXTERNALVIEW/a":                 "EXTERNALVIEW/a",
 		"EXTERNALVIEW/cache/cache_p0-p1": "EXTERNALVIEW/cache",
@@ -42,7 +28,7 @@ func TestEveryKindOfRecordIsRefusedIfGzippedTwice(t *testing.T) {
 		"INSTANCES/a/CURRENTSTATES/1/a":  "INSTANCES/a/CURRENTSTATES/1/a",
 		"PROPERTYSTORE/a":                "PROPERTYSTORE/a",
 	} {
-		env.Put("/demo/"+string(stored), gzippedTwice(t, large))
+		env.Put("/demo/"+string(stored), testenv.Gzip(testenv.Gzip(json)))
 		snap, err := spectator.New(env.Cluster).Read(testenv.Context(t), spectator.Record(read))
 		require.NoError(t, err)
 		_, err = snap.Record(read)

@@ -22,7 +22,8 @@ func Example() {
 	check(err)
 	check(node.Start(ctx))
 	defer node.Close()
-	check(cluster.Admin().AddResource(ctx, "db", "MasterSlave", helix.FullAuto, admin.WithPartitions(1), admin.WithReplicas(1)))
+	check(cluster.Admin().AddResource(ctx, "db", "MasterSlave", helix.FullAuto,
+		admin.WithPartitions(1), admin.WithReplicas(1)))
 
 	source := spectator.FromExternalViews("db")
 	l := spectator.New(cluster.Helix()).Listen(spectator.Replicas(source))

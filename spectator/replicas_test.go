@@ -34,9 +34,9 @@ func dump(table spectator.ReplicaTable) map[string]map[string]string {
 func TestEveryRecordedTreeIsRead(t *testing.T) {
 	for _, tree := range recorded.Names() {
 		snap := read(t, testenv.New(t, tree),
-			spectator.InstanceConfigs(), spectator.IdealStates(), spectator.ExternalViews(), spectator.StateModels(),
-			spectator.ClusterConfig(), spectator.CurrentStates(), spectator.TaskStates(), spectator.Messages(),
-			spectator.Controller(), spectator.ResourceConfigs())
+			spectator.InstanceConfigs(), spectator.IdealStates(), spectator.ExternalViews(),
+			spectator.StateModels(), spectator.ClusterConfig(), spectator.ResourceConfigs(),
+			spectator.CurrentStates(), spectator.TaskStates(), spectator.Messages(), spectator.Controller())
 		require.False(t, snap.Stale())
 		require.Empty(t, snap.Replicas(spectator.FromExternalViews()).Errors(), tree)
 		require.Empty(t, snap.Replicas(spectator.FromCurrentStates()).Errors(), tree)
@@ -55,8 +55,8 @@ func TestCurrentStatesGiveWhatJavaPutInTheExternalViews(t *testing.T) {
 		"master-slave-semi-auto", "online-offline-customized", "bucketized", "compressed", "error-replica",
 	} {
 		views, states := spectator.FromExternalViews(), spectator.FromCurrentStates()
-		snap := read(t, testenv.New(t, tree), spectator.Replicas(views), spectator.Replicas(states),
-			spectator.Controller())
+		env := testenv.New(t, tree)
+		snap := read(t, env, spectator.Replicas(views), spectator.Replicas(states), spectator.Controller())
 		require.NotEmpty(t, dump(snap.Replicas(views)), tree)
 		require.Equal(t, dump(snap.Replicas(views)), dump(snap.Replicas(states)), tree)
 		leader, err := snap.Leader()
@@ -86,8 +86,8 @@ func TestStateBelongsToOneSession(t *testing.T) {
 	state.SetEntry("new", "CURRENT_STATE", helix.Slave)
 	env.Write("INSTANCES/server-1_12000/CURRENTSTATES/abc", state)
 	await(t, l, func(snap *spectator.Snapshot) bool {
-		return slices.Equal([]string{"server-1_12000"},
-			slices.Collect(snap.Replicas(source).Instances(resource, "new", helix.Slave)))
+		slaves := slices.Collect(snap.Replicas(source).Instances(resource, "new", helix.Slave))
+		return slices.Equal([]string{"server-1_12000"}, slaves)
 	})
 }
 
@@ -134,9 +134,8 @@ func TestCustomizedStatesAndViews(t *testing.T) {
 func TestOnlyRoutableInstancesAreListed(t *testing.T) {
 	env := testenv.New(t, "instance-configs")
 	view := helix.NewRecord("db")
-	for _, instance := range []string{
-		"server-3_12000", "server-4_12000", "server-5_12000", "server-6_12000", "unconfigured",
-	} {
+	instances := []string{"server-3_12000", "server-4_12000", "server-5_12000", "server-6_12000", "unconfigured"}
+	for _, instance := range instances {
 		view.SetEntry("p", instance, helix.Online)
 	}
 	view.SetEntry("hidden", "server-5_12000", helix.Online)
@@ -144,9 +143,8 @@ func TestOnlyRoutableInstancesAreListed(t *testing.T) {
 	source := spectator.FromTargetViews()
 	snap := read(t, env, spectator.Replicas(source))
 
-	require.Equal(t, map[string]map[string]string{
-		"db/p": {"server-3_12000": helix.Online, "server-4_12000": helix.Online},
-	}, dump(snap.Replicas(source)))
+	routable := map[string]string{"server-3_12000": helix.Online, "server-4_12000": helix.Online}
+	require.Equal(t, map[string]map[string]string{"db/p": routable}, dump(snap.Replicas(source)))
 	require.Equal(t, []error{helix.ErrNotReady}, snap.Replicas(spectator.FromExternalViews()).Errors())
 	found := 0
 	require.Zero(t, testing.AllocsPerRun(10, func() {

@@ -15,7 +15,8 @@ import (
 
 func TestBuildsWhatJavaWrote(t *testing.T) {
 	var checked int
-	for _, tree := range []string{"message-transition", "message-batch", "message-cancellation", "message-user-defined"} {
+	trees := []string{"message-transition", "message-batch", "message-cancellation", "message-user-defined"}
+	for _, tree := range trees {
 		for _, node := range recorded.Nodes(tree) {
 			if !strings.Contains(node.Path, "/MESSAGES/") {
 				continue
@@ -36,15 +37,22 @@ func TestBuildsWhatJavaWrote(t *testing.T) {
 }
 
 func TestCancellationIsANewMessage(t *testing.T) {
-	pending := message.Parse(message.Transition(message.Message{Target: "a", Partition: "db_0", From: "OFFLINE", To: "SLAVE"}))
+	sent := message.Transition(message.Message{Target: "a", Partition: "db_0", From: "OFFLINE", To: "SLAVE"})
+	pending := message.Parse(sent)
 	c := message.Parse(message.Cancellation(pending, "controller", "1"))
 	assert.Regexp(t, `^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`, c.ID)
 	assert.NotEqual(t, pending.ID, c.ID)
-	assert.Equal(t, []string{message.TypeCancellation, "a", "db_0", "OFFLINE", "SLAVE"}, []string{c.Type, c.Target, c.Partition, c.From, c.To})
+	want := []string{message.TypeCancellation, "a", "db_0", "OFFLINE", "SLAVE"}
+	assert.Equal(t, want, []string{c.Type, c.Target, c.Partition, c.From, c.To})
 }
 
 func TestDuration(t *testing.T) {
-	for text, want := range map[string]time.Duration{"1500": 1500 * time.Millisecond, "-1": 0, "soon": 0, "9223372036854775807": 0} {
+	for text, want := range map[string]time.Duration{
+		"1500":                1500 * time.Millisecond,
+		"-1":                  0,
+		"soon":                0,
+		"9223372036854775807": 0,
+	} {
 		assert.Equal(t, want, message.Duration(&helix.Record{Simple: map[string]string{"T": text}}, "T"), text)
 	}
 }

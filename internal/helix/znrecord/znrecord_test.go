@@ -1,8 +1,6 @@
 package znrecord_test
 
 import (
-	"bytes"
-	"compress/gzip"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -16,31 +14,24 @@ import (
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/core"
 	"github.com/strand/strand/internal/helix/znrecord"
+	"github.com/strand/strand/internal/testkit/testenv"
 )
-
-func gzipped(data []byte) []byte {
-	var out bytes.Buffer
-	w := gzip.NewWriter(&out)
-	_, _ = w.Write(data)
-	_ = w.Close()
-	return out.Bytes()
-}
 
 func TestDecodeKeepsToTheLimit(t *testing.T) {
 	codec := core.Codec{MaxInflated: 1000}
 	small := []byte(`{"id":"a"}`)
 	large := []byte(`{"id":"` + strings.Repeat("a", 10_000) + `"}`)
 
-	for _, data := range [][]byte{small, gzipped(small)} {
+	for _, data := range [][]byte{small, testenv.Gzip(small)} {
 		r, err := znrecord.Decode(codec, "/demo/a", data)
 		require.NoError(t, err)
 		require.Equal(t, "a", r.ID)
 	}
 	for name, data := range map[string][]byte{
 		"empty":                 nil,
-		"too large":             gzipped(large),
-		"gzipped twice":         gzipped(gzipped(large)),
-		"behind a small member": slices.Concat(gzipped(large), gzipped(nil)),
+		"too large":             testenv.Gzip(large),
+		"gzipped twice":         testenv.Gzip(testenv.Gzip(large)),
+		"behind a small member": slices.Concat(testenv.Gzip(large), testenv.Gzip(nil)),
 	} {
 		_, err := znrecord.Decode(codec, "/demo/a", data)
 		require.ErrorIs(t, err, helix.ErrBadRecord, name)
