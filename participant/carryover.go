@@ -6,15 +6,13 @@ import (
 
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/helix/layout"
+	"github.com/strand/strand/internal/helix/rules"
 	"github.com/strand/strand/internal/helix/rules/field"
 	"github.com/strand/strand/participant/internal/lease"
 	"github.com/strand/strand/participant/internal/replica"
 	"github.com/strand/strand/participant/internal/session"
 	"github.com/strand/strand/participant/internal/writer"
 )
-
-// taskModel is the state model of the Task framework, whose jobs are not carried over.
-const taskModel = "Task"
 
 // carryOver adds the replicas that earlier sessions reported to the table. The new
 // session reports them too, so that the controller can drop those that have moved
@@ -50,7 +48,8 @@ func carryOver(
 // enter it in their initial state. It passes over a record without a usable model.
 func adopt(ctx context.Context, old *helix.Record, models *session.Models, replicas *replica.Table) error {
 	name := old.Simple[field.Model]
-	if name == "" || name == taskModel || len(old.Maps) == 0 {
+	isTask := rules.Resource{Model: name}.IsTask() // Its jobs end with their session.
+	if name == "" || isTask || len(old.Maps) == 0 {
 		return nil
 	}
 	model, err := models.Get(ctx, name)

@@ -15,18 +15,20 @@ import (
 
 func TestBrokerInTwoClusters(t *testing.T) {
 	server := helixtest.NewServer(t)
+	model := pinot.BrokerModel()
 	for _, name := range []string{"east", "west"} {
 		cluster := helixtest.NewCluster(t, helixtest.WithServer(server), helixtest.WithClusterName(name))
 		broker, err := participant.New(cluster.Helix(), "Broker_a_8099", participant.WithReadiness(),
-			participant.WithModel(pinot.BrokerModel().Name(), func(context.Context, participant.Transition) error { return nil }))
+			participant.WithModel(model.Name(), succeed))
 		require.NoError(t, err)
 		require.NoError(t, broker.Start(t.Context()))
 		t.Cleanup(func() { broker.Close() })
 
 		table := name + "_OFFLINE"
-		require.NoError(t, cluster.Admin().AddStateModel(t.Context(), pinot.BrokerModel()))
-		require.NoError(t, cluster.Admin().AddResource(t.Context(), pinot.BrokerResource, pinot.BrokerModel().Name(), helix.Customized,
-			admin.WithPlacement(table, map[string]string{broker.ID(): helix.Online})))
+		require.NoError(t, cluster.Admin().AddStateModel(t.Context(), model))
+		placement := admin.WithPlacement(table, map[string]string{broker.ID(): helix.Online})
+		err = cluster.Admin().AddResource(t.Context(), pinot.BrokerResource, model.Name(), helix.Customized, placement)
+		require.NoError(t, err)
 		require.NoError(t, cluster.WaitConverged(t.Context()))
 		require.Equal(t, helix.Online, broker.State(pinot.BrokerResource, table))
 	}

@@ -69,7 +69,8 @@ func TestOperatorEditsRaceWithRestarts(t *testing.T) {
 	operator.Go(func() {
 		for i := range tickets {
 			name := fmt.Sprint("n_", i)
-			assert.NoError(t, instanceconfig.Update(t.Context(), r.cluster, id, instanceconfig.AddTags(name), instanceconfig.DisablePartitions("db", name)))
+			tag, disable := instanceconfig.AddTags(name), instanceconfig.DisablePartitions("db", name)
+			assert.NoError(t, instanceconfig.Update(t.Context(), r.cluster, id, tag, disable))
 		}
 	})
 	for round := range edits / 5 {
@@ -94,7 +95,8 @@ func TestOperatorEditsRaceWithRestarts(t *testing.T) {
 
 func TestSelfRepair(t *testing.T) {
 	r := newRig(t)
-	r.start(append(build(t, "v1", "JOIN"), participant.WithHooks(participant.Hooks{Repair: func() { r.note("repair") }}))...)
+	hooks := participant.Hooks{Repair: func() { r.note("repair") }}
+	r.start(append(build(t, "v1", "JOIN"), participant.WithHooks(hooks))...)
 	overwrite := func() {
 		r.put(configPath, with(instanceconfig.New(id), "owner", "operator"))
 		r.await("the repair", func() bool { return r.record(configPath).Maps["capabilities"]["JOIN"] == "1" })

@@ -34,7 +34,8 @@ func Example() {
 	}
 	defer p.Close()
 
-	err = cluster.Admin().AddResource(ctx, "users", "MasterSlave", helix.FullAuto, admin.WithPartitions(1), admin.WithReplicas(1))
+	err = cluster.Admin().AddResource(ctx, "users", "MasterSlave", helix.FullAuto,
+		admin.WithPartitions(1), admin.WithReplicas(1))
 	if err == nil {
 		err = cluster.WaitConverged(ctx)
 	}

@@ -81,7 +81,9 @@ func TestAskFailures(t *testing.T) {
 	r.startAs("b", echoing)
 
 	for want, m := range map[string]participant.Message{
-		"disk full": {Subtype: "FAIL"}, "timeout": {Subtype: "HANG", Timeout: time.Millisecond}, "not UTF-8": {Subtype: "GARBLE"},
+		"disk full": {Subtype: "FAIL"},
+		"timeout":   {Subtype: "HANG", Timeout: time.Millisecond},
+		"not UTF-8": {Subtype: "GARBLE"},
 	} {
 		replies, err := p.Ask(t.Context(), participant.Criteria{}, m)
 		require.NoError(t, err)
@@ -93,10 +95,11 @@ func TestAskFailures(t *testing.T) {
 
 	r.awaitDrained()
 	gate := make(chan struct{})
-	r.startAs("slow", participant.WithMessageHandler(participant.UserMessage, func(context.Context, participant.Message) (map[string]string, error) {
+	slow := func(context.Context, participant.Message) (map[string]string, error) {
 		<-gate
 		return nil, nil
-	}))
+	}
+	r.startAs("slow", participant.WithMessageHandler(participant.UserMessage, slow))
 	taken := r.count(helixtest.OpDelete, queue)
 	ctx, cancel := context.WithCancel(t.Context())
 	r.Intercept(func(req helixtest.Request) error {
@@ -114,10 +117,11 @@ func TestAskFailures(t *testing.T) {
 
 func TestOnlyATimeoutIsRetried(t *testing.T) {
 	r := newRig(t)
-	r.start(participant.WithMessageHandler(participant.UserMessage, func(ctx context.Context, m participant.Message) (map[string]string, error) {
+	noteAndEcho := func(ctx context.Context, m participant.Message) (map[string]string, error) {
 		r.note("%s", m.Subtype)
 		return echo(ctx, m)
-	}))
+	}
+	r.start(participant.WithMessageHandler(participant.UserMessage, noteAndEcho))
 	r.run(r.message(participant.UserMessage, "MSG_SUBTYPE", "FAIL", "RETRY_COUNT", "2"))
 	r.run(r.message(participant.UserMessage, "MSG_SUBTYPE", "HANG", "RETRY_COUNT", "2", "TIMEOUT", "5"))
 	assert.Equal(t, []string{"FAIL", "HANG", "HANG", "HANG"}, r.log())
@@ -144,16 +148,21 @@ func TestRepliesToJava(t *testing.T) {
 		{"CONTROLLER", "demo", "/demo/CONTROLLER/MESSAGES"},
 	} {
 		r.Put(c.queue, nil)
-		question := with(r.recordedMessages("message-user-defined", "server-2_12000")[0], "SRC_NAME", "java", "SRC_CLUSTER", c.cluster)
+		recorded := r.recordedMessages("message-user-defined", "server-2_12000")[0]
+		question := with(recorded, "SRC_NAME", "java", "SRC_CLUSTER", c.cluster)
 		r.run(with(question, "SRC_INSTANCE_TYPE", "SPECTATOR"))
 		assert.Empty(t, r.Children(c.queue))
 		r.run(with(question, "SRC_INSTANCE_TYPE", c.sourceType))
 		require.Len(t, r.Children(c.queue), 1)
 		reply := r.record(c.queue + "/" + r.Children(c.queue)[0])
 		assert.Subset(t, reply.Simple, map[string]string{
-			"MSG_TYPE": "TASK_REPLY", "CORRELATION_ID": question.Simple["CORRELATION_ID"], "TGT_SESSION_ID": "*", "SRC_NAME": id,
+			"MSG_TYPE":       "TASK_REPLY",
+			"CORRELATION_ID": question.Simple["CORRELATION_ID"],
+			"TGT_SESSION_ID": "*",
+			"SRC_NAME":       id,
 		})
-		assert.Equal(t, map[string]string{"SUCCESS": "true", "INTERRUPTED": "false", "answer": "java::ping"}, reply.Maps["MESSAGE_RESULT"])
+		result := map[string]string{"SUCCESS": "true", "INTERRUPTED": "false", "answer": "java::ping"}
+		assert.Equal(t, result, reply.Maps["MESSAGE_RESULT"])
 	}
 }
 
@@ -177,10 +186,12 @@ func TestCustomizedStateAndHealth(t *testing.T) {
 	r.awaitJoins(p, 2)
 	setAll("COMPLETED", nil)
 	assert.Len(t, r.record(path).Maps, 50)
-	assert.Subset(t, r.record(path).Maps["db_7"], map[string]string{"CURRENT_STATE": "COMPLETED", "PREVIOUS_STATE": "STARTED", "offset": "42"})
+	completed := map[string]string{"CURRENT_STATE": "COMPLETED", "PREVIOUS_STATE": "STARTED", "offset": "42"}
+	assert.Subset(t, r.record(path).Maps["db_7"], completed)
 	setAll("", nil)
 	assert.False(t, r.exists(path))
-	assert.ErrorIs(t, p.SetCustomizedState(t.Context(), participant.CustomizedState{Type: "..", Resource: "db", Partition: "db_0", State: "X"}), helix.ErrInvalid)
+	badType := participant.CustomizedState{Type: "..", Resource: "db", Partition: "db_0", State: "X"}
+	assert.ErrorIs(t, p.SetCustomizedState(t.Context(), badType), helix.ErrInvalid)
 
 	require.NoError(t, p.ReportHealth(t.Context(), with(helix.NewRecord("disk"), "failing", "sda")))
 	require.NoError(t, p.ReportHealth(t.Context(), with(helix.NewRecord("disk"), "free", "9")))
@@ -204,8 +215,7 @@ func TestWarmUp(t *testing.T) {
 	assert.Equal(t, "1", r.record(livePath).Maps["capabilities"]["STRAND_WARM_UP"])
 	entry := func(partition string) map[string]string { return r.record(path).Maps[partition] }
 	request := func(partition string) *helix.Record {
-		m := message.Message{Type: warmup.Name, Target: id, TargetSession: r.session(), Resource: "db", Partition: partition, To: "MASTER"}
-		return m.Record()
+		return r.message(warmup.Name, "RESOURCE_NAME", "db", "PARTITION_NAME", partition, "TO_STATE", "MASTER")
 	}
 	begin := func(partition string) *helix.Record {
 		r.walk(partition, "OFFLINE", "SLAVE")
@@ -219,7 +229,8 @@ func TestWarmUp(t *testing.T) {
 	m := begin("db_0")
 	results <- nil
 	r.awaitDrained()
-	assert.Equal(t, map[string]string{"CURRENT_STATE": "WARM", "LAG": "40", "SESSION_ID": r.session(), "MSG_ID": m.ID}, entry("db_0"))
+	warm := map[string]string{"CURRENT_STATE": "WARM", "LAG": "40", "SESSION_ID": r.session(), "MSG_ID": m.ID}
+	assert.Equal(t, warm, entry("db_0"))
 	assert.Equal(t, "1", r.record(path).Simple["FORMAT_VERSION"])
 	r.walk("db_0", "SLAVE", "MASTER")
 	assert.False(t, r.exists(path))
@@ -234,7 +245,8 @@ func TestWarmUp(t *testing.T) {
 	results <- errDisk
 	r.run(request("db_3"))
 	r.awaitDrained()
-	assert.Equal(t, []string{"FAILED", "FAILED"}, []string{entry("db_2")["CURRENT_STATE"], entry("db_3")["CURRENT_STATE"]})
+	assert.Equal(t, "FAILED", entry("db_2")["CURRENT_STATE"])
+	assert.Equal(t, "FAILED", entry("db_3")["CURRENT_STATE"])
 	r.expire()
 	r.awaitJoins(p, 2)
 	assert.False(t, r.exists(path))

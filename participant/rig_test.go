@@ -69,7 +69,7 @@ func (r *rig) build(id string, opts ...participant.Option) *participant.Particip
 	p, err := participant.New(r.cluster, id, append([]participant.Option{
 		participant.WithModel("MasterSlave", r.handle),
 		participant.WithModel("OnlineOffline", r.handle),
-		participant.WithReset(func(replica participant.Replica) { r.note("%s reset from %s", replica.Partition, replica.State) }),
+		participant.WithReset(r.reset),
 	}, opts...)...)
 	require.NoError(r, err)
 	r.Cleanup(func() { p.Close() })
@@ -95,6 +95,10 @@ func (r *rig) handle(ctx context.Context, t participant.Transition) error {
 		return nil
 	}
 	return scripted(ctx, t)
+}
+
+func (r *rig) reset(replica participant.Replica) {
+	r.note("%s reset from %s", replica.Partition, replica.State)
 }
 
 func (r *rig) on(partition string, h participant.Handler) {

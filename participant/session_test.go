@@ -55,10 +55,12 @@ func TestJoinAndClose(t *testing.T) {
 		"SESSION_ID": r.session(), "HELIX_VERSION": "1.4.3-strand", "CURRENT_TASK_THREAD_POOL_SIZE": "0", "rack": "7",
 	})
 	assert.Equal(t, map[string]string{"HELIX_HOST": "server-1", "HELIX_PORT": "12000"}, r.record(configPath).Simple)
-	assert.Equal(t, []string{"CURRENTSTATES", "CUSTOMIZEDSTATES", "ERRORS", "HISTORY", "MESSAGES", "STATUSUPDATES", "TASKCURRENTSTATES"}, r.Children(home))
+	dirs := strings.Fields("CURRENTSTATES CUSTOMIZEDSTATES ERRORS HISTORY MESSAGES STATUSUPDATES TASKCURRENTSTATES")
+	assert.Equal(t, dirs, r.Children(home))
 	history := r.record(home + "/HISTORY")
 	assert.Equal(t, "-1", history.Simple["LAST_OFFLINE_TIME"])
-	assert.Regexp(t, `^\{DATE=[-\d]{10}T[:\d]{12}, VERSION=\S+, HOST=\S+, SESSION=`+r.session()+`, TIME=\d+\}$`, history.Lists["HISTORY"][0])
+	entry := `^\{DATE=[-\d]{10}T[:\d]{12}, VERSION=\S+, HOST=\S+, SESSION=` + r.session() + `, TIME=\d+\}$`
+	assert.Regexp(t, entry, history.Lists["HISTORY"][0])
 
 	r.walk("db_0", "OFFLINE", "SLAVE")
 	state := r.statePath("db")
@@ -83,7 +85,9 @@ func TestJoinAndClose(t *testing.T) {
 func TestFailedStartLeavesNothing(t *testing.T) {
 	r := newRig(t)
 	p := r.build(id, participant.WithConfig(instanceconfig.SeedDomain("zone=a")))
-	configure := func(fields ...string) { r.put("/demo/CONFIGS/CLUSTER/demo", with(helix.NewRecord("demo"), fields...)) }
+	configure := func(fields ...string) {
+		r.put("/demo/CONFIGS/CLUSTER/demo", with(helix.NewRecord("demo"), fields...))
+	}
 	refused := func(sentinel error, text string) {
 		t.Helper()
 		err := p.Start(t.Context())
@@ -96,9 +100,10 @@ func TestFailedStartLeavesNothing(t *testing.T) {
 	refused(helix.ErrNoCluster, "demo")
 	configure()
 	refused(helix.ErrNotFound, "allowParticipantAutoJoin")
-	configure("allowParticipantAutoJoin", "true", "TOPOLOGY_AWARE_ENABLED", "true")
+	aware := []string{"allowParticipantAutoJoin", "true", "TOPOLOGY_AWARE_ENABLED", "true"}
+	configure(aware...)
 	refused(helix.ErrInvalid, "HELIX_ZONE_ID")
-	configure("allowParticipantAutoJoin", "true", "TOPOLOGY_AWARE_ENABLED", "true", "TOPOLOGY", "/rack/host", "FAULT_ZONE_TYPE", "rack")
+	configure(append(aware, "TOPOLOGY", "/rack/host", "FAULT_ZONE_TYPE", "rack")...)
 	refused(helix.ErrInvalid, "DOMAIN")
 	r.Put(configPath, []byte("{"))
 	refused(helix.ErrBadRecord, configPath)
@@ -239,7 +244,8 @@ func TestLiveOnlyAfterResets(t *testing.T) {
 
 func TestFailedRejoinIsRetried(t *testing.T) {
 	r := newRig(t)
-	p := r.start(participant.WithHooks(participant.Hooks{Join: func(_ time.Duration, err error) { r.note("joined: %t", err == nil) }}))
+	hooks := participant.Hooks{Join: func(_ time.Duration, err error) { r.note("joined: %t", err == nil) }}
+	p := r.start(participant.WithHooks(hooks))
 	r.failNext(2, helixtest.OpCreate, livePath, helixtest.ErrDeny)
 	r.expire()
 	r.awaitJoins(p, 2)
@@ -338,7 +344,8 @@ func TestResetIsToldHowFarATransitionCame(t *testing.T) {
 	r.expire()
 	heal()
 	r.awaitJoins(p, 2)
-	assert.ElementsMatch(t, []string{"db_0 OFFLINE-SLAVE", "db_0 reset from SLAVE", "db_1 OFFLINE-SLAVE", "db_1 reset from ERROR"}, r.log())
+	calls := []string{"db_0 OFFLINE-SLAVE", "db_0 reset from SLAVE", "db_1 OFFLINE-SLAVE", "db_1 reset from ERROR"}
+	assert.ElementsMatch(t, calls, r.log())
 }
 
 func TestOverlappingStartsKeepTheirOwnContexts(t *testing.T) {

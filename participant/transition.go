@@ -20,8 +20,8 @@ type Transition struct {
 	Token int64
 }
 
-// A Handler carries out a transition. An error or a panic puts the replica in
-// ERROR, as does outlasting the transition's timeout.
+// A Handler carries out a transition. An error, a panic or runtime.Goexit puts
+// the replica in ERROR, as does outlasting the transition's timeout.
 //
 // The context ends with the session, at the timeout, and when the controller
 // cancels the transition. In that last case its cause is [ErrCancelled], and a

@@ -3,10 +3,10 @@ package participant_test
 import (
 	"context"
 	"fmt"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -52,9 +52,8 @@ func TestReplicaLife(t *testing.T) {
 func TestFailureSpoilsOnlyItsPartition(t *testing.T) {
 	r := newRig(t)
 	var outcomes sync.Map
-	r.start(participant.WithHooks(participant.Hooks{
-		Transition: func(t participant.Transition, o participant.Outcome, _ time.Duration) { outcomes.Store(t.Partition, o) },
-	}))
+	note := func(t participant.Transition, o participant.Outcome, _ time.Duration) { outcomes.Store(t.Partition, o) }
+	r.start(participant.WithHooks(participant.Hooks{Transition: note}))
 	r.on("db_0", func(context.Context, participant.Transition) error { return errDisk })
 	r.on("db_1", func(context.Context, participant.Transition) error { panic("\xff" + strings.Repeat("é", 1<<20)) })
 	r.hold("db_2")
@@ -64,7 +63,10 @@ func TestFailureSpoilsOnlyItsPartition(t *testing.T) {
 		r.transition("db_4", "OFFLINE", "SLAVE"))
 	r.awaitDrained()
 	for partition, want := range map[string]participant.Outcome{
-		"db_0": participant.Failed, "db_1": participant.Failed, "db_2": participant.TimedOut, "db_3": participant.Failed,
+		"db_0": participant.Failed,
+		"db_1": participant.Failed,
+		"db_2": participant.TimedOut,
+		"db_3": participant.Failed,
 	} {
 		got, _ := outcomes.Load(partition)
 		assert.Equal(t, want, got, partition)
@@ -97,7 +99,8 @@ func TestIntake(t *testing.T) {
 	r.run(r.transition("db_0", "OFFLINE", "SLAVE", "CREATE_TIMESTAMP", "5", "EXPIRY_PERIOD", "5"))
 	r.run(r.transition("db_0", "OFFLINE", "SLAVE", "TGT_SESSION_ID", "abc", "CREATE_TIMESTAMP", "5"))
 	assert.Empty(t, r.Children("/demo/CONTROLLER/MESSAGES"))
-	r.run(r.transition("db_0", "OFFLINE", "SLAVE", "TGT_SESSION_ID", "abc", "CREATE_TIMESTAMP", message.Millis(time.Now().Add(time.Second))))
+	sinceJoining := message.Millis(time.Now().Add(time.Second))
+	r.run(r.transition("db_0", "OFFLINE", "SLAVE", "TGT_SESSION_ID", "abc", "CREATE_TIMESTAMP", sinceJoining))
 	r.await("a session sync", func() bool {
 		return r.record("/demo/CONTROLLER/MESSAGES/SESSION-SYNC").Simple["MSG_TYPE"] == "PARTICIPANT_SESSION_CHANGE"
 	})
@@ -216,12 +219,12 @@ func TestBatchInBuckets(t *testing.T) {
 func TestRelay(t *testing.T) {
 	r := newRig(t)
 	r.start()
-	heir := r.startAs("heir")
+	heirsSession := r.startAs("heir").Status().ZooKeeper.Session
 	demotion := func(partition string) *helix.Record {
 		m := r.transition(partition, "MASTER", "SLAVE")
 		m.Lists["RELAY_PARTICIPANTS"] = []string{"dropped", "heir"}
 		m.Maps["heir"] = r.transition(partition, "OFFLINE", "SLAVE",
-			"TGT_NAME", "heir", "TGT_SESSION_ID", heir.Status().ZooKeeper.Session, "CREATE_TIMESTAMP", "1", "EXPIRY_PERIOD", "60000",
+			"TGT_NAME", "heir", "TGT_SESSION_ID", heirsSession, "CREATE_TIMESTAMP", "1", "EXPIRY_PERIOD", "60000",
 			"MSG_SUBTYPE", "RELAYED_MESSAGE", "RELAY_MSG_ID", "relayed-"+partition, "RELAY_FROM", id).Simple
 		m.Maps["dropped"] = m.Maps["heir"]
 		return m
@@ -235,18 +238,20 @@ func TestRelay(t *testing.T) {
 	r.walk("db_1", "OFFLINE", "SLAVE", "MASTER")
 	r.run(demotion("db_1"))
 	r.await("the heir", func() bool {
-		return r.record("/demo/INSTANCES/heir/CURRENTSTATES/" + heir.Status().ZooKeeper.Session + "/db").Maps["db_1"]["TRIGGERED_BY"] == id
+		state := r.record("/demo/INSTANCES/heir/CURRENTSTATES/" + heirsSession + "/db")
+		return state.Maps["db_1"]["TRIGGERED_BY"] == id
 	})
 }
 
 func TestRecordedMessages(t *testing.T) {
+	batch := []string{"cache_0 OFFLINE-ONLINE", "cache_1 OFFLINE-ONLINE", "cache_2 OFFLINE-ONLINE"}
 	for tree, c := range map[string]struct {
 		before string // The state of cache_0.
 		calls  []string
 		after  string
 	}{
 		"message-transition":   {"", []string{"cache_0 OFFLINE-ONLINE"}, "ONLINE"},
-		"message-batch":        {"", []string{"cache_0 OFFLINE-ONLINE", "cache_1 OFFLINE-ONLINE", "cache_2 OFFLINE-ONLINE"}, "ONLINE"},
+		"message-batch":        {"", batch, "ONLINE"},
 		"message-cancellation": {"", nil, ""},
 		"message-dropped":      {"", []string{"cache_0 OFFLINE-DROPPED"}, ""},
 		"message-error-reset":  {"ERROR", []string{"cache_0 OFFLINE-ERROR", "cache_0 ERROR-OFFLINE"}, "OFFLINE"},
@@ -312,101 +317,16 @@ func TestOneKindOfTransitionHasItsOwnWorkers(t *testing.T) {
 	assert.Len(t, r.log(), 5)
 }
 
-func (r *rig) loads(n, resources int) (messages []*helix.Record) {
-	for i := range n {
-		messages = append(messages, r.transition(fmt.Sprintf("db%d_%d", i%resources, i), "OFFLINE", "SLAVE"))
-	}
-	return messages
-}
-
-func TestBurstIsGrouped(t *testing.T) {
-	const n = 10_000
+func TestHandlerThatEndsItsGoroutineSpoilsOnlyItsPartition(t *testing.T) {
 	r := newRig(t)
-	var deepest, depth atomic.Int64
-	r.start(participant.WithHooks(participant.Hooks{QueueDepth: func(n int) {
-		depth.Store(int64(n))
-		deepest.Store(max(deepest.Load(), int64(n)))
-	}}))
-	r.settle()
-	rewrites, listings := r.count(helixtest.OpSet, r.statePath("db0")), r.count(helixtest.OpChildren, queue)
-	r.together(r.loads(n, 1)...)
-	r.await("the queue to drain", func() bool { return deepest.Load() == n && depth.Load() == 0 })
-	assert.Len(t, r.record(r.statePath("db0")).Maps, n)
-	assert.Len(t, r.log(), n)
-	assert.Less(t, rewrites.Load(), int64(n/10))
-	assert.Less(t, listings.Load(), int64(n/10))
-}
-
-func BenchmarkDrain(b *testing.B) {
-	for _, resources := range []int{1, 100} {
-		b.Run(fmt.Sprint(resources, " resources"), func(b *testing.B) {
-			for range b.N {
-				b.StopTimer()
-				r := newRig(b)
-				var depth atomic.Int64
-				p := r.start(participant.WithHooks(participant.Hooks{QueueDepth: func(n int) { depth.Store(int64(n)) }}))
-				r.settle()
-				r.together(r.loads(10_000, resources)...)
-				b.StartTimer()
-				r.await("the queue to drain", func() bool { return p.State("db0", "db0_0") != "" && depth.Load() == 0 })
-				b.StopTimer()
-				require.NoError(b, p.Close())
-			}
-		})
-	}
-}
-
-func TestWritesAreSettled(t *testing.T) {
-	t.Run("lost reply", func(t *testing.T) {
-		r := newRig(t)
-		r.start()
-		creates := r.count(helixtest.OpCreate, r.statePath("db"))
-		r.failNext(1, helixtest.OpDelete, queue, helixtest.ErrLoseReply)
-		r.walk("db_0", "OFFLINE", "SLAVE", "MASTER")
-		assert.Equal(t, "MASTER", r.stored("db_0"))
-		assert.EqualValues(t, 1, creates.Load())
-	})
-	t.Run("server errors", func(t *testing.T) {
-		r := newRig(t)
-		p := r.start()
-		r.failNext(2, helixtest.OpGet, queue+"/", errDisk)
-		r.failNext(2, helixtest.OpCreate, r.statePath("db"), helixtest.ErrDeny)
-		r.walk("db_0", "OFFLINE", "SLAVE")
-		assert.Equal(t, "SLAVE", r.stored("db_0"))
-		assert.ErrorIs(t, p.Status().Err, helix.ErrDenied)
-	})
-	t.Run("message and state deleted meanwhile", func(t *testing.T) {
-		r := newRig(t)
-		r.start()
-		r.walk("db_0", "OFFLINE", "SLAVE")
-		release := r.hold("db_1")
-		path := r.send(r.transition("db_1", "OFFLINE", "SLAVE"))
-		r.awaitCall("db_1 OFFLINE-SLAVE")
-		r.Delete(path)
-		r.Delete(r.statePath("db"))
-		release()
-		r.await("both states", func() bool { return r.stored("db_0") == "SLAVE" && r.stored("db_1") == "SLAVE" })
-	})
-	t.Run("record too large", func(t *testing.T) {
-		r := newRig(t, helix.WithMaxRecordSize(2000))
-		p := r.start()
-		var name strings.Builder
-		for range 200 {
-			name.WriteString(message.NewID())
-		}
-		stuck := r.send(r.transition("big_0", "OFFLINE", "SLAVE", "PARTITION_NAME", name.String()))
-		r.awaitStatus(p, func(s participant.Status) bool { return s.Err != nil })
-		assert.ErrorIs(t, p.Status().Err, helix.ErrTooLarge)
-		assert.ErrorContains(t, p.Status().Err, r.statePath("big"))
-		r.walk("db_0", "OFFLINE", "SLAVE")
-		assert.True(t, r.exists(stuck), "no message goes without its state")
-	})
-}
-
-func TestMissedEventIsMadeUpFor(t *testing.T) {
-	r := newRig(t, helix.WithSessionTimeout(2*time.Second))
 	r.start()
-	r.settle()
-	r.DropEvents(func(path string) bool { return path == queue })
-	r.walk("db_0", "OFFLINE", "SLAVE", "MASTER")
+	r.on("db_0", func(context.Context, participant.Transition) error {
+		runtime.Goexit()
+		return nil
+	})
+	r.walk("db_0", "OFFLINE", "SLAVE")
+	assert.Equal(t, "ERROR", r.stored("db_0"))
+	r.on("db_0", nil)
+	r.walk("db_0", "ERROR", "OFFLINE", "SLAVE")
+	assert.Equal(t, "SLAVE", r.stored("db_0"))
 }

@@ -30,7 +30,7 @@ func (e *Executor) runMessage(ctx context.Context, m *mailbox.Message) {
 		return err
 	}
 	for range 1 + m.Retries() {
-		failure = errGoexit
+		failure = errGoexit // It stands if the call never returns.
 		failure = e.call(ctx, m.Timeout, handle).err
 		// As in Java, only a timeout earns another attempt.
 		if !errors.Is(failure, mailbox.ErrTimedOut) {

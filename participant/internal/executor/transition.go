@@ -166,7 +166,7 @@ func (e *Executor) runTransition(ctx context.Context, t *transition) {
 	}
 
 	a.began = time.Now()
-	a.err = errGoexit
+	a.err = errGoexit // It stands if the call never returns.
 	defer func() {
 		a.ended = time.Now()
 		e.finishTransition(t, a)

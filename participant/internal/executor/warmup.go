@@ -52,7 +52,7 @@ func (e *Executor) QueueWarmUp(m *mailbox.Message) {
 }
 
 func (e *Executor) runWarmUp(ctx context.Context, w *warmUp) {
-	result := callResult{err: errGoexit}
+	result := callResult{err: errGoexit} // It stands if the call never returns.
 	defer func() { e.finishWarmUp(ctx, w, result.err) }()
 	report := func(lag int64) { e.reportLag(ctx, w, lag) }
 	result = e.call(ctx, w.message.Timeout, func(handlerCtx context.Context) error {

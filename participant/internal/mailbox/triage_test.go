@@ -41,6 +41,7 @@ func TestTriage(t *testing.T) {
 		return fields{"MSG_TYPE": "TASK_REPLY", "CORRELATION_ID": correlation}
 	}
 	fromOldSession := fields{"TGT_SESSION_ID": "old", "CREATE_TIMESTAMP": "500", "MSG_STATE": "read"}
+	expiredAndUnhandled := fields{"EXPIRY_PERIOD": "6999", "STATE_MODEL_DEF": "Other"}
 	model := rules.NewModel(helix.MasterSlave())
 	for name, c := range map[string]struct {
 		fields  fields
@@ -56,7 +57,7 @@ func TestTriage(t *testing.T) {
 		"read":                     {fields: fields{"MSG_STATE": "read", "EXPIRY_PERIOD": "1"}, want: Leave},
 		"unprocessable":            {fields: fields{"MSG_STATE": "unprocessable"}, want: Leave},
 		"new in upper case":        {fields: fields{"MSG_STATE": "NEW"}, want: Accept},
-		"expired":                  {fields: fields{"EXPIRY_PERIOD": "6999", "STATE_MODEL_DEF": "Other"}, want: Discard},
+		"expired":                  {fields: expiredAndUnhandled, want: Discard},
 		"not yet expired":          {fields: fields{"EXPIRY_PERIOD": "7000"}, want: Accept},
 		"never expires":            {fields: fields{"EXPIRY_PERIOD": "-1"}, want: Accept},
 		"relayed lately":           {fields: relayedAt("8000"), want: Accept},
