@@ -16,8 +16,11 @@ func TestOnlyAVersionThatPinsTheSourceIsUsed(t *testing.T) {
 		{"(devel)", "", "", ""},
 	} {
 		info := &debug.BuildInfo{
-			Main:     debug.Module{Version: c.module},
-			Settings: []debug.BuildSetting{{Key: "vcs.revision", Value: c.commit}, {Key: "vcs.modified", Value: c.modified}},
+			Main: debug.Module{Version: c.module},
+			Settings: []debug.BuildSetting{
+				{Key: "vcs.revision", Value: c.commit},
+				{Key: "vcs.modified", Value: c.modified},
+			},
 		}
 		require.Equal(t, c.want, recordedVersion(info), "%+v", c)
 	}

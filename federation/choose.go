@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/strand/strand/capability"
 	"github.com/strand/strand/helix"
@@ -13,99 +12,89 @@ import (
 )
 
 // An offer is what one cluster would answer: a plan with its coverage, or an error.
+// The zero offer is that of a cluster with nothing to add.
 type offer[P any] struct {
 	plan     P
 	coverage *routing.Coverage
 	err      error
 }
 
-// A shortfall is how far an offer is from a whole and fresh answer.
+// A planner plans a query on one of a set of copies.
+type planner[P any] func(copies []part, i int) offer[P]
+
+// A shortfall is how far an offer is from a whole and fresh answer. Its fields are in
+// the order of their weight.
 type shortfall struct {
-	failed, refused       bool
-	disabled, unavailable int
-	stale                 bool
+	refused     bool
+	disabled    int
+	unavailable int
+	stale       bool
 }
 
-func (o *offer[P]) shortfall(strict bool) shortfall {
+func (o *offer[P]) shortfall() shortfall {
 	if o.err != nil {
-		return shortfall{failed: !refuses(o.err, strict), refused: true}
+		return shortfall{refused: true}
 	}
 	return shortfall{
-		disabled: len(o.coverage.Disabled), unavailable: len(o.coverage.Unavailable),
-		stale: o.coverage.Clusters[0].Status == routing.StatusStale,
+		disabled:    len(o.coverage.Disabled),
+		unavailable: len(o.coverage.Unavailable),
+		stale:       o.coverage.Clusters[0].Status == routing.StatusStale,
 	}
 }
 
-func (a shortfall) compare(b shortfall) int {
-	return cmp.Or(
-		falseFirst(a.failed, b.failed), falseFirst(a.refused, b.refused),
-		cmp.Compare(a.disabled, b.disabled), cmp.Compare(a.unavailable, b.unavailable), falseFirst(a.stale, b.stale),
+func (a shortfall) less(b shortfall) bool {
+	order := cmp.Or(
+		falseFirst(a.refused, b.refused),
+		cmp.Compare(a.disabled, b.disabled),
+		cmp.Compare(a.unavailable, b.unavailable),
+		falseFirst(a.stale, b.stale),
 	)
+	return order < 0
 }
 
 // refuses tells an error that fails the query from one that only costs it a cluster.
 func refuses(err error, strict bool) bool {
-	if strict && (errors.Is(err, routing.ErrSegmentUnavailable) || errors.Is(err, routing.ErrTableDisabled)) {
+	switch {
+	case errors.Is(err, capability.ErrUnmet):
+		return !capabilitiesLapsed(err)
+	case errors.Is(err, helix.ErrInvalid) && !errors.Is(err, helix.ErrBadRecord):
 		return true
 	}
-	return errors.Is(err, capability.ErrUnmet) || errors.Is(err, helix.ErrInvalid) && !errors.Is(err, helix.ErrBadRecord)
+	partial := errors.Is(err, routing.ErrSegmentUnavailable) || errors.Is(err, routing.ErrTableDisabled)
+	return strict && partial
 }
 
-// passOverLesserCopies faults each copy that lacks some of another's typed tables,
-// such as one half of a hybrid table. Its answer would be short, and look whole.
-func (s *survey) passOverLesserCopies() {
-	for copies := range s.groups() {
-		for i := 0; len(copies) > 1 && i < len(copies); i++ {
-			for j, p := 0, &copies[i]; p.usable() && j < len(copies); j++ {
-				p.fault = p.lesserThan(&copies[j])
-			}
-		}
-	}
+// capabilitiesLapsed reports that a cluster's gate is closed because nothing can be
+// told of its servers, as after a session timeout without its ZooKeeper. That is an
+// outage of one cluster, and no reason to keep the query from the others.
+func capabilitiesLapsed(err error) bool {
+	unmet, ok := errors.AsType[*capability.UnmetError](err)
+	return ok && slices.ContainsFunc(unmet.Blockers, func(blocker capability.Member) bool {
+		return blocker.Instance == "" && blocker.Reason == capability.Unread
+	})
 }
-
-func (p *part) lesserThan(other *part) error {
-	for n := 0; !other.excluded && n < len(p.tables); n++ {
-		own, theirs := &p.tables[n], &other.tables[n]
-		renamed := own.Logical != nil && own.beyond(theirs) != "" // Each may have its own members.
-		if lacked := theirs.beyond(own); lacked != "" && own.enabled() && theirs.enabled() && !renamed {
-			return fmt.Errorf("it lacks table %s, which its copy %s has", lacked, other.Alias)
-		}
-	}
-	return nil
-}
-
-// beyond returns a typed table that h has and other lacks, or "".
-func (h *holding) beyond(other *holding) string {
-	for _, t := range h.Tables {
-		if !slices.ContainsFunc(other.Tables, func(o routing.TableDescription) bool { return strings.EqualFold(o.Name, t.Name) }) {
-			return t.Name
-		}
-	}
-	return ""
-}
-
-// A planner plans a query on one of a set of copies.
-type planner[P any] func(copies []part, i int) offer[P]
 
 // choose asks copies in order until one lacks nothing, and returns the one that
-// lacks least, or -1 if none has anything to offer. A copy that fails gets that as
+// lacks least, or nil if none has anything to offer. A copy that fails gets that as
 // its fault.
-func choose[P any](copies []part, strict bool, plan planner[P]) (chosen int, best offer[P]) {
-	chosen = -1
+func choose[P any](copies []part, strict bool, plan planner[P]) (chosen *part, best offer[P]) {
 	for i := range copies {
 		p := &copies[i]
-		if !p.usable() || !slices.ContainsFunc(p.tables, func(h holding) bool { return h.enabled() }) {
+		if !p.usable() || !p.anyEnabled() {
 			continue
 		}
 		o := plan(copies, i)
 		if o.err == nil && o.coverage == nil {
 			continue
 		}
-		short := o.shortfall(strict)
-		if short.failed {
+		if o.err != nil && !refuses(o.err, strict) {
 			p.fault = o.err
-		} else if chosen < 0 || short.compare(best.shortfall(strict)) < 0 {
-			chosen, best = i, o
+			continue
+		}
+		short := o.shortfall()
+		if chosen == nil || short.less(best.shortfall()) {
+			chosen = p
+			best = o
 		}
 		if short == (shortfall{}) {
 			break
@@ -117,109 +106,117 @@ func choose[P any](copies []part, strict bool, plan planner[P]) (chosen int, bes
 // A decision is the plans of the chosen clusters, and what is to be said of the rest.
 type decision[P any] struct {
 	plans  []P
-	chosen []*part
+	chosen []*part // The cluster of each plan.
 	rest   routing.Coverage
+	// missing has the clusters with a fault for which no copy stands in.
+	missing []*part
 }
 
 // decide chooses a cluster from each set of copies. It returns an error for a query
 // that is refused, or lacks more than it may.
 func decide[P any](s *survey, plan planner[P]) (decision[P], error) {
-	d := decision[P]{plans: make([]P, 0, len(s.parts)+1), chosen: make([]*part, 0, len(s.parts))}
-	strict := s.requests[0].Strict
+	d := decision[P]{
+		plans:  make([]P, 0, len(s.parts)+1), // The caller adds one for the rest.
+		chosen: make([]*part, 0, len(s.parts)),
+	}
 	var refusal error
-	var missing []*part
 	for copies := range s.groups() {
-		chosen, best := choose(copies, strict, plan)
-		replacement := ""
-		switch {
-		case best.err != nil:
+		chosen, best := choose(copies, s.requests[0].Strict, plan)
+		if best.err != nil {
 			refusal = joinRefusals(refusal, best.err)
 			continue
-		case chosen >= 0:
-			replacement = copies[chosen].Alias
-			d.plans, d.chosen = append(d.plans, best.plan), append(d.chosen, &copies[chosen])
+		}
+		if chosen != nil {
+			d.plans = append(d.plans, best.plan)
+			d.chosen = append(d.chosen, chosen)
 		}
 		for i := range copies {
-			if p := &copies[i]; i != chosen && !p.excluded {
-				if leaveOut(&d.rest, p, replacement); p.fault != nil && chosen < 0 {
-					missing = append(missing, p)
-				}
+			if p := &copies[i]; p != chosen && !p.excluded {
+				d.leaveOut(p, chosen)
 			}
 		}
 	}
 	if refusal != nil {
 		return d, refusal
 	}
-	for n := range s.requests {
-		if !slices.ContainsFunc(d.chosen, func(p *part) bool { return p.tables[n].enabled() }) {
-			return d, s.unanswered(n, missing)
+	return d, d.check(s)
+}
+
+// leaveOut accounts for a cluster that is not asked. Its replacement may be nil.
+func (d *decision[P]) leaveOut(p, replacement *part) {
+	status := p.reported()
+	switch {
+	case replacement != nil:
+		status.ReplacedBy = replacement.Alias
+	case p.fault != nil:
+		d.missing = append(d.missing, p)
+	default:
+		for n := range p.tables {
+			d.rest.Disabled = p.appendDisabled(d.rest.Disabled, n)
 		}
 	}
-	for _, p := range missing {
-		if strict || p.scattered.Required {
-			return d, p.refusal()
+	d.rest.Clusters = append(d.rest.Clusters, status)
+}
+
+// check returns an error if the query lacks more than it may.
+func (d *decision[P]) check(s *survey) error {
+	for n := range s.requests {
+		answered := slices.ContainsFunc(d.chosen, func(p *part) bool { return p.tables[n].enabled() })
+		if !answered {
+			return s.unanswered(n, d.missing)
+		}
+	}
+	strict := s.requests[0].Strict
+	for _, p := range d.missing {
+		if strict || p.member.Required {
+			return p.refusal()
 		}
 	}
 	if strict {
-		return d, d.rest.Check()
+		return d.rest.Check()
 	}
-	return d, nil
-}
-
-func leaveOut(rest *routing.Coverage, p *part, replacement string) {
-	status := p.reported()
-	status.ReplacedBy = replacement
-	rest.Clusters = append(rest.Clusters, status)
-	for n := 0; p.fault == nil && replacement == "" && n < len(p.tables); n++ {
-		rest.Disabled = p.appendDisabled(rest.Disabled, n)
-	}
-}
-
-func (p *part) appendDisabled(names []routing.TableName, n int) []routing.TableName {
-	for _, t := range p.tables[n].Tables {
-		if t.Disabled {
-			names = append(names, routing.TableName{Cluster: p.Alias, Table: t.Name})
-		}
-	}
-	return names
+	return nil
 }
 
 // refusal is the error of a query that cannot do without a cluster. What is wrong
 // with one of its tables is not called an outage.
 func (p *part) refusal() error {
-	for _, own := range []error{routing.ErrSegmentUnavailable, routing.ErrTableDisabled, helix.ErrBadRecord} {
-		if p.err == nil && errors.Is(p.fault, own) {
-			return p.fault
-		}
+	ofTable := errors.Is(p.fault, routing.ErrSegmentUnavailable) ||
+		errors.Is(p.fault, routing.ErrTableDisabled) ||
+		errors.Is(p.fault, helix.ErrBadRecord)
+	if ofTable && p.err == nil { // Else the bad record is the cluster's stored entry.
+		return p.fault
 	}
 	return p.unavailable()
 }
 
 // unanswered says why no cluster answers for a table.
 func (s *survey) unanswered(n int, missing []*part) error {
-	var err error
-	for _, p := range missing {
-		if err == nil {
-			err = p.refusal()
-		} else {
+	if len(missing) > 0 {
+		err := missing[0].refusal()
+		for _, p := range missing[1:] {
 			err = fmt.Errorf("%w; %w", err, p.refusal())
 		}
+		return err
 	}
-	var disabled routing.Coverage
+	var coverage routing.Coverage
 	for i := range s.parts {
 		if p := &s.parts[i]; p.usable() {
-			disabled.Disabled = p.appendDisabled(disabled.Disabled, n)
+			coverage.Disabled = p.appendDisabled(coverage.Disabled, n)
 		}
 	}
-	return cmp.Or(err, disabled.Check(), fmt.Errorf("%w: no cluster has %.*q", routing.ErrNoTable, longestName, s.requests[n].Table))
+	if err := coverage.Check(); err != nil {
+		return err
+	}
+	return fmt.Errorf("%w: no cluster has %.*q", routing.ErrNoTable, longestName, s.requests[n].Table)
 }
 
 // joinRefusals names all clusters' blockers of a need, so that an operator does not
-// find them one upgrade at a time.
+// find them one upgrade at a time. Of other refusals it keeps the first.
 func joinRefusals(first, next error) error {
-	a, gated := errors.AsType[*capability.UnmetError](first)
-	b, alike := errors.AsType[*capability.UnmetError](next)
-	if gated && alike && a.Need == b.Need {
+	a, firstUnmet := errors.AsType[*capability.UnmetError](first)
+	b, nextUnmet := errors.AsType[*capability.UnmetError](next)
+	if firstUnmet && nextUnmet && a.Need == b.Need {
 		return &capability.UnmetError{Need: a.Need, Blockers: slices.Concat(a.Blockers, b.Blockers)}
 	}
 	return cmp.Or(first, next)

@@ -34,23 +34,24 @@ type Cluster struct {
 // Clusters returns the primary, and then the secondaries by alias, without those
 // of [Router.Attach]. It does not wait, and returns nil before Start.
 func (r *Router) Clusters() []Cluster {
-	ro := r.roster.Load()
+	ro := r.sharedRoster()
 	if ro == nil {
 		return nil
 	}
-	clusters := make([]Cluster, len(*ro))
-	for i := range clusters {
-		p := part{member: &(*ro)[i]}
-		r.observe(&p)
-		r.checkExists(&p)
+	s := r.newSurvey(ro, nil)
+	clusters := make([]Cluster, len(s.parts))
+	for i := range s.parts {
+		p := &s.parts[i]
 		c := Cluster{ClusterStatus: p.reported(), Primary: p.primary, Remote: p.Remote, Stored: p.stored}
-		if p.status.Status != "" {
-			c.Tables, c.Capabilities, c.Spectator = p.view.Tables(), p.view.Capabilities(), r.routerOf(p.member).Spectator()
+		if p.hasView() {
+			c.Tables = p.view.Tables()
+			c.Capabilities = p.view.Capabilities()
+			c.Spectator = r.routerOf(p.cluster).Spectator()
 		}
 		clusters[i] = c
 	}
 	slices.SortFunc(clusters, func(a, b Cluster) int {
-		return cmp.Or(falseFirst(!a.Primary, !b.Primary), cmp.Compare(a.Name, b.Name))
+		return cmp.Or(trueFirst(a.Primary, b.Primary), cmp.Compare(a.Name, b.Name))
 	})
 	return clusters
 }
@@ -59,16 +60,21 @@ func (r *Router) Clusters() []Cluster {
 // on, sorted by column and cluster. It waits for them as [Router.Route] does.
 func (r *Router) Differences(ctx context.Context, table string) ([]Difference, error) {
 	s, err := r.prepare(ctx, routing.Request{Table: table})
-	if s == nil {
-		return nil, blame(table, err)
+	if err != nil {
+		return nil, federateError(table, err)
 	}
-	if !slices.ContainsFunc(s.parts, func(p part) bool { return p.fault != nil || p.tables[0].held() }) {
-		return nil, blame(table, routing.ErrNoTable)
+	mayHold := func(p part) bool { return p.fault != nil || p.tables[0].held() }
+	if !slices.ContainsFunc(s.parts, mayHold) {
+		return nil, federateError(table, routing.ErrNoTable)
 	}
 	c := s.compare(0)
 	differences := slices.Concat(c.all, c.byColumn[routing.TimeColumn])
 	slices.SortFunc(differences, func(a, b Difference) int {
-		return cmp.Or(cmp.Compare(a.Column, b.Column), cmp.Compare(a.Cluster, b.Cluster), cmp.Compare(a.Detail, b.Detail))
+		return cmp.Or(
+			cmp.Compare(a.Column, b.Column),
+			cmp.Compare(a.Cluster, b.Cluster),
+			cmp.Compare(a.Detail, b.Detail),
+		)
 	})
 	return slices.Compact(differences), nil
 }

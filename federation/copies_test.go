@@ -4,14 +4,11 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
-	"go.uber.org/zap"
-	"go.uber.org/zap/zaptest/observer"
 
 	"github.com/strand/strand/capability"
 	"github.com/strand/strand/federation"
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/routing"
-	"github.com/strand/strand/spectator"
 )
 
 func copyOf(original string, preference int, r federation.Remote) federation.Remote {
@@ -38,7 +35,6 @@ func TestGateChoosesACapableCopy(t *testing.T) {
 	t.Parallel()
 	mirror := logSite(t, "mirror")
 	b := logSite(t, "east").broker(federation.WithRemotes(copyOf("east", 0, mirror.remote())))
-	gated := with(logs, func(r *routing.Request) { r.Require = needsX2 })
 	require.ErrorIs(t, b.refusal(gated), capability.ErrUnmet)
 	mirror.server("a", 2)
 	mirror.server("b", 2)
@@ -54,9 +50,12 @@ func TestScatterFailsOverToCopies(t *testing.T) {
 	var turns []string
 	required := copyOf("east", 2, logSite(t, "zone").remote())
 	required.Required = true
+	noteTurn := func(from, to string) { turns = append(turns, from+">"+to) }
 	b := logSite(t, "east").broker(
-		remotes(logSite(t, "shard")), federation.WithRemotes(copyOf("east", 1, logSite(t, "backup").remote()), required),
-		federation.WithHooks(federation.Hooks{FailedOver: func(from, to string) { turns = append(turns, from+">"+to) }}))
+		remotes(logSite(t, "shard")),
+		federation.WithRemotes(copyOf("east", 1, logSite(t, "backup").remote()), required),
+		federation.WithHooks(federation.Hooks{FailedOver: noteTurn}),
+	)
 
 	result, err := b.ask(strictly, ".east")
 	require.NoError(t, err)
@@ -76,7 +75,8 @@ func TestUnreadCopyIsNotMissedAndTwoAliasesOfOneAddressCountOnce(t *testing.T) {
 	west := logSite(t, "west")
 	again := west.remote()
 	again.Alias, again.Connect = "again", " "+west.Addr()+"/"
-	unread := federation.Remote{Alias: "unread", Cluster: "absent", Connect: west.Addr(), CopyOf: "east", Required: true}
+	unread := federation.Remote{Alias: "unread", Cluster: "absent", Connect: west.Addr(), Required: true}
+	unread.CopyOf = "east"
 	b := logSite(t, "east").broker(remotes(west), federation.WithRemotes(again, unread))
 	result, err := b.ask(strictly)
 	require.NoError(t, err)
@@ -88,7 +88,8 @@ func TestStagesUseACopyThatHasEveryTable(t *testing.T) {
 	mirror := logSite(t, "mirror")
 	mirror.table("users_OFFLINE", "u1:b")
 	b := logSite(t, "east").broker(federation.WithRemotes(copyOf("east", 0, mirror.remote())))
-	plan, err := b.RouteStages(t.Context(), routing.StageRequest{Request: strictly, Scans: []routing.Scan{{Table: "logs"}, {Table: "users"}}})
+	join := routing.StageRequest{Request: strictly, Scans: []routing.Scan{plain("logs"), plain("users")}}
+	plan, err := b.RouteStages(t.Context(), join)
 	require.NoError(t, err)
 	require.Equal(t, "0=mirror/a[s1]", showWorkers(plan.Leaves[0].Workers))
 	require.Equal(t, "0=mirror/b[u1]", showWorkers(plan.Leaves[1].Workers))
@@ -145,7 +146,8 @@ func TestCopiesOfALogicalTableMayNameTheirMembersDifferently(t *testing.T) {
 	east.logical("all", "logs_OFFLINE")
 	mirror.logical("all", "backup_OFFLINE")
 	mirror.table("backup_OFFLINE", "b1:b")
-	result, err := east.broker(federation.WithRemotes(copyOf("east", 0, mirror.remote()))).ask(table("all"), ".east")
+	b := east.broker(federation.WithRemotes(copyOf("east", 0, mirror.remote())))
+	result, err := b.ask(table("all"), ".east")
 	require.NoError(t, err)
 	require.Equal(t, "mirror/b[b1] east:unavailable>mirror", showResult(result))
 }
@@ -163,19 +165,4 @@ func TestLoneLeafFailsOverAndAJoinDoesNot(t *testing.T) {
 	require.Equal(t, "mirror/a[s1] east:unavailable>mirror", showResult(result))
 	_, err = scatter(routing.Scan{Table: "logs"}, routing.Scan{Table: "logs"})
 	require.ErrorIs(t, err, helix.ErrUnavailable)
-}
-
-func TestCopyOfAnUnknownClusterIsLogged(t *testing.T) {
-	t.Parallel()
-	core, logged := observer.New(zap.WarnLevel)
-	client, err := helix.NewClient(logSite(t, "east").Addr(), helix.WithLogger(zap.New(core)))
-	require.NoError(t, err)
-	defer client.Close()
-	primary, err := routing.New(spectator.New(client.Cluster("east")))
-	require.NoError(t, err)
-	f, err := federation.New(primary, federation.WithRemotes(copyOf("eats", 0, logSite(t, "mirror").remote())))
-	require.NoError(t, err)
-	defer f.Close()
-	require.NoError(t, f.Start(t.Context()))
-	require.Equal(t, 1, logged.FilterField(zap.String("copyOf", "eats")).Len())
 }

@@ -22,8 +22,15 @@
 //
 // Secondaries connect in the background, side by side, and retry until they are
 // removed. A cluster whose ZooKeeper is away is routed from its last view, marked
-// stale, for up to [WithMaxStaleness]; its capabilities drop to 0 after one
-// session timeout. A cluster with no usable view is presumed to hold every table.
+// stale, for up to [WithMaxStaleness]. After one session timeout its capabilities
+// are unknown, so for a request that requires any it is unavailable. A cluster with
+// no usable view is presumed to hold every table.
+//
+// # Copies
+//
+// A query asks one of each set of copies, so that no row counts twice. Those are the
+// clusters that say so with CopyOf, and any cluster that is reached by two addresses,
+// which is recognized by what is stored in it.
 //
 // # Concurrency
 //

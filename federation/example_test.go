@@ -2,6 +2,7 @@ package federation_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log"
 	"time"
@@ -49,22 +50,26 @@ func Example() {
 
 	req.Require = []capability.Capability{{Name: "REGEX", Revision: 2}}
 	_, err = f.Route(ctx, req)
-	fmt.Println(err)
+	if unmet, ok := errors.AsType[*capability.UnmetError](err); ok {
+		fmt.Println(unmet)
+	}
 	// Output:
 	// east: rows of [logs_0] from server.east:8098
 	// west: rows of [logs_0] from server.Pinot:8098
 	// missing: <nil>
-	// federate "logs": route "logs" in cluster west: capability unmet: REGEX=2 is blocked by Server_a_8098 in west (older revision: has 1)
+	// capability unmet: REGEX=2 is blocked by Server_a_8098 in west (older revision: has 1)
 }
 
 // startLogCluster runs a cluster whose one server has a segment of the table "logs".
 func startLogCluster(ctx context.Context, name string, revision int) (cluster *helixtest.Cluster, stop func()) {
 	cluster, err := helixtest.StartCluster(ctx, helixtest.WithClusterName(name))
 	check(err)
-	caps, err := capability.NewRegistry([]capability.Capability{{Name: "REGEX", Revision: revision}}, capability.WithBuildVersion("1.0"))
+	declared := []capability.Capability{{Name: "REGEX", Revision: revision}}
+	caps, err := capability.NewRegistry(declared, capability.WithBuildVersion("1.0"))
 	check(err)
+	succeed := func(context.Context, participant.Transition) error { return nil }
 	server, err := participant.New(cluster.Helix(), "Server_a_8098",
-		participant.WithModel(pinot.SegmentModel().Name(), func(context.Context, participant.Transition) error { return nil }),
+		participant.WithModel(pinot.SegmentModel().Name(), succeed),
 		participant.WithConfig(instanceconfig.Address("server."+name, 8098)),
 		participant.WithCapabilities(caps))
 	check(err)

@@ -48,7 +48,7 @@ type site struct {
 }
 
 func newSite(t testing.TB, alias string) *site {
-	s := &site{helixtest.NewServer(t), t, alias}
+	s := &site{Server: helixtest.NewServer(t), t: t, alias: alias}
 	s.create()
 	return s
 }
@@ -78,8 +78,8 @@ func (s *site) proxied() (federation.Remote, *helixtest.Proxy) {
 	return federation.Remote{Alias: s.alias, Cluster: "east", Connect: proxy.Addr()}, proxy
 }
 
-func (s *site) cluster() *helix.Cluster {
-	client, err := helix.NewClient(s.Addr())
+func (s *site) cluster(opts ...helix.Option) *helix.Cluster {
+	client, err := helix.NewClient(s.Addr(), opts...)
 	require.NoError(s.t, err)
 	s.t.Cleanup(func() { require.NoError(s.t, client.Close()) })
 	return client.Cluster("east")
@@ -113,13 +113,12 @@ func (s *site) view(dir, table, placement string, enabled bool) {
 		for item := range strings.FieldsSeq(placement) {
 			segment, servers, _ := strings.Cut(item, ":")
 			for server := range strings.SplitSeq(servers, ",") {
+				name, broken := strings.CutSuffix(server, "!")
 				state := helix.Online
-				if name, broken := strings.CutSuffix(server, "!"); broken {
-					if server = name; dir == "EXTERNALVIEW" {
-						state = helix.Error
-					}
+				if broken && dir == "EXTERNALVIEW" {
+					state = helix.Error
 				}
-				r.SetEntry(segment, "Server_"+server, state)
+				r.SetEntry(segment, "Server_"+name, state)
 			}
 		}
 		return nil
@@ -168,7 +167,8 @@ func (s *site) logical(name string, tables ...string) {
 func (s *site) partitioned(table string) {
 	by := pinot.Partitioning{Function: "Murmur", Count: 2}
 	for id := range 2 {
-		s.segment(table, pinot.Segment{Name: fmt.Sprint("p", id), Partitions: []pinot.SegmentPartitions{{Column: "app", Partitioning: by, IDs: []int{id}}}})
+		held := pinot.SegmentPartitions{Column: "app", Partitioning: by, IDs: []int{id}}
+		s.segment(table, pinot.Segment{Name: fmt.Sprint("p", id), Partitions: []pinot.SegmentPartitions{held}})
 	}
 	s.table(table, "p0:a p1:b")
 	s.config(pinot.TableConfig{Name: table, Partitioning: map[string]pinot.Partitioning{"app": by}})
@@ -212,11 +212,25 @@ func (s *site) broker(opts ...federation.Option) broker { return s.brokerWith(ni
 func (s *site) brokerWith(own []routing.Option, opts ...federation.Option) broker {
 	primary, err := routing.New(spectator.New(s.cluster()), own...)
 	require.NoError(s.t, err)
+	return startBroker(s.t, primary, opts...)
+}
+
+func startBroker(t testing.TB, primary *routing.ClusterRouter, opts ...federation.Option) broker {
 	f, err := federation.New(primary, append([]federation.Option{federation.WithWait(testenv.Patience)}, opts...)...)
-	require.NoError(s.t, err)
-	s.t.Cleanup(func() { require.NoError(s.t, f.Close()) })
-	require.NoError(s.t, f.Start(testenv.Context(s.t)))
-	return broker{f, s.t, primary}
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, f.Close()) })
+	require.NoError(t, f.Start(testenv.Context(t)))
+	return broker{Router: f, t: t, primary: primary}
+}
+
+// waitFor polls on the test's own goroutine, so that the condition may fail the test.
+func waitFor(t testing.TB, what string, condition func() bool) {
+	t.Helper()
+	deadline := time.Now().Add(testenv.Patience)
+	for !condition() {
+		require.True(t, time.Now().Before(deadline), "still waiting for %s", what)
+		time.Sleep(100 * time.Microsecond)
+	}
 }
 
 func (b broker) plan(req routing.Request) *routing.Plan {
@@ -249,7 +263,10 @@ func (b broker) reaches(req routing.Request, want string) {
 // comesToRefuse waits for a request to fail with an error, and returns it.
 func (b broker) comesToRefuse(req routing.Request, want error) (err error) {
 	b.t.Helper()
-	testenv.Eventually(b.t, func() bool { err = b.refusal(req); return errors.Is(err, want) }, want.Error())
+	waitFor(b.t, want.Error(), func() bool {
+		err = b.refusal(req)
+		return errors.Is(err, want)
+	})
 	return err
 }
 
@@ -324,13 +341,19 @@ func showWorkers(workers []routing.Worker) string {
 		for _, t := range w.Targets {
 			segments = append(segments, t.Segments.Names()...)
 		}
-		words = append(words, fmt.Sprint(w.ID, "=", w.Cluster, "/", strings.TrimPrefix(w.Instance, "Server_"), segments))
+		server := strings.TrimPrefix(w.Instance, "Server_")
+		words = append(words, fmt.Sprint(w.ID, "=", w.Cluster, "/", server, segments))
 	}
 	return strings.Join(words, " ")
 }
 
 func with(req routing.Request, change func(*routing.Request)) routing.Request {
 	change(&req)
+	return req
+}
+
+func only(req routing.Request, clusters ...string) routing.Request {
+	req.Clusters = clusters
 	return req
 }
 

@@ -49,7 +49,7 @@ func TestLifeCycle(t *testing.T) {
 	opens, counting := countOpens()
 	f, err := federation.New(primary, remotes(west), federation.WithStoredRemotes(), counting)
 	require.NoError(t, err)
-	b := broker{f, t, primary}
+	b := broker{Router: f, t: t, primary: primary}
 	require.ErrorIs(t, b.refusal(logs), helix.ErrNotReady)
 	ended, cancel := context.WithCancel(t.Context())
 	cancel()
@@ -63,7 +63,8 @@ func TestLifeCycle(t *testing.T) {
 	require.NoError(t, f.Close())
 	require.NoError(t, f.Close())
 	west.hasSessions(0)
-	for _, err := range []error{b.refusal(logs), b.refusal(routing.Request{Table: "logs"}), f.Start(t.Context()), f.SetRemotes()} {
+	local := routing.Request{Table: "logs"}
+	for _, err := range []error{b.refusal(logs), b.refusal(local), f.Start(t.Context()), f.SetRemotes()} {
 		require.ErrorIs(t, err, helix.ErrClosed)
 	}
 	result, err := routing.Scatter(t.Context(), plan, answerUnless())
@@ -169,7 +170,7 @@ func TestAttachFederatesForTheLifeOfAContext(t *testing.T) {
 
 	_, end := query(other.remote())
 	end()
-	testenv.Eventually(t, func() bool { return guest.Stats().Sessions+other.Stats().Sessions == 1 }, "one idle connection")
+	waitFor(t, "one idle connection", func() bool { return guest.Stats().Sessions+other.Stats().Sessions == 1 })
 
 	_, err := b.Attach(t.Context(), federation.Remote{Alias: "west", Cluster: "east", Connect: other.Addr()})
 	require.ErrorIs(t, err, helix.ErrExists)
@@ -188,12 +189,15 @@ func TestBrokerParticipatesInASecondary(t *testing.T) {
 	t.Parallel()
 	ctx, west := testenv.Context(t), helixtest.NewCluster(t)
 	require.NoError(t, west.Admin().AddTable(ctx, pinot.TableConfig{Name: "logs_OFFLINE"}, pinot.Schema{}))
+	remote := federation.Remote{Alias: "west", Cluster: west.Helix().Name(), Connect: west.Server().Addr()}
+	join := func(_ federation.Remote, r *routing.ClusterRouter) (*participant.Participant, error) {
+		return participant.New(r.Spectator().Cluster(), "Broker_east_8099", r.Participate()...)
+	}
 	b := newSite(t, "east").broker(
-		federation.WithRemotes(federation.Remote{Alias: "west", Cluster: west.Helix().Name(), Connect: west.Server().Addr()}),
+		federation.WithRemotes(remote),
 		federation.WithIdle(0, 0),
-		federation.WithParticipant(func(_ federation.Remote, r *routing.ClusterRouter) (*participant.Participant, error) {
-			return participant.New(r.Spectator().Cluster(), "Broker_east_8099", r.Participate()...)
-		}))
+		federation.WithParticipant(join),
+	)
 	require.NoError(t, west.WaitLive(ctx, "Broker_east_8099"))
 	require.NoError(t, west.Admin().AssignBrokers(ctx, "logs_OFFLINE", "Broker_east_8099"))
 	require.NoError(t, west.WaitConverged(ctx, pinot.BrokerResource))
@@ -207,13 +211,15 @@ func TestBrokerParticipatesInASecondary(t *testing.T) {
 	require.NoError(t, err)
 	defer sender.Close()
 	require.NoError(t, sender.Start(ctx))
-	replies, err := sender.Ask(ctx, participant.Criteria{Instance: "Broker_%"}, participant.Message{Subtype: "REFRESH_TABLE_CONFIG"})
+	refresh := participant.Message{Subtype: "REFRESH_TABLE_CONFIG"}
+	replies, err := sender.Ask(ctx, participant.Criteria{Instance: "Broker_%"}, refresh)
 	require.NoError(t, err)
 	require.Len(t, replies, 1)
 	require.NoError(t, replies[0].Err)
 
 	require.NoError(t, b.SetRemotes())
-	testenv.Eventually(t, func() bool { return west.Server().Owner("/test/LIVEINSTANCES/Broker_east_8099") == 0 }, "the broker to leave")
+	hasLeft := func() bool { return west.Server().Owner("/test/LIVEINSTANCES/Broker_east_8099") == 0 }
+	testenv.Eventually(t, hasLeft, "the broker to leave")
 }
 
 // Not parallel, so that it can count goroutines.
@@ -269,5 +275,6 @@ func TestAThousandChangesFailNoQueryAndLeaveNothing(t *testing.T) {
 	for _, s := range sites {
 		testenv.Eventually(t, func() bool { return s.Stats().Connections == 0 }, "no connection to "+s.alias)
 	}
-	testenv.Eventually(t, func() bool { return goleak.Find(before) == nil }, "the goroutines to end, with the router still open")
+	noneLeft := func() bool { return goleak.Find(before) == nil }
+	testenv.Eventually(t, noneLeft, "the goroutines to end, with the router still open")
 }

@@ -21,29 +21,34 @@ import (
 type link struct {
 	pool   *pool
 	remote Remote
+	source *source
 	opened time.Time
 	life   context.Context
 	end    context.CancelFunc
 
-	router  atomic.Pointer[routing.ClusterRouter] // Nil until the cluster has been read.
-	failure atomic.Pointer[error]                 // Why it has not been.
-	tried   context.Context                       // Ends with the first attempt.
-	settle  context.CancelFunc
-	// Listener follows the cluster's vital signs. It is set before the router.
-	listener *spectator.Listener
+	// router is nil until the cluster has been read, and compared with the others.
+	router atomic.Pointer[routing.ClusterRouter]
+	// failure is why there is no router yet. It is never nil.
+	failure atomic.Pointer[error]
+	// tried ends when the first attempt does, or with the link.
+	tried     context.Context
+	markTried context.CancelFunc
 
 	// The pool's lock guards these.
 	references int
-	linger     *time.Timer
+	linger     *time.Timer // Set while the link is idle.
 }
 
 func newLink(p *pool, remote Remote) *link {
-	l := &link{pool: p, remote: remote, opened: time.Now()}
+	l := &link{pool: p, remote: remote, source: newSource(remote), opened: time.Now()}
 	l.life, l.end = context.WithCancel(context.Background())
-	l.tried, l.settle = context.WithCancel(l.life)
+	l.tried, l.markTried = context.WithCancel(l.life)
 	l.fail(fmt.Errorf("%w: no answer yet from ZooKeeper at %s", helix.ErrNotReady, remote.Connect))
 	return l
 }
+
+func (l *link) ended() bool    { return l.life.Err() != nil }
+func (l *link) hasTried() bool { return l.tried.Err() != nil }
 
 func (l *link) fail(err error) { l.failure.Store(&err) }
 
@@ -51,7 +56,7 @@ func (l *link) fail(err error) { l.failure.Store(&err) }
 func (l *link) run() {
 	l.retry("cannot open secondary", func() error {
 		err := l.serve()
-		if err != nil && l.life.Err() == nil {
+		if err != nil && !l.ended() {
 			l.fail(err)
 			l.report(err)
 		}
@@ -59,21 +64,26 @@ func (l *link) run() {
 	})
 }
 
+// report tells the hooks, and the requests that wait, how an attempt has ended.
 func (l *link) report(err error) {
 	for _, h := range l.pool.hooks {
 		if h.Connected != nil {
 			h.Connected(l.remote.Alias, err)
 		}
 	}
-	l.settle()
+	l.markTried()
 }
 
+// retry repeats an attempt until it succeeds or the link ends.
 func (l *link) retry(complaint string, attempt func() error) {
 	pace := backoff.NewExponentialBackOff(
-		backoff.WithInitialInterval(100*time.Millisecond), backoff.WithMaxInterval(10*time.Second), backoff.WithMaxElapsedTime(0))
+		backoff.WithInitialInterval(100*time.Millisecond),
+		backoff.WithMaxInterval(10*time.Second),
+		backoff.WithMaxElapsedTime(0),
+	)
 	for {
 		err := attempt()
-		if err == nil || l.life.Err() != nil {
+		if err == nil || l.ended() {
 			return
 		}
 		l.pool.log.Warn(complaint, zap.String("secondary", l.remote.Alias), zap.Error(err))
@@ -99,25 +109,41 @@ func (l *link) serve() error {
 		return err
 	}
 	defer router.Close()
-	if l.tried.Err() == nil { // Else the last failure says more.
+	if !l.hasTried() { // Else the last failure says more.
 		l.fail(fmt.Errorf("%w: it is still being read", helix.ErrNotReady))
 	}
 	if err := router.Start(l.life); err != nil {
 		return err
 	}
-	l.listener = router.Spectator().Listen(spectator.Names(vitalSigns))
-	defer l.listener.Close()
-	if err := l.listener.Start(l.life); err != nil {
+	listener := router.Spectator().Listen(identityTopic())
+	defer listener.Close()
+	if err := listener.Start(l.life); err != nil {
 		return err
 	}
+	l.source.cluster = router.Spectator().Cluster()
+	l.source.listener = listener
+	l.offer(router)
+	return nil
+}
+
+// offer lets requests use a running router, until the link ends.
+func (l *link) offer(router *routing.ClusterRouter) {
+	identifier := l.pool.identifier
+	identifier.add(l.life, l.source)
+	defer identifier.remove(l.source)
+
 	l.router.Store(router)
 	l.pool.log.Info("secondary is ready", zap.String("secondary", l.remote.Alias))
 	l.report(nil)
+
+	var joined sync.WaitGroup
+	defer joined.Wait()
 	if l.pool.participant != nil {
-		l.retry("cannot join secondary", func() error { return l.participate(router) })
+		joined.Go(func() {
+			l.retry("cannot join secondary", func() error { return l.participate(router) })
+		})
 	}
-	<-l.life.Done()
-	return nil
+	identifier.follow(l.life, l.source)
 }
 
 func (l *link) newClient() (*helix.Client, error) {
@@ -132,12 +158,17 @@ func (l *link) newClient() (*helix.Client, error) {
 	return helix.NewClient(l.remote.Connect, opts...)
 }
 
-// connect keeps the link's failure up to date while the client goes on dialling.
+// connect waits for the client's session. It waits in ever longer spells, and notes
+// after each why there is none yet, while the client goes on dialling.
 func (l *link) connect(client *helix.Client) error {
-	const longestAttempt = time.Minute // Then the credentials are asked for anew.
+	const (
+		firstSpell     = 100 * time.Millisecond
+		longestSpell   = 5 * time.Second
+		longestAttempt = time.Minute // Then the credentials are asked for anew.
+	)
 	started := time.Now()
-	for patience := 100 * time.Millisecond; ; patience = min(2*patience, 5*time.Second) {
-		ctx, cancel := context.WithTimeout(l.life, patience)
+	for spell := firstSpell; ; spell = min(2*spell, longestSpell) {
+		ctx, cancel := context.WithTimeout(l.life, spell)
 		err := client.Start(ctx)
 		cancel()
 		if !errors.Is(err, context.DeadlineExceeded) {
@@ -147,7 +178,8 @@ func (l *link) connect(client *helix.Client) error {
 		if cause := client.Status().Err; cause != nil {
 			err = fmt.Errorf("%w: %w", err, cause)
 		}
-		if l.tried.Err() == nil || patience > time.Second { // A slow dial does not hide the last failure.
+		// A dial that is merely slow must not hide why the last attempt failed.
+		if !l.hasTried() || spell > time.Second {
 			l.fail(err)
 		}
 		if time.Since(started) > longestAttempt {
@@ -156,6 +188,7 @@ func (l *link) connect(client *helix.Client) error {
 	}
 }
 
+// participate keeps the broker a participant of the secondary until the link ends.
 func (l *link) participate(router *routing.ClusterRouter) error {
 	p, err := l.pool.participant(l.remote, router)
 	if p == nil || err != nil {
@@ -169,7 +202,7 @@ func (l *link) participate(router *routing.ClusterRouter) error {
 	return nil
 }
 
-// pin is [routing.Member.Pin]. A plan needs nothing of a link that has closed.
+// pin keeps the link open while a plan is run. A plan needs nothing of a link that has closed.
 func (l *link) pin() (release func()) {
 	if !l.pool.retain(l) {
 		return func() {}

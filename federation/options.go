@@ -13,15 +13,18 @@ import (
 type Option func(*settings)
 
 type settings struct {
-	remotes            []Remote
-	stored, byDefault  bool
-	wait, maxStaleness time.Duration
-	linger             time.Duration
-	maxIdle            int
-	clientOptions      func(Remote) ([]helix.Option, error)
-	participant        func(Remote, *routing.ClusterRouter) (*participant.Participant, error)
-	rewriteHost        func(routing.Server) string
-	hooks              []Hooks
+	remotes      []Remote
+	followStored bool
+	byDefault    bool
+	wait         time.Duration
+	maxStaleness time.Duration
+	linger       time.Duration
+	maxIdle      int
+
+	clientOptions func(Remote) ([]helix.Option, error)
+	participant   func(Remote, *routing.ClusterRouter) (*participant.Participant, error)
+	rewriteHost   func(routing.Server) string
+	hooks         []Hooks
 }
 
 func newSettings(opts []Option) (*settings, error) {
@@ -47,7 +50,7 @@ func WithRemotes(remotes ...Remote) Option {
 
 // WithStoredRemotes follows the secondaries that [AddRemote] stores in the
 // primary. One given in code hides a stored one with its alias.
-func WithStoredRemotes() Option { return func(s *settings) { s.stored = true } }
+func WithStoredRemotes() Option { return func(s *settings) { s.followStored = true } }
 
 // WithFederateByDefault federates every request that does not say [routing.Off].
 func WithFederateByDefault() Option { return func(s *settings) { s.byDefault = true } }
@@ -65,7 +68,10 @@ func WithMaxStaleness(d time.Duration) Option { return func(s *settings) { s.max
 // WithIdle sets for how long a connection that nothing uses is kept, in case the
 // same secondary returns, and how many are. The defaults are 30 seconds and 16.
 func WithIdle(linger time.Duration, connections int) Option {
-	return func(s *settings) { s.linger, s.maxIdle = linger, connections }
+	return func(s *settings) {
+		s.linger = linger
+		s.maxIdle = connections
+	}
 }
 
 // WithClientOptions supplies each secondary's TLS, credentials, session timeout

@@ -10,7 +10,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/strand/strand/capability"
 	"github.com/strand/strand/federation"
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/testkit/testenv"
@@ -41,7 +40,11 @@ func TestResultsCarryEachClustersStatusAndClearOnRecovery(t *testing.T) {
 	north, toNorth := logSite(t, "north").proxied()
 	toWest.Cut()
 	toNorth.Cut()
-	b := logSite(t, "east").broker(federation.WithRemotes(west, north), federation.WithWait(briefly), federation.WithMaxStaleness(briefly))
+	b := logSite(t, "east").broker(
+		federation.WithRemotes(west, north),
+		federation.WithWait(briefly),
+		federation.WithMaxStaleness(briefly),
+	)
 	answers := func(want string, partial bool) {
 		t.Helper()
 		b.reaches(logs, want)
@@ -67,12 +70,13 @@ func TestHungClusterHasItsOwnDeadlineAndIsNamed(t *testing.T) {
 	first.Timeout = briefly
 	b := logSite(t, "east").broker(federation.WithRemotes(first), remotes(logSite(t, "west")))
 	ctx := testenv.Context(t)
-	result, err := routing.Scatter(ctx, b.plan(logs), func(ctx context.Context, target routing.Target) (string, error) {
+	hangInAsia := func(ctx context.Context, target routing.Target) (string, error) {
 		if target.Cluster == "asia" {
 			<-ctx.Done()
 		}
 		return target.Host, ctx.Err()
-	})
+	}
+	result, err := routing.Scatter(ctx, b.plan(logs), hangInAsia)
 	require.NoError(t, err)
 	require.NoError(t, ctx.Err())
 	require.Equal(t, "east/a[s1] west/a[s1] !asia/s1 asia:unavailable", showResult(result))
@@ -82,7 +86,12 @@ func TestClusterDownPastEveryExpiryStaysExpectedUntilRemoved(t *testing.T) {
 	t.Parallel()
 	west := logSite(t, "west")
 	remote, network := west.proxied()
-	b := logSite(t, "east").broker(federation.WithRemotes(remote), shortSessions, federation.WithMaxStaleness(briefly), federation.WithIdle(0, 0))
+	b := logSite(t, "east").broker(
+		federation.WithRemotes(remote),
+		shortSessions,
+		federation.WithMaxStaleness(briefly),
+		federation.WithIdle(0, 0),
+	)
 	b.reaches(strictly, "east/a[s1] west/a[s1]")
 	network.Cut()
 	west.hasSessions(0)
@@ -95,60 +104,6 @@ func TestClusterDownPastEveryExpiryStaysExpectedUntilRemoved(t *testing.T) {
 	require.Equal(t, "east/a[s1]", b.show(strictly))
 }
 
-func TestPlanFormatChangeWaitsForEveryServerOfEveryCluster(t *testing.T) {
-	t.Parallel()
-	east, west, elsewhere := logSite(t, "east"), logSite(t, "west"), newSite(t, "elsewhere")
-	east.server("c", 1)
-	b := east.broker(remotes(west, elsewhere))
-	gated := with(logs, func(r *routing.Request) { r.Require = needsX2 })
-	blockedBy := func(want ...string) {
-		t.Helper()
-		testenv.Eventually(t, func() bool {
-			require.Equal(t, "east/a[s1] west/a[s1]", b.show(strictly), "queries in the old format go on")
-			unmet, ok := errors.AsType[*capability.UnmetError](b.refusal(gated))
-			for i := 0; ok && i < len(want); i++ {
-				ok = len(unmet.Blockers) == len(want) && unmet.Blockers[i].Cluster+"/"+unmet.Blockers[i].Instance == want[i]
-			}
-			return ok
-		}, "the blockers")
-	}
-	west.server("a", 2)
-	blockedBy("east/Server_a", "east/Server_b", "east/Server_c", "west/Server_b")
-	west.server("b", 2)
-	east.server("a", 2)
-	blockedBy("east/Server_b", "east/Server_c")
-	east.server("b", 2)
-	blockedBy("east/Server_c")
-	east.server("c", 2)
-	b.reaches(gated, "east/a[s1] west/a[s1]")
-
-	// The old server comes before its segment, so no gated plan may ever have it.
-	west.server("old", 1)
-	west.place("logs_OFFLINE", "s1:old")
-	for showPlan(b.plan(logs)) != "east/a[s1] west/old[s1]" {
-		if plan, err := b.Route(t.Context(), gated); err == nil {
-			require.Equal(t, 2, plan.Revision("X"))
-		}
-	}
-	require.ErrorIs(t, b.refusal(gated), capability.ErrUnmet)
-	require.ErrorContains(t, b.refusal(gated), "Server_old")
-	require.Equal(t, "east/a[s1]", b.show(with(gated, func(r *routing.Request) { r.Clusters = []string{"east"} })))
-}
-
-func TestCapabilitiesLapseBeforeTheStaleView(t *testing.T) {
-	t.Parallel()
-	west := logSite(t, "west")
-	west.server("a", 2)
-	west.server("b", 2)
-	remote, network := west.proxied()
-	b := newSite(t, "east").broker(federation.WithRemotes(remote), shortSessions)
-	gated := with(logs, func(r *routing.Request) { r.Require = needsX2 })
-	b.reaches(gated, "west/a[s1]")
-	network.Cut()
-	require.ErrorContains(t, b.comesToRefuse(gated, capability.ErrUnmet), "west")
-	require.Equal(t, "west/a[s1] west:stale", b.show(logs))
-}
-
 func TestRequiredClusterFailsRouteAndScatter(t *testing.T) {
 	t.Parallel()
 	remote, network := logSite(t, "west").proxied()
@@ -159,7 +114,7 @@ func TestRequiredClusterFailsRouteAndScatter(t *testing.T) {
 
 	network.Cut()
 	require.ErrorContains(t, b.comesToRefuse(logs, helix.ErrUnavailable), "cluster west")
-	require.Equal(t, "east/a[s1]", b.show(with(logs, func(r *routing.Request) { r.Clusters = []string{"east"} })))
+	require.Equal(t, "east/a[s1]", b.show(only(logs, "east")))
 }
 
 func TestNoClusterAnsweringIsAnError(t *testing.T) {
@@ -226,7 +181,9 @@ func TestWaitGivesOneShotCallersEveryClusterSideBySide(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), 300*time.Millisecond)
 		defer cancel()
 		err := b.Wait(ctx, logs)
-		return errors.Is(err, helix.ErrNoCluster) && !strings.Contains(err.Error(), "cluster west") && !strings.Contains(err.Error(), "cluster east")
+		return errors.Is(err, helix.ErrNoCluster) &&
+			!strings.Contains(err.Error(), "cluster west") &&
+			!strings.Contains(err.Error(), "cluster east")
 	}, "only asia and typo to be missing")
 	require.Equal(t, "east/a[s1] west/a[s1] asia:unavailable typo:unavailable", b.show(logs))
 

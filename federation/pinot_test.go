@@ -78,7 +78,8 @@ func TestCopiedDataCountsOnceAndAnswersNameTheirCluster(t *testing.T) {
 	t.Parallel()
 	mirror := logSite(t, "mirror").remote()
 	mirror.CopyOf = "east"
-	result, err := logSite(t, "east").broker(federation.WithRemotes(mirror), remotes(logSite(t, "west"))).ask(strictly)
+	b := logSite(t, "east").broker(federation.WithRemotes(mirror), remotes(logSite(t, "west")))
+	result, err := b.ask(strictly)
 	require.NoError(t, err)
 	require.Equal(t, "east/a[s1] west/a[s1] mirror>east", showResult(result))
 }
@@ -173,7 +174,9 @@ func TestStagesColocateInEachClusterStayNearAndKeepWhatIsUnavailable(t *testing.
 	b := east.broker(remotes(west, idle))
 
 	join, err := b.RouteStages(t.Context(), routing.StageRequest{
-		Request: strictly, Scans: []routing.Scan{{Table: "logs", PartitionKey: "app"}, {Table: "users", PartitionKey: "app"}},
+		Request:            strictly,
+		Scans:              []routing.Scan{colocated("logs"), colocated("users")},
+		JoinWithinClusters: true,
 	})
 	require.NoError(t, err)
 	for _, leaf := range join.Leaves {
@@ -196,7 +199,8 @@ func TestEverythingPrunedIsAnEmptyPlanWithItsCount(t *testing.T) {
 		s.config(pinot.TableConfig{Name: "logs_OFFLINE", Pruners: []pinot.Pruner{pinot.PruneTime}})
 	}
 	b := east.broker(remotes(west))
-	result, err := b.ask(with(strictly, func(r *routing.Request) { r.Filter = routing.AtLeast(routing.TimeColumn, "10") }))
+	late := with(strictly, func(r *routing.Request) { r.Filter = routing.AtLeast(routing.TimeColumn, "10") })
+	result, err := b.ask(late)
 	require.NoError(t, err)
 	require.Equal(t, "-2", showResult(result))
 	require.ErrorIs(t, b.refusal(table("unknown")), routing.ErrNoTable)

@@ -13,8 +13,10 @@ import (
 // A pool counts the references to links. One with none lingers, and then ends.
 type pool struct {
 	*settings
-	primary        *routing.ClusterRouter
-	log, clientLog *zap.Logger
+	primary    *routing.ClusterRouter
+	identifier *identifier
+	log        *zap.Logger
+	clientLog  *zap.Logger // The primary client's, which a secondary's starts from.
 
 	mu      sync.Mutex
 	links   map[linkKey]*link // Nil once closed.
@@ -26,7 +28,7 @@ type pool struct {
 // one, since credentials may depend on it.
 type linkKey struct{ alias, address string }
 
-func (r Remote) key() linkKey { return linkKey{r.Alias, r.address()} }
+func (r Remote) key() linkKey { return linkKey{alias: r.Alias, address: r.address()} }
 
 // acquire returns a link with one more reference, or nil if the pool is closed.
 func (p *pool) acquire(remote Remote) *link {
@@ -51,7 +53,7 @@ func (p *pool) acquire(remote Remote) *link {
 func (p *pool) retain(links ...*link) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if slices.ContainsFunc(links, func(l *link) bool { return l.life.Err() != nil }) {
+	if slices.ContainsFunc(links, (*link).ended) {
 		return false
 	}
 	for _, l := range links {
@@ -65,7 +67,8 @@ func (p *pool) release(links ...*link) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, l := range links {
-		if l.references--; l.references == 0 && l.life.Err() == nil {
+		l.references--
+		if l.references == 0 && !l.ended() {
 			p.rest(l)
 		}
 	}
@@ -74,23 +77,28 @@ func (p *pool) release(links ...*link) {
 	}
 }
 
+// rest makes a link idle. The caller holds mu, as for wake and drop.
 func (p *pool) rest(l *link) {
 	var timer *time.Timer
 	timer = time.AfterFunc(p.linger, func() {
 		p.mu.Lock()
 		defer p.mu.Unlock()
-		if l.linger == timer {
+		if l.linger == timer { // Else it was woken as the timer fired.
 			p.drop(l)
 		}
 	})
-	l.linger, p.idle = timer, append(p.idle, l)
+	l.linger = timer
+	p.idle = append(p.idle, l)
 }
 
+// wake makes a link no longer idle, if it is.
 func (p *pool) wake(l *link) {
-	if l.linger != nil {
-		l.linger.Stop()
-		l.linger, p.idle = nil, slices.DeleteFunc(p.idle, func(idle *link) bool { return idle == l })
+	if l.linger == nil {
+		return
 	}
+	l.linger.Stop()
+	l.linger = nil
+	p.idle = slices.DeleteFunc(p.idle, func(idle *link) bool { return idle == l })
 }
 
 func (p *pool) drop(l *link) {

@@ -25,7 +25,8 @@ type Remote struct {
 	// nor a copy of it can answer. By default those get a partial answer.
 	Required bool
 	// CopyOf names a cluster with the same data: an alias, or the primary's Helix
-	// name. A query goes to only one of a set of copies.
+	// name. A query goes to only one of a set of copies. A name that no cluster has is
+	// refused, and if the cluster goes later, its copies are unavailable.
 	CopyOf string
 	// Preference orders copies, lowest first. The primary's is 0, and of equals the
 	// original comes first.
@@ -48,7 +49,11 @@ func ParseRemote(text string) (Remote, error) {
 		// The text is not repeated, since it may hold a password.
 		return Remote{}, fmt.Errorf("%w: a secondary is written ALIAS=CLUSTER@CONNECT", helix.ErrInvalid)
 	}
-	r := Remote{Alias: strings.TrimSpace(alias), Cluster: strings.TrimSpace(cluster), Connect: strings.TrimSpace(connect)}
+	r := Remote{
+		Alias:   strings.TrimSpace(alias),
+		Cluster: strings.TrimSpace(cluster),
+		Connect: strings.TrimSpace(connect),
+	}
 	if err := r.check(); err != nil {
 		return Remote{}, err
 	}
@@ -92,10 +97,13 @@ func checkAlias(alias string) error {
 func (r Remote) checkSettings() error {
 	hosts, _, _ := strings.Cut(r.Connect, "/")
 	switch {
-	case len(r.Cluster) > longestName || len(r.CopyOf) > longestName || len(r.Connect) > longestConnect:
-		return fmt.Errorf("%w: a name is longer than %d bytes, or the connect string than %d", helix.ErrInvalid, longestName, longestConnect)
+	case len(r.Cluster) > longestName || len(r.CopyOf) > longestName:
+		return fmt.Errorf("%w: a name is longer than %d bytes", helix.ErrInvalid, longestName)
+	case len(r.Connect) > longestConnect:
+		return fmt.Errorf("%w: the connect string is longer than %d bytes", helix.ErrInvalid, longestConnect)
 	case strings.ContainsAny(r.Connect, "@?") || strings.ContainsAny(hosts, "=;"):
-		return fmt.Errorf("%w: a connect string holds hosts and a chroot, and no credentials or parameters", helix.ErrInvalid)
+		return fmt.Errorf("%w: a connect string holds hosts and a chroot, and no credentials or parameters",
+			helix.ErrInvalid)
 	case r.Timeout < 0:
 		return fmt.Errorf("%w: timeout %v is negative", helix.ErrInvalid, r.Timeout)
 	case r.CopyOf != "" && r.CopyOf == r.Alias:
@@ -104,11 +112,21 @@ func (r Remote) checkSettings() error {
 	if err := helix.CheckName(r.Cluster); err != nil {
 		return fmt.Errorf("cluster: %w", err)
 	}
-	client, err := helix.NewClient(r.Connect)
+	client, err := helix.NewClient(r.Connect) // It checks the string, and does no I/O.
 	if err != nil {
 		return err
 	}
 	return client.Close()
+}
+
+// lacksOriginal reports that CopyOf names neither the primary nor one of some secondaries.
+func (r Remote) lacksOriginal(primary string, secondaries []entry) bool {
+	return r.CopyOf != "" && r.CopyOf != primary && !hasAlias(secondaries, r.CopyOf)
+}
+
+// unknownOriginalError wraps no sentinel, since what it is depends on who gave the name.
+func (r Remote) unknownOriginalError() error {
+	return fmt.Errorf("secondary %s is a copy of %.*q, and no cluster is called that", r.Alias, longestName, r.CopyOf)
 }
 
 // address is the same for spellings of one cluster that differ only in spaces or
@@ -119,7 +137,8 @@ func (r Remote) address() string {
 }
 
 // places has an address for each host. A ZooKeeper server is in just one ensemble,
-// so two clusters with a place in common are the same cluster.
+// so two clusters with a place in common are the same cluster. Unlike what is
+// stored in them, that tells even of one that cannot be read.
 func (r Remote) places() []string {
 	hosts, chroot := splitConnect(r.Connect)
 	for i, host := range hosts {

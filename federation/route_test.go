@@ -18,8 +18,9 @@ func TestFederationIsSwitchedPerRequestOrPerBroker(t *testing.T) {
 	east, west := logSite(t, "east"), logSite(t, "west")
 	var planned []bool
 	off := east.broker(remotes(west))
-	on := east.broker(remotes(west), federation.WithFederateByDefault(),
-		federation.WithHooks(federation.Hooks{Planned: func(c *routing.Coverage, err error) { planned = append(planned, c != nil && err == nil) }}))
+	note := func(c *routing.Coverage, err error) { planned = append(planned, c != nil && err == nil) }
+	hooks := federation.WithHooks(federation.Hooks{Planned: note})
+	on := east.broker(remotes(west), federation.WithFederateByDefault(), hooks)
 	require.Equal(t, "east/a[s1]", off.show(routing.Request{Table: "logs"}))
 	require.Equal(t, "east/a[s1] west/a[s1]", off.show(logs))
 	require.Equal(t, "east/a[s1] west/a[s1]", on.show(routing.Request{Table: "logs"}))
@@ -31,14 +32,15 @@ func TestFederationIsSwitchedPerRequestOrPerBroker(t *testing.T) {
 func TestRequestChoosesClusters(t *testing.T) {
 	t.Parallel()
 	b := logSite(t, "east").broker(remotes(logSite(t, "west"), logSite(t, "north")))
-	plan := b.plan(with(logs, func(r *routing.Request) { r.Clusters = []string{"west"} }))
+	plan := b.plan(only(logs, "west"))
 	require.Equal(t, "west/a[s1]", showPlan(plan))
 	require.Len(t, plan.Clusters, 1)
-	require.ErrorIs(t, b.refusal(with(logs, func(r *routing.Request) { r.Clusters = []string{"south"} })), helix.ErrInvalid)
+	require.ErrorIs(t, b.refusal(only(logs, "south")), helix.ErrInvalid)
 
-	require.Equal(t, "west/a[s1]", b.show(routing.Request{Table: "logs", Clusters: []string{"west"}}), "naming a cluster federates")
-	require.Equal(t, "east/a[s1]", b.show(routing.Request{Table: "logs", Clusters: []string{"east"}, Federate: routing.Off}))
-	require.ErrorIs(t, b.refusal(routing.Request{Table: "logs", Clusters: []string{"west"}, Federate: routing.Off}), helix.ErrInvalid)
+	require.Equal(t, "west/a[s1]", b.show(only(routing.Request{Table: "logs"}, "west")), "naming a cluster federates")
+	local := routing.Request{Table: "logs", Federate: routing.Off}
+	require.Equal(t, "east/a[s1]", b.show(only(local, "east")))
+	require.ErrorIs(t, b.refusal(only(local, "west")), helix.ErrInvalid)
 }
 
 func TestBadRequestIsNotAClustersFault(t *testing.T) {
@@ -66,14 +68,16 @@ func TestLogicalTablesFederate(t *testing.T) {
 	north.table("eu_OFFLINE", "unlisted:a")
 	b := east.broker(remotes(west, north))
 	require.Equal(t, "north/b[n1] west/a[u1]", b.show(table("ALL")), "a cluster's own definition holds there")
-	require.Equal(t, "west/a[u1]", b.show(with(table("all"), func(r *routing.Request) { r.Clusters = []string{"west"} })))
+	require.Equal(t, "west/a[u1]", b.show(only(table("all"), "west")))
 
 	definer := east.remote()
 	definer.Alias = "definer"
-	require.Equal(t, "east/a[u1]", west.broker(federation.WithRemotes(definer)).show(table("all")), "from a broker that lacks the definition")
+	borrower := west.broker(federation.WithRemotes(definer))
+	require.Equal(t, "east/a[u1]", borrower.show(table("all")), "from a broker that lacks the definition")
 
 	west.schema("us", tsColumn)
-	require.ErrorContains(t, b.comesToRefuse(table("all"), federation.ErrSchemaMismatch), `column "app" in cluster west`)
+	mismatch := b.comesToRefuse(table("all"), federation.ErrSchemaMismatch)
+	require.ErrorContains(t, mismatch, `column "app" in cluster west`)
 }
 
 func TestPlainResourcesFederate(t *testing.T) {
@@ -82,7 +86,8 @@ func TestPlainResourcesFederate(t *testing.T) {
 	west.place("db", "db_0:b")
 	north.disable("db")
 	b := east.broker(remotes(west, north))
-	require.Equal(t, "west/b[db_0] !north/db", b.show(with(table("db"), func(r *routing.Request) { r.State = helix.Online })))
+	online := with(table("db"), func(r *routing.Request) { r.State = helix.Online })
+	require.Equal(t, "west/b[db_0] !north/db", b.show(online))
 }
 
 func TestUnassignedTableIsRefusedAndNotTakenForAbsent(t *testing.T) {
@@ -98,7 +103,8 @@ func TestHostsOfSecondariesAreRewritten(t *testing.T) {
 	t.Parallel()
 	west := newSite(t, "west")
 	west.table("logs_OFFLINE", "s1:a,b")
-	b := logSite(t, "east").broker(remotes(west), federation.WithHostRewrite(func(s routing.Server) string { return s.Host + ".via-" + s.Cluster }))
+	viaGateway := func(s routing.Server) string { return s.Host + ".via-" + s.Cluster }
+	b := logSite(t, "east").broker(remotes(west), federation.WithHostRewrite(viaGateway))
 	result, err := b.ask(logs, "a.west.via-west")
 	require.NoError(t, err)
 	require.Equal(t, []string{"a.east", "b.west.via-west"}, []string{result.Answers[0].Value, result.Answers[1].Value})
@@ -113,13 +119,15 @@ func TestSchemasMustAgreeOnTheColumnsUsed(t *testing.T) {
 	}
 	require.NoError(t, b.refusal(logs))
 
-	west.schema("logs", pinot.Column{Name: "APP", DataType: "INT"}, tsColumn, pinot.Column{Name: "zone", DataType: "STRING"})
+	zoneColumn := pinot.Column{Name: "zone", DataType: "STRING"}
+	west.schema("logs", pinot.Column{Name: "APP", DataType: "INT"}, tsColumn, zoneColumn)
 	difference, _ := errors.AsType[federation.Difference](b.comesToRefuse(logs, federation.ErrSchemaMismatch))
 	require.Equal(t, federation.Difference{Column: "zone", Cluster: "east", Detail: "is missing"}, difference)
 	require.NoError(t, b.refusal(using("App", "ts", "$segmentName")))
 	require.ErrorIs(t, b.refusal(using("nowhere")), federation.ErrSchemaMismatch)
-	require.ErrorIs(t, b.refusal(with(using("app"), func(r *routing.Request) { r.Filter = routing.Eq("zone", "1") })), federation.ErrSchemaMismatch)
-	require.NoError(t, b.refusal(with(logs, func(r *routing.Request) { r.Clusters = []string{"west"} })))
+	inZone := with(using("app"), func(r *routing.Request) { r.Filter = routing.Eq("zone", "1") })
+	require.ErrorIs(t, b.refusal(inZone), federation.ErrSchemaMismatch)
+	require.NoError(t, b.refusal(only(logs, "west")))
 	require.NoError(t, b.refusal(routing.Request{Table: "logs"}))
 
 	differences, err := b.Differences(t.Context(), "logs")
@@ -128,7 +136,7 @@ func TestSchemasMustAgreeOnTheColumnsUsed(t *testing.T) {
 	_, err = b.Differences(t.Context(), "unknown")
 	require.ErrorIs(t, err, routing.ErrNoTable)
 
-	east.schema("logs", appColumn, tsColumn, pinot.Column{Name: "zone", DataType: "STRING"})
+	east.schema("logs", appColumn, tsColumn, zoneColumn)
 	b.reaches(logs, "east/a[s1] west/a[s1]")
 }
 
@@ -142,7 +150,7 @@ func TestStagesUseWhatEachClusterHolds(t *testing.T) {
 	north.disable("users_OFFLINE")
 	b := east.broker(remotes(west, north))
 	stages := func(req routing.Request, scans ...routing.Scan) (*routing.StagePlan, error) {
-		return b.RouteStages(t.Context(), routing.StageRequest{Request: req, Scans: scans})
+		return b.RouteStages(t.Context(), routing.StageRequest{Request: req, Scans: scans, JoinWithinClusters: true})
 	}
 
 	plan, err := stages(logs, routing.Scan{Table: "users"}, routing.Scan{Table: "logs"})
@@ -150,7 +158,7 @@ func TestStagesUseWhatEachClusterHolds(t *testing.T) {
 	require.Equal(t, "west/a[p0] west/b[p1] !north/users_OFFLINE", showPlan(plan.Leaves[0].Plan))
 	require.Equal(t, "east/a[p0] east/b[p1] west/a[p0] west/b[p1]", showPlan(plan.Leaves[1].Plan))
 
-	plan, err = stages(logs, routing.Scan{Table: "users", PartitionKey: "app"}, routing.Scan{Table: "logs", PartitionKey: "app"})
+	plan, err = stages(logs, colocated("users"), colocated("logs"))
 	require.NoError(t, err)
 	require.Equal(t, "0=east/a[] 1=east/b[] 2=west/a[p0] 3=west/b[p1]", showWorkers(plan.Leaves[0].Workers))
 	require.Equal(t, "0=east/a[p0] 1=east/b[p1] 2=west/a[p0] 3=west/b[p1]", showWorkers(plan.Leaves[1].Workers))
@@ -189,7 +197,7 @@ func TestExplainCoversEveryCluster(t *testing.T) {
 
 	for refusal, req := range map[error]routing.Request{
 		routing.ErrSegmentUnavailable: strictly,
-		capability.ErrUnmet:           with(logs, func(r *routing.Request) { r.Require = needsX2 }),
+		capability.ErrUnmet:           gated,
 		federation.ErrSchemaMismatch:  with(logs, func(r *routing.Request) { r.Columns = []string{"nowhere"} }),
 	} {
 		e := explain(req)

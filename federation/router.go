@@ -4,13 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"sync/atomic"
 
 	"go.uber.org/zap"
 
-	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/core"
 	"github.com/strand/strand/internal/lifecycle"
 	"github.com/strand/strand/routing"
@@ -21,21 +19,25 @@ import (
 // Beside that interface's errors it returns [ErrSchemaMismatch].
 type Router struct {
 	*settings
-	name    string
-	places  []string
+	name    string   // The primary's Helix name.
+	places  []string // The primary's.
 	primary *routing.ClusterRouter
-	pool    *pool
-	schemas schemaCache
-	roster  atomic.Pointer[roster] // Nil before Start.
-	// Listener follows the primary's vital signs and stored record. It is set before the roster.
-	listener *spectator.Listener
+	source  *source // The primary's.
+	log     *zap.Logger
+
+	pool       *pool
+	identifier *identifier
+	schemas    schemaCache
+	roster     atomic.Pointer[roster] // Nil before Start.
 
 	life *lifecycle.Life
-	// ownsPrimary says that Start started the primary's router, so Close closes it.
-	ownsPrimary bool
+	// These are set by a Start that succeeds.
+	storedListener *spectator.Listener // It has the stored record, if that is followed.
+	ownsPrimary    bool                // Start started the primary's router, so Close closes it.
 
-	mu                   sync.Mutex
-	given, storedEntries []entry
+	mu     sync.Mutex // Held to change the entries, and to publish a roster of them.
+	given  []entry
+	stored []entry
 }
 
 var _ routing.Router = (*Router)(nil)
@@ -47,12 +49,26 @@ func New(primary *routing.ClusterRouter, opts ...Option) (*Router, error) {
 	if err != nil {
 		return nil, fmt.Errorf("new federation: %w", err)
 	}
-	cluster := (*core.Cluster)(primary.Spectator().Cluster())
-	r := &Router{settings: settings, name: cluster.Name(), primary: primary, life: lifecycle.New(cluster.Link().Outage)}
-	r.places = Remote{Cluster: r.name, Connect: cluster.Link().Config().Connect}.places()
+	handle := (*core.Cluster)(primary.Spectator().Cluster())
+	own := Remote{Alias: handle.Name(), Cluster: handle.Name(), Connect: handle.Link().Config().Connect}
+	log := handle.Log("federation")
+	r := &Router{
+		settings:   settings,
+		name:       own.Alias,
+		places:     own.places(),
+		primary:    primary,
+		source:     newSource(own),
+		log:        log,
+		identifier: newIdentifier(log),
+		life:       lifecycle.New(handle.Link().Outage),
+	}
 	r.pool = &pool{
-		settings: settings, primary: primary, links: map[linkKey]*link{},
-		log: cluster.Log("federation"), clientLog: cluster.Codec().Log,
+		settings:   settings,
+		primary:    primary,
+		identifier: r.identifier,
+		log:        log,
+		clientLog:  handle.Codec().Log,
+		links:      map[linkKey]*link{},
 	}
 	if err := r.SetRemotes(settings.remotes...); err != nil {
 		return nil, fmt.Errorf("new federation: %w", err)
@@ -62,7 +78,9 @@ func New(primary *routing.ClusterRouter, opts ...Option) (*Router, error) {
 
 // Start starts the primary's router if it is not running, and returns once that is
 // usable and the stored secondaries are known. It waits for none of them: see
-// [Router.Wait]. A failed Start may be tried again.
+// [Router.Wait]. It fails if a secondary given in code is a copy of a cluster that is
+// neither given nor stored. A failed Start may be tried again, and one after a success
+// does nothing.
 func (r *Router) Start(ctx context.Context) error {
 	if err := r.life.Start(ctx, r.start); err != nil {
 		return fmt.Errorf("start federation: %w", err)
@@ -71,24 +89,22 @@ func (r *Router) Start(ctx context.Context) error {
 }
 
 func (r *Router) start(ctx context.Context) error {
-	topics := []spectator.Topic{spectator.Names(vitalSigns)}
-	if r.stored {
-		topics = append(topics, spectator.Property(storedPath))
+	// There are two listeners so that a change of instances makes no new roster.
+	identity := r.primary.Spectator().Listen(identityTopic())
+	stored := r.primary.Spectator().Listen(spectator.Property(storedPath))
+	if err := r.startPrimary(ctx, identity, stored); err != nil {
+		return errors.Join(err, identity.Close(), stored.Close())
 	}
-	listener := r.primary.Spectator().Listen(topics...)
-	if err := listener.Start(ctx); err != nil {
-		return err
-	}
-	r.ownsPrimary = r.primary.View().Status().Status == routing.StatusUnavailable
-	if err := r.primary.Start(ctx); err != nil {
-		r.ownsPrimary = false
-		return errors.Join(err, listener.Close())
-	}
-	r.listener = listener
-	r.update(listener.Snapshot())
-	if r.stored {
+	r.storedListener = stored
+	r.source.cluster = r.primary.Spectator().Cluster()
+	r.source.listener = identity
+	r.identifier.add(ctx, r.source)
+	r.life.Go(func(ctx context.Context) { r.identifier.follow(ctx, r.source) })
+
+	r.update(stored.Snapshot())
+	if r.followStored {
 		r.life.Go(func(ctx context.Context) {
-			for snap := range listener.Watch(ctx) {
+			for snap := range stored.Watch(ctx) {
 				r.update(snap)
 			}
 		})
@@ -96,34 +112,25 @@ func (r *Router) start(ctx context.Context) error {
 	return nil
 }
 
-func (r *Router) update(snap *spectator.Snapshot) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.stored {
-		before := r.storedEntries
-		r.storedEntries = nextEntries(before, snap)
-		for _, e := range r.storedEntries {
-			if e.err != nil && !slices.ContainsFunc(before, func(old entry) bool { return old.Alias == e.Alias && old.err != nil }) {
-				r.pool.log.Warn("cannot use stored secondary", zap.Error(e.err))
-			}
+// startPrimary starts the primary's router last, since that cannot be undone.
+func (r *Router) startPrimary(ctx context.Context, identity, stored *spectator.Listener) error {
+	if err := identity.Start(ctx); err != nil {
+		return err
+	}
+	if r.followStored {
+		if err := stored.Start(ctx); err != nil {
+			return err
+		}
+		if err := r.checkGiven(stored.Snapshot()); err != nil {
+			return err
 		}
 	}
-	r.publish()
-}
-
-// nextEntries keeps the last entries if the whole record is unreadable. It then
-// adds one for the record itself, since that may name secondaries unknown to us.
-func nextEntries(last []entry, snap *spectator.Snapshot) []entry {
-	var entries []entry
-	record, err := snap.Property(storedPath)
-	if err == nil {
-		entries, err = readEntries(record, snap.Cluster())
+	wasRunning := r.primary.View().Status().Status != routing.StatusUnavailable
+	if err := r.primary.Start(ctx); err != nil {
+		return err
 	}
-	if err == nil || errors.Is(err, helix.ErrNotFound) {
-		return entries
-	}
-	unknown := entry{Remote: Remote{Alias: string(storedPath)}, stored: true, err: err}
-	return append(slices.DeleteFunc(slices.Clone(last), func(e entry) bool { return e.Alias == unknown.Alias }), unknown)
+	r.ownsPrimary = !wasRunning
+	return nil
 }
 
 // Close closes every secondary's connection, and the primary's router if Start
@@ -132,18 +139,20 @@ func (r *Router) Close() error { return r.life.Close(r.release) }
 
 func (r *Router) release() error {
 	r.pool.close()
-	var err error
-	if r.listener != nil {
-		err = r.listener.Close()
+	if !r.life.Started() {
+		return nil
 	}
+	err := errors.Join(r.source.listener.Close(), r.storedListener.Close())
 	if r.ownsPrimary {
 		err = errors.Join(err, r.primary.Close())
 	}
 	return err
 }
 
+// federates reports whether a request goes to the secondaries too.
 func (r *Router) federates(ctx context.Context, req *routing.Request) bool {
-	return req.Federate.Or(r.byDefault || len(req.Clusters) > 0 || r.attached(ctx) != nil)
+	unlessOff := r.byDefault || len(req.Clusters) > 0 || r.attached(ctx) != nil
+	return req.Federate.Or(unlessOff)
 }
 
 func (r *Router) planned(coverage *routing.Coverage, err error) {

@@ -25,7 +25,8 @@ type Difference struct {
 
 // Error names the column and the cluster.
 func (d Difference) Error() string {
-	return fmt.Sprintf("%v: column %.*q in cluster %s %s", ErrSchemaMismatch, longestName, d.Column, d.Cluster, d.Detail)
+	return fmt.Sprintf("%v: column %.*q in cluster %s %s",
+		ErrSchemaMismatch, longestName, d.Column, d.Cluster, d.Detail)
 }
 
 // Unwrap returns [ErrSchemaMismatch].
@@ -37,11 +38,12 @@ type shape struct {
 	schema     *pinot.Schema // Nil if it has none.
 	timeColumn string
 	exactCase  bool
-	// Wider marks a member of a logical table, which may have columns that the
+	// wider marks a member of a logical table, which may have columns that the
 	// logical table does not show.
 	wider bool
 }
 
+// column prefers a column in the very case of the name.
 func (s shape) column(name string) (pinot.Column, bool) {
 	if s.schema == nil {
 		return pinot.Column{}, false
@@ -49,8 +51,10 @@ func (s shape) column(name string) (pinot.Column, bool) {
 	if c, ok := s.schema.Column(name); ok || s.exactCase {
 		return c, ok
 	}
-	if i := slices.IndexFunc(s.schema.Columns, func(c pinot.Column) bool { return strings.EqualFold(c.Name, name) }); i >= 0 {
-		return s.schema.Columns[i], true
+	for _, c := range s.schema.Columns {
+		if strings.EqualFold(c.Name, name) {
+			return c, true
+		}
 	}
 	return pinot.Column{}, false
 }
@@ -58,26 +62,32 @@ func (s shape) column(name string) (pinot.Column, bool) {
 // compareColumn holds each cluster to the first that has the column.
 func compareColumn(shapes []shape, name string) (differences []Difference) {
 	var model pinot.Column
-	var owner string
+	var modelCluster string
 	for _, s := range shapes {
+		var detail string
 		c, ok := s.column(name)
 		switch {
-		case !ok && s.schema == nil:
-			differences = append(differences, Difference{name, s.cluster, "is missing, as the table has no schema there"})
+		case s.schema == nil:
+			detail = "is missing, as the table has no schema there"
 		case !ok:
-			differences = append(differences, Difference{name, s.cluster, "is missing"})
-		case owner == "":
-			model, owner = c, s.cluster
+			detail = "is missing"
+		case modelCluster == "":
+			model = c
+			modelCluster = s.cluster
 		default:
 			if own, other := contrast(c, model); own != other {
-				differences = append(differences, Difference{name, s.cluster, fmt.Sprintf("is %s, but %s in cluster %s", own, other, owner)})
+				detail = fmt.Sprintf("is %s, but %s in cluster %s", own, other, modelCluster)
 			}
+		}
+		if detail != "" {
+			differences = append(differences, Difference{Column: name, Cluster: s.cluster, Detail: detail})
 		}
 	}
 	return slices.Compact(differences)
 }
 
-// contrast describes two columns by the first thing that tells them apart.
+// contrast describes two columns by the first thing that tells them apart. The
+// descriptions are equal if nothing does.
 func contrast(a, b pinot.Column) (string, string) {
 	switch {
 	case a.DataType != b.DataType:
@@ -121,7 +131,8 @@ func compareTimeColumn(shapes []shape) (differences []Difference) {
 			model = s
 		case !strings.EqualFold(s.timeColumn, model.timeColumn):
 			detail := fmt.Sprintf("is %q, but %q in cluster %s", s.timeColumn, model.timeColumn, model.cluster)
-			differences = append(differences, Difference{routing.TimeColumn, s.cluster, detail})
+			difference := Difference{Column: routing.TimeColumn, Cluster: s.cluster, Detail: detail}
+			differences = append(differences, difference)
 		}
 	}
 	if differences != nil || model.timeColumn == "" {
@@ -133,7 +144,7 @@ func compareTimeColumn(shapes []shape) (differences []Difference) {
 // A comparison is all that some shapes disagree on. It is immutable.
 type comparison struct {
 	shapes []shape
-	// All has the differences of a query that uses every column.
+	// all has the differences of a query that uses every column.
 	all      []Difference
 	byColumn map[string][]Difference // Nil if no cluster has a schema.
 }

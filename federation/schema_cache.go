@@ -10,7 +10,8 @@ import (
 
 // A schemaCache finds comparisons by the identity of their schemas, which are the
 // same pointers until they change. Each comparison has two slots to choose from,
-// and a collision costs only the comparing.
+// and a collision costs only the comparing. Without the cache each plan would compare
+// every column of every cluster, which takes far longer than the planning.
 type schemaCache [2048]atomic.Pointer[comparison]
 
 var schemaSeed = maphash.MakeSeed()
@@ -29,7 +30,9 @@ func (c *schemaCache) compare(shapes []shape) *comparison {
 	}
 	fresh := compare(shapes)
 	if !slots[0].CompareAndSwap(nil, fresh) {
-		slots[0].Store(slots[1].Swap(fresh))
+		// The first slot gets the second's, so the older of the two is the one to go.
+		displaced := slots[1].Swap(fresh)
+		slots[0].Store(displaced)
 	}
 	return fresh
 }
@@ -37,12 +40,14 @@ func (c *schemaCache) compare(shapes []shape) *comparison {
 // compare compares a table over the clusters that could be asked for it. Copies
 // count too, so that a query does not start to fail just when one is needed.
 func (s *survey) compare(n int) *comparison {
-	shapes := make([]shape, 0, 16)
-	for _, primary := range [...]bool{true, false} { // The others are held to the primary.
-		for i := range s.parts {
-			if p := &s.parts[i]; p.primary == primary && p.fault == nil {
-				shapes = p.tables[n].appendShapes(shapes, p.Alias, !p.excluded)
-			}
+	shapes := make([]shape, 0, 16) // With a constant size it stays on the stack.
+	// The primary comes first, since the others are held to the first.
+	if primary := s.partOf(s.name); primary.fault == nil {
+		shapes = primary.tables[n].appendShapes(shapes, primary.Alias, !primary.excluded)
+	}
+	for i := range s.parts {
+		if p := &s.parts[i]; !p.primary && p.fault == nil {
+			shapes = p.tables[n].appendShapes(shapes, p.Alias, !p.excluded)
 		}
 	}
 	return s.schemas.compare(shapes)
@@ -51,19 +56,32 @@ func (s *survey) compare(n int) *comparison {
 // appendShapes adds a logical table's own schema even where it is only defined,
 // since the clusters that borrow the definition must match it.
 func (h *holding) appendShapes(shapes []shape, cluster string, asked bool) []shape {
-	own := shape{cluster: cluster, schema: h.Schema, exactCase: h.ExactCase, wider: h.borrowed}
+	if h.borrowed {
+		return h.appendMemberShapes(shapes, cluster, asked)
+	}
+	scanned := asked && h.enabled()
+	defined := h.Logical != nil && h.Schema != nil
+	if !scanned && !defined {
+		return shapes
+	}
+	own := shape{cluster: cluster, schema: h.Schema, exactCase: h.ExactCase}
 	if h.held() {
 		own.timeColumn = timeColumn(h.Tables[0].Config)
 	}
-	if !h.borrowed {
-		if asked && h.enabled() || h.Logical != nil && h.Schema != nil {
-			shapes = append(shapes, own)
-		}
-		return shapes
-	}
+	return append(shapes, own)
+}
+
+// appendMemberShapes is for a borrowed logical table, which has no schema in the cluster.
+func (h *holding) appendMemberShapes(shapes []shape, cluster string, asked bool) []shape {
 	for _, t := range h.Tables {
-		if own.schema, own.timeColumn = t.Schema, timeColumn(t.Config); asked && !t.Disabled {
-			shapes = append(shapes, own)
+		if asked && !t.Disabled {
+			shapes = append(shapes, shape{
+				cluster:    cluster,
+				schema:     t.Schema,
+				timeColumn: timeColumn(t.Config),
+				exactCase:  h.ExactCase,
+				wider:      true,
+			})
 		}
 	}
 	return shapes

@@ -23,6 +23,10 @@ func TestCompare(t *testing.T) {
 	upper := west(func(c *pinot.Column) { c.Name = "TS" })
 	exact := upper
 	exact.exactCase = true
+	multiValued := west(func(c *pinot.Column) { c.MultiValue = true })
+	hours := west(func(c *pinot.Column) { c.Format = "1:HOURS:EPOCH" })
+	renamed := west(func(c *pinot.Column) { c.Name = "at" })
+	byTime := &routing.Request{Filter: routing.AtLeast(routing.TimeColumn, "1")}
 	for name, c := range map[string]struct {
 		west shape
 		want string
@@ -33,13 +37,13 @@ func TestCompare(t *testing.T) {
 		"exact case":     {exact, `column "ts" in cluster west is missing`},
 		"no schema":      {shape{cluster: "west"}, "is missing, as the table has no schema there"},
 		"type":           {west(func(c *pinot.Column) { c.DataType = "INT" }), "is INT, but LONG in cluster east"},
-		"multi-value":    {west(func(c *pinot.Column) { c.MultiValue = true }), "is multi-valued, but single-valued in cluster east"},
-		"format":         {west(func(c *pinot.Column) { c.Format = "1:HOURS:EPOCH" }), `is in time format "1:HOURS:EPOCH", but in time format "1:DAYS:EPOCH"`},
+		"multi-value":    {multiValued, "is multi-valued, but single-valued in cluster east"},
+		"format":         {hours, `is in time format "1:HOURS:EPOCH", but in time format "1:DAYS:EPOCH"`},
 		"not a time":     {west(func(c *pinot.Column) { c.Format = "" }), "is not a time"},
-		"time column":    {west(func(c *pinot.Column) { c.Name = "at" }), `column "$time" in cluster west is "at", but "ts" in cluster east`},
+		"time column":    {renamed, `column "$time" in cluster west is "at", but "ts" in cluster east`},
 	} {
 		t.Run(name, func(t *testing.T) {
-			err := compare([]shape{shapeOf("east", days), c.west}).check(&routing.Request{Filter: routing.AtLeast(routing.TimeColumn, "1")})
+			err := compare([]shape{shapeOf("east", days), c.west}).check(byTime)
 			if c.want == "" {
 				require.NoError(t, err)
 			} else {
@@ -48,7 +52,8 @@ func TestCompare(t *testing.T) {
 			}
 		})
 	}
-	require.NoError(t, compare([]shape{{cluster: "east"}, {cluster: "west"}}).check(&routing.Request{Columns: []string{"ts"}}))
+	schemaless := compare([]shape{{cluster: "east"}, {cluster: "west"}})
+	require.NoError(t, schemaless.check(&routing.Request{Columns: []string{"ts"}}))
 }
 
 func TestComparisonsAreCachedByIdentity(t *testing.T) {

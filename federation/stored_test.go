@@ -32,8 +32,10 @@ func TestParseRemote(t *testing.T) {
 		require.Equal(t, want, got)
 	}
 	for _, text := range []string{
-		"", "west", "west=Pinot", "Pinot@zk", "=Pinot@zk", "west=@zk", "west=Pinot@", "w/est=Pinot@zk", "w est=Pinot@zk", "west=Pinot@zk:port",
-		"west=Pinot@bob:hunter2@zk:2181", "west=Pinot@zk:2181/prod?password=hunter2", "west=Pinot@zk;password=hunter2", "bob:hunter2@zk",
+		"", "west", "west=Pinot", "Pinot@zk", "=Pinot@zk", "west=@zk", "west=Pinot@",
+		"w/est=Pinot@zk", "w est=Pinot@zk", "west=Pinot@zk:port",
+		"west=Pinot@bob:hunter2@zk:2181", "west=Pinot@zk:2181/prod?password=hunter2",
+		"west=Pinot@zk;password=hunter2", "bob:hunter2@zk",
 		"west=Pinot@" + strings.Repeat("z", 5000),
 	} {
 		_, err := federation.ParseRemote(text)
@@ -53,14 +55,16 @@ func TestStoredRecordKeepsWhatItDoesNotKnow(t *testing.T) {
 
 	east.Put(storedNode, []byte(`{"id":"REMOTE_CLUSTERS","simpleFields":{"FORMAT_VERSION":"1","OWNER":"ops"},
 		"mapFields":{"west":{"CLUSTER":"old","CONNECT":"old","TIMEOUT":"1s","REGION":"us"}},"listFields":{}}`))
-	west := federation.Remote{Alias: "west", Cluster: "Pinot", Connect: "zk:2181", Required: true, CopyOf: "east", Preference: 2}
+	west := copyOf("east", 2, federation.Remote{Alias: "west", Cluster: "Pinot", Connect: "zk:2181", Required: true})
 	north := federation.Remote{Alias: "north", Cluster: "Pinot", Connect: "zk/north", Timeout: 1500 * time.Millisecond}
 	require.NoError(t, federation.AddRemote(ctx, cluster, west))
 	require.NoError(t, federation.AddRemote(ctx, cluster, north))
 	data, _ := east.Get(storedNode)
-	require.JSONEq(t, `{"id":"REMOTE_CLUSTERS","simpleFields":{"FORMAT_VERSION":"1","OWNER":"ops"},"listFields":{},"mapFields":{
+	require.JSONEq(t, `{"id":"REMOTE_CLUSTERS","simpleFields":{"FORMAT_VERSION":"1","OWNER":"ops"},
+		"listFields":{},"mapFields":{
 		"north":{"CLUSTER":"Pinot","CONNECT":"zk/north","TIMEOUT":"1.5s"},
-		"west":{"CLUSTER":"Pinot","CONNECT":"zk:2181","REQUIRED":"true","COPY_OF":"east","PREFERENCE":"2","REGION":"us"}}}`, string(data))
+		"west":{"CLUSTER":"Pinot","CONNECT":"zk:2181","REQUIRED":"true",
+			"COPY_OF":"east","PREFERENCE":"2","REGION":"us"}}}`, string(data))
 	list, err = federation.Remotes(ctx, cluster)
 	require.NoError(t, err)
 	require.Equal(t, []federation.Remote{north, west}, list)
@@ -89,7 +93,8 @@ func TestStoredRecordRefusals(t *testing.T) {
 	require.ErrorIs(t, federation.AddRemote(ctx, typo, west), helix.ErrNoCluster)
 	require.ErrorIs(t, federation.RemoveRemote(ctx, typo, "west"), helix.ErrNoCluster)
 
-	east.Put(storedNode, []byte(`{"id":"REMOTE_CLUSTERS","simpleFields":{"FORMAT_VERSION":"2"},"mapFields":{"west":{}}}`))
+	const newer = `{"id":"REMOTE_CLUSTERS","simpleFields":{"FORMAT_VERSION":"2"},"mapFields":{"west":{}}}`
+	east.Put(storedNode, []byte(newer))
 	require.ErrorIs(t, federation.AddRemote(ctx, cluster, west), helix.ErrBadRecord)
 	require.ErrorIs(t, federation.RemoveRemote(ctx, cluster, "west"), helix.ErrBadRecord)
 }
@@ -100,7 +105,8 @@ func TestConcurrentAdditionsAreAllKept(t *testing.T) {
 	var writers sync.WaitGroup
 	for i := range 8 {
 		writers.Go(func() {
-			assert.NoError(t, federation.AddRemote(t.Context(), cluster, federation.Remote{Alias: fmt.Sprint("r", i), Cluster: "c", Connect: "zk"}))
+			remote := federation.Remote{Alias: fmt.Sprint("r", i), Cluster: "c", Connect: "zk"}
+			assert.NoError(t, federation.AddRemote(t.Context(), cluster, remote))
 		})
 	}
 	writers.Wait()
@@ -118,7 +124,8 @@ func TestBrokersFollowTheStoredRecord(t *testing.T) {
 	require.NoError(t, federation.AddRemote(t.Context(), cluster, west.remote()))
 	early.reaches(logs, "east/a[s1] west/a[s1]")
 	require.Equal(t, "east/a[s1] west/a[s1]", east.broker(federation.WithStoredRemotes()).show(logs))
-	require.Equal(t, "east/a[s1] west/b[s2]", east.broker(federation.WithStoredRemotes(), remotes(moved)).show(logs), "code comes first")
+	overriding := east.broker(federation.WithStoredRemotes(), remotes(moved))
+	require.Equal(t, "east/a[s1] west/b[s2]", overriding.show(logs), "code comes first")
 	require.Equal(t, "east/a[s1]", east.broker().show(logs))
 
 	require.NoError(t, federation.AddRemote(t.Context(), cluster, moved.remote()))

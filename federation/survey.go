@@ -1,6 +1,7 @@
 package federation
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"iter"
@@ -8,79 +9,87 @@ import (
 	"time"
 
 	"github.com/strand/strand/helix"
-	"github.com/strand/strand/pinot"
 	"github.com/strand/strand/routing"
 )
 
 // A survey is what each cluster has for one query, from one view of each.
 type survey struct {
 	*Router
-	// Requests has one for each table of the query. All else in them is the same.
+	roster *roster
+	// requests has one for each table of the query. All else in them is the same.
 	requests []routing.Request
-	parts    []part
+	// parts is in the roster's order, without the secondaries that the query leaves out.
+	parts []part
 }
 
 // A part is one cluster's place in a survey.
 type part struct {
-	*member
+	*cluster
+	// view and status are zero, but for the status's name, until the cluster has been read.
 	view   routing.View
 	status routing.ClusterStatus
 	tables []holding // By request.
-	// Fault is why the cluster cannot be asked. It may then hold any table.
+	// fault is why the cluster cannot be asked. It may then hold any table.
 	fault error
-	// Pending says that the fault may soon pass.
+	// pending says that the fault may soon pass.
 	pending bool
-	// Excluded marks a primary that the request leaves out. It still defines the
+	// excluded marks a primary that the request leaves out. It still defines the
 	// logical tables.
 	excluded bool
 }
 
-// A holding is what one name stands for in one cluster.
-type holding struct {
-	routing.Description
-	// Borrowed says that Logical is what other clusters define.
-	borrowed bool
-	// Withheld says that the cluster has not assigned its own table to this broker.
-	withheld bool
-}
-
-func (h *holding) held() bool { return len(h.Tables) > 0 }
-
-func (h *holding) enabled() bool {
-	return slices.ContainsFunc(h.Tables, func(t routing.TableDescription) bool { return !t.Disabled })
-}
-
 func (p *part) usable() bool { return p.fault == nil && !p.excluded }
 
-// newSurvey leaves out the secondaries that the requests do.
-func (r *Router) newSurvey(ro roster, requests []routing.Request) (*survey, error) {
-	var only []string
-	if len(requests) > 0 {
-		only = requests[0].Clusters
-	}
-	for _, name := range only {
-		if ro.find(name) == nil {
-			return nil, fmt.Errorf("%w: no cluster is called %.*q", helix.ErrInvalid, longestName, name)
+func (p *part) hasView() bool { return p.status.Status != "" }
+
+// newSurvey returns a survey that has looked at every cluster. It never waits.
+//
+// A secondary that has just connected may be a cluster that the roster has under
+// another name. That is known before its view can be seen, so the survey is good if
+// the verdicts are still the roster's afterwards.
+func (r *Router) newSurvey(ro *roster, requests []routing.Request) *survey {
+	for {
+		s := &survey{Router: r, roster: ro, requests: requests}
+		s.chooseParts()
+		s.look()
+		regrouped := ro.under(r.identifier.current.Load())
+		if regrouped == ro {
+			return s
 		}
+		ro = regrouped
 	}
-	s := &survey{Router: r, requests: requests, parts: make([]part, 0, len(ro))}
-	holdings := make([]holding, len(ro)*len(requests))
-	for i := range ro {
-		if excluded := len(only) > 0 && !slices.Contains(only, ro[i].Alias); !excluded || ro[i].primary {
-			s.parts = s.parts[:len(s.parts)+1]
-			p := &s.parts[len(s.parts)-1]
-			p.member, p.excluded, p.tables = &ro[i], excluded, holdings[i*len(requests):][:len(requests)]
-		}
-	}
-	return s, nil
 }
 
-// look takes a new view of every cluster. It never waits.
+func (s *survey) chooseParts() {
+	var only []string
+	if len(s.requests) > 0 {
+		only = s.requests[0].Clusters
+	}
+	clusters, tables := s.roster.clusters, len(s.requests)
+	s.parts = make([]part, len(clusters))
+	holdings := make([]holding, len(clusters)*tables)
+	chosen := 0
+	for i := range clusters {
+		excluded := len(only) > 0 && !slices.Contains(only, clusters[i].Alias)
+		if excluded && !clusters[i].primary {
+			continue
+		}
+		p := &s.parts[chosen]
+		p.cluster = &clusters[i]
+		p.excluded = excluded
+		p.tables = holdings[i*tables : (i+1)*tables]
+		chosen++
+	}
+	s.parts = s.parts[:chosen]
+}
+
+// look takes a new view of every cluster.
 func (s *survey) look() {
 	for i := range s.parts {
 		p := &s.parts[i]
-		if s.observe(p); len(s.requests) == 0 {
-			s.checkExists(p)
+		s.observe(p)
+		if len(s.requests) == 0 {
+			p.checkExists()
 		}
 		for n := range s.requests {
 			p.tables[n] = holding{}
@@ -88,23 +97,37 @@ func (s *survey) look() {
 		}
 	}
 	for n := range s.requests {
-		s.lend(n)
+		s.lendLogicalTable(n)
+	}
+	for _, both := range s.roster.undecided {
+		s.leaveOutEither(both[0], both[1])
 	}
 }
 
-// observe finds a cluster's view and status.
+// observe finds a cluster's view, its status, and any fault that they show.
 func (r *Router) observe(p *part) {
-	p.status, p.fault, p.pending = routing.ClusterStatus{Name: p.Alias}, p.err, false
-	router := r.routerOf(p.member)
+	router := r.routerOf(p.cluster)
 	if router != nil {
 		p.view = router.View()
 		p.status = p.view.Status()
+	} else {
+		p.status = routing.ClusterStatus{Name: p.Alias}
 	}
+
+	p.fault = nil
+	p.pending = false
 	switch {
-	case p.link != nil && p.link.life.Err() != nil:
-		p.fault, p.pending = helix.ErrClosed, true
-	case p.link != nil && router == nil:
-		p.fault, p.pending = *p.link.failure.Load(), p.link.tried.Err() == nil || p.link.router.Load() != nil
+	case p.err != nil:
+		p.fault = p.err
+	case p.unknownOriginal != nil:
+		p.fault = p.unknownOriginal
+	case p.link != nil && p.link.ended():
+		p.fault = helix.ErrClosed
+		p.pending = true // There is a newer roster.
+	case router == nil:
+		p.fault = *p.link.failure.Load()
+		// In this order, a link that has become ready since the first line is still pending.
+		p.pending = !p.link.hasTried() || p.link.router.Load() != nil
 	case p.status.Status == routing.StatusUnavailable:
 		p.fault = p.status.Err
 	case p.status.Age > r.maxStaleness:
@@ -113,80 +136,84 @@ func (r *Router) observe(p *part) {
 }
 
 // routerOf returns nil for a secondary that has not been read.
-func (r *Router) routerOf(m *member) *routing.ClusterRouter {
+func (r *Router) routerOf(c *cluster) *routing.ClusterRouter {
 	switch {
-	case m.primary:
+	case c.primary:
 		return r.primary
-	case m.link != nil:
-		return m.link.router.Load()
+	case c.link != nil:
+		return c.link.router.Load()
 	}
 	return nil
 }
 
+// describe finds what a request's table stands for in a cluster.
 func (s *survey) describe(p *part, n int) {
 	if p.fault != nil {
 		return
 	}
 	var err error
 	p.tables[n].Description, err = p.view.Describe(s.requests[n])
-	if err != nil && !errors.Is(err, routing.ErrNoTable) {
-		p.fault, p.pending = err, errors.Is(err, helix.ErrNotReady) && p.status.Status == routing.StatusOK
-	} else if err != nil {
-		p.tables[n].withheld = p.tables[n].withheld || errors.Is(err, routing.ErrNotAssigned)
-		s.checkExists(p)
+	switch {
+	case err == nil:
+	case errors.Is(err, routing.ErrNoTable):
+		if errors.Is(err, routing.ErrNotAssigned) {
+			p.tables[n].unassigned = true
+		}
+		p.checkExists()
+	default:
+		p.fault = err
+		p.pending = errors.Is(err, helix.ErrNotReady) && p.status.Status == routing.StatusOK
 	}
 }
 
-// vitalSigns is a directory that has children for as long as its cluster exists.
-const vitalSigns helix.Path = "CONFIGS"
-
-// checkExists keeps a cluster that has been dropped, or whose ZooKeeper has come back
-// empty, from passing for one that holds no table.
-func (r *Router) checkExists(p *part) {
-	if p.fault != nil {
-		return
-	}
-	listener := r.listener
-	if !p.primary {
-		listener = p.link.listener
-	}
-	if signs := listener.Snapshot().Records(vitalSigns); len(signs.Names()) == 0 && signs.Doubt("") == nil {
+// checkExists keeps a cluster that has been dropped from passing for one that holds no
+// table.
+func (p *part) checkExists() {
+	if p.fault == nil && p.source.dropped() {
 		p.fault = fmt.Errorf("%w: %s is no longer in its ZooKeeper", helix.ErrNoCluster, p.Cluster)
 	}
 }
 
-// lend gives a logical table to the clusters in which its name means nothing. It
-// has the members of every definition, so that each broker finds the same ones.
-func (s *survey) lend(n int) {
-	var lent *pinot.LogicalTable
-	for i := range s.parts {
-		switch own := s.parts[i].tables[n].Logical; {
-		case own == nil:
-		case lent == nil:
-			lent = new(*own)
-		default:
-			lent.Tables, lent.BoundaryTables = union(lent.Tables, own.Tables), union(lent.BoundaryTables, own.BoundaryTables)
-		}
+// leaveOutEither keeps a query from asking both of two clusters that may be one. The
+// staler is left out, and so are its copies, which have the same rows.
+func (s *survey) leaveOutEither(a, b *cluster) {
+	if !s.canAsk(a.group) || !s.canAsk(b.group) {
+		return
 	}
-	for i := 0; lent != nil && i < len(s.parts); i++ {
-		if p := &s.parts[i]; p.fault == nil && p.tables[n].Logical == nil && !p.tables[n].held() {
-			p.view, p.tables[n].borrowed = p.view.Define(*lent), true
-			s.describe(p, n)
+	ageA, ageB := a.source.listener.Snapshot().Age(), b.source.listener.Snapshot().Age()
+	kept, left := a, b
+	if cmp.Or(cmp.Compare(ageA, ageB), trueFirst(a.primary, b.primary)) > 0 {
+		kept, left = b, a
+	}
+	for i := range s.parts {
+		if p := &s.parts[i]; p.group == left.group && p.usable() {
+			p.fault = fmt.Errorf("%s may be the same cluster as %s, and the two could not be compared yet",
+				left.Alias, kept.Alias)
 		}
 	}
 }
 
-func union(a, b []string) []string {
-	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
+func (s *survey) canAsk(group string) bool {
+	return slices.ContainsFunc(s.parts, func(p part) bool { return p.group == group && p.usable() })
+}
+
+// partOf returns the part of a cluster that the survey has.
+func (s *survey) partOf(alias string) *part {
+	for i := range s.parts {
+		if s.parts[i].Alias == alias {
+			return &s.parts[i]
+		}
+	}
+	return nil
 }
 
 // checkAssigned keeps a table that this broker may not route from passing for one
 // that the primary lacks.
 func (s *survey) checkAssigned() error {
-	p := &s.parts[slices.IndexFunc(s.parts, func(p part) bool { return p.primary })]
+	primary := s.partOf(s.name)
 	for n := range s.requests {
-		if p.fault == nil && p.tables[n].withheld {
-			return fmt.Errorf("%s of cluster %s: %w", s.requests[n].Table, p.Alias, routing.ErrNotAssigned)
+		if primary.fault == nil && primary.tables[n].unassigned {
+			return fmt.Errorf("%s of cluster %s: %w", s.requests[n].Table, primary.Alias, routing.ErrNotAssigned)
 		}
 	}
 	return nil
@@ -195,7 +222,8 @@ func (s *survey) checkAssigned() error {
 // groups yields each set of copies. Most are of one cluster.
 func (s *survey) groups() iter.Seq[[]part] {
 	return func(yield func([]part) bool) {
-		for rest := s.parts; len(rest) > 0; {
+		rest := s.parts
+		for len(rest) > 0 {
 			n := 1
 			for n < len(rest) && rest[n].group == rest[0].group {
 				n++
@@ -212,12 +240,14 @@ func (s *survey) groups() iter.Seq[[]part] {
 func (p *part) reported() routing.ClusterStatus {
 	status := p.status
 	if p.fault != nil {
-		status.Status, status.Err = routing.StatusUnavailable, p.fault
+		status.Status = routing.StatusUnavailable
+		status.Err = p.fault
 	}
 	return status
 }
 
 // unavailable returns the [helix.ErrUnavailable] of a cluster with a fault.
 func (p *part) unavailable() error {
-	return (&routing.Coverage{Clusters: []routing.ClusterStatus{p.reported()}}).Check()
+	coverage := routing.Coverage{Clusters: []routing.ClusterStatus{p.reported()}}
+	return coverage.Check()
 }

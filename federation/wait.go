@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/strand/strand/helix"
+	"github.com/strand/strand/pinot"
 	"github.com/strand/strand/routing"
 )
 
@@ -34,6 +35,33 @@ func (r *Router) Wait(ctx context.Context, requests ...routing.Request) error {
 	return err
 }
 
+// prepare returns the survey that a query is planned from.
+func (r *Router) prepare(ctx context.Context, requests ...routing.Request) (*survey, error) {
+	s, err := r.gather(ctx, requests, r.wait)
+	if err != nil {
+		return nil, err
+	}
+	for i := range s.parts {
+		if p := &s.parts[i]; p.worthWaitingFor(r.wait) && p.interrupted(ctx) {
+			return nil, fmt.Errorf("cluster %s: %w: %w", p.Alias, helix.ErrNotReady, context.Cause(ctx))
+		}
+	}
+	if err := s.checkAssigned(); err != nil {
+		return nil, err
+	}
+	s.passOverLesserCopies()
+	return s, nil
+}
+
+// interrupted reports whether the end of ctx fails a query that was waiting for the
+// cluster. A deadline that has passed only leaves a secondary out.
+func (p *part) interrupted(ctx context.Context) bool {
+	if p.primary {
+		return ctx.Err() != nil
+	}
+	return errors.Is(ctx.Err(), context.Canceled)
+}
+
 // gather surveys the clusters, giving the secondaries that are not ready some time.
 func (r *Router) gather(ctx context.Context, requests []routing.Request, patience time.Duration) (*survey, error) {
 	for i := range requests {
@@ -46,83 +74,137 @@ func (r *Router) gather(ctx context.Context, requests []routing.Request, patienc
 		if err != nil {
 			return nil, err
 		}
-		s, err := r.newSurvey(ro, requests)
-		if err != nil {
+		if err := ro.checkNamed(requests); err != nil {
 			return nil, err
 		}
-		if s.look(); !s.worthWaiting(patience) {
+		s := r.newSurvey(ro, requests)
+		if !s.worthWaiting(patience) {
 			return s, nil
 		}
-		// If a link has ended, there is a newer roster.
-		if links := ro.links(); r.pool.retain(links...) {
-			s.await(ctx, patience)
-			r.pool.release(links...)
-			return s, nil
+		links := ro.links()
+		if !r.pool.retain(links...) {
+			continue // A link has ended, so there is a newer roster.
+		}
+		s = s.awaited(ctx, patience)
+		r.pool.release(links...)
+		return s, nil
+	}
+}
+
+// checkRequest finds what is wrong with a request before it can pass for a fault
+// of some cluster.
+func checkRequest(req *routing.Request) error {
+	if err := req.Check(); err != nil {
+		return err
+	}
+	if req.State != "" {
+		return nil // A plain resource may have any name.
+	}
+	_, err := pinot.StoredName(req.Table)
+	return err
+}
+
+// checkNamed refuses a query that limits itself to a cluster which the roster lacks.
+func (ro *roster) checkNamed(requests []routing.Request) error {
+	if len(requests) == 0 {
+		return nil
+	}
+	for _, name := range requests[0].Clusters {
+		if ro.find(name) == nil {
+			return fmt.Errorf("%w: no cluster is called %.*q", helix.ErrInvalid, longestName, name)
 		}
 	}
+	return nil
 }
 
 func (s *survey) worthWaiting(patience time.Duration) bool {
 	for i := range s.parts {
-		if p := &s.parts[i]; p.pending && !p.overdue(patience) {
+		if s.parts[i].worthWaitingFor(patience) {
 			return true
 		}
 	}
 	return false
 }
 
-// overdue spares every later request the wait for a secondary that stays silent.
-func (p *part) overdue(patience time.Duration) bool {
-	return patience != unlimited && p.link != nil && p.link.life.Err() == nil && p.link.router.Load() == nil && time.Since(p.link.opened) >= patience
+// worthWaitingFor is false for a secondary that has been silent for as long as the
+// patience. That spares every later request the wait.
+func (p *part) worthWaitingFor(patience time.Duration) bool {
+	if !p.pending {
+		return false
+	}
+	connecting := p.link != nil && !p.link.ended() && p.link.router.Load() == nil
+	if !connecting || patience == unlimited {
+		return true
+	}
+	return time.Since(p.link.opened) < patience
 }
 
-// await looks again whenever a cluster has done what was asked of it, since what
-// one has read may give the others a logical table to load.
+// awaited waits for the pending clusters, and returns the survey as it is then. It is
+// a new one if what has connected meanwhile changes which clusters are one.
+func (s *survey) awaited(ctx context.Context, patience time.Duration) *survey {
+	s.await(ctx, patience)
+	if regrouped := s.roster.under(s.identifier.current.Load()); regrouped != s.roster {
+		return s.newSurvey(regrouped, s.requests)
+	}
+	return s
+}
+
+// await runs one load at a time for each pending cluster, and returns when none is
+// running. It looks again whenever one ends, since what a cluster has read may give the
+// others a logical table to load. Only ctx limits the wait for the primary.
 func (s *survey) await(ctx context.Context, patience time.Duration) {
-	brief := ctx
-	if patience != unlimited {
-		limit := patience
-		if deadline, ok := ctx.Deadline(); ok {
-			limit = min(limit, time.Until(deadline)/2)
-		}
-		var cancel context.CancelFunc
-		brief, cancel = context.WithTimeout(ctx, limit)
-		defer cancel()
+	forSecondaries, cancel := withPatience(ctx, patience)
+	defer cancel()
+
+	type outcome struct {
+		part       int
+		gotFurther bool
 	}
-	type ending struct {
-		part   int
-		failed bool
-	}
-	ended := make(chan ending)
-	busy, rounds := make([]bool, len(s.parts)), make([]int, len(s.parts))
+	outcomes := make(chan outcome)
+	loading := make([]bool, len(s.parts))
 	// A cluster waits to be read, for its own table, and for each definition lent.
-	mostRounds := len(s.parts) + 2
+	loadsLeft := slices.Repeat([]int{len(s.parts) + 2}, len(s.parts))
 	for {
+		// Each goroutine gets a copy of its part, since look changes the original.
 		for i, p := range s.parts {
-			if !p.pending || p.overdue(patience) || busy[i] || rounds[i] >= mostRounds {
+			if loading[i] || loadsLeft[i] == 0 || !p.worthWaitingFor(patience) {
 				continue
 			}
-			bound := brief
+			limit := forSecondaries
 			if p.primary {
-				bound = ctx
+				limit = ctx
 			}
-			busy[i], rounds[i] = true, rounds[i]+1
-			go func() { ended <- ending{i, !p.load(bound, s.requests, patience)} }()
+			loading[i] = true
+			loadsLeft[i]--
+			go func() { outcomes <- outcome{part: i, gotFurther: p.load(limit, s.requests, patience)} }()
 		}
-		if !slices.Contains(busy, true) {
+		if !slices.Contains(loading, true) {
 			return
 		}
-		e := <-ended
-		if busy[e.part] = false; e.failed {
-			rounds[e.part] = mostRounds
+		ended := <-outcomes
+		loading[ended.part] = false
+		if !ended.gotFurther {
+			loadsLeft[ended.part] = 0
 		}
 		s.look()
 	}
 }
 
-// load reports whether the cluster got further in time.
+// withPatience limits a wait to the patience, and to half of the time that ctx has left.
+func withPatience(ctx context.Context, patience time.Duration) (context.Context, context.CancelFunc) {
+	if patience == unlimited {
+		return context.WithCancel(ctx)
+	}
+	if deadline, ok := ctx.Deadline(); ok {
+		patience = min(patience, time.Until(deadline)/2)
+	}
+	return context.WithTimeout(ctx, patience)
+}
+
+// load waits for a cluster's tables, or first for its connection. It reports whether
+// the cluster got further in time.
 func (p *part) load(ctx context.Context, requests []routing.Request, patience time.Duration) bool {
-	if p.status.Status != "" {
+	if p.hasView() {
 		_, err := p.view.Load(ctx, requests...)
 		return err == nil
 	}
@@ -137,23 +219,4 @@ func (p *part) load(ctx context.Context, requests []routing.Request, patience ti
 	case <-ctx.Done():
 	}
 	return false
-}
-
-// prepare returns the survey for a query whose clusters agree on its columns.
-func (r *Router) prepare(ctx context.Context, requests ...routing.Request) (*survey, error) {
-	s, err := r.gather(ctx, requests, r.wait)
-	if err != nil {
-		return nil, err
-	}
-	for i := range s.parts {
-		// A deadline that has passed only leaves a secondary out.
-		if p := &s.parts[i]; p.pending && !p.overdue(r.wait) && (p.primary && ctx.Err() != nil || errors.Is(ctx.Err(), context.Canceled)) {
-			return nil, fmt.Errorf("cluster %s: %w: %w", p.Alias, helix.ErrNotReady, context.Cause(ctx))
-		}
-	}
-	if err := s.checkAssigned(); err != nil {
-		return nil, err
-	}
-	s.passOverLesserCopies()
-	return s, s.checkSchemas()
 }

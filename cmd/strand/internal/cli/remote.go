@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"strconv"
 
 	"github.com/spf13/cobra"
@@ -67,7 +66,6 @@ The entry holds no secret: this command takes a secondary's USER:PASSWORD from S
 			if err := federation.AddRemote(ctx, adm.Cluster(), settings); err != nil {
 				return "", err
 			}
-			a.checkOriginal(ctx, adm.Cluster(), settings)
 			return "Stored secondary " + r.Alias, nil
 		},
 	})
@@ -79,20 +77,6 @@ The entry holds no secret: this command takes a secondary's USER:PASSWORD from S
 	flags.IntVar(&settings.Preference, "preference", 0, "its rank `N` among copies, lowest first")
 	flags.DurationVar(&settings.Timeout, "query-timeout", 0, "the `DURATION` that its servers get to answer a query")
 	return cmd
-}
-
-// checkOriginal only warns, since the original may be added later, or given in a
-// broker's code.
-func (a *app) checkOriginal(ctx context.Context, primary *helix.Cluster, added federation.Remote) {
-	if added.CopyOf == "" || added.CopyOf == primary.Name() {
-		return
-	}
-	stored, err := federation.Remotes(ctx, primary)
-	isOriginal := func(r federation.Remote) bool { return r.Alias == added.CopyOf }
-	if err == nil && !slices.ContainsFunc(stored, isOriginal) {
-		a.errOut.Linef("warning: no stored cluster is called %s. "+
-			"Unless brokers know one, the rows of %s may count twice.", added.CopyOf, added.Alias)
-	}
 }
 
 func (a *app) listRemotes(ctx context.Context, primary *helix.Cluster) error {
