@@ -171,7 +171,8 @@ func BenchmarkJoin(b *testing.B) {
 	}
 }
 
-// The last partition finds every other instance at the limit, until evening out makes room.
+// The last partition finds every other instance at the limit, until one of them passes a
+// replica on.
 func TestALimitLeavesNoPartitionShortWhileThereIsRoom(t *testing.T) {
 	full := []string{"node-0", "node-1"}
 	req := request(instances(3, 0), 3, 2, [][]string{full, full, {"node-2"}})

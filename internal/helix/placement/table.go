@@ -35,10 +35,15 @@ func (t *table) solve(slots func(partition int) int) [][]int {
 	t.fill(slots)
 	for {
 		t.level(t.costsNothing)
-		t.level(func(p, from, to int) bool { return !t.pinned(p) || t.costsNothing(p, from, to) })
+		t.level(t.mayMove)
+		if t.limit == 0 {
+			return t.rows
+		}
 		// Evening out takes slots from instances at the limit, which may then have room
 		// for a partition that found none.
-		if t.limit == 0 || t.fill(slots) == 0 {
+		filled := t.fill(slots)
+		filled += t.makeRoom(slots)
+		if filled == 0 {
 			return t.rows
 		}
 	}
@@ -85,6 +90,9 @@ func (t *table) costsNothing(p, from, to int) bool {
 	return !slices.Contains(t.settled[p], from) || slices.Contains(t.settled[p], to)
 }
 
+// mayMove allows any move but one that takes data from a pinned partition's holder.
+func (t *table) mayMove(p, from, to int) bool { return !t.pinned(p) || t.costsNothing(p, from, to) }
+
 // crowd counts a partition's slots in the zone of instance i.
 func (t *table) crowd(p, i int) (n int) {
 	for _, holder := range t.rows[p] {
@@ -104,7 +112,7 @@ func (t *table) pick(p int) int {
 				continue
 			}
 			r := t.rank(p, i)
-			if best == nobody || slices.Compare(r[:], bestRank[:]) < 0 {
+			if best == nobody || r.compare(bestRank) < 0 {
 				best, bestRank = i, r
 			}
 		}
@@ -115,6 +123,8 @@ func (t *table) pick(p int) int {
 // A rank orders candidates, the least first: by how crowded their zone is, whether they
 // are preferred, their load, and then by lot.
 type rank [4]int
+
+func (r rank) compare(other rank) int { return slices.Compare(r[:], other[:]) }
 
 func (t *table) rank(p, i int) rank {
 	notPreferred := 1
