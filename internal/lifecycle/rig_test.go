@@ -28,6 +28,8 @@ const (
 	newcomer = "Server_newcomer_7000"
 	// patience bounds a wait that should take moments, on however busy a machine.
 	patience = 30 * time.Second
+	// sessionTimeout outlasts any wait, so that a session that was left open is noticed.
+	sessionTimeout = 2 * patience
 	// brief is the deadline of a Start that cannot succeed.
 	brief = 20 * time.Millisecond
 )
@@ -54,7 +56,7 @@ func newRig(t *testing.T, s subject) *rig {
 	r.earlier = goleak.IgnoreCurrent()
 
 	var err error
-	r.client, err = helix.NewClient(r.proxy.Addr())
+	r.client, err = helix.NewClient(r.proxy.Addr(), helix.WithSessionTimeout(sessionTimeout))
 	require.NoError(t, err)
 	t.Cleanup(r.requireNothingOutlivesTheClient)
 	r.component, r.recovered = s.build(t, r)

@@ -95,7 +95,11 @@ func (s *Session) run() error {
 		if !ok {
 			break
 		}
-		if err := s.prepare(conn); err != nil {
+		err := s.prepare(conn)
+		if s.ctx.Err() != nil {
+			break // The connection must stay open, to carry the request that closes the session.
+		}
+		if err != nil {
 			conn.Drop(err)
 			continue
 		}
