@@ -58,11 +58,12 @@ func (p *Participant) reset() {
 	var calls errgroup.Group
 	calls.SetLimit(p.settings.limits.Workers)
 	for _, r := range changed {
-		call := func() error {
-			onReset(publicReplica(r))
-			return nil
-		}
-		calls.Go(func() error { return executor.Protect(p.log, call) })
+		calls.Go(func() error {
+			return executor.Protect(p.log, func() error {
+				onReset(publicReplica(r))
+				return nil
+			})
+		})
 	}
 	if err := calls.Wait(); err != nil {
 		p.log.Warn("reset failed", zap.Error(err))

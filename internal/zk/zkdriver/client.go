@@ -203,7 +203,8 @@ func (c *Client) stopDriver() {
 	if conn != nil {
 		conn.Drop(net.ErrClosed) // A silent server would hold the driver's reader.
 	}
-	for range c.driverEvents { //nolint:revive // Only the channel's closing matters.
+	for range c.driverEvents {
+		// Only the channel's closing matters.
 	}
 	c.slots.drain(nil)
 }
@@ -217,8 +218,9 @@ func (c *Client) dial(_, server string, _ time.Duration) (net.Conn, error) {
 		select {} // A driver that cannot be stopped would otherwise spin on refusals for ever.
 	}
 	if c.current.Load() != nil {
-		c.broken(reportsDisconnects, errors.New("it dialed again without a report"))
+		err := c.broken(reportsDisconnects, errors.New("it dialed again without a report"))
 		c.disconnected()
+		return nil, err
 	}
 	if c.ctx.Err() != nil {
 		return nil, errSessionOver

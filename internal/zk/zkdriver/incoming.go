@@ -91,7 +91,7 @@ func (s *socket) finishHandshake(length int) error {
 	if s.client.ctx.Err() != nil {
 		return errSessionOver
 	}
-	_ = s.Conn.SetWriteDeadline(time.Time{})
+	_ = s.SetWriteDeadline(time.Time{})
 	// Pings go out every third of the timeout. Giving up after two thirds leaves one
 	// in which to resume the session elsewhere.
 	s.source.limit = response.Timeout * 2 / 3

@@ -41,9 +41,9 @@ type selfTest struct {
 	watched []string
 }
 
-func newSelfTest(patience time.Duration) *selfTest {
+func newSelfTest() *selfTest {
 	return &selfTest{
-		patience: patience,
+		patience: selfTestPatience,
 		alter:    func(*seams) {},
 		server:   newScriptedServer(),
 		replied:  make(chan struct{}),

@@ -97,7 +97,7 @@ func Verify() error {
 	if verified.passed {
 		return nil
 	}
-	err := newSelfTest(selfTestPatience).run()
+	err := newSelfTest().run()
 	verified.passed = err == nil
 	return err
 }

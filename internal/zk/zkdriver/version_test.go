@@ -137,7 +137,7 @@ var breachesSeenAtRunTime = []breach{
 // selfTestWith runs on a fake clock, so that waiting for what never comes takes no time.
 func selfTestWith(t *testing.T, alter func(*seams)) (err error) {
 	synctest.Test(t, func(*testing.T) {
-		test := newSelfTest(selfTestPatience)
+		test := newSelfTest()
 		test.alter = alter
 		err = test.run()
 	})
@@ -152,7 +152,7 @@ func requireBreach(t *testing.T, err error, want assumption) {
 }
 
 func TestTheLinkedDriverPassesTheSelfTest(t *testing.T) {
-	require.NoError(t, newSelfTest(selfTestPatience).run())
+	require.NoError(t, newSelfTest().run())
 	require.NoError(t, Verify())
 }
 
@@ -214,7 +214,7 @@ func TestADriverThatDoesNotStopIsNotWaitedFor(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		stuck := make(chan struct{})
 		defer close(stuck)
-		test := newSelfTest(selfTestPatience)
+		test := newSelfTest()
 		test.alter = filterEvents(func(e zk.Event) bool {
 			if e.Type == zk.EventNotWatching { // The last thing that the driver does.
 				<-stuck

@@ -46,7 +46,7 @@ func FuzzRequests(f *testing.F) {
 				break
 			}
 			if req, ok := parseRequest(packet); ok {
-				s.execute(c, &req)
+				_, _ = s.execute(c, &req) // Any answer will do, as long as the tree stays consistent.
 			}
 		}
 		requireConsistent(t, s.tree)
