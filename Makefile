@@ -45,6 +45,6 @@ SEEDS ?= 20
 chaos:
 	go run -tags interop ./interop/chaos -seed $(SEED) -seeds $(SEEDS)
 
-# Adds newly exported names to api.txt.
+# Adds to api.txt the names that the user docs newly show.
 api:
-	go test ./internal/promises -run PublicAPI -update
+	go test ./internal/promises -run DocsShow -update

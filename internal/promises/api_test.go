@@ -26,21 +26,32 @@ const (
 	listing = root + "/api.txt"
 )
 
-var update = flag.Bool("update", false, "add what is new to api.txt")
+var update = flag.Bool("update", false, "add to api.txt what the user docs newly show")
 
-func TestPublicAPIIsAsListed(t *testing.T) {
-	actual := publicAPI(t)
+// The promise is to programs that follow the user docs: the README, docs/, the examples
+// and the package comments. So api.txt lists the exported names that those show, or showed
+// in a release, and any other may change freely.
+func TestWhatTheDocsShowKeepsWorking(t *testing.T) {
+	words := wordsOfUserDocs(t)
+	var exported, shown []string
+	for _, entry := range publicAPI(t) {
+		exported = append(exported, entry.line)
+		if words[entry.name] {
+			shown = append(shown, entry.line)
+		}
+	}
 	text, err := os.ReadFile(listing)
 	require.NoError(t, err)
-	listed := strings.FieldsFunc(string(text), func(r rune) bool { return r == '\n' || r == '\r' })
+	promised := strings.FieldsFunc(string(text), func(r rune) bool { return r == '\n' || r == '\r' })
 
 	// Updating only adds, so a break takes an edit of api.txt by hand.
 	if *update {
-		listed = slices.Compact(slices.Sorted(slices.Values(append(listed, actual...))))
-		require.NoError(t, os.WriteFile(listing, []byte(strings.Join(listed, "\n")+"\n"), 0o644))
+		promised = slices.Compact(slices.Sorted(slices.Values(append(promised, shown...))))
+		require.NoError(t, os.WriteFile(listing, []byte(strings.Join(promised, "\n")+"\n"), 0o644))
 	}
-	assert.Empty(t, without(listed, actual), "these were promised, and are gone or changed")
-	assert.Empty(t, without(actual, listed), "these are new: if they are meant for good, run make api")
+	assert.Empty(t, without(promised, exported),
+		"these are gone or changed: break one only where users gain, with the upgrade step in CHANGELOG.md")
+	assert.Empty(t, without(shown, promised), "the docs now show these: if they are meant for good, run make api")
 }
 
 func without(lines, others []string) []string {
@@ -57,18 +68,25 @@ func goList(t *testing.T, args ...string) []string {
 
 func publicPackages(t *testing.T) []string {
 	all := goList(t, "-f", `{{if ne .Name "main"}}{{.ImportPath}}{{end}}`, "./...")
-	return slices.DeleteFunc(all, func(path string) bool {
-		return strings.Contains(path, "/internal") || strings.Contains(path, "/interop")
-	})
+	return slices.DeleteFunc(all, func(path string) bool { return !isPublic(strings.TrimPrefix(path, module)) })
 }
 
-func publicAPI(t *testing.T) (lines []string) {
+// An entry describes one thing that a program could rely on.
+type entry struct {
+	name string // The function, type, field or method that it is about.
+	line string
+}
+
+func publicAPI(t *testing.T) (entries []entry) {
 	paths, compiled := publicPackages(t), map[string]string{}
-	for _, pair := range goList(t, append([]string{"-export", "-deps", "-f", "{{.ImportPath}}={{.Export}}"}, paths...)...) {
+	flags := []string{"-export", "-deps", "-f", "{{.ImportPath}}={{.Export}}"}
+	for _, pair := range goList(t, append(flags, paths...)...) {
 		path, file, _ := strings.Cut(pair, "=")
 		compiled[path] = file
 	}
-	imports := importer.ForCompiler(token.NewFileSet(), "gc", func(path string) (io.ReadCloser, error) { return os.Open(compiled[path]) })
+	imports := importer.ForCompiler(token.NewFileSet(), "gc", func(path string) (io.ReadCloser, error) {
+		return os.Open(compiled[path])
+	})
 	for _, path := range paths {
 		pkg, err := imports.Import(path)
 		require.NoError(t, err)
@@ -76,19 +94,20 @@ func publicAPI(t *testing.T) (lines []string) {
 		for _, name := range pkg.Scope().Names() {
 			d.object(pkg.Scope().Lookup(name))
 		}
-		lines = append(lines, d.lines...)
+		entries = append(entries, d.entries...)
 	}
-	return lines
+	return entries
 }
 
-// A describer gives a line to each thing that a program could rely on.
+// A describer lists the entries of one package.
 type describer struct {
-	pkg   *types.Package
-	lines []string
+	pkg     *types.Package
+	entries []entry
 }
 
-func (d *describer) add(format string, args ...any) {
-	d.lines = append(d.lines, strings.TrimPrefix(d.pkg.Path(), module)+": "+fmt.Sprintf(format, args...))
+func (d *describer) add(about types.Object, format string, args ...any) {
+	line := strings.TrimPrefix(d.pkg.Path(), module) + ": " + fmt.Sprintf(format, args...)
+	d.entries = append(d.entries, entry{name: about.Name(), line: line})
 }
 
 func (d *describer) qualify(other *types.Package) string {
@@ -106,25 +125,29 @@ func (d *describer) object(o types.Object) {
 	}
 	switch o := o.(type) {
 	case *types.Const:
-		d.add("const %s %s = %s", o.Name(), d.name(o.Type()), o.Val().ExactString())
+		d.add(o, "const %s %s = %s", o.Name(), d.name(o.Type()), o.Val().ExactString())
 	case *types.TypeName:
 		d.namedType(o)
 	default:
-		d.add("%s", types.ObjectString(o, d.qualify))
+		d.add(o, "%s", types.ObjectString(o, d.qualify))
 	}
 }
 
 func (d *describer) namedType(o *types.TypeName) {
 	name := d.name(o.Type())
 	if fields, ok := o.Type().Underlying().(*types.Struct); ok {
-		d.add("type %s struct, comparable: %t", name, types.Comparable(fields))
+		d.add(o, "type %s struct", name)
+		// A struct with no exported field is a handle, which programs do not compare.
+		if types.Comparable(fields) && slices.ContainsFunc(slices.Collect(fields.Fields()), (*types.Var).Exported) {
+			d.add(o, "type %s is comparable", name)
+		}
 		for field := range fields.Fields() {
 			if field.Exported() {
-				d.add("type %s field %s %s", name, field.Name(), d.name(field.Type()))
+				d.add(field, "type %s field %s %s", name, field.Name(), d.name(field.Type()))
 			}
 		}
 	} else {
-		d.add("type %s %s", name, d.name(o.Type().Underlying()))
+		d.add(o, "type %s %s", name, d.name(o.Type().Underlying()))
 	}
 	byValue := types.NewMethodSet(o.Type())
 	for method := range types.NewMethodSet(types.NewPointer(o.Type())).Methods() {
@@ -133,16 +156,20 @@ func (d *describer) namedType(o *types.TypeName) {
 			if byValue.Lookup(f.Pkg(), f.Name()) != nil {
 				receiver = ""
 			}
-			d.add("type %s %smethod %s%s", name, receiver, f.Name(), strings.TrimPrefix(d.name(method.Type()), "func"))
+			signature := strings.TrimPrefix(d.name(method.Type()), "func")
+			d.add(f, "type %s %smethod %s%s", name, receiver, f.Name(), signature)
 		}
 	}
 }
 
 func TestTheLibraryLinksLittle(t *testing.T) {
-	library := slices.DeleteFunc(publicPackages(t), func(path string) bool { return strings.Contains(path, "/observe/") })
+	library := slices.DeleteFunc(publicPackages(t), func(path string) bool {
+		return strings.Contains(path, "/observe/")
+	})
 	modules := goList(t, append([]string{"-deps", "-f", "{{with .Module}}{{.Path}}{{end}}"}, library...)...)
 	require.Equal(t, []string{
 		"github.com/cenkalti/backoff/v4", "github.com/go-json-experiment/json", "github.com/go-zookeeper/zk",
-		"github.com/strand/strand", "github.com/twmb/murmur3", "go.uber.org/multierr", "go.uber.org/zap", "golang.org/x/sync",
+		"github.com/strand/strand", "github.com/twmb/murmur3", "go.uber.org/multierr", "go.uber.org/zap",
+		"golang.org/x/sync",
 	}, slices.Compact(slices.Sorted(slices.Values(modules))))
 }

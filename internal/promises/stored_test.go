@@ -39,7 +39,9 @@ func TestRecordsOfFormat1Open(t *testing.T) {
 	reading := capability.Read(snap)
 	holds, err := reading.Holds()
 	require.NoError(t, err)
-	require.Equal(t, []capability.Hold{{Name: "INDEX", Revision: 2, Reason: "rolling back", Since: holds[0].Since}}, holds)
+	require.Equal(t, []capability.Hold{
+		{Name: "INDEX", Revision: 2, Reason: "rolling back", Since: holds[0].Since},
+	}, holds)
 	require.Equal(t, 2026, holds[0].Since.Year())
 	require.Equal(t, 3, reading.Members(capability.Server, "INDEX")[0].Revision)
 	require.Equal(t, 2, reading.Minimum(capability.Server, "INDEX"))
@@ -47,7 +49,8 @@ func TestRecordsOfFormat1Open(t *testing.T) {
 	remotes, err := federation.Remotes(ctx, env.Cluster)
 	require.NoError(t, err)
 	require.Equal(t, []federation.Remote{{
-		Alias: "west", Cluster: "Pinot", Connect: "zk1:2181,zk2:2181/prod", Required: true, CopyOf: "demo", Preference: 2, Timeout: 1500 * time.Millisecond,
+		Alias: "west", Cluster: "Pinot", Connect: "zk1:2181,zk2:2181/prod", Required: true, CopyOf: "demo",
+		Preference: 2, Timeout: 1500 * time.Millisecond,
 	}}, remotes)
 
 	ideal, err := snap.IdealStates().Get("db")
