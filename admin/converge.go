@@ -181,7 +181,7 @@ func (r *resource) needsInstance(partition string) bool {
 	}
 	switch r.Settings.Mode {
 	case helix.Customized:
-		return rules.Wants(r.Ideal, partition, r.model.Serves)
+		return rules.Wants(r.Ideal, partition, func(state string) bool { return r.serving.Serves(partition, state) })
 	case helix.SemiAuto:
 		return len(r.Ideal.Preference(partition)) > 0
 	default:

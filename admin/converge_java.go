@@ -75,7 +75,7 @@ func (r *resource) aimSemiAuto(g *goal, partition string) {
 			continue
 		}
 		r.leaveAsItIs(g, partition, id) // Unless it is dealt a state.
-		if rules.MayLead(config) && r.held[partition][id] != helix.Error {
+		if rules.MayLead(config) && rules.Candidate(config, r.Name, partition, r.held[partition][id]) {
 			candidates = append(candidates, id)
 		}
 	}

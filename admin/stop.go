@@ -154,7 +154,7 @@ func (r *resource) risks(stopping []string, now time.Time, settle time.Duration)
 	var risks []Risk
 	for _, partition := range r.Ideal.Partitions() {
 		held := r.held[partition]
-		if !slices.ContainsFunc(stopping, func(id string) bool { return r.model.Serves(held[id]) }) {
+		if !slices.ContainsFunc(stopping, func(id string) bool { return r.serving.Serves(partition, held[id]) }) {
 			continue
 		}
 		risk := Risk{Resource: r.Name, Partition: partition, Needed: max(r.Settings.MinActive(1), 1)}
@@ -207,7 +207,7 @@ func (r *resource) surplus(partition string) int {
 func (r *resource) staysActive(partition, id string) bool {
 	state := r.held[partition][id]
 	next := cmp.Or(r.moving[planner.Replica{Instance: id, Partition: partition}], state)
-	return r.model.Serves(state) && r.model.Serves(next) && !r.disabled(partition, id)
+	return r.serving.Serves(partition, state) && r.serving.Serves(partition, next) && !r.disabled(partition, id)
 }
 
 // routable reports whether routers can use a replica now, and will go on to.
@@ -216,13 +216,13 @@ func (r *resource) routable(partition, id string) bool {
 	if rules.WhyNoQueries(config, r.liveNode(id)) != "" || !r.staysActive(partition, id) {
 		return false
 	}
-	if r.Settings.PublishesView && !r.model.Serves(r.view.Replicas(partition).State(id)) {
+	if r.Settings.PublishesView && !r.serving.Serves(partition, r.view.Replicas(partition).State(id)) {
 		return false
 	}
 	// It must also be one that the ideal state still wants.
 	switch r.Settings.Mode {
 	case helix.Customized:
-		return rules.Assignable(config) && r.model.Serves(r.Ideal.View().Replicas(partition).State(id))
+		return rules.Assignable(config) && r.serving.Serves(partition, r.Ideal.View().Replicas(partition).State(id))
 	case helix.SemiAuto:
 		return slices.Contains(r.preference(partition), id)
 	default:

@@ -107,8 +107,9 @@ func (s *survey) liveNode(id string) *helix.LiveInstance {
 type resource struct {
 	*planner.Resource
 	*survey
-	model rules.Model
-	view  *helix.View // Nil if there is none.
+	model   rules.Model
+	serving rules.Serving
+	view    *helix.View // Nil if there is none.
 	// held is the live instances' states, by partition and instance.
 	held map[string]map[string]string
 	// moving holds the state that each replica with a pending transition is sent to.
@@ -150,6 +151,7 @@ func (s *survey) resource(name string) (*resource, error) {
 		Resource: input,
 		survey:   s,
 		model:    rules.NewModel(input.Model),
+		serving:  rules.NewServing(input.Ideal, input.Model),
 		view:     view,
 		held:     map[string]map[string]string{},
 		moving:   map[planner.Replica]string{},

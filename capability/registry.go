@@ -50,7 +50,7 @@ func (r *Registry) Advertise(instance string) instanceconfig.Edit {
 	return func(config *helix.Record) error {
 		config.Simple[field.PinotVersion] = r.version
 		config.Simple[layout.ClaimField] = layout.Claim(r.version)
-		config.Maps[layout.CapabilitiesField] = r.claims(instance)
+		config.Maps[field.Capabilities] = r.claims(instance)
 		return nil
 	}
 }

@@ -121,7 +121,7 @@ func (r *rig) advertise(instance, name string, revision int) {
 	require.NoError(r, err)
 	config, live := r.get("CONFIGS/PARTICIPANT/"+instance), r.get("LIVEINSTANCES/"+instance)
 	require.NoError(r, registry.Advertise(instance)(config))
-	layout.Confirm(live, config.Maps[layout.CapabilitiesField])
+	layout.Confirm(live, config.Maps[field.Capabilities])
 	r.put("CONFIGS/PARTICIPANT/"+instance, config)
 	r.put("LIVEINSTANCES/"+instance, live)
 }

@@ -7,7 +7,6 @@ import (
 	"github.com/strand/strand/capability"
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/instanceconfig"
-	"github.com/strand/strand/internal/helix/layout"
 	"github.com/strand/strand/internal/helix/rules/field"
 	"github.com/strand/strand/internal/helix/warmup"
 )
@@ -47,7 +46,7 @@ func (s *settings) advertise(config *helix.Record) error {
 		return err
 	}
 	if warmsUp {
-		config.SetEntry(layout.CapabilitiesField, warmup.Name, strconv.Itoa(warmup.Revision))
+		config.SetEntry(field.Capabilities, warmup.Name, strconv.Itoa(warmup.Revision))
 	}
 	return nil
 }

@@ -72,7 +72,7 @@ func adopt(ctx context.Context, old *helix.Record, models *session.Models, repli
 // frozen instance are past their initial state, and may be due a lease.
 func reportReplicas(replicas *replica.Table, states *writer.Writer, leases *lease.Table) {
 	for _, r := range replicas.All() {
-		if replica.Exclusive(r.Model, r.State) {
+		if r.Model.Exclusive(r.State) {
 			leases.Grant(r.Key, r.Token)
 		}
 		states.SetState(r.Key, r.Header, map[string]string{field.CurrentState: r.State})

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/strand/strand/helix"
-	"github.com/strand/strand/internal/helix/layout"
+	"github.com/strand/strand/internal/helix/rules/field"
 	"github.com/strand/strand/internal/zk/zkconn"
 	"github.com/strand/strand/participant/internal/config"
 	"github.com/strand/strand/participant/internal/executor"
@@ -62,7 +62,7 @@ func (p *Participant) newTerm(s *session.Session) *term {
 	t.ctx, t.end = context.WithCancelCause(s.ZK.Context())
 
 	t.models = session.NewModels(s)
-	t.live = live.NewNode(s, p.settings.liveFields, p.settings.ownConfig.Maps[layout.CapabilitiesField])
+	t.live = live.NewNode(s, p.settings.liveFields, p.settings.ownConfig.Maps[field.Capabilities])
 	t.config = config.NewKeeper(s, config.Settings{
 		Edits:        p.settings.edits,
 		Own:          p.settings.ownConfig,

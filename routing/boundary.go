@@ -8,13 +8,10 @@ import (
 	"time"
 
 	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/helix/rules/field"
 	"github.com/strand/strand/pinot"
 	"github.com/strand/strand/routing/internal/prune"
 )
-
-// enforcedBoundaryField is Pinot's field of an offline ideal state, in
-// milliseconds, by which an operator sets the time boundary.
-const enforcedBoundaryField = "HYBRID_TABLE_TIME_BOUNDARY"
 
 // A boundary is where a hybrid table's offline half ends.
 type boundary struct {
@@ -29,7 +26,7 @@ func (b *tableBuilder) boundary() *boundary {
 	if d.tableType != pinot.Offline || d.format == nil {
 		return nil
 	}
-	at, err := strconv.ParseInt(b.idealState.Field(enforcedBoundaryField), 10, 64)
+	at, err := strconv.ParseInt(b.idealState.Field(field.TimeBoundary), 10, 64)
 	if err != nil || at <= 0 {
 		at = b.latestEnd() - d.pushInterval().Milliseconds()
 	}

@@ -35,13 +35,15 @@ func takeCensus(snap *spectator.Snapshot, name string, ideal *helix.IdealState) 
 	}
 
 	model := rules.NewModel(definition)
+	serving := rules.NewServing(ideal, definition)
 	c.top = model.Top().Name
 	isTop := func(state string) bool { return state == c.top }
-	for i, service := range serviceOf(snap, name, partitions, model) {
+	for i, service := range c.serviceOf(snap, name, partitions, serving) {
 		partition := partitions[i]
+		serves := func(state string) bool { return serving.Serves(partition, state) }
 		leaderless := service.active && !service.led && model.Leaders() > 0
 		switch {
-		case !service.active && rules.Wants(ideal, partition, model.Serves):
+		case !service.active && rules.Wants(ideal, partition, serves):
 			c.noReplica.note(partition)
 		case leaderless && rules.Wants(ideal, partition, isTop):
 			c.noTop.note(partition)
@@ -55,7 +57,7 @@ type service struct{ active, led bool }
 
 // serviceOf returns the service of each of some sorted partitions. A replica that no
 // router lists gives none, whatever its state.
-func serviceOf(snap *spectator.Snapshot, resource string, partitions []string, model rules.Model) []service {
+func (c census) serviceOf(snap *spectator.Snapshot, resource string, partitions []string, s rules.Serving) []service {
 	services := make([]service, len(partitions))
 	for id, reported := range snap.Holders(resource) {
 		config, _ := snap.InstanceConfigs().Get(id)
@@ -67,10 +69,10 @@ func serviceOf(snap *spectator.Snapshot, resource string, partitions []string, m
 			if !listed {
 				continue
 			}
-			if model.Serves(state) {
+			if s.Serves(partition, state) {
 				services[i].active = true
 			}
-			if state == model.Top().Name {
+			if state == c.top {
 				services[i].led = true
 			}
 		}

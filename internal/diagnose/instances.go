@@ -10,8 +10,8 @@ import (
 
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/instanceconfig"
-	"github.com/strand/strand/internal/helix/layout"
 	"github.com/strand/strand/internal/helix/message"
+	"github.com/strand/strand/internal/helix/rules/field"
 	"github.com/strand/strand/spectator"
 )
 
@@ -83,7 +83,7 @@ func describeInstance(snap *spectator.Snapshot, id string) Instance {
 	if config, err := snap.InstanceConfigs().Get(id); err == nil {
 		i.Operation = config.Operation()
 		i.NotServing = config.NotServing(live)
-		i.Version = config.Field(layout.StampField)
+		i.Version = config.Field(field.PinotVersion)
 		i.Host = config.Host()
 		i.Port, _ = strconv.Atoi(config.Port())
 		i.Tags = append(i.Tags, config.Tags()...)

@@ -84,7 +84,7 @@ func judge(config *instanceconfig.Config, live *helix.LiveInstance) *standing {
 		revisions: map[string]int{},
 		doubts:    map[string]doubt{},
 	}
-	advertised := config.Map(layout.CapabilitiesField)
+	advertised := config.Map(field.Capabilities)
 	stamp := advertised[field.PinotVersion]
 	delete(advertised, field.PinotVersion)
 	if len(advertised) == 0 {
@@ -94,7 +94,7 @@ func judge(config *instanceconfig.Config, live *helix.LiveInstance) *standing {
 
 	var confirmed map[string]string
 	if confirms(live) {
-		confirmed = live.Map(layout.CapabilitiesField)
+		confirmed = live.Map(field.Capabilities)
 	}
 	for name, text := range advertised {
 		revision, wellFormed := parseRevision(text)

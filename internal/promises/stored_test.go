@@ -75,7 +75,7 @@ func TestRecordsOfFormat1Open(t *testing.T) {
 
 	leader, err := snap.Leader()
 	require.NoError(t, err)
-	require.Equal(t, rules.Placement, leader.Field(field.Placement))
+	require.Equal(t, "1", leader.Field(field.Placement), "admin takes such a leader for one like Java's")
 
 	// Both marks show their meaning once another build has the id.
 	config, err := snap.InstanceConfigs().Get(id)

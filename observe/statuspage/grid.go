@@ -28,20 +28,17 @@ var tones = []string{toneTop, toneServing, toneIdle, toneDown, toneError}
 // With more columns than this, a grid turns their names and shortens its states.
 const roomyColumns = 8
 
-// toneOf returns the tone of each state of a model. If the model cannot be read, no
+// toneOf returns the tone of each state of a resource. If its model cannot be read, no
 // state is known to serve.
-func toneOf(snap *spectator.Snapshot, modelName string) func(state string) string {
-	var model rules.Model
-	stored, err := snap.StateModels().Get(modelName)
-	known := err == nil
-	if known {
-		model = rules.NewModel(stored)
-	}
+func toneOf(snap *spectator.Snapshot, r diagnose.Resource) func(state string) string {
+	ideal, _ := snap.IdealStates().Get(r.Name)
+	model, _ := snap.StateModels().Get(r.Model)
+	serving := rules.NewServing(ideal, model).States()
 	return func(state string) string {
 		switch {
 		case state == helix.Error:
 			return toneError
-		case !known || !model.Serves(state):
+		case !slices.Contains(serving, state):
 			return toneIdle
 		case state == model.Top().Name:
 			return toneTop
@@ -134,7 +131,7 @@ func newLayout(snap *spectator.Snapshot, r *diagnose.Resource) (*layout, error) 
 		differences: r.Differences,
 		holders:     maps.Collect(snap.Holders(r.Name)),
 		live:        map[string]bool{},
-		tone:        toneOf(snap, r.Model),
+		tone:        toneOf(snap, *r),
 	}
 	for _, id := range snap.LiveInstances().Names() {
 		l.live[id] = true

@@ -66,7 +66,7 @@ func newOverview(q query, clusters []*clusterView, chosen *clusterView) *overvie
 	o.Resources, o.ResourcePages = paginate(q, "resources", o.Resources)
 	o.Instances, o.InstancePages = paginate(q, "instances", o.Instances)
 	for i, r := range o.Resources {
-		o.Resources[i].Tallies = talliesOf(r.Resource, toneOf(chosen.examined.snap, r.Model))
+		o.Resources[i].Tallies = talliesOf(r.Resource, toneOf(chosen.examined.snap, r.Resource))
 	}
 	return o
 }

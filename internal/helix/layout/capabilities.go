@@ -5,17 +5,13 @@ import (
 	"maps"
 
 	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/helix/rules/field"
 )
 
-// The fields that hold capabilities.
+// The mark by which a map of capabilities is known to be Strand's.
 const (
-	// CapabilitiesField and StampField are Pinot's contract. The stamp is both a
-	// simple field of the config and an entry of the map.
-	CapabilitiesField = "capabilities"
-	StampField        = "pinotVersion"
-
-	// ClaimField is ours. In a config it is a simple field, beside the map so that
-	// the map stays as Java would write it: the format, a colon, and the stamp of
+	// ClaimField holds it. In a config it is a simple field, beside the map so that
+	// the map stays as Java would write it: the format, a colon, and the version in
 	// the map that we wrote. In a live instance it is the format alone, and comes
 	// with a copy of the map.
 	ClaimField  = "strandCapabilities"
@@ -32,7 +28,7 @@ func Claim(stamp string) string { return claimFormat + ":" + stamp }
 func Confirm(live *helix.Record, advertised map[string]string) {
 	live.Simple[ClaimField] = claimFormat
 	if advertised != nil {
-		live.Maps[CapabilitiesField] = maps.Clone(advertised)
+		live.Maps[field.Capabilities] = maps.Clone(advertised)
 	}
 }
 

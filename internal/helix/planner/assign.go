@@ -80,7 +80,7 @@ func (p *planning) assignList(part *partition, list []string) {
 		if r == nil || r.Config == nil || slices.Contains(candidates, r) {
 			continue
 		}
-		if p.disabled(part, r) || r.state == helix.Error {
+		if !rules.Candidate(r.Config, p.resource.Name, part.name, r.state) {
 			p.keepIdle(r)
 			continue
 		}

@@ -65,8 +65,8 @@ func (p *planning) holders(part *partition) []*replica {
 
 // works reports whether a replica serves, and is not about to stop.
 func (p *planning) works(part *partition, r *replica) bool {
-	stopping := r.pending != nil && !p.model.Serves(r.pending.To)
-	return p.model.Serves(r.state) && !stopping && !p.disabled(part, r)
+	stopping := r.pending != nil && !p.serving.Serves(part.name, r.pending.To)
+	return p.serving.Serves(part.name, r.state) && !stopping && !p.disabled(part, r)
 }
 
 // assignInPlace moves no replica, but still fails over.
@@ -121,7 +121,7 @@ func (p *planning) assignPlaced(part *partition, layout *layout) {
 		}
 		p.keepIdle(r)
 		// One that does not serve is brought up only if no replacement can come.
-		if p.model.Serves(r.state) || tooFewInstances {
+		if p.serving.Serves(part.name, r.state) || tooFewInstances {
 			list = append(list, r.Name)
 		}
 	}

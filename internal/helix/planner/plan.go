@@ -50,6 +50,7 @@ type planning struct {
 	cluster    *Cluster
 	resource   *Resource
 	model      rules.Model
+	serving    rules.Serving
 	options    rules.Options
 	remembered memory // From the previous result. It is only read.
 	byName     map[string]*partition
@@ -67,6 +68,7 @@ func plan(c *Cluster, r *Resource, remembered memory) *Result {
 		cluster:    c,
 		resource:   r,
 		model:      rules.NewModel(r.Model),
+		serving:    rules.NewServing(r.Ideal, r.Model),
 		options:    options,
 		remembered: remembered,
 		byName:     map[string]*partition{},

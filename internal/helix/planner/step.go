@@ -54,8 +54,8 @@ func (p *planning) nextState(r *replica) string {
 // from when a message for it is queued until its holder has stored another state.
 // Helix's other bound, the number of live instances, cannot be exceeded.
 func (p *planning) hasRoom(part *partition, entering *replica, state string) bool {
-	room := int(p.model.Count(state))
-	if room <= 0 {
+	room := p.model.Bound(state)
+	if room == 0 {
 		return true // The state has no fixed bound.
 	}
 	for _, r := range part.replicas {
@@ -116,7 +116,7 @@ func (p *planning) urgencyOf(part *partition, hop helix.Hop) urgency {
 	top := p.model.Top().Name
 	active, leaders := 0, 0
 	for _, r := range part.replicas {
-		if p.model.Serves(r.state) {
+		if p.serving.Serves(part.name, r.state) {
 			active++
 		}
 		if r.state == top {

@@ -42,7 +42,11 @@ func (p *planning) holdTop(part *partition) {
 		if leader == nil {
 			continue
 		}
-		if p.contested(part, successor) || !p.awaitWarmUp(part, successor) {
+		ready := false
+		if !p.contested(part, successor) {
+			ready = p.awaitWarmUp(part, successor)
+		}
+		if !ready {
 			leader.target = top
 			successor.target = p.belowTop(successor.state)
 		}

@@ -6,7 +6,8 @@
 //     config, the ideal state and the resource config in Java's order.
 //   - [Assignable], [MayLead], [Routable] and their neighbours say what an
 //     instance may do.
-//   - [Model] says which states serve, and [Deal] hands them out down a list.
+//   - [Serving] says which states serve, and [Deal] hands a [Model]'s states out
+//     down a list.
 //
 // The controller, admin, participants and routers must agree on all of these, or
 // one waits for what another will never do. So a caller asks here, and does not

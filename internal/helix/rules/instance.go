@@ -46,6 +46,12 @@ func Disabled(config *instanceconfig.Config, resource, partition string) bool {
 	return roleOf(config).Disabled || config.PartitionDisabled(resource, partition)
 }
 
+// Candidate reports whether a live instance in a partition's preference list takes part
+// in the [Deal]. State is that of its replica, and "" if there is none or it is unknown.
+func Candidate(config *instanceconfig.Config, resource, partition, state string) bool {
+	return config != nil && !Disabled(config, resource, partition) && state != helix.Error
+}
+
 // WhyNoQueries says why an instance is to be sent no queries, or returns "" if it
 // takes them. Live is its live instance, or nil. As in Pinot, having none is no
 // reason: it is the external view that tells where replicas serve.

@@ -39,24 +39,24 @@ func (m Model) Priority(hop helix.Hop) int {
 	return len(m.hops)
 }
 
-// Count returns how many of a partition's replicas a controller puts in a state.
-func (m Model) Count(state string) helix.Count {
+// count returns how many of a partition's replicas a controller puts in a state.
+func (m Model) count(state string) helix.Count {
 	if i := m.Rank(state); i < len(m.states) {
 		return m.states[i].Count
 	}
 	return helix.Unassigned
 }
 
-// Serves reports whether a replica in a state is of use to clients. Those are the
-// states that a controller leaves replicas in, so not one that they only pass
-// through, such as BOOTSTRAP. The initial state, ERROR and DROPPED never serve,
-// whatever count a model gives them.
-func (m Model) Serves(state string) bool {
-	if state == m.Initial() || state == helix.Dropped {
-		return false
-	}
-	return m.Count(state) != helix.Unassigned
-}
+// isDealt reports whether [Deal] can give a replica the state.
+func (m Model) isDealt(state string) bool { return m.count(state) != helix.Unassigned }
+
+// Bound returns how many replicas of a partition may be in a state at once, or 0 if
+// the model sets no fixed number.
+func (m Model) Bound(state string) int { return max(int(m.count(state)), 0) }
+
+// Exclusive reports whether only one replica of a partition may be in a state. Those
+// are the states that come with a lease.
+func (m Model) Exclusive(state string) bool { return m.Bound(state) == 1 }
 
 // Leaders returns how many replicas of a partition have the top state. It is 0
 // where that state is for all of them, as ONLINE is, so that none leads.

@@ -36,8 +36,10 @@ func TestOnlyAStateThatReplicasAreLeftInServes(t *testing.T) {
 		helix.State{Name: helix.Error, Count: 1},
 		helix.State{Name: helix.Dropped, Count: 1})
 	states := []string{"HOT", "WARM", "LOADING", "IDLE", helix.Error, helix.Dropped, "OTHER", ""}
-	serving := slices.DeleteFunc(states, func(state string) bool { return !model.Serves(state) })
+	rule := rules.NewServing(nil, model.StateModel)
+	serving := slices.DeleteFunc(states, func(state string) bool { return !rule.Serves("p", state) })
 	require.Equal(t, []string{"HOT", "WARM"}, serving)
+	require.Equal(t, serving, rule.States())
 }
 
 func TestDeal(t *testing.T) {

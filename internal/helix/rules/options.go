@@ -15,8 +15,9 @@ import (
 const optionsFormat = "1"
 
 // Placement is the [field.Placement] of a leader whose placement is the planner's.
-// By it others can tell whether a resource is as that leader will leave it.
-const Placement = "1"
+// By it others can tell whether a resource is as that leader will leave it. Raise it
+// with any change to where the planner puts a replica or a state.
+const Placement = "2"
 
 // Options is what a resource asks of Strand's controller. It is all in simple
 // fields of the ideal state, which Java Helix keeps and ignores.

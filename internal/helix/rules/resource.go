@@ -116,6 +116,12 @@ func (r Resource) MinActive(fallback int) int {
 // MayUse reports whether an instance is in a group, which with no tag is everyone.
 func MayUse(tag string, config *instanceconfig.Config) bool { return tag == "" || config.HasTag(tag) }
 
+// Keeps reports whether FULL_AUTO placement lets an instance keep the resource's replicas
+// for good. Any other is to be emptied.
+func (r Resource) Keeps(config *instanceconfig.Config) bool {
+	return Assignable(config) && MayUse(r.Tag, config)
+}
+
 // OnEveryInstance reports whether a preference list stands for all the instances
 // that are live and [Assignable], in the order of their names.
 func OnEveryInstance(list []string) bool { return len(list) == 1 && list[0] == field.AnyLiveInstance }

@@ -160,7 +160,7 @@ func (e *Executor) runTransition(ctx context.Context, t *transition) {
 	m := t.batch.message
 	var a attempt
 	a.hadLease = e.cfg.Leases.Revoke(t.Key)
-	if replica.Exclusive(m.Definition, t.To) {
+	if m.Definition.Exclusive(t.To) {
 		e.cfg.Leases.BeginPromotion(ctx)
 		defer e.cfg.Leases.EndPromotion()
 	}
@@ -203,7 +203,7 @@ func (e *Executor) finishTransition(t *transition, a attempt) {
 	case t.To == helix.Dropped:
 		e.drop(t.Key)
 	default:
-		if replica.Exclusive(t.batch.message.Definition, t.To) {
+		if t.batch.message.Definition.Exclusive(t.To) {
 			e.cfg.Leases.Grant(t.Key, t.Token)
 		}
 		e.setState(t, a, t.To)

@@ -164,7 +164,8 @@ func (t *Table) RenewalNeeded() <-chan struct{} { return t.needed }
 func (t *Table) Renew(sent time.Time) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if !t.holdPeriod() {
+	inTime := t.holdPeriod()
+	if !inTime {
 		t.period.lapse()
 		t.beginPeriod(sent)
 	}

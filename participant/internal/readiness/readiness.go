@@ -15,7 +15,6 @@ import (
 	"github.com/strand/strand/internal/concur"
 	"github.com/strand/strand/internal/helix/layout"
 	"github.com/strand/strand/internal/helix/message"
-	"github.com/strand/strand/internal/helix/rules"
 	"github.com/strand/strand/internal/helix/rules/field"
 	"github.com/strand/strand/participant/internal/replica"
 	"github.com/strand/strand/spectator"
@@ -148,8 +147,7 @@ func (c Check) assignments(snap *spectator.Snapshot) []assignment {
 		if err != nil || !c.Handlers.HandlesModel(ideal.Model(), factory) {
 			continue
 		}
-		model := rules.NewModel(definition)
-		all = append(all, assignment{resource: resource, ideal: ideal, model: &model, instance: c.Instance})
+		all = append(all, newAssignment(c.Instance, resource, ideal, definition))
 	}
 	return all
 }

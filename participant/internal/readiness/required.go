@@ -2,7 +2,6 @@ package readiness
 
 import (
 	"maps"
-	"math"
 	"slices"
 
 	"github.com/strand/strand/helix"
@@ -13,8 +12,8 @@ import (
 
 // A requirement is a replica that must be loaded before the instance serves.
 type requirement struct {
-	key   replica.Key
-	model *rules.Model
+	key     replica.Key
+	serving *rules.Serving
 	// state is the one wanted, or "" for any that serves.
 	state string
 	// movable says that the controller may drop the replica in place of loading it.
@@ -32,7 +31,7 @@ func (r requirement) metBy(state string) bool {
 	case r.state != "":
 		return state == r.state
 	default:
-		return r.model.Serves(state)
+		return r.serving.Serves(r.key.Partition, state)
 	}
 }
 
@@ -41,7 +40,8 @@ func (r requirement) metBy(state string) bool {
 type assignment struct {
 	resource string
 	ideal    *helix.IdealState
-	model    *rules.Model
+	model    rules.Model
+	serving  *rules.Serving
 
 	instance string
 	// live has the config of the instance, and of the other live ones if
@@ -49,6 +49,17 @@ type assignment struct {
 	live map[string]*instanceconfig.Config
 	// held is the resource's partitions that the instance holds.
 	held []string
+}
+
+func newAssignment(instance, resource string, ideal *helix.IdealState, model *helix.StateModel) assignment {
+	serving := rules.NewServing(ideal, model)
+	return assignment{
+		resource: resource,
+		ideal:    ideal,
+		model:    rules.NewModel(model),
+		serving:  &serving,
+		instance: instance,
+	}
 }
 
 // required returns the replicas that the controller will take to a state in which
@@ -75,8 +86,8 @@ func (a assignment) key(partition string) replica.Key {
 	return replica.Key{Resource: a.resource, Partition: partition}
 }
 
-// customized goes by the ideal state's map. The controller obeys that even for a
-// state to which the model gives no count, provided that some transitions lead there.
+// customized goes by the ideal state's map, which the controller obeys provided that
+// some transitions lead there.
 func (a assignment) customized() []requirement {
 	if !rules.Assignable(a.live[a.instance]) {
 		return nil
@@ -84,9 +95,8 @@ func (a assignment) customized() []requirement {
 	var all []requirement
 	for partition, replicas := range a.ideal.View().All() {
 		state := replicas.State(a.instance)
-		unloaded := state == "" || state == a.model.Initial() || state == helix.Dropped
-		if !unloaded && a.model.Next(a.model.Initial(), state) != "" {
-			all = append(all, requirement{key: a.key(partition), model: a.model, state: state})
+		if a.serving.Serves(partition, state) && a.model.Next(a.model.Initial(), state) != "" {
+			all = append(all, requirement{key: a.key(partition), serving: a.serving, state: state})
 		}
 	}
 	return all
@@ -105,7 +115,7 @@ func (a assignment) semiAuto() []requirement {
 			list = everyone
 		}
 		if a.dealtServingState(partition, list) {
-			all = append(all, requirement{key: a.key(partition), model: a.model})
+			all = append(all, requirement{key: a.key(partition), serving: a.serving})
 		}
 	}
 	return all
@@ -120,16 +130,15 @@ func (a assignment) dealtServingState(partition string, list []string) bool {
 	}
 	var candidates []string
 	for _, instance := range list {
-		config := a.live[instance]
-		usable := config != nil && !rules.Disabled(config, a.resource, partition)
-		if usable && !slices.Contains(candidates, instance) {
+		candidate := rules.Candidate(a.live[instance], a.resource, partition, "")
+		if candidate && !slices.Contains(candidates, instance) {
 			candidates = append(candidates, instance)
 		}
 	}
 	mayLead := func(instance string) bool { return rules.MayLead(a.live[instance]) }
-	for instance, state := range rules.Deal(*a.model, candidates, mayLead) {
+	for instance, state := range rules.Deal(a.model, candidates, mayLead) {
 		if instance == a.instance {
-			return a.model.Serves(state)
+			return a.serving.Serves(partition, state)
 		}
 	}
 	return false
@@ -143,18 +152,13 @@ func (a assignment) placedByController() []requirement {
 	}
 	var all []requirement
 	for _, partition := range a.held {
-		all = append(all, requirement{key: a.key(partition), model: a.model, movable: true})
+		all = append(all, requirement{key: a.key(partition), serving: a.serving, movable: true})
 	}
 	return all
 }
 
 // dependsOnOthers reports whether other instances can leave one in a preference list
-// without a state that serves. With the usual models they cannot, as some state such
-// as SLAVE takes all that are left.
+// without a state that serves.
 func (a assignment) dependsOnOthers() bool {
-	if a.ideal.Mode() != helix.SemiAuto {
-		return false
-	}
-	dealtButIdle := func(s helix.State) bool { return s.Count != helix.Unassigned && !a.model.Serves(s.Name) }
-	return a.model.Places() < math.MaxInt || slices.ContainsFunc(a.model.States(), dealtButIdle)
+	return a.ideal.Mode() == helix.SemiAuto && !a.serving.ReachesEveryCandidate()
 }

@@ -20,11 +20,12 @@ func single(t *testing.T, offline helix.Count) *helix.StateModel {
 	return model
 }
 
-func newAssignment(t *testing.T, ideal string, definition *helix.StateModel) assignment {
+func assignmentOf(t *testing.T, ideal string, definition *helix.StateModel) assignment {
 	parsed, err := helix.ParseIdealState([]byte(`{"id":"db",` + ideal + `}`))
 	require.NoError(t, err)
-	model := rules.NewModel(definition)
-	return assignment{resource: "db", ideal: parsed, model: &model, instance: "me", held: []string{"held"}}
+	a := newAssignment("me", "db", parsed, definition)
+	a.held = []string{"held"}
+	return a
 }
 
 func configOf(t *testing.T, id string, edit instanceconfig.Edit) *instanceconfig.Config {
@@ -88,7 +89,7 @@ func TestRequired(t *testing.T) {
 		"full-auto":             {ideal: fullAuto, model: usual, want: "held"},
 		"full-auto, evacuating": {ideal: fullAuto, model: usual, me: evacuating},
 	} {
-		a := newAssignment(t, c.ideal, c.model)
+		a := assignmentOf(t, c.ideal, c.model)
 		a.live = map[string]*instanceconfig.Config{"me": configOf(t, "me", c.me)}
 		if !c.alone {
 			a.live["you"] = configOf(t, "you", c.you)
@@ -105,20 +106,20 @@ func TestRequired(t *testing.T) {
 }
 
 func TestMetBy(t *testing.T) {
-	model := rules.NewModel(helix.MasterSlave())
-	assert.True(t, requirement{model: &model}.metBy("SLAVE"))
-	assert.True(t, requirement{model: &model, state: "MASTER"}.metBy("MASTER"))
-	assert.False(t, requirement{model: &model, state: "MASTER"}.metBy("SLAVE"))
+	serving := rules.NewServing(nil, helix.MasterSlave())
+	assert.True(t, requirement{serving: &serving}.metBy("SLAVE"))
+	assert.True(t, requirement{serving: &serving, state: "MASTER"}.metBy("MASTER"))
+	assert.False(t, requirement{serving: &serving, state: "MASTER"}.metBy("SLAVE"))
 
-	counted := rules.NewModel(single(t, helix.AllCandidates))
-	assert.False(t, requirement{model: &counted}.metBy("OFFLINE"), "the initial state never serves")
+	counted := rules.NewServing(nil, single(t, helix.AllCandidates))
+	assert.False(t, requirement{serving: &counted}.metBy("OFFLINE"), "the initial state never serves")
 }
 
 func TestOthersMatterOnlyWhereAListCanRunOut(t *testing.T) {
 	for _, model := range []*helix.StateModel{helix.MasterSlave(), helix.OnlineOffline(), helix.LeaderStandby()} {
-		assert.False(t, newAssignment(t, semiAuto, model).dependsOnOthers(), model.Name())
+		assert.False(t, assignmentOf(t, semiAuto, model).dependsOnOthers(), model.Name())
 	}
-	assert.True(t, newAssignment(t, semiAuto, single(t, helix.Unassigned)).dependsOnOthers())
-	assert.True(t, newAssignment(t, semiAuto, single(t, helix.AllCandidates)).dependsOnOthers())
-	assert.False(t, newAssignment(t, customized, single(t, helix.Unassigned)).dependsOnOthers())
+	assert.True(t, assignmentOf(t, semiAuto, single(t, helix.Unassigned)).dependsOnOthers())
+	assert.True(t, assignmentOf(t, semiAuto, single(t, helix.AllCandidates)).dependsOnOthers())
+	assert.False(t, assignmentOf(t, customized, single(t, helix.Unassigned)).dependsOnOthers())
 }

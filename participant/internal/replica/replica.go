@@ -24,10 +24,6 @@ type Replica struct {
 	Token int64
 }
 
-// Exclusive reports whether a model puts only one replica of a partition in a
-// state. Those are the states that come with a lease.
-func Exclusive(model *rules.Model, state string) bool { return model.Count(state) == 1 }
-
 // A Table is the replicas that an instance holds. A replica enters it with the
 // result of its first transition, or by being carried over from an earlier session.
 //

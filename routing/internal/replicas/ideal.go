@@ -14,17 +14,7 @@ import (
 )
 
 // servingStates is worked out once, since a build asks about every replica.
-var servingStates = statesThatServe(rules.NewModel(pinot.SegmentModel()))
-
-func statesThatServe(model rules.Model) []string {
-	var names []string
-	for _, state := range model.States() {
-		if model.Serves(state.Name) {
-			names = append(names, state.Name)
-		}
-	}
-	return names
-}
+var servingStates = rules.NewServing(nil, pinot.SegmentModel()).States()
 
 // Serving reports whether a segment's replica in this state answers queries.
 func Serving(state string) bool { return slices.Contains(servingStates, state) }

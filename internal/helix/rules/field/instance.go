@@ -22,6 +22,9 @@ const (
 	ShutdownInProgress = "shutdownInProgress"
 )
 
+// Capabilities is Pinot's map of what an instance can do.
+const Capabilities = "capabilities"
+
 // PinotVersion is Pinot's field for the build that an instance runs. It is also the
 // key, in a map of capabilities, of the build that wrote the map.
 const PinotVersion = "pinotVersion"

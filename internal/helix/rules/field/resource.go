@@ -23,6 +23,10 @@ const AnyLiveInstance = "ANY_LIVEINSTANCE"
 // TransitionTimeout returns the field of an ideal state that limits one transition.
 func TransitionTimeout(from, to string) string { return from + "-" + to + "_TIMEOUT" }
 
+// TimeBoundary is Pinot's field of an offline ideal state, in milliseconds, by which an
+// operator sets a hybrid table's time boundary.
+const TimeBoundary = "HYBRID_TABLE_TIME_BOUNDARY"
+
 // Strand's own fields of an ideal state, which Java keeps and ignores.
 const (
 	RequiredCapabilities = "STRAND_REQUIRED_CAPABILITIES" // "NAME=REV,NAME=REV"
