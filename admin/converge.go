@@ -146,7 +146,7 @@ func (r *resource) judge(p *judgement) {
 	listed := r.Ideal.Partitions()
 	for _, partition := range listed {
 		if len(g.states[partition]) == 0 && r.needsInstance(partition) {
-			g.flaws[partition] = cmp.Or(g.flaws[partition], "has no live instance")
+			g.flaws[partition] = cmp.Or(g.flaws[partition], r.whyNowhere(partition))
 		}
 	}
 
@@ -187,6 +187,16 @@ func (r *resource) needsInstance(partition string) bool {
 	default:
 		return r.placesReplicas() && r.Settings.Replicas(len(r.cluster.Names)) > 0
 	}
+}
+
+// whyNowhere says why a partition that needs an instance is to have none.
+func (r *resource) whyNowhere(partition string) string {
+	for id := range r.Ideal.View().Replicas(partition).All() {
+		if r.Settings.Mode == helix.Customized && r.cluster.Instances[id].Live() {
+			return "has no live instance that may hold it"
+		}
+	}
+	return "has no live instance"
 }
 
 // placesReplicas reports whether the controller now makes and moves the resource's
@@ -232,6 +242,9 @@ func (r *resource) difference(replica planner.Replica, g *goal) string {
 		return "is in ERROR"
 	case state == want, want == helix.Dropped && !exists:
 		return ""
+	case r.liveConfig(replica.Instance) == nil:
+		// No controller sends such an instance anything, so waiting will not help.
+		return fmt.Sprintf("is %s, on an instance with no readable config", state)
 	default:
 		return fmt.Sprintf("is %s, and should be %s", state, want)
 	}

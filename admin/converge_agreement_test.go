@@ -73,6 +73,13 @@ func (p *panel) awaitQuiet() {
 	}
 }
 
+func (p *panel) progressWhenQuiet() string {
+	p.awaitQuiet()
+	progress, err := p.Progress(p.ctx)
+	require.NoError(p, err)
+	return progress.String()
+}
+
 func (p *panel) anyMessageQueued() bool {
 	for id, running := range p.participants {
 		queue := fmt.Sprintf("/%s/INSTANCES/%s/MESSAGES", p.cluster.Helix().Name(), id)
@@ -143,14 +150,76 @@ func TestAnEvacuationOfTheOnlyCopyToNowhereHasNotConverged(t *testing.T) {
 	require.NoError(t, p.WaitConverged(p.ctx))
 
 	p.setOperation("a", instanceconfig.Evacuate)
-	p.awaitQuiet()
-	progress, err := p.Progress(p.ctx)
-	require.NoError(t, err)
-	require.Contains(t, progress.String(), `"db_0" of "db" has no instance to move to`)
+	require.Contains(t, p.progressWhenQuiet(), `"db_0" of "db" has no instance to move to`)
 
 	join(t, p.cluster, "b", nil)
 	require.NoError(t, p.WaitConverged(p.ctx))
 	require.Equal(t, []string{"b"}, p.holders("db", "db_0", helix.Master))
+}
+
+func TestAnEvacuationOfTheOnlyServingCopyHasNotConverged(t *testing.T) {
+	p := newPanel(t, "a", "b")
+	require.NoError(t, p.AddResource(p.ctx, "db", "MasterSlave", helix.FullAuto,
+		admin.WithPartitions(1), admin.WithReplicas(2)))
+	require.NoError(t, p.WaitConverged(p.ctx))
+	p.setOperation("b", instanceconfig.Disable)
+	require.NoError(t, p.WaitConverged(p.ctx))
+
+	p.setOperation("a", instanceconfig.Evacuate)
+	require.Contains(t, p.progressWhenQuiet(), `"db_0" of "db" has no instance to move to`)
+
+	p.setOperation("b", instanceconfig.Enable)
+	require.NoError(t, p.WaitConverged(p.ctx))
+	require.Equal(t, []string{"b"}, p.holders("db", "db_0", helix.Master))
+}
+
+func TestAReplicaOnAnInstanceWithNoConfigSaysSo(t *testing.T) {
+	p := newPanel(t, "a", "b")
+	require.NoError(t, p.AddResource(p.ctx, "db", "MasterSlave", helix.SemiAuto,
+		admin.WithPreference("db_0", "a", "b")))
+	require.NoError(t, p.WaitConverged(p.ctx))
+
+	p.cluster.Server().Delete("/" + p.cluster.Helix().Name() + "/CONFIGS/PARTICIPANT/b")
+	require.Contains(t, p.progressWhenQuiet(), "is SLAVE, on an instance with no readable config")
+}
+
+func TestAPlacementOnALiveInstanceThatMayNotHoldItSaysSo(t *testing.T) {
+	p := newPanel(t, "a")
+	p.setOperation("a", instanceconfig.SwapIn)
+	require.NoError(t, p.AddResource(p.ctx, "db", "OnlineOffline", helix.Customized,
+		admin.WithPlacement("db_0", map[string]string{"a": helix.Online})))
+	require.Contains(t, p.progressWhenQuiet(), `"db_0" of "db" has no live instance that may hold it`)
+}
+
+// COLD has no count, so only a CUSTOMIZED placement can show that it serves.
+func TestTheOnlyReplicaThatRoutersUseMayNotStop(t *testing.T) {
+	p := newPanel(t)
+	states := []helix.State{
+		{Name: "HOT", Count: helix.AllReplicas}, {Name: "COLD"}, {Name: helix.Offline}, {Name: helix.Dropped},
+	}
+	hops := []helix.Hop{
+		{From: helix.Offline, To: "COLD"}, {From: "COLD", To: "HOT"}, {From: "HOT", To: "COLD"},
+		{From: "COLD", To: helix.Offline}, {From: helix.Offline, To: helix.Dropped},
+	}
+	model, err := helix.NewStateModel("Tiers", helix.Offline, states, hops)
+	require.NoError(t, err)
+	require.NoError(t, p.AddStateModel(p.ctx, model))
+	succeed := func(context.Context, participant.Transition) error { return nil }
+	member, err := participant.New(p.cluster.Helix(), "a", participant.WithModel("Tiers", succeed))
+	require.NoError(t, err)
+	require.NoError(t, member.Start(p.ctx))
+	t.Cleanup(func() { require.NoError(t, member.Close()) })
+	require.NoError(t, p.AddResource(p.ctx, "db", "Tiers", helix.Customized,
+		admin.WithPlacement("db_0", map[string]string{"a": "COLD"})))
+	require.NoError(t, p.WaitConverged(p.ctx))
+
+	require.NoError(t, p.router.Sync(p.ctx))
+	routes, err := p.router.Resource(p.ctx, "db")
+	require.NoError(t, err)
+	require.Len(t, slices.Collect(routes.Replicas("db_0", routing.AnyState).All()), 1)
+	verdict, err := p.CanStop(p.ctx, 0, "a")
+	require.NoError(t, err)
+	require.False(t, verdict.Safe(), verdict)
 }
 
 // Each seed has a resource of every mode, and sets every operation on some instance, among
@@ -253,8 +322,9 @@ func (p *panel) requireAgreement() {
 	}
 	progress, err := p.Progress(p.ctx)
 	require.NoError(p, err)
+	unheld := []string{"has no live instance", "has no live instance that may hold it", "has no instance to move to"}
 	for _, problem := range progress.Problems {
-		require.Contains(p, []string{"has no live instance", "has no instance to move to"}, problem.Reason, problem)
+		require.Contains(p, unheld, problem.Reason, problem)
 		require.False(p, heldByEnabled[problem.Partition], problem)
 	}
 }

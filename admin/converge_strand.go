@@ -43,14 +43,20 @@ func (r *resource) plannedGoal() (*goal, bool) {
 	return g, true
 }
 
-// stranded reports whether every replica of a FULL_AUTO partition is on an instance
-// that it should leave. The controller can do nothing about that. But an operator who
-// waits for an evacuation would stop the instance next, and the data would go with it.
+// stranded reports whether a FULL_AUTO partition is kept on an instance that it should
+// leave, and is to serve on none that it may stay on. The controller can do nothing about
+// that. But an operator who waits for an evacuation would stop the instance next, and
+// the partition would go with it.
 func (r *resource) stranded(partition string, states map[string]string) bool {
-	for id := range states {
-		if r.cluster.Instances[id].Usable(r.Resource) || r.disabled(partition, id) {
+	leaving := false
+	for id, state := range states {
+		instance := r.cluster.Instances[id]
+		if instance.Usable(r.Resource) && r.serving.Serves(partition, state) {
 			return false
 		}
+		if instance.Config != nil && !r.Settings.Keeps(instance.Config) {
+			leaving = true
+		}
 	}
-	return true
+	return leaving
 }

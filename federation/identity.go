@@ -18,7 +18,8 @@ import (
 //
 //   - The path. Clusters under two chroots are two, whatever they hold.
 //   - When the cluster's config was created. That parts nearly all clusters at no
-//     cost, but not a clone from its original, nor two that were set up together.
+//     cost, but not a clone from its original, nor two that were set up together. A
+//     cluster also serves with that record deleted, or hidden from its reader.
 //   - The instances, with the times of their records and their sessions, and the names
 //     of the resources. A session is in one ensemble only. A clone starts with those
 //     of its original, and loses them within a session timeout.
@@ -77,6 +78,14 @@ func (s sample) created() time.Time {
 	return s.snap.Records(layout.ClusterConfigs).Stat(s.snap.Cluster()).Created
 }
 
+// hasNoInstance reports that no instance's config can be read, so none gets a query.
+func (s sample) hasNoInstance() bool {
+	for range s.snap.InstanceConfigs().All() {
+		return false
+	}
+	return true
+}
+
 // Evidence is what two samples of clusters with the same path show.
 type evidence int
 
@@ -85,8 +94,8 @@ const (
 	noEvidence evidence = iota
 	// createdApart: they were created at different times.
 	createdApart
-	// recordsDiffer: they were created at the same time, and their records differ. For
-	// one cluster that means that a sample lags behind the other.
+	// recordsDiffer: the times of creation do not part them, and their records differ.
+	// For one cluster that means that a sample lags behind the other.
 	recordsDiffer
 	// recordsMatch: every record matches.
 	recordsMatch
@@ -98,10 +107,12 @@ const (
 )
 
 func weigh(a, b sample) evidence {
-	switch createdA, createdB := a.created(), b.created(); {
-	case createdA.IsZero() || createdB.IsZero():
+	createdA, createdB := a.created(), b.created()
+	dated := !createdA.IsZero() && !createdB.IsZero()
+	switch {
+	case !dated && (a.hasNoInstance() || b.hasNoInstance()):
 		return noEvidence
-	case !createdA.Equal(createdB):
+	case dated && !createdA.Equal(createdB):
 		return createdApart
 	case !sameRecords(a.snap, b.snap):
 		return recordsDiffer
@@ -160,9 +171,9 @@ func sameSet[T any](a, b spectator.Set[T], mark func(T) string) bool {
 type verdict int
 
 const (
-	// unrelated sources have never been seen with the same creation time.
+	// unrelated sources were created at different times, or have shown nothing yet.
 	unrelated verdict = iota
-	// distinct sources have the same creation time, and were shown to be two clusters.
+	// distinct sources were shown by their records to be two clusters.
 	distinct
 	// undecided sources may be one cluster, so no query may use both.
 	undecided

@@ -53,6 +53,17 @@ func TestSecondaryCountsOnceWhetherGivenStoredOrAttached(t *testing.T) {
 	require.Equal(t, "east/a[s1] stored/a[s1]", b.show(strictly))
 }
 
+// A cluster serves without its config, and credentials may hide that record alone.
+func TestClustersWithoutAConfigAreToldApartByTheirInstances(t *testing.T) {
+	t.Parallel()
+	east, west := logSite(t, "east"), logSite(t, "west")
+	east.Delete("/east/CONFIGS/CLUSTER/east")
+	west.Delete("/east/CONFIGS/CLUSTER/east")
+	self, _ := east.again("self")
+	b := east.broker(federation.WithRemotes(self), remotes(west))
+	require.Equal(t, "east/a[s1] west/a[s1] self>east", b.show(strictly))
+}
+
 // neverTwice waits for a plan, and fails on any before it that asks two clusters.
 func (b broker) neverTwice(want string) {
 	b.t.Helper()

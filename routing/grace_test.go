@@ -66,6 +66,12 @@ func TestOnlyAFirstLoadOnALiveServerIsSpared(t *testing.T) {
 			f.loaded("a:OFFLINE")
 			f.operation("a", instanceconfig.Enable)
 		},
+		"has the partition enabled again after serving": func(f *fixture) {
+			f.loaded("a")
+			f.edit("a", instanceconfig.DisablePartitions("logs_OFFLINE", "new"))
+			f.loaded("a:OFFLINE")
+			f.edit("a", instanceconfig.EnablePartitions("logs_OFFLINE", "new"))
+		},
 		"is disabled":    func(f *fixture) { f.operation("a", instanceconfig.Disable) },
 		"is evacuated":   func(f *fixture) { f.operation("a", instanceconfig.Evacuate) },
 		"is not serving": func(f *fixture) { f.server("a", "shutdownInProgress=true") },
@@ -217,6 +223,24 @@ func TestDeferredSegmentOfAColocatedJoinIsListed(t *testing.T) {
 	})
 	require.NoError(t, err)
 	assert.Equal(t, []string{"new"}, loading(&plan.Coverage))
+}
+
+func TestReplicatedScanListsTheSegmentsThatNoServerHas(t *testing.T) {
+	f, r := newGraceFixture(t)
+	f.push("a")
+	req := routing.StageRequest{Scans: []routing.Scan{{Table: "logs", Replicated: true}}}
+	plan, err := r.stages(req)
+	require.NoError(t, err)
+	assert.Equal(t, []string{"new"}, loading(&plan.Coverage))
+	assert.False(t, plan.Partial())
+
+	f.kill("a")
+	plan, err = r.stages(req)
+	require.NoError(t, err)
+	assert.Equal(t, "[old] !new", show(plan.Leaves[0].Replicated, &plan.Coverage))
+	req.Strict = true
+	_, err = r.stages(req)
+	assert.ErrorIs(t, err, routing.ErrSegmentUnavailable)
 }
 
 // A segment that a plan required is never spared afterwards, though it is still new.

@@ -116,10 +116,15 @@ func (s *scan) addTo(plan *Plan) error {
 }
 
 func (s *scan) add(plan *Plan, a *replicas.Assignment) {
+	s.account(plan, a)
+	s.assigned = a
+}
+
+// account enters in the plan the segments that no target has to answer for.
+func (s *scan) account(plan *Plan, a *replicas.Assignment) {
 	plan.Pruned += len(s.table.replicas.Online) - a.Considered
 	plan.Unavailable = s.appendNames(plan.Unavailable, a.Unavailable)
 	plan.Loading = s.appendNames(plan.Loading, a.Loading)
-	s.assigned = a
 }
 
 // assign prunes the table, and shares out what is left. Where many requests keep

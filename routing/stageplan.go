@@ -38,7 +38,8 @@ type Scan struct {
 	// PartitionKey makes the scan part of a colocated join on this column.
 	PartitionKey string
 	// Replicated says that every server has the whole table, so that only its
-	// segments are wanted, and no workers.
+	// segments are wanted, and no workers. One that no server has is unavailable,
+	// and one that a server is still loading is optional.
 	Replicated bool
 }
 

@@ -92,14 +92,16 @@ func (v View) beginLeaf(l *leafScans, req *Request) error {
 	return nil
 }
 
-// replicated returns the segments that survive pruning, as a target of no server.
+// replicated returns the segments that survive pruning, as a target of no server. Any
+// server may read it, so a segment that one of them is still loading is optional.
 func (s *scan) replicated(plan *Plan) Target {
-	ids := s.pruned()
-	plan.Pruned += len(s.table.replicas.Online) - len(ids)
+	a := s.table.replicas.Unshared(s.pruned())
+	s.account(plan, a)
 	return Target{
 		Server:    Server{Cluster: s.member.Name},
 		Table:     s.table.name,
-		Segments:  s.table.segments(ids),
+		Segments:  s.table.segments(a.IDs),
+		Optional:  s.table.segments(a.Loading),
 		TimeBound: s.bound,
 	}
 }

@@ -89,3 +89,16 @@ func TestRecordsOfFormat1Open(t *testing.T) {
 	require.False(t, config.NotServing(successor))
 	require.Equal(t, capability.RolledBack, capability.Read(snap).Members(capability.Server, "INDEX")[0].Reason)
 }
+
+func TestALeaderOfPlacement2Opens(t *testing.T) {
+	env := testenv.New(t, "empty-cluster")
+	sample, err := os.Open("testdata/placement-2.jsonl")
+	require.NoError(t, err)
+	defer sample.Close()
+	require.NoError(t, env.Load(sample))
+	snap, err := spectator.New(env.Cluster).Read(testenv.Context(t), spectator.Controller())
+	require.NoError(t, err)
+	leader, err := snap.Leader()
+	require.NoError(t, err)
+	require.Equal(t, rules.Placement, leader.Field(field.Placement), "a new number needs a sample of its own")
+}

@@ -60,7 +60,7 @@ func (s Serving) States() []string {
 // as SLAVE takes all that are left.
 func (s Serving) ReachesEveryCandidate() bool {
 	takesTheRest := func(state helix.State) bool { return state.Count < 0 }
-	dealtButIdle := func(state helix.State) bool { return s.model.isDealt(state.Name) && !s.mayServe(state.Name) }
+	dealtButIdle := func(state helix.State) bool { return state.Count != helix.Unassigned && !s.mayServe(state.Name) }
 	return slices.ContainsFunc(s.model.states, takesTheRest) && !slices.ContainsFunc(s.model.states, dealtButIdle)
 }
 

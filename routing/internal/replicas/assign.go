@@ -112,6 +112,20 @@ func (t *Table) Assign(ids []int32, choice Choice, pick Pick) *Assignment {
 	return t.collect(ids, chosen)
 }
 
+// Unshared sorts out segments without choosing servers for them. The assignment has no
+// shares, and its IDs are the old segments that have a candidate.
+func (t *Table) Unshared(ids []int32) *Assignment {
+	a := &Assignment{Considered: len(ids)}
+	for _, id := range ids {
+		if t.IsNew(id) || len(t.Candidates(id)) == 0 {
+			a.noteNotRequired(t, id)
+		} else {
+			a.IDs = append(a.IDs, id)
+		}
+	}
+	return a
+}
+
 // loadedAmong returns, in a new slice, the candidates that are not optional.
 func loadedAmong(candidates []Candidate) []Candidate {
 	var loaded []Candidate
