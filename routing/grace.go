@@ -71,10 +71,9 @@ func isPending(state string) bool { return state == "" || state == helix.Offline
 // loadsFirst reports whether an instance can be loading a segment that it lacks,
 // and for the first time, as far as its records tell.
 //
-// A server loses a replica when its session ends, or when it or that partition is
-// disabled, which only the time of its config's last edit shows afterwards. So if it
-// joined or was edited after the segment was stored, it may have served the segment
-// before. That needs no memory, so it holds in a router that has just started.
+// A server loses its replicas when its session ends, or when it is disabled. So if
+// it joined or was enabled after the segment was stored, it may have served the
+// segment before. That needs no memory, so it holds in a router that has just started.
 func (s *state) loadsFirst(instance, table, segment string, stored time.Time) bool {
 	if s.server(instance).whyNoTableQueries != "" {
 		return false // Even once loaded, the segment could not be asked for there.
@@ -85,8 +84,7 @@ func (s *state) loadsFirst(instance, table, segment string, stored time.Time) bo
 		return false
 	}
 	joined := s.snap.LiveInstances().Stat(instance).Created
-	edited := s.snap.InstanceConfigs().Stat(instance).Modified
-	return !joined.After(stored) && !edited.After(stored)
+	return !joined.After(stored) && !rules.EnabledSince(config).After(stored)
 }
 
 // expiry returns when the first grace period ends, or the zero time.

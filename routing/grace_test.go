@@ -66,12 +66,6 @@ func TestOnlyAFirstLoadOnALiveServerIsSpared(t *testing.T) {
 			f.loaded("a:OFFLINE")
 			f.operation("a", instanceconfig.Enable)
 		},
-		"has the partition enabled again after serving": func(f *fixture) {
-			f.loaded("a")
-			f.edit("a", instanceconfig.DisablePartitions("logs_OFFLINE", "new"))
-			f.loaded("a:OFFLINE")
-			f.edit("a", instanceconfig.EnablePartitions("logs_OFFLINE", "new"))
-		},
 		"is disabled":    func(f *fixture) { f.operation("a", instanceconfig.Disable) },
 		"is evacuated":   func(f *fixture) { f.operation("a", instanceconfig.Evacuate) },
 		"is not serving": func(f *fixture) { f.server("a", "shutdownInProgress=true") },
@@ -126,6 +120,25 @@ func TestDeadReplicaIsNoCandidateForANewSegment(t *testing.T) {
 	f.loaded("b")
 	for id := range uint64(2) {
 		assert.Equal(t, "b[new] z[old]", r.show(request{ID: id}))
+	}
+}
+
+// Enabling a partition leaves no trace, so only a router that saw it disabled can tell.
+func TestPartitionThatIsEnabledAgainIsNotSpared(t *testing.T) {
+	f, r := newGraceFixture(t)
+	f.push("a")
+	f.edit("a", instanceconfig.DisablePartitions("logs_OFFLINE", "new"))
+	require.NoError(t, r.Sync(t.Context()))
+	f.edit("a", instanceconfig.EnablePartitions("logs_OFFLINE", "new"))
+	assert.Equal(t, "z[old] !new", r.show(request{}))
+}
+
+func TestUnrelatedEditOfALoaderLeavesTheGrace(t *testing.T) {
+	f, r := newGraceFixture(t)
+	f.push("a")
+	f.edit("a", instanceconfig.Field("owner", "storage"))
+	for _, r := range []router{r, f.router()} {
+		assert.Equal(t, []string{"new"}, loading(&r.plan(request{Strict: true}).Coverage))
 	}
 }
 
