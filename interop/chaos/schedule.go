@@ -120,6 +120,7 @@ func (p *planner) rollBack() step {
 			restarts: 1,
 			play: func(ctx context.Context, r *rig, e *history.Episode) error {
 				e.Planned = true
+				e.Deaf = deaf
 				return r.rollBackHeld(ctx, name, deaf, e)
 			},
 		}

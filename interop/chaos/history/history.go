@@ -51,6 +51,8 @@ type Query struct {
 	// result named, and those asked of the clusters that it named.
 	Got, Missing Tally
 	Partial      bool
+	// Lapsed has those of Missing whose cluster the gate left out.
+	Lapsed Tally `json:",omitempty"`
 	// PrimaryOnly says that the result knew of no secondary.
 	PrimaryOnly bool
 	Err         string `json:",omitempty"`
@@ -99,6 +101,8 @@ type Episode struct {
 	Planned bool
 	// Open episodes have the new build on every server, so the gate must stay open.
 	Open bool
+	// Deaf episodes cut the broker off from every ZooKeeper, so its capabilities lapse.
+	Deaf bool
 	// Outage episodes take nothing away but ZooKeeper's quorum.
 	Outage bool
 	// Unlinked episodes remove the secondary for a while.

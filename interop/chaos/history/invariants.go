@@ -118,8 +118,17 @@ func (h *History) clusterConverges(report reporter) {
 
 func (h *History) restartsAreUnseen(report reporter) {
 	isPlanned := func(e Episode) bool { return e.Planned }
-	// The gate may rightly refuse a query while some server runs the old build.
-	h.demandWholeAnswers(report, isPlanned, func(e Episode, q Query) bool { return e.Open || !q.Refused })
+	h.demandWholeAnswers(report, isPlanned, func(e Episode, q Query) bool { return !rightlyGated(e, q) })
+}
+
+// rightlyGated reports that the gate, and nothing else, kept a query from being whole.
+// It refuses one while some server runs the old build. A deaf broker's capabilities lapse
+// a cluster at a time, and until the last one does the gate leaves those clusters out.
+func rightlyGated(e Episode, q Query) bool {
+	if q.Refused {
+		return !e.Open
+	}
+	return e.Deaf && q.Gated && q.Lapsed != 0 && q.Missing == q.Lapsed
 }
 
 func (h *History) outagesAreUnseen(report reporter) {

@@ -90,6 +90,33 @@ func TestEachCheckCatchesADoctoredHistory(t *testing.T) {
 	}
 }
 
+func TestOnlyADeafBrokersGateMayShortenAnAnswerDuringARestart(t *testing.T) {
+	lapsed := func() (*History, *Query) {
+		h := sound()
+		h.Episodes[0].Deaf = true
+		q := &h.Queries[4]
+		q.Span = Span{130, 131}
+		q.Gated = true
+		q.Lapsed = q.Missing
+		return h, q
+	}
+	h, _ := lapsed()
+	require.Empty(t, h.Check())
+
+	for name, doctor := range map[string]func(*History, *Query){
+		"the broker hears":            func(h *History, _ *Query) { h.Episodes[0].Deaf = false },
+		"the query is not gated":      func(_ *History, q *Query) { q.Gated = false },
+		"it was not the gate's doing": func(_ *History, q *Query) { q.Lapsed = 0 },
+		"more is missing":             func(_ *History, q *Query) { q.Got, q.Missing = 0, q.Asked },
+	} {
+		h, q := lapsed()
+		doctor(h, q)
+		violations := h.Check()
+		require.Len(t, violations, 1, name)
+		require.Equal(t, 5, violations[0].Invariant, name)
+	}
+}
+
 func TestEachLeakIsCaught(t *testing.T) {
 	before := Usage{10, 3, 50, 9000}
 	require.Empty(t, CheckLeaks(before, before))

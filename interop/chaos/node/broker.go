@@ -127,8 +127,13 @@ func tally(q *history.Query, result *routing.Result[history.Tally]) {
 		q.Missing |= history.Weight(first[s.Cluster] + segmentNumber(s.Segment))
 	}
 	for _, c := range result.Clusters {
-		if c.Status == routing.StatusUnavailable {
-			q.Missing |= q.Asked & history.Range(first[c.Name], first[c.Name]+history.SegmentsEach-1)
+		if c.Status != routing.StatusUnavailable {
+			continue
+		}
+		asked := q.Asked & history.Range(first[c.Name], first[c.Name]+history.SegmentsEach-1)
+		q.Missing |= asked
+		if errors.Is(c.Err, capability.ErrUnmet) {
+			q.Lapsed |= asked
 		}
 	}
 }
