@@ -59,6 +59,9 @@ func (v View) capable(req *Request, instance string) bool {
 		return true
 	}
 	for reading := range v.gates {
+		if !req.CapableOnly && (*gate.Reading)(reading).CountsAll() {
+			continue // The minimum that checkGate passed was taken over this instance too.
+		}
 		for _, need := range req.Require {
 			if bars(reading, req, instance, need) {
 				return false

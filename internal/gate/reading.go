@@ -160,7 +160,7 @@ func (r *Reading) usable(name string, revision int) int {
 // [Settings.LiveOnly] keeps it out of the minimum. It may have lost only its session,
 // and still be listed in an external view, so it must get no work with that need.
 func (r *Reading) Overlooks(instance string, need Need) bool {
-	if !r.settings.LiveOnly {
+	if r.CountsAll() {
 		return false
 	}
 	s, ok := r.standings.Get(instance)
@@ -169,3 +169,7 @@ func (r *Reading) Overlooks(instance string, need Need) bool {
 	}
 	return s.instanceType == orDefault(need.Type) && s.revisions[need.Name] < need.Revision
 }
+
+// CountsAll reports whether minimums are taken over instances that are not live too,
+// so that the reading overlooks none.
+func (r *Reading) CountsAll() bool { return !r.settings.LiveOnly }
