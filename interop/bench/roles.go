@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/strand/strand/admin"
+	"github.com/strand/strand/helix"
 	"github.com/strand/strand/pinot"
 )
 
@@ -59,7 +60,7 @@ func (b *bench) roles(ctx context.Context) (err error) {
 	if err := addTables(ctx, a); err != nil {
 		return err
 	}
-	leader, err := r.measure(ctx, "controller", "lead", 1, func() error { return a.WaitConverged(ctx) })
+	leader, err := r.measure(ctx, "controller", "lead", 1, func() error { return r.waitConverged(ctx) })
 	if err != nil {
 		return err
 	}
@@ -68,6 +69,17 @@ func (b *bench) roles(ctx context.Context) (err error) {
 		return err
 	}
 	return errors.Join(servers(), leader(), tracker(), r.routers(ctx))
+}
+
+// waitConverged waits on a session of its own. ZooKeeper keeps a watch until it fires
+// or its session ends, so the wait's watches would otherwise count as the controller's.
+func (r *rolesRun) waitConverged(ctx context.Context) error {
+	client, err := helix.NewClient(r.zookeeper.Addr(), helix.WithSessionTimeout(2*time.Minute))
+	if err != nil {
+		return err
+	}
+	err = admin.New(client.Cluster(sizedCluster)).WaitConverged(ctx)
+	return errors.Join(err, client.Close())
 }
 
 func addTables(ctx context.Context, a *admin.Admin) error {
