@@ -117,7 +117,7 @@ func (r *Reading) rejudge(instances []string) {
 }
 
 // counts reports whether an instance is among those that minimums are taken over.
-func (r *Reading) counts(s *standing) bool { return s.live || !r.settings.LiveOnly }
+func (r *Reading) counts(s *standing) bool { return s.live || r.CountsAll() }
 
 // Cluster returns the name that the reading gives its cluster.
 func (r *Reading) Cluster() string { return cmp.Or(r.settings.Alias, r.snap.Cluster()) }

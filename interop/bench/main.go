@@ -75,7 +75,7 @@ func run(ctx context.Context, parts []string, withJava bool) error {
 		return err
 	}
 	defer b.zookeeper.Close()
-	b.client, err = helix.NewClient(b.zookeeper.Addr(), helix.WithSessionTimeout(2*time.Minute))
+	b.client, err = b.newClient()
 	if err != nil {
 		return err
 	}
@@ -89,4 +89,9 @@ func run(ctx context.Context, parts []string, withJava bool) error {
 		}
 	}
 	return report(os.Stdout, b.strand, b.java)
+}
+
+// newClient returns a client of the benchmark's ZooKeeper, with a session of its own.
+func (b *bench) newClient() (*helix.Client, error) {
+	return helix.NewClient(b.zookeeper.Addr(), helix.WithSessionTimeout(2*time.Minute))
 }

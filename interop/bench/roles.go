@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/strand/strand/admin"
-	"github.com/strand/strand/helix"
 	"github.com/strand/strand/pinot"
 )
 
@@ -74,7 +73,7 @@ func (b *bench) roles(ctx context.Context) (err error) {
 // waitConverged waits on a session of its own. ZooKeeper keeps a watch until it fires
 // or its session ends, so the wait's watches would otherwise count as the controller's.
 func (r *rolesRun) waitConverged(ctx context.Context) error {
-	client, err := helix.NewClient(r.zookeeper.Addr(), helix.WithSessionTimeout(2*time.Minute))
+	client, err := r.newClient()
 	if err != nil {
 		return err
 	}
