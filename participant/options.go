@@ -9,6 +9,8 @@ import (
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/instanceconfig"
 	"github.com/strand/strand/internal/helix/message"
+	"github.com/strand/strand/internal/helix/rules"
+	"github.com/strand/strand/internal/helix/rules/field"
 	"github.com/strand/strand/participant/internal/executor"
 	"github.com/strand/strand/participant/internal/live"
 	"github.com/strand/strand/participant/internal/mailbox"
@@ -161,6 +163,16 @@ func WithLiveField(name, value string) Option {
 		s.require(name != "" && !live.Reserved(name), "live field %q is empty or the protocol's own", name)
 		s.liveFields[name] = value
 	}
+}
+
+// WithRebuildable declares that the service can rebuild any replica by itself, from
+// shared storage or a log, or that it keeps no data. When a partition's holders are all
+// lost, Strand's controller then gives it to this instance at once.
+//
+// Without it the service is taken to keep its data on its own disk, and such a partition
+// waits for a holder to return.
+func WithRebuildable() Option {
+	return func(s *settings) { s.liveFields[field.Rebuildable] = rules.RebuildableFormat }
 }
 
 // WithReadiness marks the instance as not serving as it goes live, and clears

@@ -90,15 +90,22 @@ func TestRecordsOfFormat1Open(t *testing.T) {
 	require.Equal(t, capability.RolledBack, capability.Read(snap).Members(capability.Server, "INDEX")[0].Reason)
 }
 
-func TestALeaderOfPlacement2Opens(t *testing.T) {
+// readSample loads a sample into an empty cluster, and reads some of it back.
+func readSample(t *testing.T, name string, topics ...spectator.Topic) *spectator.Snapshot {
 	env := testenv.New(t, "empty-cluster")
-	sample, err := os.Open("testdata/placement-2.jsonl")
+	sample, err := os.Open("testdata/" + name + ".jsonl")
 	require.NoError(t, err)
 	defer sample.Close()
 	require.NoError(t, env.Load(sample))
-	snap, err := spectator.New(env.Cluster).Read(testenv.Context(t), spectator.Controller())
+	snap, err := spectator.New(env.Cluster).Read(testenv.Context(t), topics...)
 	require.NoError(t, err)
-	leader, err := snap.Leader()
-	require.NoError(t, err)
-	require.Equal(t, rules.Placement, leader.Field(field.Placement), "a new number needs a sample of its own")
+	return snap
+}
+
+func TestLeadersOfEachPlacementOpen(t *testing.T) {
+	for _, number := range []string{"2", rules.Placement} { // A new number needs a sample of its own.
+		leader, err := readSample(t, "placement-"+number, spectator.Controller()).Leader()
+		require.NoError(t, err)
+		require.Equal(t, number, leader.Field(field.Placement))
+	}
 }

@@ -17,7 +17,7 @@ const optionsFormat = "1"
 // Placement is the [field.Placement] of a leader whose placement is the planner's.
 // By it others can tell whether a resource is as that leader will leave it. Raise it
 // with any change to where the planner puts a replica or a state.
-const Placement = "2"
+const Placement = "3"
 
 // Options is what a resource asks of Strand's controller. It is all in simple
 // fields of the ideal state, which Java Helix keeps and ignores.
@@ -27,6 +27,8 @@ type Options struct {
 	Required map[string]int
 	// WarmUp asks that a replica warms up before a top state moves to it.
 	WarmUp bool
+	// Storage, unless it is Undeclared, overrules what each instance declares.
+	Storage Storage
 }
 
 // ParseOptions reads an ideal state's options. Its errors are [helix.ErrBadRecord].
@@ -41,7 +43,11 @@ func ParseOptions(ideal Fields) (Options, error) {
 		return Options{}, fmt.Errorf("%w: %s: %w", helix.ErrBadRecord, field.RequiredCapabilities, err)
 	}
 	warmUp := flag(strings.TrimSpace(ideal(field.WarmUp)), false)
-	return Options{Required: required, WarmUp: warmUp}, nil
+	storage, err := ParseStorage(ideal(field.Storage))
+	if err != nil {
+		return Options{}, fmt.Errorf("%w: %s: %w", helix.ErrBadRecord, field.Storage, err)
+	}
+	return Options{Required: required, WarmUp: warmUp, Storage: storage}, nil
 }
 
 // Capabilities tells what instances advertise. A capability.Reading is one.
@@ -105,6 +111,7 @@ func (o Options) Write(ideal *helix.Record) error {
 	}
 	delete(ideal.Simple, field.RequiredCapabilities)
 	delete(ideal.Simple, field.WarmUp)
+	delete(ideal.Simple, field.Storage)
 	delete(ideal.Simple, field.OptionsFormat)
 	if len(pairs) > 0 {
 		ideal.Simple[field.RequiredCapabilities] = strings.Join(pairs, ",")
@@ -112,6 +119,10 @@ func (o Options) Write(ideal *helix.Record) error {
 	}
 	if o.WarmUp {
 		ideal.Simple[field.WarmUp] = "true"
+		ideal.Simple[field.OptionsFormat] = optionsFormat
+	}
+	if o.Storage != Undeclared {
+		ideal.Simple[field.Storage] = string(o.Storage)
 		ideal.Simple[field.OptionsFormat] = optionsFormat
 	}
 	return nil

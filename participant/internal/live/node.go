@@ -44,10 +44,11 @@ func (n *Node) DeletedBy(e zkconn.Event) bool {
 	return e.Kind == zkconn.NodeDeleted && e.Path == n.watch.Path && n.claimed.Load()
 }
 
-// Reserved reports whether [Node.Record] sets a simple field itself.
+// Reserved reports whether a simple field is Helix's or Strand's to set.
 func Reserved(name string) bool {
 	return slices.Contains([]string{
-		field.Session, field.HelixVersion, field.Process, field.TaskThreads, field.Status, layout.ClaimField,
+		field.Session, field.HelixVersion, field.Process, field.TaskThreads, field.Status,
+		field.Rebuildable, layout.ClaimField,
 	}, name)
 }
 

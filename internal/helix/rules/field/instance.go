@@ -22,6 +22,10 @@ const (
 	ShutdownInProgress = "shutdownInProgress"
 )
 
+// Leaving is Strand's field of an instance config, by which a session says that it
+// stops for a restart.
+const Leaving = "strandLeaving"
+
 // Capabilities is Pinot's map of what an instance can do.
 const Capabilities = "capabilities"
 
@@ -37,6 +41,8 @@ const (
 	Status       = "STATUS"
 	// Placement is Strand's own. It names the rules by which the leader places.
 	Placement = "STRAND_PLACEMENT"
+	// Rebuildable is Strand's own too. It says that the instance keeps no local data.
+	Rebuildable = "strandRebuildable"
 )
 
 // The values of [Status]. No value means normal.

@@ -31,6 +31,7 @@ const TimeBoundary = "HYBRID_TABLE_TIME_BOUNDARY"
 const (
 	RequiredCapabilities = "STRAND_REQUIRED_CAPABILITIES" // "NAME=REV,NAME=REV"
 	WarmUp               = "STRAND_WARM_UP"
+	Storage              = "STRAND_STORAGE"
 	OptionsFormat        = "STRAND_FORMAT_VERSION"
 )
 

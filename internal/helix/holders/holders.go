@@ -1,0 +1,140 @@
+// Package holders is the record of which instances hold a current copy of each
+// partition of a resource. Strand's controller keeps it, an operator who accepts a
+// loss edits it, and participants read it.
+//
+// The controller stores a change before it sends any transition that rests on it. So
+// a copy that the record does not mark is certain not to serve before it has been
+// loaded again, and a leader may acknowledge a write without it.
+package holders
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/helix/layout"
+	"github.com/strand/strand/internal/helix/rules/field"
+)
+
+// Dir has a record for each resource that keeps data on its instances' disks.
+const Dir = layout.PropertyStore + "/" + layout.Own + "/HOLDERS"
+
+// Path returns where a resource's record lies.
+func Path(resource string) helix.Path { return Dir.Child(resource) }
+
+const (
+	formatField = "FORMAT_VERSION"
+	format      = "1"
+)
+
+// A Mark says what is known of one instance's copy.
+type Mark string
+
+// The marks. A copy with none is stale, or was never made.
+const (
+	// First is a copy of a new partition, which is to start empty. It may have begun
+	// to serve without the controller's having heard so.
+	First Mark = "FIRST"
+	// Current is a copy without which the partition has not served.
+	Current Mark = "CURRENT"
+	// Copying is being made, or brought up to date, from a copy that serves.
+	Copying Mark = "COPYING"
+	// Void was being made when no copy served any longer. Whatever its handler says,
+	// it may lack data, so it goes back to its initial state.
+	Void Mark = "VOID"
+)
+
+// An Entry is what is known of one partition. Its map and list are shared, and are
+// never changed.
+type Entry struct {
+	// Marks is by instance.
+	Marks map[string]Mark
+	// Former holds the instances whose copies were once current, the latest first.
+	Former []string
+}
+
+// With returns the instances that have one of some marks, sorted.
+func (e Entry) With(marks ...Mark) []string {
+	var instances []string
+	for instance, mark := range e.Marks {
+		if slices.Contains(marks, mark) {
+			instances = append(instances, instance)
+		}
+	}
+	slices.Sort(instances)
+	return instances
+}
+
+// Has reports whether any copy has a mark.
+func (e Entry) Has(mark Mark) bool {
+	for _, given := range e.Marks {
+		if given == mark {
+			return true
+		}
+	}
+	return false
+}
+
+// New reports whether the partition has no data that anyone knows of.
+func (e Entry) New() bool { return !e.Has(Current) }
+
+// Equal reports whether two entries say the same.
+func (e Entry) Equal(other Entry) bool {
+	return maps.Equal(e.Marks, other.Marks) && slices.Equal(e.Former, other.Former)
+}
+
+// A Table is one resource's entries, by partition.
+type Table map[string]Entry
+
+// Equal reports whether two tables say the same.
+func (t Table) Equal(other Table) bool { return maps.EqualFunc(t, other, Entry.Equal) }
+
+// Parse reads a record whose buckets have been merged. Its errors are
+// [helix.ErrBadRecord]: a record that is not understood must not pass for an empty one.
+func Parse(r *helix.Record) (Table, error) {
+	if stored := r.Simple[formatField]; stored != format {
+		return nil, fmt.Errorf("%w: the holders of %q have format %q, and this build reads %s",
+			helix.ErrBadRecord, r.ID, stored, format)
+	}
+	table := make(Table, len(r.Maps))
+	for partition, stored := range r.Maps {
+		entry := Entry{Marks: make(map[string]Mark, len(stored)), Former: r.Lists[partition]}
+		for instance, text := range stored {
+			mark := Mark(text)
+			if !slices.Contains([]Mark{First, Current, Copying, Void}, mark) {
+				return nil, fmt.Errorf("%w: the holders of %q mark %q on %q as %q",
+					helix.ErrBadRecord, r.ID, partition, instance, text)
+			}
+			entry.Marks[instance] = mark
+		}
+		table[partition] = entry
+	}
+	return table, nil
+}
+
+// Record returns the table as it is stored, or nil if it is empty. A resource whose
+// other records lie in buckets is too large for one node here too, so this takes its
+// bucket size, which is 0 for none.
+func (t Table) Record(resource string, bucketSize int) *helix.Record {
+	if len(t) == 0 {
+		return nil
+	}
+	r := helix.NewRecord(resource)
+	r.Simple[formatField] = format
+	if bucketSize > 0 {
+		r.Simple[field.BucketSize] = strconv.Itoa(bucketSize)
+	}
+	for partition, entry := range t {
+		marks := make(map[string]string, len(entry.Marks))
+		for instance, mark := range entry.Marks {
+			marks[instance] = string(mark)
+		}
+		r.Maps[partition] = marks
+		if len(entry.Former) > 0 {
+			r.Lists[partition] = entry.Former
+		}
+	}
+	return r
+}
