@@ -8,7 +8,8 @@
 //	plan, err := router.Route(ctx, routing.Request{Table: "logs", ID: id, Filter: routing.Eq("app", "web")})
 //	result, err := routing.Scatter(ctx, plan, queryServer)
 //
-// Plain Helix resources are routed too: see [Request.State] and [Resource].
+// Plain Helix resources are routed too: see [Request.State] and [Resource]. [Call]
+// sends one keyed request to the holder of a state, and follows it through a hand-off.
 //
 // # Promises
 //

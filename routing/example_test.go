@@ -76,6 +76,34 @@ func ExampleResource() {
 	// Output: orders_1 is on b:8098
 }
 
+func ExampleCall() {
+	ctx := context.Background()
+	cluster, stop := startLogsCluster(ctx)
+	defer stop()
+	router, err := routing.New(spectator.New(cluster.Helix()))
+	check(err)
+	check(router.Start(ctx))
+	defer router.Close()
+	// Call waits for the replica to come up.
+	check(cluster.Admin().AddResource(ctx, "orders", pinot.SegmentModel().Name(), helix.Customized,
+		admin.WithPlacement("orders_0", map[string]string{"Server_a_8098": helix.Online})))
+
+	attempts := 0
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	reply, err := routing.Call(ctx, router, "orders", "customer 7", helix.Online,
+		func(_ context.Context, server routing.Server) (string, error) {
+			attempts++
+			if attempts == 1 {
+				return "", errors.New("connection reset")
+			}
+			return "3 orders, says " + server.Address(), nil
+		})
+	check(err)
+	fmt.Println(reply, "at attempt", attempts)
+	// Output: 3 orders, says a:8098 at attempt 2
+}
+
 func ExampleView_Describe() {
 	ctx := context.Background()
 	cluster, stop := startLogsCluster(ctx)

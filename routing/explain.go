@@ -159,7 +159,7 @@ func (s *scan) whyNoCandidate(segment, instance string) string {
 	_, liveErr := s.state.snap.LiveInstances().Get(instance)
 	switch {
 	case t.resource != nil:
-		return cmp.Or(server.whyNoQueries, inView)
+		return cmp.Or(t.resource.whyNoQueries(server, actual), inView)
 	case !replicas.Serving(wanted):
 		return "it is " + cmp.Or(wanted, "absent") + " in the ideal state"
 	case server.whyNoTableQueries != "":

@@ -32,14 +32,16 @@ func (s *scan) replan(
 		return nil, segments
 	}
 	now := s.router.health.Now()
-	unusable := func(server *server) bool {
-		takesQueries := newest.state.server(server.Instance).whyNoQueries == ""
+	successor := newest.state.successor(s.table)
+	unusable := func(t *table, server *server) bool {
+		// The successor's candidates all take queries. An older table's may have stopped.
+		stopped := t != successor && newest.state.server(server.Instance).whyNoQueries != ""
 		skipped := policy == skipEjected && server.health.Avoided(now)
-		return !takesQueries || skipped || barred(server.Instance)
+		return stopped || skipped || barred(server.Instance)
 	}
 
 	rest := segments
-	for _, t := range []*table{newest.state.successor(s.table), s.table} {
+	for _, t := range []*table{successor, s.table} {
 		if t == nil || rest.Len() == 0 {
 			continue
 		}
@@ -49,7 +51,7 @@ func (s *scan) replan(
 		}
 		rescan := newest
 		rescan.table = t
-		rescan.assigned = rescan.reassign(ids, unusable)
+		rescan.assigned = rescan.reassign(ids, func(server *server) bool { return unusable(t, server) })
 		targets = slices.AppendSeq(targets, targetsOf([]*scan{&rescan}).All())
 		rest = others
 	}

@@ -11,10 +11,13 @@ import (
 // A Resource tells which servers hold each partition of a plain Helix resource.
 // It is immutable: ask the router again for each request. Its lookups allocate
 // nothing, and leave out the instances that take no queries: those that are
-// disabled, not serving, UNKNOWN or SWAP_IN. Unlike [Request.State], they take no
-// notice of ejection or capabilities.
+// disabled, not serving, UNKNOWN or SWAP_IN. A leader, such as a MASTER, is found
+// even while its instance is not serving, since no other replica can answer for it.
+// Unlike [Request.State], lookups take no notice of ejection or capabilities.
 type Resource struct {
 	name        string
+	model       *helix.StateModel // Nil if it is missing or unreadable.
+	leaderState string            // Empty unless the model has leaders.
 	names       []string
 	byNumber    []int32 // Positions in names, in the order of the partitions' numbers.
 	partitionOf func(resource, key string, partitions int) int
@@ -72,6 +75,22 @@ func (r *Resource) number(key string) int {
 		n %= uint(len(r.names))
 	}
 	return int(n)
+}
+
+// whyNoQueries says why a server's replica in a state takes no queries, or returns "".
+func (r *Resource) whyNoQueries(s *server, state string) string {
+	if state != "" && state == r.leaderState {
+		return s.whyNoLeaderQueries
+	}
+	return s.whyNoQueries
+}
+
+// mayHave reports whether it makes sense to wait for a replica in a state.
+func (r *Resource) mayHave(state string) bool {
+	if state == AnyState || r.model == nil {
+		return state != ""
+	}
+	return slices.ContainsFunc(r.model.States(), func(s helix.State) bool { return s.Name == state })
 }
 
 func (r *Resource) inState(state string) *table {

@@ -35,14 +35,20 @@ func (b resourceBuilder) build(s *state, _ time.Time) (*entry, error) {
 		return nil, err
 	}
 	model, _ := s.snap.StateModels().Get(ideal.Model()) // Nil unless it can be read.
-	r := &Resource{name: b.name, names: partitionNames(ideal, external), partitionOf: b.settings.partitionOf}
+	r := &Resource{
+		name:        b.name,
+		model:       model,
+		leaderState: rules.LeaderState(model),
+		names:       partitionNames(ideal, external),
+		partitionOf: b.settings.partitionOf,
+	}
 	d := &definition{
 		name:     b.name,
 		selector: pinot.Balanced,
 		custom:   b.settings.selectors[pinot.Balanced],
 		fixed:    b.settings.fixedReplica,
 	}
-	routable := func(instance string) bool { return s.server(instance).whyNoQueries == "" }
+	routable := func(instance, state string) bool { return r.whyNoQueries(s.server(instance), state) == "" }
 	addTable := func(state string, accept func(partition, actual string) bool) {
 		t := &table{definition: d, disabled: !ideal.Enabled(), external: external, resource: r, state: state}
 		t.replicas = replicas.InState(r.names, external, routable, accept)

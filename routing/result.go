@@ -44,8 +44,8 @@ func (e *missingError) Error() string {
 	return fmt.Sprintf("the server lacks %d segments", e.segments.Len())
 }
 
-// Abort marks an error as the query's fault and not the server's. Scatter then
-// retries nothing, ejects nobody, and returns the error.
+// Abort marks an error as the query's fault and not the server's. [Scatter] and
+// [Call] then retry nothing, eject nobody, and return the error.
 func Abort(err error) error { return &abortError{err: err} }
 
 type abortError struct{ err error }

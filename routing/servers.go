@@ -23,6 +23,9 @@ type server struct {
 	Server
 	// whyNoQueries is empty if the instance takes queries.
 	whyNoQueries string
+	// whyNoLeaderQueries is the same for the partitions of plain resources that it
+	// leads. It is empty if whyNoQueries is.
+	whyNoLeaderQueries string
 	// whyNoTableQueries is the same for Pinot's tables, which also need an instance
 	// that is one of Pinot's servers and has a port. It is set if whyNoQueries is.
 	whyNoTableQueries string
@@ -32,8 +35,9 @@ type server struct {
 
 // unconfigured stands for every instance that has no config.
 var unconfigured = &server{
-	whyNoQueries:      rules.WhyNoQueries(nil, nil),
-	whyNoTableQueries: rules.WhyNoQueries(nil, nil),
+	whyNoQueries:       rules.WhyNoQueries(nil, nil),
+	whyNoLeaderQueries: rules.WhyNoLeaderQueries(nil),
+	whyNoTableQueries:  rules.WhyNoQueries(nil, nil),
 }
 
 // readServer leaves the server's health unset.
@@ -43,11 +47,13 @@ func readServer(snap *spectator.Snapshot, id string) (s server, configured bool)
 	config, err := snap.InstanceConfigs().Get(id)
 	if err != nil {
 		s.whyNoQueries = err.Error()
+		s.whyNoLeaderQueries = err.Error()
 		s.whyNoTableQueries = err.Error()
 		return s, !errors.Is(err, helix.ErrNotFound)
 	}
 	live, _ := snap.LiveInstances().Get(id) // Nil unless it is live.
 	s.whyNoQueries = rules.WhyNoQueries(config, live)
+	s.whyNoLeaderQueries = rules.WhyNoLeaderQueries(config)
 
 	record := config.Record()
 	record.ID = id
@@ -104,6 +110,15 @@ func (s Servers) Len() int { return len(s.candidates) }
 
 // At returns server i.
 func (s Servers) At(i int) Server { return s.table.servers[s.candidates[i].Server()].Server }
+
+// records returns all that the router knows of each server.
+func (s Servers) records() []*server {
+	records := make([]*server, len(s.candidates))
+	for i, c := range s.candidates {
+		records[i] = s.table.servers[c.Server()]
+	}
+	return records
+}
 
 // All yields the servers.
 func (s Servers) All() iter.Seq[Server] {

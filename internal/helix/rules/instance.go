@@ -56,6 +56,19 @@ func Candidate(config *instanceconfig.Config, resource, partition, state string)
 // takes them. Live is its live instance, or nil. As in Pinot, having none is no
 // reason: it is the external view that tells where replicas serve.
 func WhyNoQueries(config *instanceconfig.Config, live *helix.LiveInstance) string {
+	if why := WhyNoLeaderQueries(config); why != "" {
+		return why
+	}
+	if config.NotServing(live) {
+		return "it is starting or shutting down"
+	}
+	return ""
+}
+
+// WhyNoLeaderQueries is [WhyNoQueries] for a plain resource's replica in its [LeaderState].
+// That the instance is starting or shutting down is no reason here. The mark asks routers
+// to use other replicas, and none can answer for a leader until the state has moved.
+func WhyNoLeaderQueries(config *instanceconfig.Config) string {
 	role := roleOf(config)
 	switch {
 	case config == nil:
@@ -66,11 +79,18 @@ func WhyNoQueries(config *instanceconfig.Config, live *helix.LiveInstance) strin
 		return "its operation is " + string(config.Operation())
 	case flag(config.Field(field.QueriesDisabled), false):
 		return "its queries are disabled"
-	case config.NotServing(live):
-		return "it is starting or shutting down"
 	default:
 		return ""
 	}
+}
+
+// LeaderState returns a model's top state if only some replicas have it, as with MASTER.
+// It returns "" for any other model, and for one that is unknown, given as nil.
+func LeaderState(model *helix.StateModel) string {
+	if model == nil || NewModel(model).Leaders() == 0 {
+		return ""
+	}
+	return model.Top().Name
 }
 
 // Frozen reports whether a live instance has been frozen. It then runs no

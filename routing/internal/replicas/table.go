@@ -55,7 +55,7 @@ func (t *Table) IsNew(id int32) bool { return contains(t.New, id) }
 func InState(
 	names []string,
 	external *helix.View,
-	routable func(instance string) bool,
+	routable func(instance, state string) bool,
 	accept func(partition, state string) bool,
 ) *Table {
 	instances, numbers := numberInstances(external)
@@ -63,15 +63,10 @@ func InState(
 	for id := range t.Online {
 		t.Online[id] = int32(id)
 	}
-	for _, instance := range instances {
-		if !routable(instance) {
-			delete(numbers, instance)
-		}
-	}
 	t.fill(len(names), func(id int32) {
 		for instance, state := range external.Replicas(names[id]).All() {
-			if server, ok := numbers[instance]; ok && accept(names[id], state) {
-				t.candidates = append(t.candidates, candidate(server, false))
+			if accept(names[id], state) && routable(instance, state) {
+				t.candidates = append(t.candidates, candidate(numbers[instance], false))
 			}
 		}
 	})
