@@ -19,6 +19,7 @@ type planAnswer struct {
 	Pruned      int             `json:"pruned"`
 	Partial     bool            `json:"partial"`
 	Clusters    []clusterStatus `json:"clusters"`
+	Keys        []keyPlace      `json:"keys,omitempty"`
 	Explanation []segmentFate   `json:"explanation,omitzero"`
 }
 
@@ -48,7 +49,7 @@ type segmentFate struct {
 	PassedOver []routing.PassedOver `json:"passedOver"`
 }
 
-func (a *app) printPlan(why routing.Explanation, explain bool) error {
+func (a *app) printPlan(why routing.Explanation, keys []keyPlace, explain bool) error {
 	var fates []segmentFate
 	if explain {
 		fates = fatesOf(why.Segments)
@@ -61,12 +62,19 @@ func (a *app) printPlan(why routing.Explanation, explain bool) error {
 	}
 	answer := answerOf(why.Plan)
 	answer.Explanation = fates
+	answer.Keys = keys
+	// The keys were looked up after the plan was made, and a holder may have gone since.
+	answer.Partial = answer.Partial || anyUnserved(keys)
 	a.print(answer, func() {
 		if explain {
 			a.out.Table(fateTable(fates), "The table has no segments.")
 			a.out.Blank()
 		}
-		a.out.Table(targetTable(answer.Targets), "No server needs to be asked.")
+		if len(keys) > 0 {
+			a.out.Table(keyTable(keys), "")
+		} else {
+			a.out.Table(targetTable(answer.Targets), "No server needs to be asked.")
+		}
 		a.printCoverage(answer)
 	})
 	a.warnOfClusters(answer.Clusters)

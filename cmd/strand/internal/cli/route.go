@@ -31,11 +31,14 @@ func (a *app) route() *cobra.Command {
 		Short: "Show which servers a query would go to, and why",
 		Long: `Show the plan that a broker would use for one query of a raw, typed or logical Pinot table, or
 with --state of a plain resource, whose partitions are then the segments.
+With --key, show each key's partition of a plain resource, and all the servers that have it in the
+state. Keys are hashed as a router does by default: Murmur3, modulo the number of partitions.
 A missing cluster or segment makes the answer partial (exit 3). Times with no zone are UTC.`,
 		Example: `  strand route logs --from 20450 --to 20453 --eq service=checkout
   strand route logs --federate --require FAST_SCAN=1 --strict
   strand route logs --explain
-  strand route orders --state MASTER`,
+  strand route orders --state MASTER
+  strand route orders --key customer-7`,
 		Args:              takes(1, 1),
 		ValidArgsFunction: a.completing(allTables),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -56,9 +59,14 @@ A missing cluster or segment makes the answer partial (exit 3). Times with no zo
 	flags.Var(list(&q.request.Require, "NAME=REVISION", capability.Parse), "require",
 		"fail unless every server of every cluster in the plan has this; repeatable")
 	flags.StringVar(&q.request.State, "state", "", "route a plain Helix resource, to its replicas in this `STATE`")
+	flags.Var(repeated(&q.request.Keys, "KEY", verbatim), "key",
+		"show where this key is; repeatable (default state: the leader's, or with none any that serves)")
 	flags.BoolVar(&q.request.Strict, "strict", false, "fail rather than answer partially")
 	flags.BoolVar(&q.explain, "explain", false, "say what became of each segment, and why each server was passed over")
 	q.others.flags(cmd)
+	for _, other := range []string{"from", "to", "eq", "columns", "federate"} {
+		cmd.MarkFlagsMutuallyExclusive("key", other)
+	}
 	return cmd
 }
 
@@ -75,6 +83,13 @@ func (a *app) runRoute(ctx context.Context, q *query) error {
 		q.request.Federate = routing.On
 	} else {
 		q.others.named = nil
+	}
+	if len(q.request.Keys) > 0 && q.request.State == "" {
+		state, err := a.stateForKeys(ctx, q.request.Table)
+		if err != nil {
+			return err
+		}
+		q.request.State = state
 	}
 	wholeTable := routing.Request{Table: q.request.Table, State: q.request.State, Federate: q.request.Federate}
 	r, err := a.survey(ctx, q.others, wholeTable)
@@ -94,7 +109,11 @@ func (a *app) runRoute(ctx context.Context, q *query) error {
 	for _, column := range q.unknownColumns(described) {
 		a.warnf("table %s in cluster %s has no column %s", described.Name, a.cluster, column)
 	}
-	return a.printPlan(why, q.explain)
+	keys, err := placesOf(ctx, r.local, q.request)
+	if err != nil {
+		return err
+	}
+	return a.printPlan(why, keys, q.explain)
 }
 
 // unknownColumns finds typing errors, which a router takes for conditions that prune nothing.
