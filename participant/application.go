@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/strand/strand/participant/internal/executor"
+	"github.com/strand/strand/participant/internal/locate"
 	"github.com/strand/strand/participant/internal/mailbox"
 )
 
@@ -48,9 +49,17 @@ func (a *application) messageHandler(messageType, subtype string) MessageHandler
 	return a.messageTypes[messageType]
 }
 
-func (a *application) Transition(ctx context.Context, t executor.Transition) error {
+// A termApplication is the application within one term, whose handlers locate by its session.
+type termApplication struct {
+	*application
+	locator *locate.Locator
+}
+
+func (a termApplication) Transition(ctx context.Context, t executor.Transition) error {
 	handler := a.transitions[factory{model: t.Model, name: t.Factory}]
-	return handler(ctx, publicTransition(t))
+	public := publicTransition(t)
+	public.locator = a.locator
+	return handler(ctx, public)
 }
 
 func publicTransition(t executor.Transition) Transition {

@@ -56,12 +56,13 @@ func adopt(ctx context.Context, old *helix.Record, models *session.Models, repli
 	if err != nil || model == nil {
 		return err
 	}
-	for partition := range old.Maps {
+	for partition, entry := range old.Maps {
 		key := replica.Key{Resource: old.ID, Partition: partition}
 		r, held := replicas.Get(key)
 		if !held {
-			r = replica.Replica{Model: model, State: model.Initial()}
+			r = replica.Replica{Model: model, State: model.Initial(), Unfilled: true}
 		}
+		r.Unfilled = r.Unfilled && !rules.ShowsData(entry)
 		r.Header = old.Simple
 		replicas.Put(key, r)
 	}
@@ -75,6 +76,6 @@ func reportReplicas(replicas *replica.Table, states *writer.Writer, leases *leas
 		if r.Model.Exclusive(r.State) {
 			leases.Grant(r.Key, r.Token)
 		}
-		states.SetState(r.Key, r.Header, map[string]string{field.CurrentState: r.State})
+		states.SetState(r.Key, r.Header, r.Report())
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/strand/strand/participant/internal/executor"
 	"github.com/strand/strand/participant/internal/lease"
 	"github.com/strand/strand/participant/internal/live"
+	"github.com/strand/strand/participant/internal/locate"
 	"github.com/strand/strand/participant/internal/mailbox"
 	"github.com/strand/strand/participant/internal/readiness"
 	"github.com/strand/strand/participant/internal/session"
@@ -49,6 +50,7 @@ type term struct {
 	outbox   *mailbox.Outbox
 	writer   *writer.Writer
 	leases   *lease.Table
+	locator  *locate.Locator
 	executor *executor.Executor
 	intake   *intake
 	gate     *readinessGate // Nil without WithReadiness.
@@ -74,8 +76,9 @@ func (p *Participant) newTerm(s *session.Session) *term {
 	t.writer = writer.New(s, t.inbox)
 	t.outbox = mailbox.NewOutbox(s, t.writer)
 	t.leases = lease.NewTable(t.ctx, live.LeaseSpan(s.ZK.Timeout()))
+	t.locator = locate.New(s, p.replicas)
 	t.executor = executor.New(t.ctx, executor.Config{
-		Application: app,
+		Application: termApplication{application: app, locator: t.locator},
 		Replicas:    p.replicas,
 		Leases:      t.leases,
 		States:      t.writer,

@@ -79,6 +79,12 @@ func NoteTerm(controllers *helix.Record, cluster, leader string, now time.Time) 
 	add(controllers, field.History, entry, termsKept)
 }
 
+// JavaLedLast reports whether the controllers' history ends with a term of Java's.
+func JavaLedLast(controllers *helix.Record) bool {
+	terms := controllers.Lists[field.History]
+	return len(terms) > 0 && !strings.Contains(terms[len(terms)-1], "-strand,")
+}
+
 // A Switch is a way into or out of maintenance.
 type Switch string
 

@@ -30,6 +30,9 @@ import (
 // ErrCancelled is the cause of a handler's context once its work is no longer wanted.
 var ErrCancelled = errors.New("cancelled by the controller")
 
+// ErrNoData is a load's answer that the instance has nothing of the partition, and no source.
+var ErrNoData = errors.New("no data, and no peer to copy it from")
+
 // errGoexit is the failure of a handler that neither returned nor panicked.
 var errGoexit = errors.New("the handler called runtime.Goexit")
 
@@ -102,6 +105,7 @@ type Executor struct {
 	transitions map[replica.Key]*transition
 	warmUps     map[replica.Key]*warmUp
 	headers     map[headerKey]replica.Header
+	refusals    map[replica.Key]*refusal
 }
 
 // New returns an executor whose handlers' contexts end with ctx.
@@ -114,6 +118,7 @@ func New(ctx context.Context, cfg Config) *Executor {
 		transitions:  map[replica.Key]*transition{},
 		warmUps:      map[replica.Key]*warmUp{},
 		headers:      map[headerKey]replica.Header{},
+		refusals:     map[replica.Key]*refusal{},
 	}
 }
 
@@ -138,7 +143,8 @@ func (e *Executor) State(key replica.Key) string {
 	return r.State
 }
 
-// StateChanged yields a value, to one receiver, after [Executor.State] has changed.
+// StateChanged yields a value, to one receiver, after [Executor.State] or
+// [Executor.HasNoData] has changed.
 func (e *Executor) StateChanged() <-chan struct{} { return e.stateChanged }
 
 // A job is work that takes one worker.

@@ -347,6 +347,6 @@ func TestOutcome(t *testing.T) {
 		{errDisk, ErrCancelled, Failed},
 		{context.Canceled, helix.ErrClosed, Interrupted},
 	} {
-		assert.Equal(t, c.want, callResult{err: c.err, cause: c.cause}.outcome(), "%v after %v", c.err, c.cause)
+		assert.Equal(t, c.want, callResult{err: c.err, cause: c.cause}.outcome(true), "%v after %v", c.err, c.cause)
 	}
 }

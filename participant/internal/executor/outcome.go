@@ -17,10 +17,11 @@ const (
 	TimedOut    Outcome = "timed_out"
 	Cancelled   Outcome = "cancelled"
 	Interrupted Outcome = "interrupted"
+	NoData      Outcome = "no_data"
 )
 
-// outcome tells a handler that gave way from one that failed.
-func (r callResult) outcome() Outcome {
+// outcome tells a handler that gave way from one that failed. Only a load can lack data.
+func (r callResult) outcome(load bool) Outcome {
 	askedToStop := errors.Is(r.cause, ErrCancelled)
 	stoppedAsAsked := askedToStop && errors.Is(r.err, context.Canceled)
 	sessionEnded := r.cause != nil && !askedToStop
@@ -29,6 +30,8 @@ func (r callResult) outcome() Outcome {
 		return TimedOut
 	case r.err == nil:
 		return Succeeded
+	case load && errors.Is(r.err, ErrNoData):
+		return NoData
 	case stoppedAsAsked || errors.Is(r.err, ErrCancelled):
 		return Cancelled
 	case sessionEnded:

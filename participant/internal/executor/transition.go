@@ -182,12 +182,13 @@ func (e *Executor) runTransition(ctx context.Context, t *transition) {
 
 // finishTransition gives effect to an attempt's outcome.
 func (e *Executor) finishTransition(t *transition, a attempt) {
-	outcome := a.outcome()
+	outcome := a.outcome(t.isLoad())
 	e.cfg.Application.TransitionEnded(t.Transition, outcome, a.ended.Sub(a.began))
 	e.logOutcome(t, outcome, a.err)
 
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	_, held := e.cfg.Replicas.Get(t.Key)
 	switch {
 	case outcome == Cancelled:
 		if a.hadLease {
@@ -198,6 +199,8 @@ func (e *Executor) finishTransition(t *transition, a attempt) {
 		// The replica is as it was, and the reset that follows is told so.
 	case t.batch.message.TargetSession == message.Any:
 		// Java keeps no state for a transition that was sent to any session.
+	case outcome == NoData:
+		e.drop(t.Key)
 	case outcome != Succeeded:
 		e.setState(t, a, helix.Error)
 	case t.To == helix.Dropped:
@@ -208,8 +211,24 @@ func (e *Executor) finishTransition(t *transition, a attempt) {
 		}
 		e.setState(t, a, t.To)
 	}
-	e.releaseTransition(t, a.err)
+
+	cancelledUnasked := outcome == Cancelled && a.cause == nil
+	if outcome != NoData && !cancelledUnasked {
+		delete(e.refusals, t.Key)
+		e.releaseTransition(t, a.err)
+		return
+	}
+	pause := e.noteRefusal(t.Key, outcome)
+	if outcome == NoData && held {
+		// That the replica is gone is news, by which the controller turns to another holder.
+		e.releaseTransition(t, a.err)
+		return
+	}
+	e.releaseAfter(pause, t, a.err)
 }
+
+// isLoad reports whether a transition brings a replica up from its initial state.
+func (t *transition) isLoad() bool { return t.job.class.load && t.To != helix.Error }
 
 func (e *Executor) logOutcome(t *transition, outcome Outcome, err error) {
 	level := zap.DebugLevel
@@ -237,7 +256,9 @@ func (e *Executor) setState(t *transition, a attempt, state string) {
 	r, held := e.cfg.Replicas.Get(t.Key)
 	if !held {
 		r.Header = e.headerFor(m)
+		r.Unfilled = true
 	}
+	r.Unfilled = r.Unfilled && !m.Definition.Fills(state)
 	r.Model = m.Definition
 	r.State = state
 	r.Token = t.Token
@@ -247,14 +268,13 @@ func (e *Executor) setState(t *transition, a attempt, state string) {
 	if a.err != nil {
 		info = mailbox.ErrorText(a.err)
 	}
-	e.cfg.States.SetState(t.Key, r.Header, map[string]string{
-		field.CurrentState:  state,
-		field.PreviousState: t.From,
-		field.Info:          info,
-		field.TriggeredBy:   m.TriggeredBy(),
-		field.StartTime:     message.Millis(a.began),
-		field.EndTime:       message.Millis(a.ended),
-	})
+	report := r.Report()
+	report[field.PreviousState] = t.From
+	report[field.Info] = info
+	report[field.TriggeredBy] = m.TriggeredBy()
+	report[field.StartTime] = message.Millis(a.began)
+	report[field.EndTime] = message.Millis(a.ended)
+	e.cfg.States.SetState(t.Key, r.Header, report)
 	e.stateChanged.Fire()
 }
 

@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/strand/strand/internal/helix/rules"
+	"github.com/strand/strand/internal/helix/rules/field"
 )
 
 // A Key names a replica within its instance.
@@ -22,6 +23,17 @@ type Replica struct {
 	State string
 	// Token is the fencing token of the transition that led to State.
 	Token int64
+	// Unfilled marks a replica that has never had the partition's data.
+	Unfilled bool
+}
+
+// Report returns what the replica's entry in a current state must hold.
+func (r Replica) Report() map[string]string {
+	entry := map[string]string{field.CurrentState: r.State}
+	if r.Unfilled {
+		entry[field.Unfilled] = rules.UnfilledFormat
+	}
+	return entry
 }
 
 // A Table is the replicas that an instance holds. A replica enters it with the
