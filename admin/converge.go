@@ -21,6 +21,7 @@ import (
 //   - each replica on a live instance in the state that the controller would give
 //     it, with no transition or warm-up pending and none in ERROR;
 //   - an external view that says the same;
+//   - no partition that waits for a holder, or that has replicas and no placement;
 //   - no such instance marked as not serving;
 //   - with no resource named, nothing left of dropped resources.
 //
@@ -105,6 +106,8 @@ type goal struct {
 	warming map[planner.Replica]bool
 	// flaws holds, by partition, a problem that no one replica has.
 	flaws map[string]string
+	// awaiting holds the partitions that wait for a holder. Each has a flaw too.
+	awaiting []Awaiting
 	// shortfalls holds, by instance, a problem that no one partition has.
 	shortfalls map[string]string
 	// changesAt is when the goal changes of itself, or zero.
@@ -136,6 +139,7 @@ func (r *resource) judge(p *judgement) {
 	if !g.changesAt.IsZero() && (p.changesAt.IsZero() || g.changesAt.Before(p.changesAt)) {
 		p.changesAt = g.changesAt
 	}
+	p.Awaiting = append(p.Awaiting, g.awaiting...)
 	sentTo := map[string][]string{}
 	for _, m := range r.Pending {
 		sentTo[m.Partition] = append(sentTo[m.Partition], m.Instance)
@@ -163,7 +167,7 @@ func (r *resource) judge(p *judgement) {
 	for partition := range r.view.All() {
 		viewed = append(viewed, partition)
 	}
-	for _, partition := range union(listed, sortedKeys(r.held), viewed) {
+	for _, partition := range union(listed, sortedKeys(r.held), viewed, sortedKeys(g.flaws)) {
 		problems := r.compare(partition, g, sentTo[partition])
 		p.Problems = append(p.Problems, problems...)
 		p.Partitions++

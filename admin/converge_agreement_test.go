@@ -308,7 +308,7 @@ func (p *panel) disturb(random *rand.Rand, id string) {
 func (p *panel) requireAgreement() {
 	p.awaitQuiet()
 	// The one thing that a quiet controller can leave unconverged is a partition that no
-	// enabled instance holds, because none can.
+	// enabled instance holds, because none can or none has its data.
 	heldByEnabled := map[string]bool{}
 	for model, states := range panelModels {
 		for _, mode := range panelModes {
@@ -324,7 +324,10 @@ func (p *panel) requireAgreement() {
 	require.NoError(p, err)
 	unheld := []string{"has no live instance", "has no live instance that may hold it", "has no instance to move to"}
 	for _, problem := range progress.Problems {
-		require.Contains(p, unheld, problem.Reason, problem)
+		awaits := func(a admin.Awaiting) bool { return a.Partition == problem.Partition }
+		if !slices.ContainsFunc(progress.Awaiting, awaits) {
+			require.Contains(p, unheld, problem.Reason, problem)
+		}
 		require.False(p, heldByEnabled[problem.Partition], problem)
 	}
 }

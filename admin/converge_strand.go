@@ -1,24 +1,42 @@
 package admin
 
 import (
+	"slices"
+
+	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/helix/inputs"
 	"github.com/strand/strand/internal/helix/planner"
 	"github.com/strand/strand/internal/helix/rules"
 	"github.com/strand/strand/internal/helix/rules/field"
 )
 
-// plannedGoal runs the planner as a newly elected controller would. It reports false
-// unless the leader plans by the same rules, and can plan this resource.
+// foreignLeader reports whether a controller leads that does not plan by our rules.
+func (s *survey) foreignLeader() bool {
+	leader, err := s.snap.Leader()
+	if err != nil {
+		return !isMissing(err)
+	}
+	return leader.Field(field.Placement) != rules.Placement
+}
+
+// plan runs the planner as a newly elected controller would.
+func (r *resource) plan() *planner.Result {
+	created := r.snap.IdealStates().Stat(r.Name).Created
+	r.LastHeld = map[string]*helix.CurrentState{}
+	for _, id := range planner.Missed(r.cluster, r.Resource) {
+		r.LastHeld[id] = inputs.LastHeld(r.snap, id, r.Name, created)
+	}
+	return planner.Plan(r.cluster, r.Resource, nil)
+}
+
+// plannedGoal reports false unless the leader plans by our rules, and can plan this
+// resource. With no leader, a record of holders shows that the last one did.
 func (r *resource) plannedGoal() (*goal, bool) {
-	leader, err := r.snap.Leader()
-	if err != nil || leader.Field(field.Placement) != rules.Placement {
+	_, err := r.snap.Leader()
+	if r.foreignLeader() || (err != nil && len(r.Holders) == 0) {
 		return nil, false
 	}
-	r.LastHeld = map[string]map[string]bool{}
-	for _, id := range planner.Awaited(r.cluster, r.Resource) {
-		r.LastHeld[id] = inputs.LastHeld(r.snap, id, r.Name)
-	}
-	result := planner.Plan(r.cluster, r.Resource, nil)
+	result := r.plan()
 	if result.Stopped {
 		return nil, false
 	}
@@ -33,30 +51,56 @@ func (r *resource) plannedGoal() (*goal, bool) {
 			g.warming[send.Replica] = true
 		}
 	}
-	if r.placesReplicas() {
-		for partition, states := range g.states {
-			if r.stranded(partition, states) {
-				g.flaws[partition] = "has no instance to move to"
-			}
+	for partition, states := range g.states {
+		if r.stranded(partition, states) {
+			g.flaws[partition] = "has no instance to move to"
 		}
+	}
+	for _, partition := range result.Unplaced {
+		g.flaws[partition] = "has no placement in the ideal state, so its replicas stay where they are"
+	}
+	for _, waiting := range result.Awaiting {
+		g.awaiting = append(g.awaiting, awaitingOf(r.Name, waiting))
+		g.flaws[waiting.Partition] = "waits for an instance that holds its data: " + abridged(waiting.Holders)
 	}
 	return g, true
 }
 
-// stranded reports whether a FULL_AUTO partition is kept on an instance that it should
-// leave, and is to serve on none that it may stay on. The controller can do nothing about
-// that. But an operator who waits for an evacuation would stop the instance next, and
-// the partition would go with it.
+// stranded reports whether a partition is kept on an instance that it should leave, and
+// is to serve on none that it may stay on. The controller can do nothing about that. But
+// an operator who waits for a move would stop the instance next, and the partition would
+// go with it.
 func (r *resource) stranded(partition string, states map[string]string) bool {
 	leaving := false
 	for id, state := range states {
-		instance := r.cluster.Instances[id]
-		if instance.Usable(r.Resource) && r.serving.Serves(partition, state) {
+		if r.mayStay(partition, id) && r.serving.Serves(partition, state) {
 			return false
 		}
-		if instance.Config != nil && !r.Settings.Keeps(instance.Config) {
+		if r.mustLeave(partition, id) {
 			leaving = true
 		}
 	}
 	return leaving
+}
+
+func (r *resource) mayStay(partition, id string) bool {
+	if r.Settings.Mode == helix.FullAuto {
+		return r.cluster.Instances[id].Usable(r.Resource)
+	}
+	return !r.mustLeave(partition, id)
+}
+
+// mustLeave reports whether the operator wants a live instance rid of a partition.
+func (r *resource) mustLeave(partition, id string) bool {
+	config := r.liveConfig(id)
+	switch {
+	case config == nil || !r.Settings.Enabled:
+		return false
+	case r.Settings.Mode == helix.Customized:
+		return !rules.Assignable(config)
+	case r.Settings.Mode == helix.SemiAuto:
+		return !slices.Contains(r.preference(partition), id)
+	default:
+		return r.placesReplicas() && !r.Settings.Keeps(config)
+	}
 }

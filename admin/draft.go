@@ -23,7 +23,7 @@ type draft struct {
 }
 
 // changeResource applies options to an ideal state, and writes what then differs.
-func (t *txn) changeResource(stored storedIdealState, opts []ResourceOption) error {
+func (t *txn) changeResource(stored storedRecord, opts []ResourceOption) error {
 	r := stored.merged
 	settings := helix.NewIdealState(&helix.Record{Simple: r.Simple}) // The partitions may be many.
 	model, err := t.readModel(settings.Model())
@@ -46,7 +46,7 @@ func (t *txn) changeResource(stored storedIdealState, opts []ResourceOption) err
 	if err := d.check(); err != nil {
 		return err
 	}
-	return t.writeIdealState(stored)
+	return t.writeWhole(stored)
 }
 
 // count returns the number of partitions.

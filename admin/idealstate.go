@@ -19,15 +19,15 @@ var oldModes = map[helix.Mode]string{
 	helix.Customized: "CUSTOMIZED",
 }
 
-// A storedIdealState is an ideal state's own node, and its buckets if it has any.
-type storedIdealState struct {
+// A storedRecord is a record's own node, and its buckets if it has any.
+type storedRecord struct {
 	head    node
 	buckets map[string]node // By name.
 	// merged is the whole record. It is the caller's to change.
 	merged *helix.Record
 }
 
-func newIdealState(resource, model string, mode helix.Mode) storedIdealState {
+func newIdealState(resource, model string, mode helix.Mode) storedRecord {
 	r := helix.NewRecord(resource)
 	r.Simple = map[string]string{
 		field.ModelRef:       model,
@@ -37,15 +37,20 @@ func newIdealState(resource, model string, mode helix.Mode) storedIdealState {
 		field.Replicas:       "0",
 		field.Factory:        message.DefaultFactory,
 	}
-	return storedIdealState{head: missing(layout.IdealStates.Child(resource)), merged: r}
+	return storedRecord{head: missing(layout.IdealStates.Child(resource)), merged: r}
 }
 
-func (t *txn) readIdealState(resource string) (storedIdealState, error) {
-	head, err := t.read(layout.IdealStates.Child(resource))
+func (t *txn) readIdealState(resource string) (storedRecord, error) {
+	return t.readWhole(layout.IdealStates.Child(resource))
+}
+
+// readWhole reads a record that may lie in buckets.
+func (t *txn) readWhole(path helix.Path) (storedRecord, error) {
+	head, err := t.read(path)
 	if err != nil {
-		return storedIdealState{}, err
+		return storedRecord{}, err
 	}
-	s := storedIdealState{head: head, buckets: map[string]node{}, merged: head.record.Clone()}
+	s := storedRecord{head: head, buckets: map[string]node{}, merged: head.record.Clone()}
 	list := func() ([]string, error) { return t.children(head.path) }
 	read := func(name string) (*helix.Record, error) {
 		bucket, err := t.read(head.path.Child(name))
@@ -61,7 +66,7 @@ func (t *txn) readIdealState(resource string) (storedIdealState, error) {
 // readLeftovers adds to the stored buckets the children of a head that is not in buckets.
 // A change that was given up halfway leaves such. They are no part of the record, but
 // would become so if it went back into buckets and they were not replaced.
-func (t *txn) readLeftovers(s storedIdealState) error {
+func (t *txn) readLeftovers(s storedRecord) error {
 	names, err := t.children(s.head.path)
 	if err != nil {
 		return err
@@ -78,11 +83,11 @@ func (t *txn) readLeftovers(s storedIdealState) error {
 	return nil
 }
 
-// writeIdealState writes the nodes that differ from the merged record.
+// writeWhole writes the nodes that differ from the merged record.
 //
 // The head is rewritten whenever a bucket changes, even with the same bytes. Its
 // version then puts the writers of different buckets in order.
-func (t *txn) writeIdealState(s storedIdealState) error {
+func (t *txn) writeWhole(s storedRecord) error {
 	entersBuckets := znrecord.InBuckets(s.merged) && !znrecord.InBuckets(s.head.record)
 	if entersBuckets && s.head.stat.NumChildren > 0 {
 		if err := t.readLeftovers(s); err != nil {
@@ -112,7 +117,7 @@ func (t *txn) writeIdealState(s storedIdealState) error {
 }
 
 // node returns a part's node as it was read.
-func (s storedIdealState) node(part znrecord.Part) node {
+func (s storedRecord) node(part znrecord.Part) node {
 	_, name := core.Split(string(part.Path))
 	switch {
 	case part.Path == s.head.path:
@@ -125,7 +130,7 @@ func (s storedIdealState) node(part znrecord.Part) node {
 }
 
 // record returns what to store for a part. A bucket keeps whatever it has beside its fields.
-func (s storedIdealState) record(part znrecord.Part) *helix.Record {
+func (s storedRecord) record(part znrecord.Part) *helix.Record {
 	if part.Path == s.head.path || !part.Exists {
 		return part.Record
 	}
@@ -137,7 +142,7 @@ func (s storedIdealState) record(part znrecord.Part) *helix.Record {
 }
 
 // holds reports whether a part is stored already.
-func (s storedIdealState) holds(part znrecord.Part) bool {
+func (s storedRecord) holds(part znrecord.Part) bool {
 	return part.Exists && part.Record != nil && s.record(part).Equal(s.node(part).record)
 }
 

@@ -48,6 +48,9 @@ func (a *Admin) AddInstance(ctx context.Context, id string, edits ...instancecon
 // DropInstance deletes an instance, or what an earlier drop left of it. It
 // returns an [ErrInUse] if the instance is live. Ideal states that name it are
 // left as they are.
+//
+// Its copies are given up. For a partition that waits for this instance alone, that
+// is the decision of [Admin.AcceptDataLoss]; [Progress.Awaiting] names those.
 func (a *Admin) DropInstance(ctx context.Context, id string) error {
 	return a.change(ctx, named("drop instance", id), func(t *txn) error {
 		liveNode := layout.LiveInstances.Child(id)

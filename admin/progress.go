@@ -12,6 +12,9 @@ type Progress struct {
 	Converged, Partitions int
 	// Problems is sorted by resource and partition.
 	Problems []Problem
+	// Awaiting holds the partitions that wait for a holder of their data. Each is
+	// among the problems too.
+	Awaiting []Awaiting
 	// Hindrance, if not empty, says why no controller is working on the problems.
 	Hindrance string
 }

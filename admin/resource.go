@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/helix/holders"
 	"github.com/strand/strand/internal/helix/layout"
 	"github.com/strand/strand/internal/helix/rules/field"
 )
@@ -88,8 +89,9 @@ func withEnabled(enabled bool) ResourceOption {
 // A FULL_AUTO resource gets a list for each partition, which the controller
 // fills. A SEMI_AUTO resource gets its lists anew, over the assignable instances
 // with its group tag: replicas and first choices are even to within one, and
-// stay where they are as far as that allows. The controller drops a replica as
-// soon as it leaves its list. A CUSTOMIZED resource is refused.
+// stay where they are as far as that allows. Strand's controller drops a replica that
+// leaves its list once the new one serves, and Java's at once. A CUSTOMIZED resource
+// is refused.
 func (a *Admin) Rebalance(ctx context.Context, resource string, replicas int) error {
 	return a.UpdateResource(ctx, resource, func(d *draft) error {
 		if d.mode != helix.FullAuto && d.mode != helix.SemiAuto {
@@ -110,6 +112,12 @@ func (a *Admin) Rebalance(ctx context.Context, resource string, replicas int) er
 // them. The controller then drops its replicas, live ones too.
 func (a *Admin) DropResource(ctx context.Context, resource string) error {
 	return a.change(ctx, named("drop resource", resource), func(t *txn) error {
-		return t.drop(layout.IdealStates.Child(resource), layout.ResourceConfigs.Child(resource))
+		return t.dropResource(resource)
 	})
+}
+
+// dropResource deletes the record of holders too. A new resource of that name would else
+// wait for them, if no controller had seen this one go.
+func (t *txn) dropResource(resource string) error {
+	return t.drop(layout.IdealStates.Child(resource), layout.ResourceConfigs.Child(resource), holders.Path(resource))
 }

@@ -103,7 +103,8 @@ func WithPreference(partition string, instances ...string) ResourceOption {
 func WithGroupTag(tag string) ResourceOption { return WithResourceField(field.GroupTag, tag) }
 
 // WithMinActiveReplicas sets how many replicas of each partition must stay up.
-// [Admin.CanStop] guards them, and a delayed rebalance restores them at once.
+// [Admin.CanStop] guards them in place of a majority, and a delayed rebalance restores
+// them at once.
 func WithMinActiveReplicas(n int) ResourceOption {
 	return func(d *draft) error {
 		if n < 0 {
@@ -114,7 +115,8 @@ func WithMinActiveReplicas(n int) ResourceOption {
 }
 
 // WithRebalanceDelay sets how long a lost or disabled instance keeps its place in
-// a FULL_AUTO resource. It overrides the cluster's delay.
+// a FULL_AUTO resource. It overrides the cluster's delay, and the five minutes that
+// Strand's controller gives an instance that left for a restart.
 func WithRebalanceDelay(delay time.Duration) ResourceOption {
 	return func(d *draft) error {
 		if delay < 0 {
@@ -146,6 +148,32 @@ func WithRequiredCapabilities(needs ...capability.Capability) ResourceOption {
 // moves to it, on the instances that can. Java's controller ignores it.
 func WithWarmUp(on bool) ResourceOption {
 	return withOptions(func(o *rules.Options) { o.WarmUp = on })
+}
+
+// A Storage says where a resource's data is kept.
+type Storage string
+
+// The kinds of storage.
+const (
+	// DeclaredStorage goes by each participant. One of Strand's keeps local data unless it
+	// says otherwise, and one of Java's gets Java's fail-over.
+	DeclaredStorage = Storage(rules.Undeclared)
+	// LocalStorage is on each instance's own disk. A partition waits for a current copy.
+	LocalStorage = Storage(rules.Local)
+	// RebuildableStorage lets any instance rebuild a replica, so that no partition waits.
+	RebuildableStorage = Storage(rules.Rebuildable)
+)
+
+// WithStorage overrules, for Strand's controller, what the participants say of a
+// resource's data. Java's controller ignores it.
+func WithStorage(storage Storage) ResourceOption {
+	return func(d *draft) error {
+		parsed, err := rules.ParseStorage(string(storage))
+		if err != nil {
+			return err
+		}
+		return withOptions(func(o *rules.Options) { o.Storage = parsed })(d)
+	}
 }
 
 // withOptions changes what the resource asks of Strand's controller alone.

@@ -28,8 +28,8 @@ type Verdict struct {
 // A Risk is a partition that would be left with too few active replicas.
 type Risk struct {
 	Resource, Partition string
-	// Left is how many would count, and Needed is the resource's minimum active
-	// replicas, or 1.
+	// Left is how many would count. Needed is the resource's minimum active replicas.
+	// Where none is set it is a majority of three or more replicas, and else 1.
 	Left, Needed int
 	// Settling holds the instances whose replicas are too new to count.
 	Settling []string
@@ -100,8 +100,8 @@ func (a *Admin) zooKeeperTime(ctx context.Context) (time.Time, error) {
 	return now, err
 }
 
-// CheckStop finds the partitions that would lose their last or their minimum
-// active replicas if the instances stopped together. The snapshot must have
+// CheckStop finds the partitions that would keep fewer active replicas than
+// [Risk.Needed] if the instances stopped together. The snapshot must have
 // [Topic], and now should be by ZooKeeper's clock; no participant's clock matters.
 //
 // Another instance's replica counts if it is active both as reported and in the
@@ -157,7 +157,7 @@ func (r *resource) risks(stopping []string, now time.Time, settle time.Duration)
 		if !slices.ContainsFunc(stopping, func(id string) bool { return r.serving.Serves(partition, held[id]) }) {
 			continue
 		}
-		risk := Risk{Resource: r.Name, Partition: partition, Needed: max(r.Settings.MinActive(1), 1)}
+		risk := Risk{Resource: r.Name, Partition: partition, Needed: r.Settings.MustStayUp(r.replicaCount(partition))}
 		var waits []time.Duration // One for each replica that is settling.
 		for _, id := range sortedKeys(held) {
 			if slices.Contains(stopping, id) || !r.routable(partition, id) {
@@ -185,6 +185,30 @@ func (r *resource) risks(stopping []string, now time.Time, settle time.Duration)
 		risks = append(risks, risk)
 	}
 	return risks
+}
+
+// replicaCount returns how many replicas a partition has when every instance is up.
+func (r *resource) replicaCount(partition string) int {
+	count := 0
+	switch r.Settings.Mode {
+	case helix.Customized:
+		for _, state := range r.Ideal.View().Replicas(partition).All() {
+			if r.serving.Serves(partition, state) {
+				count++
+			}
+		}
+		return count
+	case helix.SemiAuto:
+		return min(len(r.preference(partition)), r.model.Places())
+	default:
+		// With fewer instances than replicas, a majority of those asked for could never stay.
+		for _, instance := range r.cluster.Instances {
+			if instance.Config != nil && r.Settings.Keeps(instance.Config) {
+				count++
+			}
+		}
+		return min(r.Settings.Replicas(count), count, r.model.Places())
+	}
 }
 
 // surplus counts the replicas that a FULL_AUTO partition has beyond its number, as
@@ -219,7 +243,8 @@ func (r *resource) routable(partition, id string) bool {
 	if r.Settings.PublishesView && !r.serving.Serves(partition, r.view.Replicas(partition).State(id)) {
 		return false
 	}
-	// It must also be one that the ideal state still wants.
+	// It must also be one that the ideal state still wants. One that a SEMI_AUTO list has
+	// lost may go as soon as the list's own replicas serve.
 	switch r.Settings.Mode {
 	case helix.Customized:
 		return rules.Assignable(config) && r.serving.Serves(partition, r.Ideal.View().Replicas(partition).State(id))

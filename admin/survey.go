@@ -11,6 +11,7 @@ import (
 	"github.com/strand/strand/capability"
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/instanceconfig"
+	"github.com/strand/strand/internal/helix/holders"
 	"github.com/strand/strand/internal/helix/inputs"
 	"github.com/strand/strand/internal/helix/layout"
 	"github.com/strand/strand/internal/helix/planner"
@@ -24,7 +25,8 @@ func Topic(resources ...string) spectator.Topic {
 	return spectator.Topics(
 		spectator.IdealStates(resources...),
 		spectator.ExternalViews(resources...),
-		resourceConfigs(resources),
+		recordsOf(layout.ResourceConfigs, resources),
+		recordsOf(holders.Dir, resources),
 		spectator.StateModels(),
 		spectator.CurrentStates(),
 		spectator.Messages(),
@@ -36,14 +38,14 @@ func Topic(resources ...string) spectator.Topic {
 	)
 }
 
-// resourceConfigs is the topic of the named resources' configs, or else of all.
-func resourceConfigs(resources []string) spectator.Topic {
+// recordsOf is the topic of the named resources' records in a directory, or else of all.
+func recordsOf(dir helix.Path, resources []string) spectator.Topic {
 	if len(resources) == 0 {
-		return spectator.ResourceConfigs()
+		return spectator.Records(dir)
 	}
 	var topics []spectator.Topic
 	for _, name := range resources {
-		topics = append(topics, spectator.Record(layout.ResourceConfigs.Child(name)))
+		topics = append(topics, spectator.Record(dir.Child(name)))
 	}
 	return spectator.Topics(topics...)
 }

@@ -65,7 +65,7 @@ func (a *Admin) AddTable(ctx context.Context, config pinot.TableConfig, schema p
 			return err
 		}
 		ideal.merged.Simple[field.Replicas] = strconv.Itoa(config.Replicas)
-		return t.writeIdealState(ideal)
+		return t.writeWhole(ideal)
 	})
 }
 
@@ -151,7 +151,7 @@ func (t *txn) dropTableResource(table string) error {
 	if err := t.unassignBrokers(table); err != nil {
 		return err
 	}
-	err := t.drop(layout.IdealStates.Child(table), layout.ResourceConfigs.Child(table))
+	err := t.dropResource(table)
 	if errors.Is(err, helix.ErrNotFound) {
 		_, err = t.children(property(pinot.TableConfigPath(table)))
 	}

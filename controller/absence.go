@@ -113,13 +113,14 @@ func (t *term) readOfflineTime(ctx context.Context, instance string) (time.Time,
 	return time.Time{}, []zkconn.Op{zkconn.SetOp(path, data, stat.Version)}, nil
 }
 
-// lastHeld returns what the lost instances that a resource awaits had of it.
-func (t *term) lastHeld(ctx context.Context, r *planner.Resource) (map[string]map[string]bool, error) {
-	held := map[string]map[string]bool{}
-	for _, instance := range planner.Awaited(&t.shared, r) {
+// lastHeld returns what the lost instances that a resource misses had of it.
+func (t *term) lastHeld(ctx context.Context, r *planner.Resource) (map[string]*helix.CurrentState, error) {
+	held := map[string]*helix.CurrentState{}
+	created := t.snap.IdealStates().Stat(r.Name).Created
+	for _, instance := range planner.Missed(&t.shared, r) {
 		a := t.absences[instance]
 		if a == nil {
-			continue // It is live, and disabled.
+			continue // Its live node cannot be read.
 		}
 		if a.sessions == nil {
 			sessions, err := spectator.New((*helix.Cluster)(t.cluster)).Read(ctx, spectator.Sessions(instance))
@@ -128,7 +129,7 @@ func (t *term) lastHeld(ctx context.Context, r *planner.Resource) (map[string]ma
 			}
 			a.sessions = sessions
 		}
-		held[instance] = inputs.LastHeld(a.sessions, instance, r.Name)
+		held[instance] = inputs.LastHeld(a.sessions, instance, r.Name, created)
 	}
 	return held, nil
 }

@@ -1,10 +1,12 @@
 package controller
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/core"
+	"github.com/strand/strand/internal/helix/holders"
 	"github.com/strand/strand/internal/helix/layout"
 	"github.com/strand/strand/spectator"
 )
@@ -37,12 +39,19 @@ func changesBetween(before, after *spectator.Snapshot) changes {
 	return c
 }
 
-// doubts says which lists of instances could not be read after their last change.
-type doubts struct{ live, configs bool }
+// doubts says which lists could not be read after their last change.
+type doubts struct{ live, configs, holders bool }
 
 func listsInDoubt(s *spectator.Snapshot) doubts {
-	return doubts{live: s.LiveInstances().Doubt("") != nil, configs: s.InstanceConfigs().Doubt("") != nil}
+	return doubts{
+		live:    s.LiveInstances().Doubt("") != nil,
+		configs: s.InstanceConfigs().Doubt("") != nil,
+		holders: s.Records(holders.Dir).Doubt("") != nil,
+	}
 }
+
+// nestedLists are the watched directories that are not at the cluster's top level.
+var nestedLists = []helix.Path{layout.InstanceConfigs, layout.ResourceConfigs, layout.ControllerMessages, holders.Dir}
 
 // note sorts one changed path by what it bears on.
 func (c *changes) note(path helix.Path) {
@@ -51,8 +60,10 @@ func (c *changes) note(path helix.Path) {
 	names := strings.Split(string(path), "/")
 	top := helix.Path(names[0])
 	switch {
-	case dir == "", path == layout.InstanceConfigs, path == layout.ResourceConfigs, path == layout.ControllerMessages:
+	case dir == "", slices.Contains(nestedLists, path):
 		// A list of names. The records in it tell what changed.
+	case dir == holders.Dir:
+		c.resources[name] = true
 	case dir == layout.LiveInstances, dir == layout.InstanceConfigs:
 		c.instances[name] = true
 	case dir == layout.IdealStates:

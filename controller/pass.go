@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -37,11 +38,18 @@ func (t *term) pass(ctx context.Context, snap *spectator.Snapshot) (behind bool,
 		writes = append(writes, chores...)
 	}
 	var stats Pass
+	var records []write
+	var recordsErr error
 	if !t.paused {
 		stats.Resources = len(t.dirty)
-		views, err := t.planDirty(ctx)
+		var views []write
+		records, views, err = t.planDirty(ctx)
 		if err != nil {
 			return true, err
+		}
+		// No message may be sent before the record that it rests on is stored.
+		if len(records) > 0 {
+			recordsErr = t.commit(ctx, records, &stats)
 		}
 		// Writes start in this order, and a fail-over waits for the messages.
 		writes = slices.Concat(t.messages(), views, writes)
@@ -58,7 +66,7 @@ func (t *term) pass(ctx context.Context, snap *spectator.Snapshot) (behind bool,
 			h.Pass(stats)
 		}
 	}
-	return len(writes) > 0, err
+	return len(records)+len(writes) > 0, cmp.Or(recordsErr, err)
 }
 
 // deposed reports whether a snapshot shows that this session no longer leads.
@@ -86,23 +94,28 @@ func (t *term) chores(ctx context.Context) (writes []write, switched bool, err e
 	return slices.Concat(offlineMarks, t.freezeOrThaw(), t.tidyViewTypes()), false, nil
 }
 
-// planDirty plans the marked resources, and returns their writes other than new messages.
-func (t *term) planDirty(ctx context.Context) ([]write, error) {
-	var writes []write
+// planDirty plans the marked resources. It returns the writes to their records of
+// holders, and their other writes but for new messages.
+func (t *term) planDirty(ctx context.Context) (records, others []write, err error) {
 	for name := range t.dirty {
 		r, result, err := t.plan(ctx, name)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		t.keep(r, result)
+		if record, needed := t.holdersWrite(r, result); needed {
+			records = append(records, record)
+		} else {
+			t.noteOutcome(ctx, holdersOf(name), nil) // Whatever failed is no longer needed.
+		}
 		more := t.writesFor(r, result)
 		if len(more) == 0 {
-			t.noteOutcome(ctx, subject{resource: name}, nil) // Whatever failed is no longer needed.
+			t.noteOutcome(ctx, subject{resource: name}, nil)
 		}
-		writes = append(writes, more...)
+		others = append(others, more...)
 	}
 	clear(t.dirty)
-	return writes, nil
+	return records, others, nil
 }
 
 // plan reads one resource's inputs, and only then plans it. The error is one that

@@ -48,7 +48,7 @@ type subject struct {
 }
 
 func (s subject) writing() subject {
-	s.aspect = "write"
+	s.aspect += " write"
 	return s
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/concur"
 	"github.com/strand/strand/internal/core"
+	"github.com/strand/strand/internal/helix/holders"
 	"github.com/strand/strand/internal/helix/inputs"
 	"github.com/strand/strand/internal/helix/layout"
 	"github.com/strand/strand/internal/helix/planner"
@@ -96,6 +97,7 @@ func leaderTopic() spectator.Topic {
 		spectator.CurrentStates(),
 		spectator.Messages(),
 		spectator.ExternalViews(),
+		spectator.Records(holders.Dir),
 		capability.Topic(),
 		spectator.Record(constraintsPath),
 		spectator.Records(layout.CustomizedStateConfig),

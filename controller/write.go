@@ -23,6 +23,8 @@ type write struct {
 	messages, views int
 	// mayBeGone says that it is no failure if the node has been deleted.
 	mayBeGone bool
+	// onFailure, unless it is nil, is called on the term's goroutine if the write fails.
+	onFailure func()
 }
 
 func (t *term) discard(about subject, path helix.Path) write {
@@ -49,6 +51,9 @@ func (t *term) commit(ctx context.Context, writes []write, stats *Pass) (fatal e
 			stats.Views += w.views
 		} else {
 			stats.Failures++
+		}
+		if errs[i] != nil && w.onFailure != nil {
+			w.onFailure()
 		}
 		if interrupted(ctx, errs[i]) {
 			fatal = errs[i]

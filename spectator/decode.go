@@ -6,6 +6,7 @@ import (
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/instanceconfig"
 	"github.com/strand/strand/internal/core"
+	"github.com/strand/strand/internal/helix/holders"
 	"github.com/strand/strand/internal/helix/layout"
 	"github.com/strand/strand/internal/helix/rules"
 	"github.com/strand/strand/internal/helix/znrecord"
@@ -54,7 +55,7 @@ func kindOf(path string) kind {
 	switch helix.Path(dir) {
 	case layout.ExternalViews, layout.TargetViews:
 		return viewKind
-	case layout.IdealStates:
+	case layout.IdealStates, holders.Dir: // Both have a map and a list for each partition.
 		return idealKind
 	case layout.LiveInstances:
 		return liveKind

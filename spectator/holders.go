@@ -10,13 +10,13 @@ import (
 	"github.com/strand/strand/internal/pmap"
 )
 
-// holders is the current states of one resource, which ZooKeeper keeps by instance.
-type holders struct {
+// reports is the current states of one resource, which ZooKeeper keeps by instance.
+type reports struct {
 	states pmap.Map[*helix.CurrentState]
 	view   func() *helix.View // Made only if a replica table asks.
 }
 
-func newHolders(resource string, states pmap.Map[*helix.CurrentState]) *holders {
+func newReports(resource string, states pmap.Map[*helix.CurrentState]) *reports {
 	build := func() *helix.View {
 		r := helix.NewRecord(resource)
 		for instance, current := range states.All() {
@@ -26,7 +26,7 @@ func newHolders(resource string, states pmap.Map[*helix.CurrentState]) *holders 
 		}
 		return helix.NewView(r)
 	}
-	return &holders{states: states, view: sync.OnceValue(build)}
+	return &reports{states: states, view: sync.OnceValue(build)}
 }
 
 // reporterOf returns the instance whose current states depend on path.
@@ -54,7 +54,7 @@ func (s *Snapshot) indexHolder(instance string, before *Snapshot) {
 		if states.Len() == 0 {
 			s.holders = s.holders.Delete(resource)
 		} else {
-			s.holders = s.holders.Set(resource, newHolders(resource, states))
+			s.holders = s.holders.Set(resource, newReports(resource, states))
 		}
 	}
 }

@@ -20,7 +20,7 @@ type Snapshot struct {
 	revision uint64
 	tree     *tree
 	merged   pmap.Map[*node]    // By path, the records that are stored in buckets.
-	holders  pmap.Map[*holders] // By resource.
+	holders  pmap.Map[*reports] // By resource.
 	// routable is kept from snapshot to snapshot until its members change, and is
 	// made only if a replica table asks.
 	routable      func() map[string]bool

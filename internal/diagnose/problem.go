@@ -33,6 +33,7 @@ const (
 	Unread           Kind = "unread"
 	StaleView        Kind = "stale_view"
 	NoLeader         Kind = "no_leader"
+	AwaitingHolder   Kind = "awaiting_holder"
 	NoReplica        Kind = "no_replica"
 	NoTopState       Kind = "no_top_state"
 	Paused           Kind = "paused"
@@ -50,8 +51,8 @@ const (
 
 // kinds orders the problems of one severity, causes before their effects.
 var kinds = []Kind{
-	Unread, StaleView, NoLeader, NoReplica, NoTopState, Paused, InMaintenance, ErrorReplicas, Unreadable,
-	StuckMessages, InstanceOffline, NotConverged, InstanceDisabled, ResourceDisabled, GateBlocked, GateHeld,
+	Unread, StaleView, NoLeader, AwaitingHolder, NoReplica, NoTopState, Paused, InMaintenance, ErrorReplicas,
+	Unreadable, StuckMessages, InstanceOffline, NotConverged, InstanceDisabled, ResourceDisabled, GateBlocked, GateHeld,
 }
 
 // A Problem is all that is wrong in one way with a cluster, or with one of its
@@ -62,6 +63,8 @@ type Problem struct {
 	Resource   string   `json:"resource,omitempty"`
 	Instance   string   `json:"instance,omitempty"`
 	Capability string   `json:"capability,omitempty"`
+	// Holders is all the instances that an awaiting_holder problem waits for, sorted.
+	Holders []string `json:"holders,omitempty"`
 	// Summary is a sentence that names its subject, with no capital or full stop.
 	Summary string `json:"summary"`
 	Cases

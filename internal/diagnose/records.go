@@ -3,6 +3,8 @@ package diagnose
 import (
 	"iter"
 
+	"github.com/strand/strand/internal/helix/holders"
+	"github.com/strand/strand/internal/helix/inputs"
 	"github.com/strand/strand/spectator"
 )
 
@@ -24,6 +26,10 @@ func (r *Report) examineRecords(snap *spectator.Snapshot) {
 	note(err)
 	_, err = snap.ClusterConfig()
 	note(err)
+	for _, resource := range snap.Records(holders.Dir).Names() {
+		_, err := inputs.Holders(snap, resource)
+		note(err)
+	}
 	for _, set := range sets {
 		for _, err := range set {
 			note(err)

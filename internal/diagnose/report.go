@@ -1,5 +1,5 @@
 // Package diagnose says what is wrong with a cluster, as plain functions of a
-// snapshot. It reads only what Helix itself stores, so it serves clusters run by
+// snapshot. It needs only what Helix itself stores, so it serves clusters run by
 // Java too. Names in its results are as stored: whoever shows them escapes them.
 package diagnose
 

@@ -2,6 +2,9 @@ package diagnose
 
 import (
 	"cmp"
+	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/strand/strand/admin"
 	"github.com/strand/strand/helix"
@@ -38,6 +41,10 @@ func (r *Report) examineResources(snap *spectator.Snapshot) {
 			continue
 		}
 		resource := r.examineResource(snap, name, ideal)
+		if problem, waits := awaitingHolder(name, progress.Awaiting); waits {
+			r.add(problem)
+			resource.Health = Critical
+		}
 		lag := lags[name]
 		resource.Converged = unjudged == nil && lag.problems == nil
 		resource.Unsettled = lag.partitions
@@ -85,6 +92,27 @@ func (r *Report) examineResource(snap *spectator.Snapshot, name string, ideal *h
 	}
 	return resource
 }
+
+// awaitingHolder sums up the partitions of one resource that wait for a holder, if any do.
+func awaitingHolder(resource string, all []admin.Awaiting) (p Problem, waits bool) {
+	p = Problem{Severity: Critical, Kind: AwaitingHolder, Resource: resource}
+	for _, waiting := range all {
+		if waiting.Resource == resource {
+			p.note(waiting.Partition + " waits for " + strings.Join(waiting.Holders, " or "))
+			p.Holders = append(p.Holders, waiting.Holders...)
+		}
+	}
+	slices.Sort(p.Holders)
+	p.Holders = slices.Compact(p.Holders)
+	named := strings.Join(p.Holders[:min(len(p.Holders), maxHoldersNamed)], ", ")
+	if more := len(p.Holders) - maxHoldersNamed; more > 0 {
+		named += fmt.Sprintf(" and %d more", more)
+	}
+	p.Summary = fmt.Sprintf("%s has %s whose data is only on %s", resource, p.of("partition"), named)
+	return p, p.Count > 0
+}
+
+const maxHoldersNamed = 10
 
 // A lag is how one resource falls short of having converged.
 type lag struct {

@@ -19,7 +19,7 @@ var project = os.DirFS(root)
 func filesEnding(t *testing.T, suffix string) map[string]string {
 	files := map[string]string{}
 	require.NoError(t, fs.WalkDir(project, ".", func(name string, entry fs.DirEntry, err error) error {
-		if err == nil && (name == ".git" || entry.Name() == "target") {
+		if err == nil && entry.IsDir() && (name == ".git" || entry.Name() == "target") {
 			return fs.SkipDir
 		}
 		if err == nil && strings.HasSuffix(name, suffix) {

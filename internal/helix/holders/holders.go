@@ -46,8 +46,7 @@ const (
 	Void Mark = "VOID"
 )
 
-// An Entry is what is known of one partition. Its map and list are shared, and are
-// never changed.
+// An Entry is what is known of one partition. Once it is in a [Table] it is not changed.
 type Entry struct {
 	// Marks is by instance.
 	Marks map[string]Mark
@@ -79,6 +78,21 @@ func (e Entry) Has(mark Mark) bool {
 
 // New reports whether the partition has no data that anyone knows of.
 func (e Entry) New() bool { return !e.Has(Current) }
+
+// GoOnFrom returns the entry once the loss of its current copies has been accepted. The
+// copy on one instance is current in their place, or with "" the partition is new again.
+func (e Entry) GoOnFrom(instance string) Entry {
+	givenUp := e.With(Current, First)
+	next := Entry{Marks: map[string]Mark{}, Former: slices.Concat(givenUp, e.Former)}
+	for _, other := range e.With(Copying, Void) {
+		next.Marks[other] = Void
+	}
+	if instance != "" {
+		next.Marks[instance] = Current
+		next.Former = slices.DeleteFunc(next.Former, func(former string) bool { return former == instance })
+	}
+	return next
+}
 
 // Equal reports whether two entries say the same.
 func (e Entry) Equal(other Entry) bool {

@@ -97,6 +97,12 @@ func Instance(snap *spectator.Snapshot, name, session string, queues *Queues) (*
 	if err == nil {
 		instance.Config, _ = snap.InstanceConfigs().Get(name)
 	}
+	if live, err := snap.LiveInstances().Get(name); err == nil {
+		instance.Storage = rules.StorageOf(live)
+		if instance.Config != nil {
+			instance.Reluctance = rules.ReluctanceOf(instance.Config, live)
+		}
+	}
 	if unread := queues.unread(name); len(unread) > 0 {
 		err = errors.Join(err, unread[0])
 	}

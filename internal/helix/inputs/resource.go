@@ -6,6 +6,7 @@ import (
 	"maps"
 
 	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/helix/holders"
 	"github.com/strand/strand/internal/helix/layout"
 	"github.com/strand/strand/internal/helix/planner"
 	"github.com/strand/strand/internal/helix/rules"
@@ -46,14 +47,38 @@ func Resource(snap *spectator.Snapshot, c *planner.Cluster, queues *Queues, name
 	if options, err := r.Settings.Options(); err == nil && options.WarmUp {
 		r.WarmUps = warmUps(snap, c, name)
 	}
+	if r.Ideal != nil {
+		r.Holders, err = Holders(snap, name)
+		if err != nil {
+			return r, err
+		}
+	}
 
 	doubt := snap.LiveInstances().Doubt("")
+	if len(r.Holders) > 0 {
+		// A holder that is missing from the list of instances would pass for a dropped one.
+		doubt = errors.Join(snap.InstanceConfigs().Doubt(""), doubt)
+	}
 	if r.Settings.Mode == helix.FullAuto {
 		// Placement rests on the cluster's zones, and on knowing every instance.
 		_, err := snap.ClusterConfig()
 		doubt = errors.Join(err, snap.InstanceConfigs().Doubt(""), doubt)
 	}
 	return r, doubt
+}
+
+// Holders returns a resource's record of holders, which is empty if it has none.
+func Holders(snap *spectator.Snapshot, resource string) (holders.Table, error) {
+	records := snap.Records(holders.Dir)
+	record, err := records.Get(resource)
+	switch {
+	case isMissing(err):
+		return nil, records.Doubt("")
+	case err != nil:
+		return nil, err
+	}
+	table, err := holders.Parse(record)
+	return table, errors.Join(err, records.Doubt(resource))
 }
 
 // warmUps returns what live instances report, of their present sessions, in a format

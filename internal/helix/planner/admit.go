@@ -109,6 +109,9 @@ func (a *admission) quotasOf(s candidate) []quota {
 			quotas = append(quotas, quota{counter: throttleCounter(throttle, s.Send), limit: throttle.Limit})
 		}
 	}
+	if s.throttled && s.moves && len(a.throttles) == 0 {
+		quotas = append(quotas, quota{counter: counter{instance: s.Instance}, limit: rules.DefaultMoves})
+	}
 	return quotas
 }
 

@@ -25,7 +25,7 @@ func (p *planning) assignCustomized(part *partition) {
 	}
 	for instance, wanted := range p.resource.Ideal.View().Replicas(part.name).All() {
 		r := p.replica(part, instance)
-		if r == nil || !rules.Assignable(r.Config) {
+		if r == nil || !rules.Obeys(r.Config, r.stored || r.pending != nil) {
 			continue
 		}
 		// As in Helix 2.0, asking for one of these is a way out of ERROR.
@@ -43,15 +43,15 @@ func (p *planning) assignCustomized(part *partition) {
 
 // assignSemiAuto deals the states down the ideal state's preference list.
 func (p *planning) assignSemiAuto(part *partition) {
-	if !part.listed {
-		return
-	}
 	list := p.resource.Ideal.Preference(part.name)
 	if rules.OnEveryInstance(list) {
 		p.dependOnEveryInstance()
 		list = p.cluster.LiveAssignable()
 	}
-	p.assignList(part, list)
+	part.count = min(len(list), p.model.Places())
+	part.minimum = min(p.resource.Settings.MinActive(part.count), part.count)
+	isLive := func(instance string) bool { return p.cluster.Instances[instance].Live() }
+	p.assignPlaced(part, place{list: list, wanted: part.count, short: !slices.ContainsFunc(list, isLive)})
 }
 
 // LiveAssignable returns what a preference list of every instance stands for.
@@ -80,7 +80,7 @@ func (p *planning) assignList(part *partition, list []string) {
 		if r == nil || r.Config == nil || slices.Contains(candidates, r) {
 			continue
 		}
-		if !rules.Candidate(r.Config, p.resource.Name, part.name, r.state) {
+		if !rules.Candidate(r.Config, p.resource.Name, part.name, r.state) || !p.mayServe(part, r) {
 			p.keepIdle(r)
 			continue
 		}
@@ -89,57 +89,8 @@ func (p *planning) assignList(part *partition, list []string) {
 		}
 		candidates = append(candidates, r)
 	}
-	p.putStandInsFirst(candidates)
+	p.putStandInsFirst(part, candidates)
 	for r, state := range rules.Deal(p.model, candidates, (*replica).mayLead) {
 		r.target = state
 	}
-}
-
-// putStandInsFirst reorders the candidates so that a partition is not left without
-// a leader while its first choice loads. Where that choice is more than one
-// transition from the top state, the most advanced replica takes its place, until
-// a later plan finds the first choice near enough.
-func (p *planning) putStandInsFirst(candidates []*replica) {
-	if p.model.Leaders() >= len(candidates) {
-		return // All of them get the top state.
-	}
-	for place := range p.model.Leaders() {
-		rest := candidates[place:]
-		chosen := slices.IndexFunc(rest, (*replica).mayLead)
-		if chosen < 0 {
-			return
-		}
-		if !p.nearTop(rest[chosen].state) {
-			for i, r := range rest {
-				if r.mayLead() && p.byProgress(r, rest[chosen]) < 0 {
-					chosen = i
-				}
-			}
-		}
-		leader := rest[chosen]
-		copy(rest[1:], rest[:chosen])
-		rest[0] = leader
-	}
-}
-
-// nearTop reports whether state is the top state or one transition from it.
-func (p *planning) nearTop(state string) bool {
-	top := p.model.Top().Name
-	return state == top || p.model.Next(state, top) == top
-}
-
-// byProgress orders replicas with the most advanced first.
-func (p *planning) byProgress(a, b *replica) int { return p.distance(a) - p.distance(b) }
-
-// beingPromoted is the distance of a replica on its way into the top state.
-const beingPromoted = 1
-
-// distance is twice the rank of a replica's state, which leaves room for
-// beingPromoted between the top state's 0 and the next state's 2.
-func (p *planning) distance(r *replica) int {
-	distance := 2 * p.model.Rank(r.state)
-	if r.pending != nil && r.pending.To == p.model.Top().Name {
-		return min(distance, beingPromoted)
-	}
-	return distance
 }

@@ -6,11 +6,15 @@
 // read no clock. So the controller and admin, which asks what a controller would
 // still do, get the same answer from the same records.
 //
-// Plan takes each partition through three steps:
+// Plan takes each partition through these steps:
 //
-//  1. Assigning gives each replica a target state, by the resource's mode. A
-//     replica that gets none is to be dropped.
-//  2. Holding leaves the top state where it is, if its successor is not ready.
-//  3. Stepping asks for each replica's next transition toward its target, where
+//  1. Recalling finds which copies are current, from the record of holders and the
+//     replicas' states.
+//  2. Assigning gives each replica a target state, by the resource's mode. One that
+//     lacks the data and cannot get it stays idle. One that gets no target is
+//     dropped, once enough others serve.
+//  3. Holding leaves the top state where it is, if its successor is not ready.
+//  4. Stepping asks for each replica's next transition toward its target, where
 //     that passes no state's bound.
+//  5. Remembering says what the record must hold before those are sent.
 package planner

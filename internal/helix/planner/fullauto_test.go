@@ -9,6 +9,7 @@ import (
 
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/instanceconfig"
+	"github.com/strand/strand/internal/helix/rules"
 	"github.com/strand/strand/internal/helix/rules/field"
 )
 
@@ -123,6 +124,7 @@ func TestDelayedRebalance(t *testing.T) {
 	})
 	t.Run("below the minimum", func(t *testing.T) {
 		w := settled(t, "MIN_ACTIVE_REPLICAS", "1")
+		w.declare(rules.Rebuildable)
 		w.configure(map[string]string{"DELAY_REBALANCE_TIME": "60000"})
 		for _, name := range nodes(3) {
 			w.kill(name)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/instanceconfig"
+	"github.com/strand/strand/internal/helix/holders"
 	"github.com/strand/strand/internal/helix/message"
 	"github.com/strand/strand/internal/helix/rules"
 )
@@ -34,6 +35,9 @@ type Instance struct {
 	// UnreadMessage says that its queue holds something that could not be read,
 	// which may be any transition.
 	UnreadMessage bool
+	// What a live instance says of its data, and of leading.
+	Storage    rules.Storage
+	Reluctance rules.Reluctance
 }
 
 // Live reports whether the instance, which may be nil, has a session.
@@ -54,9 +58,11 @@ type Resource struct {
 	Pending []Pending
 	// WarmUps holds what live instances report of warm-ups in their present sessions.
 	WarmUps map[Replica]WarmUp
-	// LastHeld holds, by instance, the partitions that a lost one had in its last
-	// session. It is needed only for those that [Awaited] names.
-	LastHeld map[string]map[string]bool
+	// Holders is the stored record of who holds each partition's data.
+	Holders holders.Table
+	// LastHeld holds, by instance, what a lost one reported in its last session. It is
+	// needed only for those that [Missed] names.
+	LastHeld map[string]*helix.CurrentState
 }
 
 // A Replica names one instance's copy of a partition.

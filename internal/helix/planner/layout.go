@@ -21,22 +21,13 @@ type layout struct {
 	revisions int
 }
 
-// A place is one partition's part of a layout.
-type place struct {
-	// list is its preference list. It is shorter than wanted if instances are too few.
-	list   []string
-	wanted int
-	// reserved holds the awaited and unconfigured instances that have a replica.
-	// Those count toward the resource's replicas, and are not in the list.
-	reserved []string
-}
-
 // A layoutBasis is all that a layout is made from, but for where the replicas are.
 // It sorts the instances by what they can do for the resource. The replicas of any
 // instance that it does not name are to move away.
 type layoutBasis struct {
 	ideal             *helix.IdealState
 	replicas, minimum int
+	minimumIsSet      bool // Whether a record gives the minimum.
 
 	usable       []placement.Instance // Live, enabled and tagged.
 	awaited      []string             // Lost or disabled, but within the delay.
@@ -54,16 +45,35 @@ func (b layoutBasis) equal(other layoutBasis) bool {
 	return b.ideal == other.ideal &&
 		b.replicas == other.replicas &&
 		b.minimum == other.minimum &&
+		b.minimumIsSet == other.minimumIsSet &&
 		slices.Equal(b.usable, other.usable) &&
 		slices.Equal(b.awaited, other.awaited) &&
 		slices.Equal(b.unconfigured, other.unconfigured) &&
 		slices.Equal(b.restricted, other.restricted)
 }
 
-// Awaited returns the instances that are lost or disabled, and still keep their place
-// in a resource. Only a FULL_AUTO resource with a rebalance delay has any.
-func Awaited(c *Cluster, r *Resource) []string {
-	if r.Settings.Mode != helix.FullAuto || r.Settings.Delay == 0 {
+// Missed returns the lost instances whose last current states a plan needs. Those are
+// the awaited ones, and all of them while some partition's holders are not on record.
+func Missed(c *Cluster, r *Resource) []string {
+	isLive := func(name string) bool { return c.Instances[name].Live() }
+	lost := slices.DeleteFunc(slices.Clone(c.Names), isLive)
+	if len(lost) == 0 {
+		return nil
+	}
+	unrecorded := func(partition string) bool {
+		_, recorded := r.Holders[partition]
+		return !recorded
+	}
+	if Remembers(c, r) && slices.ContainsFunc(r.Ideal.Partitions(), unrecorded) {
+		return lost
+	}
+	return slices.DeleteFunc(awaited(c, r), isLive)
+}
+
+// awaited returns the instances that are lost or disabled, and still keep their place
+// in a resource. Only a FULL_AUTO resource has any.
+func awaited(c *Cluster, r *Resource) []string {
+	if r.Settings.Mode != helix.FullAuto {
 		return nil
 	}
 	var names []string
@@ -94,7 +104,8 @@ func (i *Instance) Usable(r *Resource) bool {
 }
 
 func (p *planning) layoutBasis() (layoutBasis, error) {
-	b := layoutBasis{ideal: p.resource.Ideal, awaited: Awaited(p.cluster, p.resource)}
+	b := layoutBasis{ideal: p.resource.Ideal, awaited: awaited(p.cluster, p.resource)}
+	b.minimumIsSet = p.resource.Settings.MinActive(rules.Unset) != rules.Unset
 	for _, name := range b.awaited {
 		p.wakeAt(awaitedUntil(p.resource, p.cluster.Instances[name]))
 	}
@@ -138,7 +149,8 @@ func (p *planning) place(basis layoutBasis) *layout {
 	l := &layout{basis: basis, start: p.resource.States, places: make(map[string]place, len(request.Partitions))}
 	for i, list := range placement.Place(request) {
 		asked := request.Partitions[i]
-		l.places[asked.Name] = place{list: list, wanted: asked.Replicas, reserved: reserved[i]}
+		short := len(list) < asked.Replicas
+		l.places[asked.Name] = place{list: list, wanted: asked.Replicas, short: short, reserved: reserved[i]}
 	}
 	return l
 }
@@ -158,7 +170,6 @@ func (p *planning) placementOf(part *partition, basis layoutBasis) (placement.Pa
 	}
 	working := 0
 	for _, r := range p.holders(part) {
-		request.Holders = append(request.Holders, r.Name)
 		if r.Usable(p.resource) && p.works(part, r) {
 			working++
 		}
@@ -174,9 +185,58 @@ func (p *planning) placementOf(part *partition, basis layoutBasis) (placement.Pa
 	// An awaited replica is not replaced unless the minimum demands it, but one that has
 	// been replaced already stays so. That of an unconfigured instance goes on working,
 	// and so takes one of the places.
-	active := max(basis.replicas-len(awaited), basis.minimum, min(working+len(unconfigured), basis.replicas))
+	minimum := p.minimumWithout(awaited, basis)
+	active := max(basis.replicas-len(awaited), minimum, min(working+len(unconfigured), basis.replicas))
 	request.Replicas = max(active-len(unconfigured), 0)
+	request.Holders = p.holdersToKeep(part, request.Replicas)
 	return request, reserved
+}
+
+// minimumWithout returns how many replicas a partition must have while some holders are
+// awaited. Helix's default is all of them, which would copy everything at each restart.
+// So unless a record says otherwise, a holder that left for a restart is done without.
+func (p *planning) minimumWithout(awaited []string, basis layoutBasis) int {
+	if basis.minimumIsSet {
+		return basis.minimum
+	}
+	minimum := basis.minimum
+	for _, name := range awaited {
+		if i := p.cluster.Instances[name]; !i.Live() && rules.LeftForRestart(i.Config) {
+			minimum--
+		}
+	}
+	return max(minimum, 1)
+}
+
+// holdersToKeep returns the instances that placement starts from, the most advanced
+// first. A holder that has returned has most of the data already, so a copy that is still
+// being made counts only if there is a place left for it.
+func (p *planning) holdersToKeep(part *partition, places int) []string {
+	var kept, unfinished, failed []string
+	for _, r := range p.holders(part) {
+		switch {
+		case r.state == helix.Error:
+			failed = append(failed, r.Name)
+		case p.beingMade(part, r):
+			unfinished = append(unfinished, r.Name)
+		default:
+			kept = append(kept, r.Name)
+			if r.Usable(p.resource) {
+				places--
+			}
+		}
+	}
+	if places <= 0 {
+		unfinished = nil
+	}
+	return slices.Concat(kept, unfinished, failed)
+}
+
+// beingMade reports whether a replica is loading for the first time.
+func (p *planning) beingMade(part *partition, r *replica) bool {
+	returned := r.state == p.model.Initial() || slices.Contains(part.Former, r.Name)
+	hadData := part.isHolder(r) || (r.stored && returned)
+	return !hadData && !p.inSync(part, r)
 }
 
 // holdersAmong returns the instances that have a replica of a partition, or had one
@@ -184,7 +244,7 @@ func (p *planning) placementOf(part *partition, basis layoutBasis) (placement.Pa
 func (p *planning) holdersAmong(instances []string, part *partition) []string {
 	var holders []string
 	for _, name := range instances {
-		holds := p.resource.LastHeld[name][part.name]
+		holds := p.resource.LastHeld[name].State(part.name) != ""
 		if p.cluster.Instances[name].Live() {
 			holds = p.resource.States[name].State(part.name) != ""
 		}

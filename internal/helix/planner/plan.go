@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/helix/holders"
 	"github.com/strand/strand/internal/helix/rules"
 )
 
@@ -52,8 +53,10 @@ type planning struct {
 	model      rules.Model
 	serving    rules.Serving
 	options    rules.Options
+	remembers  bool   // Whether it keeps track of the holders.
 	remembered memory // From the previous result. It is only read.
 	byName     map[string]*partition
+	listed     int // How many of the partitions the ideal state has.
 	// withUnread is filled in by instancesWithUnreadMessage.
 	withUnread []*Instance
 }
@@ -64,34 +67,45 @@ func plan(c *Cluster, r *Resource, remembered memory) *Result {
 		return Stop(err)
 	}
 	p := &planning{
-		Result:     &Result{mentioned: map[string]bool{}, memory: newMemory()},
+		Result:     &Result{Holders: holders.Table{}, mentioned: map[string]bool{}, memory: newMemory()},
 		cluster:    c,
 		resource:   r,
 		model:      rules.NewModel(r.Model),
 		serving:    rules.NewServing(r.Ideal, r.Model),
 		options:    options,
+		remembers:  Remembers(c, r),
 		remembered: remembered,
 		byName:     map[string]*partition{},
 	}
 	p.gather()
-	assign, err := p.assigner()
+	for _, part := range p.partitions {
+		p.classify(part)
+		p.recall(part)
+	}
+	byMode, err := p.assigner()
 	if err != nil {
 		return Stop(err)
 	}
 	for _, part := range p.partitions {
-		assign(part)
+		p.assign(part, byMode)
 		p.holdTop(part)
 		p.step(part)
+		p.remember(part)
+		p.noteAwaiting(part)
 	}
 	return p.Result
 }
 
-// assigner returns the function that sets the targets of a partition's
-// replicas. Those that it passes over are dropped.
+// classify says what the ideal state has in mind for a partition.
+func (p *planning) classify(part *partition) {
+	part.deleted = !part.listed && rules.Deleted(p.resource.Ideal, p.listed, part.name)
+	part.unplaced = !part.deleted && p.lacksPlacement(part)
+	part.ordered = !part.deleted && !part.unplaced && p.resource.Settings.Mode == helix.Customized
+}
+
+// assigner returns the function that leads a partition to its placement, by the
+// resource's mode. The replicas that it passes over have no place.
 func (p *planning) assigner() (func(*partition), error) {
-	if p.resource.Ideal == nil {
-		return func(*partition) {}, nil
-	}
 	switch p.resource.Settings.Mode {
 	case helix.Customized:
 		return p.assignCustomized, nil
@@ -102,12 +116,35 @@ func (p *planning) assigner() (func(*partition), error) {
 	}
 }
 
+// assign sets the targets of a partition's replicas. Each begins as DROPPED.
+func (p *planning) assign(part *partition, byMode func(*partition)) {
+	switch {
+	case part.deleted:
+		return
+	case part.unplaced:
+		p.assignUnplaced(part)
+	case part.ordered:
+		byMode(part)
+	default:
+		byMode(part)
+		p.keepUntilReplaced(part)
+	}
+	p.holdBack(part)
+}
+
 // A partition is the replicas that exist or are meant to.
 type partition struct {
 	name     string
-	listed   bool // Whether the ideal state has it.
 	replicas []*replica
-	minimum  int // The active replicas below which it is in recovery.
+	copies
+
+	listed   bool // Whether the ideal state has it.
+	deleted  bool // Whether it was taken out of that on purpose.
+	unplaced bool // Whether it is still wanted, but has no placement.
+	ordered  bool // Whether a CUSTOMIZED placement says all there is to say.
+
+	count   int // The replicas that it should have.
+	minimum int // The active replicas below which it is in recovery, and drops none.
 }
 
 // A replica is on a live instance.
@@ -128,7 +165,10 @@ func (p *planning) gather() {
 			p.partition(name).listed = true
 		}
 	}
-	listed := len(p.partitions)
+	p.listed = len(p.partitions)
+	for name := range p.resource.Holders {
+		p.partition(name)
+	}
 
 	for instance, states := range p.resource.States {
 		for name, state := range states.All() {
@@ -150,7 +190,7 @@ func (p *planning) gather() {
 		}
 	}
 
-	unlisted := p.partitions[listed:]
+	unlisted := p.partitions[p.listed:]
 	slices.SortFunc(unlisted, func(a, b *partition) int { return strings.Compare(a.name, b.name) })
 	for _, part := range p.partitions {
 		slices.SortFunc(part.replicas, func(a, b *replica) int { return strings.Compare(a.Name, b.Name) })

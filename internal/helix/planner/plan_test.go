@@ -193,6 +193,7 @@ func TestOtherModels(t *testing.T) {
 		helix.BuiltInModels()[4]:           "a=MASTER b=MASTER c=MASTER",
 	} {
 		w := newWorld(t, model, "a", "b", "c")
+		w.declare(rules.Rebuildable)
 		w.semiAuto([]string{"a", "b", "c"})
 		w.converge()
 		w.semiAuto([]string{"c", "b", "a"})

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/helix/holders"
 )
 
 // A Result is the plan for one resource. It holds until something that it was
@@ -13,6 +14,12 @@ import (
 type Result struct {
 	// Wanted holds the messages that exceed no state's bound, whichever of them are sent.
 	Wanted []Send
+	// Holders is what the record of holders must say before any of those is sent.
+	Holders holders.Table
+	// Awaiting holds the partitions that wait for a holder, and Unplaced those that
+	// keep their replicas for want of a placement.
+	Awaiting []Awaiting
+	Unplaced []string
 	// Purge holds the transitions that are done but were never deleted.
 	Purge []Pending
 	// Wake is when the plan runs out, or zero.
@@ -57,6 +64,7 @@ type Send struct {
 	Resource string
 
 	urgency urgency
+	moves   bool // Whether it loads a replica beyond the partition's count, to replace another.
 	session string
 	model   string
 	cancels string // The id of the transition that a cancellation is for.
@@ -104,6 +112,10 @@ func (r *Result) Targets() iter.Seq2[Replica, string] {
 		}
 	}
 }
+
+// Withdraw gives up the wanted messages, because the record of holders could not be
+// stored. The resource must be planned again.
+func (r *Result) Withdraw() { r.Wanted = nil }
 
 // Sent notes that one of the wanted messages was sent, or may have been. The
 // resource must be planned again, from states that include it, before more are.

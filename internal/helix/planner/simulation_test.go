@@ -13,7 +13,9 @@ import (
 
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/instanceconfig"
+	"github.com/strand/strand/internal/helix/holders"
 	"github.com/strand/strand/internal/helix/planner"
+	"github.com/strand/strand/internal/helix/rules"
 	"github.com/strand/strand/internal/helix/rules/field"
 	"github.com/strand/strand/internal/helix/warmup"
 )
@@ -57,6 +59,9 @@ func TestSimulations(t *testing.T) {
 }
 
 func (s simulation) setUp() {
+	if s.IntN(2) == 0 || s.model.Name() == "Lock" { // A lock with local data could never move.
+		s.declare(rules.Rebuildable)
+	}
 	var throttles []string
 	if s.IntN(2) == 0 {
 		throttles = []string{throttle("ANY", "INSTANCE", 2), throttle("LOAD_BALANCE", "CLUSTER", 3)}
@@ -142,7 +147,8 @@ func (s simulation) requireCopiesKept(sent []planner.Pending) {
 	require.NoError(s, err)
 	disabled := func(name string) bool { return s.cluster.Instances[name].Config.Operation() == instanceconfig.Disable }
 	for _, m := range sent {
-		if stops(m) && !disabled(m.Instance) {
+		void := s.holders[m.Partition].Marks[m.Instance] == holders.Void
+		if stops(m) && !disabled(m.Instance) && !void {
 			maps.DeleteFunc(left[m.Partition], func(name, _ string) bool { return disabled(name) })
 			require.GreaterOrEqual(s, count(left[m.Partition], serving...), max(minimum, 1), "%v leaves %v", m,
 				left[m.Partition])
@@ -166,11 +172,14 @@ func (s simulation) mend() {
 }
 
 func (s simulation) resetErrors() {
-	for name, states := range s.states {
-		for partition, state := range states {
-			if state == helix.Error && s.live(name) {
+	for _, name := range s.cluster.Names {
+		for _, partition := range slices.Sorted(maps.Keys(s.states[name])) {
+			state := s.states[name][partition]
+			replica := planner.Replica{Instance: name, Partition: partition}
+			queued := slices.ContainsFunc(s.queue, func(m planner.Pending) bool { return m.Replica == replica })
+			if state == helix.Error && s.live(name) && !queued {
 				s.queue = append(s.queue, planner.Pending{
-					Replica: planner.Replica{Instance: name, Partition: partition},
+					Replica: replica,
 					Hop:     helix.Hop{From: state, To: s.model.Initial()},
 				})
 			}

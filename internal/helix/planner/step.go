@@ -108,26 +108,41 @@ func (p *planning) transition(part *partition, r *replica, hop helix.Hop) Send {
 		Kind:     Transition,
 		Resource: p.resource.Name,
 		urgency:  p.urgencyOf(part, hop),
+		moves:    p.loadsSurplus(part, hop),
 		model:    p.model.Name(),
 	}
 }
 
-func (p *planning) urgencyOf(part *partition, hop helix.Hop) urgency {
-	top := p.model.Top().Name
-	active, leaders := 0, 0
+// loadsSurplus reports whether a transition loads a replica of a partition that has all it should.
+func (p *planning) loadsSurplus(part *partition, hop helix.Hop) bool {
+	loads := p.isUpward(hop) && hop.From != helix.Error && !p.isLoaded(part, hop.From)
+	return loads && p.active(part) >= part.count
+}
+
+func (p *planning) isUpward(hop helix.Hop) bool { return p.model.Rank(hop.To) < p.model.Rank(hop.From) }
+
+// active counts the replicas in a state that serves.
+func (p *planning) active(part *partition) (n int) {
 	for _, r := range part.replicas {
 		if p.serving.Serves(part.name, r.state) {
-			active++
+			n++
 		}
+	}
+	return n
+}
+
+func (p *planning) urgencyOf(part *partition, hop helix.Hop) urgency {
+	top := p.model.Top().Name
+	leaders := 0
+	for _, r := range part.replicas {
 		if r.state == top {
 			leaders++
 		}
 	}
-	upward := p.model.Rank(hop.To) < p.model.Rank(hop.From)
 	switch {
 	case hop.To == top && leaders < p.model.Leaders():
 		return failOver
-	case upward && active < part.minimum:
+	case p.isUpward(hop) && p.active(part) < part.minimum:
 		return recovery
 	default:
 		return balance

@@ -8,6 +8,7 @@ import (
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/instanceconfig"
 	"github.com/strand/strand/internal/helix/planner"
+	"github.com/strand/strand/internal/helix/rules"
 	"github.com/strand/strand/internal/helix/rules/field"
 	"github.com/strand/strand/internal/helix/warmup"
 )
@@ -81,6 +82,7 @@ func TestWarmUpEndsWithTheCapability(t *testing.T) {
 
 func TestNoWarmUpWhereThereIsNoReplicaToWarm(t *testing.T) {
 	w := newWorld(t, lockModel(t), "a", "b")
+	w.declare(rules.Rebuildable)
 	w.revisions[[2]string{"b", warmup.Name}] = warmup.Revision
 	w.hold("a=HELD")
 	w.semiAuto([]string{"b"}, field.WarmUp, "true")

@@ -11,6 +11,7 @@ import (
 
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/instanceconfig"
+	"github.com/strand/strand/internal/helix/holders"
 	"github.com/strand/strand/internal/helix/planner"
 	"github.com/strand/strand/internal/helix/rules"
 )
@@ -36,6 +37,8 @@ type world struct {
 	queue     []planner.Pending
 	warmUps   map[planner.Replica]planner.WarmUp
 	revisions revisions
+	holders   holders.Table
+	storage   rules.Storage // What each instance declares as it joins.
 	result    *planner.Result
 	serial    int
 	// made counts the replicas that have come into being.
@@ -45,7 +48,7 @@ type world struct {
 func newWorld(t *testing.T, model *helix.StateModel, live ...string) *world {
 	w := &world{
 		T: t, model: model, states: map[string]map[string]string{},
-		warmUps: map[planner.Replica]planner.WarmUp{}, revisions: revisions{},
+		warmUps: map[planner.Replica]planner.WarmUp{}, revisions: revisions{}, storage: rules.Local,
 	}
 	w.cluster = planner.Cluster{Now: time.Now(), Instances: map[string]*planner.Instance{}, Capabilities: w.revisions}
 	w.limits = planner.Limits{PerInstance: 10_000}
@@ -113,6 +116,7 @@ func (w *world) join(name string, edits ...instanceconfig.Edit) {
 	w.kill(name)
 	w.serial++
 	w.cluster.Instances[name].Session = fmt.Sprint(w.serial)
+	w.cluster.Instances[name].Storage = w.storage
 	for partition := range w.states[name] {
 		w.states[name][partition] = w.model.Initial()
 	}
@@ -122,6 +126,14 @@ func (w *world) join(name string, edits ...instanceconfig.Edit) {
 func (w *world) kill(name string) {
 	w.cluster.Instances[name].Session, w.cluster.Instances[name].OfflineSince = "", w.cluster.Now
 	w.queue = slices.DeleteFunc(w.queue, func(m planner.Pending) bool { return m.Instance == name })
+}
+
+// declare has every instance, present and to come, say where it keeps its data.
+func (w *world) declare(storage rules.Storage) {
+	w.storage = storage
+	for _, instance := range w.cluster.Instances {
+		instance.Storage = storage
+	}
 }
 
 func (w *world) live(name string) bool { return w.cluster.Instances[name].Session != "" }
@@ -140,24 +152,19 @@ func (w *world) resource() *planner.Resource {
 	r := &planner.Resource{
 		Name: "db", Ideal: w.ideal, Model: w.model, Pending: slices.Clone(w.queue), WarmUps: w.warmUps,
 		States:   map[string]*helix.CurrentState{},
-		LastHeld: map[string]map[string]bool{},
+		LastHeld: map[string]*helix.CurrentState{},
+		Holders:  w.holders,
 	}
 	for name, states := range w.states {
-		if !w.live(name) {
-			r.LastHeld[name] = map[string]bool{}
-			for partition := range states {
-				r.LastHeld[name][partition] = true
-			}
-			continue
-		}
 		record := helix.NewRecord("db")
 		for partition, state := range states {
 			record.SetEntry(partition, "CURRENT_STATE", state)
 		}
-		data, err := record.MarshalJSON()
-		require.NoError(w, err)
-		r.States[name], err = helix.ParseCurrentState(data)
-		require.NoError(w, err)
+		if w.live(name) {
+			r.States[name] = helix.NewCurrentState(record)
+		} else {
+			r.LastHeld[name] = helix.NewCurrentState(record)
+		}
 	}
 	if w.ideal == nil {
 		r.Settings = rules.DroppedResource(r.States, w.config, w.cluster.Settings)
@@ -170,6 +177,9 @@ func (w *world) resource() *planner.Resource {
 // pass plans, queues what is admitted, and describes it.
 func (w *world) pass() (sent []string) {
 	w.result = planner.Plan(&w.cluster, w.resource(), w.result)
+	if !w.result.Stopped {
+		w.holders = w.result.Holders
+	}
 	w.limits.Queued = map[string]int{}
 	for _, m := range w.queue {
 		w.limits.Queued[m.Instance]++

@@ -8,22 +8,33 @@ import (
 	"github.com/strand/strand/internal/helix/rules/field"
 )
 
-// delay returns a resource's rebalance delay. Its own time overrules the
-// cluster's, and either of them can switch the delay off.
-func delay(ideal Fields, cluster Cluster) time.Duration {
+// DefaultRestartDelay is how long an instance that left for a restart keeps its places,
+// where no record gives a rebalance delay.
+const DefaultRestartDelay = 5 * time.Minute
+
+// delays returns a resource's rebalance delay, and that after leaving for a restart. Its
+// own time overrules the cluster's, and either of them can switch both delays off.
+func delays(ideal Fields, cluster Cluster) (always, afterLeaving time.Duration) {
 	if !cluster.delayEnabled || !flag(ideal(field.DelayEnabled), true) {
-		return 0
+		return 0, 0
 	}
 	if own := duration(ideal(field.RebalanceDelay)); own >= 0 {
-		return own
+		return own, own
 	}
-	return max(cluster.delay, 0)
+	if cluster.delay >= 0 {
+		return cluster.delay, cluster.delay
+	}
+	return 0, DefaultRestartDelay
 }
 
 // Delays reports whether an instance keeps its place in the resource for a while
 // when it is lost or disabled.
 func (r Resource) Delays(config *instanceconfig.Config) bool {
-	return r.Delay > 0 && Assignable(config) && flag(config.Field(field.DelayEnabled), true)
+	return r.Delay > 0 && mayBeAwaited(config)
+}
+
+func mayBeAwaited(config *instanceconfig.Config) bool {
+	return Assignable(config) && flag(config.Field(field.DelayEnabled), true)
 }
 
 // AwaitedUntil returns when an instance that is lost or disabled loses its place in
@@ -32,7 +43,11 @@ func (r Resource) Delays(config *instanceconfig.Config) bool {
 //
 // The delay runs from the earlier of being lost and being disabled.
 func (r Resource) AwaitedUntil(config *instanceconfig.Config, offlineSince time.Time) time.Time {
-	if !r.Delays(config) {
+	delay := r.Delay
+	if !offlineSince.IsZero() && LeftForRestart(config) {
+		delay = r.restartDelay
+	}
+	if delay == 0 || !mayBeAwaited(config) {
 		return time.Time{}
 	}
 	since := offlineSince
@@ -42,7 +57,7 @@ func (r Resource) AwaitedUntil(config *instanceconfig.Config, offlineSince time.
 	if since.IsZero() {
 		return time.Time{}
 	}
-	return since.Add(r.Delay)
+	return since.Add(delay)
 }
 
 // disabledSince reports false unless the instance is disabled, and its config says when.

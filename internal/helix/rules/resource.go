@@ -36,6 +36,8 @@ type Resource struct {
 	config    *helix.Record
 	timeouts  map[string]string // The cluster's.
 	minActive int
+	// restartDelay stands in for Delay, for an instance that left for a restart.
+	restartDelay time.Duration
 }
 
 // NewResource works out a resource's settings. Config is its resource config, or nil.
@@ -68,7 +70,6 @@ func newResource(fields Fields, config *helix.Record, cluster Cluster) Resource 
 		Factory:        fields(field.Factory),
 		Tag:            fields(field.GroupTag),
 		MaxPerInstance: count(fields(field.MaxPartitionsPerInstance)),
-		Delay:          delay(fields, cluster),
 		Batch:          cluster.batch || flag(fields(field.BatchMessageMode), false),
 		BucketSize:     BucketSize(fields),
 		PublishesView:  PublishesView(fields),
@@ -77,6 +78,7 @@ func newResource(fields Fields, config *helix.Record, cluster Cluster) Resource 
 		timeouts:       cluster.timeouts,
 		minActive:      Unset,
 	}
+	r.Delay, r.restartDelay = delays(fields, cluster)
 	if config != nil {
 		r.minActive = count(config.Simple[field.MinActiveReplicas])
 	}
@@ -111,6 +113,24 @@ func (r Resource) MinActive(fallback int) int {
 		return fallback
 	}
 	return r.minActive
+}
+
+// MustStayUp returns how many replicas of a partition a planned stop must leave, out of
+// the number that it should have. Unless a record says, that is a majority where a
+// majority can spare one, and else the last.
+func (r Resource) MustStayUp(replicas int) int {
+	fallback := 1
+	if replicas >= 3 {
+		fallback = replicas/2 + 1
+	}
+	return max(r.MinActive(fallback), 1)
+}
+
+// Obeys reports whether an instance follows a CUSTOMIZED placement that names it. One that
+// is not [Assignable] gets no new replica, but keeps one that it has: nothing else would
+// take that one's place until the placement is changed.
+func Obeys(config *instanceconfig.Config, hasReplica bool) bool {
+	return Assignable(config) || (config != nil && hasReplica)
 }
 
 // MayUse reports whether an instance is in a group, which with no tag is everyone.

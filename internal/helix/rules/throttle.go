@@ -34,6 +34,10 @@ const (
 	anyBalance      = "ANY"
 )
 
+// DefaultMoves is how many replicas an instance loads at once in place of others that
+// still serve, in a cluster that sets no throttle.
+const DefaultMoves = 4
+
 // A Throttle limits how many transitions of FULL_AUTO resources run at once.
 type Throttle struct {
 	// Text is the throttle as it is stored, which tells it from any other.

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -117,14 +118,33 @@ func (a *app) evacuateInstance() *cobra.Command {
 
 func (a *app) dropInstance() *cobra.Command {
 	return a.verb(verb{
-		use:      "drop ID",
-		short:    "Delete an instance that is not live",
+		use:   "drop ID",
+		short: "Delete an instance that is not live",
+		long: `Delete an instance that is not live. A partition that waits for this instance alone then goes on
+without its data, as after "strand recover".`,
 		example:  "instance drop a_7001",
 		args:     takes(1, 1),
 		complete: (*admin.Admin).Instances,
-		ask:      askOf("drop instance %s"),
-		run:      onOne("Dropped instance %s", (*admin.Admin).DropInstance),
+		ask:      askOf("drop instance %s, and lose any data that only it holds"),
+		run: func(ctx context.Context, adm *admin.Admin, args []string) (string, error) {
+			id := args[0]
+			progress, _ := adm.Progress(ctx) // It only adds to the message.
+			done := "Dropped instance " + id
+			if lost := heldOnlyBy(id, progress.Awaiting); len(lost) > 0 {
+				done += ", and with it the latest data of " + abridge(lost)
+			}
+			return done, adm.DropInstance(ctx, id)
+		},
 	})
+}
+
+func heldOnlyBy(instance string, waiting []admin.Awaiting) (partitions []string) {
+	for _, p := range waiting {
+		if slices.Equal(p.Holders, []string{instance}) {
+			partitions = append(partitions, p.Partition)
+		}
+	}
+	return partitions
 }
 
 func instanceOrPartitions(cmd *cobra.Command, args []string) error {

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -161,6 +162,8 @@ func resourceFlags(cmd *cobra.Command, opts *[]admin.ResourceOption) {
 	flags.Var(option(opts, "BOOL", strconv.ParseBool, admin.WithWarmUp), "warm-up",
 		"warm a replica up before promoting it: true or false")
 	flags.Lookup("warm-up").NoOptDefVal = "true"
+	flags.Var(option(opts, "KIND", parseStorage, admin.WithStorage), "storage",
+		"where the data is kept: local, rebuildable, or declared to go by each participant")
 	flags.Var(option(opts, "NAME=VALUE", parsePair, withField), "field",
 		"a simple field of the ideal state to set, or with no value to remove; repeatable")
 	flags.Var(option(opts, "PARTITION=A,B", parsePair, withPreference), "prefer",
@@ -169,6 +172,17 @@ func resourceFlags(cmd *cobra.Command, opts *[]admin.ResourceOption) {
 		"a CUSTOMIZED partition's replicas; repeatable")
 	flags.Var(repeated(opts, "NAME=REVISION", parseRequired), "require",
 		`give new replicas only to instances with this capability; repeatable; "" for none`)
+}
+
+func parseStorage(text string) (admin.Storage, error) {
+	switch storage := admin.Storage(strings.ToUpper(strings.TrimSpace(text))); storage {
+	case admin.LocalStorage, admin.RebuildableStorage:
+		return storage, nil
+	case "DECLARED":
+		return admin.DeclaredStorage, nil
+	default:
+		return "", errors.New("want local, rebuildable or declared")
+	}
 }
 
 func parsePlacement(text string) (admin.ResourceOption, error) {
@@ -193,7 +207,8 @@ func (a *app) rebalance() *cobra.Command {
 		use:   "rebalance NAME",
 		short: "Spread a SEMI_AUTO resource over the present instances",
 		long: `Spread a SEMI_AUTO resource evenly over the assignable instances, moving as little as that allows.
-The controller drops a replica as soon as it leaves its list. FULL_AUTO resources rebalance by themselves.`,
+Strand's controller drops a replica that leaves its list once the new one serves, and Java's at once.
+FULL_AUTO resources rebalance by themselves.`,
 		example:  "resource rebalance orders --replicas 3",
 		args:     takes(1, 1),
 		complete: (*admin.Admin).Resources,

@@ -1,0 +1,56 @@
+package controller
+
+import (
+	"context"
+	"slices"
+
+	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/helix/holders"
+	"github.com/strand/strand/internal/helix/layout"
+	"github.com/strand/strand/internal/helix/planner"
+	"github.com/strand/strand/internal/helix/znrecord"
+	"github.com/strand/strand/internal/zk/zkconn"
+)
+
+func holdersOf(resource string) subject { return subject{resource: resource, aspect: "holders"} }
+
+// holdersWrite returns the write that brings a resource's record of holders in line with
+// its plan, if it needs one. Should that fail, none of the plan's messages is sent.
+func (t *term) holdersWrite(r *planner.Resource, result *planner.Result) (w write, needed bool) {
+	records := t.snap.Records(holders.Dir)
+	stat := records.Stat(r.Name)
+	exists := !stat.Created.IsZero()
+	if dropped := isMissing(t.snap.IdealStates().Err(r.Name)); dropped {
+		needed = exists
+	} else {
+		needed = !result.Stopped && !result.Holders.Equal(r.Holders)
+	}
+	if !needed {
+		return write{}, false
+	}
+
+	path := holders.Path(r.Name)
+	record := result.Holders.Record(r.Name, r.Settings.BucketSize)
+	prepare := func(ctx context.Context) ([]zkconn.Op, error) {
+		if !exists {
+			if err := t.makeDir(ctx, holders.Dir); err != nil {
+				return nil, err
+			}
+			return t.fence.replace(path, false, nil, record)
+		}
+		// An operator who accepts a loss writes the record too.
+		unchanged := zkconn.CheckOp(layout.Abs(t.cluster, path), stat.Version)
+		replace, err := t.replaceHolders(ctx, path, record)
+		return slices.Insert(replace, 0, unchanged), err
+	}
+	return write{about: holdersOf(r.Name), prepare: prepare, onFailure: result.Withdraw}, true
+}
+
+// replaceHolders spares a record that stays in one node the listing of its buckets, which
+// a fail-over would wait for. Children of a head that is not in buckets are no part of it.
+func (t *term) replaceHolders(ctx context.Context, path helix.Path, record *helix.Record) ([]zkconn.Op, error) {
+	if record != nil && !znrecord.InBuckets(record) {
+		return t.fence.replace(path, true, nil, record)
+	}
+	return t.replaceWithChildren(ctx, path, record)
+}

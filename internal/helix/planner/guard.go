@@ -1,0 +1,136 @@
+package planner
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/helix/holders"
+	"github.com/strand/strand/internal/helix/rules"
+)
+
+// This file has the two rules that keep data: a replica serves only if it has the
+// partition's data or can get it, and is dropped only if enough others serve.
+
+// An Awaiting is a partition that does not serve, since none of its holders can.
+type Awaiting struct {
+	Partition string
+	// Holders is sorted.
+	Holders []string
+	// Fallback is the instance with the best other copy that could serve, or "".
+	Fallback string
+}
+
+// guarded reports whether a replica needs the partition's data before it may serve. A
+// member that declares nothing does where it shares the partition with one that keeps
+// local data, or it would leave that one's copy stale by coming up empty.
+func (p *planning) guarded(part *partition, r *replica) bool {
+	if !part.tracked() || part.ordered {
+		return false
+	}
+	switch p.storage(r) {
+	case rules.Local:
+		return true
+	case rules.Rebuildable:
+		return false
+	default:
+		return part.recorded
+	}
+}
+
+// isHolder reports whether a replica can be loaded from its own disk. A current copy
+// that its instance does not report is gone from there.
+func (part *partition) isHolder(r *replica) bool {
+	mark := part.Marks[r.Name]
+	return mark == holders.First || (mark == holders.Current && r.stored)
+}
+
+// unclaimed reports whether a partition has no data, and no first copy that may have some.
+func (part *partition) unclaimed() bool { return part.New() && !part.Has(holders.First) }
+
+// needsCopy reports whether a replica has to get the partition's data from another.
+func (p *planning) needsCopy(part *partition, r *replica) bool {
+	return p.guarded(part, r) && !part.isHolder(r) && !part.unclaimed()
+}
+
+// mayServe reports whether a replica may be loaded, or stay so.
+func (p *planning) mayServe(part *partition, r *replica) bool {
+	if part.Marks[r.Name] == holders.Void {
+		return !p.guarded(part, r)
+	}
+	return part.hasSource || !p.needsCopy(part, r)
+}
+
+// holdBack stops the half-loaded replicas that have nothing to load from. In some models
+// even the way back to the initial state leads through one that serves.
+func (p *planning) holdBack(part *partition) {
+	if part.hasSource {
+		return
+	}
+	for _, r := range part.replicas {
+		if !p.mayServe(part, r) && !p.inSync(part, r) && p.isLoaded(part, p.nextState(r)) {
+			r.target = r.state
+		}
+	}
+}
+
+// keepUntilReplaced spares the replicas that have no place, for as long as too few others
+// serve. Even a stale copy is worth more than none to an operator who must accept a loss.
+func (p *planning) keepUntilReplaced(part *partition) {
+	staying := 0
+	for _, r := range part.replicas {
+		if p.works(part, r) && p.serving.Serves(part.name, r.target) {
+			staying++
+		}
+	}
+	if staying < max(part.minimum, 1) {
+		p.keepAll(part)
+	}
+}
+
+// keepAll drops no replica.
+func (p *planning) keepAll(part *partition) {
+	for _, r := range part.replicas {
+		if r.stored && r.target == helix.Dropped {
+			p.keepIdle(r)
+		}
+	}
+}
+
+// noteAwaiting reports a partition that has data, and no replica that serves or will.
+func (p *planning) noteAwaiting(part *partition) {
+	_, recorded := p.Holders[part.name]
+	if !recorded || part.ordered || part.unclaimed() || !p.resource.Settings.Enabled {
+		return
+	}
+	served := slices.ContainsFunc(part.replicas, func(r *replica) bool {
+		return p.works(part, r) || p.serving.Serves(part.name, r.target)
+	})
+	if served {
+		return
+	}
+	awaited := part.With(holders.Current, holders.First)
+	p.Awaiting = append(p.Awaiting, Awaiting{Partition: part.name, Holders: awaited, Fallback: p.bestCopyLeft(part)})
+	p.noteProblem(fmt.Errorf("partition %q waits for an instance that holds its data: %q", part.name, awaited))
+}
+
+// bestCopyLeft returns the instance to go on from if the current copies are given up, or
+// "" if there is none. It is the one that was current last, of those that could serve now.
+func (p *planning) bestCopyLeft(part *partition) string {
+	var left []string
+	for _, r := range part.replicas {
+		usable := r.stored && !r.beingDropped() && rules.Candidate(r.Config, p.resource.Name, part.name, r.state)
+		if usable && part.Marks[r.Name] != holders.Current {
+			left = append(left, r.Name)
+		}
+	}
+	for _, instance := range part.Former {
+		if slices.Contains(left, instance) {
+			return instance
+		}
+	}
+	if len(left) == 0 {
+		return ""
+	}
+	return slices.Min(left)
+}

@@ -1,0 +1,56 @@
+package planner
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/strand/strand/helix"
+)
+
+// lacksPlacement reports whether the ideal state fails to say where a partition goes, as
+// it does after a change of mode. That is a mistake, and no order to drop anything.
+func (p *planning) lacksPlacement(part *partition) bool {
+	switch {
+	case !part.listed:
+		return true
+	case p.resource.Settings.Mode == helix.Customized:
+		return p.resource.Ideal.View().Replicas(part.name).Len() == 0
+	case p.resource.Settings.Mode == helix.SemiAuto:
+		return len(p.resource.Ideal.Preference(part.name)) == 0
+	default:
+		return false
+	}
+}
+
+// assignUnplaced keeps every replica of a partition that lacks a placement, and reports it.
+func (p *planning) assignUnplaced(part *partition) {
+	if !slices.ContainsFunc(part.replicas, func(r *replica) bool { return r.stored }) && part.New() {
+		return // It has nothing to lose.
+	}
+	p.Unplaced = append(p.Unplaced, part.name)
+	p.noteProblem(fmt.Errorf("%w: the %s ideal state has no placement for partition %q, so its replicas stay",
+		helix.ErrBadRecord, p.resource.Settings.Mode, part.name))
+
+	// The states of a CUSTOMIZED resource, such as Pinot's CONSUMING, are not ours to choose.
+	// Only where one of them leads is it worse to leave them as they are.
+	if p.resource.Settings.Mode == helix.Customized && p.model.Leaders() == 0 {
+		p.freeze(part)
+		return
+	}
+	p.assignInPlace(part)
+	p.keepAll(part)
+}
+
+// freeze leaves each replica in the state that it has or is entering, unless it is disabled.
+func (p *planning) freeze(part *partition) {
+	for _, r := range p.holders(part) {
+		switch {
+		case p.disabled(part, r) || !p.resource.Settings.Enabled || !p.mayServe(part, r):
+			p.keepIdle(r)
+		case r.pending != nil:
+			r.target = r.pending.To
+		default:
+			r.target = r.state
+		}
+	}
+}
