@@ -28,6 +28,7 @@ browser:
 interop:
 	go test -tags interop -count=1 ./interop/internal/...
 	go test -tags interop -count=1 ./interop/pinotrouting
+	go test -tags interop -count=1 ./interop/lease
 	set -e; for version in $(HELIX_VERSIONS); do \
 		echo "Helix $$version"; \
 		HELIX_VERSION=$$version go test -tags interop -count=1 ./interop/; \

@@ -8,8 +8,8 @@ import (
 // A Lease is the assurance that no other instance has been promoted to an
 // exclusive state, such as MASTER or LEADER, in which this one holds a replica.
 //
-// It ends half a session timeout after ZooKeeper's quorum was last asked and
-// answered, well before the session could expire. It also ends before any
+// It ends at most half a session timeout after ZooKeeper's quorum was last asked
+// and answered, and always before the session could expire. It also ends before any
 // transition of the replica starts, on Close, and as soon as the participant
 // hears that its live node was deleted. A lease that has ended stays so; if the
 // session survives, [Participant.Lease] gives a new one. The zero Lease has

@@ -75,7 +75,7 @@ func (p *Participant) newTerm(s *session.Session) *term {
 	t.inbox = mailbox.NewInbox(s, t.models, app, app.queueListed)
 	t.writer = writer.New(s, t.inbox)
 	t.outbox = mailbox.NewOutbox(s, t.writer)
-	t.leases = lease.NewTable(t.ctx, live.LeaseSpan(s.ZK.Timeout()))
+	t.leases = lease.NewTable(t.ctx)
 	t.locator = locate.New(s, p.replicas)
 	t.executor = executor.New(t.ctx, executor.Config{
 		Application: termApplication{application: app, locator: t.locator},

@@ -60,6 +60,22 @@ func (s *Session) Context() context.Context { return s.ctx }
 // LastHeard returns when the server last sent anything, ping replies included.
 func (s *Session) LastHeard() time.Time { return s.driver.LastHeard() }
 
+// A Contact tells when the server of one connection is known to have heard from the session.
+type Contact = zkdriver.Contact
+
+// An Exchange is a request that was answered.
+type Exchange = zkdriver.Exchange
+
+// Contact returns that of the connection which calls now use, and fails as they do if there is
+// none. If two results were opened at the same time, every call between them used that connection.
+func (s *Session) Contact() (Contact, error) {
+	v := s.link.view.Load()
+	if !v.serves(s) {
+		return Contact{}, s.whyUnanswered(s.ctx, ErrDisconnected)
+	}
+	return v.conn.Contact(), nil
+}
+
 // Abandon ends the session with ErrExpired, without waiting. The link closes
 // it on the server if it is connected, and then makes a new one.
 func (s *Session) Abandon() { s.end(ErrExpired) }

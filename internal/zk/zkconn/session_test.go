@@ -149,6 +149,35 @@ func TestPingsCountAsHeard(t *testing.T) {
 	eventually(t, "a ping reply", func() bool { return s.LastHeard().After(now) })
 }
 
+func TestContactIsThatOfThePresentConnection(t *testing.T) {
+	t.Parallel()
+	const delay = 100 * time.Millisecond
+	proxy := helixtest.NewProxy(t, helixtest.NewServer(t).Addr())
+	proxy.Delay(delay)
+	s := newPeer(t, zkconn.Config{Connect: proxy.Addr(), SessionTimeout: 6 * time.Second}).session()
+	var first zkconn.Contact
+	eventually(t, "a ping reply", func() bool {
+		first, _ = s.Contact()
+		return len(first.Pings) > 0
+	})
+	ping := first.Pings[0]
+	require.True(t, ping.Sent.After(first.Opened))
+	require.GreaterOrEqual(t, ping.Answered.Sub(ping.Sent), delay)
+
+	proxy.Cut()
+	eventually(t, "the disconnect", func() bool {
+		_, err := s.Contact()
+		return errors.Is(err, zkconn.ErrDisconnected)
+	})
+	proxy.Restore()
+	_, err := s.Connected(t.Context())
+	require.NoError(t, err)
+	second, err := s.Contact()
+	require.NoError(t, err)
+	require.True(t, second.Opened.After(ping.Answered))
+	require.NotContains(t, second.Pings, ping)
+}
+
 func TestNewSessionSyncsBeforeItIsHandedOut(t *testing.T) {
 	server := helixtest.NewServer(t)
 	var synced sync.Map

@@ -26,6 +26,9 @@
 //   - Defect: the granted session timeout cannot be asked for, nor when the server was last heard.
 //     Repair: the socket notes both.
 //     Test: zkconn.TestTimeoutIsTheNegotiatedOne, zkconn.TestPingsCountAsHeard.
+//   - Defect: it does not tell when its pings were sent and answered.
+//     Repair: the socket times them, for [Conn.Contact].
+//     Test: zkconn.TestContactIsThatOfThePresentConnection.
 //   - Defect: Close waits for a server that is silent or absent, and leaves goroutines behind.
 //     Repair: [Client.Stop] picks the moment for it, closes the socket, and waits for them.
 //     Test: zkconn.TestCloseDoesNotWaitForTheServer, zkconn.TestCloseRacesWithConnecting.

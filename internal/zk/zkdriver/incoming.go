@@ -109,6 +109,9 @@ func (s *socket) noteReply() error {
 	c.noteHeard()
 	head := s.head[:]
 	xid := int32At(head, xidAt)
+	if xid == zkwire.PingXid {
+		s.contacts.pingAnswered()
+	}
 	if xid == zkwire.EventXid || xid == zkwire.PingXid {
 		return nil
 	}

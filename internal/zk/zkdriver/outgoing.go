@@ -67,6 +67,9 @@ func (s *socket) editRequest(packet []byte) error {
 	if isBypassXid(xid) {
 		return s.client.broken(leavesLowXidsFree, fmt.Errorf("it used the id %d", xid))
 	}
+	if xid == zkwire.PingXid {
+		s.contacts.pingSent()
+	}
 	op := zkwire.Op(int32At(packet, requestOpAt))
 	if op != zkwire.OpSetWatches && op != zkwire.OpSetWatches2 {
 		return nil

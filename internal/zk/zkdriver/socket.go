@@ -53,6 +53,7 @@ type socket struct {
 	established atomic.Bool  // the handshake has succeeded
 	restoreXid  atomic.Int32 // of the last request to restore watches
 	bypass      bypassTable
+	contacts    contactLog
 	writing     sync.Mutex // a dialer's connection need not keep concurrent writes apart
 
 	// This belongs to whichever of the driver's goroutines is writing.
@@ -70,6 +71,7 @@ type socket struct {
 func newSocket(client *Client, raw net.Conn, deadline time.Time) *socket {
 	_ = raw.SetDeadline(deadline) // A broken socket fails the first read too.
 	s := &socket{Conn: raw, client: client, source: silenceReader{conn: raw}}
+	s.contacts.contact.Opened = time.Now()
 	s.in = bufio.NewReaderSize(&s.source, readBufferSize)
 	s.ctx, s.cancel = context.WithCancelCause(context.Background())
 	s.outliveSession = context.AfterFunc(client.ctx, func() { s.shut(errSessionOver) })

@@ -1,5 +1,5 @@
-// Package lease keeps the leases of one session. It does no I/O: it is told when
-// ZooKeeper's quorum has confirmed the session, and reads the clock for the rest.
+// Package lease keeps the leases of one session. It does no I/O: it is told until
+// when the session is sure to last, and reads the clock for the rest.
 package lease
 
 import (
@@ -63,8 +63,7 @@ func (p *period) current() bool {
 //
 // Nothing else is locked or called under its lock.
 type Table struct {
-	ctx  context.Context
-	span time.Duration
+	ctx context.Context
 	// needed is fired when renewals become wanted.
 	needed concur.Signal
 
@@ -79,12 +78,11 @@ type Table struct {
 	renewed chan struct{}
 }
 
-// NewTable returns a table in which each renewal is good for span. No lease is
-// valid before the first renewal, nor once ctx has ended.
-func NewTable(ctx context.Context, span time.Duration) *Table {
+// NewTable returns a table in which no lease is valid before the first renewal, nor
+// once ctx has ended.
+func NewTable(ctx context.Context) *Table {
 	t := &Table{
 		ctx:     ctx,
-		span:    span,
 		needed:  concur.NewSignal(),
 		granted: map[replica.Key]Lease{},
 		renewed: make(chan struct{}),
@@ -159,17 +157,19 @@ func (t *Table) WantsRenewals() bool {
 // RenewalNeeded yields a value when [Table.WantsRenewals] has turned true.
 func (t *Table) RenewalNeeded() <-chan struct{} { return t.needed }
 
-// Renew takes note that the quorum has confirmed the session. The span counts from
-// when the question was sent, since the answer may have been long on its way.
-func (t *Table) Renew(sent time.Time) {
+// Renew has the leases hold until a time. One that has passed renews nothing, and
+// leaves promotions waiting.
+func (t *Table) Renew(until time.Time) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if time.Until(until) <= 0 {
+		return
+	}
 	inTime := t.holdPeriod()
 	if !inTime {
 		t.period.lapse()
-		t.beginPeriod(sent)
+		t.beginPeriod(until)
 	}
-	until := sent.Add(t.span)
 	t.period.length.Store(int64(until.Sub(t.period.began)))
 	t.period.timer.Reset(time.Until(until))
 
@@ -197,14 +197,14 @@ func (t *Table) holdPeriod() bool {
 	return t.period.timer.Stop()
 }
 
-// beginPeriod starts a period of no length, and gives each grant a lease in it.
-func (t *Table) beginPeriod(at time.Time) {
+// beginPeriod starts a period whose length is yet to be set, and gives each grant a lease in it.
+func (t *Table) beginPeriod(until time.Time) {
 	ctx, lapse := context.WithCancel(t.ctx)
 	t.period = &period{
 		ctx:   ctx,
 		lapse: lapse,
-		began: at,
-		timer: time.AfterFunc(time.Until(at.Add(t.span)), lapse),
+		began: time.Now(),
+		timer: time.AfterFunc(time.Until(until), lapse),
 	}
 	for key, old := range t.granted {
 		t.issue(key, old.token)

@@ -76,29 +76,30 @@ func hostname() string {
 	return name
 }
 
-// LeaseSpan returns how long one renewal of the leases is good for. The other half
-// of the timeout is the margin before the session could expire.
-func LeaseSpan(sessionTimeout time.Duration) time.Duration { return sessionTimeout / 2 }
-
-// renewalsPerSpan is enough that the leases outlast a renewal that is lost.
-const renewalsPerSpan = 3
-
 // Leases is what [Node.Guard] needs of a lease.Table.
 type Leases interface {
 	WantsRenewals() bool
 	RenewalNeeded() <-chan struct{}
-	Renew(sent time.Time)
+	Renew(until time.Time)
 }
 
 // Guard watches the claimed node, and renews the leases while there are any. It
 // returns a [session.ErrEvicted] if the node is no longer ours, or the cause of ctx.
 func (n *Node) Guard(ctx context.Context, leases Leases) error {
+	renewer := renewer{node: n}
+	renew := func() error {
+		until, err := renewer.renew(ctx)
+		if err == nil {
+			leases.Renew(until)
+		}
+		return err
+	}
 	for {
 		var renewalDue <-chan time.Time
 		check := func() error { return n.checkOwner(ctx) }
 		if leases.WantsRenewals() {
-			renewalDue = time.After(LeaseSpan(n.session.ZK.Timeout()) / renewalsPerSpan)
-			check = func() error { return n.renew(ctx, leases) }
+			renewalDue = time.After(renewalInterval(n.session.ZK.Timeout()))
+			check = renew
 		}
 		if err := n.session.RetryUntilDone(ctx, "check the live node", check); err != nil {
 			return err
@@ -111,22 +112,6 @@ func (n *Node) Guard(ctx context.Context, leases Leases) error {
 			return context.Cause(ctx)
 		}
 	}
-}
-
-func (n *Node) renew(ctx context.Context, leases Leases) error {
-	sent := time.Now()
-	// A server cut off from its leader still answers pings and reads. Only a
-	// transaction proves that the quorum knows the session.
-	_, err := n.session.ZK.Multi(ctx, n.session.CheckLive())
-	if zkconn.Ignore(err, helix.ErrNotFound) != nil {
-		return err
-	}
-	// A transaction cannot tell whose node it is. This read, which follows it, can.
-	if err := n.checkOwner(ctx); err != nil {
-		return err
-	}
-	leases.Renew(sent)
-	return nil
 }
 
 // checkOwner also sets the watch.
