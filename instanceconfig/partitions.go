@@ -49,6 +49,10 @@ func DisablePartitions(resource string, partitions ...string) Edit {
 				return fmt.Errorf("%w: partition %q is empty or holds a comma", helix.ErrInvalid, partition)
 			}
 		}
+		for _, partition := range partitions {
+			// One that a leaving participant has disabled is no longer its to enable.
+			delete(r.Maps[field.HandedOff], field.HandedOffKey(resource, partition))
+		}
 		storePartitions(r, resource, append(storedPartitions(r, resource), partitions...))
 		return nil
 	}

@@ -28,6 +28,7 @@ type settings struct {
 	capabilities *capability.Registry
 	liveFields   map[string]string
 	limits       executor.Limits
+	storage      rules.Storage
 	readiness    bool
 	takeoverWait *time.Duration // Nil for the default, which depends on the session.
 	leaveNotice  time.Duration
@@ -58,6 +59,7 @@ func newSettings(id string, opts []Option) (*settings, error) {
 	s := &settings{
 		application: newApplication(),
 		liveFields:  map[string]string{},
+		storage:     rules.Local,
 		limits: executor.Limits{
 			Workers:   defaultWorkers,
 			Resources: map[string]int{},
@@ -172,13 +174,20 @@ func WithLiveField(name, value string) Option {
 // Without it the service is taken to keep its data on its own disk, and such a partition
 // waits for a holder to return.
 func WithRebuildable() Option {
-	return func(s *settings) { s.liveFields[field.Rebuildable] = rules.RebuildableFormat }
+	return func(s *settings) {
+		s.storage = rules.Rebuildable
+		s.liveFields[field.Rebuildable] = rules.RebuildableFormat
+	}
 }
 
 // WithReadiness marks the instance as not serving as it goes live, and clears
 // the mark once each replica assigned to it is loaded or in ERROR. Pinot's
-// brokers and Strand's routers send no queries to a marked instance. See
-// [Participant.WaitServing].
+// brokers and Strand's routers send no queries to a marked instance, except that
+// Strand's do for a top state such as MASTER. See [Participant.WaitServing].
+//
+// It does not wait for a replica whose partition awaits a lost holder, or whose
+// handler has returned [ErrNoData]. Until the instance serves, it reads the ideal
+// states through a second session.
 func WithReadiness() Option {
 	return func(s *settings) { s.readiness = true }
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/strand/strand/internal/helix/message"
 	"github.com/strand/strand/internal/lifecycle"
 	"github.com/strand/strand/internal/zk/zkconn"
+	"github.com/strand/strand/participant/internal/config"
 	"github.com/strand/strand/participant/internal/live"
 	"github.com/strand/strand/participant/internal/replica"
 	"github.com/strand/strand/participant/internal/session"
@@ -37,11 +38,11 @@ type Participant struct {
 	term atomic.Pointer[term]
 
 	// These outlive terms, whose parts share them. Each guards itself.
-	replicas *replica.Table
-	freeze   *freeze
-	board    *board
-	asks     *asks
-	leaving  *atomic.Bool // Set for good by Leave.
+	replicas  *replica.Table
+	freeze    *freeze
+	board     *board
+	asks      *asks
+	departure *config.Departure
 
 	customized *customizedStates
 }
@@ -71,7 +72,7 @@ func New(cluster *helix.Cluster, id string, opts ...Option) (*Participant, error
 		freeze:     &freeze{board: status},
 		board:      status,
 		asks:       newAsks(),
-		leaving:    new(atomic.Bool),
+		departure:  new(config.Departure),
 		customized: newCustomizedStates(),
 	}, nil
 }
@@ -144,6 +145,7 @@ func (p *Participant) retire(t *term) {
 	if closing {
 		p.reset()
 		t.live.RecordOffline()
+		t.releaseConfig()
 		t.session.Log.Info("left")
 		return // The session ends as the link is closed.
 	}
@@ -169,54 +171,6 @@ func (p *Participant) rejoin(ctx context.Context, own *core.Cluster) *term {
 		_ = concur.Sleep(ctx, pace.NextBackOff())
 	}
 	return nil
-}
-
-// Leave stops politely. It marks the instance as not serving, so that routers
-// turn away from it, waits out [WithLeaveNotice], calls drain, and closes the
-// participant. Transitions, messages and leases go on until then. Drain may be nil.
-//
-// The context is the deadline for all but the closing, which happens whatever
-// else fails. The marking gets half of that time, and a session timeout at most.
-// The notice gets at most half of the rest.
-func (p *Participant) Leave(ctx context.Context, drain func(context.Context) error) error {
-	p.leaving.Store(true)
-	noticeErr := p.turnRoutersAway(ctx)
-	var drainErr error
-	if drain != nil {
-		drainErr = drain(ctx)
-	}
-	closeErr := p.Close()
-	if err := errors.Join(noticeErr, drainErr, closeErr); err != nil {
-		return fmt.Errorf("leave %s as %s: %w", p.cluster.Name(), p.id, err)
-	}
-	return nil
-}
-
-// turnRoutersAway marks the config, and gives routers the notice to hear of that.
-// Without a term there is nothing to do: the next one marks the config by itself.
-func (p *Participant) turnRoutersAway(ctx context.Context) error {
-	t := p.term.Load()
-	if t == nil {
-		return nil
-	}
-	p.board.update(func(s *Status) { s.Serving = false })
-	// A ZooKeeper that is away must not use up the time for draining. Once this has
-	// given up, the config's keeper makes the mark as soon as it can.
-	markCtx, cancel := context.WithTimeout(ctx, atMostHalfLeft(ctx, t.session.ZK.Timeout()))
-	defer cancel()
-	if err := t.config.Sync(markCtx); err != nil {
-		return fmt.Errorf("mark the instance as not serving: %w", err)
-	}
-	_ = concur.Sleep(ctx, atMostHalfLeft(ctx, p.settings.leaveNotice)) // A short notice is no failure.
-	return nil
-}
-
-// atMostHalfLeft shortens d to half of the time that is left until ctx's deadline.
-func atMostHalfLeft(ctx context.Context, d time.Duration) time.Duration {
-	if deadline, ok := ctx.Deadline(); ok {
-		return min(d, time.Until(deadline)/2)
-	}
-	return d
 }
 
 // Close stops at once. It ends the leases, cancels running handlers and waits

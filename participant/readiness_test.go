@@ -2,8 +2,10 @@ package participant_test
 
 import (
 	"context"
+	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -13,6 +15,8 @@ import (
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/helixtest"
 	"github.com/strand/strand/instanceconfig"
+	"github.com/strand/strand/internal/helix/holders"
+	"github.com/strand/strand/internal/helix/rules"
 	"github.com/strand/strand/internal/testkit/testenv"
 	"github.com/strand/strand/participant"
 )
@@ -91,3 +95,66 @@ func startWithOperation(
 }
 
 func succeed(context.Context, participant.Transition) error { return nil }
+
+func TestReadinessLeavesNoSessionOrWatchBehind(t *testing.T) {
+	r := newRig(t)
+	for i := range 200 {
+		ideal := idealState("MasterSlave", "you")
+		ideal.ID = fmt.Sprint("db", i)
+		r.put("/demo/IDEALSTATES/"+ideal.ID, ideal)
+	}
+	p := r.start(participant.WithReadiness())
+	for joins := 1; joins <= 2; joins++ {
+		r.awaitStatus(p, func(s participant.Status) bool { return s.Serving && s.Joins == joins })
+		r.await("one session, which watches the live node, the config and the queue", func() bool {
+			stats := r.Stats()
+			return stats.Sessions == 1 && stats.Watches == 3
+		})
+		r.expire()
+	}
+}
+
+func TestReadinessDoesNotWaitForALostHolder(t *testing.T) {
+	lost := marks{"a": holders.Current}
+	for name, c := range map[string]struct {
+		marks     marks
+		placement string
+		state     string // Of a's replica.
+		opts      []participant.Option
+		waits     bool
+	}{
+		"holder lost":       {marks: lost, placement: rules.Placement, state: "OFFLINE"},
+		"first copy lost":   {marks: marks{"a": holders.First}, placement: rules.Placement, state: "OFFLINE"},
+		"holder serves":     {marks: lost, placement: rules.Placement, state: "MASTER", waits: true},
+		"a holder itself":   {marks: marks{id: holders.Current}, placement: rules.Placement, state: "OFFLINE", waits: true},
+		"Java ignores that": {marks: lost, state: "OFFLINE", waits: true},
+		"rebuildable": {
+			marks: lost, placement: rules.Placement, state: "OFFLINE", waits: true,
+			opts: []participant.Option{participant.WithRebuildable()},
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newDataRig(t, c.placement)
+			r.other(id, false, "SLAVE")
+			r.other("a", true, c.state)
+			r.view(c.state)
+			r.mark(c.marks)
+			p := r.start(append(c.opts, participant.WithReadiness())...)
+			if c.waits {
+				brief, cancel := context.WithTimeout(t.Context(), 300*time.Millisecond)
+				defer cancel()
+				require.ErrorIs(t, p.WaitServing(brief), context.DeadlineExceeded)
+				r.walk("db_0", "OFFLINE", "SLAVE")
+			}
+			require.NoError(t, p.WaitServing(testenv.Context(t)))
+		})
+	}
+}
+
+func TestReadinessDoesNotWaitForAReplicaWithNoData(t *testing.T) {
+	r := newDataRig(t, "")
+	p := r.start(participant.WithReadiness())
+	r.on("db_0", func(context.Context, participant.Transition) error { return participant.ErrNoData })
+	r.walk("db_0", "OFFLINE", "SLAVE")
+	require.NoError(t, p.WaitServing(testenv.Context(t)))
+}

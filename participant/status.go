@@ -27,7 +27,7 @@ type Status struct {
 	// Joins counts the times that the instance has gone live.
 	Joins int
 	// Serving reports that the instance is joined, and neither waiting for its
-	// replicas under [WithReadiness] nor leaving.
+	// replicas under [WithReadiness] nor past the hand-off of [Participant.Leave].
 	Serving bool
 	// Frozen reports that the controller has frozen the instance.
 	Frozen bool

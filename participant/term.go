@@ -69,7 +69,7 @@ func (p *Participant) newTerm(s *session.Session) *term {
 		Edits:        p.settings.edits,
 		Own:          p.settings.ownConfig,
 		WaitsForLoad: p.settings.readiness,
-		Leaving:      p.leaving,
+		Departure:    p.departure,
 		OnRepair:     app.configRepaired,
 	})
 	t.inbox = mailbox.NewInbox(s, t.models, app, app.queueListed)
@@ -101,7 +101,8 @@ func (p *Participant) newTerm(s *session.Session) *term {
 	}
 	if p.settings.readiness {
 		check := readiness.Check{
-			Cluster:  (*helix.Cluster)(p.cluster),
+			Cluster:  p.cluster,
+			Storage:  p.settings.storage,
 			Instance: p.id,
 			Handlers: app,
 			Replicas: p.replicas,

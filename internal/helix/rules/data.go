@@ -17,6 +17,9 @@ func GuardsData(leader Fields) bool {
 	return err == nil && placement >= guardingPlacement
 }
 
+// IsJavaLeader reports whether a leader is Java's. Each of Strand's names its placement.
+func IsJavaLeader(leader Fields) bool { return leader(field.Placement) == "" }
+
 // UnfilledFormat is the value of [field.Unfilled].
 const UnfilledFormat = "1"
 

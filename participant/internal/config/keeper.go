@@ -1,5 +1,5 @@
 // Package config keeps the service's part of its instance config: its address, its
-// capabilities, and the mark that keeps routers away. The rest is the operator's, so
+// capabilities, and the marks of loading and leaving. The rest is the operator's, so
 // every write is a compare-and-set of what was just read.
 package config
 
@@ -38,8 +38,7 @@ type Settings struct {
 	Own *helix.Record
 	// WaitsForLoad has the instance marked as not serving until [Keeper.Loaded].
 	WaitsForLoad bool
-	// Leaving has it marked from when it is set. Whoever sets it calls [Keeper.Sync].
-	Leaving *atomic.Bool
+	Departure    *Departure
 	// OnRepair is called after [Keeper.Run] has written the config.
 	OnRepair func()
 }
@@ -50,6 +49,8 @@ type Keeper struct {
 	watch    *session.Watch
 	settings Settings
 	loading  atomic.Bool
+	// disabled is nil until [Keeper.Disable] is called.
+	disabled atomic.Pointer[map[string][]string]
 
 	// turn is a lock that can be waited for under a context. It is held from reading
 	// the config to writing it, so that a Sync which finds nothing to do cannot be
@@ -73,7 +74,7 @@ func NewKeeper(s *session.Session, settings Settings) *Keeper {
 func (k *Keeper) Watch() *session.Watch { return k.watch }
 
 // Serving reports whether the config should let routers in.
-func (k *Keeper) Serving() bool { return !k.loading.Load() && !k.settings.Leaving.Load() }
+func (k *Keeper) Serving() bool { return !k.loading.Load() && !k.settings.Departure.Hidden.Load() }
 
 // Loaded lets routers in, unless the instance is leaving. It keeps trying until that
 // is stored or ctx ends.
@@ -173,6 +174,9 @@ func (k *Keeper) restoreOwn(r *helix.Record) error {
 	maps.Copy(r.Simple, k.settings.Own.Simple)
 	for name, entries := range k.settings.Own.Maps {
 		r.Maps[name] = maps.Clone(entries)
+	}
+	if err := k.restoreDeparture(r); err != nil {
+		return err
 	}
 	if k.Serving() {
 		return instanceconfig.Apply(r, instanceconfig.ClearNotServing())

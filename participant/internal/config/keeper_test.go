@@ -1,7 +1,6 @@
 package config_test
 
 import (
-	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -37,7 +36,7 @@ func newSession(t *testing.T, env *testenv.Env) *session.Session {
 }
 
 func settings() config.Settings {
-	return config.Settings{Own: helix.NewRecord("me"), Leaving: new(atomic.Bool)}
+	return config.Settings{Own: helix.NewRecord("me"), Departure: new(config.Departure)}
 }
 
 func marked(t *testing.T, env *testenv.Env) bool {
@@ -69,7 +68,7 @@ func TestLoadingDoesNotUndoLeaving(t *testing.T) {
 		require.NoError(t, keeper.Sync(t.Context()))
 		require.True(t, marked(t, env))
 
-		wanted.Leaving.Store(leaving)
+		wanted.Departure.Hidden.Store(leaving)
 		require.NoError(t, keeper.Loaded(testenv.Context(t)))
 		assert.Equal(t, leaving, marked(t, env))
 		assert.Equal(t, leaving, !keeper.Serving())
@@ -79,7 +78,7 @@ func TestLoadingDoesNotUndoLeaving(t *testing.T) {
 func TestNothingIsWrittenWithoutTheLiveNode(t *testing.T) {
 	env := testenv.New(t, "empty-cluster")
 	wanted := settings()
-	wanted.Leaving.Store(true)
+	wanted.Departure.Hidden.Store(true)
 	keeper := config.NewKeeper(newSession(t, env), wanted)
 	env.Delete(livePath)
 	assert.ErrorIs(t, keeper.Sync(t.Context()), helix.ErrNotFound)

@@ -13,8 +13,11 @@ import (
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/instanceconfig"
 	"github.com/strand/strand/internal/concur"
+	"github.com/strand/strand/internal/core"
+	"github.com/strand/strand/internal/helix/holders"
 	"github.com/strand/strand/internal/helix/layout"
 	"github.com/strand/strand/internal/helix/message"
+	"github.com/strand/strand/internal/helix/rules"
 	"github.com/strand/strand/internal/helix/rules/field"
 	"github.com/strand/strand/participant/internal/replica"
 	"github.com/strand/strand/spectator"
@@ -23,6 +26,7 @@ import (
 // Progress is what a [Check] needs of an executor.Executor.
 type Progress interface {
 	State(replica.Key) string
+	HasNoData(replica.Key) bool
 	StateChanged() <-chan struct{}
 }
 
@@ -33,20 +37,26 @@ type Handlers interface {
 
 // A Check is the readiness of one instance. It has no state of its own.
 type Check struct {
-	// Cluster is the application's handle. Ideal states can be large, so they come by
-	// its session and not by the participant's.
-	Cluster  *helix.Cluster
+	// Cluster is only forked. Ideal states can be large, so they must not come by the
+	// participant's session, and only the end of a session removes its watches.
+	Cluster  *core.Cluster
 	Instance string
+	// Storage is what the instance declares.
+	Storage  rules.Storage
 	Handlers Handlers
 	Replicas *replica.Table
 	Progress Progress
 	Log      *zap.Logger
 }
 
-// Wait returns nil once each replica that is assigned to the instance is loaded or in
-// ERROR. It follows changes of the assignment meanwhile.
+// Wait returns nil once each replica that is assigned to the instance is loaded, in
+// ERROR, or has nothing to be loaded from. It follows changes of the assignment meanwhile.
 func (c Check) Wait(ctx context.Context) error {
-	listener := spectator.New(c.Cluster).Listen(
+	own := (*helix.Cluster)(c.Cluster.Fork())
+	defer own.Client().Close()
+	listener := spectator.New(own).Listen(
+		spectator.Controller(),
+		spectator.Records(holders.Dir),
 		spectator.IdealStates(),
 		spectator.StateModels(),
 		spectator.Record(layout.InstanceConfigs.Child(c.Instance)),
@@ -80,6 +90,7 @@ func (c Check) follow(ctx context.Context, listener *spectator.Listener, changed
 		// waiting is what is left of snap's requirements. Each is dropped once it is
 		// met, so that a load of many replicas does not check them many times over.
 		waiting []requirement
+		read    guards
 	)
 	for {
 		if snap != listener.Snapshot() {
@@ -89,9 +100,17 @@ func (c Check) follow(ctx context.Context, listener *spectator.Listener, changed
 				return err
 			}
 			waiting = c.required(snap)
+			read = guards{snap: snap, byResource: map[string]guard{}}
 			c.Log.Debug("waiting for replicas", zap.Int("assigned", len(waiting)))
 		}
-		for len(waiting) > 0 && waiting[0].metBy(c.Progress.State(waiting[0].key)) {
+		for len(waiting) > 0 {
+			settled, err := c.settled(ctx, listener, read, waiting[0])
+			if err != nil {
+				return err
+			}
+			if !settled {
+				break
+			}
 			waiting = waiting[1:]
 		}
 		if len(waiting) == 0 {
@@ -104,6 +123,14 @@ func (c Check) follow(ctx context.Context, listener *spectator.Listener, changed
 			return ctx.Err()
 		}
 	}
+}
+
+// settled reports whether there is no point in waiting for a replica any longer.
+func (c Check) settled(ctx context.Context, listener *spectator.Listener, read guards, r requirement) (bool, error) {
+	if r.metBy(c.Progress.State(r.key)) || c.Progress.HasNoData(r.key) {
+		return true, nil
+	}
+	return c.awaitsHolder(ctx, listener, read, r.key)
 }
 
 // otherInstances takes two watches for each instance of the cluster. So it is

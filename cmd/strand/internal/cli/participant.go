@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"time"
 
 	"github.com/spf13/cobra"
 	"go.uber.org/zap"
@@ -21,12 +22,16 @@ import (
 	"github.com/strand/strand/pinot"
 )
 
-// A standIn is a participant that holds no data.
+// standInLeaveLimit is how long a stand-in takes at most to leave.
+const standInLeaveLimit = 15 * time.Second
+
+// A standIn is a participant that only pretends to hold data.
 type standIn struct {
 	id, buildVersion   string
 	address            address
 	models, tags, fail []string
 	capabilities       []capability.Capability
+	rebuildable        bool
 }
 
 func (a *app) participant() *cobra.Command {
@@ -34,9 +39,14 @@ func (a *app) participant() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "participant --instance ID",
 		Short: "Run a stand-in service that completes every transition at once",
-		Long: `Join a cluster as a stand-in service, which holds no data and completes every transition at once,
-until SIGINT or SIGTERM. It prints "ready" once the instance is live, which after a kill -9 takes
-until the old session has timed out. --log-level info shows each transition.
+		Long: `Join a cluster as a stand-in service, which completes every transition at once. It prints "ready"
+once the instance is live, which after a kill -9 takes until the old session has timed out.
+--log-level info shows each transition.
+
+It stands for a service that keeps its data on its own disk and still has it after a restart, so a
+partition whose holders are all gone waits for one of them. With --rebuildable any instance will do.
+
+On SIGINT or SIGTERM it leaves as a service should for a restart: it hands off its top states first.
 
 To rehearse an upgrade, stop it and start it again with another --build-version and --capability.`,
 		Example: `  strand participant --instance a_7001
@@ -54,6 +64,7 @@ To rehearse an upgrade, stop it and start it again with another --build-version 
 		"the `VERSION` to stamp the instance with (default: strand's own)")
 	flags.Var(names(&s.fail, "NAME"), "fail",
 		"fail the first transition of this partition or resource, to leave a replica in ERROR; repeatable")
+	flags.BoolVar(&s.rebuildable, "rebuildable", false, "stand for a service that can rebuild any replica by itself")
 	s.address.flags(cmd, " (default: from the id)")
 	_ = cmd.MarkFlagRequired("instance")
 	_ = cmd.RegisterFlagCompletionFunc("model", a.completing((*admin.Admin).StateModels))
@@ -89,7 +100,13 @@ func (a *app) runStandIn(ctx context.Context, s *standIn) error {
 		return err
 	}
 	a.ready(ctx, "%s is live in %s", s.id, a.cluster)
-	return p.Close()
+
+	leaving, cancel := context.WithTimeout(context.WithoutCancel(ctx), standInLeaveLimit)
+	defer cancel()
+	if err := p.Leave(leaving, nil); err != nil {
+		a.log.Warn("stopped without leaving in good order", zap.Error(err)) // It was asked to stop, and has.
+	}
+	return nil
 }
 
 func (s *standIn) options() ([]participant.Option, error) {
@@ -112,7 +129,11 @@ func (s *standIn) options() ([]participant.Option, error) {
 	if len(s.tags) > 0 {
 		edits = append(edits, instanceconfig.SeedTags(s.tags...))
 	}
-	return []participant.Option{participant.WithCapabilities(registry), participant.WithConfig(edits...)}, nil
+	opts := []participant.Option{participant.WithCapabilities(registry), participant.WithConfig(edits...)}
+	if s.rebuildable {
+		opts = append(opts, participant.WithRebuildable())
+	}
+	return opts, nil
 }
 
 // addressEdits takes from the id what the flags leave out. With no port from either,
