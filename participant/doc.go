@@ -12,6 +12,24 @@
 // Each participant has a ZooKeeper session of its own, and a process may run any
 // number of them.
 //
+// # Data
+//
+// A service is taken to keep its data on its own disk, unless it declares
+// [WithRebuildable]. Strand's controller then records which instances hold a current
+// copy of each partition, and lets only such a copy, or one made from it, serve. A
+// handler that loads a replica calls [Transition.Locate] to learn whether to start
+// empty, open its own copy or copy from a [Peer], and returns [ErrNoData] if it can do
+// none of them. A leader acknowledges a write once every peer has it.
+//
+// Java's controller keeps no such record. A [Location] then still names the peers and
+// tells a new partition from a lost one, but cannot tell that a copy is stale.
+//
+// # Restarts
+//
+// [Participant.Leave] hands the instance's top states to others, turns routers away,
+// drains and closes, under either kind of controller. [WithReadiness] keeps routers
+// away from the next process until its replicas are loaded.
+//
 // # Order
 //
 // A partition has one transition at a time; different partitions' run

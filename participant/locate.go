@@ -28,8 +28,11 @@ type Location struct {
 	// are being given one. The leader comes first, and then those that serve.
 	//
 	// A leader may acknowledge a write once every peer has it, since Strand's controller
-	// promotes no other copy without loading it again. With no record, the peers are
-	// only the live instances whose replicas are past the initial state and not in ERROR.
+	// promotes no other copy without loading it again. A leader that keeps this list
+	// must add each later peer before that one takes its copy, from whichever source.
+	//
+	// With no record, the peers are only the live instances whose replicas are past
+	// the initial state and not in ERROR.
 	Peers []Peer
 }
 
