@@ -16,7 +16,7 @@ const (
 	// handOffWithoutDeadline is how long a hand-off may take if Leave's context sets no limit.
 	handOffWithoutDeadline = 15 * time.Second
 	// releaseLimit is how long closing waits for ZooKeeper to enable what a hand-off disabled.
-	releaseLimit = 2 * time.Second
+	releaseLimit = time.Second
 )
 
 // Leave stops for a restart, and needs no undoing. In this order it:

@@ -100,7 +100,7 @@ func TestLeaveHandsOffBeforeTurningRoutersAway(t *testing.T) {
 			assert.Equal(t, mark, r.record(configPath).Simple["strandLeaving"], "it outlasts the session")
 
 			require.NoError(t, r.start().Close())
-			assert.NotContains(t, r.record(configPath).Simple, "strandLeaving", "Start removes it, and Close writes none")
+			assert.NotContains(t, r.record(configPath).Simple, "strandLeaving", "Close writes no new one")
 		})
 	}
 }
@@ -195,7 +195,7 @@ func TestStartUndoesAHandOffThatWasCutShort(t *testing.T) {
 		return nil
 	})
 	r.expire()
-	<-left // Whether it could turn routers away depends on when it noticed the expiry.
+	t.Log(<-left) // Whether it could turn routers away depends on when it noticed the expiry.
 	require.NotEmpty(t, r.disabled())
 
 	allow()

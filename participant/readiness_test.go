@@ -123,10 +123,12 @@ func TestReadinessDoesNotWaitForALostHolder(t *testing.T) {
 		opts      []participant.Option
 		waits     bool
 	}{
-		"holder lost":       {marks: lost, placement: rules.Placement, state: "OFFLINE"},
-		"first copy lost":   {marks: marks{"a": holders.First}, placement: rules.Placement, state: "OFFLINE"},
-		"holder serves":     {marks: lost, placement: rules.Placement, state: "MASTER", waits: true},
-		"a holder itself":   {marks: marks{id: holders.Current}, placement: rules.Placement, state: "OFFLINE", waits: true},
+		"holder lost":     {marks: lost, placement: rules.Placement, state: "OFFLINE"},
+		"first copy lost": {marks: marks{"a": holders.First}, placement: rules.Placement, state: "OFFLINE"},
+		"holder serves":   {marks: lost, placement: rules.Placement, state: "MASTER", waits: true},
+		"a holder itself": {
+			marks: marks{id: holders.Current}, placement: rules.Placement, state: "OFFLINE", waits: true,
+		},
 		"Java ignores that": {marks: lost, state: "OFFLINE", waits: true},
 		"rebuildable": {
 			marks: lost, placement: rules.Placement, state: "OFFLINE", waits: true,

@@ -84,7 +84,13 @@ func readResource(
 	if err != nil {
 		return nil, err
 	}
-	return &resource{name: name, ideal: ideal, model: rules.NewModel(model), view: helix.NewView(view), peers: peers}, nil
+	return &resource{
+		name:  name,
+		ideal: ideal,
+		model: rules.NewModel(model),
+		view:  helix.NewView(view),
+		peers: peers,
+	}, nil
 }
 
 // gatherView stands in for an external view, from the peers' current states.

@@ -22,7 +22,7 @@ func (n *Node) RecordOnline(ctx context.Context) error {
 }
 
 // RecordOffline notes in the history that the instance leaves, if ZooKeeper answers
-// promptly. It is the last write of a participant that has been closed.
+// promptly. It is for a participant that has been closed.
 func (n *Node) RecordOffline() {
 	ctx, cancel := context.WithTimeout(context.Background(), offlineTimeout)
 	defer cancel()

@@ -155,10 +155,13 @@ func (c Check) required(snap *spectator.Snapshot) []requirement {
 	for _, r := range c.Replicas.All() {
 		held[r.Resource] = append(held[r.Resource], r.Partition)
 	}
+	leader, err := snap.Leader()
+	keepsHeld := err != nil || rules.GuardsData(leader.Field) // The next leader may be one that does.
 	var all []requirement
 	for _, a := range c.assignments(snap) {
 		a.live = live
 		a.held = held[a.resource]
+		a.keepsHeld = keepsHeld
 		all = append(all, a.required()...)
 	}
 	return all

@@ -49,6 +49,9 @@ type assignment struct {
 	live map[string]*instanceconfig.Config
 	// held is the resource's partitions that the instance holds.
 	held []string
+	// keepsHeld says that the controller goes by [rules.Obeys] for those. Java's may drop
+	// them from an instance that is not assignable, or leave them idle.
+	keepsHeld bool
 }
 
 func newAssignment(instance, resource string, ideal *helix.IdealState, model *helix.StateModel) assignment {
@@ -89,11 +92,16 @@ func (a assignment) key(partition string) replica.Key {
 // customized goes by the ideal state's map, which the controller obeys provided that
 // some transitions lead there.
 func (a assignment) customized() []requirement {
-	if !rules.Assignable(a.live[a.instance]) {
-		return nil
+	kept := map[string]bool{}
+	for _, partition := range a.held {
+		kept[partition] = a.keepsHeld
 	}
+	config := a.live[a.instance]
 	var all []requirement
 	for partition, replicas := range a.ideal.View().All() {
+		if !rules.Obeys(config, kept[partition]) {
+			continue
+		}
 		state := replicas.State(a.instance)
 		if a.serving.Serves(partition, state) && a.model.Next(a.model.Initial(), state) != "" {
 			all = append(all, requirement{key: a.key(partition), serving: a.serving, state: state})

@@ -123,3 +123,17 @@ func TestOthersMatterOnlyWhereAListCanRunOut(t *testing.T) {
 	assert.True(t, assignmentOf(t, semiAuto, single(t, helix.AllCandidates)).dependsOnOthers())
 	assert.False(t, assignmentOf(t, customized, single(t, helix.Unassigned)).dependsOnOthers())
 }
+
+func TestAnEvacuatingInstanceWaitsForTheCustomizedReplicasThatItKeeps(t *testing.T) {
+	const ideal = `"simpleFields":{"REBALANCE_MODE":"CUSTOMIZED"},` +
+		`"mapFields":{"held":{"me":"SLAVE"},"new":{"me":"SLAVE"}}`
+	a := assignmentOf(t, ideal, helix.MasterSlave())
+	evacuate := instanceconfig.SetOperation(instanceconfig.Evacuate, instanceconfig.ByUser, "")
+	a.live = map[string]*instanceconfig.Config{"me": configOf(t, "me", evacuate)}
+	assert.Empty(t, a.required())
+
+	a.keepsHeld = true
+	required := a.required()
+	require.Len(t, required, 1)
+	assert.Equal(t, "held", required[0].key.Partition)
+}
