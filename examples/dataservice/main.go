@@ -1,14 +1,22 @@
-// Dataservice is a small partitioned key-value store that fails over.
-//
-// Start it two or three times, on one ZooKeeper and one data directory, which
-// stands for a shared volume:
+// Dataservice is a partitioned key-value store that keeps three copies of each
+// partition, each on its own node's disk, and loses no write that it acknowledged.
 //
 //	dataservice -zk localhost:2181 -data /tmp/kv -listen 127.0.0.1:7001
-//	curl -L -X PUT -d world 127.0.0.1:7001/hello
+//	dataservice -zk localhost:2181 put hello world
+//	curl -L 127.0.0.1:7001/hello
 //
-// Each partition has one leader, which serves it only under its lease. Other
-// nodes redirect to it. Kill a node, and once its session has timed out a
-// standby takes over with every write that was acknowledged.
+// Strand says who holds each partition and who is its master. The store moves the
+// bytes, by three rules:
+//
+//  1. A master answers only once each of its followers has its whole log, and only
+//     under its lease (master.go).
+//  2. It goes on without a follower only if Strand no longer lists that one as a
+//     peer, or if the follower has no copy (master.go).
+//  3. A replica comes up only if the master has made it a follower, or if Strand says
+//     that its copy is current or that the partition is new (transitions.go).
+//
+// Strand promotes no copy that has ceased to be a peer without loading it again. So
+// whichever replica is promoted has every write that was acknowledged.
 package main
 
 import (
@@ -16,128 +24,64 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"net"
-	"net/http"
 	"os"
 	"os/signal"
 	"syscall"
 	"time"
 
-	"github.com/strand/strand/admin"
-	"github.com/strand/strand/controller"
 	"github.com/strand/strand/helix"
-	"github.com/strand/strand/participant"
-	"github.com/strand/strand/spectator"
 )
 
-const (
-	resource   = "kv"
-	model      = "LeaderStandby"
-	partitions = 8
-	// startTimeout is long enough for the session of a killed predecessor to time out.
-	startTimeout = time.Minute
+const usage = `usage: dataservice [flags] -data DIRECTORY    run a node
+       dataservice [flags] get KEY
+       dataservice [flags] put KEY VALUE
+`
+
+var (
+	zk             = flag.String("zk", "localhost:2181", "ZooKeeper's connect `string`")
+	clusterName    = flag.String("cluster", "dataservice", "the Helix cluster, which the first node creates")
+	listen         = flag.String("listen", "127.0.0.1:0", "the `address` to serve on; port 0 is chosen once, and kept")
+	data           = flag.String("data", "", "the `directory` in which the node makes one of its own")
+	sessionTimeout = flag.Duration("session-timeout", 6*time.Second, "how long a dead node holds up its partitions")
 )
+
+var errUsage = errors.New("bad usage")
 
 func main() {
-	zk := flag.String("zk", "localhost:2181", "ZooKeeper's connect `string`")
-	cluster := flag.String("cluster", "dataservice", "the Helix cluster, which is created if it is missing")
-	listen := flag.String("listen", "127.0.0.1:0", "the `address` to serve on, as clients reach it")
-	data := flag.String("data", "", "the `directory` that all nodes share (required)")
-	timeout := flag.Duration("session-timeout", 6*time.Second, "how long a dead node keeps its partitions")
+	flag.Usage = func() {
+		fmt.Fprint(os.Stderr, usage)
+		flag.PrintDefaults()
+	}
 	flag.Parse()
-	if *data == "" || flag.NArg() > 0 {
+	err := run(flag.Args())
+	switch {
+	case errors.Is(err, errUsage):
 		flag.Usage()
 		os.Exit(2)
-	}
-	if err := run(*zk, *cluster, *listen, *data, *timeout); err != nil {
+	case err != nil:
 		fmt.Fprintln(os.Stderr, "dataservice:", err)
 		os.Exit(1)
 	}
 }
 
-func run(zk, clusterName, listen, dir string, sessionTimeout time.Duration) error {
+func run(args []string) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	starting, cancel := context.WithTimeout(ctx, startTimeout)
-	defer cancel()
-
-	address, err := net.ResolveTCPAddr("tcp", listen)
+	zookeeper, err := helix.NewClient(*zk, helix.WithSessionTimeout(*sessionTimeout))
 	if err != nil {
 		return err
 	}
-	if address.IP == nil || address.IP.IsUnspecified() {
-		return fmt.Errorf("-listen %s has no host for other nodes to redirect clients to", listen)
-	}
-	if err := os.MkdirAll(dir, 0o750); err != nil {
-		return err
-	}
-	listener, err := net.ListenTCP("tcp", address)
-	if err != nil {
-		return err
-	}
-	defer listener.Close()
-	address = listener.Addr().(*net.TCPAddr)
-	id := fmt.Sprintf("%s_%d", address.IP, address.Port) // Helix takes the address from the id.
+	defer zookeeper.Close()
+	cluster := zookeeper.Cluster(*clusterName)
 
-	client, err := helix.NewClient(zk, helix.WithSessionTimeout(sessionTimeout))
-	if err != nil {
-		return err
+	switch {
+	case len(args) == 0 && *data != "":
+		return runNode(ctx, cluster, *listen, *data)
+	case len(args) == 2 && args[0] == "get":
+		return runGet(ctx, cluster, args[1])
+	case len(args) == 3 && args[0] == "put":
+		return runPut(ctx, cluster, args[1], args[2])
+	default:
+		return errUsage
 	}
-	defer client.Close()
-	cluster := client.Cluster(clusterName)
-	if err := setUp(starting, admin.New(cluster)); err != nil {
-		return err
-	}
-
-	// Every node stands for controller, so the service needs no other process.
-	candidate, err := controller.New(cluster, id)
-	if err != nil {
-		return err
-	}
-	defer candidate.Close()
-	view := spectator.New(cluster).Listen(spectator.Replicas(leaders), spectator.InstanceConfigs())
-	defer view.Close()
-	s := &service{id: id, dir: dir, view: view}
-	s.node, err = participant.New(cluster, id,
-		participant.WithModel(model, s.transition),
-		participant.WithReset(s.reset))
-	if err != nil {
-		return err
-	}
-	defer s.node.Close()
-	for _, start := range []func(context.Context) error{candidate.Start, s.view.Start, s.node.Start} {
-		if err := start(starting); err != nil {
-			return err
-		}
-	}
-	fmt.Printf("serving on http://%s\n", address)
-	return serve(ctx, s, listener)
-}
-
-// setUp creates what the first node finds missing.
-func setUp(ctx context.Context, a *admin.Admin) error {
-	err := a.CreateCluster(ctx, admin.WithAutoJoin())
-	if err == nil || errors.Is(err, helix.ErrExists) {
-		err = a.AddResource(ctx, resource, model, helix.FullAuto,
-			admin.WithPartitions(partitions), admin.WithReplicas(2))
-	}
-	if errors.Is(err, helix.ErrExists) {
-		return nil
-	}
-	return err
-}
-
-// serve answers requests until ctx ends, and then leaves politely.
-func serve(ctx context.Context, s *service, listener net.Listener) error {
-	server := &http.Server{Handler: s.routes(), ReadTimeout: time.Minute}
-	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(listener) }()
-	select {
-	case err := <-failed:
-		return err
-	case <-ctx.Done():
-	}
-	leaving, cancel := context.WithTimeout(context.Background(), 10*time.Second)
-	defer cancel()
-	return s.node.Leave(leaving, server.Shutdown)
 }

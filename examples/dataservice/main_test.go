@@ -2,13 +2,18 @@ package main
 
 import (
 	"bufio"
+	"context"
 	"fmt"
 	"io"
+	"maps"
+	"net"
 	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -16,123 +21,334 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
+	"golang.org/x/sync/errgroup"
 
+	"github.com/strand/strand/admin"
+	"github.com/strand/strand/examples/dataservice/client"
+	"github.com/strand/strand/helix"
 	"github.com/strand/strand/helixtest"
+	"github.com/strand/strand/spectator"
 )
 
-// asNode makes the test binary the service, so that a test can kill it.
-const asNode = "DATASERVICE_NODE"
+// asProgram makes the test binary the program, so that a test can kill it.
+const asProgram = "DATASERVICE_PROGRAM"
+
+const patience = time.Minute
 
 func TestMain(m *testing.M) {
-	if os.Getenv(asNode) != "" {
+	if os.Getenv(asProgram) != "" {
 		main()
 		return
 	}
+	nextPort.Store(uint32(os.Getpid()) * 100) // Apart from those of other runs.
 	goleak.VerifyTestMain(m)
 }
 
-type node struct {
+// A store is some processes on one ZooKeeper, and what has been written to them.
+type store struct {
+	*testing.T
+	ctx     context.Context
+	zk      string
+	admin   *admin.Admin
+	client  *client.Client
+	nodes   []*process
+	written int
+}
+
+type process struct {
 	*exec.Cmd
-	url string
+	data, address, id string
+	stderr            strings.Builder // Of all its runs. Read it only while it is down.
 }
 
-func startNode(t *testing.T, zk, dir string) node {
-	cmd := exec.CommandContext(t.Context(), os.Args[0], "-zk", zk, "-data", dir, "-session-timeout", "2s")
-	cmd.Env, cmd.Stderr = append(os.Environ(), asNode+"=1"), os.Stderr
-	stdout, err := cmd.StdoutPipe()
+func newStore(t *testing.T, nodes int) *store {
+	t.Parallel()
+	ctx, cancel := context.WithTimeout(t.Context(), 3*patience)
+	t.Cleanup(cancel)
+	s := &store{T: t, ctx: ctx, zk: helixtest.NewServer(t).Addr()}
+	zookeeper, err := helix.NewClient(s.zk)
 	require.NoError(t, err)
-	require.NoError(t, cmd.Start())
-	t.Cleanup(func() { _ = cmd.Wait() })
+	t.Cleanup(func() { zookeeper.Close() })
+	s.admin = admin.New(zookeeper.Cluster("dataservice"))
+	for range nodes {
+		p := &process{data: t.TempDir()}
+		s.nodes = append(s.nodes, p)
+		s.start(p)
+	}
+	s.converge()
+	s.client, err = client.Open(ctx, s.admin.Cluster())
+	require.NoError(t, err)
+	t.Cleanup(func() { s.client.Close() })
+	return s
+}
+
+func (s *store) command(args ...string) *exec.Cmd {
+	cmd := exec.Command(os.Args[0], append([]string{"-zk", s.zk, "-session-timeout", "2s"}, args...)...)
+	cmd.Env = append(os.Environ(), asProgram+"=1", "GORACE=atexit_sleep_ms=0")
+	return cmd
+}
+
+func (s *store) start(p *process) {
+	if p.Cmd == nil {
+		p.address = freeAddress(s.T)
+		p.id = strings.Replace(p.address, ":", "_", 1)
+		s.Cleanup(func() {
+			p.kill()
+			assert.NotContains(s, p.stderr.String(), "DATA RACE")
+			if s.Failed() {
+				s.Logf("%s:\n%s", p.id, &p.stderr)
+			}
+		})
+	}
+	p.Cmd = s.command("-data", p.data, "-listen", p.address)
+	p.Stderr = &p.stderr
+	stdout, err := p.StdoutPipe()
+	require.NoError(s, err)
+	require.NoError(s, p.Start())
 	line, err := bufio.NewReader(stdout).ReadString('\n')
-	require.NoError(t, err)
-	return node{cmd, strings.TrimSpace(strings.TrimPrefix(line, "serving on "))}
+	require.NoError(s, err)
+	require.Equal(s, "serving on http://"+p.address+"\n", line)
 }
 
-// request retries through a fail-over, and returns the body and who gave it.
-func (n node) request(t *testing.T, method, key, value string, status int) (body, from string) {
-	t.Helper()
-	client := http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
+func (p *process) kill() {
+	_ = p.Process.Kill() // It may be down already.
+	_ = p.Wait()
+}
+
+// powerCut returns once ZooKeeper knows of it.
+func (s *store) powerCut() {
+	for _, p := range s.nodes {
+		require.NoError(s, p.Process.Kill())
+	}
+	for _, p := range s.nodes {
+		p.kill()
+	}
+	require.EventuallyWithT(s, func(t *assert.CollectT) {
+		assert.Empty(t, s.read(t).LiveInstances().Names())
+	}, patience, 20*time.Millisecond)
+}
+
+func (s *store) read(t require.TestingT) *spectator.Snapshot {
+	snap, err := spectator.New(s.admin.Cluster()).Read(s.ctx,
+		spectator.LiveInstances(), spectator.Replicas(spectator.FromExternalViews()))
+	require.NoError(t, err)
+	return snap
+}
+
+// split returns the nodes that hold kv_0, and the others.
+func (s *store) split() (holders, others []*process) {
+	states := maps.Collect(s.read(s).Replicas(spectator.FromExternalViews()).Replicas(resource, "kv_0"))
+	for _, p := range s.nodes {
+		if states[p.id] != "" {
+			holders = append(holders, p)
+		} else {
+			others = append(others, p)
+		}
+	}
+	require.Len(s, holders, replicas)
+	return holders, others
+}
+
+func (s *store) converge() { require.NoError(s, s.admin.WaitConverged(s.ctx)) }
+
+func (s *store) writeNext() error {
+	key := fmt.Sprint("key", s.written)
+	err := s.client.Put(s.ctx, key, []byte("of "+key))
+	if err == nil {
+		s.written++
+	}
+	return err
+}
+
+// write is sure to reach every partition.
+func (s *store) write() {
+	reached := map[int]bool{}
+	for len(reached) < partitions {
+		reached[client.PartitionOf(fmt.Sprint("key", s.written))] = true
+		require.NoError(s, s.writeNext())
+	}
+}
+
+func (s *store) readAll() {
+	for i := range s.written {
+		key := fmt.Sprint("key", i)
+		value, err := s.client.Get(s.ctx, key)
+		require.NoError(s, err, key)
+		require.Equal(s, "of "+key, string(value))
+	}
+}
+
+// requireNoEmptyCopy fails if kv_0 denies a key. It may answer, or wait.
+func (s *store) requireNoEmptyCopy() {
+	key := "key0"
+	for i := 1; client.PartitionOf(key) != 0; i++ {
+		key = fmt.Sprint("key", i)
+	}
+	ctx, cancel := context.WithTimeout(s.ctx, time.Second)
+	defer cancel()
+	value, err := s.client.Get(ctx, key)
+	if err == nil {
+		require.Equal(s, "of "+key, string(value))
+		return
+	}
+	require.ErrorIs(s, err, context.DeadlineExceeded)
+}
+
+func TestPowerCutAndStaggeredReturn(t *testing.T) {
+	s := newStore(t, 5)
+	s.write()
+	holders, others := s.split()
+	s.powerCut()
+	for _, p := range others {
+		s.start(p)
+	}
+	s.requireNoEmptyCopy()
+	for _, p := range holders {
+		s.start(p)
+	}
+	s.write()
+	s.converge()
+	s.readAll()
+}
+
+func TestDisablingHalfOfTheNodes(t *testing.T) {
+	s := newStore(t, 6)
+	s.write()
+	holders, _ := s.split()
+	for _, p := range holders {
+		require.NoError(t, s.admin.DisableInstance(s.ctx, p.id, "test"))
+	}
 	require.EventuallyWithT(t, func(t *assert.CollectT) {
-		request, err := http.NewRequest(method, n.url+"/"+key, strings.NewReader(value))
+		states := maps.Collect(s.read(t).Replicas(spectator.FromExternalViews()).Replicas(resource, "kv_0"))
+		for _, p := range holders {
+			assert.NotContains(t, []string{helix.Master, helix.Slave}, states[p.id])
+		}
+	}, patience, 20*time.Millisecond)
+	s.requireNoEmptyCopy()
+	for _, p := range holders {
+		require.NoError(t, s.admin.EnableInstance(s.ctx, p.id))
+	}
+	s.converge()
+	s.readAll()
+}
+
+func TestAWipedNodeThatReturnsFirstIsRefilled(t *testing.T) {
+	s := newStore(t, 3)
+	s.write()
+	s.powerCut()
+	wiped, rest := s.nodes[0], s.nodes[1:]
+	require.NoError(t, os.RemoveAll(wiped.data))
+	s.start(wiped)
+	s.requireNoEmptyCopy()
+	for _, p := range rest {
+		s.start(p)
+	}
+	s.converge()
+	s.write()
+
+	for _, p := range rest {
+		p.kill()
+	}
+	s.readAll()
+}
+
+func TestARollingRestartFailsNoWriteAndCopiesNothing(t *testing.T) {
+	s := newStore(t, 4)
+	s.write()
+	writing, stop := context.WithCancel(s.ctx)
+	var writer errgroup.Group
+	writer.Go(func() error {
+		for sleep(writing, 5*time.Millisecond) == nil {
+			if err := s.writeNext(); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	defer func() { _ = writer.Wait() }()
+	defer stop()
+
+	before := s.logs()
+	for _, p := range s.nodes {
+		require.Eventually(t, func() bool {
+			verdict, err := s.admin.CanStop(s.ctx, 0, p.id)
+			return err == nil && verdict.Safe()
+		}, patience, 20*time.Millisecond)
+		require.NoError(t, p.Process.Signal(syscall.SIGTERM))
+		require.NoError(t, p.Wait())
+		p.stderr.Reset()
+		require.NoError(t, s.client.Put(s.ctx, "while down", []byte(p.id)))
+		s.start(p)
+		s.converge()
+	}
+	stop()
+	require.NoError(t, writer.Wait())
+	s.readAll()
+	assert.Equal(t, before, s.logs())
+	for _, p := range s.nodes {
+		p.kill()
+		assert.NotContains(t, p.stderr.String(), "from its start")
+	}
+}
+
+func (s *store) logs() (paths []string) {
+	for _, p := range s.nodes {
+		found, err := filepath.Glob(filepath.Join(p.data, "*", p.id, "*.log"))
+		require.NoError(s, err)
+		paths = slices.Concat(paths, found)
+	}
+	require.Len(s, paths, partitions*replicas)
+	return paths
+}
+
+func TestCommandsAndPlainHTTP(t *testing.T) {
+	s := newStore(t, 2)
+	require.NoError(t, s.command("put", "a/../b c", "world").Run())
+	out, err := s.command("get", "a/../b c").Output()
+	require.NoError(t, err)
+	assert.Equal(t, "world\n", string(out))
+	out, err = s.command("get", "absent").CombinedOutput()
+	require.Error(t, err)
+	assert.Contains(t, string(out), "no such key")
+	require.NoError(t, s.client.Put(s.ctx, "..", nil))
+	assert.ErrorContains(t, s.client.Put(s.ctx, "large", make([]byte, maxValue+1)), "at most")
+	assert.ErrorContains(t, s.client.Put(s.ctx, "\xff", nil), "UTF-8")
+
+	// Only one of the nodes is the master, so the other redirects.
+	for _, p := range s.nodes {
+		p.request(t, http.MethodPut, p.id, http.StatusNoContent)
+		assert.Equal(t, p.id, p.request(t, http.MethodGet, "", http.StatusOK))
+	}
+}
+
+func (p *process) request(t *testing.T, method, value string, status int) (body string) {
+	curl := http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
+	require.EventuallyWithT(t, func(t *assert.CollectT) {
+		request, err := http.NewRequest(method, "http://"+p.address+"/hello", strings.NewReader(value))
 		require.NoError(t, err)
-		response, err := client.Do(request)
+		response, err := curl.Do(request)
 		require.NoError(t, err)
 		defer response.Body.Close()
 		text, err := io.ReadAll(response.Body)
 		require.NoError(t, err)
 		require.Equal(t, status, response.StatusCode, "%s", text)
-		body, from = string(text), "http://"+response.Request.URL.Host
-	}, time.Minute, 5*time.Millisecond)
-	return body, from
+		body = string(text)
+	}, patience, 5*time.Millisecond)
+	return body
 }
 
-func TestFailOver(t *testing.T) {
-	const keys = 24
-	server, dir := helixtest.NewServer(t), t.TempDir()
-	first, second := startNode(t, server.Addr(), dir), startNode(t, server.Addr(), dir)
-	write := func(n node, value string) {
-		for i := range keys {
-			n.request(t, http.MethodPut, fmt.Sprint("key", i), fmt.Sprint(value, i), http.StatusNoContent)
+// freeAddress is below the ports that the kernel hands out, so that no connection
+// takes it while its node is down.
+func freeAddress(t *testing.T) string {
+	for range 100 {
+		address := fmt.Sprint("127.0.0.1:", 12000+nextPort.Add(1)%20000)
+		if listener, err := net.Listen("tcp", address); err == nil {
+			require.NoError(t, listener.Close())
+			return address
 		}
 	}
-	read := func(n node, value string) map[string]bool {
-		servers := map[string]bool{}
-		for i := range keys {
-			body, from := n.request(t, http.MethodGet, fmt.Sprint("key", i), "", http.StatusOK)
-			require.Equal(t, fmt.Sprint(value, i), body)
-			servers[from] = true
-		}
-		return servers
-	}
-	write(first, "old")
-	for deadline := time.Now().Add(time.Minute); len(read(second, "old")) < 2; {
-		require.True(t, time.Now().Before(deadline), "both nodes should come to lead")
-	}
-
-	require.NoError(t, first.Process.Kill()) // It was the controller too.
-	assert.Equal(t, map[string]bool{second.url: true}, read(second, "old"))
-	write(second, "new")
-
-	server.Stop()
-	second.request(t, http.MethodPut, "unleased", "", http.StatusServiceUnavailable)
-	require.NoError(t, server.Restart())
-	second.request(t, http.MethodGet, "absent", "", http.StatusNotFound)
-	second.request(t, http.MethodPut, "large", strings.Repeat("x", maxValue+1), http.StatusBadRequest)
-
-	third := startNode(t, server.Addr(), dir)
-	require.NoError(t, second.Process.Signal(syscall.SIGTERM))
-	require.NoError(t, second.Wait())
-	read(third, "new")
+	t.Fatal("no port is free")
+	return ""
 }
 
-func TestDeposedLeaderIsFenced(t *testing.T) {
-	dir := t.TempDir()
-	open := func(token int64) *shard {
-		s, err := openShard(dir, "kv_0", token)
-		require.NoError(t, err)
-		t.Cleanup(s.close)
-		return s
-	}
-	deposed := open(9)
-	require.NoError(t, deposed.put("key", []byte("acknowledged")))
-	_, err := deposed.log.WriteString(`{"Key":"a2`)
-	require.NoError(t, err)
-	heir := open(10)
-	// Its lease may still be valid, if an operator deleted its live node.
-	assert.ErrorContains(t, deposed.put("key", []byte("too late")), "later leader")
-
-	// A successor that is still reading the log counts too.
-	require.NoError(t, os.WriteFile(filepath.Join(dir, "kv_0", "00000000000000000011.log.new"), nil, 0o600))
-	assert.ErrorContains(t, heir.put("other", nil), "later leader")
-
-	open(12)
-	value, _ := open(12).get("key")
-	assert.Equal(t, "acknowledged", string(value))
-	_, err = openShard(dir, "kv_0", 10)
-	assert.ErrorContains(t, err, "later leader")
-}
-
-func TestAddressWithoutAHostIsRefused(t *testing.T) {
-	err := run(helixtest.NewServer(t).Addr(), "demo", ":0", t.TempDir(), time.Second)
-	assert.ErrorContains(t, err, "no host")
-}
+var nextPort atomic.Uint32

@@ -1,170 +1,148 @@
 package main
 
 import (
-	"encoding/json"
+	"context"
 	"errors"
 	"fmt"
-	"io"
-	"os"
+	"log"
 	"path/filepath"
-	"slices"
-	"strings"
 	"sync"
+
+	"github.com/strand/strand/participant"
 )
 
-// A shard is one partition's data: a map, and a log of it.
-//
-// Each leader writes to a log of its own, named by its fencing token, and only
-// the log with the greatest token counts. A new leader makes its file before it
-// reads the last log, and a leader looks for a later file after each write. So
-// either the successor has the write, or the write is not acknowledged.
+// A shard is this node's part in one partition. This file has what any holder of a
+// copy does, and master.go what only the master does.
 type shard struct {
-	path string // Of the log.
+	partition, path string
+	locate          func(context.Context) (participant.Location, error)
 
-	mu     sync.RWMutex
-	values map[string][]byte
-	log    *os.File
-	broken error // A failed write may have left half a line, which must stay the last.
+	mu sync.Mutex
+	// journal is nil if the node has no copy. During a first load it is only in memory,
+	// so a log on disk was whole once: half a copy on a wiped node, which Strand may
+	// still take for current, is gone after a crash.
+	journal *journal
+	// followers is by instance, and counts only under a lease.
+	followers map[string]*follower
 }
 
-type entry struct{ Key, Value []byte }
-
-var errDeposed = errors.New("the partition has a later leader")
-
-// openShard takes a partition over from its last leader.
-func openShard(root, partition string, token int64) (*shard, error) {
-	dir := filepath.Join(root, partition)
-	if err := os.MkdirAll(dir, 0o750); err != nil {
-		return nil, err
-	}
-	path := filepath.Join(dir, fmt.Sprintf("%020d.log", token))
-	log, err := os.Create(path + ".new")
+func openShard(dir, partition string, locate func(context.Context) (participant.Location, error)) (*shard, error) {
+	path := filepath.Join(dir, partition+".log")
+	journal, err := openJournal(path)
 	if err != nil {
 		return nil, err
 	}
-	s := &shard{path: path, values: map[string][]byte{}, log: log}
-	if err := s.takeOver(); err != nil {
-		s.close()
-		return nil, err
-	}
-	return s, nil
+	return &shard{partition: partition, path: path, locate: locate, journal: journal}, nil
 }
 
-func (s *shard) takeOver() error {
-	earlier, err := s.earlierFiles()
-	if err != nil {
-		return err
-	}
-	for _, path := range slices.Backward(earlier) {
-		if strings.HasSuffix(path, ".log") {
-			if err := s.replay(path); err != nil {
-				return err
-			}
-			break
-		}
-	}
-	if err := s.startLog(); err != nil {
-		return err
-	}
-	for _, path := range earlier {
-		if path != s.path { // A rebuilt ZooKeeper can repeat a token.
-			_ = os.Remove(path) // The next leader tries again.
-		}
-	}
-	return nil
-}
-
-// earlierFiles returns the leaders' files up to this one's log, oldest first. It
-// fails if there is one of a later leader.
-func (s *shard) earlierFiles() (earlier []string, err error) {
-	dir := filepath.Dir(s.path)
-	files, err := os.ReadDir(dir)
-	for _, f := range files {
-		path := filepath.Join(dir, f.Name())
-		isLog := strings.HasSuffix(path, ".log") || strings.HasSuffix(path, ".log.new")
-		switch {
-		case !isLog || path == s.log.Name():
-			continue
-		case path > s.path:
-			return nil, fmt.Errorf("%w, or had one under another ZooKeeper: it wrote %s", errDeposed, path)
-		default:
-			earlier = append(earlier, path)
-		}
-	}
-	return earlier, err
-}
-
-func (s *shard) replay(path string) error {
-	log, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer log.Close()
-	entries := json.NewDecoder(log)
-	for {
-		var e entry
-		err := entries.Decode(&e)
-		switch {
-		case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF): // Half a line was never acknowledged.
-			return nil
-		case err != nil:
-			return fmt.Errorf("read %s: %w", path, err)
-		}
-		s.values[string(e.Key)] = e.Value
-	}
-}
-
-// startLog gives the log its name only once it holds every value.
-func (s *shard) startLog() error {
-	for key, value := range s.values {
-		s.append(key, value)
-	}
-	if err := errors.Join(s.broken, s.log.Sync()); err != nil {
-		return err
-	}
-	if err := os.Rename(s.log.Name(), s.path); err != nil {
-		return err
-	}
-	return syncDir(filepath.Dir(s.path))
-}
-
-func syncDir(path string) error {
-	dir, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer dir.Close()
-	return dir.Sync()
-}
-
-func (s *shard) append(key string, value []byte) {
-	if s.broken == nil {
-		s.broken = json.NewEncoder(s.log).Encode(entry{Key: []byte(key), Value: value})
-	}
-}
-
-func (s *shard) get(key string) ([]byte, bool) {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	value, ok := s.values[key]
-	return value, ok
-}
-
-func (s *shard) put(key string, value []byte) error {
+// accept adds a master's entries to the copy, whatever the replica's state.
+//
+// As in Raft, two logs that have the same token at one index are equal up to it,
+// since only one master has that token and it writes each index once.
+func (s *shard) accept(p push) (pushReply, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.append(key, value)
-	if s.broken == nil {
-		s.broken = s.log.Sync()
+	j := s.journal
+	switch {
+	case j == nil:
+		return pushReply{NoCopy: true}, nil
+	case p.Start < 0:
+		return pushReply{}, fmt.Errorf("a push cannot start at %d", p.Start)
+	case p.Token < j.lastToken():
+		return pushReply{}, errDeposed
+	case p.Start > j.len():
+		return replyAt(j, j.len()), nil
+	case p.Start > 0 && j.tokenBefore(p.Start) != p.TokenBefore:
+		// The master has no greater token before Start, so no entry that has one can match.
+		return replyAt(j, min(p.Start-1, j.countUpTo(p.TokenBefore))), nil
 	}
-	if s.broken != nil {
-		return s.broken
+	if p.Start == 0 {
+		log.Printf("%s: receiving the log from its start", s.partition)
 	}
-	if _, err := s.earlierFiles(); err != nil {
-		return err
+
+	// Entries that match stay, and so does what follows them: this push may be an old
+	// one that was delayed. An entry that differs was never acknowledged.
+	next := p.Start
+	missing := p.Entries
+	for len(missing) > 0 && next < j.len() && j.entries[next].Token == missing[0].Token {
+		next++
+		missing = missing[1:]
 	}
-	s.values[key] = value
+	if len(missing) > 0 {
+		j.truncate(next)
+		j.append(missing...)
+	}
+	return replyAt(j, p.Start+len(p.Entries)), nil
+}
+
+func replyAt(j *journal, next int) pushReply {
+	return pushReply{Next: next, TokenBefore: j.tokenBefore(next)}
+}
+
+// beginLoad makes the shard accept pushes.
+func (s *shard) beginLoad() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.journal == nil {
+		s.journal = newJournal()
+	}
+}
+
+// endLoad forgets a copy that was not saved.
+func (s *shard) endLoad() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.journal.onDisk() {
+		s.journal = nil
+	}
+}
+
+// startEmpty sets aside a log from before the partition was made anew. It is given the
+// token from before Strand said so: if that has changed, the partition has a master
+// by now, and the log may have writes that count.
+func (s *shard) startEmpty(token int64) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch {
+	case s.journal.lastToken() != token:
+		return errors.New("the partition is no longer new")
+	case s.journal.len() == 0:
+		return nil
+	}
+	if s.journal.onDisk() {
+		s.journal.setAside()
+	}
+	s.journal = newJournal()
 	return nil
 }
 
-func (s *shard) close() { _ = s.log.Close() } // Every acknowledged write is synced.
+// save puts a copy that is whole on disk, if it is not there yet.
+func (s *shard) save() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.journal.onDisk() {
+		s.journal.save(s.path)
+	}
+}
+
+func (s *shard) drop() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.journal != nil {
+		s.journal.remove()
+		s.journal = nil
+	}
+}
+
+// onDisk and token are for use during a load, when there is a journal.
+func (s *shard) onDisk() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.journal.onDisk()
+}
+
+func (s *shard) token() int64 {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.journal.lastToken()
+}

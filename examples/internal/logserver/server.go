@@ -101,6 +101,7 @@ func (s *Server) join(
 		participant.WithReset(s.segments.reset),
 		participant.WithConfig(address),
 		participant.WithCapabilities(capabilities),
+		participant.WithRebuildable(), // Any server can load any segment from the shared storage.
 		participant.WithReadiness(),
 		participant.WithLeaveNotice(notice))
 	if err != nil {

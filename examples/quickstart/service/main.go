@@ -54,6 +54,7 @@ func join(ctx context.Context, cluster *helix.Cluster, id string) (*participant.
 			return nil
 		}),
 		participant.WithCapabilities(capabilities),
+		participant.WithRebuildable(),            // It keeps no data that only its own disk has.
 		participant.WithReadiness(),              // No queries until the partitions are loaded.
 		participant.WithLeaveNotice(time.Second)) // Brokers turn away before the service goes.
 	if err != nil {
