@@ -3,7 +3,7 @@ LINT_VERSION := v2.15.0
 LINT := bin/golangci-lint-$(LINT_VERSION)/golangci-lint
 TAGS := interop,browser
 
-.PHONY: test race vet lint browser interop bench chaos api
+.PHONY: test race vet lint browser interop bench chaos chaos-queries chaos-store api
 
 test:
 	go test ./...
@@ -40,11 +40,19 @@ bench:
 	go test -run '^$$' -bench 'Table/random/on_every_core' -count 3 -cpu 1,2 ./routing
 	go run -tags interop ./interop/bench
 
-# A seed takes about a minute and a half.
+# A seed takes about a minute and a half on the rig of queries, and 45 seconds on that of
+# the store. RIGS=store runs one alone.
+RIGS ?= queries store
 SEED ?= 1
 SEEDS ?= 20
 chaos:
+	set -e; for rig in $(RIGS); do $(MAKE) chaos-$$rig; done
+
+chaos-queries:
 	go run -tags interop ./interop/chaos -seed $(SEED) -seeds $(SEEDS)
+
+chaos-store:
+	go run -tags interop ./interop/chaos/store -seed $(SEED) -seeds $(SEEDS)
 
 # Adds to api.txt the names that the user docs newly show.
 api:
