@@ -105,7 +105,7 @@ func TestFollowersComeToMatchTheMaster(t *testing.T) {
 func TestALongLogGoesInBatches(t *testing.T) {
 	master, joiner := loaded(t), loaded(t)
 	master.lead(1)
-	for _, id := range strings.Split("abcdefgh", "") {
+	for id := range strings.SplitSeq("abcdefgh", "") {
 		require.NoError(t, master.write(term(1), id, strings.Repeat(id, maxValue)))
 	}
 	peer := joiner.asPeer()

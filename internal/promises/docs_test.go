@@ -74,6 +74,7 @@ func codeShownIn(t *testing.T, path string) []string {
 func within(path, dir string) bool { return path == dir || strings.HasPrefix(path, dir+"/") }
 
 // isPublic reports whether a path of the repository is in a package that users may import.
+// The examples are there to be copied, and promise nothing.
 func isPublic(path string) bool {
-	return !strings.Contains("/"+path+"/", "/internal/") && !within(path, "interop")
+	return !strings.Contains("/"+path+"/", "/internal/") && !within(path, "interop") && !within(path, "examples")
 }

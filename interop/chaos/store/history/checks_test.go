@@ -73,21 +73,23 @@ func TestEachDoctoredHistoryFails(t *testing.T) {
 		"a value that nobody wrote":  {with(get("other", "x", 5, 6)), []Promise{Linearizable}},
 		"a read from the future":     {with(get("hot", "d", 50, 51)), []Promise{Linearizable}},
 		"reads disagree on an order": {with(get("hot", "c", 32, 33)), []Promise{Linearizable}},
-		"a retry is applied twice":   {with(get("hot", "late", 50, 51), get("hot", "d", 120, 121)), []Promise{Linearizable}},
+		"a retry is applied twice": {
+			with(get("hot", "late", 50, 51), get("hot", "d", 120, 121)), []Promise{Linearizable},
+		},
 		"a failed write is read, and then lost": {
 			with(failed(put("k", "x", 1, 2)), get("k", "x", 3, 4), get("k", "", 5, 6)), []Promise{Linearizable},
 		},
 		"a key is not read at the end": {
 			with(put("k", "x", 1, 2), get("k", "x", 3, 4), failed(get("k", "", 205, 206))), []Promise{Durable},
 		},
-		"a restart fails a write": {with(failed(put("k", "x", 199, 300))), []Promise{Available}},
-		"a restart resends a log": {func(h *History) { h.Episodes[rolling].Copies = []string{"x"} }, []Promise{NoCopying}},
-		"a restart moves a log":   {func(h *History) { h.Episodes[rolling].NewLogs = []string{"x"} }, []Promise{NoCopying}},
-		"no convergence":          {func(h *History) { h.Episodes[wipe].Unsettled = "x" }, []Promise{Converges}},
-		"a crash":                 {func(h *History) { h.Crashes = []string{"x"} }, []Promise{NoCrash}},
-		"copies go unseen":        {func(h *History) { h.Episodes[wipe].Copies = nil }, []Promise{Observant}},
-		"an idle restart":         {func(h *History) { h.Episodes[rolling].From = 150 }, []Promise{Observant}},
-		"nothing happened":        {func(h *History) { *h = History{} }, []Promise{Observant}},
+		"a write fails":    {with(failed(put("k", "x", 199, 300))), []Promise{Available}},
+		"a log is resent":  {func(h *History) { h.Episodes[rolling].Copies = []string{"x"} }, []Promise{NoCopying}},
+		"a log is moved":   {func(h *History) { h.Episodes[rolling].NewLogs = []string{"x"} }, []Promise{NoCopying}},
+		"no convergence":   {func(h *History) { h.Episodes[wipe].Unsettled = "x" }, []Promise{Converges}},
+		"a crash":          {func(h *History) { h.Crashes = []string{"x"} }, []Promise{NoCrash}},
+		"copies go unseen": {func(h *History) { h.Episodes[wipe].Copies = nil }, []Promise{Observant}},
+		"an idle restart":  {func(h *History) { h.Episodes[rolling].From = 150 }, []Promise{Observant}},
+		"nothing happened": {func(h *History) { *h = History{} }, []Promise{Observant}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			h := sound()
