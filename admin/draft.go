@@ -31,7 +31,7 @@ func (t *txn) changeResource(stored storedRecord, opts []ResourceOption) error {
 		return err
 	}
 	d := &draft{record: r, mode: settings.Mode(), model: rules.NewModel(model)}
-	before := d.count()
+	before, declared := d.count(), d.declared()
 	for _, opt := range opts {
 		if err := opt(d); err != nil {
 			return err
@@ -41,7 +41,7 @@ func (t *txn) changeResource(stored storedRecord, opts []ResourceOption) error {
 		return err
 	}
 	if d.count() != before {
-		r.Simple[field.Partitions] = strconv.Itoa(d.count())
+		r.Simple[field.Partitions] = strconv.Itoa(partitionCount(declared, before, d.count()))
 	}
 	if err := d.check(); err != nil {
 		return err
@@ -55,6 +55,18 @@ func (d *draft) count() int {
 		return len(d.record.Maps)
 	}
 	return len(d.record.Lists)
+}
+
+// declared returns the number of partitions that the ideal state says it has. That is more
+// than it lists after Java's addResource, a change of mode, or a write in part.
+func (d *draft) declared() int { return int(d.record.Int(field.Partitions, 0)) }
+
+// partitionCount returns what to declare once the listed partitions have changed in number.
+// It goes on counting any that were left out, since the controller takes those for
+// deleted as soon as it does not.
+func partitionCount(declared, listedBefore, listed int) int {
+	removed := max(listedBefore-listed, 0)
+	return max(listed, declared-removed)
 }
 
 // grow adds empty partitions until there are n.

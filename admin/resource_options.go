@@ -23,7 +23,7 @@ type ResourceOption func(*draft) error
 // adds: removing partitions loses their data, and takes [WithoutPartitions].
 func WithPartitions(n int) ResourceOption {
 	return func(d *draft) error {
-		least := max(d.count(), 1)
+		least := max(d.count(), d.declared(), 1)
 		if n < least || n > MaxPartitions {
 			return fmt.Errorf("%w: %d partitions; it can have from %d to %d", helix.ErrInvalid, n, least, MaxPartitions)
 		}

@@ -24,6 +24,14 @@ type absence struct {
 	recorded bool
 	// sessions has the current states that it left behind. It is nil until needed.
 	sessions *spectator.Snapshot
+	// held keeps what has been decoded of those.
+	held map[incarnation]*helix.CurrentState
+}
+
+// An incarnation tells a resource from an earlier one of the same name.
+type incarnation struct {
+	resource string
+	created  time.Time
 }
 
 // noteAbsences finds out when each lost instance went, and returns the writes
@@ -116,7 +124,7 @@ func (t *term) readOfflineTime(ctx context.Context, instance string) (time.Time,
 // lastHeld returns what the lost instances that a resource misses had of it.
 func (t *term) lastHeld(ctx context.Context, r *planner.Resource) (map[string]*helix.CurrentState, error) {
 	held := map[string]*helix.CurrentState{}
-	created := t.snap.IdealStates().Stat(r.Name).Created
+	key := incarnation{resource: r.Name, created: t.snap.IdealStates().Stat(r.Name).Created}
 	for _, instance := range planner.Missed(&t.shared, r) {
 		a := t.absences[instance]
 		if a == nil {
@@ -128,8 +136,12 @@ func (t *term) lastHeld(ctx context.Context, r *planner.Resource) (map[string]*h
 				return nil, err
 			}
 			a.sessions = sessions
+			a.held = map[incarnation]*helix.CurrentState{}
 		}
-		held[instance] = inputs.LastHeld(a.sessions, instance, r.Name, created)
+		if a.held[key] == nil {
+			a.held[key] = inputs.LastHeld(a.sessions, instance, key.resource, key.created)
+		}
+		held[instance] = a.held[key]
 	}
 	return held, nil
 }

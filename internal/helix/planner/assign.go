@@ -16,31 +16,6 @@ func (p *planning) keepIdle(r *replica) {
 	}
 }
 
-// assignCustomized takes the targets from the ideal state's map.
-func (p *planning) assignCustomized(part *partition) {
-	for _, r := range part.replicas {
-		if p.disabled(part, r) {
-			p.keepIdle(r)
-		}
-	}
-	for instance, wanted := range p.resource.Ideal.View().Replicas(part.name).All() {
-		r := p.replica(part, instance)
-		if r == nil || !rules.Obeys(r.Config, r.stored || r.pending != nil) {
-			continue
-		}
-		// As in Helix 2.0, asking for one of these is a way out of ERROR.
-		leavesError := wanted == p.model.Initial() || wanted == helix.Dropped
-		switch {
-		case p.disabled(part, r) || !p.resource.Settings.Enabled:
-			r.target = p.model.Initial()
-		case r.state == helix.Error && !leavesError:
-			r.target = helix.Error
-		default:
-			r.target = wanted
-		}
-	}
-}
-
 // assignSemiAuto deals the states down the ideal state's preference list.
 func (p *planning) assignSemiAuto(part *partition) {
 	list := p.resource.Ideal.Preference(part.name)

@@ -29,9 +29,27 @@ func Remembers(c *Cluster, r *Resource) bool {
 	if options.Storage == rules.Local || len(r.Holders) > 0 {
 		return true
 	}
-	for _, i := range c.Instances {
-		if i.Live() && i.Storage == rules.Local {
+	local := map[string]bool{}
+	for name, i := range c.Instances {
+		if !i.Live() || i.Storage != rules.Local {
+			continue
+		}
+		if r.Settings.Mode != helix.Customized || r.States[name] != nil {
 			return true
+		}
+		local[name] = true
+	}
+	return len(local) > 0 && namesAny(r.Ideal.View(), local)
+}
+
+// namesAny spares a large table of Java's servers the bookkeeping, in a cluster that
+// has a Go member for some other purpose.
+func namesAny(placement *helix.View, instances map[string]bool) bool {
+	for _, replicas := range placement.All() {
+		for instance := range replicas.All() {
+			if instances[instance] {
+				return true
+			}
 		}
 	}
 	return false

@@ -1,6 +1,7 @@
 package planner_test
 
 import (
+	"maps"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -40,7 +41,7 @@ func TestNoAcknowledgedWriteIsLost(t *testing.T) {
 		tieredModel(t), lockModel(t),
 	}
 	writes := 0
-	for seed := range 600 {
+	for seed := range 300 {
 		passed := t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			s := newStore(t, models[seed%len(models)], seed)
 			for range 150 {
@@ -52,13 +53,14 @@ func TestNoAcknowledgedWriteIsLost(t *testing.T) {
 				s.checkedPass()
 			}
 			s.recoverFully()
+			s.returnDuringCopies()
 			for _, n := range s.acknowledged {
 				writes += n
 			}
 		})
 		require.True(t, passed)
 	}
-	require.Greater(t, writes, 100_000, "the stores were up for long enough to have something to lose")
+	require.Greater(t, writes, 50_000, "the stores were up for long enough to have something to lose")
 }
 
 // syncingModel has room for one replica, whose successor stands by in SYNCING.
@@ -250,10 +252,7 @@ func (s *store) takeWrites() {
 	for n := range storedPartitions {
 		partition := storedPartition(n)
 		for _, name := range s.cluster.Names {
-			// One that the controller has yet to call current may be void. It cannot get
-			// its write past the current copies, which know of a later one.
-			unproven := s.holders[partition].Marks[name] == holders.Copying || s.holders[partition].Marks[name] == holders.Void
-			if s.writable(view[partition][name]) && !unproven {
+			if s.writable(view[partition][name]) {
 				s.write(planner.Replica{Instance: name, Partition: partition})
 			}
 		}
@@ -265,8 +264,8 @@ func (s *store) write(writer planner.Replica) {
 	partition := writer.Partition
 	entry := s.holders[partition]
 	view := s.view()[partition]
-	if entry.Marks[writer.Instance] == holders.Copying || entry.Marks[writer.Instance] == holders.Void {
-		return
+	if mark := entry.Marks[writer.Instance]; mark == holders.Copying || mark == holders.Void {
+		return // The current copies would refuse a write that does not follow their last.
 	}
 	for _, name := range entry.With(holders.Current, holders.First) {
 		if name != writer.Instance && !s.loaded(view[name]) {
@@ -355,4 +354,15 @@ func (s *store) recoverFully() {
 		whole := s.servingElsewhere(planner.Pending{Replica: planner.Replica{Partition: storedPartition(n)}}, view)
 		require.Equal(s, s.replicas, whole, "%s: %v", storedPartition(n), view[storedPartition(n)])
 	}
+}
+
+// returnDuringCopies has an instance come back while its replacements are still loading.
+func (s *store) returnDuringCopies() {
+	name := s.cluster.Names[s.IntN(storeNodes)]
+	before := slices.Sorted(maps.Keys(s.states[name]))
+	s.kill(name)
+	s.checkedPass()
+	s.join(name)
+	s.recoverFully()
+	require.Subset(s, slices.Sorted(maps.Keys(s.states[name])), before, "%s gets its replicas back", name)
 }

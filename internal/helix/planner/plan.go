@@ -98,9 +98,15 @@ func plan(c *Cluster, r *Resource, remembered memory) *Result {
 
 // classify says what the ideal state has in mind for a partition.
 func (p *planning) classify(part *partition) {
-	part.deleted = !part.listed && rules.Deleted(p.resource.Ideal, p.listed, part.name)
-	part.unplaced = !part.deleted && p.lacksPlacement(part)
-	part.ordered = !part.deleted && !part.unplaced && p.resource.Settings.Mode == helix.Customized
+	if !part.listed {
+		_, recorded := p.resource.Holders[part.name]
+		omission := rules.Omission{Partition: part.name, Listed: p.listed, Local: recorded}
+		part.deleted = rules.Deleted(p.resource.Ideal, omission)
+		part.unplaced = !part.deleted
+		return
+	}
+	part.unplaced = !rules.Places(p.resource.Ideal, part.name)
+	part.ordered = !part.unplaced && p.resource.Settings.Mode == helix.Customized
 }
 
 // assigner returns the function that leads a partition to its placement, by the

@@ -7,22 +7,8 @@ import (
 	"github.com/strand/strand/helix"
 )
 
-// lacksPlacement reports whether the ideal state fails to say where a partition goes, as
-// it does after a change of mode. That is a mistake, and no order to drop anything.
-func (p *planning) lacksPlacement(part *partition) bool {
-	switch {
-	case !part.listed:
-		return true
-	case p.resource.Settings.Mode == helix.Customized:
-		return p.resource.Ideal.View().Replicas(part.name).Len() == 0
-	case p.resource.Settings.Mode == helix.SemiAuto:
-		return len(p.resource.Ideal.Preference(part.name)) == 0
-	default:
-		return false
-	}
-}
-
 // assignUnplaced keeps every replica of a partition that lacks a placement, and reports it.
+// The lack is a mistake, and no order to drop anything.
 func (p *planning) assignUnplaced(part *partition) {
 	if !slices.ContainsFunc(part.replicas, func(r *replica) bool { return r.stored }) && part.New() {
 		return // It has nothing to lose.

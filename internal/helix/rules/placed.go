@@ -1,0 +1,65 @@
+package rules
+
+import (
+	"sort"
+	"strings"
+
+	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/helix/rules/field"
+	"github.com/strand/strand/pinot"
+)
+
+// An Omission is a partition that an ideal state does not list.
+type Omission struct {
+	Partition string
+	// Listed is how many partitions the ideal state does list.
+	Listed int
+	// Local says that the partition has data on some instance's own disk.
+	Local bool
+}
+
+// Deleted reports whether a partition was taken out of an ideal state on purpose. Ideal
+// is nil if it was dropped itself.
+//
+// Each mode lists its partitions in one kind of field, so a change of mode, or a record
+// that was written in part, leaves some out too. Those are told by what else the record
+// says: it has them in the other kind of field, or still counts them in NUM_PARTITIONS.
+func Deleted(ideal *helix.IdealState, o Omission) bool {
+	if ideal == nil {
+		return true
+	}
+	declared := count(ideal.Field(field.Partitions))
+	switch {
+	case ideal.Preference(o.Partition) != nil || hasMap(ideal.View(), o.Partition):
+		return false
+	case o.Listed == 0:
+		return declared == 0
+	case ideal.Mode() == helix.Customized && !o.Local:
+		return true // Java's programs need not keep the count of a map that they edit.
+	default:
+		return o.Listed >= declared
+	}
+}
+
+// hasMap reports whether a view has a partition, even with no replica.
+func hasMap(view *helix.View, partition string) bool {
+	_, found := sort.Find(view.Len(), func(i int) int {
+		name, _ := view.At(i)
+		return strings.Compare(partition, name)
+	})
+	return found
+}
+
+// Places reports whether an ideal state says where a partition that it lists goes. An
+// empty list or map does not, and is what a change of mode leaves. Only for Pinot's
+// brokers, which hold no data, is it the way to say that none is to route a table.
+func Places(ideal *helix.IdealState, partition string) bool {
+	switch ideal.Mode() {
+	case helix.Customized:
+		return ideal.View().Replicas(partition).Len() > 0 || ideal.View().Resource() == pinot.BrokerResource
+	case helix.SemiAuto:
+		return len(ideal.Preference(partition)) > 0
+	default:
+		return true
+	}
+}
