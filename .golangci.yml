@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [interop, browser]
+  build-tags: [interop, browser, mutation]
 
 formatters:
   enable: [gofmt]

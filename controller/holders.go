@@ -2,6 +2,7 @@ package controller
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/strand/strand/helix"
@@ -43,7 +44,14 @@ func (t *term) holdersWrite(r *planner.Resource, result *planner.Result) (w writ
 		replace, err := t.replaceHolders(ctx, path, record)
 		return slices.Insert(replace, 0, unchanged), err
 	}
-	return write{about: holdersOf(r.Name), prepare: prepare, onFailure: result.Withdraw}, true
+	withdraw := func(err error) {
+		result.Withdraw()
+		// After any other failure the resource waits for the retry's time.
+		if errors.Is(err, errFenced) || errors.Is(err, zkconn.ErrDisconnected) {
+			t.dirty[r.Name] = true
+		}
+	}
+	return write{about: holdersOf(r.Name), prepare: prepare, onFailure: withdraw}, true
 }
 
 // replaceHolders spares a record that stays in one node the listing of its buckets, which

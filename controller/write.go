@@ -24,7 +24,7 @@ type write struct {
 	// mayBeGone says that it is no failure if the node has been deleted.
 	mayBeGone bool
 	// onFailure, unless it is nil, is called on the term's goroutine if the write fails.
-	onFailure func()
+	onFailure func(error)
 }
 
 func (t *term) discard(about subject, path helix.Path) write {
@@ -53,7 +53,7 @@ func (t *term) commit(ctx context.Context, writes []write, stats *Pass) (fatal e
 			stats.Failures++
 		}
 		if errs[i] != nil && w.onFailure != nil {
-			w.onFailure()
+			w.onFailure(errs[i])
 		}
 		if interrupted(ctx, errs[i]) {
 			fatal = errs[i]

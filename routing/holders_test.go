@@ -131,3 +131,27 @@ func TestAnyStateFollowsTheStoredModel(t *testing.T) {
 	f.zk.Put("/east/STATEMODELDEFS/Cache", []byte("not JSON"))
 	assert.Equal(t, "b c", r.holders("db", "db_0", routing.AnyState))
 }
+
+func TestKeysKeepTheirPartitionsWhileAPlacementIsMissing(t *testing.T) {
+	f := newFixture(t, "a")
+	whole := placement{"db_0": "a:MASTER", "db_1": "a:MASTER", "db_2": "a:MASTER"}
+	f.ideal("db", whole)
+	f.external("db", whole)
+	r := f.router()
+	partitions := func() (names []string) {
+		require.NoError(t, r.Sync(t.Context()))
+		found, err := r.Resource(t.Context(), "db")
+		require.NoError(t, err)
+		for _, key := range strings.Fields("a b c d e f g h i j") {
+			names = append(names, found.Partition(key))
+		}
+		return names
+	}
+	before := partitions()
+
+	f.external("db", placement{"db_1": "a:MASTER"})
+	for _, listed := range []placement{{}, {"db_2": "a:MASTER"}} {
+		f.ideal("db", listed, "NUM_PARTITIONS=3")
+		assert.Equal(t, before, partitions(), listed)
+	}
+}

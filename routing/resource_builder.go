@@ -3,6 +3,7 @@ package routing
 import (
 	"cmp"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/strand/strand/helix"
@@ -70,17 +71,34 @@ func (b resourceBuilder) build(s *state, _ time.Time) (*entry, error) {
 	return &entry{resource: r}, nil
 }
 
-// partitionNames returns a resource's partitions, sorted. Keys depend on their
-// number, so that must not follow the external view unless the ideal state names none.
+// mostDeclared bounds the partitions that a count alone makes a router name.
+const mostDeclared = 1 << 18
+
+// partitionNames returns a resource's partitions, sorted. Keys depend on their number, so
+// that must change neither with the external view, which lacks the partitions whose holders
+// are down, nor with an ideal state that has lost some of its placements.
 func partitionNames(ideal *helix.IdealState, external *helix.View) []string {
 	names := ideal.Partitions()
-	if len(names) > 0 {
+	if len(names) == 0 {
+		for name := range external.All() {
+			names = append(names, name)
+		}
+	}
+	declared := rules.DeclaredPartitions(ideal)
+	if declared <= len(names) || declared > mostDeclared {
 		return names
 	}
-	for name := range external.All() {
-		names = append(names, name)
+	numbered := make([]string, declared)
+	for i := range numbered {
+		numbered[i] = ideal.View().Resource() + "_" + strconv.Itoa(i)
 	}
-	return names
+	slices.Sort(numbered)
+	for _, name := range names {
+		if _, found := slices.BinarySearch(numbered, name); !found {
+			return names // They are not named as Helix names them, so the rest cannot be guessed.
+		}
+	}
+	return numbered
 }
 
 // statesIn returns each state that some replica of a view is in.

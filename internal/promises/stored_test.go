@@ -10,6 +10,8 @@ import (
 	"github.com/strand/strand/capability"
 	"github.com/strand/strand/federation"
 	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/helix/holders"
+	"github.com/strand/strand/internal/helix/inputs"
 	"github.com/strand/strand/internal/helix/layout"
 	"github.com/strand/strand/internal/helix/message"
 	"github.com/strand/strand/internal/helix/rules"
@@ -81,6 +83,7 @@ func TestRecordsOfFormat1Open(t *testing.T) {
 	config, err := snap.InstanceConfigs().Get(id)
 	require.NoError(t, err)
 	require.True(t, config.NotServing(live))
+	require.Equal(t, rules.Local, rules.StorageOf(live))
 	env.Delete("/demo/LIVEINSTANCES/" + id)
 	env.Write("LIVEINSTANCES", helix.NewRecord(id))
 	snap = read()
@@ -108,4 +111,29 @@ func TestLeadersOfEachPlacementOpen(t *testing.T) {
 		require.NoError(t, err)
 		require.Equal(t, number, leader.Field(field.Placement))
 	}
+}
+
+func TestHoldersOfFormat1Open(t *testing.T) {
+	snap := readSample(t, "holders-1", spectator.Records(holders.Dir), spectator.IdealStates(), spectator.LiveInstances())
+	table, err := inputs.Holders(snap, "db")
+	require.NoError(t, err)
+	type marks = map[string]holders.Mark
+	require.Equal(t, holders.Table{
+		"db_0": {Marks: marks{"a_7000": holders.Current, "b_7000": holders.Copying}, Former: []string{"c_7000", "b_7000"}},
+		"db_1": {Marks: marks{"a_7000": holders.Void, "c_7000": holders.Current}},
+		"db_2": {Marks: marks{"a_7000": holders.First}},
+		"db_3": {Marks: marks{}},
+	}, table)
+	stored, err := snap.Record(holders.Path("db"))
+	require.NoError(t, err)
+	require.True(t, stored.Equal(table.Record("db", 0)), "the sample is as this build writes it")
+
+	ideal, err := snap.IdealStates().Get("db")
+	require.NoError(t, err)
+	options, err := rules.ParseOptions(ideal.Field)
+	require.NoError(t, err)
+	require.Equal(t, rules.Local, options.Storage)
+	live, err := snap.LiveInstances().Get("a_7000")
+	require.NoError(t, err)
+	require.Equal(t, rules.Rebuildable, rules.StorageOf(live))
 }

@@ -335,6 +335,7 @@ func (s *store) recoverFully() {
 			s.join(name)
 		}
 		s.edit(name, operation(instanceconfig.Enable))
+		s.cluster.Instances[name].Reluctance = rules.Willing
 	}
 	for round := 0; ; round++ {
 		require.Less(s, round, 200, "no convergence")

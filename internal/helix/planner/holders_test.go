@@ -339,6 +339,16 @@ func TestAReluctantInstanceLeadsIfNoOtherCan(t *testing.T) {
 	}
 }
 
+// It would else never finish loading, since readiness waits for a state that serves.
+func TestALoadingInstanceGetsTheOnlyStateThatServes(t *testing.T) {
+	w := newWorld(t, syncingModel(t), "a", "b")
+	w.hold("a=OFFLINE b=ONLINE")
+	w.semiAuto([]string{"a", "b"})
+	w.cluster.Instances["a"].Reluctance = rules.Loading
+	w.converge()
+	w.requireView("a=ONLINE")
+}
+
 func TestMovesForBalanceAreThrottledByDefault(t *testing.T) {
 	w := newWorld(t, helix.MasterSlave(), nodes(2)...)
 	w.fullAuto(60, 2)

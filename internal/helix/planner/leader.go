@@ -42,10 +42,10 @@ func (p *planning) standIn(part *partition, candidates []*replica, first int) in
 			}
 		}
 	}
-	toBeat := p.reluctance(candidates[chosen])
+	toBeat := p.reluctance(part, candidates[chosen])
 	for i, r := range candidates {
-		moreWilling := r.mayLead() && p.reluctance(r) < toBeat && p.inSync(part, r) && p.canTakeTop(part, r)
-		if moreWilling && p.byWillingness(r, candidates[chosen]) < 0 {
+		moreWilling := r.mayLead() && p.reluctance(part, r) < toBeat && p.inSync(part, r) && p.canTakeTop(part, r)
+		if moreWilling && p.byWillingness(part, r, candidates[chosen]) < 0 {
 			chosen = i
 		}
 	}
@@ -67,18 +67,20 @@ func (p *planning) canTakeTop(part *partition, r *replica) bool {
 	return p.nearTop(r.state) && !p.needsCopy(part, r)
 }
 
-// reluctance lets an instance that is loading keep what it leads. Routers reach a
-// leader there, and a cluster that starts would else pass its top states round.
-func (p *planning) reluctance(r *replica) rules.Reluctance {
-	if r.Reluctance == rules.Loading && p.distance(r) <= beingPromoted {
+// reluctance lets an instance that is loading keep what it leads. Routers reach a leader
+// there, and a cluster that starts would else pass its top states round. Nor does it hold
+// back a replica that serves only at the top, since the loading would then never end.
+func (p *planning) reluctance(part *partition, r *replica) rules.Reluctance {
+	follows := p.distance(r) > beingPromoted && p.serving.Serves(part.name, r.state)
+	if r.Reluctance == rules.Loading && !follows {
 		return rules.Willing
 	}
 	return r.Reluctance
 }
 
 // byWillingness orders replicas with the least reluctant first, and then by progress.
-func (p *planning) byWillingness(a, b *replica) int {
-	return cmp.Or(cmp.Compare(p.reluctance(a), p.reluctance(b)), p.byProgress(a, b))
+func (p *planning) byWillingness(part *partition, a, b *replica) int {
+	return cmp.Or(cmp.Compare(p.reluctance(part, a), p.reluctance(part, b)), p.byProgress(a, b))
 }
 
 // nearTop reports whether state is the top state or one transition from it.

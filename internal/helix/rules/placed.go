@@ -9,6 +9,9 @@ import (
 	"github.com/strand/strand/pinot"
 )
 
+// DeclaredPartitions returns how many partitions an ideal state says it has, or Unset.
+func DeclaredPartitions(ideal *helix.IdealState) int { return count(ideal.Field(field.Partitions)) }
+
 // An Omission is a partition that an ideal state does not list.
 type Omission struct {
 	Partition string
@@ -28,7 +31,7 @@ func Deleted(ideal *helix.IdealState, o Omission) bool {
 	if ideal == nil {
 		return true
 	}
-	declared := count(ideal.Field(field.Partitions))
+	declared := DeclaredPartitions(ideal)
 	switch {
 	case ideal.Preference(o.Partition) != nil || hasMap(ideal.View(), o.Partition):
 		return false
