@@ -1,9 +1,9 @@
 HELIX_VERSIONS ?= 1.3.2 1.4.3 2.0.1
 LINT_VERSION := v2.15.0
 LINT := bin/golangci-lint-$(LINT_VERSION)/golangci-lint
-TAGS := interop,browser
+TAGS := interop,browser,mutation
 
-.PHONY: test race vet lint browser interop bench chaos chaos-queries chaos-store api
+.PHONY: test race vet lint mutation browser interop bench chaos chaos-queries chaos-store api
 
 test:
 	go test ./...
@@ -19,6 +19,10 @@ lint: $(LINT)
 
 $(LINT):
 	GOBIN=$(abspath $(@D)) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+
+# Takes each rule that keeps data out of the planner, and expects its simulation to fail.
+mutation:
+	go test -tags mutation -count=1 -run WithoutEachRule ./internal/helix/planner
 
 # Needs chromium on PATH.
 browser:

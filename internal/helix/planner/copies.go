@@ -3,7 +3,6 @@ package planner
 import (
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/helix/holders"
@@ -171,44 +170,6 @@ func (p *planning) review(part *partition, instance string, mark holders.Mark) {
 // heard that it is loaded. It cannot where it has to be promoted from a loaded state.
 func (p *planning) firstCopiesBind() bool {
 	return p.model.Leaders() == 0 || p.nearTop(p.model.Initial())
-}
-
-// seed makes an entry for a partition that has none. If it has data, that was stored
-// under a controller that kept no record, and the current states are all there is to go by.
-func (p *planning) seed(part *partition) {
-	if slices.ContainsFunc(part.replicas, func(r *replica) bool { return p.inSync(part, r) }) {
-		return // Those are current.
-	}
-	// An instance that has returned reports the initial state, whatever it had before.
-	var possible []string
-	for _, r := range part.replicas {
-		if r.stored && !r.beingDropped() {
-			possible = append(possible, r.Name)
-		}
-	}
-	var lastLeader string
-	var promoted time.Time
-	for _, instance := range slices.Sorted(maps.Keys(p.resource.LastHeld)) {
-		last := p.resource.LastHeld[instance]
-		state := last.State(part.name)
-		if !p.isLoaded(part, state) {
-			continue
-		}
-		possible = append(possible, instance)
-		led := p.model.Leaders() > 0 && state == p.model.Top().Name
-		if led && (lastLeader == "" || last.Since(part.name).After(promoted)) {
-			lastLeader = instance
-			promoted = last.Since(part.name)
-		}
-	}
-	// Any of the others may have been away while the last leader went on.
-	for _, instance := range possible {
-		if lastLeader == "" || instance == lastLeader {
-			part.Marks[instance] = holders.Current
-		} else {
-			part.Former = append(part.Former, instance)
-		}
-	}
 }
 
 // forgetDropped removes the instances that are no longer in the cluster. An operator who

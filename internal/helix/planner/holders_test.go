@@ -151,6 +151,14 @@ func TestAClusterThatIsDownGetsItsRecordFromItsLastStates(t *testing.T) {
 	w.requireAwaiting("a", "b")
 }
 
+func TestALeaderThatWasReplacedLongAgoIsNotWaitedFor(t *testing.T) {
+	w := newWorld(t, helix.MasterSlave(), "a", "b", "c")
+	w.fullAuto(1, 2)
+	w.hold("a=MASTER b=OFFLINE c=OFFLINE")
+	w.kill("a")
+	require.Equal(t, []string{"b OFFLINE>SLAVE", "c OFFLINE>SLAVE"}, w.pass())
+}
+
 func TestAReturningHolderIsPreferredToACopyBeingMade(t *testing.T) {
 	for _, names := range [][2]string{{"old", "a-new"}, {"old", "z-new"}} {
 		old, newcomer := names[0], names[1]
