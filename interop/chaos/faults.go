@@ -11,20 +11,28 @@ import (
 
 	"github.com/strand/strand/helixtest"
 	"github.com/strand/strand/internal/concur"
+	"github.com/strand/strand/interop/chaos/history"
 )
 
 // strike returns once every mishap is over, and every JVM is up again.
 func (r *rig) strike(ctx context.Context, all ...mishap) error {
 	var mishaps errgroup.Group
-	for _, m := range all {
+	faults := make([]history.Fault, len(all))
+	for i, m := range all {
 		mishaps.Go(func() error {
 			if err := concur.Sleep(ctx, m.after); err != nil {
 				return err
 			}
-			return m.befall(ctx, r.processes[m.target])
+			from := history.Now()
+			err := m.befall(ctx, r.processes[m.target])
+			span := history.Span{From: from, Until: history.Now()}
+			faults[i] = history.Fault{Span: span, Verb: m.verb, Target: m.target}
+			return err
 		})
 	}
-	if err := mishaps.Wait(); err != nil {
+	err := mishaps.Wait()
+	r.history.Faults = append(r.history.Faults, faults...)
+	if err != nil {
 		return err
 	}
 	return errors.Join(r.keepers.awaitServing(ctx), r.java.awaitConnected())

@@ -130,6 +130,7 @@ func (p *planner) rollBack() step {
 		faults:   1,
 		restarts: 1,
 		play: func(ctx context.Context, r *rig, e *history.Episode) error {
+			e.Deaf = deaf
 			return r.rollBackUnheld(ctx, name, deaf, e)
 		},
 	}

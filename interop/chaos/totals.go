@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"log"
 	"slices"
@@ -19,6 +20,7 @@ type totals struct {
 	slowestRecovery                  time.Duration
 	unheld                           []time.Duration
 	violations                       int
+	causes                           map[string]int // Of the failed queries.
 }
 
 func (t *totals) add(steps []step, h *history.History) {
@@ -43,6 +45,7 @@ func (t *totals) add(steps []step, h *history.History) {
 			t.gatedAnswers++
 		}
 	}
+	t.addFailures(h.Failures())
 	terms := map[history.Lease]bool{}
 	for _, l := range h.Leases {
 		l.Span = history.Span{}
@@ -56,6 +59,17 @@ func (t *totals) add(steps []step, h *history.History) {
 		t.unheld = append(t.unheld, window.Round(time.Millisecond))
 	}
 	slices.Sort(t.unheld)
+}
+
+// addFailures prints each one, since a seed that breaks no invariant keeps no logs.
+func (t *totals) addFailures(failures []history.Failure) {
+	if t.causes == nil {
+		t.causes = map[string]int{}
+	}
+	for _, f := range failures {
+		log.Println("FAILED", f)
+		t.causes[cmp.Or(f.Cause, "unexplained")]++
+	}
 }
 
 // addViolations prints the first few breaches of each invariant.
@@ -73,9 +87,11 @@ func (t *totals) addViolations(violations []history.Violation) {
 func (t totals) String() string {
 	return fmt.Sprintf(`%d seeds, %d faults (%d of them planned restarts), %d violations
 %d queries: %d whole, %d partial, %d refused by the gate, %d failed; %d gated ones answered
+failed queries by cause: %v
 %d lease terms; %d fields written by the operator; slowest recovery %v
 gated work after a rollback with no hold: %v`,
 		t.seeds, t.faults, t.restarts, t.violations,
 		t.whole+t.partial+t.refused+t.failed, t.whole, t.partial, t.refused, t.failed, t.gatedAnswers,
+		t.causes,
 		t.leaseTerms, t.fields, t.slowestRecovery, t.unheld)
 }

@@ -19,6 +19,11 @@ type Span struct{ From, Until Time }
 func (s Span) contains(other Span) bool { return s.From <= other.From && other.Until <= s.Until }
 func (s Span) overlaps(other Span) bool { return s.From <= other.Until && other.From <= s.Until }
 
+// shared returns for how long two spans overlap, which is negative if they do not.
+func (s Span) shared(other Span) time.Duration {
+	return min(s.Until, other.Until).Sub(max(s.From, other.From))
+}
+
 // SegmentsEach is how many segments each of the two clusters has. The primary's
 // are numbered from 0, and the secondary's from SegmentsEach.
 const SegmentsEach = 8
@@ -123,6 +128,7 @@ type Usage struct {
 type History struct {
 	SessionTimeout time.Duration
 	Episodes       []Episode
+	Faults         []Fault
 	Queries        []Query
 	Leases         []Lease
 	Loads, Unable  []Happening

@@ -45,6 +45,7 @@ func (h *History) answersAreExact(report reporter) {
 				h.when(q.From), asked, q.Got, q.Missing, q.Partial)
 		}
 	}
+	h.failuresHaveCauses(report)
 }
 
 func (h *History) gateHolds(report reporter) {

@@ -113,7 +113,7 @@ func (b *broker) run(req routing.Request, revision int) (*routing.Result[history
 	}
 	return routing.Scatter(ctx, plan, func(ctx context.Context, t routing.Target) (history.Tally, error) {
 		return b.servers.query(ctx, t, revision)
-	}, routing.WithHedge(50*time.Millisecond), routing.WithCallTimeout(QueryTimeout/2))
+	}, routing.WithHedge(50*time.Millisecond), routing.WithCallTimeout(history.CallTimeout))
 }
 
 func tally(q *history.Query, result *routing.Result[history.Tally]) {
