@@ -39,8 +39,10 @@ func (l *contactLog) pingAnswered() {
 	if len(l.unanswered) == 0 {
 		return
 	}
-	pings := append(l.contact.Pings, Exchange{Sent: l.unanswered[0], Answered: time.Now()})
-	l.contact.Pings = pings[max(len(pings)-pingsKept, 0):]
+	if len(l.contact.Pings) == pingsKept {
+		l.contact.Pings = l.contact.Pings[1:]
+	}
+	l.contact.Pings = append(l.contact.Pings, Exchange{Sent: l.unanswered[0], Answered: time.Now()})
 	l.unanswered = l.unanswered[1:]
 }
 
