@@ -46,6 +46,7 @@ func newRig(t *testing.T) *rig {
 	var taps [3][3]*tap
 	ensemble := java.NewEnsemble(t,
 		java.WithZooConfig("tickTime", strconv.FormatInt(tick.Milliseconds(), 10)),
+		java.WithZooConfig("initLimit", "10"), // An election that goes wrong is retried after so many ticks.
 		java.WithQuorumRoute(func(from, to int, addr string) string {
 			taps[from][to] = newTap(t, addr)
 			return taps[from][to].listener.Addr().String()
