@@ -85,7 +85,8 @@ func TestOtherWaysOutOfAWait(t *testing.T) {
 			require.NoError(p, p.DropResource(p.ctx, "db"))
 			// What the lost instances left is told from the new resource by ZooKeeper's clock.
 			dropped := time.Now()
-			require.Eventually(p, func() bool { return time.Since(dropped) > time.Millisecond }, time.Minute, time.Millisecond)
+			ticked := func() bool { return time.Since(dropped) > time.Millisecond }
+			require.Eventually(p, ticked, time.Minute, time.Millisecond)
 			require.NoError(p, p.AddResource(p.ctx, "db", "MasterSlave", helix.FullAuto,
 				admin.WithPartitions(2), admin.WithReplicas(2)))
 			return p.Resume(p.ctx)

@@ -13,10 +13,14 @@ import (
 
 const holdersOfDB = "PROPERTYSTORE/STRAND/HOLDERS/db"
 
-// localDB converges a resource whose puppets an operator has declared to keep local data.
-func (r *rig) localDB(fields ...string) {
+// defineLocalDB stores a resource whose puppets an operator has declared to keep local data.
+func (r *rig) defineLocalDB(fields ...string) {
 	fields = append(fields, "STRAND_STORAGE", "LOCAL")
 	r.ideal("db", helix.SemiAuto, "MasterSlave", [][]string{{"a", "b"}}, fields...)
+}
+
+func (r *rig) localDB() {
+	r.defineLocalDB()
 	r.converge("db", one("db_0", "a", helix.Master, "b", helix.Slave))
 	r.settle()
 }
@@ -62,8 +66,10 @@ func TestTheHoldersOutlastALeader(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			r := emptyRig(t, "a", "b")
 			first := r.start("first")
-			r.ideal("db", helix.SemiAuto, "MasterSlave", [][]string{{"a", "b"}}, append(fields, "STRAND_STORAGE", "LOCAL")...)
-			state := func(instance string) string { return r.get(r.statePath(instance, "db")).Maps["db_0"]["CURRENT_STATE"] }
+			r.defineLocalDB(fields...)
+			state := func(instance string) string {
+				return r.get(r.statePath(instance, "db")).Maps["db_0"]["CURRENT_STATE"]
+			}
 			obeyUntil := func(done func() bool) {
 				r.await("the states", func() bool {
 					r.obey()

@@ -142,7 +142,7 @@ func TestKeysKeepTheirPartitionsWhileAPlacementIsMissing(t *testing.T) {
 		require.NoError(t, r.Sync(t.Context()))
 		found, err := r.Resource(t.Context(), "db")
 		require.NoError(t, err)
-		for _, key := range strings.Fields("a b c d e f g h i j") {
+		for key := range strings.FieldsSeq("a b c d e f g h i j") {
 			names = append(names, found.Partition(key))
 		}
 		return names

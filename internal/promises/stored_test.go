@@ -114,12 +114,16 @@ func TestLeadersOfEachPlacementOpen(t *testing.T) {
 }
 
 func TestHoldersOfFormat1Open(t *testing.T) {
-	snap := readSample(t, "holders-1", spectator.Records(holders.Dir), spectator.IdealStates(), spectator.LiveInstances())
+	snap := readSample(t, "holders-1",
+		spectator.Records(holders.Dir), spectator.IdealStates(), spectator.LiveInstances())
 	table, err := inputs.Holders(snap, "db")
 	require.NoError(t, err)
 	type marks = map[string]holders.Mark
 	require.Equal(t, holders.Table{
-		"db_0": {Marks: marks{"a_7000": holders.Current, "b_7000": holders.Copying}, Former: []string{"c_7000", "b_7000"}},
+		"db_0": {
+			Marks:  marks{"a_7000": holders.Current, "b_7000": holders.Copying},
+			Former: []string{"c_7000", "b_7000"},
+		},
 		"db_1": {Marks: marks{"a_7000": holders.Void, "c_7000": holders.Current}},
 		"db_2": {Marks: marks{"a_7000": holders.First}},
 		"db_3": {Marks: marks{}},

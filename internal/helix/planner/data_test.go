@@ -1,8 +1,8 @@
 package planner_test
 
 import (
-	"maps"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"testing"

@@ -28,7 +28,7 @@ func (w *world) current() []string { return w.holders["db_0"].With(holders.Curre
 
 func (w *world) requireView(want string) {
 	w.Helper()
-	require.Equal(w, pairs(want), replicas(w.view()["db_0"]))
+	require.Equal(w, pairs(want), w.view()["db_0"])
 }
 
 func (w *world) requireAwaiting(fallback string, names ...string) {

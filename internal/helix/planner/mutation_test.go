@@ -17,7 +17,8 @@ import (
 // takes each rule out of the source in turn, through an overlay, and runs it again.
 func TestTheSimulationFailsWithoutEachRule(t *testing.T) {
 	for _, m := range []struct{ rule, file, with, without string }{
-		{"local data is guarded", "guard.go", "case rules.Local:\n\t\treturn true", "case rules.Local:\n\t\treturn false"},
+		{"local data is guarded", "guard.go",
+			"case rules.Local:\n\t\treturn true", "case rules.Local:\n\t\treturn false"},
 		{"the record outlasts a pass", "copies.go", "p.resource.Holders[part.name]", "holders.Table{}[part.name]"},
 		{"a copy that is left behind is stale", "copies.go", "part.makeStale(instance)", ""},
 		{"and is so before a promotion", "copies.go", "return p.leads(r)\n", "return r.state == p.model.Top().Name\n"},
@@ -25,12 +26,14 @@ func TestTheSimulationFailsWithoutEachRule(t *testing.T) {
 		{"a copy whose source went is void", "copies.go", "!part.hasSource && p.guarded(part, r):", "false:"},
 		{"a load needs a source", "guard.go", "return part.hasSource || !p.needsCopy(part, r)", "return true"},
 		{"so does the rest of one", "plan.go", "p.holdBack(part)", ""},
-		{"a holder may have lost its disk", "guard.go", "(mark == holders.Current && r.stored)", "mark == holders.Current"},
+		{"a holder may have lost its disk", "guard.go",
+			"(mark == holders.Current && r.stored)", "mark == holders.Current"},
 		{"a holder is loaded wherever it is", "move.go", "part.isHolder(r) && !part.hasSource", "false"},
-		{"a returned holder is preferred", "layout.go", "return !hadData && !p.inSync(part, r)", "return hadData && false"},
+		{"a returned holder is preferred", "layout.go",
+			"return !hadData && !p.inSync(part, r)", "return hadData && false"},
 		{"a drop needs enough other copies", "plan.go", "p.keepUntilReplaced(part)", ""},
-		{"a move makes before it breaks", "move.go", "if unfilled <= 0 && !onlySource && !p.stillNeeded(part, r, working)",
-			"if !onlySource"},
+		{"a move makes before it breaks", "move.go",
+			"if unfilled <= 0 && !onlySource && !p.stillNeeded(part, r, working)", "if !onlySource"},
 		{"an omission is no deletion", "plan.go", "rules.Deleted(p.resource.Ideal, omission)", "omission.Listed >= 0"},
 		{"a missing placement drops nothing", "plan.go", "p.assignUnplaced(part)", ""},
 	} {
@@ -44,11 +47,12 @@ func TestTheSimulationFailsWithoutEachRule(t *testing.T) {
 			mutant, overlay := filepath.Join(dir, m.file), filepath.Join(dir, "overlay.json")
 			replacements, err := json.Marshal(map[string]map[string]string{"Replace": {m.file: mutant}})
 			require.NoError(t, err)
-			require.NoError(t, os.WriteFile(mutant, []byte(strings.Replace(string(source), m.with, m.without, 1)), 0o600))
+			mutated := strings.Replace(string(source), m.with, m.without, 1)
+			require.NoError(t, os.WriteFile(mutant, []byte(mutated), 0o600))
 			require.NoError(t, os.WriteFile(overlay, replacements, 0o600))
 
 			const simulation = "TestNoAcknowledgedWriteIsLost"
-			run := exec.CommandContext(t.Context(), "go", "test", "-vet=off", "-overlay", overlay, "-run", simulation, ".")
+			run := exec.CommandContext(t.Context(), "go", "test", "-vet=off", "-overlay", overlay, "-run", simulation)
 			output, _ := run.CombinedOutput() // A build that breaks also exits with 1.
 			require.Contains(t, string(output), "--- FAIL: "+simulation+"/seed")
 			t.Logf("%.700s", output)

@@ -23,10 +23,11 @@ func (a *app) recover() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "recover RESOURCE [PARTITION...] --accept-data-loss",
 		Short: "Stop waiting for lost holders of a partition's data",
-		Long: `Stop waiting for the instances that hold the current copies of some partitions, or of all of a resource's.
-Each goes on from the best copy that a live, enabled instance has, or else from nothing. What only the
-holders had is lost for good, even if they return. "strand status" shows whom each partition waits for.`,
-		Example:           examples("recover orders orders_3 --accept-data-loss\nrecover orders --accept-data-loss --yes"),
+		Long: `Stop waiting for the instances that hold the current copies of some partitions, or of all of a
+resource's. Each goes on from the best copy that a live, enabled instance has, or else from nothing. What only
+the holders had is lost for good, even if they return. "strand status" shows whom each partition waits for.`,
+		Example: examples(`recover orders orders_3 --accept-data-loss
+recover orders --accept-data-loss --yes`),
 		Args:              takes(1, many),
 		ValidArgsFunction: a.completing((*admin.Admin).Resources),
 		RunE: func(cmd *cobra.Command, args []string) error {
