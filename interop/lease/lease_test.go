@@ -116,26 +116,48 @@ func (r *rig) awaitReport(t *testing.T) {
 // lease, and its follower is cut off before it can tell the leader that the session lives.
 // So the session expires a timeout after the absence began, whatever was committed since.
 func TestALeaseEndsBeforeASessionWhoseRenewalTheLeaderNeverHeardOf(t *testing.T) {
-	r := newRig(t)
-	require.True(t, holdsLease(r.master))
+	// The renewal has half a tick to get through, which a busy machine can miss.
+	const attempts = 5
+	for range attempts {
+		staged := false
+		t.Run("attempt", func(t *testing.T) {
+			r := newRig(t)
+			if staged = r.renewAndCutOff(t); !staged {
+				t.Skip("the follower was cut off before the master had renewed")
+			}
+			r.checkSuccession(t)
+		})
+		if staged || t.Failed() {
+			return
+		}
+	}
+	t.Fatalf("the master renewed in none of %d attempts", attempts)
+}
 
+// renewAndCutOff reports whether the master got a lease between its absence and the cut.
+func (r *rig) renewAndCutOff(t *testing.T) (renewed bool) {
+	require.True(t, holdsLease(r.master))
 	r.awaitReport(t)
 	r.toFollower.Silence()
-	began := time.Now()
 	// A whole number of the leader's pings after that report, the next is furthest off.
 	time.Sleep(absence.Truncate(tick/2) + tick/20)
 	require.False(t, holdsLease(r.master), "the lease lapses during the absence")
 	r.toLeader.armed.Store(true)
 	r.toFollower.Restore()
-	require.Eventually(t, func() bool { return holdsLease(r.master) }, sessionTimeout/6, poll,
-		"the master must renew in the half tick before the cut, or this test shows nothing")
-	<-r.toLeader.cut
 
+	select {
+	case <-r.toLeader.cut:
+	case <-time.After(sessionTimeout):
+		return false // The master gave its connection up.
+	}
+	return holdsLease(r.master)
+}
+
+func (r *rig) checkSuccession(t *testing.T) {
 	require.Eventually(t, func() bool { return holdsLease(r.heir) }, patience, poll)
 	promoted := time.Now()
 	if lease, valid := r.master.Lease("db", "db_0"); valid {
 		<-lease.Done()
 		t.Fatalf("the leases overlapped for %v", time.Since(promoted))
 	}
-	t.Logf("the heir's lease began after %v", promoted.Sub(began))
 }
