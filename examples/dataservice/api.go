@@ -43,7 +43,7 @@ func (n *node) serveGet(w http.ResponseWriter, r *http.Request) {
 
 func (n *node) servePut(w http.ResponseWriter, r *http.Request) {
 	key := r.PathValue("key")
-	id := cmp.Or(r.Header.Get(client.RequestID), rand.Text())
+	id := cmp.Or(r.Header.Get(client.IDHeader), rand.Text())
 	if !isName(key) || !isName(id) {
 		http.Error(w, fmt.Sprintf("a key or request id is at most %d bytes of UTF-8", maxName), http.StatusBadRequest)
 		return

@@ -172,8 +172,8 @@ func (s *shard) pushTo(ctx context.Context, f *follower, token int64) error {
 			f.noCopy = true
 			return nil
 		}
-		// The follower has no greater token before Next, so no entry that has one can match.
-		f.next = min(reply.Next, s.journal.countUpTo(reply.TokenBefore))
+		// The follower has no greater token up to there, so no entry that has one can match.
+		f.next = min(reply.NextIndex, s.journal.countUpTo(reply.TokenBefore))
 	}
 	return nil
 }

@@ -33,9 +33,9 @@ type push struct {
 }
 
 type pushReply struct {
-	// Next is where the next push should start: after this one, or before it if the
-	// logs did not match there. TokenBefore is that of the follower's entry before it.
-	Next        int
+	// NextIndex is where the next push should start: after this one, or before it if
+	// the logs did not match. TokenBefore is that of the follower's entry before it.
+	NextIndex   int
 	TokenBefore int64
 	// NoCopy says that the node neither has the partition nor is loading it.
 	NoCopy bool

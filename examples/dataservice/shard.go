@@ -76,7 +76,7 @@ func (s *shard) accept(p push) (pushReply, error) {
 }
 
 func replyAt(j *journal, next int) pushReply {
-	return pushReply{Next: next, TokenBefore: j.tokenBefore(next)}
+	return pushReply{NextIndex: next, TokenBefore: j.tokenBefore(next)}
 }
 
 // beginLoad makes the shard accept pushes.

@@ -24,12 +24,12 @@ const (
 	Resource = "kv"
 	// Partitions is how many it has. The data on disk depends on it.
 	Partitions = 8
-	// RequestID is the header that names a put. A store applies each name once.
-	RequestID = "Idempotency-Key"
+	// IDHeader is the header that names a put. A store applies each name once.
+	IDHeader = "Idempotency-Key"
 )
 
-// ErrNotFound reports a key that has no value.
-var ErrNotFound = errors.New("no such key")
+// ErrNoKey reports a key that has no value.
+var ErrNoKey = errors.New("no such key")
 
 // PartitionOf returns the number of a key's partition.
 func PartitionOf(key string) int { return int(crc32.ChecksumIEEE([]byte(key)) % Partitions) }
@@ -63,7 +63,7 @@ func (c *Client) Close() error {
 	return c.router.Close()
 }
 
-// Get returns a key's value, or [ErrNotFound]. It tries until ctx ends.
+// Get returns a key's value, or [ErrNoKey]. It tries until ctx ends.
 func (c *Client) Get(ctx context.Context, key string) ([]byte, error) {
 	return c.call(ctx, http.MethodGet, key, nil)
 }
@@ -89,7 +89,7 @@ func (c *Client) call(ctx context.Context, method, key string, value []byte) ([]
 			if err != nil {
 				return nil, routing.Abort(err)
 			}
-			request.Header.Set(RequestID, id)
+			request.Header.Set(IDHeader, id)
 			return c.send(request)
 		})
 }
@@ -109,7 +109,7 @@ func (c *Client) send(request *http.Request) ([]byte, error) {
 	case http.StatusOK, http.StatusNoContent:
 		return body, nil
 	case http.StatusNotFound:
-		return nil, routing.Abort(ErrNotFound)
+		return nil, routing.Abort(ErrNoKey)
 	case http.StatusBadRequest:
 		return nil, routing.Abort(errors.New(strings.TrimSpace(string(body))))
 	default:

@@ -98,7 +98,7 @@ func (l *load) call(ctx context.Context, op history.Op) bool {
 		op.Value = string(value)
 	}
 	op.Return = l.now()
-	absent := !op.Put && errors.Is(err, client.ErrNotFound)
+	absent := !op.Put && errors.Is(err, client.ErrNoKey)
 	if err != nil && !absent {
 		op.Err = err.Error()
 	}
