@@ -26,6 +26,7 @@ func (r *resource) plan() *planner.Result {
 	for _, id := range planner.Missed(r.cluster, r.Resource) {
 		r.LastHeld[id] = inputs.LastHeld(r.snap, id, r.Name, created)
 	}
+	r.Led = inputs.Led(r.snap, r.cluster, r.Resource)
 	return planner.Plan(r.cluster, r.Resource, nil)
 }
 
@@ -97,7 +98,7 @@ func (r *resource) mustLeave(partition, id string) bool {
 	case config == nil || !r.Settings.Enabled:
 		return false
 	case r.Settings.Mode == helix.Customized:
-		return !rules.Assignable(config)
+		return !rules.Assignable(config) || r.Ideal.View().Replicas(partition).State(id) == ""
 	case r.Settings.Mode == helix.SemiAuto:
 		return !slices.Contains(r.preference(partition), id)
 	default:

@@ -129,6 +129,17 @@ func TestAPlacementThatCannotBeFollowedIsReported(t *testing.T) {
 	}
 }
 
+func TestACustomizedMoveThatCannotEndIsReported(t *testing.T) {
+	p := newPanel(t, "a")
+	place := func(id string) admin.ResourceOption {
+		return admin.WithPlacement("db_0", map[string]string{id: helix.Online})
+	}
+	require.NoError(t, p.AddResource(p.ctx, "db", "OnlineOffline", helix.Customized, place("a")))
+	require.NoError(t, p.WaitConverged(p.ctx))
+	require.NoError(t, p.UpdateResource(p.ctx, "db", place("typo")))
+	require.Contains(t, p.progressWhenQuiet(), "has no instance to move to")
+}
+
 func TestMendingOnePlacementDeletesNoOther(t *testing.T) {
 	b := created(t, "a")
 	require.NoError(t, b.AddResource(t.Context(), "db", "MasterSlave", helix.SemiAuto,

@@ -130,7 +130,13 @@ func (c *candidate) vote(ctx context.Context, session *zkconn.Session) (*fence, 
 		if err != nil {
 			return nil, err
 		}
-		noteTerm := func(r *helix.Record) { history.NoteTerm(r, c.cluster.Name(), c.name, time.Now()) }
+		noteTerm := func(r *helix.Record) {
+			kept := history.HoldersKept(r)
+			history.NoteTerm(r, c.cluster.Name(), c.name, time.Now())
+			if kept {
+				history.NoteHoldersKept(r)
+			}
+		}
 		return f, f.raise(ctx, noteTerm, zkconn.CreateOp(path, ours, zkconn.Ephemeral))
 	case err != nil:
 		return nil, err

@@ -7,6 +7,7 @@ import (
 
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/core"
+	"github.com/strand/strand/internal/helix/history"
 	"github.com/strand/strand/internal/helix/layout"
 	"github.com/strand/strand/internal/helix/znrecord"
 	"github.com/strand/strand/internal/zk/zkconn"
@@ -29,6 +30,8 @@ type fence struct {
 	// version is the one that our last write gave the history. It is 0 until we have
 	// heard that we are elected, since a write leaves no node at version 0.
 	version int32
+	// holdersKept is what that history said: whether the records of holders are up to date.
+	holdersKept bool
 }
 
 // commit applies ops in as few transactions as will hold them.
@@ -77,6 +80,8 @@ func (f *fence) raise(ctx context.Context, edit func(*helix.Record), ops ...zkco
 		return err
 	}
 	f.version = stats[len(ops)].Version
+	written, err := znrecord.DecodeOrNew(f.cluster.Codec(), path, data, "HISTORY")
+	f.holdersKept = err == nil && history.HoldersKept(written)
 	return nil
 }
 

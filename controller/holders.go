@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/helix/history"
 	"github.com/strand/strand/internal/helix/holders"
 	"github.com/strand/strand/internal/helix/layout"
 	"github.com/strand/strand/internal/helix/planner"
@@ -14,6 +15,28 @@ import (
 )
 
 func holdersOf(resource string) subject { return subject{resource: resource, aspect: "holders"} }
+
+// storeHolders commits the writes to the records of holders. After another kind of
+// controller, the first pass that stores all of them has corrected them, and says so in the
+// leaders' history. Should this term end before that, the next one corrects them again.
+func (t *term) storeHolders(ctx context.Context, records []write, stats *Pass) error {
+	if len(records) > 0 {
+		if err := t.commit(ctx, records, stats); err != nil {
+			return err
+		}
+	}
+	if !t.holdersOutdated {
+		return nil
+	}
+	for about := range t.failed {
+		if about == holdersOf(about.resource) {
+			return nil
+		}
+	}
+	err := t.fence.renew(ctx, history.NoteHoldersKept)
+	t.holdersOutdated = err != nil
+	return err
+}
 
 // holdersWrite returns the write that brings a resource's record of holders in line with
 // its plan, if it needs one. Should that fail, none of the plan's messages is sent.

@@ -1,14 +1,19 @@
 package controller_test
 
 import (
+	"fmt"
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/strand/strand/admin"
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/helixtest"
+	"github.com/strand/strand/internal/helix/history"
+	"github.com/strand/strand/internal/helix/message"
 )
 
 const holdersOfDB = "PROPERTYSTORE/STRAND/HOLDERS/db"
@@ -94,6 +99,59 @@ func TestTheHoldersOutlastALeader(t *testing.T) {
 			obeyUntil(func() bool { return state("a") == "" && !r.has(holdersOfDB) })
 		})
 	}
+}
+
+func TestTheHoldersAreCorrectedAfterALeaderThatDidNotKeepThem(t *testing.T) {
+	for _, foreign := range []bool{false, true} {
+		t.Run(fmt.Sprint("foreign ", foreign), func(t *testing.T) {
+			r := emptyRig(t, "a", "b")
+			first := r.start("first")
+			r.localDB()
+			require.NoError(t, first.Close())
+			want := one("db_0", "a", "CURRENT", "b", "CURRENT")
+			if foreign {
+				terms := r.get("CONTROLLER/HISTORY")
+				terms.Lists["HISTORY"] = append(terms.Lists["HISTORY"], "{CONTROLLER=java, VERSION=1.4.3}")
+				r.put("CONTROLLER/HISTORY", terms)
+				// It has b go on without a.
+				current := r.get(r.statePath("b", "db"))
+				current.SetEntry("db_0", "CURRENT_STATE", helix.Master)
+				current.SetEntry("db_0", "END_TIME", message.Millis(time.Now().Add(time.Minute)))
+				r.put(r.statePath("b", "db"), current)
+				want = one("db_0", "b", "CURRENT")
+			}
+			r.kill("a")
+			r.kill("b")
+
+			r.start("second")
+			r.settle()
+			require.Equal(t, want, r.get(holdersOfDB).Maps)
+			require.True(t, history.HoldersKept(r.get("CONTROLLER/HISTORY")))
+		})
+	}
+}
+
+func TestALeaderThatHasReturnedIsNotTakenForAFollower(t *testing.T) {
+	t.Parallel()
+	m := &masters{T: t, cluster: helixtest.NewCluster(t)}
+	ctx, operator := t.Context(), m.cluster.Admin()
+	gone, last := m.join("gone_1"), m.join("last_1")
+	require.NoError(t, operator.AddResource(ctx, "db", "MasterSlave", helix.SemiAuto,
+		admin.WithPreference("db_0", "gone_1", "last_1")))
+	require.NoError(t, m.cluster.WaitConverged(ctx))
+	promoted := time.Now()
+	require.Eventually(t, func() bool { return time.Since(promoted) > time.Millisecond }, patience, tick)
+	require.NoError(t, gone.Close())
+	require.NoError(t, m.cluster.WaitConverged(ctx))
+
+	// All that happened under a controller that kept no record.
+	require.NoError(t, operator.Pause(ctx, ""))
+	require.NoError(t, last.Close())
+	require.NoError(t, m.cluster.Helix().Store().Delete(ctx, holdersOfDB))
+	require.NoError(t, m.join("last_1").Close()) // The mark outlasts a further restart.
+	last = m.join("last_1")
+	require.NoError(t, operator.Resume(ctx))
+	require.Eventually(t, func() bool { return last.State("db", "db_0") == helix.Master }, patience, tick)
 }
 
 func TestARecordOfHoldersThatIsNotUnderstoodStopsItsResource(t *testing.T) {

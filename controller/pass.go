@@ -48,9 +48,7 @@ func (t *term) pass(ctx context.Context, snap *spectator.Snapshot) (behind bool,
 			return true, err
 		}
 		// No message may be sent before the record that it rests on is stored.
-		if len(records) > 0 {
-			recordsErr = t.commit(ctx, records, &stats)
-		}
+		recordsErr = t.storeHolders(ctx, records, &stats)
 		// Writes start in this order, and a fail-over waits for the messages.
 		writes = slices.Concat(t.messages(), views, writes)
 	}
@@ -133,6 +131,8 @@ func (t *term) plan(ctx context.Context, name string) (*planner.Resource, *plann
 		return r, planner.Stop(problem), nil
 	}
 
+	r.HoldersOutdated = t.holdersOutdated
+	r.Led = inputs.Led(t.snap, &t.shared, r)
 	var err error
 	r.LastHeld, err = t.lastHeld(ctx, r)
 	if err != nil {
@@ -174,7 +174,7 @@ func (t *term) writesFor(r *planner.Resource, result *planner.Result) []write {
 	for _, m := range result.Purge {
 		writes = append(writes, t.discard(subject{resource: r.Name}, layout.Messages(m.Instance).Child(m.ID)))
 	}
-	return t.publishViews(writes, r)
+	return t.publishViews(writes, r, result)
 }
 
 // keep replaces a resource's last result. One with nothing left to run is forgotten.

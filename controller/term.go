@@ -35,6 +35,10 @@ type term struct {
 	optional    map[string]spectator.Topic
 	topicsAdded bool
 
+	// holdersOutdated says that the records of holders have yet to be corrected, after a
+	// leader that did not keep them.
+	holdersOutdated bool
+
 	// What the last pass read from its snapshot.
 	snap             *spectator.Snapshot
 	shared           planner.Cluster
@@ -66,22 +70,23 @@ type term struct {
 
 func newTerm(c *candidate, f *fence) *term {
 	return &term{
-		candidate:  c,
-		fence:      f,
-		session:    core.SessionName(f.session.ID()),
-		listener:   spectator.New((*helix.Cluster)(c.cluster)).Listen(leaderTopic()),
-		optional:   map[string]spectator.Topic{},
-		shared:     planner.Cluster{Instances: map[string]*planner.Instance{}},
-		queues:     inputs.NewQueues(),
-		absences:   map[string]*absence{},
-		opaque:     map[string]error{},
-		unreadable: map[string]map[string]error{},
-		dirty:      map[string]bool{},
-		results:    map[string]*planner.Result{},
-		busy:       map[string]*planner.Resource{},
-		wakes:      map[string]time.Time{},
-		failed:     map[subject]bool{},
-		pace:       concur.NewBackoff(),
+		candidate:       c,
+		fence:           f,
+		holdersOutdated: !f.holdersKept,
+		session:         core.SessionName(f.session.ID()),
+		listener:        spectator.New((*helix.Cluster)(c.cluster)).Listen(leaderTopic()),
+		optional:        map[string]spectator.Topic{},
+		shared:          planner.Cluster{Instances: map[string]*planner.Instance{}},
+		queues:          inputs.NewQueues(),
+		absences:        map[string]*absence{},
+		opaque:          map[string]error{},
+		unreadable:      map[string]map[string]error{},
+		dirty:           map[string]bool{},
+		results:         map[string]*planner.Result{},
+		busy:            map[string]*planner.Resource{},
+		wakes:           map[string]time.Time{},
+		failed:          map[subject]bool{},
+		pace:            concur.NewBackoff(),
 	}
 }
 

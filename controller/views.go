@@ -17,12 +17,12 @@ import (
 
 // publishViews appends the writes that bring a resource's external and customized
 // views up to date. A resource that is stopped still needs them to be true.
-func (t *term) publishViews(writes []write, r *planner.Resource) []write {
+func (t *term) publishViews(writes []write, r *planner.Resource, result *planner.Result) []write {
 	stored, _ := t.snap.ExternalViews().Get(r.Name)
 	unknown := slices.AppendSeq(slices.Collect(maps.Keys(t.opaque)), maps.Keys(t.unreadable[r.Name]))
 	// An ideal state that cannot be read is no reason to delete a view.
 	dropped := isMissing(t.snap.IdealStates().Err(r.Name))
-	view := planner.ExternalView(r, stored, unknown)
+	view := planner.ExternalView(r, result, stored, unknown)
 	if view != nil || r.Ideal != nil || dropped {
 		writes = t.publish(writes, layout.ExternalViews, t.snap.ExternalViews(), r.Name, view)
 	}

@@ -1,6 +1,7 @@
 package participant
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -63,6 +64,7 @@ func adopt(ctx context.Context, old *helix.Record, models *session.Models, repli
 			r = replica.Replica{Model: model, State: model.Initial(), Unfilled: true}
 		}
 		r.Unfilled = r.Unfilled && !rules.ShowsData(entry)
+		r.Led = cmp.Or(model.LedMark(entry), r.Led)
 		r.Header = old.Simple
 		replicas.Put(key, r)
 	}

@@ -87,14 +87,13 @@ func TestLocateGoesByTheRecord(t *testing.T) {
 	r.await("only the participant's own watches", func() bool { return r.Stats().Watches == 3 })
 
 	r.Delete(leaderPath)
-	assert.Equal(t, want, r.locate(p), "with no leader the record is the last word")
 	r.edit("/demo/CONTROLLER/HISTORY", func(h *helix.Record) {
-		*h = *helix.NewRecord("HISTORY")
-		h.Lists["HISTORY"] = []string{"{DATE=2026-01-01-00:00:00, CONTROLLER=java, VERSION=1.4.3, TIME=1}"}
+		history.NoteTerm(h, "demo", "keeper", time.Now())
+		history.NoteHoldersKept(h)
 	})
-	assert.False(t, r.locate(p).Current, "unless Java led last")
-	r.edit("/demo/CONTROLLER/HISTORY", func(h *helix.Record) { history.NoteTerm(h, "demo", "go", time.Now()) })
-	assert.Equal(t, want, r.locate(p))
+	assert.Equal(t, want, r.locate(p), "with no leader the record is the last word")
+	r.edit("/demo/CONTROLLER/HISTORY", func(h *helix.Record) { history.NoteTerm(h, "demo", "other", time.Now()) })
+	assert.False(t, r.locate(p).Current, "unless the last to lead did not keep it")
 	for _, placement := range []string{"", "2"} {
 		r.put(leaderPath, with(helix.NewRecord("leader"), "STRAND_PLACEMENT", placement))
 		assert.False(t, r.locate(p).Current, "a leader of placement %q keeps no record", placement)

@@ -10,6 +10,7 @@ import (
 	"github.com/strand/strand/capability"
 	"github.com/strand/strand/federation"
 	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/helix/history"
 	"github.com/strand/strand/internal/helix/holders"
 	"github.com/strand/strand/internal/helix/inputs"
 	"github.com/strand/strand/internal/helix/layout"
@@ -115,7 +116,8 @@ func TestLeadersOfEachPlacementOpen(t *testing.T) {
 
 func TestHoldersOfFormat1Open(t *testing.T) {
 	snap := readSample(t, "holders-1",
-		spectator.Records(holders.Dir), spectator.IdealStates(), spectator.LiveInstances())
+		spectator.Records(holders.Dir), spectator.IdealStates(), spectator.LiveInstances(),
+		spectator.Sessions("a_7000"), spectator.Record(layout.ControllerHistory))
 	table, err := inputs.Holders(snap, "db")
 	require.NoError(t, err)
 	type marks = map[string]holders.Mark
@@ -140,4 +142,14 @@ func TestHoldersOfFormat1Open(t *testing.T) {
 	live, err := snap.LiveInstances().Get("a_7000")
 	require.NoError(t, err)
 	require.Equal(t, rules.Rebuildable, rules.StorageOf(live))
+
+	carried, err := snap.Record(layout.Sessions("a_7000").Child("150b83ef8fd0002", "db"))
+	require.NoError(t, err)
+	promoted, led := rules.LedSince(carried.Maps["db_0"])
+	require.True(t, led)
+	require.EqualValues(t, 1798790000000, promoted.UnixMilli())
+	terms, err := snap.Record(layout.ControllerHistory)
+	require.NoError(t, err)
+	require.Len(t, terms.Lists[field.History], 1)
+	require.True(t, history.HoldersKept(terms))
 }

@@ -79,10 +79,24 @@ func NoteTerm(controllers *helix.Record, cluster, leader string, now time.Time) 
 	add(controllers, field.History, entry, termsKept)
 }
 
-// JavaLedLast reports whether the controllers' history ends with a term of Java's.
-func JavaLedLast(controllers *helix.Record) bool {
+// The simple field by which a leader says that the records of holders are up to date. It
+// holds a format and that leader's own entry, so any other leader's term voids it.
+const (
+	holdersKeptField  = "STRAND_HOLDERS_KEPT"
+	holdersKeptFormat = "1:"
+)
+
+// HoldersKept reports whether the last leader, if there was one, kept the records of holders.
+func HoldersKept(controllers *helix.Record) bool {
 	terms := controllers.Lists[field.History]
-	return len(terms) > 0 && !strings.Contains(terms[len(terms)-1], "-strand,")
+	return len(terms) == 0 || controllers.Simple[holdersKeptField] == holdersKeptFormat+terms[len(terms)-1]
+}
+
+// NoteHoldersKept says so of the last leader in the controllers' history.
+func NoteHoldersKept(controllers *helix.Record) {
+	if terms := controllers.Lists[field.History]; len(terms) > 0 {
+		controllers.Simple[holdersKeptField] = holdersKeptFormat + terms[len(terms)-1]
+	}
 }
 
 // A Switch is a way into or out of maintenance.

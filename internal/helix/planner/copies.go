@@ -62,6 +62,8 @@ type copies struct {
 	recorded bool
 	// hasSource says that a current copy serves, so that others can be made from it.
 	hasSource bool
+	// forced says that a CUSTOMIZED placement is to be obeyed though no holder can serve.
+	forced bool
 }
 
 func (c *copies) tracked() bool { return c.Marks != nil }
@@ -115,15 +117,14 @@ func (p *planning) recall(part *partition) {
 	part.Former = slices.Clone(stored.Former)
 	if !recorded {
 		p.seed(part)
+	} else if p.resource.HoldersOutdated {
+		p.correct(part)
 	}
 	p.forgetDropped(part)
+	part.forced = part.ordered && p.lacksSource(part)
 
-	// A replica that is in sync with no mark was loaded by another kind of controller.
-	// Nothing tells against it, and a leader is the truth by definition.
 	for _, r := range part.replicas {
-		mark := part.Marks[r.Name]
-		unproven := (mark == holders.Copying || mark == holders.Void) && p.guarded(part, r) && !p.leads(r)
-		if p.inSync(part, r) && !unproven {
+		if p.inSync(part, r) && p.takenAtItsWord(part, r) {
 			part.Marks[r.Name] = holders.Current
 		}
 	}
@@ -132,6 +133,18 @@ func (p *planning) recall(part *partition) {
 	})
 	for instance, mark := range part.Marks {
 		p.review(part, instance, mark)
+	}
+}
+
+// takenAtItsWord reports whether a replica that is in sync is current for that alone.
+func (p *planning) takenAtItsWord(part *partition, r *replica) bool {
+	switch part.Marks[r.Name] {
+	case holders.Copying, holders.Void:
+		// It depends on its source, unless another controller has made it the leader.
+		return !p.guarded(part, r) || p.leads(r)
+	default:
+		// One with no mark was loaded by another controller, and nothing tells against it.
+		return true
 	}
 }
 
@@ -252,16 +265,19 @@ func (p *planning) markOfLoad(part *partition, r *replica) holders.Mark {
 }
 
 // worthRecording reports whether some copy is, or may be, on an instance's own disk.
-// What a lost instance declared is not known, so an entry that names one is kept.
 func (p *planning) worthRecording(part *partition) bool {
-	if p.hasLocalReplica(part) {
+	if p.options.Storage == rules.Local || p.hasLocalReplica(part) {
 		return true
 	}
+	if !part.recorded {
+		return false
+	}
+	// An entry goes only once the partition serves, and all that it names are there to
+	// say that they keep no local data.
 	lost := func(instance string) bool { return !p.cluster.Instances[instance].Live() }
 	named := slices.AppendSeq(slices.Clone(part.Former), maps.Keys(part.Marks))
-	overruled := p.options.Storage == rules.Local
-	awaitsEmptyHolder := part.recorded && !part.New() && !part.hasSource
-	return overruled || awaitsEmptyHolder || (part.recorded && slices.ContainsFunc(named, lost))
+	down := !part.New() && !part.hasSource
+	return down || slices.ContainsFunc(named, lost)
 }
 
 func (p *planning) hasLocalReplica(part *partition) bool {

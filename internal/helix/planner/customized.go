@@ -1,9 +1,18 @@
 package planner
 
 import (
+	"slices"
+
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/helix/rules"
 )
+
+// A CUSTOMIZED placement is an order, and is always carried out. With local data it is
+// carried out as a move wherever it can be: a holder is loaded first and dropped last.
+
+func (p *planning) placement(part *partition) helix.Replicas {
+	return p.resource.Ideal.View().Replicas(part.name)
+}
 
 // assignCustomized takes the targets from the ideal state's map.
 func (p *planning) assignCustomized(part *partition) {
@@ -12,8 +21,7 @@ func (p *planning) assignCustomized(part *partition) {
 			p.keepIdle(r)
 		}
 	}
-	placement := p.resource.Ideal.View().Replicas(part.name)
-	for instance, wanted := range placement.All() {
+	for instance, wanted := range p.placement(part).All() {
 		r := p.replica(part, instance)
 		if r == nil || !rules.Obeys(r.Config, r.stored || r.pending != nil) {
 			continue
@@ -25,51 +33,99 @@ func (p *planning) assignCustomized(part *partition) {
 			r.target = p.model.Initial()
 		case r.state == helix.Error && !leavesError:
 			r.target = helix.Error
+		case p.serving.Serves(part.name, wanted) && !p.mayServe(part, r):
+			r.target = p.model.Initial()
 		default:
 			r.target = wanted
 		}
 	}
 	for _, r := range part.replicas {
-		replaced := r.stored && r.target == helix.Dropped && placement.State(r.Name) == ""
-		if replaced && p.storage(r) == rules.Local && p.awaitsSuccessors(part, placement) {
+		if p.replaced(part, r) && p.awaitsSuccessors(part) {
 			p.keepAsSource(part, r)
 		}
 	}
 }
 
-// awaitsSuccessors reports whether a placement asks for replicas that serve, and none does
-// yet or one is still on its way. Those can get local data only from the replicas that
-// they replace, so the order is carried out as a move.
-func (p *planning) awaitsSuccessors(part *partition, placement helix.Replicas) bool {
-	asked, working := 0, 0
-	for instance, wanted := range placement.All() {
-		if !p.serving.Serves(part.name, wanted) {
-			continue
+// replaced reports whether a replica has local data, and the placement no longer names it.
+func (p *planning) replaced(part *partition, r *replica) bool {
+	return r.stored && p.storage(r) == rules.Local && p.placement(part).State(r.Name) == ""
+}
+
+// bestAsked returns the highest state that serves in a partition's placement, or "".
+func (p *planning) bestAsked(part *partition) string {
+	best := ""
+	for _, wanted := range p.placement(part).All() {
+		if p.serving.Serves(part.name, wanted) && (best == "" || p.model.Rank(wanted) < p.model.Rank(best)) {
+			best = wanted
 		}
-		asked++
+	}
+	return best
+}
+
+// canBeSource reports whether a replica has the data, and the order lets it serve.
+func (p *planning) canBeSource(part *partition, r *replica) bool {
+	wanted := p.placement(part).State(r.Name)
+	if p.replaced(part, r) && p.canCopy() {
+		wanted = p.bestAsked(part)
+	}
+	reachable := r.state == wanted || p.model.Next(r.state, wanted) != ""
+	free := rules.Candidate(r.Config, p.resource.Name, part.name, r.state)
+	return part.hasData(r) && free && reachable && p.serving.Serves(part.name, wanted)
+}
+
+// lacksSource reports whether an order can be obeyed only by starting from no data.
+func (p *planning) lacksSource(part *partition) bool {
+	return !slices.ContainsFunc(part.replicas, func(r *replica) bool { return p.canBeSource(part, r) })
+}
+
+// awaitsSuccessors reports whether none of the replicas that a placement names serves
+// yet, or one is still on its way.
+func (p *planning) awaitsSuccessors(part *partition) bool {
+	working := 0
+	for instance, wanted := range p.placement(part).All() {
 		r := p.replica(part, instance)
 		switch {
-		case r == nil:
+		case r == nil || !p.serving.Serves(part.name, wanted):
 		case p.works(part, r):
 			working++
 		case r.target == wanted && p.nextState(r) != "":
 			return true
 		}
 	}
-	return asked > 0 && working == 0
+	return working == 0
 }
 
-// keepAsSource leaves a replaced replica in its state, until a successor needs its place there.
+// keepAsSource has a replaced replica serve, until a successor needs its place in its state.
 func (p *planning) keepAsSource(part *partition, r *replica) {
 	p.keepIdle(r)
-	if !p.works(part, r) || !p.resource.Settings.Enabled {
+	switch {
+	case !p.resource.Settings.Enabled:
+		return
+	case p.canBeSource(part, r) && (!part.hasSource || p.leaderless(part)):
+		r.target = p.bestAsked(part)
+	case p.works(part, r):
+		r.target = r.state
+	default:
 		return
 	}
-	r.target = r.state
 	for _, successor := range part.replicas {
-		entersNext := successor != r && p.nextState(successor) == r.state
-		if entersNext && p.model.Bound(r.state) > 0 {
-			r.target = p.model.Next(r.state, p.model.Initial())
+		named := p.placement(part).State(successor.Name) != ""
+		if named && p.nextState(successor) == r.target && p.model.Bound(r.target) > 0 {
+			r.target = p.stepAside(r)
+			return
 		}
 	}
+}
+
+// leaderless reports whether a model has leaders, and no replica is one or about to be.
+func (p *planning) leaderless(part *partition) bool {
+	return p.model.Leaders() > 0 && !slices.ContainsFunc(part.replicas, p.leads)
+}
+
+// stepAside returns the state in which a replica leaves its target to another.
+func (p *planning) stepAside(r *replica) string {
+	if r.state != r.target {
+		return r.state
+	}
+	return p.model.Next(r.state, p.model.Initial())
 }

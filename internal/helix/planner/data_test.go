@@ -54,6 +54,7 @@ func TestNoAcknowledgedWriteIsLost(t *testing.T) {
 			}
 			s.recoverFully()
 			s.returnDuringCopies()
+			s.moveByOrder()
 			for _, n := range s.acknowledged {
 				writes += n
 			}
@@ -337,6 +338,11 @@ func (s *store) recoverFully() {
 		s.edit(name, operation(instanceconfig.Enable))
 		s.cluster.Instances[name].Reluctance = rules.Willing
 	}
+	s.settle()
+}
+
+// settle runs until nothing is left to do, and demands that each partition is whole.
+func (s *store) settle() {
 	for round := 0; ; round++ {
 		require.Less(s, round, 200, "no convergence")
 		s.cluster.Now = s.cluster.Now.Add(time.Minute)
@@ -366,4 +372,29 @@ func (s *store) returnDuringCopies() {
 	s.join(name)
 	s.recoverFully()
 	require.Subset(s, slices.Sorted(maps.Keys(s.states[name])), before, "%s gets its replicas back", name)
+}
+
+// moveByOrder gives CUSTOMIZED placements, each as some of the instances restart.
+func (s *store) moveByOrder() {
+	if s.model.Name() == "Lock" {
+		return // It has no way to obey and keep the data.
+	}
+	s.minimum = 1
+	for range 4 {
+		want := map[string]replicas{}
+		for n := range storedPartitions {
+			list := nodes(storeNodes)
+			s.Shuffle(len(list), func(i, j int) { list[i], list[j] = list[j], list[i] })
+			want[storedPartition(n)] = maps.Collect(rules.Deal(rules.NewModel(s.model), list[:s.replicas], nil))
+		}
+		s.define(helix.Customized, func(r *helix.Record) { r.Maps = want })
+		for _, name := range s.cluster.Names {
+			if s.IntN(2) == 0 {
+				s.join(name)
+			}
+		}
+		s.settle()
+		require.Equal(s, want, s.view())
+		s.takeWrites()
+	}
 }

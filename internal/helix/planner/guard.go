@@ -23,9 +23,10 @@ type Awaiting struct {
 
 // guarded reports whether a replica needs the partition's data before it may serve. A
 // member that declares nothing does where it shares the partition with one that keeps
-// local data, or it would leave that one's copy stale by coming up empty.
+// local data, or it would leave that one's copy stale by coming up empty. Under a
+// CUSTOMIZED placement, as Pinot's servers are, it never does.
 func (p *planning) guarded(part *partition, r *replica) bool {
-	if !part.tracked() || part.ordered {
+	if !part.tracked() || part.forced {
 		return false
 	}
 	switch p.storage(r) {
@@ -34,13 +35,13 @@ func (p *planning) guarded(part *partition, r *replica) bool {
 	case rules.Rebuildable:
 		return false
 	default:
-		return part.recorded
+		return part.recorded && !part.ordered
 	}
 }
 
-// isHolder reports whether a replica can be loaded from its own disk. A current copy
+// hasData reports whether a replica can be loaded from its own disk. A current copy
 // that its instance does not report is gone from there.
-func (part *partition) isHolder(r *replica) bool {
+func (part *partition) hasData(r *replica) bool {
 	mark := part.Marks[r.Name]
 	return mark == holders.First || (mark == holders.Current && r.stored)
 }
@@ -50,7 +51,7 @@ func (part *partition) unclaimed() bool { return part.New() && !part.Has(holders
 
 // needsCopy reports whether a replica has to get the partition's data from another.
 func (p *planning) needsCopy(part *partition, r *replica) bool {
-	return p.guarded(part, r) && !part.isHolder(r) && !part.unclaimed()
+	return p.guarded(part, r) && !part.hasData(r) && !part.unclaimed()
 }
 
 // mayServe reports whether a replica may be loaded, or stay so.
@@ -100,13 +101,15 @@ func (p *planning) keepAll(part *partition) {
 // noteAwaiting reports a partition that has data, and no replica that serves or will.
 func (p *planning) noteAwaiting(part *partition) {
 	_, recorded := p.Holders[part.name]
-	if !recorded || part.ordered || part.unclaimed() || !p.resource.Settings.Enabled {
+	if !recorded || part.unclaimed() || !p.resource.Settings.Enabled {
 		return
 	}
 	served := slices.ContainsFunc(part.replicas, func(r *replica) bool {
-		return p.works(part, r) || p.serving.Serves(part.name, r.target)
+		// A replica that is loaded by force has no data to load, and its handler may say so.
+		inVain := part.forced && p.storage(r) == rules.Local
+		return p.works(part, r) || (p.serving.Serves(part.name, r.target) && !inVain)
 	})
-	if served {
+	if served || (part.ordered && p.bestAsked(part) == "") {
 		return
 	}
 	awaited := part.With(holders.Current, holders.First)

@@ -1,6 +1,7 @@
 package planner_test
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -137,6 +138,7 @@ func TestACopyWhoseSourceWentIsMadeAgain(t *testing.T) {
 	w.kill("a")
 	w.finishAll()
 	require.Equal(t, []string{"b SLAVE>OFFLINE"}, w.pass())
+	require.Equal(t, pairs("b=OFFLINE"), planner.ExternalView(w.resource(), w.result, nil, nil).Maps["db_0"])
 	w.finishAll()
 	w.requireAwaiting("b", "a")
 }
@@ -157,6 +159,15 @@ func TestALeaderThatWasReplacedLongAgoIsNotWaitedFor(t *testing.T) {
 	w.hold("a=MASTER b=OFFLINE c=OFFLINE")
 	w.kill("a")
 	require.Equal(t, []string{"b OFFLINE>SLAVE", "c OFFLINE>SLAVE"}, w.pass())
+}
+
+func TestTheLastLeaderIsKnownAfterItsReturn(t *testing.T) {
+	w := newWorld(t, helix.MasterSlave(), "a", "b", "long-gone")
+	w.fullAuto(1, 2)
+	w.hold("a=OFFLINE long-gone=MASTER")
+	w.kill("long-gone")
+	w.led = map[planner.Replica]time.Time{{Instance: "a", Partition: "db_0"}: w.cluster.Now}
+	require.Equal(t, []string{"a OFFLINE>SLAVE"}, w.pass())
 }
 
 func TestAReturningHolderIsPreferredToACopyBeingMade(t *testing.T) {
@@ -272,11 +283,15 @@ func TestAModelWithNoStateToCopyInKeepsLocalDataWhereItIs(t *testing.T) {
 	w.semiAuto([]string{"b"})
 	require.Empty(t, w.pass())
 	require.ErrorContains(t, w.result.Err, "no state in which to copy")
+
+	w.customize("b=HELD")
+	w.converge()
+	w.requireView("b=HELD")
 }
 
 func TestACustomizedPlacementIsAnOrder(t *testing.T) {
 	place := func(w *world, text string) {
-		w.define(helix.Customized, func(r *helix.Record) { r.Maps["db_0"] = pairs(text) })
+		w.customize(text)
 		w.converge()
 	}
 	for _, storage := range []rules.Storage{rules.Local, rules.Undeclared} {
@@ -294,6 +309,53 @@ func TestACustomizedPlacementIsAnOrder(t *testing.T) {
 		place(w, "b=DROPPED")
 		require.Empty(t, w.view())
 	}
+}
+
+func (w *world) customize(text string) {
+	w.define(helix.Customized, func(r *helix.Record) { r.Maps["db_0"] = pairs(text) })
+}
+
+func TestACustomizedMoveLoadsItsSourceFirst(t *testing.T) {
+	for _, model := range []*helix.StateModel{helix.MasterSlave(), helix.OnlineOffline(), syncingModel(t)} {
+		top := model.Top().Name
+		w := newWorld(t, model, "a", "b")
+		w.customize("a=" + top)
+		w.converge()
+		w.kill("b")
+		w.customize("b=" + top)
+		w.converge()
+		w.join("a")
+		w.join("b")
+		for w.states["b"]["db_0"] == "" {
+			sent := w.pass()
+			require.NotEmpty(t, sent)
+			if strings.Contains(strings.Join(sent, ","), "b OFFLINE") {
+				require.Contains(t, []string{top, helix.Slave}, w.states["a"]["db_0"], model.Name())
+			}
+			w.finishAll()
+		}
+		w.converge()
+		w.requireView("b=" + top)
+	}
+}
+
+func TestACustomizedPlacementThatServesNothingDropsNoData(t *testing.T) {
+	w := newWorld(t, helix.MasterSlave(), "a", "b")
+	w.hold("a=MASTER")
+	w.customize("b=OFFLINE")
+	require.Empty(t, w.pass())
+}
+
+func TestACustomizedPartitionWhoseDataIsLostIsReported(t *testing.T) {
+	w := newWorld(t, helix.MasterSlave(), "a")
+	w.customize("a=MASTER")
+	w.converge()
+	w.join("a")
+	w.pass()
+	require.Empty(t, w.result.Awaiting)
+	w.finish(0, helix.Dropped) // Its handler has no data.
+	require.Equal(t, []string{"a OFFLINE>SLAVE"}, w.pass(), "the order stands")
+	require.Equal(t, []planner.Awaiting{{Partition: "db_0", Holders: []string{"a"}}}, w.result.Awaiting)
 }
 
 func (w *world) leave(name string) {

@@ -60,9 +60,21 @@ type Resource struct {
 	WarmUps map[Replica]WarmUp
 	// Holders is the stored record of who holds each partition's data.
 	Holders holders.Table
+	// HoldersOutdated says that a controller that does not keep that record has led since.
+	HoldersOutdated bool
 	// LastHeld holds, by instance, what a lost one reported in its last session. It is
 	// needed only for those that [Missed] names.
 	LastHeld map[string]*helix.CurrentState
+	// Led holds the replicas that led when their instance's last session ended, and have not
+	// moved since it returned, with the time of their promotion. It is needed only for the
+	// partitions that the record does not vouch for.
+	Led map[Replica]time.Time
+}
+
+// Vouches reports whether the record of holders has a partition, and is up to date.
+func (r *Resource) Vouches(partition string) bool {
+	_, recorded := r.Holders[partition]
+	return recorded && !r.HoldersOutdated
 }
 
 // A Replica names one instance's copy of a partition.

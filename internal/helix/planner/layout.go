@@ -60,11 +60,8 @@ func Missed(c *Cluster, r *Resource) []string {
 	if len(lost) == 0 {
 		return nil
 	}
-	unrecorded := func(partition string) bool {
-		_, recorded := r.Holders[partition]
-		return !recorded
-	}
-	if Remembers(c, r) && slices.ContainsFunc(r.Ideal.Partitions(), unrecorded) {
+	unvouched := func(partition string) bool { return !r.Vouches(partition) }
+	if Remembers(c, r) && slices.ContainsFunc(r.Ideal.Partitions(), unvouched) {
 		return lost
 	}
 	return slices.DeleteFunc(awaited(c, r), isLive)
@@ -169,7 +166,7 @@ func (p *planning) placementOf(part *partition, basis layoutBasis) (placement.Pa
 		}
 	}
 	working := 0
-	for _, r := range p.holders(part) {
+	for _, r := range p.existing(part) {
 		if r.Usable(p.resource) && p.works(part, r) {
 			working++
 		}
@@ -213,7 +210,7 @@ func (p *planning) minimumWithout(awaited []string, basis layoutBasis) int {
 // being made counts only if there is a place left for it.
 func (p *planning) holdersToKeep(part *partition, places int) []string {
 	var kept, unfinished, failed []string
-	for _, r := range p.holders(part) {
+	for _, r := range p.existing(part) {
 		switch {
 		case r.state == helix.Error:
 			failed = append(failed, r.Name)
@@ -235,7 +232,7 @@ func (p *planning) holdersToKeep(part *partition, places int) []string {
 // beingMade reports whether a replica is loading for the first time.
 func (p *planning) beingMade(part *partition, r *replica) bool {
 	returned := r.state == p.model.Initial() || slices.Contains(part.Former, r.Name)
-	hadData := part.isHolder(r) || (r.stored && returned)
+	hadData := part.hasData(r) || (r.stored && returned)
 	return !hadData && !p.inSync(part, r)
 }
 

@@ -56,10 +56,15 @@ func (p *planning) standIn(part *partition, candidates []*replica, first int) in
 // The deal may yet give it a state, but a model with room for one replica has none left.
 func (p *planning) prepare(part *partition, r *replica) {
 	r.target = p.belowTop(r.state)
-	if r.target == p.model.Initial() && p.needsCopy(part, r) && p.model.Places() == p.model.Leaders() {
+	if r.target == p.model.Initial() && p.needsCopy(part, r) && !p.canCopy() {
 		p.noteProblem(fmt.Errorf("partition %q cannot move to %q: model %s has no state in which to copy its data",
 			part.name, r.Name, p.model.Name()))
 	}
+}
+
+// canCopy reports whether the model has a state for a new replica while the old ones serve.
+func (p *planning) canCopy() bool {
+	return p.model.Places() > p.model.Leaders() || !p.nearTop(p.model.Initial())
 }
 
 // canTakeTop reports whether a replica could lead after one transition at most.

@@ -20,16 +20,16 @@ type place struct {
 	reserved []string
 }
 
-// holders returns the replicas that exist or are being made, the most advanced first.
-func (p *planning) holders(part *partition) []*replica {
-	existing := slices.DeleteFunc(slices.Clone(part.replicas), func(r *replica) bool {
+// existing returns the replicas that exist or are being made, the most advanced first.
+func (p *planning) existing(part *partition) []*replica {
+	found := slices.DeleteFunc(slices.Clone(part.replicas), func(r *replica) bool {
 		if r.pending != nil {
 			return r.beingDropped()
 		}
-		return !r.stored && !part.isHolder(r)
+		return !r.stored && !part.hasData(r)
 	})
-	slices.SortStableFunc(existing, p.byProgress)
-	return existing
+	slices.SortStableFunc(found, p.byProgress)
+	return found
 }
 
 func (r *replica) beingDropped() bool { return r.pending != nil && r.pending.To == helix.Dropped }
@@ -44,7 +44,7 @@ func (p *planning) works(part *partition, r *replica) bool {
 // assignInPlace moves no replica, but still fails over.
 func (p *planning) assignInPlace(part *partition) {
 	var list []string
-	for _, r := range p.holders(part) {
+	for _, r := range p.existing(part) {
 		list = append(list, r.Name)
 	}
 	p.assignList(part, list)
@@ -57,7 +57,7 @@ func (p *planning) assignPlaced(part *partition, place place) {
 	// the replicas that work and are certain to be kept.
 	unfilled, working := place.wanted, 0
 	var outgoing []*replica
-	for _, r := range p.holders(part) {
+	for _, r := range p.existing(part) {
 		switch {
 		case slices.Contains(place.reserved, r.Name):
 			p.keepIdle(r)
@@ -77,7 +77,7 @@ func (p *planning) assignPlaced(part *partition, place place) {
 	list := slices.Clip(place.list)
 	for _, r := range outgoing {
 		// The replicas in the list can be made only once a holder is up, wherever that is.
-		onlySource := part.isHolder(r) && !part.hasSource
+		onlySource := part.hasData(r) && !part.hasSource
 		if unfilled <= 0 && !onlySource && !p.stillNeeded(part, r, working) {
 			continue
 		}

@@ -137,7 +137,7 @@ func TestNextStep(t *testing.T) {
 			ideal: "a b", current: "a=SLAVE", setUp: unread("b"), want: "a SLAVE>MASTER, b OFFLINE>SLAVE",
 		},
 
-		{name: "customized", ideal: "a=MASTER b=OFFLINE", current: "c=SLAVE", want: "a OFFLINE>SLAVE"},
+		{name: "customized", ideal: "a=MASTER b=OFFLINE", current: "c=SLAVE", want: "a OFFLINE>SLAVE, c SLAVE>MASTER"},
 		{
 			name:  "customized, with no data to copy",
 			ideal: "a=MASTER b=OFFLINE", current: "c=SLAVE", setUp: func(w *world) { w.declare(rules.Undeclared) },

@@ -29,7 +29,7 @@ func (p *planning) assignUnplaced(part *partition) {
 
 // freeze leaves each replica in the state that it has or is entering, unless it is disabled.
 func (p *planning) freeze(part *partition) {
-	for _, r := range p.holders(part) {
+	for _, r := range p.existing(part) {
 		switch {
 		case p.disabled(part, r) || !p.resource.Settings.Enabled || !p.mayServe(part, r):
 			p.keepIdle(r)

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/helix/holders"
 	"github.com/strand/strand/internal/helix/rules"
 	"github.com/strand/strand/internal/helix/rules/field"
 )
@@ -13,8 +14,9 @@ import (
 // ExternalView returns the view that a resource should have, or nil for none.
 // Stored is the view that it has, or nil. What that says of the unknown
 // instances, whose states cannot be read, is kept.
-func ExternalView(r *Resource, stored *helix.View, unknown []string) *helix.Record {
+func ExternalView(r *Resource, result *Result, stored *helix.View, unknown []string) *helix.Record {
 	view := fold(r.Name, r.States)
+	hideVoid(view, r, result)
 	if len(unknown) > 0 {
 		for partition, replicas := range stored.All() {
 			for instance, state := range replicas.All() {
@@ -38,6 +40,23 @@ func ExternalView(r *Resource, stored *helix.View, unknown []string) *helix.Reco
 	// Java always writes this field. Without it, each handover would rewrite every view.
 	view.Simple[field.BucketSize] = cmp.Or(view.Simple[field.BucketSize], "0")
 	return view
+}
+
+// hideVoid shows a copy that may lack data in its initial state, to which it is being sent,
+// so that no router offers it meanwhile.
+func hideVoid(view *helix.Record, r *Resource, result *Result) {
+	table := result.Holders
+	if result.Stopped {
+		table = r.Holders
+	}
+	for partition, entry := range table {
+		for instance, mark := range entry.Marks {
+			state := view.Maps[partition][instance]
+			if mark == holders.Void && state != "" && state != helix.Error {
+				view.SetEntry(partition, instance, r.Model.Initial())
+			}
+		}
+	}
 }
 
 // CustomizedView folds live instances' customized states of one type, for the

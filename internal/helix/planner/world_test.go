@@ -38,6 +38,7 @@ type world struct {
 	warmUps   map[planner.Replica]planner.WarmUp
 	revisions revisions
 	holders   holders.Table
+	led       map[planner.Replica]time.Time
 	storage   rules.Storage // What each instance declares as it joins.
 	result    *planner.Result
 	serial    int
@@ -154,6 +155,7 @@ func (w *world) resource() *planner.Resource {
 		States:   map[string]*helix.CurrentState{},
 		LastHeld: map[string]*helix.CurrentState{},
 		Holders:  w.holders,
+		Led:      w.led,
 	}
 	for name, states := range w.states {
 		record := helix.NewRecord("db")

@@ -2,6 +2,8 @@ package rules
 
 import (
 	"strconv"
+	"strings"
+	"time"
 
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/helix/rules/field"
@@ -28,6 +30,25 @@ const UnfilledFormat = "1"
 // says otherwise in a known format.
 func ShowsData(entry map[string]string) bool {
 	return entry[field.CurrentState] != "" && entry[field.Unfilled] != UnfilledFormat
+}
+
+const ledFormat = "1:"
+
+// LedMark returns the value of [field.Led] for a replica that is carried over from an entry
+// of an earlier session, or "" for none. Carrying over erases the state, and with it the
+// only sign of who has the latest data, where no controller has recorded that.
+func (m Model) LedMark(old map[string]string) string {
+	if m.Leaders() > 0 && old[field.CurrentState] == m.Top().Name {
+		return ledFormat + old[field.EndTime]
+	}
+	return old[field.Led]
+}
+
+// LedSince returns when a replica with a [field.Led] was promoted, by its instance's clock.
+func LedSince(entry map[string]string) (promoted time.Time, led bool) {
+	text, led := strings.CutPrefix(entry[field.Led], ledFormat)
+	millis, _ := strconv.ParseInt(text, 10, 64) // With no time, it counts as long ago.
+	return time.UnixMilli(millis), led
 }
 
 // Fills reports whether a replica has its partition's data by the time that it is in a

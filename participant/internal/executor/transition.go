@@ -262,6 +262,7 @@ func (e *Executor) setState(t *transition, a attempt, state string) {
 	r.Model = m.Definition
 	r.State = state
 	r.Token = t.Token
+	r.Led = ""
 	e.cfg.Replicas.Put(t.Key, r)
 
 	var info string

@@ -88,7 +88,7 @@ func readHolders(ctx context.Context, s *session.Session, resource string) (hold
 }
 
 // recordIsKept asks the leader's record. While none leads nothing is moved, so the
-// record of holders stands, unless Java's controller was the last to lead.
+// record of holders stands, unless the last to lead did not keep it.
 func recordIsKept(ctx context.Context, s *session.Session) (bool, error) {
 	leader, err := s.Whole(ctx, layout.Leader)
 	if err != nil {
@@ -110,7 +110,7 @@ func recordIsKept(ctx context.Context, s *session.Session) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	return !history.JavaLedLast(terms), nil
+	return history.HoldersKept(terms), nil
 }
 
 var errRejoined = fmt.Errorf("%w: an instance began a session while it was being read", helix.ErrConflict)

@@ -25,6 +25,8 @@ type Replica struct {
 	Token int64
 	// Unfilled marks a replica that has never had the partition's data.
 	Unfilled bool
+	// Led is the replica's mark of having led, from its carrying over to its next transition.
+	Led string
 }
 
 // Report returns what the replica's entry in a current state must hold.
@@ -32,6 +34,9 @@ func (r Replica) Report() map[string]string {
 	entry := map[string]string{field.CurrentState: r.State}
 	if r.Unfilled {
 		entry[field.Unfilled] = rules.UnfilledFormat
+	}
+	if r.Led != "" {
+		entry[field.Led] = r.Led
 	}
 	return entry
 }

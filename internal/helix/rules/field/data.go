@@ -10,3 +10,7 @@ const HandedOff = "strandHandedOff"
 
 // HandedOffKey joins two names with a slash, which no resource's name holds.
 func HandedOffKey(resource, partition string) string { return resource + "/" + partition }
+
+// Led is Strand's key of one partition's map in a current state. It marks a replica that
+// led when its instance's last session ended.
+const Led = "STRAND_LED"
