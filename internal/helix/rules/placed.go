@@ -6,7 +6,6 @@ import (
 
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/helix/rules/field"
-	"github.com/strand/strand/pinot"
 )
 
 // DeclaredPartitions returns how many partitions an ideal state says it has, or Unset.
@@ -59,7 +58,7 @@ func hasMap(view *helix.View, partition string) bool {
 func Places(ideal *helix.IdealState, partition string) bool {
 	switch ideal.Mode() {
 	case helix.Customized:
-		return ideal.View().Replicas(partition).Len() > 0 || ideal.View().Resource() == pinot.BrokerResource
+		return ideal.View().Replicas(partition).Len() > 0 || holdsNoData(ideal)
 	case helix.SemiAuto:
 		return len(ideal.Preference(partition)) > 0
 	default:

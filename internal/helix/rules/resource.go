@@ -36,6 +36,7 @@ type Resource struct {
 	config    *helix.Record
 	timeouts  map[string]string // The cluster's.
 	minActive int
+	noData    bool
 	// restartDelay stands in for Delay, for an instance that left for a restart.
 	restartDelay time.Duration
 }
@@ -46,6 +47,7 @@ func NewResource(ideal *helix.IdealState, config *helix.Record, cluster Cluster)
 	r.Mode = ideal.Mode()
 	r.Model = ideal.Model()
 	r.Enabled = ideal.Enabled()
+	r.noData = holdsNoData(ideal)
 	return r
 }
 
@@ -194,7 +196,13 @@ func (r Resource) HasDefaultStrategy() bool {
 }
 
 // Options returns what the resource asks of Strand's controller alone.
-func (r Resource) Options() (Options, error) { return ParseOptions(r.fields) }
+func (r Resource) Options() (Options, error) {
+	options, err := ParseOptions(r.fields)
+	if r.noData {
+		options.Storage = Rebuildable
+	}
+	return options, err
+}
 
 // Wants reports whether a partition of an ideal state should have a replica in some
 // such state. Only a CUSTOMIZED ideal state can say that it should not.

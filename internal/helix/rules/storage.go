@@ -6,6 +6,7 @@ import (
 
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/helix/rules/field"
+	"github.com/strand/strand/pinot"
 )
 
 // A Storage says where a service keeps its data.
@@ -54,4 +55,10 @@ func (o Options) StorageOn(declared Storage) Storage {
 		return o.Storage
 	}
 	return declared
+}
+
+// holdsNoData reports the one resource that is known to have none, whatever its instances
+// keep otherwise: that whose replicas are the brokers that route Pinot's tables.
+func holdsNoData(ideal *helix.IdealState) bool {
+	return ideal.View().Resource() == pinot.BrokerResource
 }
