@@ -22,11 +22,10 @@ func (s *survey) foreignLeader() bool {
 // plan runs the planner as a newly elected controller would.
 func (r *resource) plan() *planner.Result {
 	created := r.snap.IdealStates().Stat(r.Name).Created
-	r.LastHeld = map[string]*helix.CurrentState{}
+	r.Pasts = inputs.PastsOfLive(r.snap, r.cluster, r.Resource)
 	for _, id := range planner.Missed(r.cluster, r.Resource) {
-		r.LastHeld[id] = inputs.LastHeld(r.snap, id, r.Name, created)
+		r.Pasts[id] = inputs.PastOfLost(r.snap, id, r.Resource, created)
 	}
-	r.Led = inputs.Led(r.snap, r.cluster, r.Resource)
 	return planner.Plan(r.cluster, r.Resource, nil)
 }
 

@@ -25,7 +25,7 @@ type absence struct {
 	// sessions has the current states that it left behind. It is nil until needed.
 	sessions *spectator.Snapshot
 	// held keeps what has been decoded of those.
-	held map[incarnation]*helix.CurrentState
+	held map[incarnation]planner.Past
 }
 
 // An incarnation tells a resource from an earlier one of the same name.
@@ -121,9 +121,9 @@ func (t *term) readOfflineTime(ctx context.Context, instance string) (time.Time,
 	return time.Time{}, []zkconn.Op{zkconn.SetOp(path, data, stat.Version)}, nil
 }
 
-// lastHeld returns what the lost instances that a resource misses had of it.
-func (t *term) lastHeld(ctx context.Context, r *planner.Resource) (map[string]*helix.CurrentState, error) {
-	held := map[string]*helix.CurrentState{}
+// pasts returns what a resource's plan needs to know of the instances' earlier sessions.
+func (t *term) pasts(ctx context.Context, r *planner.Resource) (map[string]planner.Past, error) {
+	pasts := inputs.PastsOfLive(t.snap, &t.shared, r)
 	key := incarnation{resource: r.Name, created: t.snap.IdealStates().Stat(r.Name).Created}
 	for _, instance := range planner.Missed(&t.shared, r) {
 		a := t.absences[instance]
@@ -136,12 +136,12 @@ func (t *term) lastHeld(ctx context.Context, r *planner.Resource) (map[string]*h
 				return nil, err
 			}
 			a.sessions = sessions
-			a.held = map[incarnation]*helix.CurrentState{}
+			a.held = map[incarnation]planner.Past{}
 		}
-		if a.held[key] == nil {
-			a.held[key] = inputs.LastHeld(a.sessions, instance, key.resource, key.created)
+		if _, decoded := a.held[key]; !decoded {
+			a.held[key] = inputs.PastOfLost(a.sessions, instance, r, key.created)
 		}
-		held[instance] = a.held[key]
+		pasts[instance] = a.held[key]
 	}
-	return held, nil
+	return pasts, nil
 }

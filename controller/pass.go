@@ -132,9 +132,8 @@ func (t *term) plan(ctx context.Context, name string) (*planner.Resource, *plann
 	}
 
 	r.HoldersOutdated = t.holdersOutdated
-	r.Led = inputs.Led(t.snap, &t.shared, r)
 	var err error
-	r.LastHeld, err = t.lastHeld(ctx, r)
+	r.Pasts, err = t.pasts(ctx, r)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -1,7 +1,6 @@
 package participant
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -64,7 +63,9 @@ func adopt(ctx context.Context, old *helix.Record, models *session.Models, repli
 			r = replica.Replica{Model: model, State: model.Initial(), Unfilled: true}
 		}
 		r.Unfilled = r.Unfilled && !rules.ShowsData(entry)
-		r.Led = cmp.Or(model.LedMark(entry), r.Led)
+		if promoted, led := model.Promoted(entry); led && promoted.After(r.Promoted) {
+			r.Promoted = promoted
+		}
 		r.Header = old.Simple
 		replicas.Put(key, r)
 	}

@@ -117,12 +117,14 @@ func TestReadinessLeavesNoSessionOrWatchBehind(t *testing.T) {
 func TestReadinessDoesNotWaitForALostHolder(t *testing.T) {
 	lost := marks{"a": holders.Current}
 	for name, c := range map[string]struct {
-		marks     marks
-		placement string
-		state     string // Of a's replica.
-		opts      []participant.Option
-		waits     bool
+		marks      marks
+		placement  string
+		state      string // Of a's replica.
+		opts       []participant.Option
+		waits      bool
+		customized bool
 	}{
+		"CUSTOMIZED":      {marks: lost, placement: rules.Placement, state: "OFFLINE", customized: true},
 		"holder lost":     {marks: lost, placement: rules.Placement, state: "OFFLINE"},
 		"first copy lost": {marks: marks{"a": holders.First}, placement: rules.Placement, state: "OFFLINE"},
 		"holder serves":   {marks: lost, placement: rules.Placement, state: "MASTER", waits: true},
@@ -141,6 +143,12 @@ func TestReadinessDoesNotWaitForALostHolder(t *testing.T) {
 			r.other("a", true, c.state)
 			r.view(c.state)
 			r.mark(c.marks)
+			if c.customized {
+				r.edit("/demo/IDEALSTATES/db", func(ideal *helix.Record) {
+					ideal.Simple["REBALANCE_MODE"] = "CUSTOMIZED"
+					ideal.Maps["db_0"] = map[string]string{"a": helix.Master, id: helix.Slave}
+				})
+			}
 			p := r.start(append(c.opts, participant.WithReadiness())...)
 			if c.waits {
 				brief, cancel := context.WithTimeout(t.Context(), 300*time.Millisecond)

@@ -145,7 +145,7 @@ func TestHoldersOfFormat1Open(t *testing.T) {
 
 	carried, err := snap.Record(layout.Sessions("a_7000").Child("150b83ef8fd0002", "db"))
 	require.NoError(t, err)
-	promoted, led := rules.LedSince(carried.Maps["db_0"])
+	promoted, led := rules.NewModel(helix.MasterSlave()).Promoted(carried.Maps["db_0"])
 	require.True(t, led)
 	require.EqualValues(t, 1798790000000, promoted.UnixMilli())
 	terms, err := snap.Record(layout.ControllerHistory)

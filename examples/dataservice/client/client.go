@@ -8,11 +8,13 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"io"
+	"math"
 	"net/http"
 	"net/url"
 	"strings"
+
+	"github.com/twmb/murmur3"
 
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/routing"
@@ -31,8 +33,9 @@ const (
 // ErrNoKey reports a key that has no value.
 var ErrNoKey = errors.New("no such key")
 
-// PartitionOf returns the number of a key's partition.
-func PartitionOf(key string) int { return int(crc32.ChecksumIEEE([]byte(key)) % Partitions) }
+// PartitionOf returns the number of a key's partition. It is where a router puts the key
+// by default, and so where "strand route --key" looks.
+func PartitionOf(key string) int { return int(murmur3.StringSum32(key)&math.MaxInt32) % Partitions }
 
 // A Client is safe for concurrent use.
 type Client struct {
@@ -42,8 +45,7 @@ type Client struct {
 
 // Open returns a client of the store in a cluster. The caller closes it.
 func Open(ctx context.Context, cluster *helix.Cluster) (*Client, error) {
-	router, err := routing.New(spectator.New(cluster),
-		routing.WithKeyFunction(func(_, key string, _ int) int { return PartitionOf(key) }))
+	router, err := routing.New(spectator.New(cluster))
 	if err != nil {
 		return nil, err
 	}

@@ -62,6 +62,8 @@ type copies struct {
 	recorded bool
 	// hasSource says that a current copy serves, so that others can be made from it.
 	hasSource bool
+	// lastResort says that no instance that is free to serve reports a current copy.
+	lastResort bool
 	// forced says that a CUSTOMIZED placement is to be obeyed though no holder can serve.
 	forced bool
 }
@@ -134,6 +136,9 @@ func (p *planning) recall(part *partition) {
 	for instance, mark := range part.Marks {
 		p.review(part, instance, mark)
 	}
+	part.lastResort = !slices.ContainsFunc(part.replicas, func(r *replica) bool {
+		return part.reportsData(r) && rules.Candidate(r.Config, p.resource.Name, part.name, r.state)
+	})
 }
 
 // takenAtItsWord reports whether a replica that is in sync is current for that alone.
@@ -219,6 +224,10 @@ func (p *planning) remember(part *partition) {
 	for _, r := range part.replicas {
 		if part.Marks[r.Name] == "" && p.loading(part, r) {
 			part.Marks[r.Name] = p.markOfLoad(part, r)
+		}
+		drops := func(m *Pending) bool { return m.MovesFrom(r.state) && m.To == helix.Dropped }
+		if !p.inSync(part, r) && slices.ContainsFunc(r.queued, drops) {
+			delete(part.Marks, r.Name) // Or it would be asked for data that it was told to delete.
 		}
 	}
 	part.Former = slices.DeleteFunc(part.Former, func(instance string) bool {

@@ -44,6 +44,7 @@ func (p *planning) assignCustomized(part *partition) {
 			p.keepAsSource(part, r)
 		}
 	}
+	p.standInForSuccessor(part)
 }
 
 // replaced reports whether a replica has local data, and the placement no longer names it.
@@ -70,7 +71,7 @@ func (p *planning) canBeSource(part *partition, r *replica) bool {
 	}
 	reachable := r.state == wanted || p.model.Next(r.state, wanted) != ""
 	free := rules.Candidate(r.Config, p.resource.Name, part.name, r.state)
-	return part.hasData(r) && free && reachable && p.serving.Serves(part.name, wanted)
+	return part.reportsData(r) && free && reachable && p.serving.Serves(part.name, wanted)
 }
 
 // lacksSource reports whether an order can be obeyed only by starting from no data.
@@ -78,21 +79,45 @@ func (p *planning) lacksSource(part *partition) bool {
 	return !slices.ContainsFunc(part.replicas, func(r *replica) bool { return p.canBeSource(part, r) })
 }
 
-// awaitsSuccessors reports whether none of the replicas that a placement names serves
+// awaitsSuccessors reports whether too few of the replicas that a placement names serve
 // yet, or one is still on its way.
 func (p *planning) awaitsSuccessors(part *partition) bool {
-	working := 0
+	asked, working := 0, 0
 	for instance, wanted := range p.placement(part).All() {
+		if !p.serving.Serves(part.name, wanted) {
+			continue
+		}
+		asked++
 		r := p.replica(part, instance)
 		switch {
-		case r == nil || !p.serving.Serves(part.name, wanted):
+		case r == nil:
 		case p.works(part, r):
 			working++
 		case r.target == wanted && p.nextState(r) != "":
 			return true
 		}
 	}
-	return working == 0
+	enough := min(p.resource.Settings.MinActive(asked), asked)
+	return working < max(enough, 1)
+}
+
+// standInForSuccessor has a follower lead while the leader that a placement names is
+// being copied. Many services can be copied only from their leader.
+func (p *planning) standInForSuccessor(part *partition) {
+	top := p.model.Top().Name
+	var followers []*replica
+	for _, r := range part.replicas {
+		switch {
+		case r.target == top && (p.inSync(part, r) || !p.needsCopy(part, r)):
+			return
+		case r.target != top && p.works(part, r) && p.serving.Serves(part.name, r.target) && r.mayLead():
+			followers = append(followers, r)
+		}
+	}
+	copying := slices.ContainsFunc(part.replicas, func(r *replica) bool { return r.target == top })
+	if p.model.Leaders() > 0 && copying && len(followers) > 0 {
+		slices.MinFunc(followers, p.byProgress).target = top
+	}
 }
 
 // keepAsSource has a replaced replica serve, until a successor needs its place in its state.

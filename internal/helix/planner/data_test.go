@@ -229,7 +229,6 @@ func (s *store) run(i int) {
 	m := s.queue[i]
 	if m.Kind == planner.Transition && !s.handle(m) {
 		s.finish(i, helix.Dropped) // The replica is no longer reported.
-		delete(s.wiped, m.Replica)
 		return
 	}
 	s.finish(i, m.To)

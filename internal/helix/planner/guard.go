@@ -39,11 +39,22 @@ func (p *planning) guarded(part *partition, r *replica) bool {
 	}
 }
 
-// hasData reports whether a replica can be loaded from its own disk. A current copy
-// that its instance does not report is gone from there.
+// hasData reports whether a replica is to be loaded from its own disk.
 func (part *partition) hasData(r *replica) bool {
+	return part.reportsData(r) || part.asksAgain(r)
+}
+
+// reportsData reports whether the record and a replica's instance agree that it has the data.
+func (part *partition) reportsData(r *replica) bool {
 	mark := part.Marks[r.Name]
 	return mark == holders.First || (mark == holders.Current && r.stored)
+}
+
+// asksAgain reports whether to load a current copy that its instance no longer reports,
+// because its handler found nothing. It may only have lacked its disk for a while. Java's
+// members cannot decline a load, and would come up empty.
+func (part *partition) asksAgain(r *replica) bool {
+	return part.lastResort && part.Marks[r.Name] == holders.Current && !r.stored && r.Storage != rules.Undeclared
 }
 
 // unclaimed reports whether a partition has no data, and no first copy that may have some.
@@ -105,8 +116,8 @@ func (p *planning) noteAwaiting(part *partition) {
 		return
 	}
 	served := slices.ContainsFunc(part.replicas, func(r *replica) bool {
-		// A replica that is loaded by force has no data to load, and its handler may say so.
-		inVain := part.forced && p.storage(r) == rules.Local
+		// These loads have no data that we know of, and their handlers may say so.
+		inVain := part.asksAgain(r) || (part.forced && p.storage(r) == rules.Local)
 		return p.works(part, r) || (p.serving.Serves(part.name, r.target) && !inVain)
 	})
 	if served || (part.ordered && p.bestAsked(part) == "") {

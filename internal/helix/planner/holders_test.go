@@ -110,10 +110,49 @@ func TestAHolderWithAnEmptyDiskGivesWayToAnother(t *testing.T) {
 	w.join("a")
 	require.Equal(t, []string{"a OFFLINE>SLAVE"}, w.pass())
 	w.finish(0, helix.Dropped) // Its handler has no data.
-	w.requireAwaiting("", "a", "b")
 	w.join("b")
+	require.Equal(t, []string{"b OFFLINE>SLAVE"}, w.pass())
 	w.converge()
 	require.Equal(t, []string{"a", "b"}, w.current())
+}
+
+func TestAHolderThatFoundNoDataIsAskedAgainWhileThePartitionWaits(t *testing.T) {
+	w := held(t)
+	w.kill("b")
+	w.join("a")
+	w.pass()
+	w.finish(0, helix.Dropped) // Its disk is not mounted.
+	require.Equal(t, []string{"a OFFLINE>SLAVE"}, w.pass())
+	require.Equal(t, []planner.Awaiting{{Partition: "db_0", Holders: []string{"a", "b"}}}, w.result.Awaiting)
+	w.converge()
+	w.requireView("a=MASTER")
+}
+
+func TestAPartitionWithNoPlacementComesBackFromARestart(t *testing.T) {
+	w := newWorld(t, helix.OnlineOffline(), "a", "b")
+	w.hold("a=ONLINE b=ONLINE")
+	w.define(helix.Customized, func(r *helix.Record) { r.Maps["db_0"] = replicas{} })
+	for _, name := range []string{"a", "b"} {
+		w.converge()
+		w.join(name)
+	}
+	w.converge()
+	w.requireView("a=ONLINE b=ONLINE")
+}
+
+func TestACustomizedMoveKeepsALeaderAndItsCount(t *testing.T) {
+	w := newWorld(t, helix.MasterSlave(), "a", "b", "c", "d")
+	w.customize("a=MASTER b=SLAVE")
+	w.converge()
+	w.customize("c=MASTER a=SLAVE")
+	require.Equal(t, []string{"c OFFLINE>SLAVE"}, w.pass(), "a leads while c is copied")
+	w.converge()
+	w.requireView("c=MASTER a=SLAVE")
+
+	w.kill("b")
+	w.customize("d=MASTER b=SLAVE")
+	w.converge()
+	w.requireView("d=MASTER a=SLAVE c=SLAVE")
 }
 
 func TestDroppingTheLastHolderGoesOnFromTheBestCopyLeft(t *testing.T) {
@@ -143,31 +182,57 @@ func TestACopyWhoseSourceWentIsMadeAgain(t *testing.T) {
 	w.requireAwaiting("b", "a")
 }
 
-func TestAClusterThatIsDownGetsItsRecordFromItsLastStates(t *testing.T) {
-	w := newWorld(t, helix.MasterSlave(), "a", "b", "c")
-	w.fullAuto(1, 3)
-	w.hold("a=SLAVE b=MASTER c=SLAVE")
-	w.kill("b")
-	w.kill("c")
-	w.join("a")
-	w.requireAwaiting("a", "b")
+func TestAPartitionThatIsDownGetsItsRecordFromItsLastStates(t *testing.T) {
+	now := time.Now()
+	earlier, later := now.Add(-time.Hour), now.Add(time.Hour)
+	type times = map[string]time.Time
+	for name, test := range map[string]struct {
+		states          string // Those that are not OFFLINE are lost.
+		promoted, moved times
+		want            []string
+	}{
+		"the last leader is lost": {
+			states: "a=OFFLINE b=MASTER c=SLAVE", promoted: times{"a": earlier, "b": now}, want: []string{"b"},
+		},
+		"the last leader is back, or has stepped down": {
+			states: "a=OFFLINE b=MASTER", promoted: times{"a": now, "b": earlier}, want: []string{"a"},
+		},
+		"a full set has replaced a lost leader": {
+			states: "a=OFFLINE b=MASTER c=OFFLINE", promoted: times{"b": now}, want: []string{"a", "c"},
+		},
+		"another moved after the leader was lost": {
+			states: "a=OFFLINE b=MASTER", promoted: times{"b": earlier}, moved: times{"a": later}, want: []string{"a"},
+		},
+		"nobody is known to have led": {states: "a=OFFLINE b=SLAVE", want: []string{"a", "b"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, helix.MasterSlave(), "a", "b", "c")
+			w.fullAuto(1, 2)
+			w.hold(test.states)
+			w.promoted, w.moved = test.promoted, test.moved
+			for instance, state := range pairs(test.states) {
+				if state != helix.Offline {
+					w.kill(instance)
+				}
+			}
+			w.pass()
+			require.Equal(t, test.want, w.current())
+
+			// A record that was right stays so when it is corrected.
+			outdated := w.resource()
+			outdated.Pending = nil
+			outdated.HoldersOutdated = true
+			require.Equal(t, test.want, planner.Plan(&w.cluster, outdated, nil).Holders["db_0"].With(holders.Current))
+		})
+	}
 }
 
-func TestALeaderThatWasReplacedLongAgoIsNotWaitedFor(t *testing.T) {
-	w := newWorld(t, helix.MasterSlave(), "a", "b", "c")
-	w.fullAuto(1, 2)
-	w.hold("a=MASTER b=OFFLINE c=OFFLINE")
+func TestCopiesThatWereIdleWhenLostAreWaitedFor(t *testing.T) {
+	w := newWorld(t, helix.OnlineOffline(), "a", "empty")
+	w.fullAuto(1, 1)
+	w.hold("a=OFFLINE")
 	w.kill("a")
-	require.Equal(t, []string{"b OFFLINE>SLAVE", "c OFFLINE>SLAVE"}, w.pass())
-}
-
-func TestTheLastLeaderIsKnownAfterItsReturn(t *testing.T) {
-	w := newWorld(t, helix.MasterSlave(), "a", "b", "long-gone")
-	w.fullAuto(1, 2)
-	w.hold("a=OFFLINE long-gone=MASTER")
-	w.kill("long-gone")
-	w.led = map[planner.Replica]time.Time{{Instance: "a", Partition: "db_0"}: w.cluster.Now}
-	require.Equal(t, []string{"a OFFLINE>SLAVE"}, w.pass())
+	w.requireAwaiting("", "a")
 }
 
 func TestAReturningHolderIsPreferredToACopyBeingMade(t *testing.T) {

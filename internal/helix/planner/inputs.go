@@ -62,13 +62,18 @@ type Resource struct {
 	Holders holders.Table
 	// HoldersOutdated says that a controller that does not keep that record has led since.
 	HoldersOutdated bool
-	// LastHeld holds, by instance, what a lost one reported in its last session. It is
-	// needed only for those that [Missed] names.
-	LastHeld map[string]*helix.CurrentState
-	// Led holds the replicas that led when their instance's last session ended, and have not
-	// moved since it returned, with the time of their promotion. It is needed only for the
-	// partitions that the record does not vouch for.
-	Led map[Replica]time.Time
+	// Pasts holds, by instance, what the present states do not show. A lost instance's is
+	// needed only if [Missed] names it, and a live one's only where the record does not
+	// vouch for one of its idle replicas.
+	Pasts map[string]Past
+}
+
+// A Past is what an instance's current states tell of earlier times.
+type Past struct {
+	// LastHeld is what it reported in its last session. It is nil if the instance is live.
+	LastHeld *helix.CurrentState
+	// Promoted holds, for each partition that it has led, when it last began to.
+	Promoted map[string]time.Time
 }
 
 // Vouches reports whether the record of holders has a partition, and is up to date.

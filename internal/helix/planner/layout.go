@@ -241,7 +241,7 @@ func (p *planning) beingMade(part *partition, r *replica) bool {
 func (p *planning) holdersAmong(instances []string, part *partition) []string {
 	var holders []string
 	for _, name := range instances {
-		holds := p.resource.LastHeld[name].State(part.name) != ""
+		holds := p.resource.Pasts[name].LastHeld.State(part.name) != ""
 		if p.cluster.Instances[name].Live() {
 			holds = p.resource.States[name].State(part.name) != ""
 		}

@@ -26,8 +26,6 @@ func TestTheSimulationFailsWithoutEachRule(t *testing.T) {
 		{"a copy whose source went is void", "copies.go", "!part.hasSource && p.guarded(part, r):", "false:"},
 		{"a load needs a source", "guard.go", "return part.hasSource || !p.needsCopy(part, r)", "return true"},
 		{"so does the rest of one", "plan.go", "p.holdBack(part)", ""},
-		{"a holder may have lost its disk", "guard.go",
-			"(mark == holders.Current && r.stored)", "mark == holders.Current"},
 		{"a holder is loaded wherever it is", "move.go", "part.hasData(r) && !part.hasSource", "false"},
 		{"a returned holder is preferred", "layout.go",
 			"return !hadData && !p.inSync(part, r)", "return hadData && false"},

@@ -1,11 +1,11 @@
 package planner
 
 import (
-	"maps"
 	"slices"
 	"time"
 
 	"github.com/strand/strand/internal/helix/holders"
+	"github.com/strand/strand/internal/helix/rules"
 )
 
 // This file finds a partition's current copies where the record cannot say, because it ran
@@ -16,28 +16,18 @@ func (p *planning) seed(part *partition) {
 	if p.anyInSync(part) {
 		return // Those are current.
 	}
-	var returned []string
-	for _, r := range part.replicas {
-		if r.stored && !r.beingDropped() {
-			returned = append(returned, r.Name)
-		}
+	known := p.knownCopies(part)
+	leader := p.lastLeader(part)
+	lostLoaded := func(instance string) bool {
+		return p.isLoaded(part, p.resource.Pasts[instance].LastHeld.State(part.name))
 	}
-	all := slices.Concat(returned, p.lostCopies(part))
-	// Only Strand's participants say on their return that they led.
-	leaderIsBack := slices.ContainsFunc(returned, func(instance string) bool {
-		_, led := p.resource.Led[Replica{Instance: instance, Partition: part.name}]
-		return led
-	})
-	fullSetIsBack := len(returned) >= max(p.resource.Settings.Replicas(len(p.cluster.Names)), 1)
-
-	current := all
-	if fullSetIsBack && !leaderIsBack {
-		current = returned // The lost ones had been replaced.
-	} else if leader := p.lastLeader(part); leader != "" {
-		current = []string{leader} // Any other may have been away while it went on.
-	}
-	for _, instance := range all {
-		if slices.Contains(current, instance) {
+	anyLostLoaded := slices.ContainsFunc(known, lostLoaded)
+	for _, instance := range known {
+		// Where the last leader is known, any other may have been away while it went on.
+		// A copy that was idle when it was lost is behind those that were loaded.
+		idleWhenLost := !p.cluster.Instances[instance].Live() && !lostLoaded(instance)
+		behind := p.leftBehind(part, instance) || (idleWhenLost && anyLostLoaded)
+		if instance == leader || (leader == "" && !behind) {
 			part.Marks[instance] = holders.Current
 		} else {
 			part.Former = append(part.Former, instance)
@@ -48,49 +38,84 @@ func (p *planning) seed(part *partition) {
 // correct amends an entry that was stored before another kind of controller led. A replica
 // that has no mark and serves is current anyway, so this is for a partition that is down.
 func (p *planning) correct(part *partition) {
-	leader := p.lastLeader(part)
-	if leader == "" || p.anyInSync(part) {
+	if len(p.knownCopies(part)) == 0 {
 		return
 	}
-	part.Entry = part.GoOnFrom(leader)
+	for _, instance := range part.With(holders.Current) {
+		if r := p.replica(part, instance); r != nil && !r.stored && r.Storage != rules.Undeclared {
+			part.makeStale(instance) // That controller has dropped it.
+		}
+	}
+	if p.anyInSync(part) {
+		return
+	}
+	if leader := p.lastLeader(part); leader != "" {
+		part.Entry = part.GoOnFrom(leader)
+	} else if part.New() {
+		part.Former = nil
+		p.seed(part)
+	}
+}
+
+// reporting returns the live instances that report a replica, and are not dropping it.
+func (part *partition) reporting() []string {
+	var names []string
+	for _, r := range part.replicas {
+		if r.stored && !r.beingDropped() {
+			names = append(names, r.Name)
+		}
+	}
+	return names
 }
 
 func (p *planning) anyInSync(part *partition) bool {
 	return slices.ContainsFunc(part.replicas, func(r *replica) bool { return p.inSync(part, r) })
 }
 
-// lostCopies returns the lost instances that had a partition loaded, sorted.
-func (p *planning) lostCopies(part *partition) []string {
-	var lost []string
-	for instance, held := range p.resource.LastHeld {
-		if p.isLoaded(part, held.State(part.name)) {
-			lost = append(lost, instance)
+// knownCopies returns the instances that report a partition, or did when they were lost, sorted.
+func (p *planning) knownCopies(part *partition) []string {
+	known := part.reporting()
+	for instance, past := range p.resource.Pasts {
+		if past.LastHeld.State(part.name) != "" {
+			known = append(known, instance)
 		}
 	}
-	slices.Sort(lost)
-	return lost
+	slices.Sort(known)
+	return known
 }
 
-// lastLeader returns the one that was promoted last, of the instances that led a partition
-// when a session of theirs ended. It is "" if there are none.
+// lastLeader returns the instance that was promoted last, or "" if that is not known.
 func (p *planning) lastLeader(part *partition) string {
-	if p.model.Leaders() == 0 {
-		return ""
-	}
-	promoted := map[string]time.Time{}
-	for instance, held := range p.resource.LastHeld {
-		if held.State(part.name) == p.model.Top().Name {
-			promoted[instance] = held.Since(part.name)
+	var last string
+	var latest time.Time
+	for _, instance := range p.knownCopies(part) {
+		promoted, led := p.resource.Pasts[instance].Promoted[part.name]
+		if led && (last == "" || promoted.After(latest)) {
+			last = instance
+			latest = promoted
 		}
 	}
-	for _, r := range part.replicas {
-		if at, led := p.resource.Led[Replica{Instance: r.Name, Partition: part.name}]; led {
-			promoted[r.Name] = at
-		}
-	}
-	if len(promoted) == 0 {
+	if last == "" || p.leftBehind(part, last) {
 		return ""
 	}
-	byPromotion := func(a, b string) int { return promoted[a].Compare(promoted[b]) }
-	return slices.MaxFunc(slices.Sorted(maps.Keys(promoted)), byPromotion)
+	return last
+}
+
+// leftBehind reports whether a partition seems to have gone on after an instance was lost.
+// It is the evidence that is left where the others do not say that they have led, as Java's
+// participants and older ones of Strand's do not.
+func (p *planning) leftBehind(part *partition, instance string) bool {
+	lost := p.cluster.Instances[instance]
+	if lost.Live() {
+		return false
+	}
+	others := part.reporting()
+	for _, other := range others {
+		if _, saysSo := p.resource.Pasts[other].Promoted[part.name]; saysSo {
+			return false
+		}
+	}
+	movedSince := func(other string) bool { return p.resource.States[other].Since(part.name).After(lost.OfflineSince) }
+	replaced := len(others) >= max(p.resource.Settings.Replicas(len(p.cluster.Names)), 1)
+	return replaced || slices.ContainsFunc(others, movedSince)
 }

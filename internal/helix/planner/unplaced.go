@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/helix/rules"
 )
 
 // assignUnplaced keeps every replica of a partition that lacks a placement, and reports it.
@@ -35,6 +36,8 @@ func (p *planning) freeze(part *partition) {
 			p.keepIdle(r)
 		case r.pending != nil:
 			r.target = r.pending.To
+		case r.state == p.model.Initial() && p.storage(r) == rules.Local:
+			r.target = p.model.Top().Name // It has restarted, and would else never serve again.
 		default:
 			r.target = r.state
 		}

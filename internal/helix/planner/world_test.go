@@ -38,8 +38,9 @@ type world struct {
 	warmUps   map[planner.Replica]planner.WarmUp
 	revisions revisions
 	holders   holders.Table
-	led       map[planner.Replica]time.Time
-	storage   rules.Storage // What each instance declares as it joins.
+	promoted  map[string]time.Time // When each instance last began to lead db_0, if it says so.
+	moved     map[string]time.Time // When its last transition of db_0 ended, if it says so.
+	storage   rules.Storage        // What each instance declares as it joins.
 	result    *planner.Result
 	serial    int
 	// made counts the replicas that have come into being.
@@ -152,21 +153,28 @@ func operation(op instanceconfig.Operation) instanceconfig.Edit {
 func (w *world) resource() *planner.Resource {
 	r := &planner.Resource{
 		Name: "db", Ideal: w.ideal, Model: w.model, Pending: slices.Clone(w.queue), WarmUps: w.warmUps,
-		States:   map[string]*helix.CurrentState{},
-		LastHeld: map[string]*helix.CurrentState{},
-		Holders:  w.holders,
-		Led:      w.led,
+		States:  map[string]*helix.CurrentState{},
+		Pasts:   map[string]planner.Past{},
+		Holders: w.holders,
 	}
 	for name, states := range w.states {
 		record := helix.NewRecord("db")
 		for partition, state := range states {
 			record.SetEntry(partition, "CURRENT_STATE", state)
 		}
+		if at, moved := w.moved[name]; moved {
+			record.SetEntry("db_0", "END_TIME", fmt.Sprint(at.UnixMilli()))
+		}
+		past := planner.Past{Promoted: map[string]time.Time{}}
+		if at, led := w.promoted[name]; led {
+			past.Promoted["db_0"] = at
+		}
 		if w.live(name) {
 			r.States[name] = helix.NewCurrentState(record)
 		} else {
-			r.LastHeld[name] = helix.NewCurrentState(record)
+			past.LastHeld = helix.NewCurrentState(record)
 		}
+		r.Pasts[name] = past
 	}
 	if w.ideal == nil {
 		r.Settings = rules.DroppedResource(r.States, w.config, w.cluster.Settings)

@@ -34,19 +34,18 @@ func ShowsData(entry map[string]string) bool {
 
 const ledFormat = "1:"
 
-// LedMark returns the value of [field.Led] for a replica that is carried over from an entry
-// of an earlier session, or "" for none. Carrying over erases the state, and with it the
-// only sign of who has the latest data, where no controller has recorded that.
-func (m Model) LedMark(old map[string]string) string {
-	if m.Leaders() > 0 && old[field.CurrentState] == m.Top().Name {
-		return ledFormat + old[field.EndTime]
-	}
-	return old[field.Led]
+// LedMark returns the value of [field.Led] for a replica that was promoted at a time.
+func LedMark(promoted time.Time) string {
+	return ledFormat + strconv.FormatInt(promoted.UnixMilli(), 10)
 }
 
-// LedSince returns when a replica with a [field.Led] was promoted, by its instance's clock.
-func LedSince(entry map[string]string) (promoted time.Time, led bool) {
+// Promoted returns when the replica of an entry in a current state last took the top
+// state, by its instance's clock. It reports false if it is not known to have led.
+func (m Model) Promoted(entry map[string]string) (time.Time, bool) {
 	text, led := strings.CutPrefix(entry[field.Led], ledFormat)
+	if m.Leaders() > 0 && entry[field.CurrentState] == m.Top().Name {
+		text, led = entry[field.EndTime], true
+	}
 	millis, _ := strconv.ParseInt(text, 10, 64) // With no time, it counts as long ago.
 	return time.UnixMilli(millis), led
 }

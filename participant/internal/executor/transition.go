@@ -262,7 +262,9 @@ func (e *Executor) setState(t *transition, a attempt, state string) {
 	r.Model = m.Definition
 	r.State = state
 	r.Token = t.Token
-	r.Led = ""
+	if m.Definition.Leaders() > 0 && state == m.Definition.Top().Name {
+		r.Promoted = a.ended
+	}
 	e.cfg.Replicas.Put(t.Key, r)
 
 	var info string

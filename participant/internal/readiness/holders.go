@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/helix/holders"
 	"github.com/strand/strand/internal/helix/rules"
 	"github.com/strand/strand/participant/internal/replica"
@@ -28,7 +27,7 @@ func (c Check) guardOf(snap *spectator.Snapshot, resource string) guard {
 		return guard{}
 	}
 	ideal, err := snap.IdealStates().Get(resource)
-	if err != nil || ideal.Mode() == helix.Customized {
+	if err != nil {
 		return guard{}
 	}
 	options, err := rules.ParseOptions(ideal.Field)

@@ -3,6 +3,7 @@ package replica
 
 import (
 	"sync"
+	"time"
 
 	"github.com/strand/strand/internal/helix/rules"
 	"github.com/strand/strand/internal/helix/rules/field"
@@ -25,8 +26,8 @@ type Replica struct {
 	Token int64
 	// Unfilled marks a replica that has never had the partition's data.
 	Unfilled bool
-	// Led is the replica's mark of having led, from its carrying over to its next transition.
-	Led string
+	// Promoted is when the replica last took a top state that only some have, or zero.
+	Promoted time.Time
 }
 
 // Report returns what the replica's entry in a current state must hold.
@@ -35,8 +36,8 @@ func (r Replica) Report() map[string]string {
 	if r.Unfilled {
 		entry[field.Unfilled] = rules.UnfilledFormat
 	}
-	if r.Led != "" {
-		entry[field.Led] = r.Led
+	if !r.Promoted.IsZero() && r.State != r.Model.Top().Name {
+		entry[field.Led] = rules.LedMark(r.Promoted)
 	}
 	return entry
 }

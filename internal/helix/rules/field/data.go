@@ -12,5 +12,5 @@ const HandedOff = "strandHandedOff"
 func HandedOffKey(resource, partition string) string { return resource + "/" + partition }
 
 // Led is Strand's key of one partition's map in a current state. It marks a replica that
-// led when its instance's last session ended.
+// has led, which is the only sign of who has the latest data where no controller records that.
 const Led = "STRAND_LED"

@@ -1,0 +1,81 @@
+package inputs
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/helix/layout"
+	"github.com/strand/strand/internal/helix/planner"
+	"github.com/strand/strand/internal/helix/rules"
+	"github.com/strand/strand/spectator"
+)
+
+// PastOfLost returns what a lost instance reported of a resource, from a snapshot that
+// has its [spectator.Sessions]. A session's current states stay in ZooKeeper until the
+// next one carries them over, so every reader finds the same answer. What cannot be
+// read counts as not held.
+//
+// Created is when the resource's ideal state was. An earlier report is of another
+// resource of that name, which was dropped while the instance was away.
+func PastOfLost(snap *spectator.Snapshot, instance string, r *planner.Resource, created time.Time) planner.Past {
+	dir := layout.Sessions(instance)
+	var sessions []spectator.Set[*helix.Record]
+	for _, session := range snap.Records(dir).Names() {
+		sessions = append(sessions, snap.Records(dir.Child(session)))
+	}
+	slices.SortStableFunc(sessions, func(a, b spectator.Set[*helix.Record]) int {
+		return a.Stat(r.Name).Modified.Compare(b.Stat(r.Name).Modified)
+	})
+
+	held := helix.NewRecord(r.Name)
+	for _, session := range sessions {
+		state, err := session.Get(r.Name)
+		if err == nil && !session.Stat(r.Name).Modified.Before(created) {
+			maps.Copy(held.Maps, state.Maps)
+		}
+	}
+	return planner.Past{LastHeld: helix.NewCurrentState(held), Promoted: promotions(held, r.Model)}
+}
+
+// PastsOfLive returns the pasts of the live instances. That takes decoding whole current
+// states, so it looks only at those that a plan needs.
+func PastsOfLive(snap *spectator.Snapshot, c *planner.Cluster, r *planner.Resource) map[string]planner.Past {
+	pasts := map[string]planner.Past{}
+	if !planner.Remembers(c, r) {
+		return pasts
+	}
+	for name := range r.States {
+		instance := c.Instances[name]
+		if !instance.Live() || !hasIdleUnvouched(r, name) {
+			continue
+		}
+		// The states were read from the same bytes, so this does not fail.
+		if record, err := snap.Record(layout.Sessions(name).Child(instance.Session, r.Name)); err == nil {
+			pasts[name] = planner.Past{Promoted: promotions(record, r.Model)}
+		}
+	}
+	return pasts
+}
+
+func hasIdleUnvouched(r *planner.Resource, instance string) bool {
+	for partition, state := range r.States[instance].All() {
+		idle := state == r.Model.Initial() || state == helix.Error
+		if idle && !r.Vouches(partition) {
+			return true
+		}
+	}
+	return false
+}
+
+func promotions(states *helix.Record, definition *helix.StateModel) map[string]time.Time {
+	model := rules.NewModel(definition)
+	promoted := map[string]time.Time{}
+	for partition, entry := range states.Maps {
+		if at, led := model.Promoted(entry); led {
+			promoted[partition] = at
+		}
+	}
+	return promoted
+}
