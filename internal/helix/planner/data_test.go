@@ -309,10 +309,18 @@ func (s *store) checkedPass() {
 		}
 	}
 	for partition, entry := range s.holders {
-		for _, name := range entry.With(holders.Current) {
-			gone := s.states[name][partition] == "" || s.wiped[planner.Replica{Instance: name, Partition: partition}]
-			require.True(s, gone || s.upToDate(name, partition), "%s of %s is stale in %v", name, partition, entry)
-		}
+		s.requireCurrent(partition, entry.With(holders.Current), view[partition])
+	}
+}
+
+// requireCurrent judges the copies that the record calls current. Each has every write.
+// And once one of them can take writes, it has none of them to wait for.
+func (s *store) requireCurrent(partition string, current []string, states replicas) {
+	goesOn := slices.ContainsFunc(current, func(name string) bool { return s.writable(states[name]) })
+	for _, name := range current {
+		gone := s.states[name][partition] == "" || s.wiped[planner.Replica{Instance: name, Partition: partition}]
+		require.True(s, gone || s.upToDate(name, partition), "%s of %s is stale", name, partition)
+		require.True(s, !goesOn || s.loaded(states[name]), "%s of %s holds writes up", name, partition)
 	}
 }
 

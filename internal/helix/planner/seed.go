@@ -27,10 +27,13 @@ func (p *planning) seed(part *partition) {
 		// A copy that was idle when it was lost is behind those that were loaded.
 		idleWhenLost := !p.cluster.Instances[instance].Live() && !lostLoaded(instance)
 		behind := p.leftBehind(part, instance) || (idleWhenLost && anyLostLoaded)
-		if instance == leader || (leader == "" && !behind) {
+		switch {
+		case instance == leader || (leader == "" && !behind):
 			part.Marks[instance] = holders.Current
-		} else {
+		case behind || !p.cluster.Instances[instance].Live():
 			part.Former = append(part.Former, instance)
+		default:
+			part.Former = slices.Insert(part.Former, 0, instance)
 		}
 	}
 }
