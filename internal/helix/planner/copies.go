@@ -164,8 +164,8 @@ func (p *planning) review(part *partition, instance string, mark holders.Mark) {
 			delete(part.Marks, instance) // It has lost its disk, or was dropped.
 		}
 	case holders.First:
-		failed := r != nil && r.state == helix.Error
-		if failed || !p.firstCopiesBind() || !part.New() {
+		// It stays through a failed load, since it may have served in an earlier session.
+		if !p.firstCopiesBind() || !part.New() {
 			delete(part.Marks, instance) // If it is loading, remember marks it anew.
 		}
 	case holders.Copying:

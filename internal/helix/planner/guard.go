@@ -120,12 +120,21 @@ func (p *planning) noteAwaiting(part *partition) {
 		inVain := part.asksAgain(r) || (part.forced && p.storage(r) == rules.Local)
 		return p.works(part, r) || (p.serving.Serves(part.name, r.target) && !inVain)
 	})
-	if served || (part.ordered && p.bestAsked(part) == "") {
+	if served || p.onlyFailed(part) || (part.ordered && p.bestAsked(part) == "") {
 		return
 	}
 	awaited := part.With(holders.Current, holders.First)
 	p.Awaiting = append(p.Awaiting, Awaiting{Partition: part.name, Holders: awaited, Fallback: p.bestCopyLeft(part)})
 	p.noteProblem(fmt.Errorf("partition %q waits for an instance that holds its data: %q", part.name, awaited))
+}
+
+// onlyFailed reports a new partition whose first loads have failed. It holds no other
+// replica back, and needs a reset, not a holder.
+func (p *planning) onlyFailed(part *partition) bool {
+	heldBack := func(r *replica) bool { return r.target != helix.Dropped && r.state != helix.Error }
+	lost := func(instance string) bool { return !p.cluster.Instances[instance].Live() }
+	firstIsLost := slices.ContainsFunc(part.With(holders.First), lost)
+	return part.New() && !firstIsLost && !slices.ContainsFunc(part.replicas, heldBack)
 }
 
 // bestCopyLeft returns the instance to go on from if the current copies are given up, or

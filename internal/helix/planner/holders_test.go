@@ -227,6 +227,20 @@ func TestAPartitionThatIsDownGetsItsRecordFromItsLastStates(t *testing.T) {
 	}
 }
 
+func TestAFirstCopyMayHaveServedBeforeItsLoadFailed(t *testing.T) {
+	w := newWorld(t, helix.OnlineOffline(), "a", "b")
+	w.semiAuto([]string{"a"})
+	w.pass()
+	w.join("a") // Its handler had returned, and its state was never stored.
+	w.pass()
+	w.finish(0, helix.Error)
+	require.Empty(t, w.pass())
+	require.Empty(t, w.result.Awaiting, "it needs a reset")
+
+	w.semiAuto([]string{"b"})
+	w.requireAwaiting("", "a")
+}
+
 func TestCopiesThatWereIdleWhenLostAreWaitedFor(t *testing.T) {
 	w := newWorld(t, helix.OnlineOffline(), "a", "empty")
 	w.fullAuto(1, 1)

@@ -22,7 +22,7 @@ func TestTheSimulationFailsWithoutEachRule(t *testing.T) {
 		{"the record outlasts a pass", "copies.go", "p.resource.Holders[part.name]", "holders.Table{}[part.name]"},
 		{"a copy that is left behind is stale", "copies.go", "part.makeStale(instance)", ""},
 		{"and is so before a promotion", "copies.go", "return p.leads(r)\n", "return r.state == p.model.Top().Name\n"},
-		{"a first copy may have served", "copies.go", "failed || !p.firstCopiesBind()", "failed || true"},
+		{"a first copy may have served", "copies.go", "if !p.firstCopiesBind()", "if true"},
 		{"a copy whose source went is void", "copies.go", "!part.hasSource && p.guarded(part, r):", "false:"},
 		{"a load needs a source", "guard.go", "return part.hasSource || !p.needsCopy(part, r)", "return true"},
 		{"so does the rest of one", "plan.go", "p.holdBack(part)", ""},
