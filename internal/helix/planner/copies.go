@@ -285,7 +285,7 @@ func (p *planning) worthRecording(part *partition) bool {
 	// say that they keep no local data.
 	lost := func(instance string) bool { return !p.cluster.Instances[instance].Live() }
 	named := slices.AppendSeq(slices.Clone(part.Former), maps.Keys(part.Marks))
-	down := !part.New() && !part.hasSource
+	down := !part.unclaimed() && !part.hasSource
 	return down || slices.ContainsFunc(named, lost)
 }
 

@@ -241,6 +241,15 @@ func TestAFirstCopyMayHaveServedBeforeItsLoadFailed(t *testing.T) {
 	w.requireAwaiting("", "a")
 }
 
+func TestAFirstCopyIsRememberedWithNoPlacement(t *testing.T) {
+	w := newWorld(t, helix.OnlineOffline(), "a")
+	w.semiAuto([]string{"a"})
+	w.pass()
+	w.join("a")
+	w.customize("")
+	require.Equal(t, []string{"a OFFLINE>ONLINE"}, w.pass())
+}
+
 func TestCopiesThatWereIdleWhenLostAreWaitedFor(t *testing.T) {
 	w := newWorld(t, helix.OnlineOffline(), "a", "empty")
 	w.fullAuto(1, 1)

@@ -11,7 +11,7 @@ import (
 // assignUnplaced keeps every replica of a partition that lacks a placement, and reports it.
 // The lack is a mistake, and no order to drop anything.
 func (p *planning) assignUnplaced(part *partition) {
-	if !slices.ContainsFunc(part.replicas, func(r *replica) bool { return r.stored }) && part.New() {
+	if !slices.ContainsFunc(part.replicas, func(r *replica) bool { return r.stored }) && part.unclaimed() {
 		return // It has nothing to lose.
 	}
 	p.Unplaced = append(p.Unplaced, part.name)
