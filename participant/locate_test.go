@@ -100,6 +100,13 @@ func TestLocateGoesByTheRecord(t *testing.T) {
 	}
 }
 
+func TestACopyThatIsUnprovenIsNoSource(t *testing.T) {
+	r := newDataRig(t, rules.Placement)
+	r.other("a", true, "SLAVE")
+	r.mark(marks{"a": holders.Copying, id: holders.Current})
+	assert.Equal(t, []participant.Peer{peer("a", "SLAVE", false)}, r.locate(r.start()).Peers)
+}
+
 func TestLocateANewPartition(t *testing.T) {
 	r := newDataRig(t, rules.Placement)
 	r.other("a", true, "")

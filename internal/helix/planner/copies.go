@@ -230,6 +230,7 @@ func (p *planning) remember(part *partition) {
 			delete(part.Marks, r.Name) // Or it would be asked for data that it was told to delete.
 		}
 	}
+	p.admitNoNewSource(part)
 	part.Former = slices.DeleteFunc(part.Former, func(instance string) bool {
 		r := p.replica(part, instance)
 		gone := r != nil && !r.stored
@@ -237,6 +238,21 @@ func (p *planning) remember(part *partition) {
 	})
 	if p.worthRecording(part) {
 		p.Holders[part.name] = part.Entry
+	}
+}
+
+// admitNoNewSource has a current copy that is loading count as one being made, for as long
+// as others are. A copy is proven by a source that still serves when the copy is seen to,
+// which shows nothing if that source may have come up only after the real one had gone.
+func (p *planning) admitNoNewSource(part *partition) {
+	if !part.hasSource || !part.Has(holders.Copying) {
+		return
+	}
+	for _, r := range part.replicas {
+		if part.Marks[r.Name] == holders.Current && p.loading(part, r) && !p.leads(r) {
+			part.makeStale(r.Name)
+			part.Marks[r.Name] = holders.Copying
+		}
 	}
 }
 

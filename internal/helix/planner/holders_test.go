@@ -250,6 +250,19 @@ func TestAFirstCopyIsRememberedWithNoPlacement(t *testing.T) {
 	require.Equal(t, []string{"a OFFLINE>ONLINE"}, w.pass())
 }
 
+func TestAHolderThatComesUpLaterProvesNoCopy(t *testing.T) {
+	w := held(t)
+	w.edit("a", operation(instanceconfig.Unknown))
+	w.hold("a=SLAVE")
+	w.join("b")
+	w.join("empty")
+	require.Equal(t, []string{"b OFFLINE>SLAVE", "empty OFFLINE>SLAVE"}, w.pass())
+	w.kill("a")
+	w.finishAll()
+	w.pass()
+	require.NotContains(t, w.current(), "empty")
+}
+
 func TestCopiesThatWereIdleWhenLostAreWaitedFor(t *testing.T) {
 	w := newWorld(t, helix.OnlineOffline(), "a", "empty")
 	w.fullAuto(1, 1)

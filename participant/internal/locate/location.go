@@ -78,9 +78,13 @@ func (s survey) locate(partition string, self own) Location {
 func (s survey) byRecord(partition string, entry holders.Entry, self own) Location {
 	var peers []Peer
 	for _, name := range entry.With(peerMarks...) {
-		if name != self.instance {
-			peers = append(peers, s.peer(name, partition))
+		if name == self.instance {
+			continue
 		}
+		peer := s.peer(name, partition)
+		// A new copy is no source until the controller has seen that its own source lasted.
+		peer.Serving = peer.Serving && entry.Marks[name] != holders.Copying
+		peers = append(peers, peer)
 	}
 	// A first copy serves before the controller hears of it. So one that serves, or has
 	// done so, may have data although no copy is marked as current yet.
