@@ -109,6 +109,24 @@ func (l *load) call(ctx context.Context, op history.Op) bool {
 	return op.Err == ""
 }
 
+// reachEveryPartition has each master answer once. Only then does it send its followers
+// the first entry of its log, which would else pass for a copy in the first episode.
+func (l *load) reachEveryPartition(ctx context.Context) error {
+	reached := map[int]bool{}
+	for i := 0; len(reached) < client.Partitions; i++ {
+		key := fmt.Sprint("first-", i)
+		partition := client.PartitionOf(key)
+		if reached[partition] {
+			continue
+		}
+		if !l.call(ctx, history.Op{Key: key}) {
+			return fmt.Errorf("partition %d does not answer", partition)
+		}
+		reached[partition] = true
+	}
+	return nil
+}
+
 // readBack reads each key whose put ended after a time. It gives up on a partition
 // that does not answer.
 func (l *load) readBack(ctx context.Context, since time.Duration) {

@@ -88,6 +88,10 @@ func (r *rig) stopNodes() {
 // playEpisodes stops at one that the cluster does not recover from, since the next
 // might then destroy a last copy.
 func (r *rig) playEpisodes(ctx context.Context) error {
+	r.load.setDeadline(fullDeadline)
+	if err := r.load.reachEveryPartition(ctx); err != nil {
+		return err
+	}
 	var previous time.Duration
 	for _, s := range schedule(r.random) {
 		e, err := r.playEpisode(ctx, s)
