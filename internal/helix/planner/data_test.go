@@ -314,13 +314,20 @@ func (s *store) checkedPass() {
 }
 
 // requireCurrent judges the copies that the record calls current. Each has every write.
-// And once one of them can take writes, it has none of them to wait for.
+// And once one of them can take writes, or has been told to lead, it has none to wait for.
 func (s *store) requireCurrent(partition string, current []string, states replicas) {
-	goesOn := slices.ContainsFunc(current, func(name string) bool { return s.writable(states[name]) })
+	promoted := func(name string) bool {
+		replica := planner.Replica{Instance: name, Partition: partition}
+		return s.hasLeaders() && slices.ContainsFunc(s.queue, func(m planner.Pending) bool {
+			return m.Replica == replica && m.Kind == planner.Transition && s.writable(m.To)
+		})
+	}
+	goesOn := slices.ContainsFunc(current, func(name string) bool { return s.writable(states[name]) || promoted(name) })
 	for _, name := range current {
 		gone := s.states[name][partition] == "" || s.wiped[planner.Replica{Instance: name, Partition: partition}]
 		require.True(s, gone || s.upToDate(name, partition), "%s of %s is stale", name, partition)
-		require.True(s, !goesOn || s.loaded(states[name]), "%s of %s holds writes up", name, partition)
+		follows := s.loaded(states[name]) || promoted(name)
+		require.True(s, !goesOn || follows, "%s of %s holds writes up", name, partition)
 	}
 }
 
