@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/strand/strand/helix"
-	"github.com/strand/strand/instanceconfig"
 	"github.com/strand/strand/internal/helix/rules/field"
 )
 
@@ -18,15 +17,17 @@ type Cluster struct {
 	Cancellation bool
 	// TargetViews has the controller publish where replicas are heading.
 	TargetViews bool
+	// PersistsBest and PersistsNext have the controller store, in ideal states, where replicas
+	// should be in the end, and after the transitions that are under way.
+	PersistsBest, PersistsNext bool
 	// Throttles limit the transitions of FULL_AUTO resources.
 	Throttles []Throttle
 
-	// How many instances may be out before the controller enters maintenance, and
-	// how few before it leaves it again. Either may be Unset.
-	maxOffline, exitOffline int
+	maintenance
 
 	// These are defaults, which take effect through a Resource.
 	batch        bool
+	relays       bool
 	delay        time.Duration
 	delayEnabled bool
 	timeouts     map[string]string
@@ -40,8 +41,10 @@ func ParseCluster(config *helix.Record) (Cluster, error) {
 		AutoJoin:     config.Bool(field.AutoJoin, false),
 		Cancellation: config.Bool(field.Cancellation, false),
 		TargetViews:  config.Bool(field.TargetViews, false),
-		maxOffline:   count(config.Simple[field.MaxOfflineInstances]),
-		exitOffline:  count(config.Simple[field.ExitOfflineInstances]),
+		PersistsBest: config.Bool(field.PersistBestPossible, false),
+		PersistsNext: config.Bool(field.PersistIntermediate, false),
+		relays:       config.Bool(field.Relays, false),
+		maintenance:  parseMaintenance(config),
 		batch:        config.Bool(field.BatchMessageMode, false),
 		delay:        duration(config.Simple[field.DelayTime]),
 		delayEnabled: config.Bool(field.DelayEnabled, true) && !config.Bool(field.DelayDisabled, false),
@@ -57,22 +60,4 @@ func ParseCluster(config *helix.Record) (Cluster, error) {
 		c.Throttles = append(c.Throttles, throttle)
 	}
 	return c, errors.Join(errs...)
-}
-
-// CountsAsOut reports whether an instance counts toward automatic maintenance: it
-// belongs to the cluster, and cannot be given replicas.
-func CountsAsOut(config *instanceconfig.Config, live bool) bool {
-	usable := live && TakesNewReplicas(config)
-	return Routable(config) && !usable
-}
-
-// EntersMaintenance reports whether so many instances being out is too many.
-func (c Cluster) EntersMaintenance(out int) bool {
-	return c.maxOffline != Unset && out > c.maxOffline
-}
-
-// LeavesMaintenance reports whether a maintenance that began with too many
-// instances out ends with so many.
-func (c Cluster) LeavesMaintenance(out int) bool {
-	return c.exitOffline != Unset && out <= c.exitOffline && !c.EntersMaintenance(out)
 }

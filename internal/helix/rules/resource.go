@@ -28,7 +28,9 @@ type Resource struct {
 	Delay time.Duration
 
 	// Batch has transitions that are alike sent in one message.
-	Batch         bool
+	Batch bool
+	// Relays has a leader that steps down pass the promotion to its successor itself.
+	Relays        bool
 	BucketSize    int
 	PublishesView bool
 
@@ -81,7 +83,9 @@ func newResource(fields Fields, config *helix.Record, cluster Cluster) Resource 
 		minActive:      Unset,
 	}
 	r.Delay, r.restartDelay = delays(fields, cluster)
+	r.Relays = cluster.relays
 	if config != nil {
+		r.Relays = config.Bool(field.Relays, cluster.relays)
 		r.minActive = count(config.Simple[field.MinActiveReplicas])
 	}
 	if r.minActive == Unset {

@@ -53,3 +53,15 @@ func (t Topology) Zone(config *instanceconfig.Config) (string, error) {
 func HasLocation(config *instanceconfig.Config) bool {
 	return config.Field(field.Domain) != "" || config.Field(field.ZoneID) != ""
 }
+
+// LogicalID returns the place that an instance fills: the last level of its DOMAIN, or
+// where it has none, its own id. Two instances with the same are twins, as a host and its
+// replacement are. Java's controller can place replicas on only one of them.
+func (t Topology) LogicalID(config *instanceconfig.Config) string {
+	level := "INSTANCE" // What Java calls the last level where the cluster names none.
+	if levels := strings.Trim(t.path, " /"); t.Aware && levels != "" {
+		level = levels[strings.LastIndexByte(levels, '/')+1:]
+	}
+	domain, _ := config.Domain() // One that cannot be read names no place.
+	return cmp.Or(domain[level], config.ID())
+}

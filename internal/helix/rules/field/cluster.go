@@ -13,6 +13,17 @@ const (
 	MaxOfflineInstances  = "MAX_OFFLINE_INSTANCES_ALLOWED"
 	ExitOfflineInstances = "NUM_OFFLINE_INSTANCES_FOR_AUTO_EXIT"
 	Throttles            = "STATE_TRANSITION_THROTTLE_CONFIGS" // A list.
+
+	PersistBestPossible       = "PERSIST_BEST_POSSIBLE_ASSIGNMENT"
+	PersistIntermediate       = "PERSIST_INTERMEDIATE_ASSIGNMENT"
+	MaintenanceTimeout        = "OFFLINE_NODE_TIME_OUT_FOR_MAINTENANCE_MODE"
+	DeregistrationTimeout     = "PARTICIPANT_DEREGISTRATION_TIMEOUT"
+	ErrorThreshold            = "ERROR_OR_RECOVERY_PARTITION_THRESHOLD_FOR_LOAD_BALANCE"
+	OldErrorThreshold         = "ERROR_PARTITION_THRESHOLD_FOR_LOAD_BALANCE"
+	PriorityField             = "RESOURCE_PRIORITY_FIELD"
+	OnDemandRebalance         = "LAST_ON_DEMAND_REBALANCE_TIMESTAMP"
+	DisabledInstances         = "DISABLED_INSTANCES"           // A map.
+	DisabledInstancesWithInfo = "DISABLED_INSTANCES_WITH_INFO" // A map.
 )
 
 // AggregatedTypes is the list, in the config of customized states, of the types

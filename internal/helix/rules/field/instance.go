@@ -8,6 +8,7 @@ const (
 	Domain         = "DOMAIN"
 	ZoneID         = "HELIX_ZONE_ID"
 	Operations     = "HELIX_INSTANCE_OPERATIONS" // A list.
+	Operation      = "INSTANCE_OPERATION"        // Where Helix 1.3 keeps its one operation.
 	EnabledTime    = "HELIX_ENABLED_TIMESTAMP"
 	DisabledReason = "HELIX_DISABLED_REASON"
 	DisabledType   = "HELIX_DISABLED_TYPE"

@@ -13,6 +13,7 @@ const (
 	RebalanceDelay           = "REBALANCE_DELAY"
 	RebalanceStrategy        = "REBALANCE_STRATEGY"
 	RebalancerClass          = "REBALANCER_CLASS_NAME"
+	ResourceGroup            = "RESOURCE_GROUP_NAME"
 	ExternalViewDisabled     = "EXTERNAL_VIEW_DISABLED"
 )
 

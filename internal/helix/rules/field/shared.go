@@ -14,6 +14,7 @@ const (
 	Enabled          = "HELIX_ENABLED"
 	DelayEnabled     = "DELAY_REBALANCE_ENABLED"
 	BatchMessageMode = "BATCH_MESSAGE_MODE"
+	Relays           = "P2P_MESSAGE_ENABLED"
 	Factory          = "STATE_MODEL_FACTORY_NAME"
 	Session          = "SESSION_ID"
 	Timeouts         = "TIMEOUT" // A map, from "FROM.TO" to milliseconds.
