@@ -25,9 +25,11 @@ type layout struct {
 // It sorts the instances by what they can do for the resource. The replicas of any
 // instance that it does not name are to move away.
 type layoutBasis struct {
-	ideal             *helix.IdealState
+	partitions        []string
 	replicas, minimum int
 	minimumIsSet      bool // Whether a record gives the minimum.
+	leaders           int
+	maxPerInstance    int
 
 	usable       []placement.Instance // Live, enabled and tagged.
 	awaited      []string             // Lost or disabled, but within the delay.
@@ -42,10 +44,12 @@ type restrictedInstance struct {
 }
 
 func (b layoutBasis) equal(other layoutBasis) bool {
-	return b.ideal == other.ideal &&
+	return slices.Equal(b.partitions, other.partitions) &&
 		b.replicas == other.replicas &&
 		b.minimum == other.minimum &&
 		b.minimumIsSet == other.minimumIsSet &&
+		b.leaders == other.leaders &&
+		b.maxPerInstance == other.maxPerInstance &&
 		slices.Equal(b.usable, other.usable) &&
 		slices.Equal(b.awaited, other.awaited) &&
 		slices.Equal(b.unconfigured, other.unconfigured) &&
@@ -101,8 +105,15 @@ func (i *Instance) Usable(r *Resource) bool {
 }
 
 func (p *planning) layoutBasis() (layoutBasis, error) {
-	b := layoutBasis{ideal: p.resource.Ideal, awaited: awaited(p.cluster, p.resource)}
-	b.minimumIsSet = p.resource.Settings.MinActive(rules.Unset) != rules.Unset
+	b := layoutBasis{
+		minimumIsSet:   p.resource.Settings.MinActive(rules.Unset) != rules.Unset,
+		leaders:        p.model.Leaders(),
+		maxPerInstance: max(p.resource.Settings.MaxPerInstance, 0),
+		awaited:        awaited(p.cluster, p.resource),
+	}
+	for _, part := range p.partitions[:p.listed] {
+		b.partitions = append(b.partitions, part.name)
+	}
 	for _, name := range b.awaited {
 		p.wakeAt(awaitedUntil(p.resource, p.cluster.Instances[name]))
 	}
@@ -133,7 +144,7 @@ func (p *planning) place(basis layoutBasis) *layout {
 	request := placement.Request{
 		Resource:       p.resource.Name,
 		Instances:      basis.usable,
-		MaxPerInstance: max(p.resource.Settings.MaxPerInstance, 0),
+		MaxPerInstance: basis.maxPerInstance,
 	}
 	var reserved [][]string
 	for _, part := range p.partitions {

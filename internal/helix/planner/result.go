@@ -113,6 +113,23 @@ func (r *Result) Targets() iter.Seq2[Replica, string] {
 	}
 }
 
+// Lists yields the preference list of each partition of a FULL_AUTO resource, with the
+// instances that it waits for last. It yields none while nothing is placed, as in maintenance.
+func (r *Result) Lists() iter.Seq2[string, []string] {
+	return func(yield func(string, []string) bool) {
+		layout := r.memory.layout
+		if layout == nil {
+			return
+		}
+		for _, partition := range layout.basis.partitions {
+			place := layout.places[partition]
+			if !yield(partition, slices.Concat(place.list, place.reserved)) {
+				return
+			}
+		}
+	}
+}
+
 // Withdraw gives up the wanted messages, because the record of holders could not be
 // stored. The resource must be planned again.
 func (r *Result) Withdraw() { r.Wanted = nil }
