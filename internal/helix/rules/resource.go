@@ -2,8 +2,6 @@ package rules
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
 	"time"
 
 	"github.com/strand/strand/helix"
@@ -172,24 +170,6 @@ func timeoutIn(timeouts map[string]string, hop helix.Hop) string {
 		timeouts[hop.From+".*"],
 		timeouts["*.*"],
 	)
-}
-
-// IsTask reports a job of Helix's Task framework, which has no lasting replicas.
-func (r Resource) IsTask() bool { return r.Mode == helix.Task || r.Model == "Task" }
-
-// NeedsJava returns an [errors.ErrUnsupported] if only Java's controller can run
-// the resource.
-func (r Resource) NeedsJava() error {
-	if r.IsTask() {
-		return fmt.Errorf("%w: it belongs to the Task framework", errors.ErrUnsupported)
-	}
-	const builtIn = "org.apache.helix.controller.rebalancer."
-	class := r.fields(field.RebalancerClass)
-	plain := class == "" || class == builtIn+"DelayedAutoRebalancer" || class == builtIn+"AutoRebalancer"
-	if r.Mode == helix.UserDefined || (r.Mode == helix.FullAuto && !plain) {
-		return fmt.Errorf("%w: it needs the Java rebalancer %q", errors.ErrUnsupported, class)
-	}
-	return nil
 }
 
 // HasDefaultStrategy reports whether Java's controller would place the resource by
