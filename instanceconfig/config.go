@@ -9,6 +9,7 @@ import (
 
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/helix/layout"
+	"github.com/strand/strand/internal/helix/roster"
 	"github.com/strand/strand/internal/helix/rules/field"
 )
 
@@ -33,7 +34,7 @@ func New(id string) *helix.Record {
 
 // Parse reads a config from a copy of its record.
 func Parse(r *helix.Record) *Config {
-	return &Config{record: r.Clone(), operation: effectiveOperation(r)}
+	return &Config{record: r.Clone(), operation: Operation(roster.Operation(r))}
 }
 
 // Get reads an instance's config from ZooKeeper.

@@ -100,6 +100,42 @@ func TestTheLastParsableOperationCounts(t *testing.T) {
 	require.Equal(t, ic.Unknown, ic.Parse(r).Operation())
 }
 
+func TestHelix13AndLaterVersionsShareAnOperation(t *testing.T) {
+	byStrand := func(op ic.Operation) ic.Edit { return ic.SetOperation(op, ic.ByUser, "") }
+	by13 := func(op string) ic.Edit { return ic.Field("INSTANCE_OPERATION", op) }
+	by14 := func(op string) ic.Edit {
+		return func(r *helix.Record) error {
+			r.Lists["HELIX_INSTANCE_OPERATIONS"] = []string{`{"OPERATION":"` + op + `","TIMESTAMP":"7"}`}
+			return nil
+		}
+	}
+	automationEnables := ic.SetOperation(ic.Enable, ic.ByAutomation, "")
+	for name, c := range map[string]struct {
+		edits  []ic.Edit
+		want   ic.Operation
+		simple string
+	}{
+		"1.3 evacuates":              {[]ic.Edit{by13("EVACUATE")}, ic.Evacuate, "EVACUATE"},
+		"1.3 swaps in":               {[]ic.Edit{by13("SWAP_IN")}, ic.Evacuate, "SWAP_IN"},
+		"1.3 swaps out":              {[]ic.Edit{by13("SWAP_OUT")}, ic.Enable, "SWAP_OUT"},
+		"Strand evacuates":           {[]ic.Edit{byStrand(ic.Evacuate)}, ic.Evacuate, "EVACUATE"},
+		"Strand swaps in":            {[]ic.Edit{byStrand(ic.SwapIn)}, ic.SwapIn, "SWAP_IN"},
+		"unknown stays empty":        {[]ic.Edit{byStrand(ic.Unknown)}, ic.Unknown, "EVACUATE"},
+		"Strand ends 1.3's":          {[]ic.Edit{by13("EVACUATE"), byStrand(ic.Enable)}, ic.Enable, ""},
+		"automation does not end it": {[]ic.Edit{by13("EVACUATE"), automationEnables}, ic.Evacuate, "EVACUATE"},
+		"1.3 ends Strand's":          {[]ic.Edit{byStrand(ic.Evacuate), by13("")}, ic.Enable, ""},
+		"and it stays ended":         {[]ic.Edit{byStrand(ic.Evacuate), by13(""), automationEnables}, ic.Enable, ""},
+		"1.4 ends Strand's":          {[]ic.Edit{byStrand(ic.Evacuate), by14("ENABLE")}, ic.Enable, "EVACUATE"},
+		"1.3 after Strand's enable":  {[]ic.Edit{byStrand(ic.Enable), by13("EVACUATE")}, ic.Evacuate, "EVACUATE"},
+		"1.4 after 1.3's end":        {[]ic.Edit{byStrand(ic.Evacuate), by13(""), by14("EVACUATE")}, ic.Evacuate, ""},
+		"in doubt it stays empty":    {[]ic.Edit{by14("ENABLE"), by13("EVACUATE")}, ic.Evacuate, "EVACUATE"},
+	} {
+		config := edited(t, c.edits...)
+		require.Equal(t, c.want, config.Operation(), name)
+		require.Equal(t, c.simple, config.Field("INSTANCE_OPERATION"), name)
+	}
+}
+
 func TestSeedsYieldToTheOperatorAndClaimsDoNot(t *testing.T) {
 	seeded := edited(t, ic.AddTags("ops"), ic.Domain("zone=a"), ic.SeedTags("ours"), ic.SeedDomain("zone=b"))
 	require.Equal(t, []string{"ops"}, seeded.Tags())

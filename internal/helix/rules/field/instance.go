@@ -27,6 +27,10 @@ const (
 // stops for a restart.
 const Leaving = "strandLeaving"
 
+// OperationMirror is Strand's field of an instance config. It names the entry of
+// [Operations] that Strand copied to [Operation].
+const OperationMirror = "strandOperation"
+
 // Capabilities is Pinot's map of what an instance can do.
 const Capabilities = "capabilities"
 
