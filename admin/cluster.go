@@ -195,7 +195,7 @@ func (t *txn) removeController() error {
 	}
 	for _, name := range names {
 		path := layout.Controller.Child(name)
-		if path == layout.Leader {
+		if path == layout.Leader || path == layout.Offer {
 			return fmt.Errorf("%w: a controller leads it", ErrInUse)
 		}
 		if err := t.removeTrees(path); err != nil {

@@ -1,11 +1,10 @@
 package admin
 
 import (
-	"path"
 	"slices"
 	"time"
 
-	"github.com/strand/strand/internal/helix/layout"
+	"github.com/strand/strand/internal/helix/inputs"
 	"github.com/strand/strand/spectator"
 )
 
@@ -46,7 +45,7 @@ func (r *resource) newReplicaDates() replicaDates {
 	if viewWritten := r.snap.ExternalViews().Stat(r.Name).Modified; viewWritten.After(lastWrite) {
 		d.viewLag = viewWritten.Sub(lastWrite)
 	}
-	d.elected = r.snap.Records(layout.Controller).Stat(path.Base(string(layout.Leader))).Created
+	d.elected = inputs.Elected(r.snap)
 	return d
 }
 

@@ -67,7 +67,7 @@ func kindOf(path string) kind {
 	above, _ := core.Split(dir)
 	_, area := instanceArea(path)
 	switch {
-	case helix.Path(path) == layout.Leader:
+	case helix.Path(path) == layout.Leader, helix.Path(path) == layout.Offer:
 		return liveKind
 	case helix.Path(above) == layout.CustomizedViews: // CUSTOMIZEDVIEW/{type}/{resource}
 		return viewKind

@@ -5,6 +5,7 @@ import (
 	"github.com/strand/strand/instanceconfig"
 	"github.com/strand/strand/internal/core"
 	"github.com/strand/strand/internal/helix/layout"
+	"github.com/strand/strand/internal/helix/offer"
 )
 
 // LiveInstances returns the running participants by id.
@@ -64,10 +65,13 @@ func (s *Snapshot) CustomizedStates(instance, stateType string) Set[*helix.Curre
 	return newSet(s, layout.CustomizedStates(instance).Child(stateType), pickState)
 }
 
-// Leader returns the leading controller. With none, it is [helix.ErrNotFound].
+// Leader returns the leading controller. With none, it is [helix.ErrNotFound]. A Strand
+// controller that offers its lead to Java's counts as leading until one has taken it.
 func (s *Snapshot) Leader() (*helix.LiveInstance, error) {
-	dir, name := core.Split(string(layout.Leader))
-	return newSet(s, helix.Path(dir), pickLive).Get(name)
+	return offer.Leader(func(path helix.Path) (*helix.LiveInstance, error) {
+		dir, name := core.Split(string(path))
+		return newSet(s, helix.Path(dir), pickLive).Get(name)
+	})
 }
 
 // ClusterConfig returns the cluster's config.

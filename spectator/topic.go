@@ -50,7 +50,7 @@ func CustomizedViews(stateType string) Topic { return Records(layout.CustomizedV
 // Controller is the topic of [Snapshot.Leader], and of the records
 // CONTROLLER/PAUSE and CONTROLLER/MAINTENANCE.
 func Controller() Topic {
-	return Topics(Record(layout.Leader), Record(layout.Pause), Record(layout.Maintenance))
+	return Topics(Record(layout.Leader), Record(layout.Offer), Record(layout.Pause), Record(layout.Maintenance))
 }
 
 // CurrentStates is the topic of [Snapshot.CurrentStates] and [Snapshot.Holders].

@@ -114,6 +114,15 @@ func TestLeadersOfEachPlacementOpen(t *testing.T) {
 	}
 }
 
+func TestOfferOfFormat1Opens(t *testing.T) {
+	snap := readSample(t, "offer-1", spectator.Controller())
+	leader, err := snap.Leader()
+	require.NoError(t, err)
+	require.Equal(t, "offerer", leader.ID())
+	require.Equal(t, "3", leader.Field(field.Placement))
+	require.EqualValues(t, 1798799000000, inputs.Elected(snap).UnixMilli())
+}
+
 func TestHoldersOfFormat1Open(t *testing.T) {
 	snap := readSample(t, "holders-1",
 		spectator.Records(holders.Dir), spectator.IdealStates(), spectator.LiveInstances(),

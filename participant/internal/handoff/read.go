@@ -23,11 +23,11 @@ func readLeader(ctx context.Context, s *session.Session) (rules.Fields, error) {
 	if paused || zkconn.Ignore(err, helix.ErrNotFound) != nil {
 		return nil, err
 	}
-	leader, err := s.Whole(ctx, layout.Leader)
+	leader, err := s.Leader(ctx)
 	if leader == nil {
 		return nil, err
 	}
-	return rules.FieldsOf(leader.Simple), nil
+	return leader.Field, nil
 }
 
 // skipUnusable drops the error of a record that is missing or unreadable. A controller

@@ -90,12 +90,12 @@ func readHolders(ctx context.Context, s *session.Session, resource string) (hold
 // recordIsKept asks the leader's record. While none leads nothing is moved, so the
 // record of holders stands, unless the last to lead did not keep it.
 func recordIsKept(ctx context.Context, s *session.Session) (bool, error) {
-	leader, err := s.Whole(ctx, layout.Leader)
+	leader, err := s.Leader(ctx)
 	if err != nil {
 		return false, err
 	}
 	if leader != nil {
-		return rules.GuardsData(rules.FieldsOf(leader.Simple)), nil
+		return rules.GuardsData(leader.Field), nil
 	}
 	path := s.Abs(layout.ControllerHistory)
 	var data []byte

@@ -2,11 +2,11 @@ package session
 
 import (
 	"context"
-	"errors"
 
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/core"
 	"github.com/strand/strand/internal/helix/layout"
+	"github.com/strand/strand/internal/helix/offer"
 	"github.com/strand/strand/internal/helix/znrecord"
 	"github.com/strand/strand/internal/zk/zkconn"
 )
@@ -34,16 +34,24 @@ func (s *Session) Whole(ctx context.Context, path helix.Path) (*helix.Record, er
 
 // Live reads an instance's live node, or returns nil if it is not live.
 func (s *Session) Live(ctx context.Context, instance string) (*helix.LiveInstance, error) {
-	path := s.Abs(layout.LiveInstances.Child(instance))
+	live, err := s.readLive(ctx, layout.LiveInstances.Child(instance))
+	return live, zkconn.Ignore(err, helix.ErrNotFound)
+}
+
+// Leader reads the leading controller, or returns nil if there is none.
+func (s *Session) Leader(ctx context.Context) (*helix.LiveInstance, error) {
+	leader, err := offer.Leader(func(path helix.Path) (*helix.LiveInstance, error) { return s.readLive(ctx, path) })
+	return leader, zkconn.Ignore(err, helix.ErrNotFound)
+}
+
+func (s *Session) readLive(ctx context.Context, node helix.Path) (*helix.LiveInstance, error) {
+	path := s.Abs(node)
 	var data []byte
 	var stat zkconn.Stat
 	err := s.Retry(ctx, func() (err error) {
 		data, stat, err = s.ZK.Get(ctx, path)
 		return err
 	})
-	if errors.Is(err, helix.ErrNotFound) {
-		return nil, nil
-	}
 	if err != nil {
 		return nil, err
 	}

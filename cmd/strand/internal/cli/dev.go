@@ -156,6 +156,7 @@ func (s *sandbox) restore(ctx context.Context, server *helixtest.Server, name st
 		return client.Cluster(name), nil
 	}
 	server.Delete("/" + name + "/" + string(layout.Leader))
+	server.Delete("/" + name + "/" + string(layout.Offer))
 	c, err := controller.New(client.Cluster(name), "controller")
 	if err != nil {
 		return nil, err
