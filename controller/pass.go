@@ -24,6 +24,7 @@ func (t *term) pass(ctx context.Context, snap *spectator.Snapshot) (behind bool,
 	t.shared.Now = time.Now()
 	t.noteDeadlines(t.shared.Now)
 	lacksTopics := t.observe(snap)
+	maps.Copy(t.dirty, t.queues.FollowRelays(snap, t.shared.Now))
 	if lacksTopics {
 		return true, nil
 	}

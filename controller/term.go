@@ -142,6 +142,7 @@ func (t *term) run(ctx context.Context, changed concur.Signal) error {
 	if err := t.listener.Start(ctx); err != nil {
 		return err
 	}
+	t.queues.ExpectRelays(t.listener.Snapshot())
 	behind := true
 	for {
 		snap, err := t.snapshot(ctx, behind)

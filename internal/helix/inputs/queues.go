@@ -26,6 +26,7 @@ type Queues struct {
 	// byResource holds the messages of planned kinds, and lengths counts them by instance.
 	byResource map[string]map[*message.Message]bool
 	lengths    map[string]int
+	relays     relays
 }
 
 // A queue is what one session of an instance has been sent.
@@ -34,6 +35,12 @@ type queue struct {
 	seen     spectator.Set[*helix.Record] // The records that the rest was read from.
 	messages map[string]*message.Message  // By id.
 	unread   map[string]error             // By id.
+	carried  map[string][]*relay          // By the id of the carrier.
+}
+
+// accepts reports whether a message is for this session. The participant deletes any other unread.
+func (q *queue) accepts(m *message.Message) bool {
+	return m.TargetSession == q.session || m.TargetSession == message.Any
 }
 
 // NewQueues returns an index of no messages.
@@ -42,6 +49,7 @@ func NewQueues() *Queues {
 		byInstance: map[string]*queue{},
 		byResource: map[string]map[*message.Message]bool{},
 		lengths:    map[string]int{},
+		relays:     relays{},
 	}
 }
 
@@ -60,7 +68,12 @@ func (qs *Queues) Update(snap *spectator.Snapshot, instance, session string) map
 	}
 	q := qs.byInstance[instance]
 	if q == nil {
-		q = &queue{session: session, messages: map[string]*message.Message{}, unread: map[string]error{}}
+		q = &queue{
+			session:  session,
+			messages: map[string]*message.Message{},
+			unread:   map[string]error{},
+			carried:  map[string][]*relay{},
+		}
 		qs.byInstance[instance] = q
 	}
 
@@ -75,7 +88,10 @@ func (qs *Queues) Update(snap *spectator.Snapshot, instance, session string) map
 			m.ID = id
 			m.Target = instance
 			m.Type = strings.ToUpper(m.Type)
-			qs.remember(q, &m, touched)
+			if q.accepts(&m) {
+				qs.remember(q, &m, touched)
+				qs.rememberRelays(q, id, r, touched)
+			}
 		case !isMissing(err):
 			q.unread[id] = err
 		}
@@ -85,9 +101,6 @@ func (qs *Queues) Update(snap *spectator.Snapshot, instance, session string) map
 }
 
 func (qs *Queues) remember(q *queue, m *message.Message, touched map[string]bool) {
-	if m.TargetSession != q.session && m.TargetSession != message.Any {
-		return // The participant deletes it unread.
-	}
 	q.messages[m.ID] = m
 	if _, planned := plannedKinds[m.Type]; !planned {
 		return
@@ -103,7 +116,20 @@ func (qs *Queues) remember(q *queue, m *message.Message, touched map[string]bool
 	touched[m.Resource] = true
 }
 
+func (qs *Queues) rememberRelays(q *queue, id string, carrier *helix.Record, touched map[string]bool) {
+	for _, r := range qs.relays.add(carrier) {
+		r.carried = true
+		q.carried[id] = append(q.carried[id], r)
+		touched[r.Resource] = true
+	}
+}
+
 func (qs *Queues) forget(q *queue, id string, touched map[string]bool) {
+	for _, r := range q.carried[id] {
+		r.carried = false
+	}
+	delete(q.carried, id)
+
 	m := q.messages[id]
 	delete(q.messages, id)
 	delete(q.unread, id)
@@ -127,9 +153,10 @@ func (qs *Queues) forget(q *queue, id string, touched map[string]bool) {
 	touched[m.Resource] = true
 }
 
-// Pending returns what is queued for a resource, in no order.
+// Pending returns what is queued for a resource. Relays come first, so that for a replica
+// with both, a plan takes the message that is really in its queue for the one under way.
 func (qs *Queues) Pending(resource string) []planner.Pending {
-	pending := make([]planner.Pending, 0, len(qs.byResource[resource]))
+	pending := slices.Grow(qs.pendingRelays(resource), len(qs.byResource[resource]))
 	for m := range qs.byResource[resource] {
 		for _, partition := range m.Partitions() {
 			pending = append(pending, planner.Pending{

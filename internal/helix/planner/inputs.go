@@ -104,6 +104,10 @@ type Pending struct {
 	// Batched says that the message has other parts, and so cannot be cancelled or
 	// deleted for this one's sake.
 	Batched bool
+	// Relayed says that the message is not in the queue yet, and that another participant
+	// is to put it there. Lapses, unless it is zero, is when it can no longer come.
+	Relayed bool
+	Lapses  time.Time
 }
 
 // MovesFrom reports whether this is a transition that a replica in a state has yet

@@ -23,6 +23,7 @@ func (p *planning) step(part *partition) {
 	var moves []move
 	for _, r := range part.replicas {
 		p.purge(part, r)
+		p.awaitRelays(r)
 		next := p.nextState(r)
 		switch {
 		case r.pending != nil:
@@ -42,6 +43,15 @@ func (p *planning) step(part *partition) {
 	}
 }
 
+// awaitRelays has the resource planned again when a relay is given up.
+func (p *planning) awaitRelays(r *replica) {
+	for _, m := range r.queued {
+		if !m.Lapses.IsZero() {
+			p.wakeAt(m.Lapses)
+		}
+	}
+}
+
 // nextState returns the next state on a replica's way to its target, or "".
 func (p *planning) nextState(r *replica) string {
 	if r.target == helix.Dropped && !r.stored {
@@ -51,7 +61,8 @@ func (p *planning) nextState(r *replica) string {
 }
 
 // hasRoom reports whether a replica may enter a state. A place counts as taken
-// from when a message for it is queued until its holder has stored another state.
+// from when a message for it is queued, even as a relay inside another instance's
+// message, until its holder has stored another state.
 // Helix's other bound, the number of live instances, cannot be exceeded.
 func (p *planning) hasRoom(part *partition, entering *replica, state string) bool {
 	room := p.model.Bound(state)
@@ -159,7 +170,7 @@ func (p *planning) cancelIfUnwanted(r *replica, next string) {
 	}
 	// Resets, and other messages about ERROR, are an operator's and not ours to judge.
 	byOperator := m.From == helix.Error || m.To == helix.Error
-	cancellable := p.cluster.Settings.Cancellation && r.Managed() && !m.Batched && !byOperator
+	cancellable := p.cluster.Settings.Cancellation && r.Managed() && !m.Batched && !m.Relayed && !byOperator
 	if cancellable && m.To != next {
 		p.Wanted = append(p.Wanted, Send{
 			Replica:  m.Replica,
@@ -175,7 +186,7 @@ func (p *planning) cancelIfUnwanted(r *replica, next string) {
 // batch is left to its participant, since other parts of it may yet run.
 func (p *planning) purge(part *partition, r *replica) {
 	for _, m := range r.queued {
-		if m.Kind != Transition || m.Batched || m.MovesFrom(r.state) {
+		if m.Kind != Transition || m.Batched || m.Relayed || m.MovesFrom(r.state) {
 			continue
 		}
 		due := p.resource.States[r.Name].Since(part.name).Add(purgeAfter)
