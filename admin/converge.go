@@ -189,7 +189,7 @@ func (r *resource) needsInstance(partition string) bool {
 	case helix.SemiAuto:
 		return len(r.Ideal.Preference(partition)) > 0
 	default:
-		return r.placesReplicas() && r.Settings.Replicas(len(r.cluster.Names)) > 0
+		return r.placesReplicas() && r.Settings.Replicas(r.model, len(r.cluster.Names)) > 0
 	}
 }
 

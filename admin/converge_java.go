@@ -26,6 +26,9 @@ func (r *resource) javaGoal() *goal {
 	}
 	for _, partition := range r.Ideal.Partitions() {
 		aim(g, partition)
+		for _, swap := range r.cluster.Swaps {
+			r.aimMirror(g, partition, swap)
+		}
 	}
 
 	// Java need not drop a disabled replica, once that is in its initial state.
@@ -43,6 +46,20 @@ func (r *resource) javaGoal() *goal {
 // leaveAsItIs accepts a replica in whichever state it is, and accepts its absence.
 func (r *resource) leaveAsItIs(g *goal, partition, id string) {
 	g.set(partition, id, r.held[partition][id])
+}
+
+// aimMirror asks of the new instance in a swap what the old one has. Releases differ on
+// what it gets of a replica that does not serve, and on what it gets in maintenance.
+func (r *resource) aimMirror(g *goal, partition string, swap rules.Swap) {
+	if r.liveConfig(swap.Mirror) == nil {
+		return
+	}
+	state := g.states[partition][swap.Old]
+	if r.serving.Serves(partition, state) && !r.cluster.Maintenance && !r.disabled(partition, swap.Mirror) {
+		g.set(partition, swap.Mirror, r.model.MirrorOf(state))
+	} else {
+		r.leaveAsItIs(g, partition, swap.Mirror)
+	}
 }
 
 func (r *resource) aimCustomized(g *goal, partition string) {
@@ -120,7 +137,7 @@ func (r *resource) newJavaPlacement() *javaPlacement {
 		}
 	}
 
-	j.replicas = min(max(r.Settings.Replicas(len(j.usable)), 0), r.model.Places())
+	j.replicas = min(max(r.Settings.Replicas(r.model, len(j.usable)), 0), r.model.Places())
 	minimum := min(r.Settings.MinActive(j.replicas), j.replicas)
 	j.fewest = max(j.replicas-j.awaited, minimum)
 	if topology.Aware {
@@ -131,6 +148,10 @@ func (r *resource) newJavaPlacement() *javaPlacement {
 
 // aim deals the states to a partition's present holders, the most advanced first.
 func (j *javaPlacement) aim(g *goal, partition string) {
+	if j.followsList(partition) {
+		j.aimSemiAuto(g, partition)
+		return
+	}
 	held := j.held[partition]
 	var holders []string
 	for _, id := range sortedKeys(held) {
@@ -181,6 +202,7 @@ func (j *javaPlacement) findIdleInstances(g *goal) {
 		j.Settings.HasDefaultStrategy() &&
 		!j.cluster.Settings.Topology.Aware &&
 		!limited &&
+		!slices.ContainsFunc(j.Ideal.Partitions(), j.followsList) &&
 		j.awaited == 0
 	if !spreadsEvenly {
 		return

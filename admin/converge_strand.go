@@ -84,7 +84,7 @@ func (r *resource) stranded(partition string, states map[string]string) bool {
 }
 
 func (r *resource) mayStay(partition, id string) bool {
-	if r.Settings.Mode == helix.FullAuto {
+	if r.Settings.Mode == helix.FullAuto && !r.followsList(partition) {
 		return r.cluster.Instances[id].Usable(r.Resource)
 	}
 	return !r.mustLeave(partition, id)
@@ -98,7 +98,7 @@ func (r *resource) mustLeave(partition, id string) bool {
 		return false
 	case r.Settings.Mode == helix.Customized:
 		return !rules.Assignable(config) || r.Ideal.View().Replicas(partition).State(id) == ""
-	case r.Settings.Mode == helix.SemiAuto:
+	case r.followsList(partition):
 		return !slices.Contains(r.preference(partition), id)
 	default:
 		return r.placesReplicas() && !r.Settings.Keeps(config)

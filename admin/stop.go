@@ -190,15 +190,15 @@ func (r *resource) risks(stopping []string, now time.Time, settle time.Duration)
 // replicaCount returns how many replicas a partition has when every instance is up.
 func (r *resource) replicaCount(partition string) int {
 	count := 0
-	switch r.Settings.Mode {
-	case helix.Customized:
+	switch {
+	case r.Settings.Mode == helix.Customized:
 		for _, state := range r.Ideal.View().Replicas(partition).All() {
 			if r.serving.Serves(partition, state) {
 				count++
 			}
 		}
 		return count
-	case helix.SemiAuto:
+	case r.followsList(partition):
 		return min(len(r.preference(partition)), r.model.Places())
 	default:
 		// With fewer instances than replicas, a majority of those asked for could never stay.
@@ -207,20 +207,20 @@ func (r *resource) replicaCount(partition string) int {
 				count++
 			}
 		}
-		return min(r.Settings.Replicas(count), count, r.model.Places())
+		return min(r.Settings.Replicas(r.model, count), count, r.model.Places())
 	}
 }
 
 // surplus counts the replicas that a FULL_AUTO partition has beyond its number, as
 // at the end of a move. The controller is about to drop that many, of its choice.
 func (r *resource) surplus(partition string) int {
-	replicas := r.Settings.Replicas(len(r.cluster.Names))
-	if !r.placesReplicas() || replicas <= 0 {
+	replicas := r.Settings.Replicas(r.model, len(r.cluster.Names))
+	if !r.placesReplicas() || r.followsList(partition) || replicas <= 0 {
 		return 0
 	}
 	staying := 0
 	for id := range r.held[partition] {
-		if r.staysActive(partition, id) {
+		if r.staysActive(partition, id) && !rules.Hidden(r.liveConfig(id)) {
 			staying++
 		}
 	}
@@ -243,12 +243,12 @@ func (r *resource) routable(partition, id string) bool {
 	if r.Settings.PublishesView && !r.serving.Serves(partition, r.view.Replicas(partition).State(id)) {
 		return false
 	}
-	// It must also be one that the ideal state still wants. One that a SEMI_AUTO list has
+	// It must also be one that the ideal state still wants. One that a preference list has
 	// lost may go as soon as the list's own replicas serve.
-	switch r.Settings.Mode {
-	case helix.Customized:
+	switch {
+	case r.Settings.Mode == helix.Customized:
 		return rules.Assignable(config) && r.serving.Serves(partition, r.Ideal.View().Replicas(partition).State(id))
-	case helix.SemiAuto:
+	case r.followsList(partition):
 		return slices.Contains(r.preference(partition), id)
 	default:
 		return true

@@ -184,13 +184,18 @@ func (r *resource) disabled(partition, id string) bool {
 	return !r.Settings.Enabled || rules.Disabled(r.liveConfig(id), r.Name, partition)
 }
 
-// preference returns the instances that a SEMI_AUTO partition may use, best first.
+// preference returns the instances that a SEMI_AUTO or pinned partition may use, best first.
 func (r *resource) preference(partition string) []string {
-	list := r.Ideal.Preference(partition)
-	if rules.OnEveryInstance(list) {
-		return r.cluster.LiveAssignable()
+	if r.Settings.Mode == helix.FullAuto {
+		return r.cluster.Expand(r.Settings.PinnedList(partition))
 	}
-	return list
+	return r.cluster.Expand(r.Ideal.Preference(partition))
+}
+
+// followsList reports whether an operator's list places a partition now.
+func (r *resource) followsList(partition string) bool {
+	pinned := r.placesReplicas() && len(r.Settings.PinnedList(partition)) > 0
+	return pinned || r.Settings.Mode == helix.SemiAuto
 }
 
 func isMissing(err error) bool { return errors.Is(err, helix.ErrNotFound) }

@@ -27,9 +27,12 @@ func (t *term) observeInstances(c changes) {
 	}
 	t.choresDue = true
 	t.shared.Names = slices.Sorted(maps.Keys(t.shared.Instances))
+	swaps := t.shared.FindSwaps()
+	// A swap, or an opaque instance, may bear on a resource whose plan never looked at it.
+	bearsOnAll := !slices.Equal(swaps, t.shared.Swaps) || len(t.opaque) > 0
+	t.shared.Swaps = swaps
 	for resource, result := range t.results {
-		// An opaque instance may stop a resource whose plan never looked at it.
-		if len(t.opaque) > 0 || slices.ContainsFunc(altered, result.DependsOn) {
+		if bearsOnAll || slices.ContainsFunc(altered, result.DependsOn) {
 			t.dirty[resource] = true
 		}
 	}

@@ -55,6 +55,7 @@ func ReadCluster(snap *spectator.Snapshot, now time.Time) (*planner.Cluster, *Qu
 		}
 		cluster.Instances[name] = instance
 	}
+	cluster.Swaps = cluster.FindSwaps()
 	return cluster, queues
 }
 

@@ -26,6 +26,11 @@ type Partition struct {
 	// Pinned keeps its replicas from moving for the sake of evenness. It is for a
 	// partition with a further replica, on an instance that is expected back.
 	Pinned bool
+	// StandIns are those of the holders that were put in the place of lost ones. They give way
+	// to any other holder, and are the first to move.
+	StandIns []string
+	// Fixed says that its holders are not ours to choose. They only add to their instances' load.
+	Fixed bool
 }
 
 // A Request describes a resource.
@@ -78,7 +83,7 @@ func (req Request) holders() (holders, tops [][]int) {
 // placeReplicas fills a table whose slots are replicas. A holder may keep one, and an
 // open instance may get one.
 func (req Request) placeReplicas(holders [][]int) [][]int {
-	t := req.newTable(holders, holders)
+	t := req.newTable(req.withoutStandIns(holders), holders)
 	var open []int
 	zones := map[string]int{}
 	for i, instance := range req.Instances {
@@ -99,11 +104,19 @@ func (req Request) placeReplicas(holders [][]int) [][]int {
 	return t.solve(func(p int) int { return req.Partitions[p].Replicas })
 }
 
+func (req Request) withoutStandIns(holders [][]int) [][]int {
+	lasting := make([][]int, len(holders))
+	for p, partition := range req.Partitions {
+		lasting[p] = req.without(holders[p], partition.StandIns)
+	}
+	return lasting
+}
+
 // placeTops fills a table whose slots are top states, from among each partition's
 // replicas. One that exists already is preferred, since it can be promoted at once.
 func (req Request) placeTops(replicas, holders, tops [][]int) [][]int {
 	for p := range tops {
-		allowed := req.allowed(p, replicas[p])
+		allowed := req.without(replicas[p], req.Partitions[p].Barred)
 		tops[p] = slices.DeleteFunc(tops[p], func(i int) bool { return !slices.Contains(allowed, i) })
 	}
 	t := req.newTable(tops, holders)
@@ -111,14 +124,21 @@ func (req Request) placeTops(replicas, holders, tops [][]int) [][]int {
 	return t.solve(func(p int) int { return req.Partitions[p].Tops })
 }
 
-// allowed returns the instances that a partition does not bar.
+// allowed returns the instances that may be chosen for a partition.
 func (req Request) allowed(p int, instances []int) []int {
-	barred := req.Partitions[p].Barred
-	if len(barred) == 0 {
+	if req.Partitions[p].Fixed {
+		return nil
+	}
+	return req.without(instances, req.Partitions[p].Barred)
+}
+
+// without leaves the named ones out of a list of instances, which it does not change.
+func (req Request) without(instances []int, names []string) []int {
+	if len(names) == 0 {
 		return instances
 	}
-	isBarred := func(i int) bool { return slices.Contains(barred, req.Instances[i].Name) }
-	return slices.DeleteFunc(slices.Clone(instances), isBarred)
+	isNamed := func(i int) bool { return slices.Contains(names, req.Instances[i].Name) }
+	return slices.DeleteFunc(slices.Clone(instances), isNamed)
 }
 
 func (req Request) newTable(settled, preferred [][]int) *table {

@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/strand/strand/internal/helix/message"
@@ -19,9 +20,11 @@ type Limits struct {
 type candidate struct {
 	Send
 	throttled bool // Whether the cluster config's throttles apply to its resource.
+	priority  int
 }
 
-// Admit returns the wanted messages that may be sent now, the most urgent first.
+// Admit returns the wanted messages that may be sent now, the most urgent first, and among
+// those the ones of the resource with the greatest priority.
 func Admit(c *Cluster, limits Limits, results []*Result) []Send {
 	a := admission{
 		limits:    limits,
@@ -35,10 +38,12 @@ func Admit(c *Cluster, limits Limits, results []*Result) []Send {
 			a.use(a.quotasOf(candidate{Send: s, throttled: r.throttled}))
 		}
 		for _, s := range r.Wanted {
-			candidates = append(candidates, candidate{Send: s, throttled: r.throttled})
+			candidates = append(candidates, candidate{Send: s, throttled: r.throttled, priority: r.priority})
 		}
 	}
-	slices.SortStableFunc(candidates, func(a, b candidate) int { return int(a.urgency - b.urgency) })
+	slices.SortStableFunc(candidates, func(a, b candidate) int {
+		return cmp.Or(cmp.Compare(a.urgency, b.urgency), cmp.Compare(b.priority, a.priority))
+	})
 
 	var sends []Send
 	for _, s := range candidates {
@@ -120,9 +125,6 @@ func throttleCounter(throttle rules.Throttle, s Send) counter {
 	switch throttle.Scope {
 	case rules.PerResource:
 		c.resource = s.Resource
-	case rules.PerPartition:
-		c.resource = s.Resource
-		c.partition = s.Partition
 	case rules.PerInstance:
 		c.instance = s.Instance
 	}

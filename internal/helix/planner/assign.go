@@ -21,17 +21,25 @@ func (p *planning) assignSemiAuto(part *partition) {
 	list := p.resource.Ideal.Preference(part.name)
 	if rules.OnEveryInstance(list) {
 		p.dependOnEveryInstance()
-		list = p.cluster.LiveAssignable()
 	}
+	p.assignPlaced(part, p.placeOfList(part, p.cluster.Expand(list)))
+}
+
+// placeOfList returns the place that an operator's preference list gives a partition, and
+// takes the partition's counts from it.
+func (p *planning) placeOfList(part *partition, list []string) place {
 	part.count = min(len(list), p.model.Places())
 	part.minimum = min(p.resource.Settings.MinActive(part.count), part.count)
 	isLive := func(instance string) bool { return p.cluster.Instances[instance].Live() }
-	p.assignPlaced(part, place{list: list, wanted: part.count, short: !slices.ContainsFunc(list, isLive)})
+	return place{list: list, wanted: part.count, short: !slices.ContainsFunc(list, isLive)}
 }
 
-// LiveAssignable returns what a preference list of every instance stands for.
-func (c *Cluster) LiveAssignable() []string {
-	var names []string
+// Expand returns the instances that a preference list stands for.
+func (c *Cluster) Expand(list []string) []string {
+	if !rules.OnEveryInstance(list) {
+		return list
+	}
+	names := []string{}
 	for _, name := range c.Names {
 		if i := c.Instances[name]; i.Live() && rules.Assignable(i.Config) {
 			names = append(names, name)

@@ -133,6 +133,9 @@ func (p *planning) keepAsSource(part *partition, r *replica) {
 	default:
 		return
 	}
+	if !r.mayLead() {
+		r.target = p.model.MirrorOf(r.target)
+	}
 	for _, successor := range part.replicas {
 		named := p.placement(part).State(successor.Name) != ""
 		if named && p.nextState(successor) == r.target && p.model.Bound(r.target) > 0 {

@@ -12,7 +12,7 @@
 //     replicas' states.
 //  2. Assigning gives each replica a target state, by the resource's mode. One that
 //     lacks the data and cannot get it stays idle. One that gets no target is
-//     dropped, once enough others serve.
+//     dropped, once enough others serve. In a host swap the new instance mirrors the old.
 //  3. Holding leaves the top state where it is, if its successor is not ready.
 //  4. Stepping asks for each replica's next transition toward its target, where
 //     that passes no state's bound.

@@ -19,11 +19,12 @@ func (p *planning) fullAutoAssigner() (func(*partition), error) {
 	assign := p.assignInPlace
 	if !p.cluster.Maintenance && p.resource.Settings.Enabled {
 		layout := p.remembered.layout
-		if layout == nil || !layout.basis.equal(basis) {
+		if !layout.stands(basis, p.resource) {
 			layout = p.place(basis)
 		}
 		p.memory.layout = layout
-		assign = func(part *partition) { p.followLayout(part, layout) }
+		pace := p.pace()
+		assign = func(part *partition) { p.followLayout(part, layout, pace) }
 	}
 	return func(part *partition) {
 		part.count = basis.replicas
@@ -32,20 +33,22 @@ func (p *planning) fullAutoAssigner() (func(*partition), error) {
 	}, nil
 }
 
-func (p *planning) followLayout(part *partition, layout *layout) {
+func (p *planning) followLayout(part *partition, layout *layout, pace pace) {
 	place := layout.places[part.name]
-	if place.short && p.Err == nil {
+	if pinned := layout.basis.pinned[part.name]; pinned != nil {
+		place = p.placeOfList(part, pinned)
+	} else if place.short && p.Err == nil {
 		p.Err = fmt.Errorf(
 			"partition %s has a place for %d of %d replicas: too few instances are live, enabled, tagged and capable",
 			part.name, len(place.list), place.wanted)
 	}
-	p.assignPlaced(part, place)
+	p.assignPlaced(part, p.slowDown(part, place, pace))
 }
 
 // replicaCounts returns how many replicas each partition should have, and how few
 // it may have while an instance is awaited.
 func (p *planning) replicaCounts(usable int) (replicas, minimum int, err error) {
-	replicas = p.resource.Settings.Replicas(usable)
+	replicas = p.resource.Settings.Replicas(p.model, usable)
 	// A count of 0 is how Java leaves a resource that is not set up yet. Taking it
 	// at its word would drop every replica.
 	if replicas <= 0 && p.listed > 0 {

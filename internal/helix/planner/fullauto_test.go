@@ -187,7 +187,7 @@ func throttle(kind, scope string, most int) string {
 }
 
 func TestThrottles(t *testing.T) {
-	for scope, first := range map[string]int{"CLUSTER": 1, "RESOURCE": 1, "INSTANCE": 4, "PARTITION": 12} {
+	for scope, first := range map[string]int{"CLUSTER": 1, "RESOURCE": 1, "INSTANCE": 4} {
 		w := newWorld(t, helix.MasterSlave(), nodes(4)...)
 		w.configure(nil, throttle("ANY", scope, 1))
 		w.fullAuto(12, 2)

@@ -19,6 +19,8 @@ type Cluster struct {
 	// Instances holds all that are configured or live, and Names their sorted names.
 	Instances map[string]*Instance
 	Names     []string
+	// Swaps is what [Cluster.FindSwaps] returns for those instances.
+	Swaps []rules.Swap
 	// Capabilities must not change while a plan is made.
 	Capabilities rules.Capabilities
 }

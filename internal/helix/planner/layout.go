@@ -2,10 +2,8 @@ package planner
 
 import (
 	"slices"
-	"time"
 
 	"github.com/strand/strand/helix"
-	"github.com/strand/strand/instanceconfig"
 	"github.com/strand/strand/internal/helix/placement"
 	"github.com/strand/strand/internal/helix/rules"
 )
@@ -19,123 +17,27 @@ type layout struct {
 	start map[string]*helix.CurrentState
 	// revisions counts the layouts before it that were reached, and then found wanting.
 	revisions int
+	// recalled says that it rests on remembered homes too, which a new leader lacks.
+	recalled bool
 }
 
-// A layoutBasis is all that a layout is made from, but for where the replicas are.
-// It sorts the instances by what they can do for the resource. The replicas of any
-// instance that it does not name are to move away.
-type layoutBasis struct {
-	partitions        []string
-	replicas, minimum int
-	minimumIsSet      bool // Whether a record gives the minimum.
-	leaders           int
-	maxPerInstance    int
-
-	usable       []placement.Instance // Live, enabled and tagged.
-	awaited      []string             // Lost or disabled, but within the delay.
-	unconfigured []string             // Live, with no readable config.
-	// restricted holds the usable instances that have some partitions disabled.
-	restricted []restrictedInstance
-}
-
-type restrictedInstance struct {
-	name   string
-	config *instanceconfig.Config
-}
-
-func (b layoutBasis) equal(other layoutBasis) bool {
-	return slices.Equal(b.partitions, other.partitions) &&
-		b.replicas == other.replicas &&
-		b.minimum == other.minimum &&
-		b.minimumIsSet == other.minimumIsSet &&
-		b.leaders == other.leaders &&
-		b.maxPerInstance == other.maxPerInstance &&
-		slices.Equal(b.usable, other.usable) &&
-		slices.Equal(b.awaited, other.awaited) &&
-		slices.Equal(b.unconfigured, other.unconfigured) &&
-		slices.Equal(b.restricted, other.restricted)
-}
-
-// Missed returns the lost instances whose last current states a plan needs. Those are
-// the awaited ones, and all of them while some partition's holders are not on record.
-func Missed(c *Cluster, r *Resource) []string {
-	isLive := func(name string) bool { return c.Instances[name].Live() }
-	lost := slices.DeleteFunc(slices.Clone(c.Names), isLive)
-	if len(lost) == 0 {
-		return nil
+// stands reports whether the layout still holds. Java's participants go live first, and only
+// then report the replicas of their last session, so a layout made in between has missed those.
+func (l *layout) stands(basis layoutBasis, r *Resource) bool {
+	if l == nil || !l.basis.equal(basis) {
+		return false
 	}
-	unvouched := func(partition string) bool { return !r.Vouches(partition) }
-	if Remembers(c, r) && slices.ContainsFunc(r.Ideal.Partitions(), unvouched) {
-		return lost
-	}
-	return slices.DeleteFunc(awaited(c, r), isLive)
-}
-
-// awaited returns the instances that are lost or disabled, and still keep their place
-// in a resource. Only a FULL_AUTO resource has any.
-func awaited(c *Cluster, r *Resource) []string {
-	if r.Settings.Mode != helix.FullAuto {
-		return nil
-	}
-	var names []string
-	for _, name := range c.Names {
-		if awaitedUntil(r, c.Instances[name]).After(c.Now) {
-			names = append(names, name)
-		}
-	}
-	return names
-}
-
-// awaitedUntil returns when an instance loses its place, or the zero time if it is
-// not out or never had one.
-func awaitedUntil(r *Resource, i *Instance) time.Time {
-	if i.Config == nil || !rules.MayUse(r.Settings.Tag, i.Config) {
-		return time.Time{}
-	}
-	if i.Live() {
-		return r.Settings.AwaitedUntil(i.Config, time.Time{})
-	}
-	return r.Settings.AwaitedUntil(i.Config, i.OfflineSince)
-}
-
-// Usable reports whether FULL_AUTO placement keeps a resource's replicas on the
-// instance, which may be nil.
-func (i *Instance) Usable(r *Resource) bool {
-	return i.Live() && rules.TakesNewReplicas(i.Config) && rules.MayUse(r.Settings.Tag, i.Config)
-}
-
-func (p *planning) layoutBasis() (layoutBasis, error) {
-	b := layoutBasis{
-		minimumIsSet:   p.resource.Settings.MinActive(rules.Unset) != rules.Unset,
-		leaders:        p.model.Leaders(),
-		maxPerInstance: max(p.resource.Settings.MaxPerInstance, 0),
-		awaited:        awaited(p.cluster, p.resource),
-	}
-	for _, part := range p.partitions[:p.listed] {
-		b.partitions = append(b.partitions, part.name)
-	}
-	for _, name := range b.awaited {
-		p.wakeAt(awaitedUntil(p.resource, p.cluster.Instances[name]))
-	}
-	for _, name := range p.cluster.Names {
-		i := p.cluster.Instances[name]
-		if i.Live() && i.Config == nil {
-			b.unconfigured = append(b.unconfigured, name)
-		}
-		if !i.Usable(p.resource) {
+	for _, instance := range basis.usable {
+		if l.start[instance.Name].Len() > 0 {
 			continue
 		}
-		// One that is in no zone, or is not capable, keeps what it has and gets no more.
-		zone, err := p.cluster.Settings.Topology.Zone(i.Config)
-		open := err == nil && p.options.Capable(name, p.cluster.Capabilities)
-		b.usable = append(b.usable, placement.Instance{Name: name, Zone: zone, Open: open})
-		if len(i.Config.DisabledPartitions()) > 0 {
-			b.restricted = append(b.restricted, restrictedInstance{name: name, config: i.Config})
+		for _, state := range r.States[instance.Name].All() {
+			if state == r.Model.Initial() {
+				return false
+			}
 		}
 	}
-	var err error
-	b.replicas, b.minimum, err = p.replicaCounts(len(b.usable))
-	return b, err
+	return true
 }
 
 // place starts from the replicas that exist, never from an earlier layout, so a new
@@ -146,21 +48,45 @@ func (p *planning) place(basis layoutBasis) *layout {
 		Instances:      basis.usable,
 		MaxPerInstance: basis.maxPerInstance,
 	}
-	var reserved [][]string
-	for _, part := range p.partitions {
-		if part.listed {
-			next, reservedFor := p.placementOf(part, basis)
-			request.Partitions = append(request.Partitions, next)
-			reserved = append(reserved, reservedFor)
+	l := &layout{basis: basis, start: p.resource.States, places: make(map[string]place, p.listed)}
+	p.memory.homes = map[string]home{}
+	listed := p.partitions[:p.listed]
+	reserved := make([][]string, len(listed))
+	for i, part := range listed {
+		var asked placement.Partition
+		if pinned := basis.pinned[part.name]; pinned != nil {
+			asked = p.pinnedPlacement(part, pinned)
+		} else {
+			asked, reserved[i] = p.placementOf(part, basis)
+			if home, away := p.recallHome(part, asked, basis); away {
+				p.memory.homes[part.name] = home
+				asked.StandIns = home.standIns(asked.Holders)
+			}
 		}
+		l.recalled = l.recalled || len(asked.StandIns) > 0
+		request.Partitions = append(request.Partitions, asked)
 	}
-	l := &layout{basis: basis, start: p.resource.States, places: make(map[string]place, len(request.Partitions))}
-	for i, list := range placement.Place(request) {
-		asked := request.Partitions[i]
-		short := len(list) < asked.Replicas
-		l.places[asked.Name] = place{list: list, wanted: asked.Replicas, short: short, reserved: reserved[i]}
+	lists := placement.Place(request)
+	for i, asked := range request.Partitions {
+		short := len(lists[i]) < asked.Replicas
+		l.places[asked.Name] = place{list: lists[i], wanted: asked.Replicas, short: short, reserved: reserved[i]}
+	}
+	for partition, pinned := range basis.pinned {
+		l.places[partition] = place{list: pinned}
 	}
 	return l
+}
+
+// pinnedPlacement has the others placed around a partition that has a list of its own.
+func (p *planning) pinnedPlacement(part *partition, list []string) placement.Partition {
+	return placement.Partition{
+		Name:     part.name,
+		Replicas: len(list),
+		Tops:     p.model.Leaders(),
+		Holders:  list,
+		AtTop:    p.model.Leaders(),
+		Fixed:    true,
+	}
 }
 
 // placementOf says what a partition needs placed, and for which instances it has
@@ -181,6 +107,9 @@ func (p *planning) placementOf(part *partition, basis layoutBasis) (placement.Pa
 		if r.Usable(p.resource) && p.works(part, r) {
 			working++
 		}
+		if r.state == helix.Error {
+			request.Pinned = true // To move that replica would be to delete what an operator must look at.
+		}
 		if p.distance(r) > beingPromoted {
 			continue
 		}
@@ -196,8 +125,16 @@ func (p *planning) placementOf(part *partition, basis layoutBasis) (placement.Pa
 	minimum := p.minimumWithout(awaited, basis)
 	active := max(basis.replicas-len(awaited), minimum, min(working+len(unconfigured), basis.replicas))
 	request.Replicas = max(active-len(unconfigured), 0)
+	if p.resource.Settings.FillsEveryInstance(p.model) {
+		request.Replicas = p.placesOnEveryInstance(part, basis, request.Barred)
+	}
 	request.Holders = p.holdersToKeep(part, request.Replicas)
 	return request, reserved
+}
+
+// placesOnEveryInstance counts the instances that have a replica or may get one.
+func (p *planning) placesOnEveryInstance(part *partition, basis layoutBasis, barred []string) int {
+	return len(basis.usable) - len(barred) + len(p.holdersAmong(barred, part))
 }
 
 // minimumWithout returns how many replicas a partition must have while some holders are

@@ -25,7 +25,8 @@ func Plan(c *Cluster, r *Resource, previous *Result) *Result {
 	if reached == nil || !result.atRest() {
 		return result
 	}
-	if maps.Equal(reached.start, r.States) || reached.revisions >= maxRevisions {
+	isFresh := maps.Equal(reached.start, r.States) && !reached.recalled
+	if isFresh || reached.revisions >= maxRevisions {
 		return result
 	}
 
@@ -34,7 +35,9 @@ func Plan(c *Cluster, r *Resource, previous *Result) *Result {
 	// move, and admin would wait for it. So a resource comes to rest only where a fresh
 	// layout leaves it.
 	remembered.layout = nil
+	remembered.homes = nil
 	revised := plan(c, r, remembered)
+	revised.memory.homes = result.memory.homes
 	if revised.Busy() {
 		revised.memory.layout.revisions = reached.revisions + 1
 	}
@@ -77,6 +80,8 @@ func plan(c *Cluster, r *Resource, remembered memory) *Result {
 		remembered: remembered,
 		byName:     map[string]*partition{},
 	}
+	p.priority = r.Settings.Priority
+	p.memory.homes = remembered.homes
 	p.gather()
 	for _, part := range p.partitions {
 		p.classify(part)
@@ -135,6 +140,7 @@ func (p *planning) assign(part *partition, byMode func(*partition)) {
 		byMode(part)
 		p.keepUntilReplaced(part)
 	}
+	p.assignMirrors(part)
 	p.holdBack(part)
 }
 

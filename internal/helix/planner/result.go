@@ -29,7 +29,8 @@ type Result struct {
 	Err     error
 	Stopped bool
 
-	throttled  bool   // Whether the cluster config's throttles apply.
+	throttled  bool // Whether the cluster config's throttles apply.
+	priority   int
 	running    []Send // The pending transitions, which count against the limits.
 	partitions []*partition
 	mentioned  map[string]bool // The instances that the plan looked at; nil if any may matter.
@@ -43,6 +44,7 @@ func Stop(why error) *Result { return &Result{Err: why, Stopped: true} }
 // costs some repeated work and no safety.
 type memory struct {
 	layout    *layout
+	homes     map[string]home // By partition. It is not changed once a layout is made.
 	attempts  map[Replica]attempt
 	warmUps   map[Replica]awaitedWarmUp
 	cancelled map[string]bool // By the id of the transition.
@@ -89,10 +91,7 @@ func (r *Result) Busy() bool { return len(r.Wanted) > 0 || len(r.running) > 0 }
 // atRest reports whether nothing is left to do, and no replica is in ERROR. Such a one
 // is a move that has not been made, and waits for an operator's reset.
 func (r *Result) atRest() bool {
-	failed := func(part *partition) bool {
-		return slices.ContainsFunc(part.replicas, func(r *replica) bool { return r.state == helix.Error })
-	}
-	return !r.Busy() && !slices.ContainsFunc(r.partitions, failed)
+	return !r.Busy() && !slices.ContainsFunc(r.partitions, (*partition).hasFailed)
 }
 
 // Targets yields the state that each replica is heading for, but for those that are

@@ -119,6 +119,6 @@ func (p *planning) leftBehind(part *partition, instance string) bool {
 		}
 	}
 	movedSince := func(other string) bool { return p.resource.States[other].Since(part.name).After(lost.OfflineSince) }
-	replaced := len(others) >= max(p.resource.Settings.Replicas(len(p.cluster.Names)), 1)
+	replaced := len(others) >= max(p.resource.Settings.Replicas(p.model, len(p.cluster.Names)), 1)
 	return replaced || slices.ContainsFunc(others, movedSince)
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/helix/rules"
 )
 
 // purgeAfter is how long a participant has to delete a finished transition.
@@ -132,10 +133,10 @@ func (p *planning) loadsSurplus(part *partition, hop helix.Hop) bool {
 
 func (p *planning) isUpward(hop helix.Hop) bool { return p.model.Rank(hop.To) < p.model.Rank(hop.From) }
 
-// active counts the replicas in a state that serves.
+// active counts the replicas in a state that serves, on instances that clients can reach.
 func (p *planning) active(part *partition) (n int) {
 	for _, r := range part.replicas {
-		if p.serving.Serves(part.name, r.state) {
+		if p.serving.Serves(part.name, r.state) && !rules.Hidden(r.Config) {
 			n++
 		}
 	}

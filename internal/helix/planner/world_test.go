@@ -186,6 +186,7 @@ func (w *world) resource() *planner.Resource {
 
 // pass plans, queues what is admitted, and describes it.
 func (w *world) pass() (sent []string) {
+	w.cluster.Swaps = w.cluster.FindSwaps()
 	w.result = planner.Plan(&w.cluster, w.resource(), w.result)
 	if !w.result.Stopped {
 		w.holders = w.result.Holders

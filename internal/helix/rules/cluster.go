@@ -2,6 +2,7 @@ package rules
 
 import (
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/strand/strand/helix"
@@ -20,17 +21,21 @@ type Cluster struct {
 	// PersistsBest and PersistsNext have the controller store, in ideal states, where replicas
 	// should be in the end, and after the transitions that are under way.
 	PersistsBest, PersistsNext bool
-	// Throttles limit the transitions of FULL_AUTO resources.
+	// Throttles limit the transitions of FULL_AUTO resources. One for each partition is not among
+	// them, but in ExtraReplicas.
 	Throttles []Throttle
 
 	maintenance
+	balancing
 
 	// These are defaults, which take effect through a Resource.
 	batch        bool
 	relays       bool
 	delay        time.Duration
 	delayEnabled bool
-	timeouts     map[string]string
+	// onDemand is when an operator last asked to stop waiting for the instances that were out.
+	onDemand time.Time
+	timeouts map[string]string
 }
 
 // ParseCluster reads a cluster config. The error names the settings that were
@@ -48,6 +53,7 @@ func ParseCluster(config *helix.Record) (Cluster, error) {
 		batch:        config.Bool(field.BatchMessageMode, false),
 		delay:        duration(config.Simple[field.DelayTime]),
 		delayEnabled: config.Bool(field.DelayEnabled, true) && !config.Bool(field.DelayDisabled, false),
+		onDemand:     instant(config.Simple[field.OnDemandRebalance]),
 		timeouts:     config.Maps[field.Timeouts],
 	}
 	var errs []error
@@ -59,5 +65,7 @@ func ParseCluster(config *helix.Record) (Cluster, error) {
 		}
 		c.Throttles = append(c.Throttles, throttle)
 	}
+	c.balancing = parseBalancing(config, c.Throttles)
+	c.Throttles = slices.DeleteFunc(c.Throttles, func(t Throttle) bool { return t.Scope == PerPartition })
 	return c, errors.Join(errs...)
 }

@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"strconv"
 	"time"
 
 	"github.com/strand/strand/instanceconfig"
@@ -15,8 +14,12 @@ const DefaultRestartDelay = 5 * time.Minute
 // delays returns a resource's rebalance delay, and that after leaving for a restart. Its
 // own time overrules the cluster's, and either of them can switch both delays off.
 func delays(ideal Fields, cluster Cluster) (always, afterLeaving time.Duration) {
-	if !cluster.delayEnabled || !flag(ideal(field.DelayEnabled), true) {
+	enabled := flag(ideal(field.DelayEnabled), true) && !flag(ideal(field.DelayDisabled), false)
+	if !cluster.delayEnabled || !enabled {
 		return 0, 0
+	}
+	if hasOlderRebalancer(ideal) {
+		return 0, DefaultRestartDelay
 	}
 	if own := duration(ideal(field.RebalanceDelay)); own >= 0 {
 		return own, own
@@ -41,7 +44,8 @@ func mayBeAwaited(config *instanceconfig.Config) bool {
 // the resource. It is the zero time if the instance has no place to keep.
 // OfflineSince is when it was lost, and the zero time if it is live.
 //
-// The delay runs from the earlier of being lost and being disabled.
+// The delay runs from the earlier of being lost and being disabled. It ends early if
+// an operator has asked for a rebalance on demand since then.
 func (r Resource) AwaitedUntil(config *instanceconfig.Config, offlineSince time.Time) time.Time {
 	delay := r.Delay
 	if !offlineSince.IsZero() && LeftForRestart(config) {
@@ -54,7 +58,7 @@ func (r Resource) AwaitedUntil(config *instanceconfig.Config, offlineSince time.
 	if disabled, ok := disabledSince(config); ok && (since.IsZero() || disabled.Before(since)) {
 		since = disabled
 	}
-	if since.IsZero() {
+	if since.IsZero() || since.Before(r.onDemand) {
 		return time.Time{}
 	}
 	return since.Add(delay)
@@ -62,6 +66,6 @@ func (r Resource) AwaitedUntil(config *instanceconfig.Config, offlineSince time.
 
 // disabledSince reports false unless the instance is disabled, and its config says when.
 func disabledSince(config *instanceconfig.Config) (time.Time, bool) {
-	millis, err := strconv.ParseInt(config.Field(field.EnabledTime), 10, 64)
-	return time.UnixMilli(millis), roleOf(config).Disabled && err == nil && millis > 0
+	since := instant(config.Field(field.EnabledTime))
+	return since, roleOf(config).Disabled && !since.IsZero()
 }

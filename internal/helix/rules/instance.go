@@ -29,6 +29,10 @@ func Assignable(config *instanceconfig.Config) bool { return roleOf(config).Assi
 // disabled one, whose replicas show by their state that they do not serve.
 func Routable(config *instanceconfig.Config) bool { return roleOf(config).Routable }
 
+// Hidden reports whether an operator has taken an instance out of those tables, so that its
+// replicas are of no use to clients. Of one with no readable config nothing is known.
+func Hidden(config *instanceconfig.Config) bool { return config != nil && !Routable(config) }
+
 // MayLead reports whether an instance may have a top state that only some
 // replicas get, such as MASTER. One that routers do not list may not, since the
 // partition would then have no leader that a client can find. It may still follow.

@@ -2,6 +2,7 @@ package rules
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/strand/strand/helix"
@@ -24,6 +25,8 @@ type Resource struct {
 	MaxPerInstance int
 	// Delay is how long a lost or disabled instance keeps its place in FULL_AUTO, or 0.
 	Delay time.Duration
+	// Priority orders resources under a throttle, the greatest first.
+	Priority int
 
 	// Batch has transitions that are alike sent in one message.
 	Batch bool
@@ -39,6 +42,7 @@ type Resource struct {
 	noData    bool
 	// restartDelay stands in for Delay, for an instance that left for a restart.
 	restartDelay time.Duration
+	onDemand     time.Time // The cluster's.
 }
 
 // NewResource works out a resource's settings. Config is its resource config, or nil.
@@ -79,6 +83,8 @@ func newResource(fields Fields, config *helix.Record, cluster Cluster) Resource 
 		config:         config,
 		timeouts:       cluster.timeouts,
 		minActive:      Unset,
+		onDemand:       cluster.onDemand,
+		Priority:       cluster.priority(fields, config),
 	}
 	r.Delay, r.restartDelay = delays(fields, cluster)
 	r.Relays = cluster.relays
@@ -101,12 +107,20 @@ func PublishesView(fields Fields) bool { return !flag(fields(field.ExternalViewD
 
 // Replicas returns how many replicas each partition should have, or Unset. Usable
 // is the number of instances that can take one, which the resource may ask for.
-func (r Resource) Replicas(usable int) int {
-	text := r.fields(field.Replicas)
-	if text == field.AnyLiveInstance {
+func (r Resource) Replicas(model Model, usable int) int {
+	if r.FillsEveryInstance(model) {
 		return max(usable, 1)
 	}
-	return count(text)
+	return count(r.fields(field.Replicas))
+}
+
+// FillsEveryInstance reports whether each partition is to be on all the instances that can
+// take it. The ideal state may say so, or the model, by a state with the count N. That
+// overrules any number of replicas but 0, which marks a resource that is not set up yet.
+func (r Resource) FillsEveryInstance(model Model) bool {
+	text := r.fields(field.Replicas)
+	onAll := func(state helix.State) bool { return state.Count == helix.AllCandidates }
+	return text == field.AnyLiveInstance || (count(text) > 0 && slices.ContainsFunc(model.states, onAll))
 }
 
 // MinActive returns how many replicas of a partition must serve, or the fallback

@@ -46,3 +46,12 @@ func duration(text string) time.Duration {
 	}
 	return time.Duration(min(millis, century.Milliseconds())) * time.Millisecond
 }
+
+// instant reads milliseconds since 1970, and is the zero time if there are none.
+func instant(text string) time.Time {
+	millis, err := strconv.ParseInt(strings.TrimSpace(text), 10, 64)
+	if err != nil || millis <= 0 {
+		return time.Time{}
+	}
+	return time.UnixMilli(millis)
+}

@@ -1,0 +1,138 @@
+package planner
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/strand/strand/helix"
+	"github.com/strand/strand/instanceconfig"
+	"github.com/strand/strand/internal/helix/placement"
+	"github.com/strand/strand/internal/helix/rules"
+)
+
+// A layoutBasis is all that a layout is made from, but for where the replicas are.
+// It sorts the instances by what they can do for the resource. The replicas of any
+// instance that it does not name are to move away.
+type layoutBasis struct {
+	partitions        []string
+	replicas, minimum int
+	minimumIsSet      bool // Whether a record gives the minimum.
+	leaders           int
+	maxPerInstance    int
+	pinned            map[string][]string // The lists of the resource config, by partition.
+
+	usable       []placement.Instance // Live, enabled and tagged.
+	awaited      []string             // Lost or disabled, but within the delay.
+	unconfigured []string             // Live, with no readable config.
+	// someAreLost bears only on what is remembered, and so is not compared.
+	someAreLost bool
+	// restricted holds the usable instances that have some partitions disabled.
+	restricted []restrictedInstance
+}
+
+type restrictedInstance struct {
+	name   string
+	config *instanceconfig.Config
+}
+
+func (b layoutBasis) equal(other layoutBasis) bool {
+	return slices.Equal(b.partitions, other.partitions) &&
+		b.replicas == other.replicas &&
+		b.minimum == other.minimum &&
+		b.minimumIsSet == other.minimumIsSet &&
+		b.leaders == other.leaders &&
+		b.maxPerInstance == other.maxPerInstance &&
+		maps.EqualFunc(b.pinned, other.pinned, slices.Equal) &&
+		slices.Equal(b.usable, other.usable) &&
+		slices.Equal(b.awaited, other.awaited) &&
+		slices.Equal(b.unconfigured, other.unconfigured) &&
+		slices.Equal(b.restricted, other.restricted)
+}
+
+// Missed returns the lost instances whose last current states a plan needs. Those are
+// the awaited ones, and all of them while some partition's holders are not on record.
+func Missed(c *Cluster, r *Resource) []string {
+	isLive := func(name string) bool { return c.Instances[name].Live() }
+	lost := slices.DeleteFunc(slices.Clone(c.Names), isLive)
+	if len(lost) == 0 {
+		return nil
+	}
+	unvouched := func(partition string) bool { return !r.Vouches(partition) }
+	if Remembers(c, r) && slices.ContainsFunc(r.Ideal.Partitions(), unvouched) {
+		return lost
+	}
+	return slices.DeleteFunc(awaited(c, r), isLive)
+}
+
+// awaited returns the instances that are lost or disabled, and still keep their place
+// in a resource. Only a FULL_AUTO resource has any.
+func awaited(c *Cluster, r *Resource) []string {
+	if r.Settings.Mode != helix.FullAuto {
+		return nil
+	}
+	var names []string
+	for _, name := range c.Names {
+		if awaitedUntil(r, c.Instances[name]).After(c.Now) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// awaitedUntil returns when an instance loses its place, or the zero time if it is
+// not out or never had one.
+func awaitedUntil(r *Resource, i *Instance) time.Time {
+	if i.Config == nil || !rules.MayUse(r.Settings.Tag, i.Config) {
+		return time.Time{}
+	}
+	if i.Live() {
+		return r.Settings.AwaitedUntil(i.Config, time.Time{})
+	}
+	return r.Settings.AwaitedUntil(i.Config, i.OfflineSince)
+}
+
+// Usable reports whether FULL_AUTO placement keeps a resource's replicas on the
+// instance, which may be nil.
+func (i *Instance) Usable(r *Resource) bool {
+	return i.Live() && rules.TakesNewReplicas(i.Config) && rules.MayUse(r.Settings.Tag, i.Config)
+}
+
+func (p *planning) layoutBasis() (layoutBasis, error) {
+	b := layoutBasis{
+		minimumIsSet:   p.resource.Settings.MinActive(rules.Unset) != rules.Unset,
+		leaders:        p.model.Leaders(),
+		maxPerInstance: max(p.resource.Settings.MaxPerInstance, 0),
+		pinned:         map[string][]string{},
+		awaited:        awaited(p.cluster, p.resource),
+	}
+	for _, part := range p.partitions[:p.listed] {
+		b.partitions = append(b.partitions, part.name)
+		if list := p.resource.Settings.PinnedList(part.name); len(list) > 0 {
+			b.pinned[part.name] = p.cluster.Expand(list)
+		}
+	}
+	for _, name := range b.awaited {
+		p.wakeAt(awaitedUntil(p.resource, p.cluster.Instances[name]))
+	}
+	for _, name := range p.cluster.Names {
+		i := p.cluster.Instances[name]
+		b.someAreLost = b.someAreLost || !i.Live()
+		if i.Live() && i.Config == nil {
+			b.unconfigured = append(b.unconfigured, name)
+		}
+		if !i.Usable(p.resource) {
+			continue
+		}
+		// One that is in no zone, or is not capable, keeps what it has and gets no more.
+		zone, err := p.cluster.Settings.Topology.Zone(i.Config)
+		open := err == nil && p.options.Capable(name, p.cluster.Capabilities)
+		b.usable = append(b.usable, placement.Instance{Name: name, Zone: zone, Open: open})
+		if len(i.Config.DisabledPartitions()) > 0 {
+			b.restricted = append(b.restricted, restrictedInstance{name: name, config: i.Config})
+		}
+	}
+	var err error
+	b.replicas, b.minimum, err = p.replicaCounts(len(b.usable))
+	return b, err
+}

@@ -1,0 +1,61 @@
+package planner
+
+import (
+	"slices"
+	"time"
+
+	"github.com/strand/strand/internal/helix/placement"
+)
+
+// When a cluster restarts, the first instances to return are given the replicas of those
+// that have yet to. Once loaded, nothing tells such a stand-in from a replica that has been
+// there for years, and evening out would drop either. So a leader remembers where a partition
+// was before it lost a holder, and lets every other replica give way to those that return.
+
+// homeTime is how long that is remembered. A stand-in is then a replica like any other.
+const homeTime = 10 * time.Minute
+
+// A home is where a partition was before it lost a holder.
+type home struct {
+	instances []string
+	left      time.Time
+}
+
+// recallHome returns a partition's home, and false if it has none to wait for. Asked is
+// what it needs placed now.
+func (p *planning) recallHome(part *partition, asked placement.Partition, basis layoutBasis) (home, bool) {
+	h, known := p.remembered.homes[part.name]
+	if !known {
+		return p.homeJustLeft(part, asked, basis)
+	}
+	// A new leader learns a home from the replicas that instances bring back.
+	replicas := p.resource.Settings.Replicas(p.model, len(p.cluster.Names))
+	for _, r := range part.replicas {
+		broughtBack := r.stored && r.state == p.model.Initial() && !slices.Contains(h.instances, r.Name)
+		if broughtBack && len(h.instances) < replicas {
+			h.instances = append(slices.Clip(h.instances), r.Name)
+		}
+	}
+	// An instance that is still lost may bring back a stand-in.
+	over := !basis.someAreLost && len(h.standIns(asked.Holders)) == 0 && len(h.instances) >= replicas
+	return h, !over && p.cluster.Now.Sub(h.left) < homeTime
+}
+
+// homeJustLeft finds out whether a partition has lost a holder since the last layout.
+func (p *planning) homeJustLeft(part *partition, asked placement.Partition, basis layoutBasis) (home, bool) {
+	last := p.remembered.layout
+	if last == nil {
+		short := len(asked.Holders) < asked.Replicas
+		return home{instances: asked.Holders, left: p.cluster.Now}, short && basis.someAreLost
+	}
+	place := last.places[part.name]
+	h := home{instances: slices.Concat(place.list, place.reserved), left: p.cluster.Now}
+	isLost := func(name string) bool { return !p.cluster.Instances[name].Live() }
+	return h, slices.ContainsFunc(h.instances, isLost)
+}
+
+// standIns returns those of a partition's holders that are not at its home.
+func (h home) standIns(holders []string) []string {
+	atHome := func(name string) bool { return slices.Contains(h.instances, name) }
+	return slices.DeleteFunc(slices.Clone(holders), atHome)
+}

@@ -1,0 +1,59 @@
+package planner_test
+
+import (
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/helix/rules"
+)
+
+func TestARestartOfTheWholeClusterDropsNoOriginalReplica(t *testing.T) {
+	for seed := range 48 {
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			oneByOne, reportsLate, newLeader := seed%4 == 1, seed%8 < 4, seed%4 == 3
+			storage := []rules.Storage{rules.Undeclared, rules.Rebuildable, rules.Local}[seed%3]
+			w := newWorld(t, helix.MasterSlave(), nodes(6)...)
+			w.declare(storage)
+			w.fullAuto(20, 3)
+			w.converge()
+			original := w.view()
+			keepsOriginals := func() {
+				for partition, replicas := range original {
+					for name := range replicas {
+						require.Contains(t, w.states[name], partition, name)
+					}
+				}
+			}
+
+			for _, name := range nodes(6) {
+				w.kill(name)
+				if oneByOne {
+					w.converge(keepsOriginals)
+				}
+			}
+			if newLeader {
+				w.result = nil
+			}
+			w.converge()
+			for _, i := range rand.New(rand.NewPCG(uint64(seed), 4)).Perm(6) {
+				name := nodes(6)[i]
+				w.join(name)
+				if reportsLate { // As a Java participant does, which runs no transition until it has.
+					carried := maps.Clone(w.states[name])
+					clear(w.states[name])
+					w.pass()
+					w.states[name] = carried
+				}
+				w.converge(keepsOriginals)
+			}
+			for partition, replicas := range w.view() {
+				require.Len(t, replicas, 3, partition)
+			}
+		})
+	}
+}

@@ -1,0 +1,90 @@
+package planner
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/helix/rules"
+)
+
+// A pace says how fast a FULL_AUTO resource moves replicas that serve. It never holds back a
+// fail-over, or the replacement of a replica that is lost.
+type pace struct {
+	// extraReplicas is how many a partition may have beyond its count, or rules.Unset.
+	extraReplicas int
+	// halted says that too many partitions have a replica in ERROR, and failed how many do.
+	halted bool
+	failed int
+}
+
+func (p *planning) pace() pace {
+	failed := 0
+	for _, part := range p.partitions {
+		if part.hasFailed() {
+			failed++
+		}
+	}
+	if p.cluster.Settings.HaltsMoves(failed) {
+		return pace{extraReplicas: 0, halted: true, failed: failed}
+	}
+	return pace{extraReplicas: p.cluster.Settings.ExtraReplicas()}
+}
+
+func (part *partition) hasFailed() bool {
+	return slices.ContainsFunc(part.replicas, func(r *replica) bool { return r.state == helix.Error })
+}
+
+// slowDown returns how far toward its place a partition goes for now. Where it may not
+// have another replica yet, one that was to go keeps the new one's place in the list.
+func (p *planning) slowDown(part *partition, to place, pace pace) place {
+	if pace.extraReplicas == rules.Unset {
+		return to
+	}
+	existing := p.existing(part)
+	var outgoing []string
+	for _, r := range existing {
+		if !slices.Contains(to.list, r.Name) && !slices.Contains(to.reserved, r.Name) && p.mayRemain(part, r) {
+			outgoing = append(outgoing, r.Name)
+		}
+	}
+	staying := outgoing[:max(len(outgoing)-pace.extraReplicas, 0)]
+
+	list := slices.Clone(to.list)
+	for i := len(list) - 1; i >= 0 && len(staying) > 0; i-- {
+		exists := slices.ContainsFunc(existing, func(r *replica) bool { return r.Name == list[i] })
+		if !exists {
+			list[i] = staying[0]
+			staying = staying[1:]
+		}
+	}
+	if pace.halted || !slices.Equal(list, to.list) {
+		list = p.leadersFirst(existing, list)
+	}
+	if pace.halted && !slices.Equal(list, to.list) {
+		p.noteProblem(fmt.Errorf("moves are halted, since %d partitions have a replica in ERROR", pace.failed))
+	}
+	to.list = list
+	return to
+}
+
+// mayRemain reports whether a replica that is to move can wait for that. One in ERROR
+// can, unless its instance is to be emptied: it is no better off anywhere else.
+func (p *planning) mayRemain(part *partition, r *replica) bool {
+	if r.state == helix.Error {
+		return r.Usable(p.resource)
+	}
+	return p.works(part, r) && rules.Routable(r.Config)
+}
+
+// leadersFirst reorders a list so that the top states stay where they are.
+func (p *planning) leadersFirst(existing []*replica, list []string) []string {
+	var leaders []string
+	for _, r := range existing {
+		if p.leads(r) && slices.Contains(list, r.Name) {
+			leaders = append(leaders, r.Name)
+		}
+	}
+	others := slices.DeleteFunc(list, func(name string) bool { return slices.Contains(leaders, name) })
+	return append(leaders, others...)
+}
