@@ -55,7 +55,12 @@ func (t *term) admit() []planner.Send {
 	for _, name := range slices.Sorted(maps.Keys(t.busy)) {
 		results = append(results, t.results[name])
 	}
-	limits := planner.Limits{PerInstance: t.settings.maxPending, Queued: t.queues.Lengths(), Constraints: t.constraints}
+	limits := planner.Limits{
+		PerInstance: t.settings.maxPending,
+		Queued:      t.queues.Lengths(),
+		Constraints: t.constraints,
+		Unplanned:   t.unplanned(),
+	}
 	sends := planner.Admit(&t.shared, limits, results)
 	for _, s := range sends {
 		t.results[s.Resource].Sent(s, t.shared.Now)
@@ -66,6 +71,24 @@ func (t *term) admit() []planner.Send {
 		}
 	}
 	return sends
+}
+
+// unplanned returns the queued messages that constraints count and no result does.
+func (t *term) unplanned() []planner.Send {
+	if len(t.constraints) == 0 {
+		return nil
+	}
+	var queued []planner.Send
+	for resource := range t.queues.Resources() {
+		result := t.results[resource]
+		planned := result != nil && !result.Stopped
+		for _, m := range t.queues.Pending(resource) {
+			if !planned || m.Kind == planner.Cancellation {
+				queued = append(queued, planner.Send{Replica: m.Replica, Hop: m.Hop, Kind: m.Kind, Resource: resource})
+			}
+		}
+	}
+	return queued
 }
 
 func (t *term) compose(r *planner.Resource, s planner.Send) *message.Message {
@@ -81,12 +104,26 @@ func (t *term) compose(r *planner.Resource, s planner.Send) *message.Message {
 		m.Type = message.TypeTransition
 		m.Timeout = r.Settings.Timeout(s.Hop)
 		m.BucketSize = r.Settings.BucketSize
+		m.Briefing = briefing(r, s)
 	case planner.Cancellation:
 		m.Type = message.TypeCancellation
 	case planner.WarmUpRequest:
 		m.Type = warmup.Name
 	}
 	return m
+}
+
+// briefing says what Java's controller would say of a transition. A batch has that of its first part.
+func briefing(r *planner.Resource, s planner.Send) *message.Briefing {
+	b := &message.Briefing{Group: r.Settings.Group(), Tag: r.Settings.Tag, Active: s.Active}
+	if r.Settings.Mode != helix.FullAuto {
+		return b
+	}
+	b.RebalanceType = message.LoadRebalance
+	if s.Recovers() {
+		b.RebalanceType = message.RecoveryRebalance
+	}
+	return b
 }
 
 // messageTo begins a message from this session to an instance's present one.

@@ -2,6 +2,7 @@ package inputs
 
 import (
 	"errors"
+	"iter"
 	"maps"
 	"slices"
 	"strings"
@@ -170,6 +171,9 @@ func (qs *Queues) Pending(resource string) []planner.Pending {
 	}
 	return pending
 }
+
+// Resources yields, in no order, the resources that something is queued for.
+func (qs *Queues) Resources() iter.Seq[string] { return maps.Keys(qs.byResource) }
 
 // Lengths counts what waits for each instance, until the next Update. Users' messages
 // are left out, or those that it has no handler for would stop its transitions for good.

@@ -51,6 +51,10 @@ const (
 	FieldResult        = "MESSAGE_RESULT" // A map.
 	FieldBatch         = field.BatchMessageMode
 	FieldBucketSize    = field.BucketSize
+	FieldGroup         = field.ResourceGroup
+	FieldTag           = "RESOURCE_TAG"
+	FieldRebalanceType = "ST_REBALANCE_TYPE"
+	FieldActive        = "CURRENT_ACTIVE_REPLICA_NUMBER"
 	FieldRelayID       = "RELAY_MSG_ID"
 	FieldRelayFrom     = "RELAY_FROM"
 	FieldRelayTime     = "RELAY_TIME"
@@ -70,6 +74,9 @@ const (
 	SourceController  = "CONTROLLER"
 
 	SubtypeRelayed = "RELAYED_MESSAGE"
+
+	LoadRebalance     = "LOAD_REBALANCE"
+	RecoveryRebalance = "RECOVERY_REBALANCE"
 )
 
 // A Message is the common fields of a message. Zero values stand for absent
@@ -87,6 +94,17 @@ type Message struct {
 	BucketSize            int
 	// Batch names every partition of a batch message, and is nil in any other.
 	Batch []string
+	// Briefing is nil but in a transition that a controller is about to send. Parse leaves it out.
+	Briefing *Briefing
+}
+
+// A Briefing is what a controller tells a Java handler about a transition, beyond what to do.
+type Briefing struct {
+	Group, Tag string // The resource's.
+	// RebalanceType is LoadRebalance or RecoveryRebalance in FULL_AUTO, and else empty.
+	RebalanceType string
+	// Active counts the partition's active replicas, or is -1.
+	Active int
 }
 
 // NewID returns a random UUID, which is what Java names its messages by.
@@ -174,6 +192,12 @@ func (m *Message) Record() *helix.Record {
 	}
 	if m.BucketSize > 0 {
 		r.Simple[FieldBucketSize] = strconv.Itoa(m.BucketSize)
+	}
+	if b := m.Briefing; b != nil {
+		set(FieldGroup, b.Group)
+		set(FieldTag, b.Tag)
+		set(FieldRebalanceType, b.RebalanceType)
+		set(FieldActive, strconv.Itoa(b.Active))
 	}
 	if len(m.Batch) > 0 {
 		r.Simple[FieldBatch] = "true"

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/strand/strand/internal/helix/message"
 	"github.com/strand/strand/internal/helix/rules"
 )
 
@@ -14,6 +13,9 @@ type Limits struct {
 	PerInstance int
 	Queued      map[string]int
 	Constraints []rules.Constraint
+	// Unplanned holds the queued messages that constraints count and no result does:
+	// cancellations, and the transitions of resources that could not be planned.
+	Unplanned []Send
 }
 
 // A candidate is a message that is wanted or running.
@@ -31,6 +33,9 @@ func Admit(c *Cluster, limits Limits, results []*Result) []Send {
 		throttles: c.Settings.Throttles,
 		used:      map[counter]int{},
 		admitted:  map[string]int{},
+	}
+	for _, s := range limits.Unplanned {
+		a.use(a.constraintQuotas(s))
 	}
 	var candidates []candidate
 	for _, r := range results {
@@ -72,8 +77,8 @@ type admission struct {
 // A counter names one throttle or constraint as applied to one thing, such as an
 // instance. The fields that its rule does not count apart are empty.
 type counter struct {
-	rule                                      string
-	resource, partition, instance, hop, model string
+	rule                                            string
+	resource, partition, instance, hop, messageType string
 }
 
 // A quota is a counter that a transition adds to, and the counter's limit.
@@ -98,19 +103,14 @@ func (a *admission) use(quotas []quota) {
 	}
 }
 
-// quotasOf returns the quotas that a message counts against. Only transitions have any.
+// quotasOf returns the quotas that a message counts against. Throttles count only transitions.
 func (a *admission) quotasOf(s candidate) []quota {
+	quotas := a.constraintQuotas(s.Send)
 	if s.Kind != Transition {
-		return nil
-	}
-	var quotas []quota
-	for _, constraint := range a.limits.Constraints {
-		if c, applies := constraintCounter(constraint, s.Send); applies {
-			quotas = append(quotas, quota{counter: c, limit: constraint.Limit})
-		}
+		return quotas
 	}
 	for _, throttle := range a.throttles {
-		if s.throttled && throttle.Covers(s.urgency != balance) {
+		if s.throttled && throttle.Covers(s.Recovers()) {
 			quotas = append(quotas, quota{counter: throttleCounter(throttle, s.Send), limit: throttle.Limit})
 		}
 	}
@@ -129,37 +129,4 @@ func throttleCounter(throttle rules.Throttle, s Send) counter {
 		c.instance = s.Instance
 	}
 	return c
-}
-
-// constraintCounter reports false unless every pattern of a constraint matches.
-func constraintCounter(constraint rules.Constraint, s Send) (counter, bool) {
-	c := counter{rule: constraint.Name}
-	for scope, pattern := range constraint.Patterns {
-		var value string
-		switch scope {
-		case rules.PerMessageType:
-			value = message.TypeTransition
-		case rules.PerResource:
-			value = s.Resource
-			c.resource = value
-		case rules.PerPartition:
-			value = s.Partition
-			c.partition = value
-		case rules.PerInstance:
-			value = s.Instance
-			c.instance = value
-		case rules.PerTransition:
-			value = s.From + "-" + s.To
-			c.hop = value
-		case rules.PerModel:
-			value = s.model
-			c.model = value
-		default:
-			return counter{}, false // No message has such an attribute.
-		}
-		if !pattern.MatchString(value) {
-			return counter{}, false
-		}
-	}
-	return c, true
 }

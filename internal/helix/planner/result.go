@@ -64,11 +64,12 @@ type Send struct {
 	helix.Hop
 	Kind     Kind
 	Resource string
+	// Active is the count of active replicas that a transition tells its handler, or rules.Unset.
+	Active int
 
 	urgency urgency
 	moves   bool // Whether it loads a replica beyond the partition's count, to replace another.
 	session string
-	model   string
 	cancels string // The id of the transition that a cancellation is for.
 }
 

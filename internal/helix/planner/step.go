@@ -119,11 +119,30 @@ func (p *planning) transition(part *partition, r *replica, hop helix.Hop) Send {
 		Hop:      hop,
 		Kind:     Transition,
 		Resource: p.resource.Name,
+		Active:   p.activeToTell(part, hop),
 		urgency:  p.urgencyOf(part, hop),
 		moves:    p.loadsSurplus(part, hop),
-		model:    p.model.Name(),
 	}
 }
+
+// activeToTell counts a partition's active replicas for a transition that rises into an
+// active state. Java tells no other transition, and so for those it is rules.Unset.
+func (p *planning) activeToTell(part *partition, hop helix.Hop) int {
+	if !p.isUpward(hop) || !p.model.ToldAsActive(hop.To) {
+		return rules.Unset
+	}
+	active := 0
+	for _, r := range part.replicas {
+		if r.stored && p.model.ToldAsActive(r.state) {
+			active++
+		}
+	}
+	return active
+}
+
+// Recovers reports whether a transition restores a top state or a partition's minimum of
+// active replicas. Any other balances load.
+func (s Send) Recovers() bool { return s.urgency != balance }
 
 // loadsSurplus reports whether a transition loads a replica of a partition that has all it should.
 func (p *planning) loadsSurplus(part *partition, hop helix.Hop) bool {

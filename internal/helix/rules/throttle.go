@@ -1,10 +1,7 @@
 package rules
 
 import (
-	"errors"
 	"fmt"
-	"maps"
-	"regexp"
 	"slices"
 
 	"github.com/go-json-experiment/json"
@@ -23,8 +20,8 @@ const (
 	PerPartition   Scope = "PARTITION"
 	PerInstance    Scope = "INSTANCE"
 	PerTransition  Scope = "TRANSITION"
-	PerModel       Scope = "STATE_MODEL"
 	PerMessageType Scope = "MESSAGE_TYPE"
+	PerState       Scope = "STATE" // No message has one, so a constraint with it never applies.
 )
 
 // The kinds of transition that a throttle can be for.
@@ -76,53 +73,4 @@ func (t Throttle) Covers(recovery bool) bool {
 	default:
 		return true
 	}
-}
-
-// A Constraint is one of Helix's message constraints, which limit the transitions
-// of resources in any mode. It applies where all its patterns match, and counts
-// apart for each set of values that they match.
-type Constraint struct {
-	Name     string
-	Patterns map[Scope]*regexp.Regexp
-	Limit    int
-}
-
-// constraintLimit is the one key of a constraint that is not a pattern.
-const constraintLimit = "CONSTRAINT_VALUE"
-
-// ParseConstraints reads the record MESSAGE_CONSTRAINT. The error names the
-// constraints that were passed over; the rest are usable even so.
-func ParseConstraints(r *helix.Record) ([]Constraint, error) {
-	var constraints []Constraint
-	var errs []error
-	for _, name := range slices.Sorted(maps.Keys(r.Maps)) {
-		if r.Maps[name][constraintLimit] == "ANY" {
-			continue // It sets no limit.
-		}
-		constraint, err := parseConstraint(name, r.Maps[name])
-		if err != nil {
-			errs = append(errs, fmt.Errorf("%w: message constraint %q: %w", helix.ErrBadRecord, name, err))
-			continue
-		}
-		constraints = append(constraints, constraint)
-	}
-	return constraints, errors.Join(errs...)
-}
-
-func parseConstraint(name string, stored map[string]string) (Constraint, error) {
-	c := Constraint{Name: name, Patterns: map[Scope]*regexp.Regexp{}, Limit: count(stored[constraintLimit])}
-	if c.Limit == Unset {
-		return Constraint{}, errors.New(constraintLimit + " is not a count")
-	}
-	for key, text := range stored {
-		if key == constraintLimit {
-			continue
-		}
-		pattern, err := regexp.Compile("^(?:" + text + ")$") // Java matches the whole value.
-		if err != nil {
-			return Constraint{}, err
-		}
-		c.Patterns[Scope(key)] = pattern
-	}
-	return c, nil
 }
