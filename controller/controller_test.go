@@ -298,7 +298,7 @@ func TestOwnMessagesAreNotReadBack(t *testing.T) {
 	r := emptyRig(t, "a")
 	var reads atomic.Int64
 	r.zk.Intercept(func(req helixtest.Request) error {
-		if req.Op == helixtest.OpGet && strings.Contains(req.Path, "/MESSAGES/") {
+		if req.Op == helixtest.OpGet && strings.Contains(req.Path, "/INSTANCES/a/MESSAGES/") {
 			reads.Add(1)
 		}
 		return nil

@@ -19,6 +19,7 @@ import (
 // reports whether it has asked for topics that the snapshot lacks.
 func (t *term) observe(snap *spectator.Snapshot) (lacksTopics bool) {
 	c := changesBetween(t.snap, snap)
+	t.observeHolders(snap)
 	t.snap = snap
 	t.topicsAdded = false
 	t.observeCapabilities()
@@ -66,6 +67,7 @@ func (t *term) observeCluster() {
 	t.choresDue = true
 	t.paused = inputs.Paused(t.snap)
 	t.shared.Maintenance = inputs.InMaintenance(t.snap)
+	t.observeTrigger()
 	t.board.update(func(s *Status) {
 		s.Paused = t.paused
 		s.Maintenance = t.shared.Maintenance
@@ -154,3 +156,5 @@ func (t *term) watch(key string, topic spectator.Topic, wanted bool) {
 }
 
 func isMissing(err error) bool { return errors.Is(err, helix.ErrNotFound) }
+
+func isBadRecord(err error) bool { return errors.Is(err, helix.ErrBadRecord) }

@@ -48,6 +48,9 @@ func (t *term) pass(ctx context.Context, snap *spectator.Snapshot) (behind bool,
 		if err != nil {
 			return true, err
 		}
+		if switched, err := t.enforceReplicaLimit(ctx); switched || err != nil {
+			return true, err
+		}
 		// No message may be sent before the record that it rests on is stored.
 		recordsErr = t.storeHolders(ctx, records, &stats)
 		// Writes start in this order, and a fail-over waits for the messages.
@@ -78,7 +81,7 @@ func (t *term) deposed(snap *spectator.Snapshot) bool {
 }
 
 // chores returns the writes that a change of instances, or of the cluster's modes,
-// calls for. If it has switched maintenance on or off it returns none, since the pass
+// calls for. If it has stored a change of mode it returns none, since the pass
 // must then begin again from a snapshot that shows it.
 func (t *term) chores(ctx context.Context) (writes []write, switched bool, err error) {
 	switched, err = t.autoMaintain(ctx)
@@ -86,11 +89,15 @@ func (t *term) chores(ctx context.Context) (writes []write, switched bool, err e
 	if switched || interrupted(ctx, err) {
 		return nil, switched, err
 	}
+	statusChanges, switched, err := t.manage(ctx)
+	if switched || err != nil {
+		return nil, switched, err
+	}
 	offlineMarks, err := t.noteAbsences(ctx)
 	if err != nil {
 		return nil, false, err
 	}
-	return slices.Concat(offlineMarks, t.freezeOrThaw(), t.tidyViewTypes()), false, nil
+	return slices.Concat(offlineMarks, statusChanges, t.deregister(), t.tidyViewTypes()), false, nil
 }
 
 // planDirty plans the marked resources. It returns the writes to their records of
@@ -102,6 +109,7 @@ func (t *term) planDirty(ctx context.Context) (records, others []write, err erro
 			return nil, nil, err
 		}
 		t.keep(r, result)
+		t.countLoad(r, result)
 		if record, needed := t.holdersWrite(r, result); needed {
 			records = append(records, record)
 		} else {
@@ -174,6 +182,7 @@ func (t *term) writesFor(r *planner.Resource, result *planner.Result) []write {
 	for _, m := range result.Purge {
 		writes = append(writes, t.discard(subject{resource: r.Name}, layout.Messages(m.Instance).Child(m.ID)))
 	}
+	writes = t.persistAssignment(writes, r, result)
 	return t.publishViews(writes, r, result)
 }
 

@@ -47,6 +47,7 @@ type term struct {
 	capabilities     *capability.Reading
 	viewTypes        []string // The types of customized state that get a view.
 	paused           bool
+	trigger          rules.Trigger // Why a controller began the maintenance, if one did.
 	queues           *inputs.Queues
 	absences         map[string]*absence
 	// opaque holds the instances that may have replicas which the snapshot does not
@@ -62,6 +63,11 @@ type term struct {
 	busy      map[string]*planner.Resource // Those whose results want or await messages.
 	wakes     map[string]time.Time         // When a result runs out.
 
+	loads          loads
+	management     management
+	deregistration deregistration
+	refusedUntil   time.Time // When the report of a refused message is taken down.
+
 	// What failed to be written, and when it is tried again.
 	failed  map[subject]bool
 	retryAt time.Time
@@ -74,7 +80,7 @@ func newTerm(c *candidate, f *fence) *term {
 		fence:           f,
 		holdersOutdated: !f.holdersKept,
 		session:         core.SessionName(f.session.ID()),
-		listener:        spectator.New((*helix.Cluster)(c.cluster)).Listen(leaderTopic()),
+		listener:        spectator.New((*helix.Cluster)(c.cluster)).Listen(leaderTopic(c.cluster.Name())),
 		optional:        map[string]spectator.Topic{},
 		shared:          planner.Cluster{Instances: map[string]*planner.Instance{}},
 		queues:          inputs.NewQueues(),
@@ -91,7 +97,7 @@ func newTerm(c *candidate, f *fence) *term {
 }
 
 // leaderTopic is what every leader watches.
-func leaderTopic() spectator.Topic {
+func leaderTopic(cluster string) spectator.Topic {
 	return spectator.Topics(
 		spectator.Controller(),
 		spectator.ClusterConfig(),
@@ -105,6 +111,7 @@ func leaderTopic() spectator.Topic {
 		spectator.Records(holders.Dir),
 		capability.Topic(),
 		spectator.Record(constraintsPath),
+		spectator.Record(layout.Statuses.Child(cluster)),
 		spectator.Records(layout.CustomizedStateConfig),
 		spectator.Names(layout.CustomizedViews),
 		spectator.Names(layout.ControllerMessages),
@@ -206,7 +213,7 @@ func wait(ctx context.Context, changed concur.Signal, deadline time.Time) error 
 
 // nextDeadline returns when a pass is due even if nothing changes, or the zero time.
 func (t *term) nextDeadline() time.Time {
-	next := t.retryAt
+	next := earliest(t.retryAt, t.refusedUntil, t.deregistration.due)
 	for _, wake := range t.wakes {
 		if next.IsZero() || wake.Before(next) {
 			next = wake
@@ -222,6 +229,9 @@ func (t *term) noteDeadlines(now time.Time) {
 			t.dirty[resource] = true
 			delete(t.wakes, resource)
 		}
+	}
+	if due := t.deregistration.due; !due.IsZero() && !due.After(now) {
+		t.choresDue = true
 	}
 	if t.retryAt.IsZero() || t.retryAt.After(now) {
 		return

@@ -8,6 +8,8 @@ import (
 
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/concur"
+	"github.com/strand/strand/internal/helix/layout"
+	"github.com/strand/strand/internal/helix/znrecord"
 	"github.com/strand/strand/internal/zk/zkconn"
 )
 
@@ -23,8 +25,39 @@ type write struct {
 	messages, views int
 	// mayBeGone says that it is no failure if the node has been deleted.
 	mayBeGone bool
-	// onFailure, unless it is nil, is called on the term's goroutine if the write fails.
+	// One of these, unless it is nil, is called on the term's goroutine after the write.
+	onSuccess func()
 	onFailure func(error)
+}
+
+// read returns a record as it is now, for a write that depends on its version.
+func (t *term) read(ctx context.Context, path helix.Path) (*helix.Record, zkconn.Stat, error) {
+	abs := layout.Abs(t.cluster, path)
+	data, stat, err := t.fence.session.Get(ctx, abs)
+	if err != nil {
+		return nil, stat, err
+	}
+	record, err := znrecord.Decode(t.cluster.Codec(), abs, data)
+	return record, stat, err
+}
+
+// overwrite returns the operation that replaces a record, unless it has changed since it was read.
+func (t *term) overwrite(path helix.Path, r *helix.Record, read zkconn.Stat) (zkconn.Op, error) {
+	abs := layout.Abs(t.cluster, path)
+	data, err := t.cluster.Codec().Encode(abs, r)
+	return zkconn.SetOp(abs, data, read.Version), err
+}
+
+// commitWithHistory applies op in one transaction with an edit of the leaders' history. That
+// raises the fence, so no other write may be under way. An operator who switches maintenance
+// writes the history too. The decision is then out of date, and so is not tried again.
+func (t *term) commitWithHistory(ctx context.Context, edit func(*helix.Record), op zkconn.Op) error {
+	unchanged := zkconn.CheckOp(layout.Abs(t.cluster, layout.ControllerHistory), t.fence.version)
+	err := t.fence.raise(ctx, edit, unchanged, t.fence.checkLeader(), op)
+	if errors.Is(err, helix.ErrConflict) {
+		return errFenced
+	}
+	return err
 }
 
 func (t *term) discard(about subject, path helix.Path) write {
@@ -51,6 +84,9 @@ func (t *term) commit(ctx context.Context, writes []write, stats *Pass) (fatal e
 			stats.Views += w.views
 		} else {
 			stats.Failures++
+		}
+		if errs[i] == nil && w.onSuccess != nil {
+			w.onSuccess()
 		}
 		if errs[i] != nil && w.onFailure != nil {
 			w.onFailure(errs[i])

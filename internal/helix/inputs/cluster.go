@@ -50,6 +50,7 @@ func ReadCluster(snap *spectator.Snapshot, now time.Time) (*planner.Cluster, *Qu
 	for _, name := range cluster.Names {
 		session, _ := Session(snap, name)
 		instance, _ := Instance(snap, name, session, queues)
+		LeaveOutIfLate(snap, settings, queues, instance)
 		if !instance.Live() {
 			instance.OfflineSince = offlineSince(snap, name, now)
 		}

@@ -22,6 +22,7 @@ import (
 // that takes a look at every instance, or an index.
 func Resource(snap *spectator.Snapshot, c *planner.Cluster, queues *Queues, name string) (*planner.Resource, error) {
 	r := &planner.Resource{Name: name, States: maps.Collect(snap.Holders(name)), Pending: queues.Pending(name)}
+	withoutLeftOut(c, r)
 	r.Ideal, _ = snap.IdealStates().Get(name)
 	config, configErr := snap.ResourceConfigs().Get(name)
 	if r.Ideal != nil {

@@ -34,6 +34,8 @@ type Instance struct {
 	Config *instanceconfig.Config
 	// OfflineSince is when an instance that is not live was lost.
 	OfflineSince time.Time
+	// LeftOut says that it is running, but counts as lost until maintenance ends.
+	LeftOut bool
 	// UnreadMessage says that its queue holds something that could not be read,
 	// which may be any transition.
 	UnreadMessage bool

@@ -106,6 +106,7 @@ func (p *planning) classify(part *partition) {
 	if !part.listed {
 		_, recorded := p.resource.Holders[part.name]
 		omission := rules.Omission{Partition: part.name, Listed: p.listed, Local: recorded}
+		omission.Persisted = p.cluster.Settings.Persists()
 		part.deleted = rules.Deleted(p.resource.Ideal, omission)
 		part.unplaced = !part.deleted
 		return

@@ -18,7 +18,12 @@ type Omission struct {
 	Listed int
 	// Local says that the partition has data on some instance's own disk.
 	Local bool
+	// Persisted says that the cluster [Cluster.Persists] assignments.
+	Persisted bool
 }
+
+// Persists reports whether the controller writes the maps of SEMI_AUTO and FULL_AUTO ideal states.
+func (c Cluster) Persists() bool { return c.PersistsBest || c.PersistsNext }
 
 // Deleted reports whether a partition was taken out of an ideal state on purpose. Ideal
 // is nil if it was dropped itself.
@@ -26,13 +31,18 @@ type Omission struct {
 // Each mode lists its partitions in one kind of field, so a change of mode, or a record
 // that was written in part, leaves some out too. Those are told by what else the record
 // says: it has them in the other kind of field, or still counts them in NUM_PARTITIONS.
+// A map that the controller writes says nothing of what the operator wants. It counts only
+// where no list is left, as after a change from CUSTOMIZED.
 func Deleted(ideal *helix.IdealState, o Omission) bool {
 	if ideal == nil {
 		return true
 	}
 	declared := DeclaredPartitions(ideal)
+	mapsAreOutput := o.Persisted && o.Listed > 0 && ideal.Mode() != helix.Customized
 	switch {
-	case ideal.Preference(o.Partition) != nil || hasMap(ideal.View(), o.Partition):
+	case ideal.Preference(o.Partition) != nil:
+		return false
+	case hasMap(ideal.View(), o.Partition) && !mapsAreOutput:
 		return false
 	case o.Listed == 0:
 		return declared == 0

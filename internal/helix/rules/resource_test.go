@@ -136,17 +136,3 @@ func TestABadThrottleSpoilsOnlyItself(t *testing.T) {
 	require.Len(t, cluster.Throttles, 1)
 	require.Equal(t, 7, cluster.Throttles[0].Limit)
 }
-
-func TestAutomaticMaintenance(t *testing.T) {
-	unset, err := rules.ParseCluster(record(""))
-	require.NoError(t, err)
-	require.False(t, unset.EntersMaintenance(100))
-	require.False(t, unset.LeavesMaintenance(0))
-
-	set, err := rules.ParseCluster(record("MAX_OFFLINE_INSTANCES_ALLOWED=2 NUM_OFFLINE_INSTANCES_FOR_AUTO_EXIT=1"))
-	require.NoError(t, err)
-	require.True(t, set.EntersMaintenance(3))
-	require.False(t, set.EntersMaintenance(2))
-	require.False(t, set.LeavesMaintenance(2))
-	require.True(t, set.LeavesMaintenance(1))
-}

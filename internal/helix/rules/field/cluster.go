@@ -37,6 +37,20 @@ const (
 	TriggeredBy       = "TRIGGERED_BY" // Also a key of a partition's current state.
 	AutoTriggerReason = "AUTO_TRIGGER_REASON"
 	ClusterFreeze     = "CLUSTER_FREEZE"
+	CancelPending     = "CANCEL_PENDING_ST"
+	FromHost          = "FROM_HOST"
+)
+
+// Fields of the cluster's status, in which the leader tells how far a pause or a freeze has come.
+const (
+	ManagementMode   = "MANAGEMENT_MODE"
+	ManagementStatus = "MANAGEMENT_MODE_STATUS"
+)
+
+// The values of [ManagementStatus].
+const (
+	InProgress = "IN_PROGRESS"
+	Completed  = "COMPLETED"
 )
 
 // The values of a signal's [TriggeredBy].
