@@ -88,7 +88,10 @@ func newStore(t *testing.T, model *helix.StateModel, seed int) *store {
 	}
 	s.replicas = min(1+s.IntN(3), rules.NewModel(model).Places())
 	s.minimum = 1 + s.IntN(s.replicas)
-	s.configure(map[string]string{field.Cancellation: fmt.Sprint(s.IntN(2) == 0)})
+	s.configure(map[string]string{field.Cancellation: fmt.Sprint(s.IntN(2) == 0)}, s.maybeLimitExtraReplicas()...)
+	for _, name := range s.cluster.Names {
+		s.edit(name, instanceconfig.Domain(fmt.Sprint("INSTANCE=", s.IntN(2)))) // So that SWAP_IN makes a mirror.
+	}
 	s.place(helix.FullAuto, true)
 	return s
 }
@@ -154,6 +157,8 @@ func (s *store) strike() {
 		s.cluster.Instances[name].Reluctance = rules.Reluctance(s.IntN(3))
 	case fault < 53:
 		s.resetErrors()
+	case fault < 54:
+		s.pinSome(s.replicas)
 	}
 }
 
@@ -343,6 +348,7 @@ func (s *store) servingElsewhere(m planner.Pending, view map[string]replicas) (n
 
 // recoverFully ends every fault, and demands that each partition comes back whole.
 func (s *store) recoverFully() {
+	s.pin(nil)
 	s.cluster.Maintenance = false
 	s.place(helix.FullAuto, true)
 	for _, name := range s.cluster.Names {

@@ -233,3 +233,20 @@ func TestAnUnknownInstanceGivesUpItsLeadAtOnce(t *testing.T) {
 		require.Equal(t, maintenance, len(w.states["n0"]) > 0)
 	}
 }
+
+func TestTheDelayRunsFromWhenABatchDisabledAnInstance(t *testing.T) {
+	w := settled(t, "REBALANCE_DELAY", "60000", "MIN_ACTIVE_REPLICAS", "1")
+	w.edit("n0", operation(instanceconfig.Disable))
+	w.converge()
+	require.Zero(t, w.made)
+
+	config := helix.NewRecord("demo")
+	longAgo := w.cluster.Now.Add(-time.Hour).UnixMilli()
+	config.SetEntry("DISABLED_INSTANCES_WITH_INFO", "n0",
+		fmt.Sprint("HELIX_DISABLED_TYPE=USER_OPERATION,HELIX_ENABLED_DISABLE_TIMESTAMP=", longAgo))
+	var err error
+	w.cluster.Settings, err = rules.ParseCluster(config)
+	require.NoError(t, err)
+	w.converge()
+	require.Equal(t, 6, w.made)
+}

@@ -3,6 +3,7 @@ package planner_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 
@@ -52,9 +53,11 @@ func (s simulation) setUpZonesAndLimits() {
 	s.configure(map[string]string{
 		"DELAY_REBALANCE_TIME":   fmt.Sprint(s.IntN(2) * 60_000),
 		"TOPOLOGY_AWARE_ENABLED": fmt.Sprint(s.IntN(2) == 0),
-	})
+	}, s.maybeLimitExtraReplicas()...)
 	for _, name := range s.cluster.Names {
-		s.edit(name, instanceconfig.Domain(fmt.Sprint("zone=", s.IntN(3))), instanceconfig.AddTags("db"))
+		// Some are twins, so that SWAP_IN makes a mirror.
+		domain := fmt.Sprint("zone=", s.IntN(3), ",INSTANCE=", s.IntN(3))
+		s.edit(name, instanceconfig.Domain(domain), instanceconfig.AddTags("db"))
 	}
 	if !s.auto {
 		s.redefine()
@@ -66,10 +69,28 @@ func (s simulation) setUpZonesAndLimits() {
 		"INSTANCE_GROUP_TAG", "db")
 }
 
+func (s simulation) maybeLimitExtraReplicas() []string {
+	if s.IntN(3) > 0 {
+		return nil
+	}
+	return []string{throttle("LOAD_BALANCE", "PARTITION", 1)}
+}
+
+// pinSome pins up to two of the first partitions, and frees all others.
+func (s simulation) pinSome(replicas int) {
+	lists := map[string][]string{}
+	for p := range s.IntN(3) {
+		list := slices.Clone(s.cluster.Names)
+		s.Shuffle(len(list), func(i, j int) { list[i], list[j] = list[j], list[i] })
+		lists[fmt.Sprint("db_", p)] = list[:replicas]
+	}
+	s.pin(lists)
+}
+
 func (s simulation) changeAnything() {
 	name := s.cluster.Names[s.IntN(len(s.cluster.Names))]
 	partition := fmt.Sprint("db_", s.IntN(simulatedPartitions))
-	switch s.IntN(12) {
+	switch s.IntN(13) {
 	case 0, 1:
 		s.join(name)
 	case 2:
@@ -88,6 +109,8 @@ func (s simulation) changeAnything() {
 		s.cluster.Maintenance = s.IntN(3) == 0
 	case 11:
 		s.cluster.Now = s.cluster.Now.Add(time.Hour) // Every delay runs out.
+	case 12:
+		s.pinSome(1 + s.IntN(3))
 	}
 }
 

@@ -34,27 +34,29 @@ type Cluster struct {
 	delay        time.Duration
 	delayEnabled bool
 	// onDemand is when an operator last asked to stop waiting for the instances that were out.
-	onDemand time.Time
-	timeouts map[string]string
+	onDemand      time.Time
+	batchDisabled map[string]string
+	timeouts      map[string]string
 }
 
 // ParseCluster reads a cluster config. The error names the settings that were
 // passed over; the rest are usable even so.
 func ParseCluster(config *helix.Record) (Cluster, error) {
 	c := Cluster{
-		Topology:     parseTopology(config),
-		AutoJoin:     config.Bool(field.AutoJoin, false),
-		Cancellation: config.Bool(field.Cancellation, false),
-		TargetViews:  config.Bool(field.TargetViews, false),
-		PersistsBest: config.Bool(field.PersistBestPossible, false),
-		PersistsNext: config.Bool(field.PersistIntermediate, false),
-		relays:       config.Bool(field.Relays, false),
-		maintenance:  parseMaintenance(config),
-		batch:        config.Bool(field.BatchMessageMode, false),
-		delay:        duration(config.Simple[field.DelayTime]),
-		delayEnabled: config.Bool(field.DelayEnabled, true) && !config.Bool(field.DelayDisabled, false),
-		onDemand:     instant(config.Simple[field.OnDemandRebalance]),
-		timeouts:     config.Maps[field.Timeouts],
+		Topology:      parseTopology(config),
+		AutoJoin:      config.Bool(field.AutoJoin, false),
+		Cancellation:  config.Bool(field.Cancellation, false),
+		TargetViews:   config.Bool(field.TargetViews, false),
+		PersistsBest:  config.Bool(field.PersistBestPossible, false),
+		PersistsNext:  config.Bool(field.PersistIntermediate, false),
+		relays:        config.Bool(field.Relays, false),
+		maintenance:   parseMaintenance(config),
+		batch:         config.Bool(field.BatchMessageMode, false),
+		delay:         duration(config.Simple[field.DelayTime]),
+		delayEnabled:  config.Bool(field.DelayEnabled, true) && !config.Bool(field.DelayDisabled, false),
+		batchDisabled: config.Maps[field.DisabledInstancesWithInfo],
+		onDemand:      instant(config.Simple[field.OnDemandRebalance]),
+		timeouts:      config.Maps[field.Timeouts],
 	}
 	var errs []error
 	for _, text := range config.Lists[field.Throttles] {

@@ -1,6 +1,8 @@
 package rules
 
 import (
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/strand/strand/instanceconfig"
@@ -55,8 +57,8 @@ func (r Resource) AwaitedUntil(config *instanceconfig.Config, offlineSince time.
 		return time.Time{}
 	}
 	since := offlineSince
-	if disabled, ok := disabledSince(config); ok && (since.IsZero() || disabled.Before(since)) {
-		since = disabled
+	if roleOf(config).Disabled {
+		since = earliest(since, instant(config.Field(field.EnabledTime)), r.disabledInBatch(config.ID()))
 	}
 	if since.IsZero() || since.Before(r.onDemand) {
 		return time.Time{}
@@ -64,8 +66,22 @@ func (r Resource) AwaitedUntil(config *instanceconfig.Config, offlineSince time.
 	return since.Add(delay)
 }
 
-// disabledSince reports false unless the instance is disabled, and its config says when.
-func disabledSince(config *instanceconfig.Config) (time.Time, bool) {
-	since := instant(config.Field(field.EnabledTime))
-	return since, roleOf(config).Disabled && !since.IsZero()
+// disabledInBatch returns when the cluster config says that an instance was disabled, or
+// the zero time. Older releases kept that there, as one of "KEY=VALUE,KEY=VALUE".
+func (r Resource) disabledInBatch(instance string) time.Time {
+	for pair := range strings.SplitSeq(r.batchDisabled[instance], ",") {
+		if millis, found := strings.CutPrefix(strings.TrimSpace(pair), field.BatchDisabledTime+"="); found {
+			return instant(millis)
+		}
+	}
+	return time.Time{}
+}
+
+// earliest passes over zero times, and is zero only if all are.
+func earliest(times ...time.Time) time.Time {
+	times = slices.DeleteFunc(times, time.Time.IsZero)
+	if len(times) == 0 {
+		return time.Time{}
+	}
+	return slices.MinFunc(times, time.Time.Compare)
 }

@@ -42,7 +42,9 @@ type Resource struct {
 	noData    bool
 	// restartDelay stands in for Delay, for an instance that left for a restart.
 	restartDelay time.Duration
-	onDemand     time.Time // The cluster's.
+	// These two are the cluster's.
+	onDemand      time.Time
+	batchDisabled map[string]string
 }
 
 // NewResource works out a resource's settings. Config is its resource config, or nil.
@@ -83,6 +85,7 @@ func newResource(fields Fields, config *helix.Record, cluster Cluster) Resource 
 		config:         config,
 		timeouts:       cluster.timeouts,
 		minActive:      Unset,
+		batchDisabled:  cluster.batchDisabled,
 		onDemand:       cluster.onDemand,
 		Priority:       cluster.priority(fields, config),
 	}

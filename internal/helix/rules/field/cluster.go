@@ -22,8 +22,9 @@ const (
 	OldErrorThreshold         = "ERROR_PARTITION_THRESHOLD_FOR_LOAD_BALANCE"
 	PriorityField             = "RESOURCE_PRIORITY_FIELD"
 	OnDemandRebalance         = "LAST_ON_DEMAND_REBALANCE_TIMESTAMP"
-	DisabledInstances         = "DISABLED_INSTANCES"           // A map.
-	DisabledInstancesWithInfo = "DISABLED_INSTANCES_WITH_INFO" // A map.
+	DisabledInstances         = "DISABLED_INSTANCES"              // A map.
+	DisabledInstancesWithInfo = "DISABLED_INSTANCES_WITH_INFO"    // A map.
+	BatchDisabledTime         = "HELIX_ENABLED_DISABLE_TIMESTAMP" // A key in its entries.
 )
 
 // AggregatedTypes is the list, in the config of customized states, of the types
