@@ -39,6 +39,11 @@ func changesBetween(before, after *spectator.Snapshot) changes {
 	return c
 }
 
+// none reports that no change bears on a resource or an instance.
+func (c changes) none() bool {
+	return !c.cluster && len(c.instances)+len(c.subtrees)+len(c.resources) == 0
+}
+
 // doubts says which lists could not be read after their last change.
 type doubts struct{ live, configs, holders bool }
 
@@ -62,6 +67,8 @@ func (c *changes) note(path helix.Path) {
 	switch {
 	case dir == "", slices.Contains(nestedLists, path):
 		// A list of names. The records in it tell what changed.
+	case path == layout.Leader, path == layout.Offer:
+		// Every offer changes these, and no plan rests on them.
 	case dir == holders.Dir:
 		c.resources[name] = true
 	case dir == layout.LiveInstances, dir == layout.InstanceConfigs:

@@ -6,6 +6,7 @@ import (
 
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/core"
+	"github.com/strand/strand/internal/helix/offer"
 	"github.com/strand/strand/internal/lifecycle"
 )
 
@@ -54,7 +55,7 @@ func (c *Controller) Start(ctx context.Context) error {
 func (c *Controller) start(ctx context.Context) error {
 	own := c.cluster.Fork()
 	c.board.connect(own)
-	candidate := newCandidate(own, c.name, c.settings, c.board)
+	candidate := newCandidate(own, c.name, c.settings, offer.PaceOf(ctx), c.board)
 	won, err := candidate.enter(ctx)
 	if err != nil {
 		candidate.withdraw()

@@ -232,7 +232,7 @@ func TestUnsupportedResourcesAreLeftAloneAndLoggedOnce(t *testing.T) {
 	require.Equal(t, 1, logs.FilterField(zap.String("resource", "waged")).Len())
 
 	r.zk.Delete("/demo/IDEALSTATES/job")
-	r.await("two problems", func() bool { return len(c.Status().Problems) == 2 })
+	r.await("two problems, and the cluster's", func() bool { return len(c.Status().Problems) == 3 })
 }
 
 func TestPendingMessagesAreCapped(t *testing.T) {

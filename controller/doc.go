@@ -16,6 +16,14 @@
 // bad record stops only the resources that it bears on. They are named in
 // [Status], as are those that need a Java controller.
 //
+// # Yielding to Java
+//
+// Some clusters need Java's controller: those with Task workflows, WAGED, a rebalancer
+// class, a setting that only Java honours, or Pinot's own controller. There a leader offers
+// its lead to Java's candidates before it does anything else, and again at least once a
+// minute. While none takes it, the leader runs what it can, and has a problem in [Status].
+// An offer that is not taken does not end the term.
+//
 // # Faults
 //
 // A controller has a ZooKeeper session of its own. While ZooKeeper is out of

@@ -12,8 +12,8 @@ import (
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/concur"
 	"github.com/strand/strand/internal/core"
-	"github.com/strand/strand/internal/helix/history"
 	"github.com/strand/strand/internal/helix/layout"
+	"github.com/strand/strand/internal/helix/offer"
 	"github.com/strand/strand/internal/helix/rules"
 	"github.com/strand/strand/internal/helix/rules/field"
 	"github.com/strand/strand/internal/helix/znrecord"
@@ -32,14 +32,25 @@ type candidate struct {
 	board       *board
 	news        concur.Signal
 	unsubscribe func()
+
+	offerPace offer.Pace
+	// respected is the offer that the last vote stood back from, or else zero.
+	respected seenOffer
 }
 
-func newCandidate(own *core.Cluster, name string, s settings, b *board) *candidate {
-	c := &candidate{cluster: own, name: name, settings: s, board: b, news: concur.NewSignal()}
+// A seenOffer is one offer of the lead by another of Strand's controllers.
+type seenOffer struct {
+	zxid  int64     // That of the transaction which began it.
+	until time.Time // When its maker is taken to be stuck.
+}
+
+func newCandidate(own *core.Cluster, name string, s settings, pace offer.Pace, b *board) *candidate {
+	c := &candidate{cluster: own, name: name, settings: s, offerPace: pace, board: b, news: concur.NewSignal()}
 	leader := layout.Abs(own, layout.Leader)
+	offers := layout.Abs(own, layout.Offer)
 	c.unsubscribe = own.Link().Subscribe(func(e zkconn.Event) {
 		aboutSession := e.Path == ""
-		if aboutSession || e.Path == leader {
+		if aboutSession || e.Path == leader || e.Path == offers {
 			c.news.Fire()
 		}
 	})
@@ -70,11 +81,8 @@ func (c *candidate) run(ctx context.Context, won *fence) {
 			err = c.lead(ctx, won)
 			c.board.endTerm(err)
 		} else {
-			select {
-			case <-c.news:
-			case <-time.After(leaderRecheck):
-			case <-ctx.Done():
-			}
+			// The next vote reports the end of ctx.
+			_ = wait(ctx, c.news, earliest(time.Now().Add(leaderRecheck), c.respected.until))
 		}
 		// These are the ordinary ends of a wait or a term. Any other is followed by a pause.
 		if err == nil || errors.Is(err, errDeposed) || errors.Is(err, zkconn.ErrExpired) {
@@ -121,34 +129,74 @@ func lostElection(err error) bool {
 
 // vote tries to create the leader's node if there is none, and else notes who has it.
 func (c *candidate) vote(ctx context.Context, session *zkconn.Session) (*fence, error) {
-	f := &fence{cluster: c.cluster, session: session}
+	if err := c.dropOwnOffer(ctx, session); err != nil {
+		return nil, err
+	}
+	f := &fence{cluster: c.cluster, session: session, leader: c.record(session)}
 	path := layout.Abs(c.cluster, layout.Leader)
 	data, stat, err := session.GetW(ctx, path)
-	switch {
-	case errors.Is(err, helix.ErrNotFound):
-		ours, err := c.cluster.Codec().Encode(path, c.record(session))
-		if err != nil {
+	if isMissing(err) {
+		standBack, err := c.respectOffer(ctx, session)
+		if standBack || err != nil {
 			return nil, err
 		}
-		noteTerm := func(r *helix.Record) {
-			kept := history.HoldersKept(r)
-			history.NoteTerm(r, c.cluster.Name(), c.name, time.Now())
-			if kept {
-				history.NoteHoldersKept(r)
-			}
-		}
-		return f, f.raise(ctx, noteTerm, zkconn.CreateOp(path, ours, zkconn.Ephemeral))
+		c.respected = seenOffer{}
+		return f, f.win(ctx)
+	}
+	c.respected = seenOffer{}
+	switch {
 	case err != nil:
 		return nil, err
 	case stat.Owner == session.ID(): // The reply to our win was lost.
 		return f, f.renew(ctx, nil)
 	}
-	var name string // A leader whose record cannot be read still leads.
-	if leader, err := znrecord.Decode(c.cluster.Codec(), path, data); err == nil {
-		name = leader.ID
-	}
-	c.showLeader(name)
+	c.showLeader(c.nameIn(path, data))
 	return nil, nil
+}
+
+// dropOwnOffer deletes the record of offers that our last term has left, if any.
+func (c *candidate) dropOwnOffer(ctx context.Context, session *zkconn.Session) error {
+	path := layout.Abs(c.cluster, layout.Offer)
+	stat, err := session.Stat(ctx, path)
+	if err == nil && stat.Owner == session.ID() {
+		err = session.Delete(ctx, path, stat.Version)
+	}
+	return zkconn.Ignore(err, helix.ErrNotFound)
+}
+
+// respectOffer reports whether the leader's node is missing only because it is on offer to
+// Java. It then leaves watches on that node and on the offer. An offer that has stood for too
+// long is deleted, so that a leader which hangs in the middle of one holds nobody up.
+func (c *candidate) respectOffer(ctx context.Context, session *zkconn.Session) (bool, error) {
+	path := layout.Abs(c.cluster, layout.Offer)
+	data, stat, err := session.GetW(ctx, path)
+	if err != nil {
+		return false, zkconn.Ignore(err, helix.ErrNotFound)
+	}
+	if stat.Mzxid != c.respected.zxid || c.respected.until.IsZero() {
+		c.respected = seenOffer{zxid: stat.Mzxid, until: time.Now().Add(c.offerPace.Respected)}
+	}
+	_, err = session.StatW(ctx, layout.Abs(c.cluster, layout.Leader))
+	switch {
+	case err == nil:
+		return false, helix.ErrExists // The offer has ended meanwhile.
+	case !isMissing(err):
+		return false, err
+	case time.Now().Before(c.respected.until):
+		c.showLeader(c.nameIn(path, data))
+		return true, nil
+	default:
+		return false, zkconn.Ignore(session.Delete(ctx, path, stat.Version), helix.ErrNotFound)
+	}
+}
+
+// nameIn returns "" for a record that cannot be read. Its owner still leads.
+func (c *candidate) nameIn(path string, data []byte) string {
+	leader, err := znrecord.Decode(c.cluster.Codec(), path, data)
+	if err != nil {
+		return ""
+	}
+	return leader.ID
 }
 
 // showLeader reports who leads in our place, and takes down the last error.

@@ -3,7 +3,8 @@ package controller
 import (
 	"context"
 	"errors"
-	"slices"
+	"fmt"
+	"time"
 
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/core"
@@ -16,21 +17,32 @@ import (
 
 var (
 	errDeposed = errors.New("the leader's node is no longer ours")
+	errVacant  = fmt.Errorf("%w: it has been deleted", errDeposed)
 	errFenced  = errors.New("the leaders' history has changed")
 )
 
-// A fence makes one term's writes conditional on the version of the leaders'
-// history. Every leader, Java's too, writes that before it does anything else.
+// A fence makes one term's writes conditional on the versions of two nodes.
+//
+// One is the leaders' history, which a Strand controller writes in every transaction that
+// creates or deletes the leader's node. Java's writes it only after it has created that node,
+// and not at all if the reply to that was lost. So the other is the leader's node itself.
+// Java's stays at version 0, and ours is written once more as it is created.
 //
 // A leader never asks what became of a write whose reply was lost. It renews the
 // fence, after which that write cannot land, and plans again from what it then reads.
 type fence struct {
 	cluster *core.Cluster
 	session *zkconn.Session
-	// version is the one that our last write gave the history. It is 0 until we have
-	// heard that we are elected, since a write leaves no node at version 0.
-	version int32
-	// holdersKept is what that history said: whether the records of holders are up to date.
+	// leader is the record of the leader's node.
+	leader        *helix.Record
+	leaderVersion int32
+	// elected is when the term's first such node was created. Only an offer looks it up.
+	elected time.Time
+
+	// Of the history as we last wrote it: its version, its newest term, and whether it
+	// says that the records of holders are up to date.
+	version     int32
+	term        string
 	holdersKept bool
 }
 
@@ -45,73 +57,46 @@ func (f *fence) commit(ctx context.Context, ops []zkconn.Op) error {
 }
 
 func (f *fence) checkLeader() zkconn.Op {
-	return zkconn.CheckOp(layout.Abs(f.cluster, layout.Leader), zkconn.AnyVersion)
+	return zkconn.CheckOp(layout.Abs(f.cluster, layout.Leader), f.leaderVersion)
 }
 
-// renew raises the fence again if we still lead: operators write the history too,
-// for maintenance. Edit and ops are as for raise.
-func (f *fence) renew(ctx context.Context, edit func(*helix.Record), ops ...zkconn.Op) error {
-	ops = append(slices.Clip(ops), f.checkLeader())
-	isConflict := func(err error) bool { return errors.Is(err, helix.ErrConflict) }
-	return zktxn.Contend(ctx, isConflict, func() error { return f.raise(ctx, edit, ops...) })
-}
-
-// raise writes the history, edited if edit is not nil, in one transaction with
-// ops. Those must create the leader's node or check that it exists.
-func (f *fence) raise(ctx context.Context, edit func(*helix.Record), ops ...zkconn.Op) error {
+// raise writes the history, edited if edit is not nil, in one transaction with the
+// operations of a claim.
+//
+// A history that cannot be read is written as it is. Only its version matters to the
+// fence, and it must not keep every controller from leading.
+func (f *fence) raise(ctx context.Context, edit func(*helix.Record), claim claim) error {
 	path := layout.Abs(f.cluster, layout.ControllerHistory)
 	data, read, err := f.session.Get(ctx, path)
 	if err != nil {
 		return err
 	}
-	// The history is read first. Whoever is elected after the next check then also
-	// changes the version that was read, and so makes the transaction fail.
-	if err := f.mayLead(ctx); err != nil {
+	record, err := znrecord.DecodeOrNew(f.cluster.Codec(), path, data, "HISTORY")
+	readable := err == nil
+	if !readable {
+		record = helix.NewRecord("HISTORY")
+	}
+	// The history is read first. Any of Strand's who is elected, or makes an offer, after
+	// the claim has looked then also changes the version that was read.
+	ops, err := claim(ctx, history.LastTerm(record))
+	if err != nil {
 		return err
 	}
-	if edit != nil {
-		data, err = f.editHistory(path, data, edit)
+	if edit != nil && readable {
+		edit(record)
+		data, err = f.cluster.Codec().Encode(path, record)
 		if err != nil {
 			return err
 		}
 	}
-	stats, err := f.session.Multi(ctx, append(slices.Clip(ops), zkconn.SetOp(path, data, read.Version))...)
+	stats, err := f.session.Multi(ctx, append(ops, zkconn.SetOp(path, data, read.Version))...)
 	if err != nil {
 		return err
 	}
 	f.version = stats[len(ops)].Version
-	written, err := znrecord.DecodeOrNew(f.cluster.Codec(), path, data, "HISTORY")
-	f.holdersKept = err == nil && history.HoldersKept(written)
+	f.term = history.LastTerm(record)
+	f.holdersKept = readable && history.HoldersKept(record)
 	return nil
-}
-
-// mayLead returns errDeposed unless the leader's node is ours, or is free and we have
-// yet to be elected.
-func (f *fence) mayLead(ctx context.Context) error {
-	leader, err := f.session.Stat(ctx, layout.Abs(f.cluster, layout.Leader))
-	switch {
-	case isMissing(err) && f.version == 0:
-		return nil
-	case isMissing(err):
-		return errDeposed
-	case err != nil:
-		return err
-	case leader.Owner != f.session.ID():
-		return errDeposed
-	default:
-		return nil
-	}
-}
-
-// editHistory returns a history that cannot be read as it is. Only its version
-// matters to the fence, and it must not keep every controller from leading.
-func (f *fence) editHistory(path string, data []byte, edit func(*helix.Record)) ([]byte, error) {
-	record, err := znrecord.DecodeOrNew(f.cluster.Codec(), path, data, "HISTORY")
-	if err != nil {
-		return data, nil
-	}
-	edit(record)
-	return f.cluster.Codec().Encode(path, record)
 }
 
 // create returns the operation that stores a new record. It makes no parents.

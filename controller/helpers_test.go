@@ -1,6 +1,7 @@
 package controller_test
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"path"
@@ -68,6 +69,10 @@ func (r *rig) start(name string, opts ...controller.Option) *running {
 }
 
 func (r *rig) startOn(cluster *helix.Cluster, name string, opts ...controller.Option) *running {
+	return r.startWith(r.Context(), cluster, name, opts...)
+}
+
+func (r *rig) startWith(ctx context.Context, cluster *helix.Cluster, name string, opts ...controller.Option) *running {
 	c := &running{}
 	hooks := controller.WithHooks(controller.Hooks{Pass: func(p controller.Pass) {
 		c.messages.Add(int64(p.Messages))
@@ -77,7 +82,7 @@ func (r *rig) startOn(cluster *helix.Cluster, name string, opts ...controller.Op
 	var err error
 	c.Controller, err = controller.New(cluster, name, append([]controller.Option{hooks}, opts...)...)
 	require.NoError(r, err)
-	require.NoError(r, c.Start(r.Context()))
+	require.NoError(r, c.Start(ctx))
 	r.Cleanup(func() { assert.NoError(r, c.Close()) })
 	return c
 }

@@ -17,9 +17,6 @@ import (
 // pass acts on a fresh snapshot. It reports whether the snapshot is now behind
 // what the next pass must see, as it is after any write.
 func (t *term) pass(ctx context.Context, snap *spectator.Snapshot) (behind bool, err error) {
-	if t.deposed(snap) {
-		return false, errDeposed
-	}
 	t.cluster.Memo().Clear() // The snapshot has every message that was sent and is still there.
 	t.shared.Now = time.Now()
 	t.noteDeadlines(t.shared.Now)
@@ -71,13 +68,17 @@ func (t *term) pass(ctx context.Context, snap *spectator.Snapshot) (behind bool,
 	return len(records)+len(writes) > 0, cmp.Or(recordsErr, err)
 }
 
-// deposed reports whether a snapshot shows that this session no longer leads.
+// deposed reports whether a snapshot, taken outside an offer, shows that this session
+// no longer has the leader's node.
 func (t *term) deposed(snap *spectator.Snapshot) bool {
+	_, err := snap.Record(layout.Leader)
+	return isMissing(err) || t.supplanted(snap)
+}
+
+// supplanted reports whether a snapshot shows that another leads.
+func (t *term) supplanted(snap *spectator.Snapshot) bool {
 	leader, err := snap.Leader()
-	if err != nil {
-		return isMissing(err)
-	}
-	return leader.Session() != t.session
+	return err == nil && leader.Session() != t.session
 }
 
 // chores returns the writes that a change of instances, or of the cluster's modes,

@@ -14,7 +14,8 @@ import (
 // Status describes a controller.
 type Status struct {
 	// Leading reports whether it won the last election that it knows of. While
-	// ZooKeeper is out of reach, another may have been elected.
+	// ZooKeeper is out of reach, another may have been elected. It stays true through
+	// an offer of the lead that no Java controller takes.
 	Leading bool
 	// Leader is the name of the leading controller, or "" if none is known.
 	Leader string
@@ -35,9 +36,10 @@ type Status struct {
 type Problem struct {
 	Resource string
 	Instance string
-	// Err is an [errors.ErrUnsupported] for a resource that is left untouched
-	// because it needs a Java controller, and a [helix.ErrBadRecord] where a
-	// record cannot be understood.
+	// Err is a [helix.ErrBadRecord] where a record cannot be understood. It is an
+	// [errors.ErrUnsupported] for a resource that is left untouched because it needs
+	// a Java controller, and for the whole cluster while it needs one that has not
+	// taken the lead. That is the critical problem needs_java of the strand command.
 	Err error
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/strand/strand/internal/helix/holders"
 	"github.com/strand/strand/internal/helix/inputs"
 	"github.com/strand/strand/internal/helix/layout"
+	"github.com/strand/strand/internal/helix/offer"
 	"github.com/strand/strand/internal/helix/planner"
 	"github.com/strand/strand/internal/helix/rules"
 	"github.com/strand/strand/internal/zk/zkconn"
@@ -38,6 +39,8 @@ type term struct {
 	// holdersOutdated says that the records of holders have yet to be corrected, after a
 	// leader that did not keep them.
 	holdersOutdated bool
+
+	yielding yielding
 
 	// What the last pass read from its snapshot.
 	snap             *spectator.Snapshot
@@ -79,6 +82,7 @@ func newTerm(c *candidate, f *fence) *term {
 		candidate:       c,
 		fence:           f,
 		holdersOutdated: !f.holdersKept,
+		yielding:        yielding{schedule: offer.Schedule{Pace: c.offerPace}},
 		session:         core.SessionName(f.session.ID()),
 		listener:        spectator.New((*helix.Cluster)(c.cluster)).Listen(leaderTopic(c.cluster.Name())),
 		optional:        map[string]spectator.Topic{},
@@ -185,11 +189,18 @@ func (t *term) passAndWait(ctx context.Context, snap *spectator.Snapshot, change
 		// Freshness can come back with no change to announce it.
 		return true, wait(ctx, changed, time.Now().Add(t.pace.NextBackOff()))
 	}
+	if t.deposed(snap) {
+		return false, errDeposed
+	}
+	offered, err := t.yield(ctx, snap, changed)
+	if offered || err != nil {
+		return true, err
+	}
 	behind, err := t.pass(ctx, snap)
 	if behind || err != nil {
 		return behind, err
 	}
-	return false, wait(ctx, changed, t.nextDeadline())
+	return false, wait(ctx, changed, earliest(t.nextDeadline(), t.yielding.nextOffer()))
 }
 
 // retry runs f until the term's session gets an answer.

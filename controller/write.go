@@ -53,7 +53,7 @@ func (t *term) overwrite(path helix.Path, r *helix.Record, read zkconn.Stat) (zk
 // writes the history too. The decision is then out of date, and so is not tried again.
 func (t *term) commitWithHistory(ctx context.Context, edit func(*helix.Record), op zkconn.Op) error {
 	unchanged := zkconn.CheckOp(layout.Abs(t.cluster, layout.ControllerHistory), t.fence.version)
-	err := t.fence.raise(ctx, edit, unchanged, t.fence.checkLeader(), op)
+	err := t.fence.raise(ctx, edit, t.fence.stillLeading(unchanged, op))
 	if errors.Is(err, helix.ErrConflict) {
 		return errFenced
 	}

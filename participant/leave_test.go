@@ -11,6 +11,7 @@ import (
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/helixtest"
 	"github.com/strand/strand/instanceconfig"
+	"github.com/strand/strand/internal/helix/offer"
 	"github.com/strand/strand/internal/helix/rules"
 	"github.com/strand/strand/participant"
 )
@@ -65,10 +66,12 @@ func TestLeaveHandsOffBeforeTurningRoutersAway(t *testing.T) {
 	for name, c := range map[string]struct {
 		placement string
 		noView    bool
+		onOffer   bool
 		disabled  map[string][]string
 	}{
 		"Strand":          {placement: rules.Placement, disabled: map[string][]string{}},
 		"with no view":    {placement: rules.Placement, disabled: map[string][]string{}, noView: true},
+		"on offer":        {placement: rules.Placement, disabled: map[string][]string{}, onOffer: true},
 		"an older Strand": {placement: "2", disabled: map[string][]string{"db": {"db_0"}}},
 		"Java":            {disabled: map[string][]string{"db": {"db_0"}}},
 	} {
@@ -76,6 +79,10 @@ func TestLeaveHandsOffBeforeTurningRoutersAway(t *testing.T) {
 			r, p := newLeader(t, c.placement)
 			if c.noView {
 				r.Delete("/demo/EXTERNALVIEW/db")
+			}
+			if c.onOffer {
+				r.put("/demo/CONTROLLER/STRAND_OFFER", offer.Record(r.record(leaderPath), time.Now()))
+				r.Delete(leaderPath)
 			}
 			mark := rules.LeavingMark(r.session())
 			left := r.leave(p, func(context.Context) error {

@@ -33,6 +33,7 @@ const (
 	Unread           Kind = "unread"
 	StaleView        Kind = "stale_view"
 	NoLeader         Kind = "no_leader"
+	NeedsJava        Kind = "needs_java"
 	AwaitingHolder   Kind = "awaiting_holder"
 	NoReplica        Kind = "no_replica"
 	NoTopState       Kind = "no_top_state"
@@ -51,8 +52,9 @@ const (
 
 // kinds orders the problems of one severity, causes before their effects.
 var kinds = []Kind{
-	Unread, StaleView, NoLeader, AwaitingHolder, NoReplica, NoTopState, Paused, InMaintenance, ErrorReplicas,
-	Unreadable, StuckMessages, InstanceOffline, NotConverged, InstanceDisabled, ResourceDisabled, GateBlocked, GateHeld,
+	Unread, StaleView, NoLeader, NeedsJava, AwaitingHolder, NoReplica, NoTopState, Paused, InMaintenance,
+	ErrorReplicas, Unreadable, StuckMessages, InstanceOffline, NotConverged, InstanceDisabled, ResourceDisabled,
+	GateBlocked, GateHeld,
 }
 
 // A Problem is all that is wrong in one way with a cluster, or with one of its

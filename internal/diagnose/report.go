@@ -56,6 +56,7 @@ func Cluster(snap *spectator.Snapshot, now time.Time, opts ...capability.Option)
 	r.examineController(snap)
 	r.examineInstances(snap, now)
 	r.examineResources(snap)
+	r.examineJavaNeeds(snap)
 	r.examineRecords(snap)
 	r.examineGates(capability.Read(snap, opts...))
 	slices.SortStableFunc(r.Problems, func(a, b Problem) int {

@@ -79,6 +79,15 @@ func NoteTerm(controllers *helix.Record, cluster, leader string, now time.Time) 
 	add(controllers, field.History, entry, termsKept)
 }
 
+// LastTerm returns the newest entry that [NoteTerm] or Java has added, or "".
+func LastTerm(controllers *helix.Record) string {
+	terms := controllers.Lists[field.History]
+	if len(terms) == 0 {
+		return ""
+	}
+	return terms[len(terms)-1]
+}
+
 // The simple field by which a leader says that the records of holders are up to date. It
 // holds a format and that leader's own entry, so any other leader's term voids it.
 const (
@@ -88,14 +97,14 @@ const (
 
 // HoldersKept reports whether the last leader, if there was one, kept the records of holders.
 func HoldersKept(controllers *helix.Record) bool {
-	terms := controllers.Lists[field.History]
-	return len(terms) == 0 || controllers.Simple[holdersKeptField] == holdersKeptFormat+terms[len(terms)-1]
+	last := LastTerm(controllers)
+	return last == "" || controllers.Simple[holdersKeptField] == holdersKeptFormat+last
 }
 
 // NoteHoldersKept says so of the last leader in the controllers' history.
 func NoteHoldersKept(controllers *helix.Record) {
-	if terms := controllers.Lists[field.History]; len(terms) > 0 {
-		controllers.Simple[holdersKeptField] = holdersKeptFormat + terms[len(terms)-1]
+	if last := LastTerm(controllers); last != "" {
+		controllers.Simple[holdersKeptField] = holdersKeptFormat + last
 	}
 }
 

@@ -35,13 +35,13 @@ func ParseStorage(text string) (Storage, error) {
 // RebuildableFormat is the value of [field.Rebuildable].
 const RebuildableFormat = "1"
 
-// StorageOf returns what a live instance declares. Every release of Strand signs its
-// version, and is taken to keep local data unless it says otherwise in a known format.
+// StorageOf returns what a live instance declares. One of Strand's is
+// taken to keep local data unless it says otherwise in a known format.
 func StorageOf(live *helix.LiveInstance) Storage {
 	switch {
 	case live.Field(field.Rebuildable) == RebuildableFormat:
 		return Rebuildable
-	case strings.HasSuffix(live.Field(field.HelixVersion), "-strand"):
+	case IsStrandMember(live):
 		return Local
 	default:
 		return Undeclared
