@@ -40,6 +40,7 @@ public final class PeerMain {
     new Admin(store).register(commands);
     new Records(store).register(commands);
     new Members(zkAddress).register(commands);
+    new Tasks(zkAddress).register(commands);
     commands.action("ping", args -> {});
     return commands;
   }
