@@ -117,6 +117,14 @@ func (a *application) queueListed(length int) {
 	}
 }
 
+func (a *application) messagesRefused(count int) {
+	for _, h := range a.hooks {
+		if h.Refused != nil {
+			h.Refused(count)
+		}
+	}
+}
+
 func (a *application) configRepaired() {
 	for _, h := range a.hooks {
 		if h.Repair != nil {

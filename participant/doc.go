@@ -51,5 +51,6 @@
 // through [WithReset], and the participant joins again under a new session. It
 // keeps trying until it is closed, and [Participant.Status] tells how that goes.
 // An instance that the controller has frozen keeps its states through an expiry,
-// if the freeze still stands when it returns.
+// if the freeze still stands when it returns. One that an operator has force-killed
+// stays out; see [ErrKilled].
 package participant

@@ -2,7 +2,6 @@ package participant
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"go.uber.org/zap"
@@ -16,8 +15,13 @@ import (
 	"github.com/strand/strand/participant/internal/session"
 )
 
-// syncInterval is the least time between two requests that the controller sync.
-const syncInterval = 2 * time.Second
+const (
+	// syncInterval is the least time between two requests that the controller sync.
+	syncInterval = 2 * time.Second
+	// sweepInterval is the least time that the intake waits for leftovers to fall due,
+	// so that a trickle of them is deleted in batches.
+	sweepInterval = 250 * time.Millisecond
+)
 
 // An intake hands each new message to the part that it is for. It is one goroutine,
 // and has no lock.
@@ -34,12 +38,16 @@ type intake struct {
 	asks     *asks
 	board    *board
 
-	lastSync time.Time
+	lastSync  time.Time
+	leftovers mailbox.Leftovers
 }
 
 // run returns when ctx ends or the instance is evicted.
 func (in *intake) run(ctx context.Context) error {
 	defer in.app.queueListed(0) // A gauge must not show the queue of a session that is over.
+	alarm := time.AfterFunc(sweepInterval, in.inbox.Watch().Changed.Fire)
+	alarm.Stop() // It is set only while there are leftovers.
+	defer alarm.Stop()
 	for {
 		messages, err := in.inbox.Next(ctx)
 		if err != nil {
@@ -47,6 +55,9 @@ func (in *intake) run(ctx context.Context) error {
 		}
 		if err := in.handle(ctx, messages); err != nil {
 			return err
+		}
+		if next := in.sweep(time.Now()); !next.IsZero() {
+			alarm.Reset(max(time.Until(next), sweepInterval))
 		}
 	}
 }
@@ -57,12 +68,13 @@ func (in *intake) handle(ctx context.Context, messages []*mailbox.Message) error
 		Session:  in.session.Name,
 		Began:    in.began,
 		Now:      time.Now(),
-		Asked:    in.asks.ours,
 	}
+	var left []*mailbox.Message
 	for _, m := range messages {
+		in.leftovers.Remove(m.Node)
 		switch mailbox.Triage(m, situation) {
 		case mailbox.Leave:
-			in.leave(m)
+			left = append(left, m)
 		case mailbox.Discard:
 			in.outbox.Discard(m)
 		case mailbox.Resync:
@@ -78,6 +90,7 @@ func (in *intake) handle(ctx context.Context, messages []*mailbox.Message) error
 	}
 	// Only now, so that a cancellation overtakes a transition that came with it.
 	in.executor.Dispatch()
+	in.leave(left, situation.Now)
 	return nil
 }
 
@@ -100,17 +113,51 @@ func (in *intake) accept(ctx context.Context, m *mailbox.Message) error {
 	return nil
 }
 
-// leave says why a new message stays in the queue. A transition that stays holds
-// up its partition for good, so that shows in the status too.
-func (in *intake) leave(m *mailbox.Message) {
-	if !message.IsNew(m.Stored) {
+// leave starts the grace of messages that nothing will act on. An order that is left
+// holds up its partition, so that shows in the status at once.
+func (in *intake) leave(messages []*mailbox.Message, now time.Time) {
+	var overflow []*mailbox.Message
+	var order *mailbox.Message
+	for _, m := range messages {
+		if !in.leftovers.Add(m, now) {
+			overflow = append(overflow, m)
+		}
+		if m.IsOrder() && message.IsNew(m.Stored) {
+			order = m
+		}
+	}
+	in.refuse(overflow)
+	if order != nil {
+		in.session.Log.Warn("cannot carry out the controller's order", zap.Error(order.WhyLeft()))
+		in.board.Fail(order.WhyLeft())
+	}
+}
+
+// sweep deletes the leftovers whose grace is over. It returns when the next is due, or zero.
+func (in *intake) sweep(now time.Time) time.Time {
+	messages, orders, next := in.leftovers.Take(now)
+	in.refuse(messages)
+	for _, name := range orders {
+		in.outbox.DiscardNamed(name)
+	}
+	return next
+}
+
+// refuse deletes messages, and answers each with an error. There may be thousands, so
+// one of them stands for all in the log and the status.
+func (in *intake) refuse(messages []*mailbox.Message) {
+	if len(messages) == 0 {
 		return
 	}
-	in.session.Log.Warn("no handler for a message",
-		zap.String("message", m.Node), zap.String("type", m.Type), zap.String("model", m.Model))
-	if m.Type == message.TypeTransition {
-		in.board.Fail(fmt.Errorf("resource %q needs a handler for state model %q, factory %q",
-			m.Resource, m.Model, m.FactoryName()))
+	why := messages[0].WhyLeft()
+	in.session.Log.Warn("refused messages", zap.Int("messages", len(messages)), zap.Error(why))
+	in.board.update(func(s *Status) {
+		s.Refused += len(messages)
+		s.Err = why
+	})
+	in.app.messagesRefused(len(messages))
+	for _, m := range messages {
+		in.outbox.FinishMessage(m, nil, m.WhyLeft())
 	}
 }
 

@@ -50,6 +50,8 @@ type Hooks struct {
 	// QueueDepth is called with the number of messages in the instance's queue,
 	// running ones included, whenever the queue has been listed.
 	QueueDepth func(messages int)
+	// Refused is called with each number of messages that [Status.Refused] gains.
+	Refused func(messages int)
 	// Repair is called after the participant has restored its part of the
 	// instance config.
 	Repair func()
@@ -83,8 +85,9 @@ func (s *settings) require(ok bool, format string, args ...any) {
 }
 
 // WithModel handles the transitions of the named state model, whose definition
-// is read from the cluster. Transitions of a model without a handler stay in the
-// queue, and [Status.Err] names the model.
+// is read from the cluster. Transitions of a model without a handler wait in the
+// queue, and [Status.Err] names the model. Each is deleted after a minute, and the
+// controller sends it again if it still wants it.
 func WithModel(model string, handler Handler) Option {
 	return WithModelFactory(model, message.DefaultFactory, handler)
 }
@@ -113,7 +116,8 @@ func WithReset(reset func(Replica)) Option {
 }
 
 // WithMessageHandler handles messages of one type, normally [UserMessage].
-// Messages of a type without a handler stay in the queue.
+// A message without a handler is deleted after two seconds at most, with an error as
+// its reply, and counts in [Status.Refused].
 func WithMessageHandler(messageType string, handler MessageHandler) Option {
 	return func(s *settings) {
 		usable := messageType != "" && !mailbox.Reserved(messageType)

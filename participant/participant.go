@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -81,11 +82,12 @@ func New(cluster *helix.Cluster, id string, opts ...Option) (*Participant, error
 func (p *Participant) ID() string { return p.id }
 
 // Start joins the cluster, and returns once the instance is live. From then on
-// the participant rejoins by itself until it is closed.
+// the participant rejoins by itself until it is closed, or meets [ErrKilled].
 //
 // The error is a [helix.ErrNoCluster] if the cluster is not set up, a
 // [helix.ErrNotFound] if it neither knows the instance nor lets instances join
-// by themselves, and an [ErrDuplicate] if another process keeps the id. After
+// by themselves, an [ErrDuplicate] if another process keeps the id, and a
+// [helix.ErrInvalid] if its domain or operation would clash with a twin's. After
 // an error, Start may be called again. After a success it does nothing. Calls that
 // overlap take turns, and each waits no longer than its own context allows.
 func (p *Participant) Start(ctx context.Context) error {
@@ -116,7 +118,16 @@ func (p *Participant) run(ctx context.Context, own *core.Cluster, t *term) {
 	defer own.Link().Close()
 	for t != nil {
 		<-t.ctx.Done()
+		// The config is read meanwhile, since handlers may be slow to let go, and an operator
+		// who has killed an instance may be quick to drop it.
+		var killed bool
+		var inquiry sync.WaitGroup
+		inquiry.Go(func() { killed = p.wasKilled(ctx, own, t) })
 		p.retire(t)
+		inquiry.Wait()
+		if killed {
+			p.stayOut(ctx)
+		}
 		t = p.rejoin(ctx, own)
 	}
 	p.reset() // Frozen replicas may have been kept for a term that never came.
@@ -190,6 +201,9 @@ func (p *Participant) joined() (*term, error) {
 	}
 	if t := p.term.Load(); t != nil {
 		return t, nil
+	}
+	if err := p.Status().Err; errors.Is(err, ErrKilled) {
+		return nil, fmt.Errorf("%w: %w", helix.ErrNotReady, err)
 	}
 	return nil, fmt.Errorf("%w: %s is not live", helix.ErrNotReady, p.id)
 }

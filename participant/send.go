@@ -129,7 +129,7 @@ func (m Message) record(from *session.Session, to recipient, correlation string)
 // asks are the questions that await replies. They outlive sessions, as replies do.
 // Under their lock no other is taken.
 type asks struct {
-	prefix string // Of all our correlation ids, by which a late reply is known.
+	prefix string // Of all our correlation ids, so that no other process's are the same.
 
 	mu      sync.Mutex
 	count   int
@@ -145,8 +145,6 @@ type ask struct {
 }
 
 func newAsks() *asks { return &asks{prefix: message.NewID(), pending: map[string]*ask{}} }
-
-func (s *asks) ours(correlation string) bool { return strings.HasPrefix(correlation, s.prefix) }
 
 // open starts a question, whose replies are kept until it is closed.
 func (s *asks) open() (correlation string, arrived concur.Signal) {

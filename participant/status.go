@@ -3,6 +3,7 @@ package participant
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"iter"
 	"sync"
@@ -31,8 +32,12 @@ type Status struct {
 	Serving bool
 	// Frozen reports that the controller has frozen the instance.
 	Frozen bool
-	// Err is why the instance last failed to join, stopped being live, could
-	// not store a state or had no handler for a transition. It is kept after recovery.
+	// Refused counts the messages that were deleted unhandled, as they had no handler
+	// or could not be read. Transitions are not among them.
+	Refused int
+	// Err is why the instance last failed to join, stopped being live, could not store
+	// a state or could not act on a message. It is kept after recovery, of which there
+	// is none from [ErrKilled].
 	Err error
 }
 
@@ -62,11 +67,14 @@ func (p *Participant) Watch(ctx context.Context) iter.Seq[Status] {
 
 // WaitServing returns once [Status.Serving] is true: under [WithReadiness], when
 // the replicas are loaded and routers have been let in. It returns a
-// [helix.ErrClosed] if the participant is closed first.
+// [helix.ErrClosed] if the participant is closed first, and [ErrKilled] if it is killed.
 func (p *Participant) WaitServing(ctx context.Context) error {
 	for status := range p.Watch(ctx) {
 		if status.Serving {
 			return nil
+		}
+		if errors.Is(status.Err, ErrKilled) {
+			return fmt.Errorf("wait for %s to serve: %w", p.id, status.Err)
 		}
 	}
 	return fmt.Errorf("wait for %s to serve: %w", p.id, cmp.Or(ctx.Err(), helix.ErrClosed))

@@ -105,18 +105,18 @@ func TestIntake(t *testing.T) {
 		return r.record("/demo/CONTROLLER/MESSAGES/SESSION-SYNC").Simple["MSG_TYPE"] == "PARTICIPANT_SESSION_CHANGE"
 	})
 
-	r.Put(queue+"/corrupt", []byte("{"))
 	left := []string{
-		running, queue + "/corrupt",
+		running,
 		r.send(r.transition("db_0", "OFFLINE", "SLAVE", "MSG_STATE", "read")),
 		r.send(r.transition("db_0", "OFFLINE", "STANDBY", "STATE_MODEL_DEF", "LeaderStandby")),
-		r.send(r.message("OTHER")),
 	}
+	r.awaitStatus(p, func(s participant.Status) bool {
+		return s.Err != nil && strings.Contains(s.Err.Error(), `handler for state model "LeaderStandby"`)
+	})
 	r.Delete("/demo/STATEMODELDEFS/OnlineOffline")
 	for _, m := range []*helix.Record{
 		r.transition("db_0", "OFFLINE", "ONLINE", "STATE_MODEL_DEF", "OnlineOffline"),
 		r.transition("../db_0", "OFFLINE", "SLAVE"),
-		r.message("TASK_REPLY", "CORRELATION_ID", "unknown"),
 	} {
 		path := r.send(m)
 		r.await("the mark", func() bool { return r.record(path).Simple["MSG_STATE"] == "unprocessable" })
@@ -127,7 +127,6 @@ func TestIntake(t *testing.T) {
 		assert.True(t, r.exists(path), path)
 	}
 	assert.Equal(t, []string{"db_9 OFFLINE-SLAVE", "db_1 OFFLINE-SLAVE"}, r.log())
-	assert.ErrorContains(t, p.Status().Err, `handler for state model "LeaderStandby"`)
 	assert.False(t, r.exists(r.statePath("db")), "none of these writes a state")
 	assert.Empty(t, slices.Collect(p.Replicas()))
 }

@@ -74,6 +74,7 @@ func (m *Metrics) ParticipantHooks(cluster, instance string) participant.Hooks {
 	instance = text(instance)
 	prime(m.joins, []string{succeeded, failed}, cluster, instance)
 	queueDepth := m.queueDepth.WithLabelValues(cluster, instance)
+	refusals := m.refusals.WithLabelValues(cluster, instance)
 	badOutcomes := []string{string(participant.Failed), string(participant.TimedOut)}
 	return participant.Hooks{
 		Join: func(_ time.Duration, err error) { m.joins.WithLabelValues(cluster, instance, outcomeOf(err)).Inc() },
@@ -84,6 +85,7 @@ func (m *Metrics) ParticipantHooks(cluster, instance string) participant.Hooks {
 			m.transitionTime.WithLabelValues(cluster, instance, from, to).Observe(took.Seconds())
 		},
 		QueueDepth: func(messages int) { queueDepth.Set(float64(messages)) },
+		Refused:    func(messages int) { refusals.Add(float64(messages)) },
 		Repair:     m.repairs.WithLabelValues(cluster, instance).Inc,
 	}
 }

@@ -18,6 +18,7 @@ type Metrics struct {
 	sessionEvents *prometheus.CounterVec
 
 	joins, transitions, repairs *prometheus.CounterVec
+	refusals                    *prometheus.CounterVec
 	transitionTime              *prometheus.HistogramVec
 	queueDepth                  *prometheus.GaugeVec
 
@@ -77,6 +78,8 @@ func (m *Metrics) defineParticipant(c *collector) {
 	m.queueDepth = c.gauge("participant_queued_messages",
 		"Messages in the instance's queue, running ones included.",
 		"cluster", "member")
+	m.refusals = c.counter("participant_refused_messages_total",
+		"Messages that a participant deleted for want of a handler, or could not read.", "cluster", "member")
 	m.repairs = c.counter("participant_config_repairs_total",
 		"Times that the instance restored its part of its config.",
 		"cluster", "member")

@@ -124,35 +124,20 @@ func (in *Inbox) fetch(ctx context.Context) ([]*Message, error) {
 	if err != nil {
 		return nil, err
 	}
-	messages := make([]*Message, 0, len(names))
-	present := names[:0]
-	for i, result := range results {
-		if !result.gone {
-			present = append(present, names[i])
-		}
-		if result.message != nil {
-			messages = append(messages, result.message)
-		}
-	}
+	messages := slices.DeleteFunc(results, func(m *Message) bool { return m == nil })
 	if err := in.addDefinitions(ctx, messages); err != nil {
 		return nil, err
 	}
-	in.markSeen(present)
+	in.markSeen(messages)
 	slices.SortFunc(messages, func(a, b *Message) int {
 		return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.Zxid, b.Zxid))
 	})
 	return messages, nil
 }
 
-// A readResult has no message if that is gone, or is there and cannot be read.
-type readResult struct {
-	message *Message
-	gone    bool
-}
-
-// readAll returns a result for each name.
-func (in *Inbox) readAll(ctx context.Context, names []string) ([]readResult, error) {
-	results := make([]readResult, len(names))
+// readAll returns the message of each name, or nil where that is gone.
+func (in *Inbox) readAll(ctx context.Context, names []string) ([]*Message, error) {
+	results := make([]*Message, len(names))
 	requests := (len(names) + messagesPerRead - 1) / messagesPerRead
 	err := concur.ForEach(requests, session.InFlight/messagesPerRead, func(request int) error {
 		from := request * messagesPerRead
@@ -162,7 +147,7 @@ func (in *Inbox) readAll(ctx context.Context, names []string) ([]readResult, err
 	return results, err
 }
 
-func (in *Inbox) readTogether(ctx context.Context, names []string, results []readResult) error {
+func (in *Inbox) readTogether(ctx context.Context, names []string, results []*Message) error {
 	paths := make([]string, len(names))
 	for i, name := range names {
 		paths[i] = core.Join(in.watch.Path, name)
@@ -171,12 +156,16 @@ func (in *Inbox) readTogether(ctx context.Context, names []string, results []rea
 		r, err := in.decode(paths[i], read)
 		switch {
 		case err == nil:
-			results[i] = readResult{message: Parse(names[i], read.Stat.Czxid, r)}
+			m := Parse(names[i], read.Stat.Czxid, r)
+			if !handles(in.handlers, m) {
+				m.dropContent()
+			}
+			results[i] = m
 		case errors.Is(err, helix.ErrNotFound):
-			results[i] = readResult{gone: true}
+			results[i] = nil
 		case session.Unusable(err) || errors.Is(err, helix.ErrDenied):
-			results[i] = readResult{}
-			in.session.Log.Warn("left an unreadable message in the queue", zap.Error(err))
+			results[i] = &Message{Node: names[i], Stored: helix.NewRecord(names[i]), Unreadable: true}
+			in.session.Log.Warn("a message is unreadable", zap.Error(err))
 		default:
 			return err
 		}
@@ -229,14 +218,14 @@ func (in *Inbox) unseen(listing []string) []string {
 	return names
 }
 
-func (in *Inbox) markSeen(names []string) {
+func (in *Inbox) markSeen(messages []*Message) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	if len(in.seen) == 0 { // A map never gives back the memory of a burst.
-		in.seen = make(map[string]struct{}, len(names))
+		in.seen = make(map[string]struct{}, len(messages))
 	}
-	for _, name := range names {
-		in.seen[name] = struct{}{}
+	for _, m := range messages {
+		in.seen[m.Node] = struct{}{}
 	}
 }
 

@@ -41,8 +41,9 @@ func TestInboxReturnsAMessageOnceUntilItIsForgotten(t *testing.T) {
 		messages, err := inbox.Next(ctx)
 		require.NoError(t, err)
 		for _, m := range messages {
-			assert.NotNil(t, m.Definition)
-			ids = append(ids, m.ID)
+			assert.Equal(t, m.Node == "corrupt", m.Unreadable)
+			assert.Equal(t, m.Unreadable, m.Definition == nil)
+			ids = append(ids, m.Node)
 		}
 		return ids
 	}
@@ -51,7 +52,7 @@ func TestInboxReturnsAMessageOnceUntilItIsForgotten(t *testing.T) {
 	send("a", 2)
 	send("b", 1)
 	env.Put("/demo/"+queue+"/corrupt", []byte("{"))
-	assert.Equal(t, []string{"b", "c", "a"}, next(), "by their time, and then as they were stored")
+	assert.Equal(t, []string{"corrupt", "b", "c", "a"}, next(), "by their time, and then as they were stored")
 	assert.Equal(t, 4, listed)
 	assert.Empty(t, next())
 

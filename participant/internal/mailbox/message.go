@@ -37,11 +37,28 @@ type Message struct {
 	// Definition is the state model of a transition. It is nil if the application has
 	// no handler for that, or the cluster no usable definition.
 	Definition *rules.Model
+	// Unreadable says that nothing is known of it but its Node.
+	Unreadable bool
 }
 
 // Parse returns the message in a record, without its Definition.
 func Parse(node string, zxid int64, r *helix.Record) *Message {
 	return &Message{Message: message.Parse(r), Stored: r, Node: node, Zxid: zxid}
+}
+
+// dropContent keeps of the stored record only what it takes to triage and answer the
+// message, so that a backlog which nothing handles costs little memory.
+func (m *Message) dropContent() {
+	envelope := &helix.Record{ID: m.Stored.ID, Simple: map[string]string{}}
+	for _, name := range []string{
+		message.FieldState, message.FieldExpiry, message.FieldRelayTime,
+		message.FieldSourceType, message.FieldSourceCluster,
+	} {
+		if value, ok := m.Stored.Simple[name]; ok {
+			envelope.Simple[name] = value
+		}
+	}
+	m.Stored = envelope
 }
 
 // FactoryName returns the name of the state model factory that a transition is for.

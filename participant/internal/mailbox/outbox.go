@@ -35,6 +35,9 @@ func NewOutbox(s *session.Session, w *writer.Writer) *Outbox {
 // Discard deletes a message.
 func (o *Outbox) Discard(m *Message) { o.writer.Submit(o.deletion(m)) }
 
+// DiscardNamed deletes a message by its name in the queue.
+func (o *Outbox) DiscardNamed(name string) { o.writer.Submit(writer.DeleteMessage(o.queue, name)) }
+
 // DiscardTransition deletes a transition that had nothing to do. It may repeat one
 // whose state cannot be stored, and then it stays as that one does.
 func (o *Outbox) DiscardTransition(m *Message) { o.writer.SubmitAfterState(m.Resource, o.deletion(m)) }
@@ -54,7 +57,7 @@ func (o *Outbox) FinishTransition(m *Message, failure error) {
 	o.writer.SubmitAfterState(m.Resource, writes...)
 }
 
-// FinishMessage deletes a message that the application has handled, and answers it.
+// FinishMessage deletes a message that is no transition, and answers it.
 func (o *Outbox) FinishMessage(m *Message, result map[string]string, failure error) {
 	writes := []*writer.Write{o.deletion(m)}
 	if reply := o.reply(m, result, failure); reply != nil {
@@ -74,7 +77,7 @@ func (o *Outbox) FinishStatusChange(m *Message, live *helix.Record) {
 }
 
 // Reject rewrites a message with one attempt fewer, and so it is read again. With
-// none left it is marked unprocessable, and stays in the queue.
+// none left it is marked unprocessable, and stays in the queue for its grace.
 func (o *Outbox) Reject(m *Message) {
 	left := m.Retries() - 1
 	m.Stored.Simple[message.FieldRetries] = strconv.FormatInt(left, 10)

@@ -22,7 +22,7 @@ const (
 // reply returns the write that answers a message. It is nil unless the sender wants
 // an answer and has a queue.
 func (o *Outbox) reply(m *Message, result map[string]string, failure error) *writer.Write {
-	if m.Correlation == "" {
+	if m.Correlation == "" || m.Type == message.TypeReply {
 		return nil
 	}
 	reply := message.Message{
@@ -32,11 +32,11 @@ func (o *Outbox) reply(m *Message, result map[string]string, failure error) *wri
 		Target:        m.Source,
 		TargetSession: message.Any,
 	}
-	queue := layout.Messages(m.Source)
+	queue, liveNode := layout.Messages(m.Source), layout.LiveInstances.Child(m.Source)
 	switch m.Stored.Simple[message.FieldSourceType] {
 	case "", message.SourceParticipant:
 	case message.SourceController:
-		queue = layout.ControllerMessages
+		queue, liveNode = layout.ControllerMessages, layout.Leader
 		reply.Target = message.SourceController
 	default: // A spectator or an administrator.
 		return nil
@@ -53,9 +53,13 @@ func (o *Outbox) reply(m *Message, result map[string]string, failure error) *wri
 	if err != nil {
 		// The result cannot be stored, so the sender gets the reason in its place.
 		r.Maps[message.FieldResult] = resultFields(nil, err)
-		return o.post(path, r)
+		var ok bool
+		data, ok = o.encode(path, r)
+		if !ok {
+			return nil
+		}
 	}
-	return writer.Create(path, data)
+	return writer.Reply(path, data, writer.Question{SenderPath: layout.Abs(senders, liveNode), Zxid: m.Zxid})
 }
 
 func resultFields(result map[string]string, failure error) map[string]string {

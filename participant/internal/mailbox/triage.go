@@ -16,7 +16,7 @@ type Verdict int
 
 // The verdicts.
 const (
-	Leave   Verdict = iota // Let it stay in the queue.
+	Leave   Verdict = iota // Let it stay in the queue, among the [Leftovers].
 	Discard                // Delete it.
 	Resync                 // Delete it, and tell the controller that it has our session wrong.
 	Reject                 // Count a failed attempt, and in the end mark it unprocessable.
@@ -37,14 +37,15 @@ type Situation struct {
 	Session string
 	Began   time.Time
 	Now     time.Time
-	// Asked reports whether a correlation id is one of ours.
-	Asked func(correlation string) bool
 }
 
 // Triage decides as Java's HelixTaskExecutor does, as far as the message alone
 // tells. Whether an accepted transition fits its replica is for the executor to say.
+// Unlike Java, it accepts a reply that nobody awaits, so that it is deleted.
 func Triage(m *Message, s Situation) Verdict {
 	switch {
+	case m.Unreadable:
+		return Leave
 	case m.Type == message.TypeNoOp:
 		return Discard
 	case m.TargetSession != s.Session && m.TargetSession != message.Any:
@@ -56,9 +57,9 @@ func Triage(m *Message, s Situation) Verdict {
 		return Leave
 	case m.expired(s.Now):
 		return Discard
-	case !s.handles(m):
+	case !handles(s.Handlers, m):
 		return Leave
-	case !s.wellFormed(m):
+	case !wellFormed(m):
 		return Reject
 	}
 	return Accept
@@ -72,25 +73,23 @@ func Reserved(messageType string) bool {
 	}, messageType)
 }
 
-func (s Situation) handles(m *Message) bool {
+func handles(h Handlers, m *Message) bool {
 	switch m.Type {
 	case message.TypeTransition:
 		// One that names no model passes here, to be rejected as malformed.
-		return m.Model == "" || s.Handlers.HandlesModel(m.Model, m.FactoryName())
+		return m.Model == "" || h.HandlesModel(m.Model, m.FactoryName())
 	case warmup.Name:
-		return s.Handlers.HandlesWarmUps()
+		return h.HandlesWarmUps()
 	}
-	return Reserved(m.Type) || s.Handlers.HandlesMessage(m.Type, m.Subtype)
+	return Reserved(m.Type) || h.HandlesMessage(m.Type, m.Subtype)
 }
 
-func (s Situation) wellFormed(m *Message) bool {
+func wellFormed(m *Message) bool {
 	switch m.Type {
 	case message.TypeTransition:
 		return m.Definition != nil && m.From != "" && m.To != "" && storable(m)
 	case warmup.Name:
 		return storable(m)
-	case message.TypeReply:
-		return s.Asked(m.Correlation)
 	case message.TypeStatusChange:
 		return m.To == field.StatusFrozen || m.To == field.StatusNormal
 	}

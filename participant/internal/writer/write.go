@@ -27,7 +27,9 @@ type Write struct {
 
 	// message, unless empty, names the message in our own queue that this changes.
 	message string
-	err     error
+	// question, unless nil, is what this replies to.
+	question *Question
+	err      error
 }
 
 // Create returns the write of a new node.

@@ -13,7 +13,6 @@ package writer
 import (
 	"context"
 	"maps"
-	"slices"
 	"sync"
 	"time"
 
@@ -220,7 +219,13 @@ func (w *Writer) run(ctx context.Context) error {
 
 // store commits writes in as many transactions as they take.
 func (w *Writer) store(ctx context.Context, writes []*Write) error {
-	w.committer.pending = slices.Clone(writes)
+	err := w.session.RetryUntilDone(ctx, "look for the senders of messages", func() (err error) {
+		w.committer.pending, err = w.withoutStrayReplies(ctx, writes)
+		return err
+	})
+	if err != nil {
+		return err
+	}
 	for len(w.committer.pending) > 0 {
 		err := w.session.RetryUntilDone(ctx, "store states", func() error { return w.committer.step(ctx) })
 		if err != nil {
