@@ -212,9 +212,10 @@ func (a *Admin) ClusterConfig(ctx context.Context) (*helix.Record, error) {
 	return r, a.failed(ctx, "read cluster config", err)
 }
 
-// UpdateClusterConfig edits the cluster's config. Change may run several times.
+// UpdateClusterConfig edits the cluster's config. Change may run several times. A topology
+// that would put two working instances in one place is a [helix.ErrInvalid].
 func (a *Admin) UpdateClusterConfig(ctx context.Context, change func(*helix.Record) error) error {
-	return a.failed(ctx, "update cluster config", a.cluster.Store().Update(ctx, a.configPath(), change))
+	return a.change(ctx, "update cluster config", func(t *txn) error { return t.editClusterConfig(change) })
 }
 
 // SetClusterField sets a simple field of the cluster's config, or removes it if

@@ -120,8 +120,10 @@ func (p *panel) holders(resource, partition, state string) []string {
 	return shown
 }
 
+// setOperation writes past admin's checks, as Java's setInstanceConfig can.
 func (p *panel) setOperation(id string, op instanceconfig.Operation) {
-	require.NoError(p, p.UpdateInstance(p.ctx, id, instanceconfig.SetOperation(op, instanceconfig.ByAdmin, "")))
+	set := instanceconfig.SetOperation(op, instanceconfig.ByAdmin, "")
+	require.NoError(p, p.Cluster().Store().Update(p.ctx, helix.Path("CONFIGS/PARTICIPANT").Child(id), set))
 }
 
 func TestAnInstanceThatRoutersDoNotListNeverLeads(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/instanceconfig"
 	"github.com/strand/strand/internal/helix/layout"
+	"github.com/strand/strand/internal/helix/roster"
 	"github.com/strand/strand/internal/helix/rules"
 )
 
@@ -19,6 +20,10 @@ func (a *Admin) Instances(ctx context.Context) ([]string, error) {
 // AddInstance adds an instance. Its host and port come from an id such as
 // "a_7001" unless an edit sets them. It returns a [helix.ErrExists] if the id has
 // a config.
+//
+// An instance whose domain names the place of a working one is its twin. As in Java, it
+// is added with the operation [instanceconfig.Unknown], ready to be swapped in. A third
+// in one place is a [helix.ErrInvalid], and under Helix 1.3 so is a twin.
 func (a *Admin) AddInstance(ctx context.Context, id string, edits ...instanceconfig.Edit) error {
 	return a.change(ctx, named("add instance", id), func(t *txn) error {
 		path := layout.InstanceConfigs.Child(id)
@@ -29,6 +34,11 @@ func (a *Admin) AddInstance(ctx context.Context, id string, edits ...instancecon
 		if err := instanceconfig.Apply(config, edits...); err != nil {
 			return err
 		}
+		check := roster.NewCheck(t.cluster, t.session)
+		if err := check.Admit(ctx, id, config); err != nil {
+			return err
+		}
+		t.plan.Guard(check.Guards()...)
 		for _, dir := range layout.InstanceDirs(id) {
 			if err := t.makeDir(dir); err != nil {
 				return err
@@ -69,7 +79,7 @@ func (a *Admin) DropInstance(ctx context.Context, id string) error {
 
 // UpdateInstance applies edits to an instance's config, in one write. They
 // include [instanceconfig.AddTags], [instanceconfig.RemoveTags] and
-// [instanceconfig.SetOperation].
+// [instanceconfig.SetOperation]. It refuses what [instanceconfig.Update] does.
 func (a *Admin) UpdateInstance(ctx context.Context, id string, edits ...instanceconfig.Edit) error {
 	return a.failed(ctx, named("update instance", id), instanceconfig.Update(ctx, a.cluster, id, edits...))
 }

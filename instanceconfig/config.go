@@ -2,7 +2,6 @@ package instanceconfig
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -62,7 +61,9 @@ func (c *Config) Tags() []string { return slices.Clone(c.record.Lists[field.Tags
 func (c *Config) HasTag(tag string) bool { return slices.Contains(c.record.Lists[field.Tags], tag) }
 
 // Domain returns the instance's place in the topology, such as its zone and host.
-func (c *Config) Domain() (map[string]string, error) { return parseDomain(c.Field(field.Domain)) }
+func (c *Config) Domain() (map[string]string, error) {
+	return roster.ParseDomain(c.Field(field.Domain))
+}
 
 // Field returns a simple field, or "" if it is absent.
 func (c *Config) Field(name string) string { return c.record.Simple[name] }
@@ -72,20 +73,3 @@ func (c *Config) Map(name string) map[string]string { return maps.Clone(c.record
 
 // Record returns a copy of the record.
 func (c *Config) Record() *helix.Record { return c.record.Clone() }
-
-func parseDomain(text string) (map[string]string, error) {
-	domain := map[string]string{}
-	text = strings.TrimSpace(text)
-	if text == "" {
-		return domain, nil
-	}
-	for pair := range strings.SplitSeq(strings.TrimRight(text, ","), ",") {
-		key, value, _ := strings.Cut(pair, "=")
-		key, value = strings.TrimSpace(key), strings.TrimSpace(value)
-		if key == "" || value == "" || strings.Contains(value, "=") {
-			return nil, fmt.Errorf("%w: %q in domain %q is not key=value", helix.ErrInvalid, pair, text)
-		}
-		domain[key] = value
-	}
-	return domain, nil
-}

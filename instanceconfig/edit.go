@@ -9,7 +9,8 @@ import (
 	"strings"
 
 	"github.com/strand/strand/helix"
-	"github.com/strand/strand/internal/helix/layout"
+	"github.com/strand/strand/internal/core"
+	"github.com/strand/strand/internal/helix/roster"
 	"github.com/strand/strand/internal/helix/rules/field"
 )
 
@@ -30,8 +31,12 @@ func Apply(r *helix.Record, edits ...Edit) error {
 
 // Update applies edits to an instance's stored config in one versioned write,
 // and in none if they change nothing.
+//
+// It makes the checks of Java's admin. The error is a [helix.ErrInvalid] for a change
+// of operation that Helix forbids or the leading controller would not act on, and for
+// one of operation or domain that would put two working instances in one place.
 func Update(ctx context.Context, cluster *helix.Cluster, id string, edits ...Edit) error {
-	return cluster.Store().Update(ctx, layout.InstanceConfigs.Child(id), func(r *helix.Record) error {
+	return roster.Update(ctx, (*core.Cluster)(cluster), id, func(r *helix.Record) error {
 		return Apply(r, edits...)
 	})
 }
@@ -129,7 +134,7 @@ func removeTags(r *helix.Record, unwanted func(string) bool) {
 // malformed one is refused, since it would stop a Java controller.
 func Domain(domain string) Edit {
 	return func(r *helix.Record) error {
-		if _, err := parseDomain(domain); err != nil {
+		if _, err := roster.ParseDomain(domain); err != nil {
 			return err
 		}
 		r.Simple[field.Domain] = strings.TrimSpace(domain)

@@ -9,13 +9,10 @@ import (
 	"github.com/strand/strand/internal/helix/rules/field"
 )
 
-// allResources, in place of a resource, disables everything on the instance.
-const allResources = "ALL_RESOURCES"
-
 // PartitionDisabled reports whether a partition is disabled on the instance.
 func (c *Config) PartitionDisabled(resource, partition string) bool {
 	disabled := c.record.Maps[field.DisabledPartitions]
-	if _, all := disabled[allResources]; all {
+	if _, all := disabled[field.AllResources]; all {
 		return true
 	}
 	joined, ok := disabled[resource]

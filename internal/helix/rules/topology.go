@@ -8,6 +8,7 @@ import (
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/instanceconfig"
 	"github.com/strand/strand/internal/helix/rules/field"
+	"github.com/strand/strand/internal/helix/rules/operation"
 )
 
 var errNoZone = errors.New("its DOMAIN names no fault zone")
@@ -58,10 +59,6 @@ func HasLocation(config *instanceconfig.Config) bool {
 // where it has none, its own id. Two instances with the same are twins, as a host and its
 // replacement are. Java's controller can place replicas on only one of them.
 func (t Topology) LogicalID(config *instanceconfig.Config) string {
-	level := "INSTANCE" // What Java calls the last level where the cluster names none.
-	if levels := strings.Trim(t.path, " /"); t.Aware && levels != "" {
-		level = levels[strings.LastIndexByte(levels, '/')+1:]
-	}
 	domain, _ := config.Domain() // One that cannot be read names no place.
-	return cmp.Or(domain[level], config.ID())
+	return operation.Place(t.Aware, t.path, domain, config.ID())
 }

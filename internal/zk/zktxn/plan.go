@@ -46,6 +46,10 @@ func (p *Plan) Atomic() bool {
 	return p.session.Fits(ops...) == len(ops)
 }
 
+// Guard commits the writes only together with other operations. They go with each
+// transaction, so any that is no mere check is for a plan that is [Plan.Atomic].
+func (p *Plan) Guard(ops ...zkconn.Op) { p.guards = append(p.guards, ops...) }
+
 // GuardUnchanged commits the writes only while a node is at the version of read.
 func (p *Plan) GuardUnchanged(node string, read zkconn.Stat) {
 	p.guards = append(p.guards, zkconn.CheckOp(node, read.Version))

@@ -5,11 +5,16 @@ import (
 	"errors"
 	"slices"
 
+	"go.uber.org/zap"
+
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/instanceconfig"
 	"github.com/strand/strand/internal/core"
 	"github.com/strand/strand/internal/helix/layout"
+	"github.com/strand/strand/internal/helix/roster"
 	"github.com/strand/strand/internal/helix/rules"
+	"github.com/strand/strand/internal/helix/rules/field"
+	"github.com/strand/strand/internal/helix/znrecord"
 	"github.com/strand/strand/internal/zk/zkconn"
 )
 
@@ -29,7 +34,7 @@ func (k *Keeper) SetUp(ctx context.Context) ([]zkconn.Op, error) {
 	if err != nil {
 		return nil, err
 	}
-	return append(ops, write), nil
+	return append(ops, write...), nil
 }
 
 // missingDirs returns the instance's directories that are not there, parent first.
@@ -49,46 +54,66 @@ func (k *Keeper) missingDirs(ctx context.Context) ([]helix.Path, error) {
 	}), nil
 }
 
-// startUpWrite returns the one operation on the config. If the edits change nothing,
-// that is only a check that it is still as it was read.
-func (k *Keeper) startUpWrite(ctx context.Context) (zkconn.Op, error) {
+// startUpWrite returns the one operation on the config, after its guards. If the edits
+// change nothing, that is only a check that it is still as it was read.
+func (k *Keeper) startUpWrite(ctx context.Context) ([]zkconn.Op, error) {
 	edits := append(slices.Clone(k.settings.Edits), k.restoreOwn)
 	stored, stat, err := k.session.ZK.Get(ctx, k.watch.Path)
 	if errors.Is(err, helix.ErrNotFound) {
 		return k.autoJoin(ctx, edits)
 	}
 	if err != nil {
-		return zkconn.Op{}, err
+		return nil, err
 	}
-	data, changed, err := k.edit(stored, edits...)
-	switch {
-	case err != nil:
-		return zkconn.Op{}, err
-	case changed:
-		return zkconn.SetOp(k.watch.Path, data, stat.Version), nil
-	default:
-		return zkconn.CheckOp(k.watch.Path, stat.Version), nil
+	before, err := znrecord.Decode(k.session.Cluster.Codec(), k.watch.Path, stored)
+	if err != nil {
+		return nil, err
 	}
+	after := before.Clone()
+	if err := instanceconfig.Apply(after, edits...); err != nil {
+		return nil, err
+	}
+	if after.Equal(before) {
+		return []zkconn.Op{zkconn.CheckOp(k.watch.Path, stat.Version)}, nil
+	}
+	check := roster.NewCheck(k.session.Cluster, k.session.ZK)
+	if err := check.Change(ctx, k.session.Instance, before, after); err != nil {
+		return nil, err
+	}
+	data, err := k.session.Cluster.Codec().Encode(k.watch.Path, after)
+	if err != nil {
+		return nil, err
+	}
+	return append(check.Guards(), zkconn.SetOp(k.watch.Path, data, stat.Version)), nil
 }
 
-// autoJoin returns the creation of a config, if the cluster lets the instance add itself.
-func (k *Keeper) autoJoin(ctx context.Context, edits []instanceconfig.Edit) (zkconn.Op, error) {
+// autoJoin returns the creation of a config, after its guards, if the cluster lets the
+// instance add itself.
+func (k *Keeper) autoJoin(ctx context.Context, edits []instanceconfig.Edit) ([]zkconn.Op, error) {
 	clusterConfig, err := k.session.Store.Get(ctx, layout.ClusterConfigs.Child(k.session.Cluster.Name()))
 	if err != nil {
-		return zkconn.Op{}, err
+		return nil, err
 	}
 	config := instanceconfig.New(k.session.Instance)
 	if err := instanceconfig.Apply(config, edits...); err != nil {
-		return zkconn.Op{}, err
+		return nil, err
 	}
 	// A setting that cannot be read is the controller's to report, and bars nobody.
 	cluster, _ := rules.ParseCluster(clusterConfig)
 	if err := cluster.CheckAutoJoin(instanceconfig.Parse(config)); err != nil {
-		return zkconn.Op{}, err
+		return nil, err
+	}
+	check := roster.NewCheck(k.session.Cluster, k.session.ZK)
+	if err := check.Admit(ctx, k.session.Instance, config); err != nil {
+		return nil, err
+	}
+	if op := instanceconfig.Parse(config).Operation(); op == instanceconfig.Unknown {
+		k.session.Log.Warn("joining with the operation UNKNOWN, and so with no replicas",
+			zap.String("domain", config.Simple[field.Domain]))
 	}
 	data, err := k.session.Cluster.Codec().Encode(k.watch.Path, config)
 	if err != nil {
-		return zkconn.Op{}, err
+		return nil, err
 	}
-	return zkconn.CreateOp(k.watch.Path, data, zkconn.Persistent), nil
+	return append(check.Guards(), zkconn.CreateOp(k.watch.Path, data, zkconn.Persistent)), nil
 }

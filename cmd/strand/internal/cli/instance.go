@@ -15,7 +15,7 @@ import (
 
 func (a *app) instanceVerbs() *cobra.Command {
 	instances := (*admin.Admin).Instances
-	return group("instance", "List, add, tag, disable, evacuate and drop instances",
+	return group("instance", "List, add, tag, disable, evacuate, swap and drop instances",
 		a.listing("List the instances that have a config", "instance list", "instances", instances),
 		a.showing("show ID", "Show an instance's config", "instance show a_7001", instances, layout.InstanceConfigs),
 		a.addInstance(),
@@ -24,6 +24,7 @@ func (a *app) instanceVerbs() *cobra.Command {
 		a.enableInstance(),
 		a.evacuateInstance(),
 		a.instanceOperation(),
+		a.completeSwap(),
 		a.dropInstance(),
 	)
 }
@@ -36,7 +37,16 @@ func (a *app) addInstance() *cobra.Command {
 		example: "instance add a_7001 --tag ssd --domain zone=a",
 		args:    takes(1, 1),
 		run: func(ctx context.Context, adm *admin.Admin, args []string) (string, error) {
-			return "Added instance " + args[0], adm.AddInstance(ctx, args[0], e.edits()...)
+			id := args[0]
+			if err := adm.AddInstance(ctx, id, e.edits()...); err != nil {
+				return "", err
+			}
+			done := "Added instance " + id
+			config, err := instanceconfig.Get(ctx, adm.Cluster(), id) // It only adds to the message.
+			if err == nil && config.Operation() == instanceconfig.Unknown {
+				done += " with the operation UNKNOWN, so it gets no replicas until it is swapped in or enabled"
+			}
+			return done, nil
 		},
 	})
 	e.flags(cmd)
@@ -113,6 +123,20 @@ func (a *app) evacuateInstance() *cobra.Command {
 		run: func(ctx context.Context, adm *admin.Admin, args []string) (string, error) {
 			return "Evacuating instance " + args[0], adm.SetOperation(ctx, args[0], instanceconfig.Evacuate, reason)
 		},
+	})
+}
+
+func (a *app) completeSwap() *cobra.Command {
+	return a.verb(verb{
+		use:   "complete-swap ID",
+		short: "Have a SWAP_IN instance that has caught up take its twin's place",
+		long: `Have a SWAP_IN instance take the place of its twin, the instance with the same place in the topology.
+ID names either. The twin becomes UNKNOWN, and can then be stopped and dropped. Until the new instance has
+caught up, this fails with the code in_use.`,
+		example:  "instance operation b_7001 SWAP_IN\ninstance complete-swap b_7001",
+		args:     takes(1, 1),
+		complete: (*admin.Admin).Instances,
+		run:      onOne("Completed the swap of instance %s", (*admin.Admin).CompleteSwap),
 	})
 }
 

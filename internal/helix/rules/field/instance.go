@@ -17,6 +17,9 @@ const (
 	DisabledPartitions = "HELIX_DISABLED_PARTITION"
 )
 
+// AllResources, as a key of [DisabledPartitions], disables everything on the instance.
+const AllResources = "ALL_RESOURCES"
+
 // Pinot's fields of an instance config, which keep its brokers away.
 const (
 	QueriesDisabled    = "queriesDisabled"

@@ -1,0 +1,125 @@
+package admin
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/strand/strand/helix"
+	"github.com/strand/strand/instanceconfig"
+	"github.com/strand/strand/internal/helix/layout"
+	"github.com/strand/strand/internal/helix/roster"
+	"github.com/strand/strand/internal/helix/rules"
+	"github.com/strand/strand/internal/helix/rules/field"
+	"github.com/strand/strand/spectator"
+)
+
+// CompleteSwap ends a host swap, given the id of either of its instances. In one
+// transaction, the one with the operation [instanceconfig.SwapIn] gets its twin's
+// operation, tags, weight and disabled partitions, and the twin becomes
+// [instanceconfig.Unknown].
+//
+// The error is an [ErrInUse] until the new instance is live and has caught up with the
+// old one, and a [helix.ErrInvalid] if the instance is in no swap.
+func (a *Admin) CompleteSwap(ctx context.Context, id string) error {
+	return a.change(ctx, named("complete the swap of", id), func(t *txn) error {
+		check := roster.NewCheck(t.cluster, t.session)
+		old, mirror, err := t.readSwap(check, id)
+		if err != nil {
+			return err
+		}
+		if err := check.RefuseUnderHelix13(ctx, "a swap"); err != nil {
+			return err
+		}
+		snap, err := spectator.New(a.cluster).Read(ctx, Topic())
+		if err != nil {
+			return err
+		}
+		if err := checkCaughtUp(snap, old.record.ID, mirror.record.ID); err != nil {
+			return err
+		}
+		t.plan.Guard(check.Guards()...)
+		retire := instanceconfig.SetOperation(instanceconfig.Unknown, instanceconfig.ByUser, "swapped out")
+		return errors.Join(t.edit(mirror, rules.Succeed(old.record)), t.edit(old, retire))
+	})
+}
+
+// readSwap reads the configs of the swap that an instance is in.
+func (t *txn) readSwap(check *roster.Check, id string) (old, mirror node, err error) {
+	given, err := t.read(layout.InstanceConfigs.Child(id))
+	if err != nil {
+		return node{}, node{}, err
+	}
+	twins, err := check.Twins(t.ctx, id, given.record)
+	if err != nil {
+		return node{}, node{}, err
+	}
+	if len(twins) != 1 {
+		return node{}, node{}, fmt.Errorf("%w: a swap takes one other instance in the same place, and it has %d",
+			helix.ErrInvalid, len(twins))
+	}
+	twin, err := t.read(layout.InstanceConfigs.Child(twins[0].ID))
+	switch {
+	case err != nil:
+		return node{}, node{}, err
+	case swapsIn(twin) == swapsIn(given):
+		return node{}, node{}, fmt.Errorf("%w: either it or %s must have the operation %s",
+			helix.ErrInvalid, twins[0].ID, instanceconfig.SwapIn)
+	case swapsIn(twin):
+		return given, twin, nil
+	default:
+		return twin, given, nil
+	}
+}
+
+func swapsIn(config node) bool {
+	return instanceconfig.Parse(config.record).Operation() == instanceconfig.SwapIn
+}
+
+// checkCaughtUp returns an [ErrInUse] unless a mirror can replace the old instance now.
+func checkCaughtUp(snap *spectator.Snapshot, old, mirror string) error {
+	live := snap.LiveInstances().Names()
+	if !slices.Contains(live, mirror) {
+		return fmt.Errorf("%w: %s is not live", ErrInUse, mirror)
+	}
+	for _, id := range []string{old, mirror} {
+		if slices.Contains(live, id) && len(snap.Messages(id).Names()) > 0 {
+			return fmt.Errorf("%w: %s has messages waiting", ErrInUse, id)
+		}
+	}
+	// An old instance that is down reports no replicas, yet its disk may have the only copy.
+	progress, err := CheckConverged(snap)
+	if err != nil {
+		return err
+	}
+	for _, waiting := range progress.Awaiting {
+		if slices.Contains(waiting.Holders, old) {
+			return fmt.Errorf("%w: partition %q waits for the data on %s", ErrInUse, waiting.Partition, old)
+		}
+	}
+	return checkMirrored(snap, old, mirror)
+}
+
+// checkMirrored compares each replica of the old instance with the mirror's.
+func checkMirrored(snap *spectator.Snapshot, old, mirror string) error {
+	for _, resource := range snap.CurrentStates(old).Names() {
+		held, err := snap.CurrentStates(old).Get(resource)
+		if err != nil {
+			return err
+		}
+		definition, err := snap.StateModels().Get(held.Field(field.Model))
+		if err != nil {
+			return fmt.Errorf("resource %q: %w", resource, err)
+		}
+		model := rules.NewModel(definition)
+		mirrored, _ := snap.CurrentStates(mirror).Get(resource) // Nil reports nothing.
+		for partition, state := range held.All() {
+			if !model.CanReplace(mirrored.State(partition), state) {
+				return fmt.Errorf("%w: partition %q is %s on %s, and %s has not caught up",
+					ErrInUse, partition, state, old, mirror)
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,23 @@
+package admin
+
+import (
+	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/helix/layout"
+	"github.com/strand/strand/internal/helix/roster"
+)
+
+// editClusterConfig changes the cluster's config, unless its new topology would make twins.
+func (t *txn) editClusterConfig(change func(*helix.Record) error) error {
+	before, err := t.read(layout.ClusterConfigs.Child(t.cluster.Name()))
+	if err != nil {
+		return err
+	}
+	after := before.record.Clone()
+	if err := change(after); err != nil {
+		return t.plan.Abort(err)
+	}
+	if err := roster.NewCheck(t.cluster, t.session).ChangeTopology(t.ctx, before.record, after); err != nil {
+		return err
+	}
+	return t.write(before, after)
+}

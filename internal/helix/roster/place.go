@@ -1,0 +1,171 @@
+package roster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"slices"
+	"strings"
+
+	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/core"
+	"github.com/strand/strand/internal/helix/layout"
+	"github.com/strand/strand/internal/helix/rules/field"
+	"github.com/strand/strand/internal/helix/rules/operation"
+	"github.com/strand/strand/internal/zk/zkconn"
+)
+
+const (
+	// fenceCount is how many fences a cluster has at most. Places share them, so that
+	// none is left behind for each host that has come and gone.
+	fenceCount = 256
+	// recordsPerRead is how many records one request asks for.
+	recordsPerRead = 50
+)
+
+// ParseDomain reads a DOMAIN, such as "zone=a,host=h1".
+func ParseDomain(text string) (map[string]string, error) {
+	domain := map[string]string{}
+	text = strings.TrimSpace(text)
+	if text == "" {
+		return domain, nil
+	}
+	for pair := range strings.SplitSeq(strings.TrimRight(text, ","), ",") {
+		key, value, _ := strings.Cut(pair, "=")
+		key, value = strings.TrimSpace(key), strings.TrimSpace(value)
+		if key == "" || value == "" || strings.Contains(value, "=") {
+			return nil, fmt.Errorf("%w: %q in domain %q is not key=value", helix.ErrInvalid, pair, text)
+		}
+		domain[key] = value
+	}
+	return domain, nil
+}
+
+// A topology is the settings of a cluster that decide which instances are twins.
+type topology struct {
+	aware  bool
+	levels string
+}
+
+func topologyOf(clusterConfig *helix.Record) topology {
+	return topology{aware: clusterConfig.Bool(field.TopologyAware, false), levels: clusterConfig.Simple[field.Topology]}
+}
+
+func (t topology) placeOf(id string, config *helix.Record) string {
+	domain, _ := ParseDomain(config.Simple[field.Domain]) // One that cannot be read names no place.
+	return operation.Place(t.aware, t.levels, domain, id)
+}
+
+// A stored is a record as it was read.
+type stored struct {
+	name   string
+	record *helix.Record
+	stat   zkconn.Stat
+}
+
+// Twins returns the other instances in the place that a config names. It adds the guards
+// under which that answer holds.
+func (c *Check) Twins(ctx context.Context, id string, config *helix.Record) ([]operation.Twin, error) {
+	topology, err := c.readTopology(ctx)
+	if err != nil {
+		return nil, err
+	}
+	place := topology.placeOf(id, config)
+	if !topology.aware && place == id {
+		return nil, nil // Ids are unique, so a cluster with no topology is spared the reads.
+	}
+	// The fence comes first. Whoever enters the place after we have read it raises it.
+	if err := c.raiseFence(ctx, place); err != nil {
+		return nil, err
+	}
+	configs, err := c.readAll(ctx, layout.InstanceConfigs)
+	if err != nil {
+		return nil, err
+	}
+	var twins []operation.Twin
+	for _, other := range configs {
+		if other.name != id && topology.placeOf(other.name, other.record) == place {
+			twins = append(twins, operation.Twin{ID: other.name, Operation: Operation(other.record)})
+			c.guard(zkconn.CheckOp(c.abs(layout.InstanceConfigs.Child(other.name)), other.stat.Version))
+		}
+	}
+	return twins, nil
+}
+
+// readTopology reads the cluster's topology once, and guards it.
+func (c *Check) readTopology(ctx context.Context) (topology, error) {
+	if c.topology != nil {
+		return *c.topology, nil
+	}
+	// A refusal sends no version by which it would show that this server lags.
+	if err := c.session.Sync(ctx, c.cluster.Root()); err != nil {
+		return topology{}, err
+	}
+	path := layout.ClusterConfigs.Child(c.cluster.Name())
+	config, err := c.read(ctx, path)
+	if err != nil {
+		return topology{}, err
+	}
+	c.guard(zkconn.CheckOp(c.abs(path), config.stat.Version))
+	c.topology = new(topologyOf(config.record))
+	return *c.topology, nil
+}
+
+// raiseFence has the transaction raise the version of a place's fence, an empty node. Of
+// two that have both found the place free, only one can then commit. ZooKeeper has no
+// check that a directory has gained no child.
+func (c *Check) raiseFence(ctx context.Context, place string) error {
+	own := layout.PropertyStore.Child(string(layout.Own))
+	fences := own.Child("PLACES")
+	fence := fences.Child(fmt.Sprintf("%02x", crc32.ChecksumIEEE([]byte(place))%fenceCount))
+	for _, path := range []helix.Path{own, fences, fence} {
+		stat, err := c.session.Stat(ctx, c.abs(path))
+		switch {
+		case errors.Is(err, helix.ErrNotFound):
+			c.guard(zkconn.CreateOp(c.abs(path), nil, zkconn.Persistent))
+		case err != nil:
+			return err
+		case path == fence:
+			c.guard(zkconn.SetOp(c.abs(path), nil, stat.Version))
+		}
+	}
+	return nil
+}
+
+func (c *Check) abs(path helix.Path) string { return layout.Abs(c.cluster, path) }
+
+func (c *Check) read(ctx context.Context, path helix.Path) (stored, error) {
+	data, stat, err := c.session.Get(ctx, c.abs(path))
+	if err != nil {
+		return stored{}, err
+	}
+	record, err := core.Decode(c.cluster.Codec(), c.abs(path), data, helix.ParseRecord)
+	return stored{record: record, stat: stat}, err
+}
+
+// readAll reads the records of a directory. It leaves out those that are gone or
+// corrupt, as controllers do.
+func (c *Check) readAll(ctx context.Context, dir helix.Path) ([]stored, error) {
+	names, _, err := c.session.Children(ctx, c.abs(dir))
+	if err != nil {
+		return nil, err
+	}
+	var records []stored
+	for batch := range slices.Chunk(names, recordsPerRead) {
+		paths := make([]string, len(batch))
+		for i, name := range batch {
+			paths[i] = core.Join(c.abs(dir), name)
+		}
+		for i, read := range c.session.GetMany(ctx, paths) {
+			if zkconn.Ignore(read.Err, helix.ErrNotFound) != nil {
+				return nil, read.Err
+			}
+			record, err := core.Decode(c.cluster.Codec(), paths[i], read.Data, helix.ParseRecord)
+			if read.Err == nil && err == nil {
+				records = append(records, stored{name: batch[i], record: record, stat: read.Stat})
+			}
+		}
+	}
+	return records, nil
+}
