@@ -41,6 +41,7 @@ final class Admin {
     c.action("setFrozen", a -> setFrozen(a.cluster(), a.flag("on")));
     c.query("managementMode", a -> managementMode(a.cluster()));
     c.query("converged", this::converged);
+    c.query("objections", a -> Audit.objections(store, a.cluster()));
   }
 
   private void registerInstances(Commands c) {
@@ -51,6 +52,11 @@ final class Admin {
     c.action("enableInstance", a -> admin().enableInstance(a.cluster(), a.instance(), a.flag("on")));
     c.action("setInstanceOperation", a -> admin().setInstanceOperation(
         a.cluster(), a.instance(), InstanceOperation.valueOf(a.text("operation"))));
+    c.action("endInstanceOperation", a -> admin().setInstanceOperation(
+        a.cluster(), a.instance(), (InstanceOperation) null));
+    c.query("instanceOperation", a -> operationOf(admin().getInstanceConfig(a.cluster(), a.instance())));
+    c.action("forceKillInstance", a -> HelixAdmin.class.getMethod("forceKillInstance", String.class, String.class)
+        .invoke(admin(), a.cluster(), a.instance()));
     c.query("instanceConfig", a -> admin().getInstanceConfig(a.cluster(), a.instance()).getRecord());
     c.action("setInstanceConfig", a -> store.configs().setInstanceConfig(
         a.cluster(), a.record().getId(), new InstanceConfig(a.record())));
@@ -72,6 +78,15 @@ final class Admin {
 
   private HelixAdmin admin() {
     return store.admin();
+  }
+
+  /** Helix 1.3 returns the operation's name, and later releases an object that holds it. */
+  private static String operationOf(InstanceConfig config) throws ReflectiveOperationException {
+    Object operation = config.getInstanceOperation();
+    if (operation instanceof String name) {
+      return name;
+    }
+    return operation.getClass().getMethod("getOperation").invoke(operation).toString();
   }
 
   private void addCluster(String cluster) {
