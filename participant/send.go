@@ -52,6 +52,7 @@ func (p *Participant) Ask(ctx context.Context, to Criteria, m Message) ([]Reply,
 	for len(replies) < len(sent) && arrived.Await(ctx) {
 		replies = p.asks.replies(correlation)
 	}
+	replies = p.asks.replies(correlation) // One may have come just as ctx ended.
 	if len(replies) < len(sent) {
 		silent := strings.Join(unanswered(sent, replies), ", ")
 		err = errors.Join(err, fmt.Errorf("no reply from %s: %w", silent, context.Cause(ctx)))
