@@ -12,7 +12,7 @@ var idealStateSettings = []Setting{
 	honoured(field.IdealStateMode, oneOf("AUTO", "CUSTOMIZED", "AUTO_REBALANCE"),
 		"The older form of the mode, which holds where the newer is absent or `NONE`."),
 	honoured(field.ModelRef, simple(Text),
-		"The state model; `Task` and `SchedulerTaskQueue` need Java.").unless(whyModelNeedsJava),
+		"The state model; Task and SchedulerTaskQueue need Java.").unless(whyModelNeedsJava),
 	honoured(field.Factory, simple(Text),
 		"Which of a participant's factories for the model runs the transitions."),
 	honoured(field.Enabled, simple(Flag),

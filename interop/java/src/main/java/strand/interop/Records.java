@@ -3,6 +3,7 @@ package strand.interop;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.stream.Stream;
 import org.apache.helix.AccessOption;
 import org.apache.helix.HelixException;
 import org.apache.helix.HelixProperty;
@@ -21,6 +22,7 @@ final class Records {
 
   void register(Commands c) {
     c.query("read", a -> read("/" + a.cluster() + "/" + a.text("path"), a.text("class"), a.list("getters")));
+    c.query("enums", a -> enumsIn(Class.forName("org.apache.helix." + a.text("class"))));
     c.query("externalView", this::externalView);
     c.action("setProperty", a -> write(PropertyPathBuilder.propertyStore(a.cluster()) + "/" + a.text("path"), a.record()));
   }
@@ -39,6 +41,14 @@ final class Records {
       values.put(getter, String.valueOf(typed.getClass().getMethod(getter).invoke(typed)));
     }
     return new Reading(record, typed.isValid(), values);
+  }
+
+  /** Returns the constants of a class that is an enum, and of the enums that it declares, by simple name. */
+  private static Map<String, List<String>> enumsIn(Class<?> type) {
+    Map<String, List<String>> enums = new TreeMap<>();
+    Stream.concat(Stream.of(type), Stream.of(type.getDeclaredClasses())).filter(Class::isEnum).forEach(
+        e -> enums.put(e.getSimpleName(), Stream.of(e.getEnumConstants()).map(c -> ((Enum<?>) c).name()).toList()));
+    return enums;
   }
 
   private Map<String, Map<String, String>> externalView(Args args) {
