@@ -30,7 +30,6 @@ type Cluster struct {
 
 	// These are defaults, which take effect through a Resource.
 	batch        bool
-	relays       bool
 	delay        time.Duration
 	delayEnabled bool
 	// onDemand is when an operator last asked to stop waiting for the instances that were out.
@@ -49,7 +48,6 @@ func ParseCluster(config *helix.Record) (Cluster, error) {
 		TargetViews:   config.Bool(field.TargetViews, false),
 		PersistsBest:  config.Bool(field.PersistBestPossible, false),
 		PersistsNext:  config.Bool(field.PersistIntermediate, false),
-		relays:        config.Bool(field.Relays, false),
 		maintenance:   parseMaintenance(config),
 		batch:         config.Bool(field.BatchMessageMode, false),
 		delay:         duration(config.Simple[field.DelayTime]),

@@ -29,9 +29,7 @@ type Resource struct {
 	Priority int
 
 	// Batch has transitions that are alike sent in one message.
-	Batch bool
-	// Relays has a leader that steps down pass the promotion to its successor itself.
-	Relays        bool
+	Batch         bool
 	BucketSize    int
 	PublishesView bool
 
@@ -90,9 +88,7 @@ func newResource(fields Fields, config *helix.Record, cluster Cluster) Resource 
 		Priority:       cluster.priority(fields, config),
 	}
 	r.Delay, r.restartDelay = delays(fields, cluster)
-	r.Relays = cluster.relays
 	if config != nil {
-		r.Relays = config.Bool(field.Relays, cluster.relays)
 		r.minActive = count(config.Simple[field.MinActiveReplicas])
 	}
 	if r.minActive == Unset {
