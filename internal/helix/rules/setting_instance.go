@@ -58,13 +58,15 @@ var instanceSettings = []Setting{
 	honoured(field.PinotVersion, simple(Text),
 		"The build that it runs, which tells whether the capabilities are that build's.").from(Pinot),
 
-	// Strand's own, which a participant writes.
+	// Strand's own, which participants and admin write.
 	honoured("strandCapabilities", simple(Text),
 		"Says that Strand wrote the capabilities.").from(Strand),
 	honoured("strandNotServing", simple(Text),
 		"Says which session set `shutdownInProgress`.").from(Strand),
 	honoured(field.Leaving, simple(Text),
 		"Says which session left for a restart, so that its places are kept.").from(Strand),
+	honoured(field.OperationMirror, simple(Text),
+		"Says which operation Strand copied to `INSTANCE_OPERATION`, for Helix 1.3.").from(Strand),
 	noBearing(field.HandedOff, mapOf(Text),
 		"The partitions that the participant disabled by itself, and will enable again.").from(Strand),
 

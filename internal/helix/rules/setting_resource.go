@@ -91,7 +91,7 @@ var resourceConfigSettings = []Setting{
 	honoured(field.Timeouts, mapOf(Milliseconds),
 		"By `FROM.TO`, how long a transition may take; a resource config without it lifts every limit."),
 	honoured(field.Relays, simple(Flag),
-		"Overrules the cluster's."),
+		"Overrules the cluster's, and is met in the same way."),
 	noBearing("MONITORING_DISABLED", simple(Flag),
 		"Leaves the resource out of Java's metrics."),
 
