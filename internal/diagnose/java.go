@@ -23,7 +23,7 @@ func (r *Report) examineJavaNeeds(snap *spectator.Snapshot) {
 	if cases.Count == 0 {
 		return
 	}
-	summary := "the cluster needs a Java controller, for " + cases.of("reason") + ", and none leads"
+	const summary = "the cluster needs a Java controller, and none has taken the lead"
 	r.add(Problem{Severity: Critical, Kind: NeedsJava, Cases: cases, Summary: summary})
 	for i, resource := range r.Resources {
 		if affected[resource.Name] {

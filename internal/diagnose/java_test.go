@@ -25,7 +25,7 @@ func TestNeedsJavaIsCriticalUnlessJavaLeads(t *testing.T) {
 	}))
 	report := examine(t, env, time.Now())
 	require.Equal(t, diagnose.Critical, report.Health)
-	require.Equal(t, []string{"critical: the cluster needs a Java controller, for 1 reason, and none leads"},
+	require.Equal(t, []string{"critical: the cluster needs a Java controller, and none has taken the lead"},
 		summaries(report))
 	require.Equal(t, diagnose.NeedsJava, report.Problems[0].Kind)
 	require.Equal(t, []string{"flow_job is a workflow or job of the Task framework"}, report.Problems[0].Examples)

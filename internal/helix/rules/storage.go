@@ -35,8 +35,8 @@ func ParseStorage(text string) (Storage, error) {
 // RebuildableFormat is the value of [field.Rebuildable].
 const RebuildableFormat = "1"
 
-// StorageOf returns what a live instance declares. One of Strand's is
-// taken to keep local data unless it says otherwise in a known format.
+// StorageOf returns what a live instance declares. One of Strand's is taken to keep
+// local data unless it says otherwise in a known format.
 func StorageOf(live *helix.LiveInstance) Storage {
 	switch {
 	case live.Field(field.Rebuildable) == RebuildableFormat:
