@@ -136,9 +136,7 @@ func (r *resource) judge(p *judgement) {
 	if !planned {
 		g = r.javaGoal()
 	}
-	if !g.changesAt.IsZero() && (p.changesAt.IsZero() || g.changesAt.Before(p.changesAt)) {
-		p.changesAt = g.changesAt
-	}
+	p.changesAt = rules.Earliest(p.changesAt, g.changesAt)
 	p.Awaiting = append(p.Awaiting, g.awaiting...)
 	sentTo := map[string][]string{}
 	for _, m := range r.Pending {

@@ -220,7 +220,7 @@ func TestUnsupportedResourcesAreLeftAloneAndLoggedOnce(t *testing.T) {
 		"REBALANCER_CLASS_NAME", "org.apache.helix.controller.rebalancer.waged.WagedRebalancer")
 	r.ideal("custom", helix.UserDefined, "MasterSlave", lists, "REBALANCER_CLASS_NAME", "com.example.Mine")
 	r.ideal("job", helix.Task, "Task", lists)
-	r.set("EXTERNALVIEW/waged", "by", "java")
+	r.set("EXTERNALVIEW/job", "by", "java")
 	core, logs := observer.New(zap.WarnLevel)
 	c := r.startOn(r.cluster(r.zk.Addr(), helix.WithLogger(zap.New(core))), "c")
 	for _, name := range []string{"waged", "custom", "job"} {
@@ -228,11 +228,32 @@ func TestUnsupportedResourcesAreLeftAloneAndLoggedOnce(t *testing.T) {
 	}
 	r.configure("anything", "new")
 	r.settle()
-	require.Zero(t, c.messages.Load()+c.views.Load())
+	require.Zero(t, c.messages.Load())
+	require.Equal(t, "java", r.get("EXTERNALVIEW/job").Simple["by"])
 	require.Equal(t, 1, logs.FilterField(zap.String("resource", "waged")).Len())
 
 	r.zk.Delete("/demo/IDEALSTATES/job")
 	r.await("two problems, and the cluster's", func() bool { return len(c.Status().Problems) == 3 })
+}
+
+func TestAResourceThatNeedsJavaDoesNotOutliveItsMasterInTheView(t *testing.T) {
+	for class, want := range map[string]states{
+		"org.apache.helix.controller.rebalancer.waged.WagedRebalancer": one("db_0", "b", "MASTER"),
+		"com.example.Mine": one("db_0", "b", "SLAVE"),
+	} {
+		r := emptyRig(t, "a", "b", "spare")
+		r.masterSlave("db", "a", "b")
+		c := r.start("c")
+		r.converge("db", one("db_0", "a", "MASTER", "b", "SLAVE"))
+		r.ideal("db", helix.FullAuto, "MasterSlave", [][]string{{}}, "REPLICAS", "2", "REBALANCER_CLASS_NAME", class)
+		require.ErrorIs(t, r.awaitProblem(c, "db", ""), errors.ErrUnsupported)
+
+		r.kill("a")
+		r.converge("db", want)
+		r.settle()
+		require.Empty(t, r.queue("b"))
+		require.Empty(t, r.queue("spare"), "only Java may place a replica")
+	}
 }
 
 func TestPendingMessagesAreCapped(t *testing.T) {

@@ -130,7 +130,7 @@ func (t *term) planDirty(ctx context.Context) (records, others []write, err erro
 // interrupts the pass; any that is about the resource is in the result.
 func (t *term) plan(ctx context.Context, name string) (*planner.Resource, *planner.Result, error) {
 	r, problem := inputs.Resource(t.snap, &t.shared, t.queues, name)
-	if err := r.Settings.NeedsJava(); err != nil {
+	if err := r.Settings.Untouchable(); err != nil {
 		return r, planner.Stop(err), nil
 	}
 	if unreadable := t.unreadable[name]; len(unreadable) > 0 {
@@ -173,8 +173,8 @@ func (t *term) obscured(r *planner.Resource, result *planner.Result) error {
 // writesFor returns the writes that bring a resource's views up to date, and delete
 // its finished transitions.
 func (t *term) writesFor(r *planner.Resource, result *planner.Result) []write {
-	if r.Settings.NeedsJava() != nil {
-		return nil // Its views too are Java's to write.
+	if r.Settings.PartOfJava() {
+		return nil
 	}
 	var writes []write
 	if !result.Stopped && t.shared.Settings.TargetViews {

@@ -37,8 +37,8 @@ type Problem struct {
 	Resource string
 	Instance string
 	// Err is a [helix.ErrBadRecord] where a record cannot be understood. It is an
-	// [errors.ErrUnsupported] for a resource that is left untouched because it needs
-	// a Java controller, and for the whole cluster while it needs one that has not
+	// [errors.ErrUnsupported] for a resource that only a Java controller can run
+	// as asked, and for the whole cluster while it needs one that has not
 	// taken the lead. That is the critical problem needs_java of the strand command.
 	Err error
 }

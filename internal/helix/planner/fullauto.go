@@ -17,7 +17,9 @@ func (p *planning) fullAutoAssigner() (func(*partition), error) {
 		return nil, err
 	}
 	assign := p.assignInPlace
-	if !p.cluster.Maintenance && p.resource.Settings.Enabled {
+	if err := p.resource.Settings.NeedsJava(); err != nil {
+		p.noteProblem(fmt.Errorf("%w, so its replicas stay where they are", err))
+	} else if !p.cluster.Maintenance && p.resource.Settings.Enabled {
 		layout := p.remembered.layout
 		if !layout.stands(basis, p.resource) {
 			layout = p.place(basis)

@@ -13,7 +13,7 @@ import (
 // Plan decides the next step of each replica of a resource. Previous is the
 // resource's last result, or nil. Plan changes none of its arguments.
 func Plan(c *Cluster, r *Resource, previous *Result) *Result {
-	if err := r.Settings.NeedsJava(); err != nil {
+	if err := r.Settings.Untouchable(); err != nil {
 		return Stop(err)
 	}
 	var remembered memory

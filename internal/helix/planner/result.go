@@ -7,6 +7,7 @@ import (
 
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/helix/holders"
+	"github.com/strand/strand/internal/helix/rules"
 )
 
 // A Result is the plan for one resource. It holds until something that it was
@@ -150,11 +151,7 @@ func (r *Result) Sent(s Send, now time.Time) {
 	}
 }
 
-func (r *Result) wakeAt(t time.Time) {
-	if r.Wake.IsZero() || t.Before(r.Wake) {
-		r.Wake = t
-	}
-}
+func (r *Result) wakeAt(t time.Time) { r.Wake = rules.Earliest(r.Wake, t) }
 
 // noteProblem keeps the first of a resource's problems.
 func (r *Result) noteProblem(err error) {

@@ -46,9 +46,10 @@ func TestAPinnedListOverrulesPlacement(t *testing.T) {
 }
 
 func TestAStateWithTheCountNIsOnEveryInstance(t *testing.T) {
-	model, err := helix.NewStateModel("Everywhere", helix.Offline,
-		[]helix.State{{Name: helix.Master, Count: 1}, {Name: helix.Slave, Count: helix.AllCandidates}, {Name: helix.Offline}},
-		helix.MasterSlave().Hops())
+	states := []helix.State{
+		{Name: helix.Master, Count: 1}, {Name: helix.Slave, Count: helix.AllCandidates}, {Name: helix.Offline},
+	}
+	model, err := helix.NewStateModel("Everywhere", helix.Offline, states, helix.MasterSlave().Hops())
 	require.NoError(t, err)
 	w := newWorld(t, model, nodes(4)...)
 	w.fullAuto(2, 1, "REBALANCE_DELAY", "60000", "MIN_ACTIVE_REPLICAS", "1")

@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"slices"
 	"strings"
 	"time"
 
@@ -58,7 +57,7 @@ func (r Resource) AwaitedUntil(config *instanceconfig.Config, offlineSince time.
 	}
 	since := offlineSince
 	if roleOf(config).Disabled {
-		since = earliest(since, instant(config.Field(field.EnabledTime)), r.disabledInBatch(config.ID()))
+		since = Earliest(since, instant(config.Field(field.EnabledTime)), r.disabledInBatch(config.ID()))
 	}
 	if since.IsZero() || since.Before(r.onDemand) {
 		return time.Time{}
@@ -75,13 +74,4 @@ func (r Resource) disabledInBatch(instance string) time.Time {
 		}
 	}
 	return time.Time{}
-}
-
-// earliest passes over zero times, and is zero only if all are.
-func earliest(times ...time.Time) time.Time {
-	times = slices.DeleteFunc(times, time.Time.IsZero)
-	if len(times) == 0 {
-		return time.Time{}
-	}
-	return slices.MinFunc(times, time.Time.Compare)
 }

@@ -64,7 +64,7 @@ func (s Setting) fieldsIn(record *helix.Record) []string {
 }
 
 // NeedsJava returns an [errors.ErrUnsupported] if only Java's controller can run the
-// resource, because Java code chooses its replicas or fills in its messages. A setting of
+// resource as asked, because Java code chooses its replicas or fills in its messages. A setting of
 // the cluster or of an instance is never the reason: a resource is better run without
 // that setting than left with no fail-over.
 func (r Resource) NeedsJava() error {
@@ -79,6 +79,21 @@ func (r Resource) NeedsJava() error {
 	}
 	return nil
 }
+
+// Untouchable is [Resource.NeedsJava], but for the resources of which Java's code chooses
+// only the placement. Strand's controller runs those as Java's does in maintenance: their
+// replicas stay where they are, and still fail over.
+func (r Resource) Untouchable() error {
+	statesAreHelixs := r.hasPlainRebalancer() || r.fields(field.RebalancerClass) == wagedRebalancer
+	if r.Mode == helix.FullAuto && statesAreHelixs && !r.PartOfJava() {
+		return nil
+	}
+	return r.NeedsJava()
+}
+
+// PartOfJava reports a job or a queue that Java's controller keeps for its own work. Even its
+// view is not Strand's to write.
+func (r Resource) PartOfJava() bool { return r.IsTask() || whyModelNeedsJava(r) != "" }
 
 // The state models that are parts of Java's controller.
 const (
@@ -121,6 +136,7 @@ func (r Resource) needsRebalancer() string {
 const (
 	helixRebalancers = "org.apache.helix.controller.rebalancer."
 	helixStrategies  = helixRebalancers + "strategy."
+	wagedRebalancer  = helixRebalancers + "waged.WagedRebalancer"
 )
 
 func whyRebalancerNeedsJava(r Resource) string {

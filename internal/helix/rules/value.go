@@ -55,3 +55,15 @@ func instant(text string) time.Time {
 	}
 	return time.UnixMilli(millis)
 }
+
+// Earliest returns the earliest of some times. The zero time stands for none, here as in every
+// deadline and date of these rules, so it is returned only if there is no other.
+func Earliest(times ...time.Time) time.Time {
+	var first time.Time
+	for _, t := range times {
+		if first.IsZero() || (!t.IsZero() && t.Before(first)) {
+			first = t
+		}
+	}
+	return first
+}

@@ -66,10 +66,10 @@ func (r resource) lists(partition, instance string) bool {
 }
 
 // movable reports whether the leader chooses who has a resource's top states. A CUSTOMIZED
-// placement is an order, and a Strand leader leaves alone what needs Java's rebalancers.
+// placement is an order, and a Strand leader leaves alone what a user's Java class runs.
 func movable(ideal *helix.IdealState, leader rules.Fields) bool {
 	if !ideal.Enabled() || (ideal.Mode() != helix.FullAuto && ideal.Mode() != helix.SemiAuto) {
 		return false
 	}
-	return rules.IsJavaLeader(leader) || rules.NewResource(ideal, nil, rules.Cluster{}).NeedsJava() == nil
+	return rules.IsJavaLeader(leader) || rules.NewResource(ideal, nil, rules.Cluster{}).Untouchable() == nil
 }
