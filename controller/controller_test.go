@@ -241,18 +241,20 @@ func TestAResourceThatNeedsJavaDoesNotOutliveItsMasterInTheView(t *testing.T) {
 		"org.apache.helix.controller.rebalancer.waged.WagedRebalancer": one("db_0", "b", "MASTER"),
 		"com.example.Mine": one("db_0", "b", "SLAVE"),
 	} {
-		r := emptyRig(t, "a", "b", "spare")
-		r.masterSlave("db", "a", "b")
-		c := r.start("c")
-		r.converge("db", one("db_0", "a", "MASTER", "b", "SLAVE"))
-		r.ideal("db", helix.FullAuto, "MasterSlave", [][]string{{}}, "REPLICAS", "2", "REBALANCER_CLASS_NAME", class)
-		require.ErrorIs(t, r.awaitProblem(c, "db", ""), errors.ErrUnsupported)
+		t.Run(class, func(t *testing.T) {
+			r := emptyRig(t, "a", "b", "spare")
+			r.masterSlave("db", "a", "b")
+			c := r.start("c")
+			r.converge("db", one("db_0", "a", "MASTER", "b", "SLAVE"))
+			r.ideal("db", helix.FullAuto, "MasterSlave", [][]string{{}}, "REPLICAS", "2", "REBALANCER_CLASS_NAME", class)
+			require.ErrorIs(t, r.awaitProblem(c, "db", ""), errors.ErrUnsupported)
 
-		r.kill("a")
-		r.converge("db", want)
-		r.settle()
-		require.Empty(t, r.queue("b"))
-		require.Empty(t, r.queue("spare"), "only Java may place a replica")
+			r.kill("a")
+			r.converge("db", want)
+			r.settle()
+			require.Empty(t, r.queue("b"))
+			require.Empty(t, r.queue("spare"), "only Java may place a replica")
+		})
 	}
 }
 
