@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/strand/strand/helix"
+	"github.com/strand/strand/helixtest"
 	"github.com/strand/strand/internal/helix/rules/field"
 )
 
@@ -58,5 +59,21 @@ func TestDeregistrationSparesTheLastHolder(t *testing.T) {
 	r.zk.Delete("/demo/IDEALSTATES/db")
 	r.awaitDropped("b")
 	r.settle()
+	require.Empty(t, c.Status().Problems)
+}
+
+func TestInstanceThatReturnsAtTheLastMomentIsNotDropped(t *testing.T) {
+	r := emptyRig(t, "a")
+	r.configure(deregistrationTimeout, "1000")
+	r.kill("a")
+	r.wasAway("a", time.Hour)
+	returned := r.justBefore(helixtest.OpDelete, "CONFIGS/PARTICIPANT/a", func() {
+		r.set("LIVEINSTANCES/a", "SESSION_ID", "abc", "HELIX_VERSION", "1.4.3")
+	})
+	c := r.start("c")
+	r.await("the attempt to drop it", returned)
+	r.settle()
+	require.True(t, r.has("CONFIGS/PARTICIPANT/a"))
+	require.True(t, r.has("INSTANCES/a/MESSAGES"))
 	require.Empty(t, c.Status().Problems)
 }

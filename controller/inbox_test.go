@@ -31,11 +31,13 @@ func (r *rig) ask(source, messageType string, fields ...string) map[string]strin
 
 func TestParticipantAsksToBeDisabled(t *testing.T) {
 	r, c := pair(t)
-	result := r.ask("a", message.TypeErrorReport, "ActionOnError", "DISABLE_INSTANCE")
-	require.Equal(t, "true", result["SUCCESS"])
-	r.converge("db", one("db_0", "a", "OFFLINE", "b", "MASTER"))
-	require.NoError(t, r.operator().EnableInstance(t.Context(), "a"))
-	r.converge("db", one("db_0", "a", "MASTER", "b", "SLAVE"))
+	for range 2 { // The second time, an operator's entry in the list of operations says ENABLE.
+		result := r.ask("a", message.TypeErrorReport, "ActionOnError", "DISABLE_INSTANCE")
+		require.Equal(t, "true", result["SUCCESS"])
+		r.converge("db", one("db_0", "a", "OFFLINE", "b", "MASTER"))
+		require.NoError(t, r.operator().EnableInstance(t.Context(), "a"))
+		r.converge("db", one("db_0", "a", "MASTER", "b", "SLAVE"))
+	}
 
 	const requests = 50
 	for i := range requests {

@@ -3,6 +3,7 @@ package controller_test
 import (
 	"maps"
 	"slices"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 
 	"github.com/strand/strand/admin"
 	"github.com/strand/strand/helix"
+	"github.com/strand/strand/helixtest"
 	"github.com/strand/strand/instanceconfig"
 	"github.com/strand/strand/internal/helix/history"
 	"github.com/strand/strand/internal/helix/message"
@@ -155,4 +157,31 @@ func TestLateMasterIsNotOverlooked(t *testing.T) {
 	r.settle()
 	require.Empty(t, r.queue("stays"))
 	require.Equal(t, []string{"late", "stays"}, slices.Sorted(maps.Keys(r.view("db")["db_0"])))
+}
+
+// justBefore runs f once, ahead of the first request of some kind for a node. It returns whether it has.
+func (r *rig) justBefore(op helixtest.Op, path string, f func()) (ran func() bool) {
+	var started, finished atomic.Bool
+	r.zk.Intercept(func(req helixtest.Request) error {
+		if req.Op == op && req.Path == "/demo/"+path && started.CompareAndSwap(false, true) {
+			f()
+			finished.Store(true)
+		}
+		return nil
+	})
+	return finished.Load
+}
+
+func TestMaintenanceThatIsTakenOverAtTheLastMomentStays(t *testing.T) {
+	r := emptyRig(t, "a")
+	r.configure("NUM_OFFLINE_INSTANCES_FOR_AUTO_EXIT", "0")
+	r.set(maintenanceSignal, "TRIGGERED_BY", "CONTROLLER", "AUTO_TRIGGER_REASON", "MAX_OFFLINE_INSTANCES_EXCEEDED")
+	takenOver := r.justBefore(helixtest.OpDelete, maintenanceSignal, func() {
+		r.set(maintenanceSignal, "TRIGGERED_BY", "USER")
+	})
+	r.start("c")
+	r.await("the attempt to leave", takenOver)
+	r.settle()
+	require.True(t, r.has(maintenanceSignal))
+	require.Empty(t, r.switches())
 }

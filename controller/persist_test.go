@@ -9,6 +9,7 @@ import (
 
 	"github.com/strand/strand/admin"
 	"github.com/strand/strand/helix"
+	"github.com/strand/strand/helixtest"
 	"github.com/strand/strand/spectator"
 )
 
@@ -106,6 +107,22 @@ func TestPersistingLeavesAnOperatorsMap(t *testing.T) {
 	r.settle()
 	require.Equal(t, ideal.Maps, r.get("IDEALSTATES/db").Maps)
 	require.Empty(t, r.queue("a"))
+}
+
+func TestPersistingYieldsToAnEditAtTheLastMoment(t *testing.T) {
+	r := emptyRig(t, "a", "b")
+	r.configure(persistBest, "true")
+	r.masterSlave("db", "a")
+	r.masterSlave("dropped", "a")
+	edited := r.justBefore(helixtest.OpSet, "IDEALSTATES/db", func() { r.masterSlave("db", "b") })
+	dropped := r.justBefore(helixtest.OpSet, "IDEALSTATES/dropped", func() { r.zk.Delete("/demo/IDEALSTATES/dropped") })
+	c := r.start("c")
+	r.await("both writes", func() bool { return edited() && dropped() })
+	r.converge("db", one("db_0", "b", "MASTER"))
+	r.settle()
+	require.Equal(t, one("db_0", "b", "MASTER"), r.get("IDEALSTATES/db").Maps)
+	require.False(t, r.has("IDEALSTATES/dropped"))
+	require.Empty(t, c.Status().Problems)
 }
 
 func TestPersistingLosesNoEdit(t *testing.T) {

@@ -20,6 +20,8 @@ type Criteria struct {
 	Source          string `json:"source"`
 	SessionSpecific bool   `json:"sessionSpecific"`
 	IncludeSelf     bool   `json:"includeSelf"`
+	// Controller sends the message to the leader instead.
+	Controller bool `json:"controller"`
 }
 
 // A Delivery is how many copies of a message were sent, and the replies that came in time.

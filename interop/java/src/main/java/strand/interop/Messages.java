@@ -32,7 +32,7 @@ final class Messages {
 
   private static Criteria criteria(Args args) {
     Criteria criteria = new Criteria();
-    criteria.setRecipientInstanceType(InstanceType.PARTICIPANT);
+    criteria.setRecipientInstanceType(args.flag("controller") ? InstanceType.CONTROLLER : InstanceType.PARTICIPANT);
     criteria.setInstanceName(args.text("instance"));
     criteria.setResource(args.text("resource"));
     criteria.setPartition(args.text("partition"));

@@ -39,6 +39,7 @@ public final class PeerMain {
     Store store = new Store(zkAddress);
     new Admin(store).register(commands);
     new Records(store).register(commands);
+    Stability.register(commands, store);
     new Members(zkAddress).register(commands);
     new Tasks(zkAddress).register(commands);
     commands.action("ping", args -> {});
