@@ -227,7 +227,10 @@ func reportsAFreeze(t *testing.T, c modesCluster) {
 	require.NoError(t, slow.AddFault(ctx, java.Fault{To: "SLAVE", Delay: time.Hour}))
 	c.addListed(t)
 	strand := leadWithStrand(t, c.strand)
-	c.listedReaches(t, "", "MASTER", "SLAVE")
+	javaReports(ctx, t, true, func(ctx context.Context) (bool, error) {
+		begun, err := slow.Transitions(ctx)
+		return len(begun) > 0, err
+	})
 
 	require.NoError(t, c.SetFrozen(ctx, true))
 	javaReports(ctx, t, "CLUSTER_FREEZE IN_PROGRESS", c.ManagementMode)
