@@ -26,8 +26,8 @@ const deletesPerTransaction = 200
 type deregistration struct {
 	// due is when to look at them again, or zero.
 	due time.Time
-	// spared holds those that are overdue, and are kept for their data.
-	spared []string
+	// overdue holds those that are past their time, and are still there.
+	overdue []string
 }
 
 func deregistrationOf(instance string) subject {
@@ -38,51 +38,52 @@ func deregistrationOf(instance string) subject {
 // the cluster config allows. To drop an instance gives up its copies, and no timer may
 // decide that. So one that the partition has not gone on without is reported instead.
 func (t *term) deregister() []write {
-	wereSpared := t.deregistration.spared
-	t.deregistration = deregistration{}
-	var writes []write
-	for _, instance := range t.overdue() {
-		about := deregistrationOf(instance)
-		reason := t.whyNeeded(instance)
-		if reason != nil {
-			t.deregistration.spared = append(t.deregistration.spared, instance)
-			t.board.report(about, fmt.Errorf("instance %s is not dropped, though it is past %s: %w",
-				instance, field.DeregistrationTimeout, reason))
-		} else if !t.failed[about] {
-			writes = append(writes, t.drop(instance))
+	wereOverdue := t.deregistration.overdue
+	t.deregistration = t.findOverdue()
+	for _, instance := range wereOverdue {
+		if !slices.Contains(t.deregistration.overdue, instance) {
+			t.board.report(deregistrationOf(instance), nil)
+			t.board.report(deregistrationOf(instance).writing(), nil)
 		}
 	}
-	for _, instance := range wereSpared {
-		if !slices.Contains(t.deregistration.spared, instance) {
-			t.board.report(deregistrationOf(instance), nil)
+	var writes []write
+	for _, instance := range t.deregistration.overdue {
+		about := deregistrationOf(instance)
+		problem := t.whyNeeded(instance)
+		if problem != nil {
+			problem = fmt.Errorf("instance %s is not dropped, though it is past %s: %w",
+				instance, field.DeregistrationTimeout, problem)
+		}
+		t.board.report(about, problem)
+		if problem == nil && !t.failed[about] {
+			writes = append(writes, t.drop(instance))
 		}
 	}
 	return writes
 }
 
-// overdue returns the instances that have been away too long, and notes when the next will have.
-func (t *term) overdue() []string {
+// findOverdue finds the instances that have been away too long, and when the next will have.
+func (t *term) findOverdue() deregistration {
 	timeout, applies := t.shared.Settings.DeregistrationTimeout()
 	if !applies || t.paused || t.configUnreadable {
-		return nil
+		return deregistration{}
 	}
 	if t.holdersOutdated {
-		t.deregistration.due = t.shared.Now.Add(time.Second) // This pass is about to correct the records.
-		return nil
+		return deregistration{due: t.shared.Now.Add(time.Second)} // This pass is about to correct the records.
 	}
-	var overdue []string
+	var found deregistration
 	for _, name := range t.shared.Names {
 		instance, absence := t.shared.Instances[name], t.absences[name]
 		if absence == nil || instance.LeftOut || instance.Config == nil {
 			continue
 		}
 		if due := absence.since.Add(timeout); due.After(t.shared.Now) {
-			t.deregistration.due = earliest(t.deregistration.due, due)
+			found.due = earliest(found.due, due)
 		} else {
-			overdue = append(overdue, name)
+			found.overdue = append(found.overdue, name)
 		}
 	}
-	return overdue
+	return found
 }
 
 // earliest returns the earliest of some times that is not zero.
@@ -184,10 +185,10 @@ func (t *term) deepestFirst(ctx context.Context, root helix.Path) ([]helix.Path,
 	return paths, nil
 }
 
-// observeHolders has the spared instances looked at again if the next snapshot has other
+// observeHolders has the overdue instances looked at again if the next snapshot has other
 // records of holders.
 func (t *term) observeHolders(next *spectator.Snapshot) {
-	if len(t.deregistration.spared) == 0 {
+	if len(t.deregistration.overdue) == 0 {
 		return
 	}
 	for range next.Records(holders.Dir).Changes(t.snap.Records(holders.Dir)) {

@@ -72,5 +72,6 @@ func TestFreezeReportsItsProgress(t *testing.T) {
 
 	entries := r.get("CONTROLLER/HISTORY").Lists["MANAGEMENT_MODE_HISTORY"]
 	require.Len(t, entries, 3)
-	require.Regexp(t, `^{STATUS=COMPLETED, CONTROLLER=first, MODE=CLUSTER_FREEZE, TIME=\S+Z, REASON=moving}$`, entries[0])
+	require.Regexp(t,
+		`^{STATUS=COMPLETED, CONTROLLER=first, MODE=CLUSTER_FREEZE, TIME=\S+Z, REASON=moving}$`, entries[0])
 }

@@ -14,7 +14,8 @@ import (
 func (r *rig) ask(source, messageType string, fields ...string) map[string]string {
 	r.Helper()
 	id := message.NewID()
-	r.set("CONTROLLER/MESSAGES/"+id, append(fields, "MSG_TYPE", messageType, "SRC_NAME", source, "CORRELATION_ID", id)...)
+	fields = append(fields, "MSG_TYPE", messageType, "SRC_NAME", source, "CORRELATION_ID", id)
+	r.set("CONTROLLER/MESSAGES/"+id, fields...)
 	var result map[string]string
 	r.await("a reply", func() bool {
 		for _, m := range r.queue(source) {

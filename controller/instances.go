@@ -97,7 +97,6 @@ func (t *term) observeInstance(name string) (differs bool) {
 
 	if before == nil || before.Session != instance.Session {
 		t.board.report(subject{instance: name}.writing(), nil) // A failed write was to another session.
-		t.board.report(deregistrationOf(name).writing(), nil)
 	}
 	t.reportInstance(instance, errors.Join(opaque, problem))
 	if before != nil && *before == *instance && wasOpaque == isOpaque {
@@ -114,7 +113,6 @@ func (t *term) forgetInstance(name string) {
 	about := subject{instance: name}
 	t.board.report(about, nil)
 	t.board.report(about.writing(), nil)
-	t.board.report(deregistrationOf(name).writing(), nil)
 }
 
 // reportInstance posts what is wrong with an instance's records, or takes that down.

@@ -185,7 +185,9 @@ func persistsAssignments(t *testing.T, c modesCluster) {
 		t.Helper()
 		c.converges(t)
 		for _, node := range c.nodes {
-			javaReports(ctx, t, true, func(ctx context.Context) (bool, error) { return c.InstanceStable(ctx, node.Name()) })
+			javaReports(ctx, t, true, func(ctx context.Context) (bool, error) {
+				return c.InstanceStable(ctx, node.Name())
+			})
 		}
 	}
 	stored := func(resource string) java.Record {
@@ -209,14 +211,18 @@ func persistsAssignments(t *testing.T, c modesCluster) {
 	c.stop(t, 1)
 	c.converges(t)
 	javaReports(ctx, t, false, func(ctx context.Context) (bool, error) { return c.InstanceStable(ctx, "node_1") })
-	javaReports(ctx, t, "MASTER", func(context.Context) (string, error) { return stored("db").Maps["db_0"]["node_2"], nil })
+	javaReports(ctx, t, "MASTER", func(context.Context) (string, error) {
+		return stored("db").Maps["db_0"]["node_2"], nil
+	})
 	require.NoError(t, strand.Close())
 
 	// Java, given the same lists, stores the same maps.
 	ours := stored("db").Maps
 	require.NoError(t, c.SetIdealState(ctx, rotatedLists("db", 4, 4, 1, nil)))
 	c.leadWithJava(t)
-	javaReports(ctx, t, ours, func(context.Context) (map[string]map[string]string, error) { return stored("db").Maps, nil })
+	javaReports(ctx, t, ours, func(context.Context) (map[string]map[string]string, error) {
+		return stored("db").Maps, nil
+	})
 	c.restart(t, 1)
 	allStable()
 }
@@ -260,7 +266,8 @@ func grantsRequests(t *testing.T, c modesCluster) {
 	leadWithStrand(t, c.strand)
 	c.listedReaches(t, "MASTER", "SLAVE", "SLAVE")
 
-	require.Equal(t, "true", ask(0, map[string]string{"MSG_TYPE": report, "ActionOnError": "DISABLE_INSTANCE"})["SUCCESS"])
+	granted := ask(0, map[string]string{"MSG_TYPE": report, "ActionOnError": "DISABLE_INSTANCE"})
+	require.Equal(t, "true", granted["SUCCESS"])
 	ask(1, map[string]string{
 		"MSG_TYPE": report, "ActionOnError": "DISABLE_PARTITION", "RESOURCE_NAME": "db", "PARTITION_NAME": "db_0",
 	})

@@ -1,7 +1,7 @@
 package history
 
 import (
-	"fmt"
+	"strings"
 	"time"
 
 	"github.com/strand/strand/helix"
@@ -16,12 +16,16 @@ const (
 // NoteManagementMode adds to the controllers' history that the cluster has reached a mode.
 // Pause is the signal that asked for it, or nil.
 func NoteManagementMode(controllers *helix.Record, leader, mode string, pause *helix.Record, now time.Time) {
-	entry := fmt.Sprintf("STATUS=%s, CONTROLLER=%s, MODE=%s, TIME=%s",
-		field.Completed, leader, mode, now.UTC().Format("2006-01-02T15:04:05.000Z"))
+	details := []string{
+		"STATUS=" + field.Completed,
+		"CONTROLLER=" + leader,
+		"MODE=" + mode,
+		"TIME=" + now.UTC().Format("2006-01-02T15:04:05.000Z"),
+	}
 	for _, name := range []string{field.FromHost, field.Reason} {
 		if pause != nil && pause.Simple[name] != "" {
-			entry += fmt.Sprintf(", %s=%s", name, pause.Simple[name])
+			details = append(details, name+"="+pause.Simple[name])
 		}
 	}
-	add(controllers, managementList, "{"+entry+"}", managementKept)
+	add(controllers, managementList, "{"+strings.Join(details, ", ")+"}", managementKept)
 }

@@ -61,10 +61,11 @@ func idle(snap *spectator.Snapshot, queues *Queues, instance *planner.Instance) 
 		return false
 	}
 	states := snap.CurrentStates(instance.Name)
-	for range states.Errors() {
-		return false
-	}
-	for _, current := range states.All() {
+	for _, resource := range states.Names() {
+		if states.Err(resource) != nil {
+			return false
+		}
+		current, _ := states.Get(resource)
 		model, err := snap.StateModels().Get(current.Field(field.Model))
 		if err != nil {
 			return false
