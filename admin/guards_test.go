@@ -92,6 +92,19 @@ func TestNoWayMakesTwoWorkingTwins(t *testing.T) {
 	assert.ErrorIs(t, b.UpdateInstance(ctx, "old", ic.Field("HELIX_ENABLED", "false")), helix.ErrInvalid)
 }
 
+func TestAHostThatOnlyHelix13EmptiedIsStillAWorkingTwin(t *testing.T) {
+	b, ctx := zoned(t), t.Context()
+	b.ledBy("1.4.3")
+	require.NoError(t, b.AddInstance(ctx, "other", onHost("h2")))
+	require.NoError(t, b.AddInstance(ctx, "old", onHost("h1"), ic.Field("INSTANCE_OPERATION", "EVACUATE")))
+	assert.ErrorIs(t, b.UpdateInstance(ctx, "old", onHost("h2")), helix.ErrInvalid)
+	require.NoError(t, b.AddInstance(ctx, "new", onHost("h1")))
+	assert.Equal(t, ic.Unknown, b.config("new").Operation())
+
+	require.NoError(t, b.SetOperation(ctx, "old", ic.Evacuate, ""))
+	assert.NoError(t, b.EnableInstance(ctx, "new"))
+}
+
 func TestWhatHelix13WouldPassOverIsRefused(t *testing.T) {
 	b, ctx := zoned(t), t.Context()
 	require.NoError(t, b.AddInstance(ctx, "old", onHost("h1")))

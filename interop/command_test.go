@@ -105,7 +105,8 @@ func (c *console) stores(path, text string, want bool) {
 	if err != nil {
 		require.ErrorContains(c, err, "no readable record")
 	}
-	require.Equal(c, want, strings.Contains(fmt.Sprint(reading.Record), text), "%q in %s: %v", text, path, reading.Record)
+	record := fmt.Sprint(reading.Record)
+	require.Equal(c, want, strings.Contains(record, text), "%q in %s: %s", text, path, record)
 }
 
 func (c *console) setUp() {

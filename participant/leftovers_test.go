@@ -20,7 +20,8 @@ func TestAMessageWithNoHandlerIsRefused(t *testing.T) {
 	replies, err := asker.Ask(t.Context(), participant.Criteria{}, participant.Message{Subtype: "REFRESH_SEGMENT"})
 	require.NoError(t, err)
 	require.Len(t, replies, 1)
-	assert.ErrorContains(t, replies[0].Err, `no handler for messages of type "USER_DEFINE_MSG", subtype "REFRESH_SEGMENT"`)
+	assert.ErrorContains(t, replies[0].Err,
+		`no handler for messages of type "USER_DEFINE_MSG", subtype "REFRESH_SEGMENT"`)
 	r.awaitDrained()
 	assert.Equal(t, 1, p.Status().Refused)
 	assert.ErrorContains(t, p.Status().Err, "REFRESH_SEGMENT")

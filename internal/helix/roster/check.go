@@ -72,7 +72,7 @@ func (c *Check) Change(ctx context.Context, id string, before, after *helix.Reco
 		return fmt.Errorf("%w: its operation cannot change from %s to %s: %w", helix.ErrInvalid, from, to, err)
 	}
 	if moved {
-		if err := operation.CheckMove(to, twins); err != nil {
+		if err := operation.CheckMove(asTwin(after), twins); err != nil {
 			domain := after.Simple[field.Domain]
 			return fmt.Errorf("%w: its %s cannot be %q: %w", helix.ErrInvalid, field.Domain, domain, err)
 		}
@@ -132,7 +132,7 @@ func (c *Check) ChangeTopology(ctx context.Context, before, after *helix.Record)
 	}
 	holders := map[string]stored{} // The assignable instance of each new place.
 	for _, config := range configs {
-		if !operation.RoleOf(Operation(config.record)).Assignable {
+		if !operation.RoleOf(asTwin(config.record)).Assignable {
 			continue
 		}
 		place := next.placeOf(config.name, config.record)

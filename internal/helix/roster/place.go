@@ -86,7 +86,7 @@ func (c *Check) Twins(ctx context.Context, id string, config *helix.Record) ([]o
 	var twins []operation.Twin
 	for _, other := range configs {
 		if other.name != id && topology.placeOf(other.name, other.record) == place {
-			twins = append(twins, operation.Twin{ID: other.name, Operation: Operation(other.record)})
+			twins = append(twins, operation.Twin{ID: other.name, Operation: asTwin(other.record)})
 			c.guard(zkconn.CheckOp(c.abs(layout.InstanceConfigs.Child(other.name)), other.stat.Version))
 		}
 	}

@@ -76,7 +76,20 @@ func lastOf(requests []request) request {
 // unless HELIX_ENABLED overrules it. Older tools write only that field, so where the
 // two disagree it is the newer word.
 func Operation(config *helix.Record) string {
-	op := lastOf(withHelix13(config, readRequests(config))).Operation
+	return inEffect(config, withHelix13(config, readRequests(config)))
+}
+
+// asTwin returns the operation by which an instance counts against its twins. One that only
+// Helix 1.3's field keeps empty is still at work for a controller of a later version.
+func asTwin(config *helix.Record) string {
+	if listed := inEffect(config, readRequests(config)); operation.RoleOf(listed).Assignable {
+		return listed
+	}
+	return Operation(config)
+}
+
+func inEffect(config *helix.Record, requests []request) string {
+	op := lastOf(requests).Operation
 	enabled := config.Bool(field.Enabled, true)
 	switch {
 	case !slices.Contains(operations, op):

@@ -19,7 +19,8 @@ func TestLeftoversFallDue(t *testing.T) {
 	var l Leftovers
 	start := time.UnixMilli(1000)
 	user := queued("user", message.TypeUser)
-	for _, m := range []*Message{user, queued("order", message.TypeTransition), queued("back", message.TypeTransition)} {
+	order, back := queued("order", message.TypeTransition), queued("back", message.TypeTransition)
+	for _, m := range []*Message{user, order, back} {
 		require.True(t, l.Add(m, start))
 	}
 	l.Remove("back")

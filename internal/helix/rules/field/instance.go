@@ -17,7 +17,7 @@ const (
 	DisabledPartitions = "HELIX_DISABLED_PARTITION"
 )
 
-// AllResources, as a key of [DisabledPartitions], disables everything on the instance.
+// AllResources is the key of [DisabledPartitions] that disables everything on the instance.
 const AllResources = "ALL_RESOURCES"
 
 // Pinot's fields of an instance config, which keep its brokers away.

@@ -64,7 +64,7 @@ func checkSwapIn(from string, twins []Twin) error {
 		return errors.New("only an instance whose operation is UNKNOWN can be swapped in")
 	}
 	if !slices.ContainsFunc(twins, Twin.assignable) {
-		return errors.New("no enabled or disabled instance has the same place in the topology, so it would replace none")
+		return errors.New("no enabled or disabled instance has the same place in the topology, for it to replace")
 	}
 	return nil
 }
