@@ -22,10 +22,8 @@ func (s *survey) foreignLeader() bool {
 // plan runs the planner as a newly elected controller would.
 func (r *resource) plan() *planner.Result {
 	created := r.snap.IdealStates().Stat(r.Name).Created
-	r.Pasts = inputs.PastsOfLive(r.snap, r.cluster, r.Resource)
-	for _, id := range planner.Missed(r.cluster, r.Resource) {
-		r.Pasts[id] = inputs.PastOfLost(r.snap, id, r.Resource, created)
-	}
+	ofLost := func(id string) (planner.Past, error) { return inputs.PastOfLost(r.snap, id, r.Resource, created), nil }
+	r.Pasts, _ = inputs.Pasts(r.snap, r.cluster, r.Resource, ofLost) // Only ofLost could fail.
 	return planner.Plan(r.cluster, r.Resource, nil)
 }
 

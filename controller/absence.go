@@ -123,17 +123,16 @@ func (t *term) readOfflineTime(ctx context.Context, instance string) (time.Time,
 
 // pasts returns what a resource's plan needs to know of the instances' earlier sessions.
 func (t *term) pasts(ctx context.Context, r *planner.Resource) (map[string]planner.Past, error) {
-	pasts := inputs.PastsOfLive(t.snap, &t.shared, r)
 	key := incarnation{resource: r.Name, created: t.snap.IdealStates().Stat(r.Name).Created}
-	for _, instance := range planner.Missed(&t.shared, r) {
+	return inputs.Pasts(t.snap, &t.shared, r, func(instance string) (planner.Past, error) {
 		a := t.absences[instance]
 		if a == nil {
-			continue // Its live node cannot be read.
+			return planner.Past{}, nil // Its live node cannot be read.
 		}
 		if a.sessions == nil {
 			sessions, err := spectator.New((*helix.Cluster)(t.cluster)).Read(ctx, spectator.Sessions(instance))
 			if err != nil {
-				return nil, err
+				return planner.Past{}, err
 			}
 			a.sessions = sessions
 			a.held = map[incarnation]planner.Past{}
@@ -141,7 +140,6 @@ func (t *term) pasts(ctx context.Context, r *planner.Resource) (map[string]plann
 		if _, decoded := a.held[key]; !decoded {
 			a.held[key] = inputs.PastOfLost(a.sessions, instance, r, key.created)
 		}
-		pasts[instance] = a.held[key]
-	}
-	return pasts, nil
+		return a.held[key], nil
+	})
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/strand/strand/internal/helix/holders"
 	"github.com/strand/strand/internal/helix/inputs"
 	"github.com/strand/strand/internal/helix/layout"
+	"github.com/strand/strand/internal/helix/rules"
 	"github.com/strand/strand/internal/helix/rules/field"
 	"github.com/strand/strand/internal/zk/zkconn"
 	"github.com/strand/strand/spectator"
@@ -78,23 +79,12 @@ func (t *term) findOverdue() deregistration {
 			continue
 		}
 		if due := absence.since.Add(timeout); due.After(t.shared.Now) {
-			found.due = earliest(found.due, due)
+			found.due = rules.Earliest(found.due, due)
 		} else {
 			found.overdue = append(found.overdue, name)
 		}
 	}
 	return found
-}
-
-// earliest returns the earliest of some times that is not zero.
-func earliest(times ...time.Time) time.Time {
-	var first time.Time
-	for _, t := range times {
-		if first.IsZero() || (!t.IsZero() && t.Before(first)) {
-			first = t
-		}
-	}
-	return first
 }
 
 // whyNeeded returns why a lost instance may have the only current copy of a partition, or nil.

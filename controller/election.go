@@ -82,7 +82,7 @@ func (c *candidate) run(ctx context.Context, won *fence) {
 			c.board.endTerm(err)
 		} else {
 			// The next vote reports the end of ctx.
-			_ = wait(ctx, c.news, earliest(time.Now().Add(leaderRecheck), c.respected.until))
+			_ = wait(ctx, c.news, rules.Earliest(time.Now().Add(leaderRecheck), c.respected.until))
 		}
 		// These are the ordinary ends of a wait or a term. Any other is followed by a pause.
 		if err == nil || errors.Is(err, errDeposed) || errors.Is(err, zkconn.ErrExpired) {

@@ -200,7 +200,7 @@ func (t *term) passAndWait(ctx context.Context, snap *spectator.Snapshot, change
 	if behind || err != nil {
 		return behind, err
 	}
-	return false, wait(ctx, changed, earliest(t.nextDeadline(), t.yielding.nextOffer()))
+	return false, wait(ctx, changed, rules.Earliest(t.nextDeadline(), t.yielding.nextOffer()))
 }
 
 // retry runs f until the term's session gets an answer.
@@ -224,11 +224,9 @@ func wait(ctx context.Context, changed concur.Signal, deadline time.Time) error 
 
 // nextDeadline returns when a pass is due even if nothing changes, or the zero time.
 func (t *term) nextDeadline() time.Time {
-	next := earliest(t.retryAt, t.refusedUntil, t.deregistration.due)
+	next := rules.Earliest(t.retryAt, t.refusedUntil, t.deregistration.due)
 	for _, wake := range t.wakes {
-		if next.IsZero() || wake.Before(next) {
-			next = wake
-		}
+		next = rules.Earliest(next, wake)
 	}
 	return next
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/strand/strand/internal/concur"
 	"github.com/strand/strand/internal/helix/inputs"
 	"github.com/strand/strand/internal/helix/offer"
+	"github.com/strand/strand/internal/helix/rules"
 	"github.com/strand/strand/internal/zk/zkconn"
 	"github.com/strand/strand/spectator"
 )
@@ -115,7 +116,7 @@ func (t *term) awaitTaker(ctx context.Context, changed concur.Signal, opened tim
 	for {
 		snap := t.listener.Snapshot()
 		now := time.Now()
-		deadline := earliest(runsOut, t.nextDeadline())
+		deadline := rules.Earliest(runsOut, t.nextDeadline())
 		switch {
 		case t.supplanted(snap), !now.Before(runsOut):
 			return nil

@@ -39,13 +39,32 @@ func PastOfLost(snap *spectator.Snapshot, instance string, r *planner.Resource, 
 	return planner.Past{LastHeld: helix.NewCurrentState(held), Promoted: promotions(held, r.Model)}
 }
 
-// PastsOfLive returns the pasts of the live instances. That takes decoding whole current
-// states, so it looks only at those that a plan needs.
-func PastsOfLive(snap *spectator.Snapshot, c *planner.Cluster, r *planner.Resource) map[string]planner.Past {
+// Pasts returns what a resource's plan needs to know of the instances' earlier sessions.
+// OfLost gives a lost instance's, by [PastOfLost]. Its error is returned as it is.
+func Pasts(
+	snap *spectator.Snapshot,
+	c *planner.Cluster,
+	r *planner.Resource,
+	ofLost func(instance string) (planner.Past, error),
+) (map[string]planner.Past, error) {
+	remembers := planner.Remembers(c, r)
 	pasts := map[string]planner.Past{}
-	if !planner.Remembers(c, r) {
-		return pasts
+	if remembers {
+		pasts = pastsOfLive(snap, c, r)
 	}
+	for _, instance := range planner.Missed(c, r, remembers) {
+		past, err := ofLost(instance)
+		if err != nil {
+			return nil, err
+		}
+		pasts[instance] = past
+	}
+	return pasts, nil
+}
+
+// pastsOfLive has to decode whole current states, so it looks only at those that a plan needs.
+func pastsOfLive(snap *spectator.Snapshot, c *planner.Cluster, r *planner.Resource) map[string]planner.Past {
+	pasts := map[string]planner.Past{}
 	for name := range r.States {
 		instance := c.Instances[name]
 		if !instance.Live() || !hasIdleUnvouched(r, name) {
