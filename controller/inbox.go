@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strconv"
 	"sync"
 	"time"
 
@@ -160,7 +159,7 @@ func (in *inbox) reply(
 	sourceType := cmp.Or(request.Simple[message.FieldSourceType], message.SourceParticipant)
 	// The sender may belong to another cluster in the same ZooKeeper.
 	cluster := cmp.Or(request.Simple[message.FieldSourceCluster], in.cluster.Name())
-	wanted := m.Correlation != "" && m.Type != message.TypeReply && sourceType == message.SourceParticipant
+	wanted := m.WantsReply() && sourceType == message.SourceParticipant
 	addressable := helix.CheckName(m.Source) == nil && helix.CheckName(cluster) == nil
 	if !wanted || !addressable {
 		return nil, nil
@@ -171,21 +170,11 @@ func (in *inbox) reply(
 		return nil, zkconn.Ignore(err, helix.ErrNotFound)
 	}
 
-	answer := message.Message{
-		Type:          message.TypeReply,
-		Correlation:   m.Correlation,
-		Source:        in.name,
-		Target:        m.Source,
-		TargetSession: message.Any,
-	}
-	r := answer.Record()
-	r.Simple[message.FieldSourceType] = message.SourceController
-	r.Maps[message.FieldResult] = result
-	r.SetEntry(message.FieldResult, "SUCCESS", strconv.FormatBool(failure == nil))
-	r.SetEntry(message.FieldResult, "INTERRUPTED", "false")
+	outcome := message.Outcome{Result: result}
 	if failure != nil {
-		r.SetEntry(message.FieldResult, "ERRORINFO", failure.Error())
+		outcome.Failure = failure.Error()
 	}
+	r := m.Reply(in.name, message.SourceController, m.Source, outcome)
 	path := layout.Abs(senders, queue.Child(r.ID))
 	data, err := in.cluster.Codec().Encode(path, r)
 	return []zkconn.Op{zkconn.CreateOp(path, data, zkconn.Persistent)}, err

@@ -1,10 +1,8 @@
 package mailbox
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"maps"
 	"strconv"
 	"strings"
 	"time"
@@ -137,16 +135,10 @@ func (o *Outbox) deletion(m *Message) *writer.Write { return writer.DeleteMessag
 // the promotion that follows a demotion, without waiting for the controller.
 func (o *Outbox) relays(m *Message) []*writer.Write {
 	var writes []*writer.Write
-	for _, instance := range m.Stored.Lists[message.FieldRelayTargets] {
-		fields := m.Stored.Maps[instance]
-		id := cmp.Or(fields[message.FieldRelayID], fields[message.FieldID])
-		if id == "" || fields[message.FieldTarget] == "" { // It would stop a Java controller.
-			continue
-		}
-		r := helix.NewRecord(id)
-		maps.Copy(r.Simple, fields)
+	for _, r := range message.Relays(m.Stored) {
 		r.Simple[message.FieldRelayTime] = message.Millis(time.Now())
-		if write := o.post(core.Join(o.queueOf(instance), core.Segment(id)), r); write != nil {
+		queue := o.queueOf(r.Simple[message.FieldTarget])
+		if write := o.post(core.Join(queue, core.Segment(r.ID)), r); write != nil {
 			writes = append(writes, write)
 		}
 	}
