@@ -75,7 +75,7 @@ func (t *txn) logMaintenance(direction history.Switch, reason string, now time.T
 		return nil
 	}
 	return t.update(layout.ControllerHistory, func(r *helix.Record) error {
-		history.NoteMaintenance(r, direction, field.ByUser, reason, now)
+		history.NoteMaintenance(r, direction, "", reason, now)
 		return nil
 	})
 }

@@ -62,7 +62,7 @@ func (t *term) enterMaintenance(ctx context.Context, trigger rules.Trigger, reas
 	if err != nil {
 		return err
 	}
-	err = t.switchMaintenance(ctx, history.Enter, reason, create)
+	err = t.switchMaintenance(ctx, history.Enter, trigger, reason, create)
 	return zkconn.Ignore(err, helix.ErrExists) // An operator was first.
 }
 
@@ -77,12 +77,18 @@ func (t *term) exitMaintenance(ctx context.Context, reason string) error {
 		return nil
 	}
 	remove := zkconn.DeleteOp(layout.Abs(t.cluster, layout.Maintenance), stat.Version)
-	return zkconn.Ignore(t.switchMaintenance(ctx, history.Exit, reason, remove), helix.ErrNotFound)
+	return zkconn.Ignore(t.switchMaintenance(ctx, history.Exit, t.trigger, reason, remove), helix.ErrNotFound)
 }
 
 // switchMaintenance applies op in one transaction with its entry in the history.
-func (t *term) switchMaintenance(ctx context.Context, direction history.Switch, reason string, op zkconn.Op) error {
+func (t *term) switchMaintenance(
+	ctx context.Context,
+	direction history.Switch,
+	trigger rules.Trigger,
+	reason string,
+	op zkconn.Op,
+) error {
 	t.board.log.Info("switching maintenance", zap.String("operation", string(direction)), zap.String("reason", reason))
-	note := func(r *helix.Record) { history.NoteMaintenance(r, direction, field.ByController, reason, t.shared.Now) }
+	note := func(r *helix.Record) { history.NoteMaintenance(r, direction, string(trigger), reason, t.shared.Now) }
 	return t.commitWithHistory(ctx, note, op)
 }

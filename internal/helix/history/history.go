@@ -117,15 +117,19 @@ const (
 	Exit  Switch = "EXIT"
 )
 
-// NoteMaintenance adds a switch to the controllers' history. By is [field.ByUser]
-// or [field.ByController].
-func NoteMaintenance(controllers *helix.Record, direction Switch, by, reason string, now time.Time) {
+// NoteMaintenance adds a switch to the controllers' history. Trigger is the automatic reason
+// for the maintenance if a controller switches it, and "" if a user does.
+func NoteMaintenance(controllers *helix.Record, direction Switch, trigger, reason string, now time.Time) {
 	details := map[string]string{
 		"OPERATION_TYPE":  string(direction),
 		"DATE":            now.UTC().Format(controllerDate),
 		field.Timestamp:   millis(now),
-		field.TriggeredBy: by,
+		field.TriggeredBy: field.ByUser,
 		field.Reason:      reason,
+	}
+	if trigger != "" {
+		details[field.TriggeredBy] = field.ByController
+		details[field.AutoTriggerReason] = trigger
 	}
 	// With any text allowed, a map of strings always encodes.
 	entry, _ := json.Marshal(details, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))

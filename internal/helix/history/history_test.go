@@ -30,10 +30,10 @@ func TestTheControllersHistoryKeepsTheNewestEntries(t *testing.T) {
 	r := helix.NewRecord("HISTORY")
 	for range 30 {
 		history.NoteTerm(r, "demo", "old", noon)
-		history.NoteMaintenance(r, history.Exit, "USER", "", noon)
+		history.NoteMaintenance(r, history.Exit, "", "", noon)
 	}
 	history.NoteTerm(r, "demo", "new", noon)
-	history.NoteMaintenance(r, history.Enter, "USER", "disk", noon)
+	history.NoteMaintenance(r, history.Enter, "", "disk", noon)
 
 	require.Len(t, r.Lists["demo"], 10)
 	require.Equal(t, "{DATE=2026-03-04-12:05:06, CONTROLLER=new, VERSION=1.4.3-strand, TIME=1772625906007}",
@@ -41,4 +41,12 @@ func TestTheControllersHistoryKeepsTheNewestEntries(t *testing.T) {
 	require.Len(t, r.Lists["MAINTENANCE_HISTORY"], 20)
 	require.JSONEq(t, `{"DATE": "2026-03-04-12:05:06", "TIMESTAMP": "1772625906007",
 		"OPERATION_TYPE": "ENTER", "REASON": "disk", "TRIGGERED_BY": "USER"}`, r.Lists["MAINTENANCE_HISTORY"][19])
+}
+
+func TestAControllersMaintenanceHasItsTriggerInTheHistory(t *testing.T) {
+	r := helix.NewRecord("HISTORY")
+	history.NoteMaintenance(r, history.Enter, "MAX_PARTITION_PER_INSTANCE_EXCEEDED", "full", noon)
+	entry := r.Lists["MAINTENANCE_HISTORY"][0]
+	require.Contains(t, entry, `"AUTO_TRIGGER_REASON":"MAX_PARTITION_PER_INSTANCE_EXCEEDED"`)
+	require.Contains(t, entry, `"TRIGGERED_BY":"CONTROLLER"`)
 }

@@ -86,7 +86,7 @@ func newStore(t *testing.T, model *helix.StateModel, seed int) *store {
 		wiped:        map[planner.Replica]bool{},
 		acknowledged: map[string]int{},
 	}
-	s.replicas = min(1+s.IntN(3), rules.NewModel(model).Places())
+	s.replicas = min(max(1+s.IntN(3), rules.NewModel(model).Leaders()), rules.NewModel(model).Places())
 	s.minimum = 1 + s.IntN(s.replicas)
 	s.configure(map[string]string{field.Cancellation: fmt.Sprint(s.IntN(2) == 0)}, s.maybeLimitExtraReplicas()...)
 	for _, name := range s.cluster.Names {

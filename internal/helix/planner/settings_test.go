@@ -251,3 +251,11 @@ func TestTheDelayRunsFromWhenABatchDisabledAnInstance(t *testing.T) {
 	w.converge()
 	require.Equal(t, 6, w.made)
 }
+
+func TestStatesWithANumberAreFilledWhateverTheReplicas(t *testing.T) {
+	w := newWorld(t, tieredModel(t), nodes(3)...)
+	w.fullAuto(1, 1)
+	w.converge()
+	require.Len(t, w.view()["db_0"], 2)
+	require.Equal(t, 2, count(w.view()["db_0"], "HOT"))
+}

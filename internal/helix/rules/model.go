@@ -75,6 +75,15 @@ func (m Model) Places() int {
 	return places
 }
 
+// fixedPlaces returns the sum of the counts that are numbers.
+func (m Model) fixedPlaces() int {
+	places := 0
+	for _, state := range m.states {
+		places += max(int(state.Count), 0)
+	}
+	return places
+}
+
 // Deal hands out a model's states down a preference list: each state, best first,
 // goes to as many of the next entries as its count says. It yields each entry
 // that gets a state.

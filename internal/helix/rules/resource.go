@@ -110,7 +110,12 @@ func (r Resource) Replicas(model Model, usable int) int {
 	if r.FillsEveryInstance(model) {
 		return max(usable, 1)
 	}
-	return count(r.fields(field.Replicas))
+	replicas := count(r.fields(field.Replicas))
+	if replicas <= 0 {
+		return replicas
+	}
+	// As in Java, the states that have a number are filled even if that takes more.
+	return max(replicas, min(model.fixedPlaces(), usable))
 }
 
 // FillsEveryInstance reports whether each partition is to be on all the instances that can
