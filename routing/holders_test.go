@@ -12,8 +12,11 @@ import (
 	"github.com/strand/strand/routing"
 )
 
+// operation writes through the store, which lets any operation follow any other.
 func (f *fixture) operation(server string, op instanceconfig.Operation) {
-	f.edit(server, instanceconfig.SetOperation(op, instanceconfig.ByAdmin, ""))
+	path := helix.Path("CONFIGS/PARTICIPANT").Child(id(server))
+	edit := instanceconfig.SetOperation(op, instanceconfig.ByAdmin, "")
+	require.NoError(f.t, f.cluster.Store().Update(f.t.Context(), path, edit))
 }
 
 // holders returns the hosts that a lookup finds, once the router has seen all that the test wrote.

@@ -83,7 +83,9 @@ func (req Request) holders() (holders, tops [][]int) {
 // placeReplicas fills a table whose slots are replicas. A holder may keep one, and an
 // open instance may get one.
 func (req Request) placeReplicas(holders [][]int) [][]int {
-	t := req.newTable(req.withoutStandIns(holders), holders)
+	lasting, seated := req.standInsLast(holders)
+	t := req.newTable(lasting, holders)
+	t.seated = seated
 	var open []int
 	zones := map[string]int{}
 	for i, instance := range req.Instances {
@@ -104,12 +106,16 @@ func (req Request) placeReplicas(holders [][]int) [][]int {
 	return t.solve(func(p int) int { return req.Partitions[p].Replicas })
 }
 
-func (req Request) withoutStandIns(holders [][]int) [][]int {
-	lasting := make([][]int, len(holders))
+// standInsLast returns each partition's holders without its stand-ins, and with them at the end.
+func (req Request) standInsLast(holders [][]int) (lasting, all [][]int) {
 	for p, partition := range req.Partitions {
-		lasting[p] = req.without(holders[p], partition.StandIns)
+		others := req.without(holders[p], partition.StandIns)
+		isOther := func(i int) bool { return slices.Contains(others, i) }
+		standIns := slices.DeleteFunc(slices.Clone(holders[p]), isOther)
+		lasting = append(lasting, others)
+		all = append(all, slices.Concat(others, standIns))
 	}
-	return lasting
+	return lasting, all
 }
 
 // placeTops fills a table whose slots are top states, from among each partition's
@@ -148,6 +154,7 @@ func (req Request) newTable(settled, preferred [][]int) *table {
 		cursor:    make([]int, len(req.Instances)),
 		settled:   settled,
 		preferred: preferred,
+		seated:    settled,
 		pinned:    func(int) bool { return false },
 	}
 	for i, instance := range req.Instances {

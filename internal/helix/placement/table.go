@@ -16,6 +16,7 @@ type table struct {
 
 	candidates func(partition int) [2][]int // Who may have a slot, in two lists that may overlap.
 	settled    [][]int                      // Who has a slot in reality, so that taking it away costs.
+	seated     [][]int                      // Who starts with one: those, and then any that give theirs up at no cost.
 	preferred  [][]int                      // Who is first in line for a vacant slot.
 	pinned     func(partition int) bool     // Whether only moves that cost nothing may even it out.
 	zone       []int                        // Each instance's zone.
@@ -27,8 +28,8 @@ type table struct {
 // solve keeps the slots that exist, fills the vacant ones, and then evens the loads
 // out: first by the moves that cost nothing, and only then by those that move data.
 func (t *table) solve(slots func(partition int) int) [][]int {
-	for p, settled := range t.settled {
-		for _, i := range settled[:min(len(settled), slots(p))] {
+	for p, seated := range t.seated {
+		for _, i := range seated[:min(len(seated), slots(p))] {
 			t.add(p, i)
 		}
 	}

@@ -57,3 +57,24 @@ func TestARestartOfTheWholeClusterDropsNoOriginalReplica(t *testing.T) {
 		})
 	}
 }
+
+func TestStandInsKeepToTheMostPerInstance(t *testing.T) {
+	for seed := range 40 {
+		w := newWorld(t, helix.MasterSlave(), nodes(5)...)
+		w.declare(rules.Undeclared)
+		w.fullAuto(5, 2, "MAX_PARTITIONS_PER_INSTANCE", "4")
+		w.converge()
+		random := rand.New(rand.NewPCG(uint64(seed), 5))
+		for range 8 {
+			if name := nodes(5)[random.IntN(5)]; w.live(name) {
+				w.kill(name)
+			} else {
+				w.join(name)
+			}
+			w.converge()
+			for name, states := range w.states {
+				require.LessOrEqual(t, len(states), 4, "seed %d: %s", seed, name)
+			}
+		}
+	}
+}
