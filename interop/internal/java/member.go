@@ -25,6 +25,12 @@ func WithModels(models ...string) MemberOption {
 	return func(a args) { a["models"] = models }
 }
 
+// WithoutTasks turns a controller's pipeline for the Task framework off. That
+// pipeline reads the whole cluster a second time for each event.
+func WithoutTasks() MemberOption {
+	return func(a args) { a["withoutTasks"] = true }
+}
+
 // A Member is a Java HelixManager in any role, with a session of its own.
 type Member struct {
 	peer   *Peer

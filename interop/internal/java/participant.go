@@ -47,6 +47,9 @@ func (p Participant) Transitions(ctx context.Context) ([]Transition, error) {
 	return ask[[]Transition](ctx, p.peer, "transitions", p.scoped(args{}))
 }
 
+// Forget frees the log of a participant that has left.
+func (p Participant) Forget(ctx context.Context) error { return p.do(ctx, "forget", args{}) }
+
 // A Fault delays the transitions that it matches, and then fails them if Fail
 // is set. An empty Partition or To matches any.
 type Fault struct {
@@ -56,11 +59,26 @@ type Fault struct {
 	Fail      bool
 }
 
+func (f Fault) args() args {
+	return args{"partition": f.Partition, "to": f.To, "delayMs": f.Delay.Milliseconds(), "fail": f.Fail}
+}
+
+// WithFaults puts faults in force before a participant's first transition.
+func WithFaults(faults ...Fault) MemberOption {
+	var all []args
+	for _, f := range faults {
+		all = append(all, f.args())
+	}
+	return func(a args) { a["faults"] = all }
+}
+
 // AddFault puts a fault in force until ClearFaults.
 func (p Participant) AddFault(ctx context.Context, f Fault) error {
-	a := args{"partition": f.Partition, "to": f.To, "delayMs": f.Delay.Milliseconds(), "fail": f.Fail}
-	return p.do(ctx, "addFault", a)
+	return p.do(ctx, "addFault", f.args())
 }
+
+// EndDelays lifts the faults that only delay, and leaves those that fail.
+func (p Participant) EndDelays(ctx context.Context) error { return p.do(ctx, "endDelays", args{}) }
 
 // ClearFaults lifts every fault. Transitions that are being delayed succeed at once.
 func (p Participant) ClearFaults(ctx context.Context) error { return p.do(ctx, "clearFaults", args{}) }

@@ -28,6 +28,12 @@ final class Faults {
     armed.clear();
   }
 
+  /** Lifts the faults that only delay, and leaves those that fail. */
+  synchronized void endDelays() {
+    armed.stream().filter(a -> !a.fault.fail).forEach(a -> a.cleared.countDown());
+    armed.removeIf(a -> !a.fault.fail);
+  }
+
   void apply(String partition, String to) throws InterruptedException {
     for (Armed a : armed) {
       if (!a.fault.matches(partition, to)) {

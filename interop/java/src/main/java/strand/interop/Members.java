@@ -1,9 +1,12 @@
 package strand.interop;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import org.apache.helix.InstanceType;
 import org.apache.helix.PropertyType;
+import org.apache.helix.controller.pipeline.Pipeline;
 
 /** The controllers, participants and spectators of this process, by the handle that the caller chose. */
 final class Members {
@@ -17,7 +20,7 @@ final class Members {
   }
 
   void register(Commands c) {
-    c.action("startController", a -> create(a, InstanceType.CONTROLLER).connect());
+    c.action("startController", this::startController);
     c.action("startParticipant", this::startParticipant);
     c.action("startSpectator", this::startSpectator);
 
@@ -28,8 +31,9 @@ final class Members {
     c.action("leave", this::leave);
 
     c.query("transitions", a -> find(participants, a).log.entries());
-    c.action("addFault", a -> find(participants, a).faults.add(
-        new Faults.Fault(a.text("partition"), a.text("to"), a.number("delayMs"), a.flag("fail"))));
+    c.action("forget", a -> participants.remove(a.number("handle")));
+    c.action("addFault", a -> find(participants, a).faults.add(fault(a)));
+    c.action("endDelays", a -> find(participants, a).faults.endDelays());
     c.action("clearFaults", a -> find(participants, a).faults.clear());
     c.query("received", a -> find(participants, a).answerer.received());
     c.action("setCustomizedState", a -> find(participants, a).setCustomizedState(
@@ -45,10 +49,26 @@ final class Members {
     return member;
   }
 
+  private void startController(Args args) throws Exception {
+    Member member = create(args, InstanceType.CONTROLLER);
+    if (args.node().has("withoutTasks")) {
+      member.setEnabledControlPipelineTypes(Set.of(Pipeline.Type.DEFAULT));
+    }
+    member.connect();
+  }
+
   private void startParticipant(Args args) throws Exception {
     Member member = create(args, InstanceType.PARTICIPANT);
-    participants.put(args.number("handle"), new Participant(member, args.list("models")));
+    Participant participant = new Participant(member, args.list("models"));
+    for (JsonNode fault : args.node().path("faults")) {
+      participant.faults.add(fault(new Args(fault)));
+    }
+    participants.put(args.number("handle"), participant);
     member.connect();
+  }
+
+  private static Faults.Fault fault(Args args) {
+    return new Faults.Fault(args.text("partition"), args.text("to"), args.number("delayMs"), args.flag("fail"));
   }
 
   private void startSpectator(Args args) throws Exception {

@@ -40,6 +40,8 @@ public final class PeerMain {
     new Admin(store).register(commands);
     new Records(store).register(commands);
     Stability.register(commands, store);
+    new Configs(store).register(commands);
+    new Probe(store).register(commands);
     new Members(zkAddress).register(commands);
     new Tasks(zkAddress).register(commands);
     commands.action("ping", args -> {});

@@ -1,0 +1,113 @@
+package differential
+
+import (
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+func mapped(view string) change { return func(s *Step) { s.After.Resources[0].Maps = viewOf(view) } }
+
+func disabled(s *Step)  { s.After.Resources[0].Disabled = true }
+func inBuckets(s *Step) { s.After.Resources[0].Buckets = true }
+
+// examples holds for each allowance a step that it covers, and then steps that
+// are like that one, but faults.
+func examples() map[string][]Step {
+	good := still(even)
+	firstDropped := runOf(even, ".... ..MS", "")
+	staleJava := func(s *Step) { s.Java.After.Views = map[string]View{"db": viewOf("MS.S ..MS")} }
+	staleStrand := func(s *Step) { s.Strand.After.Views = map[string]View{"db": viewOf("MS.S ..MS")} }
+	moveSlave := "13OS 11SO 11OD"
+	return map[string][]Step{
+		"empty-placement": {
+			stepOf(SemiAuto, firstDropped, good, list()),
+			stepOf(SemiAuto, good, firstDropped, list()),
+			stepOf(SemiAuto, runOf(even, "MS..", ""), good, func(s *Step) { s.After.Resources[0].Partitions = 1 }),
+		},
+		"make-before-break": {
+			stepOf(SemiAuto, runOf(even, "M... ..M.", ""), runOf(even, "MS.. ..M.", ""), list("n_0", "n_3"), stop(3)),
+			stepOf(SemiAuto, runOf(even, "M..S ..MS", ""), runOf(even, "MS.S ..MS", ""), list("n_0", "n_3")),
+			stepOf(FullAuto, still("MS.. .SM."), runOf(even, "MS.. .SMS", ""), operate(3, Evacuating)),
+			stepOf(Customized, runOf(even, "M... ..M.", ""), runOf(even, "MS.. ..M.", ""),
+				mapped("M..S ..MS"), stop(3)),
+		},
+		"customized-stays": {
+			stepOf(Customized, runOf(even, "M... ..MS", ""), good, operate(1, Evacuating)),
+			stepOf(Customized, runOf(even, "M... ..MS", ""), good, operate(1, Disabled)),
+			stepOf(Customized, runOf(even, "M... ..MS", ""), runOf(even, "MO.. ..MS", ""), operate(1, Evacuating)),
+		},
+		"unknown-follows": {
+			stepOf(SemiAuto, good, runOf(even, "SM.. ..MS", ""), operate(0, Unknown)),
+			stepOf(SemiAuto, runOf(even, "SM.. ..MS", ""), good, operate(0, Unknown)),
+			stepOf(SemiAuto, good, runOf(even, "SM.. ..MS", ""), operate(0, Evacuating)),
+		},
+		"unknown-keeps-idle": {
+			stepOf(SemiAuto, runOf(even, ".O.. ..OO", ""), runOf(even, "OO.. ..OO", ""), operate(0, Unknown), disabled),
+			stepOf(SemiAuto, runOf(even, ".O.. ..OO", ""), runOf(even, "OO.. ..OO", ""), disabled),
+		},
+		"left-over": {
+			stepOf(SemiAuto, still(".O.. ..OO"), still("OO.. ..OO"), disabled),
+			stepOf(SemiAuto, still("M... ..MS"), still("MO.. ..MS")),
+			stepOf(Customized, good, runOf(even, "M... ..MS", ""), operate(1, Evacuating)),
+		},
+		"mirror-outlives-twin": {
+			stepOf(SemiAuto, runOf("MS.S", ".M..", ""), runOf("MS.S", ".M.S", ""), swapping, stop(0)),
+			stepOf(SemiAuto, runOf("MS.S", "MS..", ""), still("MS.S"), swapping),
+		},
+		"mirror-takes-no-place": {
+			stepOf(FullAuto, still("M..S .SM."), still("MS.S .SM."), swapping),
+			stepOf(FullAuto, still("MS.S ..M."), still("MS.S .SM."), swapping),
+		},
+		"stale-bucket": {
+			stepOf(SemiAuto, good, good, inBuckets, staleJava),
+			stepOf(SemiAuto, good, good, inBuckets, staleStrand),
+			stepOf(SemiAuto, good, good, staleJava),
+		},
+		"more-replicas-than-zones": {
+			stepOf(FullAuto, good, still("MSS. .SMS"), threeReplicas, zoned),
+			stepOf(FullAuto, good, still("MSS. .SMS"), threeReplicas),
+			stepOf(FullAuto, still("MSS. .SMS"), good, threeReplicas, zoned),
+		},
+		"evening-out": {
+			stepOf(FullAuto, still("MS.. .SM."), runOf("MS.. .SM.", even, moveSlave)),
+			stepOf(FullAuto, good, runOf(even, "MS.. .SM.", "11OS 13SO 13OD")),
+		},
+	}
+}
+
+func TestEachAllowanceIsNarrow(t *testing.T) {
+	all := examples()
+	require.Len(t, all, len(Allowances))
+	for _, a := range Allowances {
+		steps := all[a.Name]
+		require.Greater(t, len(steps), 1, a.Name)
+
+		covered := Judge(steps[0])
+		require.Empty(t, covered.Faults, a.Name)
+		require.Equal(t, []string{a.Name}, keysOf(covered.Allowed))
+		for i, s := range steps[1:] {
+			require.NotEmpty(t, Judge(s).Faults, "%s covers its example %d", a.Name, i+1)
+		}
+	}
+}
+
+func TestTheManualListsEachAllowanceWithItsReason(t *testing.T) {
+	page, err := os.ReadFile("../../docs/differences.md")
+	require.NoError(t, err)
+	list, _, found := strings.Cut(string(page), "## The test")
+	require.True(t, found)
+
+	var documented, coded []string
+	for _, row := range regexp.MustCompile("(?m)^\\| `([a-z-]+)` \\|.*\\|(.*)\\|$").FindAllStringSubmatch(list, -1) {
+		documented = append(documented, row[1])
+		require.NotEmpty(t, strings.TrimSpace(row[2]), "%s has no reason", row[1])
+	}
+	for _, a := range Allowances {
+		coded = append(coded, a.Name)
+	}
+	require.Equal(t, coded, documented)
+}

@@ -1,0 +1,61 @@
+package differential
+
+import "slices"
+
+// neededDrop reports whether the layout would be worse had a replica stayed: its
+// partition would have one too many or be in fewer zones, or the instances would
+// be less evenly loaded.
+func (l layout) neededDrop(r replica) bool {
+	serving := l.serving(l.after, r.partition)
+	if slices.Contains(serving, r.instance) {
+		return false
+	}
+	if l.pinned(r.partition) {
+		return !slices.Contains(l.Lists[r.partition], r.instance)
+	}
+	if len(l.survivors(r.partition)) > l.copies() {
+		return len(serving) == l.copies()
+	}
+	anyState := append([]string{offline, failed}, l.Model.Serving...)
+	return slices.ContainsFunc(l.newcomers(r.partition, l.Model.serves), func(successor string) bool {
+		undone := append(filter(serving, func(name string) bool { return name != successor }), r.instance)
+		spreads := l.cluster.zonesOf(undone) < l.cluster.zonesOf(serving)
+		evens := l.load(r.instance, anyState...) >= l.load(successor, anyState...)
+		return spreads || evens && !l.exchanged(r.instance, successor, l.Model.serves)
+	})
+}
+
+// neededDemotion reports whether a leader had to go with its replica, or the
+// leaders would be less evenly spread had it stayed.
+func (l layout) neededDemotion(r replica) bool {
+	state := l.after[r.partition][r.instance]
+	switch {
+	case l.Model.leads(state):
+		return false
+	case !l.Model.serves(state):
+		return l.neededDrop(r)
+	case l.pinned(r.partition):
+		return slices.Index(l.Lists[r.partition], r.instance) >= l.Model.Leaders
+	}
+	return slices.ContainsFunc(l.newcomers(r.partition, l.Model.leads), func(successor string) bool {
+		evens := l.load(r.instance, l.Model.top()) >= l.load(successor, l.Model.top())
+		return evens && !l.exchanged(r.instance, successor, l.Model.leads)
+	})
+}
+
+// newcomers returns the instances whose replica of a partition has come to be in one of some states.
+func (l layout) newcomers(partition string, in func(state string) bool) []string {
+	return filter(keysOf(l.after[partition]), func(name string) bool {
+		return in(l.after[partition][name]) && !in(l.before[partition][name])
+	})
+}
+
+// exchanged reports whether some partition went back from successor to instance.
+// Two such moves leave the loads as they were.
+func (l layout) exchanged(instance, successor string, in func(state string) bool) bool {
+	return slices.ContainsFunc(l.partitions(), func(partition string) bool {
+		left := in(l.before[partition][successor]) && !in(l.after[partition][successor])
+		free := l.mayStay(partition, successor) && !l.pinned(partition)
+		return left && free && slices.Contains(l.newcomers(partition, in), instance)
+	})
+}
