@@ -85,7 +85,7 @@ func (r *resource) mayStay(partition, id string) bool {
 	if r.Settings.Mode == helix.FullAuto && !r.followsList(partition) {
 		return r.cluster.Instances[id].Usable(r.Resource)
 	}
-	return !r.mustLeave(partition, id)
+	return !r.mustLeave(partition, id) && !rules.Hidden(r.liveConfig(id))
 }
 
 // mustLeave reports whether the operator wants a live instance rid of a partition.

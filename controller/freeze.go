@@ -2,8 +2,12 @@ package controller
 
 import (
 	"context"
+	"time"
+
+	"github.com/cenkalti/backoff/v4"
 
 	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/concur"
 	"github.com/strand/strand/internal/helix/history"
 	"github.com/strand/strand/internal/helix/layout"
 	"github.com/strand/strand/internal/helix/message"
@@ -20,6 +24,17 @@ type management struct {
 	unsettled bool
 	// cancelled holds the ids of the queued transitions that were sent a cancellation.
 	cancelled map[string]bool
+	// asked holds the last request to freeze or thaw that each instance has yet to obey, and
+	// due is when the first of those may be repeated, or zero.
+	asked map[string]*statusRequest
+	due   time.Time
+}
+
+// A statusRequest is repeated ever more slowly if the participant deletes it without acting.
+type statusRequest struct {
+	session, status string
+	pace            backoff.BackOff
+	notBefore       time.Time
 }
 
 var clusterStatus = subject{aspect: "status"}
@@ -125,12 +140,26 @@ func (t *term) freezeOrThaw(mode rules.ManagementMode) []write {
 	if freeze {
 		from, to = to, from
 	}
+	before := t.management.asked
+	t.management.asked = map[string]*statusRequest{}
 	var writes []write
 	for name, live := range t.snap.LiveInstances().All() {
-		done := rules.Frozen(live) == freeze
-		if done || !t.concerns(name, mode) || t.queues.AsksStatus(name, to) || t.failed[subject{instance: name}] {
+		if rules.Frozen(live) == freeze || !t.concerns(name, mode) {
 			continue
 		}
+		request := before[name]
+		if request == nil || request.session != live.Session() || request.status != to {
+			request = &statusRequest{session: live.Session(), status: to, pace: concur.NewBackoff()}
+		}
+		t.management.asked[name] = request
+		if t.queues.AsksStatus(name, to) || t.failed[subject{instance: name}] {
+			continue
+		}
+		if request.notBefore.After(t.shared.Now) {
+			t.management.due = rules.Earliest(t.management.due, request.notBefore)
+			continue
+		}
+		request.notBefore = t.shared.Now.Add(request.pace.NextBackOff())
 		m := t.messageTo(name)
 		m.Type = message.TypeStatusChange
 		m.From = from

@@ -3,6 +3,7 @@ package controller_test
 import (
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -74,4 +75,17 @@ func TestFreezeReportsItsProgress(t *testing.T) {
 	require.Len(t, entries, 3)
 	require.Regexp(t,
 		`^{STATUS=COMPLETED, CONTROLLER=first, MODE=CLUSTER_FREEZE, TIME=\S+Z, REASON=moving}$`, entries[0])
+}
+
+func TestAFreezeThatIsDeletedUnheededIsRepeatedEverMoreSlowly(t *testing.T) {
+	r := emptyRig(t, "a")
+	r.start("c")
+	r.set("CONTROLLER/PAUSE", "CLUSTER_FREEZE", "true")
+	var sent []time.Time
+	for range 6 {
+		m := r.awaitQueue("a", 1)[0]
+		sent = append(sent, m.Created)
+		r.discard(m)
+	}
+	require.Greater(t, sent[5].Sub(sent[4]), 100*time.Millisecond)
 }

@@ -14,7 +14,7 @@ import (
 )
 
 var errLeftOut = errors.New("it was away for longer than " + field.MaintenanceTimeout +
-	", and is left out until maintenance ends")
+	", and is left out until maintenance ends, which may take an operator")
 
 // observeInstances follows the instances that have changed, and marks the
 // resources that depend on them.

@@ -224,7 +224,7 @@ func wait(ctx context.Context, changed concur.Signal, deadline time.Time) error 
 
 // nextDeadline returns when a pass is due even if nothing changes, or the zero time.
 func (t *term) nextDeadline() time.Time {
-	next := rules.Earliest(t.retryAt, t.refusedUntil, t.deregistration.due)
+	next := rules.Earliest(t.retryAt, t.refusedUntil, t.deregistration.due, t.management.due)
 	for _, wake := range t.wakes {
 		next = rules.Earliest(next, wake)
 	}
@@ -238,6 +238,10 @@ func (t *term) noteDeadlines(now time.Time) {
 			t.dirty[resource] = true
 			delete(t.wakes, resource)
 		}
+	}
+	if due := t.management.due; !due.IsZero() && !due.After(now) {
+		t.management.due = time.Time{}
+		t.choresDue = true
 	}
 	if due := t.deregistration.due; !due.IsZero() && !due.After(now) {
 		t.choresDue = true

@@ -27,7 +27,7 @@ func Persisted(c *Cluster, r *Resource, result *Result) *Assignment {
 	if !c.Settings.Persists() || !byLists || r.Ideal == nil || result.Stopped {
 		return nil
 	}
-	a := &Assignment{states: map[string]map[string]string{}, lists: maps.Collect(result.Lists())}
+	a := &Assignment{states: map[string]map[string]string{}, lists: storableLists(r, result)}
 	for _, part := range result.partitions {
 		if r.Ideal.Preference(part.name) != nil && !part.unplaced {
 			a.states[part.name] = persistedStates(c, r, part)
@@ -43,6 +43,13 @@ func Persisted(c *Cluster, r *Resource, result *Result) *Assignment {
 		return nil
 	}
 	return a
+}
+
+// storableLists returns the plan's lists as they would be read once stored, which is cut
+// short if the ideal state bounds them. Longer ones would never be found there.
+func storableLists(r *Resource, result *Result) map[string][]string {
+	record := &helix.Record{ID: r.Name, Simple: r.Ideal.View().Fields(), Lists: maps.Collect(result.Lists())}
+	return helix.NewIdealState(record).Record().Lists
 }
 
 // persistedStates returns a partition's states by instance.

@@ -22,6 +22,10 @@ type layoutBasis struct {
 	maxPerInstance    int
 	pinned            map[string][]string // The lists of the resource config, by partition.
 
+	// weighted says that Java would give some instances more than others. Strand then
+	// evens nothing out, and moves only what has to go.
+	weighted bool
+
 	usable       []placement.Instance // Live, enabled and tagged.
 	awaited      []string             // Lost or disabled, but within the delay.
 	unconfigured []string             // Live, with no readable config.
@@ -41,6 +45,7 @@ func (b layoutBasis) equal(other layoutBasis) bool {
 		b.replicas == other.replicas &&
 		b.minimum == other.minimum &&
 		b.minimumIsSet == other.minimumIsSet &&
+		b.weighted == other.weighted &&
 		b.leaders == other.leaders &&
 		b.maxPerInstance == other.maxPerInstance &&
 		maps.EqualFunc(b.pinned, other.pinned, slices.Equal) &&
@@ -104,6 +109,7 @@ func (p *planning) layoutBasis() (layoutBasis, error) {
 		minimumIsSet:   p.resource.Settings.MinActive(rules.Unset) != rules.Unset,
 		leaders:        p.model.Leaders(),
 		maxPerInstance: max(p.resource.Settings.MaxPerInstance, 0),
+		weighted:       p.resource.Settings.NeedsWeights(p.cluster.configs()),
 		pinned:         map[string][]string{},
 		awaited:        awaited(p.cluster, p.resource),
 	}

@@ -1,14 +1,16 @@
 package planner
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/helix/rules"
 )
 
-// A CUSTOMIZED placement is an order, and is always carried out. With local data it is
-// carried out as a move wherever it can be: a holder is loaded first and dropped last.
+// A CUSTOMIZED placement is an order, and is always carried out, but that an instance which
+// routers do not list never leads. With local data it is carried out as a move wherever it
+// can be: a holder is loaded first and dropped last.
 
 func (p *planning) placement(part *partition) helix.Replicas {
 	return p.resource.Ideal.View().Replicas(part.name)
@@ -35,6 +37,10 @@ func (p *planning) assignCustomized(part *partition) {
 			r.target = helix.Error
 		case p.serving.Serves(part.name, wanted) && !p.mayServe(part, r):
 			r.target = p.model.Initial()
+		case p.model.Leaders() > 0 && wanted == p.model.Top().Name && !r.mayLead():
+			r.target = p.model.MirrorOf(wanted)
+			p.noteProblem(fmt.Errorf("partition %q cannot be led from %q, whose operation is %s",
+				part.name, r.Name, r.Config.Operation()))
 		default:
 			r.target = wanted
 		}
@@ -91,7 +97,7 @@ func (p *planning) awaitsSuccessors(part *partition) bool {
 		r := p.replica(part, instance)
 		switch {
 		case r == nil:
-		case p.works(part, r):
+		case p.servesClients(part, r):
 			working++
 		case r.target == wanted && p.nextState(r) != "":
 			return true

@@ -20,7 +20,9 @@ func (p *planning) fullAutoAssigner() (func(*partition), error) {
 	if err := p.resource.Settings.NeedsJava(); err != nil {
 		p.noteProblem(fmt.Errorf("%w, so its replicas stay where they are", err))
 	} else if !p.cluster.Maintenance && p.resource.Settings.Enabled {
+		// Nothing is remembered through a maintenance, so the plan that follows one can be foretold.
 		layout := p.remembered.layout
+		p.memory.homes = p.remembered.homes
 		if !layout.stands(basis, p.resource) {
 			layout = p.place(basis)
 		}

@@ -91,7 +91,7 @@ func (p *planning) holdBack(part *partition) {
 func (p *planning) keepUntilReplaced(part *partition) {
 	staying := 0
 	for _, r := range part.replicas {
-		if p.works(part, r) && p.serving.Serves(part.name, r.target) {
+		if p.servesClients(part, r) && p.serving.Serves(part.name, r.target) {
 			staying++
 		}
 	}

@@ -9,6 +9,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/strand/strand/helix"
+	"github.com/strand/strand/instanceconfig"
+	"github.com/strand/strand/internal/helix/planner"
 	"github.com/strand/strand/internal/helix/rules"
 )
 
@@ -77,4 +79,20 @@ func TestStandInsKeepToTheMostPerInstance(t *testing.T) {
 			}
 		}
 	}
+}
+
+// The controller leaves a maintenance if a plan with no memory would fit the cluster's limit.
+// Were the real plan another, it would enter and leave for ever.
+func TestThePlanAfterAMaintenanceRestsOnNoMemory(t *testing.T) {
+	w := settled(t)
+	w.kill("n0")
+	w.converge()
+	w.cluster.Maintenance = true
+	w.join("n4")
+	w.edit("n1", operation(instanceconfig.Evacuate))
+	w.converge()
+	w.cluster.Maintenance = false
+	foretold := planner.Plan(&w.cluster, w.resource(), nil)
+	w.pass()
+	require.Equal(t, maps.Collect(foretold.Lists()), maps.Collect(w.result.Lists()))
 }

@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"iter"
 	"strings"
 	"time"
 
@@ -23,6 +24,17 @@ type Cluster struct {
 	Swaps []rules.Swap
 	// Capabilities must not change while a plan is made.
 	Capabilities rules.Capabilities
+}
+
+// configs yields the instances that have a readable config, in the order of their names.
+func (c *Cluster) configs() iter.Seq2[string, *instanceconfig.Config] {
+	return func(yield func(string, *instanceconfig.Config) bool) {
+		for _, name := range c.Names {
+			if config := c.Instances[name].Config; config != nil && !yield(name, config) {
+				return
+			}
+		}
+	}
 }
 
 // An Instance is a participant.

@@ -2,19 +2,12 @@ package planner
 
 import (
 	"github.com/strand/strand/helix"
-	"github.com/strand/strand/instanceconfig"
 	"github.com/strand/strand/internal/helix/rules"
 )
 
 // FindSwaps works out [Cluster.Swaps] from the instances.
 func (c *Cluster) FindSwaps() []rules.Swap {
-	var configs []*instanceconfig.Config
-	for _, name := range c.Names {
-		if config := c.Instances[name].Config; config != nil {
-			configs = append(configs, config)
-		}
-	}
-	return c.Settings.Topology.Swaps(configs)
+	return c.Settings.Topology.Swaps(c.configs())
 }
 
 // assignMirrors gives the new instance of each host swap what the old one is to have.

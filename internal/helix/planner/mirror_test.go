@@ -92,3 +92,37 @@ func TestAMirrorTakesNoPlaceThatIsCounted(t *testing.T) {
 		require.Len(t, replicas, 2, "%s is short, and the mirror does not make up for that", partition)
 	}
 }
+
+func TestAListMayNameTheNewHostBeforeOrAfterTheSwap(t *testing.T) {
+	complete := func(w *world) {
+		w.edit("n0", operation(instanceconfig.Unknown))
+		w.edit("new", operation(instanceconfig.Enable))
+	}
+	relist := func(w *world) { w.semiAuto([]string{"new"}) }
+	for master, steps := range map[string][2]func(*world){"n0": {relist, complete}, "new": {complete, relist}} {
+		w := swapping(t, helix.MasterSlave(), func(w *world) { w.semiAuto([]string{"n0"}) })
+		w.converge()
+		w.made = 0
+		steps[0](w)
+		w.converge()
+		require.Equal(t, helix.Master, w.view()["db_0"][master])
+		steps[1](w)
+		w.converge()
+		require.Equal(t, replicas{"new": helix.Master}, w.view()["db_0"])
+		require.Zero(t, w.made)
+	}
+}
+
+func TestACustomizedPlacementCannotMakeAHiddenInstanceLead(t *testing.T) {
+	ledBy := func(master string) func(*world) {
+		return func(w *world) {
+			w.define(helix.Customized, func(r *helix.Record) { r.Maps["db_0"] = replicas{master: helix.Master} })
+		}
+	}
+	w := swapping(t, helix.MasterSlave(), ledBy("n0"))
+	w.converge()
+	ledBy("new")(w)
+	w.converge()
+	require.Equal(t, replicas{"n0": helix.Master, "new": helix.Slave}, w.view()["db_0"])
+	require.ErrorContains(t, w.result.Err, `cannot be led from "new", whose operation is SWAP_IN`)
+}

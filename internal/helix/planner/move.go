@@ -41,6 +41,11 @@ func (p *planning) works(part *partition, r *replica) bool {
 	return p.serving.Serves(part.name, r.state) && !stopping && !void && !p.disabled(part, r)
 }
 
+// servesClients reports whether a replica works where routers can find it.
+func (p *planning) servesClients(part *partition, r *replica) bool {
+	return p.works(part, r) && !rules.Hidden(r.Config)
+}
+
 // assignInPlace moves no replica, but still fails over.
 func (p *planning) assignInPlace(part *partition) {
 	var list []string
@@ -66,7 +71,7 @@ func (p *planning) assignPlaced(part *partition, place place) {
 			}
 		case !slices.Contains(place.list, r.Name):
 			outgoing = append(outgoing, r)
-		case p.works(part, r):
+		case p.servesClients(part, r):
 			unfilled--
 			working++
 		}

@@ -74,7 +74,7 @@ func (p *planning) mayRemain(part *partition, r *replica) bool {
 	if r.state == helix.Error {
 		return r.Usable(p.resource)
 	}
-	return p.works(part, r) && rules.Routable(r.Config)
+	return p.servesClients(part, r)
 }
 
 // leadersFirst reorders a list so that the top states stay where they are.

@@ -81,7 +81,6 @@ func plan(c *Cluster, r *Resource, remembered memory) *Result {
 		byName:     map[string]*partition{},
 	}
 	p.priority = r.Settings.Priority
-	p.memory.homes = remembered.homes
 	p.gather()
 	for _, part := range p.partitions {
 		p.classify(part)

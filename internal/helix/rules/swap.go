@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"iter"
 	"maps"
 	"slices"
 
@@ -17,7 +18,7 @@ type Swap struct{ Old, Mirror string }
 
 // Swaps returns the swaps that are under way. Configs must be in a stable order, which
 // decides between several twins of either kind.
-func (t Topology) Swaps(configs []*instanceconfig.Config) []Swap {
+func (t Topology) Swaps(configs iter.Seq2[string, *instanceconfig.Config]) []Swap {
 	incoming := map[string]string{} // By logical id.
 	for _, config := range configs {
 		if config.Operation() == instanceconfig.SwapIn {
