@@ -22,14 +22,15 @@ var Allowances = []Allowance{
 	{"stale-bucket", finding.staleBucket},
 	{"more-replicas-than-zones", finding.moreReplicasThanZones},
 	{"evening-out", finding.eveningOut},
+	{"old-error-dropped", finding.oldErrorDropped},
+	{"old-evacuation-fills", finding.oldEvacuationFills},
+	{"old-evacuation-falls-short", finding.oldEvacuationFallsShort},
+	{"old-evacuation-is-no-outage", finding.oldEvacuationIsNoOutage},
 }
 
 // allow returns the name of the first allowance that covers a difference.
 func allow(s Step, d Difference) (string, bool) {
-	r, ok := s.After.resource(d.Resource)
-	if !ok {
-		return "", false
-	}
+	r, _ := s.After.resource(d.Resource)
 	f := finding{
 		Difference: d,
 		step:       s,
@@ -46,7 +47,8 @@ func allow(s Step, d Difference) (string, bool) {
 	return "", false
 }
 
-// A finding is a difference in a resource, with what it takes to explain it.
+// A finding is a difference, with what it takes to explain it. Its resource is the
+// zero one if it concerns none, or one that was dropped.
 type finding struct {
 	Difference
 	step         Step
@@ -68,7 +70,22 @@ func (f finding) held() bool {
 }
 
 // kept reports whether Strand still has a replica where Java has none.
-func (f finding) kept() bool { return f.Check == CheckViews && f.javaState() == absent && f.held() }
+func (f finding) kept() bool {
+	return f.Check == CheckViews && f.javaState() == absent && f.strandState() != absent && f.held()
+}
+
+// mirrors reports whether the difference is that only Strand has a mirror.
+func (f finding) mirrors() bool {
+	follows := f.resource.Model.serves(f.strandState()) && !f.resource.Model.leads(f.strandState())
+	return f.instance.Operation == SwappingIn && f.javaState() == absent && (follows || f.strandState() == offline)
+}
+
+// ofTwin returns the same finding, about the other instance of a swap.
+func (f finding) ofTwin() finding {
+	f.instance, _ = f.step.After.twin(f.instance)
+	f.Instance = f.instance.Name
+	return f
+}
 
 // named returns the instances that the partition's list or map names.
 func (f finding) named() []string {
@@ -88,12 +105,18 @@ func (f finding) orderedState() string {
 
 // emptyPlacement covers the replicas of a partition whose list or map is empty.
 func (f finding) emptyPlacement() bool {
+	if f.mirrors() && f.ofTwin().emptyPlacement() {
+		return true
+	}
 	return f.kept() && f.resource.has(f.Partition) && len(f.named()) == 0
 }
 
 // makeBeforeBreak covers a replica that has lost its place, and stays because too
-// few of those that have one serve.
+// few of those that have one serve. It covers that replica's mirror too.
 func (f finding) makeBeforeBreak() bool {
+	if f.instance.Operation == SwappingIn {
+		return f.mirrors() && f.ofTwin().makeBeforeBreak()
+	}
 	serving := f.strand.serving(f.strand.after, f.Partition)
 	if f.resource.Mode == FullAuto && !f.strand.pinned(f.Partition) {
 		needed := f.resource.copies()
@@ -105,7 +128,7 @@ func (f finding) makeBeforeBreak() bool {
 	}
 	placed := filter(serving, func(name string) bool { return slices.Contains(f.named(), name) })
 	displaced := f.resource.Mode != Customized && f.resource.has(f.Partition) && !slices.Contains(f.named(), f.Instance)
-	return f.kept() && displaced && f.instance.Operation != SwappingIn && len(placed) < len(f.named())
+	return f.kept() && displaced && len(placed) < len(f.named())
 }
 
 // customizedStays covers a replica that is as its map says, on an instance that is on

@@ -14,6 +14,10 @@ func mapped(view string) change { return func(s *Step) { s.After.Resources[0].Ma
 func disabled(s *Step)  { s.After.Resources[0].Disabled = true }
 func inBuckets(s *Step) { s.After.Resources[0].Buckets = true }
 
+func old(s *Step) { s.After.Helix = "1.3.2" }
+
+func strandEnters(s *Step) { s.After.MaxOffline, s.Strand.After.Maintenance = 1, "CONTROLLER" }
+
 // examples holds for each allowance a step that it covers, and then steps that
 // are like that one, but faults.
 func examples() map[string][]Step {
@@ -71,6 +75,26 @@ func examples() map[string][]Step {
 			stepOf(FullAuto, good, still("MSS. .SMS"), threeReplicas, zoned),
 			stepOf(FullAuto, good, still("MSS. .SMS"), threeReplicas),
 			stepOf(FullAuto, still("MSS. .SMS"), good, threeReplicas, zoned),
+		},
+		"old-error-dropped": {
+			stepOf(Customized, runOf("ME..", "M...", "01ED"), still("ME.."), func(s *Step) { s.After.Helix = "1.4.3" }),
+			stepOf(Customized, runOf("ME..", "M...", "01ED"), still("ME..")),
+			stepOf(Customized, runOf("MS..", "M...", "01OD"), still("MS.."), func(s *Step) { s.After.Helix = "1.4.3" }),
+		},
+		"old-evacuation-fills": {
+			stepOf(Customized, runOf("", even, ""), runOf("", "M... ..MS", ""), operate(1, Evacuating), old),
+			stepOf(Customized, runOf("", even, ""), runOf("", "M... ..MS", ""), operate(1, Evacuating)),
+			stepOf(Customized, good, runOf(even, "M... ..MS", ""), operate(1, Evacuating), old),
+		},
+		"old-evacuation-falls-short": {
+			stepOf(FullAuto, good, runOf(even, "MS.. .SM.", ""), operate(3, Evacuating), old),
+			stepOf(FullAuto, good, runOf(even, "MS.. .SM.", ""), operate(3, Evacuating)),
+			stepOf(FullAuto, still("MS.. .SM."), runOf(even, "MS.. ..M.", ""), operate(3, Evacuating), old),
+		},
+		"old-evacuation-is-no-outage": {
+			stepOf(SemiAuto, good, good, operate(0, Evacuating), operate(1, Evacuating), strandEnters, old),
+			stepOf(SemiAuto, good, good, operate(0, Evacuating), operate(1, Evacuating), strandEnters),
+			stepOf(SemiAuto, good, good, operate(0, Evacuating), strandEnters, old),
 		},
 		"evening-out": {
 			stepOf(FullAuto, still("MS.. .SM."), runOf("MS.. .SM.", even, moveSlave)),

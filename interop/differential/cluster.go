@@ -117,6 +117,10 @@ func (c Cluster) clone() Cluster {
 	return c
 }
 
+// oldHelix reports whether the release is the one that has no DISABLE, UNKNOWN or
+// SWAP_IN, and applies EVACUATE to FULL_AUTO's lists alone.
+func (c Cluster) oldHelix() bool { return c.Helix == "1.3.2" }
+
 // instance returns the zero Instance if there is none of that name.
 func (c Cluster) instance(name string) Instance {
 	for _, in := range c.Instances {

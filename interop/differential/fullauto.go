@@ -11,6 +11,9 @@ import (
 func compareFullAuto(s Step, r Resource) []Difference {
 	java, strand := newLayout(s.Event, s.Java, r), newLayout(s.Event, s.Strand, r)
 	found := strand.breaches()
+	if java.maintenance != strand.maintenance {
+		return found // That is a difference in itself, and explains any other.
+	}
 	for _, partition := range keysOf(java.after, strand.after) {
 		found = append(found, comparePartition(java, strand, partition)...)
 	}

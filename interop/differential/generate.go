@@ -54,9 +54,6 @@ func sample[T any](g *generator, choices []T, n int) []T {
 	return shuffled[:min(n, len(shuffled))]
 }
 
-// knowsSwaps reports whether the release has DISABLE, UNKNOWN and SWAP_IN.
-func (g *generator) knowsSwaps() bool { return g.cluster.Helix != "1.3.2" }
-
 func (g *generator) createCluster(helix string) {
 	g.cluster = Cluster{Helix: helix, Settings: g.newSettings()}
 	g.zones = g.between(2, 4)

@@ -23,11 +23,27 @@ func (g *generator) nextEvent() (Event, bool) {
 	g.cluster = g.cluster.clone()
 	e.Kind, e.Subject = pick(g, moves...)(g)
 	e.After = g.cluster
+	if stallsJava(e) {
+		g.cluster = e.Before
+		return e, false
+	}
 	switch e.Kind {
 	case Start, Stop, Operate, PutResource, FinishSwap:
 		e.Manner = pick(g, Plainly, Plainly, Plainly, Plainly, Plainly, Plainly, MidFlight, Paused)
 	}
 	return e, e.Kind != ""
+}
+
+// stallsJava reports whether an event would make every later pass of Java's
+// controller fail, which would leave nothing to compare with.
+func stallsJava(e Event) bool {
+	swapping := slices.ContainsFunc(e.After.Instances, func(in Instance) bool { return in.Operation == SwappingIn })
+	return slices.ContainsFunc(e.After.Resources, func(r Resource) bool {
+		was, _ := e.Before.resource(r.Name)
+		shrinks := e.After.oldHelix() && r.Partitions < was.Partitions
+		homeless := swapping && len(e.After.eligible(r)) == 0
+		return r.Mode == FullAuto && (shrinks || homeless)
+	})
 }
 
 // someInstance returns a random instance that passes a test, to be changed in place, or nil.
@@ -107,7 +123,7 @@ func (g *generator) operate() (Kind, string) {
 		return "", ""
 	}
 	in.Operation = pick(g, SwitchedOff, Evacuating)
-	if g.knowsSwaps() {
+	if !g.cluster.oldHelix() {
 		in.Operation = pick(g, SwitchedOff, Disabled, Evacuating, Evacuating, Unknown)
 	}
 	return Operate, in.Name
@@ -134,7 +150,7 @@ func (g *generator) retag() (Kind, string) {
 
 func (g *generator) beginSwap() (Kind, string) {
 	swapped := slices.ContainsFunc(g.cluster.Instances, func(in Instance) bool { return !g.single(in) })
-	if swapped || !g.cluster.Zoned || !g.knowsSwaps() || len(g.cluster.Instances) == maxInstances {
+	if swapped || !g.cluster.Zoned || g.cluster.oldHelix() || len(g.cluster.Instances) == maxInstances {
 		return "", ""
 	}
 	old := g.someInstance(Instance.inService)

@@ -254,6 +254,9 @@ func (l layout) reasonToWait(partition string) string {
 // moment may fewer serve than the least of: those that survived the event, those
 // that serve in the end, and the resource's minimum.
 func (l layout) dips(partition string) []Difference {
+	if l.event.Manner == MidFlight {
+		return nil // The other kind of controller may have caused it.
+	}
 	stays := func(name string) bool { return l.mayStay(partition, name) }
 	count := len(l.survivors(partition))
 	floor := min(count, len(l.placed(partition)), l.minActive())
