@@ -16,11 +16,13 @@ var Allowances = []Allowance{
 	{"customized-stays", finding.customizedStays},
 	{"unknown-follows", finding.unknownFollows},
 	{"unknown-keeps-idle", finding.unknownKeepsIdle},
+	{"deleted-is-dropped", finding.deletedIsDropped},
 	{"left-over", finding.leftOver},
-	{"mirror-outlives-twin", finding.mirrorOutlivesTwin},
+	{"mirror-stays", finding.mirrorStays},
 	{"mirror-takes-no-place", finding.mirrorTakesNoPlace},
 	{"stale-bucket", finding.staleBucket},
 	{"more-replicas-than-zones", finding.moreReplicasThanZones},
+	{"no-replica-left-out", finding.noReplicaLeftOut},
 	{"evening-out", finding.eveningOut},
 	{"old-error-dropped", finding.oldErrorDropped},
 	{"old-evacuation-fills", finding.oldEvacuationFills},
@@ -96,11 +98,16 @@ func (f finding) named() []string {
 }
 
 // orderedState is OFFLINE for a disabled replica, and otherwise its state in a CUSTOMIZED map.
+// An UNKNOWN instance follows where the map has it lead.
 func (f finding) orderedState() string {
 	if f.strand.disabled(f.Partition, f.instance) {
 		return offline
 	}
-	return f.resource.Maps[f.Partition][f.Instance]
+	state := f.resource.Maps[f.Partition][f.Instance]
+	if f.instance.Operation == Unknown && f.resource.Model.leads(state) {
+		return f.resource.Model.follower()
+	}
+	return state
 }
 
 // emptyPlacement covers the replicas of a partition whose list or map is empty.
@@ -126,7 +133,10 @@ func (f finding) makeBeforeBreak() bool {
 		fillsAPlace := len(serving) <= needed
 		return f.Check == CheckStrays && f.held() && !f.strand.disabled(f.Partition, f.instance) && fillsAPlace
 	}
-	placed := filter(serving, func(name string) bool { return slices.Contains(f.named(), name) })
+	// No router uses a replica on an UNKNOWN instance, so it replaces none.
+	placed := filter(serving, func(name string) bool {
+		return slices.Contains(f.named(), name) && f.step.After.instance(name).Operation != Unknown
+	})
 	displaced := f.resource.Mode != Customized && f.resource.has(f.Partition) && !slices.Contains(f.named(), f.Instance)
 	return f.kept() && displaced && len(placed) < len(f.named())
 }
@@ -145,12 +155,20 @@ func (f finding) unknownKeepsIdle() bool {
 	return f.kept() && listed && f.instance.Operation == Unknown && f.resource.Disabled && f.strandState() == offline
 }
 
+// deletedIsDropped covers a replica of a deleted partition that Java leaves on an UNKNOWN instance.
+func (f finding) deletedIsDropped() bool {
+	deleted := !f.resource.has(f.Partition)
+	ours := f.step.Strand.After.Views[f.Resource][f.Partition][f.Instance]
+	return f.Check == CheckViews && deleted && f.instance.Operation == Unknown && ours == absent
+}
+
 // leftOver covers a replica that an allowed difference has left in one cluster and not
 // in the other, where neither controller has a reason to make it: it is to be OFFLINE,
 // or it is CUSTOMIZED and its instance is on its way out.
 func (f finding) leftOver() bool {
 	inOne := f.javaState() == absent || f.strandState() == absent
-	if f.Check != CheckViews || !inOne || !slices.Contains(f.named(), f.Instance) {
+	hasPlace := slices.Contains(f.named(), f.Instance) || f.resource.Disabled
+	if f.Check != CheckViews || !inOne || !hasPlace {
 		return false
 	}
 	isOffline := f.javaState() == offline || f.strandState() == offline
@@ -178,11 +196,13 @@ func (f finding) unknownFollows() bool {
 	return len(known) < len(serving) && bothServe && model.leads(f.strandState()) == ought
 }
 
-// mirrorOutlivesTwin covers the replicas of an instance that is swapping in, once its twin has stopped.
-func (f finding) mirrorOutlivesTwin() bool {
+// mirrorStays covers the replicas of an instance that is swapping in, while its
+// twin is down or the cluster is in maintenance.
+func (f finding) mirrorStays() bool {
 	twin, _ := f.step.After.twin(f.instance)
 	kept := f.kept() || f.Check == CheckMirrors && f.held()
-	return kept && f.instance.Operation == SwappingIn && !twin.Live && !f.resource.Model.leads(f.strandState())
+	interrupted := !twin.Live || f.java.maintenance
+	return kept && f.instance.Operation == SwappingIn && interrupted && !f.resource.Model.leads(f.strandState())
 }
 
 // mirrorTakesNoPlace covers a mirrored partition that Java leaves short of replicas.
@@ -210,6 +230,13 @@ func (f finding) staleBucket() bool {
 // and Java one for each zone.
 func (f finding) moreReplicasThanZones() bool {
 	return f.step.After.Zoned && len(f.java.placed(f.Partition)) == f.java.zones() && f.onlyJavaIsShort()
+}
+
+// noReplicaLeftOut covers a partition that Java's default strategy leaves short,
+// where a limit applies or each instance would have to hold every partition.
+func (f finding) noReplicaLeftOut() bool {
+	tight := f.resource.Limit > 0 || f.step.After.wanted(f.resource) == len(f.step.After.eligible(f.resource))
+	return !f.resource.Crush && tight && f.onlyJavaIsShort()
 }
 
 // eveningOut covers more drops or demotions than Java's, if the excess is all in

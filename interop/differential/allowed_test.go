@@ -53,12 +53,17 @@ func examples() map[string][]Step {
 			stepOf(SemiAuto, runOf(even, ".O.. ..OO", ""), runOf(even, "OO.. ..OO", ""), operate(0, Unknown), disabled),
 			stepOf(SemiAuto, runOf(even, ".O.. ..OO", ""), runOf(even, "OO.. ..OO", ""), disabled),
 		},
+		"deleted-is-dropped": {
+			stepOf(SemiAuto, still(even+" O..."), good, operate(0, Unknown)),
+			stepOf(SemiAuto, still(even+" .O.."), good, operate(0, Unknown)),
+			stepOf(SemiAuto, good, still(even+" O..."), operate(0, Unknown)),
+		},
 		"left-over": {
 			stepOf(SemiAuto, still(".O.. ..OO"), still("OO.. ..OO"), disabled),
 			stepOf(SemiAuto, still("M... ..MS"), still("MO.. ..MS")),
 			stepOf(Customized, good, runOf(even, "M... ..MS", ""), operate(1, Evacuating)),
 		},
-		"mirror-outlives-twin": {
+		"mirror-stays": {
 			stepOf(SemiAuto, runOf("MS.S", ".M..", ""), runOf("MS.S", ".M.S", ""), swapping, stop(0)),
 			stepOf(SemiAuto, runOf("MS.S", "MS..", ""), still("MS.S"), swapping),
 		},
@@ -95,6 +100,11 @@ func examples() map[string][]Step {
 			stepOf(SemiAuto, good, good, operate(0, Evacuating), operate(1, Evacuating), strandEnters, old),
 			stepOf(SemiAuto, good, good, operate(0, Evacuating), operate(1, Evacuating), strandEnters),
 			stepOf(SemiAuto, good, good, operate(0, Evacuating), strandEnters, old),
+		},
+		"no-replica-left-out": {
+			stepOf(FullAuto, still("MSS. MS.."), still("MSS. SSM."), threeReplicas, stop(3)),
+			stepOf(FullAuto, still("MSS. MS.."), still("MSS. SSM."), threeReplicas),
+			stepOf(FullAuto, still("MSS. SSM."), still("MSS. MS.."), threeReplicas, stop(3)),
 		},
 		"evening-out": {
 			stepOf(FullAuto, still("MS.. .SM."), runOf("MS.. .SM.", even, moveSlave)),

@@ -91,7 +91,11 @@ func (g *generator) start() (Kind, string) {
 	in.Live = true
 	if g.oneIn(3) {
 		for _, r := range sample(g, g.cluster.Resources, 3) {
-			in.Failing = append(in.Failing, sample(g, r.partitions(), g.between(1, r.Partitions))...)
+			failing := sample(g, r.partitions(), g.between(1, r.Partitions))
+			// After a reset by Java's admin, a replica in a bucket no longer reports its true state.
+			if !r.Buckets {
+				in.Failing = append(in.Failing, failing...)
+			}
 		}
 		slices.Sort(in.Failing)
 	}

@@ -36,6 +36,8 @@ func (l layout) neededDemotion(r replica) bool {
 		return l.neededDrop(r)
 	case l.pinned(r.partition):
 		return slices.Index(l.Lists[r.partition], r.instance) >= l.Model.Leaders
+	case len(l.newcomers(r.partition, func(state string) bool { return state == failed })) > 0:
+		return true // The move was cut short, so the layout that it aimed at cannot be seen.
 	}
 	return slices.ContainsFunc(l.newcomers(r.partition, l.Model.leads), func(successor string) bool {
 		evens := l.load(r.instance, l.Model.top()) >= l.load(successor, l.Model.top())
