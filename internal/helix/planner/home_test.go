@@ -9,7 +9,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/strand/strand/helix"
-	"github.com/strand/strand/instanceconfig"
 	"github.com/strand/strand/internal/helix/planner"
 	"github.com/strand/strand/internal/helix/rules"
 )
@@ -85,11 +84,11 @@ func TestStandInsKeepToTheMostPerInstance(t *testing.T) {
 // Were the real plan another, it would enter and leave for ever.
 func TestThePlanAfterAMaintenanceRestsOnNoMemory(t *testing.T) {
 	w := settled(t)
-	w.kill("n0")
+	w.kill("n3")
 	w.converge()
 	w.cluster.Maintenance = true
+	w.join("n3")
 	w.join("n4")
-	w.edit("n1", operation(instanceconfig.Evacuate))
 	w.converge()
 	w.cluster.Maintenance = false
 	foretold := planner.Plan(&w.cluster, w.resource(), nil)
