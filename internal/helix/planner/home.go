@@ -7,10 +7,11 @@ import (
 	"github.com/strand/strand/internal/helix/placement"
 )
 
-// When a cluster restarts, the first instances to return are given the replicas of those
-// that have yet to. Once loaded, nothing tells such a stand-in from a replica that has been
-// there for years, and evening out would drop either. So a leader remembers where a partition
-// was before it lost a holder, and lets every other replica give way to those that return.
+// When a cluster restarts, the first instances to return are given the replicas of those that
+// have yet to. Such a stand-in may have come up empty, as nothing served that it could be
+// copied from. Once loaded, nothing tells it from a replica that has been there for years, and
+// evening out would drop either. So a leader remembers where a partition was before it lost a
+// holder. If it then loses them all, every other replica gives way to those that return.
 
 // homeTime is how long that is remembered. A stand-in is then a replica like any other.
 const homeTime = 10 * time.Minute
@@ -19,10 +20,27 @@ const homeTime = 10 * time.Minute
 type home struct {
 	instances []string
 	left      time.Time
+	// wentDown says that at some time since then no replica served.
+	wentDown bool
 }
 
-// recallHome returns a partition's home, and false if it has none to wait for. Asked is
-// what it needs placed now.
+// standIns returns those of a partition's holders that are to give way to any other, and
+// remembers its home for the next layout. Asked is what it needs placed now.
+func (p *planning) standIns(part *partition, asked placement.Partition, basis layoutBasis) []string {
+	h, away := p.recallHome(part, asked, basis)
+	if !away {
+		return nil
+	}
+	works := func(r *replica) bool { return p.works(part, r) }
+	h.wentDown = h.wentDown || !slices.ContainsFunc(part.replicas, works)
+	p.memory.homes[part.name] = h
+	if !h.wentDown {
+		return nil
+	}
+	return h.others(asked.Holders)
+}
+
+// recallHome returns a partition's home, and false if it has none to wait for.
 func (p *planning) recallHome(part *partition, asked placement.Partition, basis layoutBasis) (home, bool) {
 	h, known := p.remembered.homes[part.name]
 	if !known {
@@ -37,7 +55,7 @@ func (p *planning) recallHome(part *partition, asked placement.Partition, basis 
 		}
 	}
 	// An instance that is still lost may bring back a stand-in.
-	over := !basis.someAreLost && len(h.standIns(asked.Holders)) == 0 && len(h.instances) >= replicas
+	over := !basis.someAreLost && len(h.others(asked.Holders)) == 0 && len(h.instances) >= replicas
 	return h, !over && p.cluster.Now.Sub(h.left) < homeTime
 }
 
@@ -54,8 +72,8 @@ func (p *planning) homeJustLeft(part *partition, asked placement.Partition, basi
 	return h, slices.ContainsFunc(h.instances, isLost)
 }
 
-// standIns returns those of a partition's holders that are not at its home.
-func (h home) standIns(holders []string) []string {
+// others returns those of a partition's holders that are not at its home.
+func (h home) others(holders []string) []string {
 	atHome := func(name string) bool { return slices.Contains(h.instances, name) }
 	return slices.DeleteFunc(slices.Clone(holders), atHome)
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -84,9 +85,12 @@ func TestStandInsKeepToTheMostPerInstance(t *testing.T) {
 // Were the real plan another, it would enter and leave for ever.
 func TestThePlanAfterAMaintenanceRestsOnNoMemory(t *testing.T) {
 	w := settled(t)
+	w.declare(rules.Undeclared)
+	w.kill("n2")
 	w.kill("n3")
 	w.converge()
 	w.cluster.Maintenance = true
+	w.join("n2")
 	w.join("n3")
 	w.join("n4")
 	w.converge()
@@ -94,4 +98,16 @@ func TestThePlanAfterAMaintenanceRestsOnNoMemory(t *testing.T) {
 	foretold := planner.Plan(&w.cluster, w.resource(), nil)
 	w.pass()
 	require.Equal(t, maps.Collect(foretold.Lists()), maps.Collect(w.result.Lists()))
+}
+
+func TestAHolderThatReturnsToAPartitionThatStayedUpGetsOnlyItsShare(t *testing.T) {
+	w := newWorld(t, helix.OnlineOffline(), nodes(3)...)
+	w.fullAuto(2, 2)
+	w.converge()
+	fullest := slices.MaxFunc(nodes(3), func(a, b string) int { return len(w.states[a]) - len(w.states[b]) })
+	w.kill(fullest)
+	w.converge()
+	w.join(fullest)
+	w.converge()
+	require.Len(t, w.states[fullest], 1)
 }

@@ -58,10 +58,7 @@ func (p *planning) place(basis layoutBasis) *layout {
 			asked = p.pinnedPlacement(part, pinned)
 		} else {
 			asked, reserved[i] = p.placementOf(part, basis)
-			if home, away := p.recallHome(part, asked, basis); away {
-				p.memory.homes[part.name] = home
-				asked.StandIns = home.standIns(asked.Holders)
-			}
+			asked.StandIns = p.standIns(part, asked, basis)
 		}
 		l.recalled = l.recalled || len(asked.StandIns) > 0
 		request.Partitions = append(request.Partitions, asked)
