@@ -232,12 +232,8 @@ func (f finding) moreReplicasThanZones() bool {
 	return f.step.After.Zoned && len(f.java.placed(f.Partition)) == f.java.zones() && f.onlyJavaIsShort()
 }
 
-// noReplicaLeftOut covers a partition that Java's default strategy leaves short,
-// where a limit applies or each instance would have to hold every partition.
-func (f finding) noReplicaLeftOut() bool {
-	tight := f.resource.Limit > 0 || f.step.After.wanted(f.resource) == len(f.step.After.eligible(f.resource))
-	return !f.resource.Crush && tight && f.onlyJavaIsShort()
-}
+// noReplicaLeftOut covers a partition that Java's default strategy leaves short.
+func (f finding) noReplicaLeftOut() bool { return !f.resource.Crush && f.onlyJavaIsShort() }
 
 // eveningOut covers more drops or demotions than Java's, if the excess is all in
 // moves that the layout needed.

@@ -33,9 +33,8 @@ func (f finding) oldEvacuationFallsShort() bool {
 	if !cluster.oldHelix() || f.Check != CheckCounts || !slices.ContainsFunc(cluster.Instances, isEvacuating) {
 		return false
 	}
-	leaderStays := slices.ContainsFunc(holding(f.java.after[f.Partition], f.resource.Model.top()), func(name string) bool {
-		return isEvacuating(cluster.instance(name))
-	})
+	leaders := holding(f.java.after[f.Partition], f.resource.Model.top())
+	leaderStays := slices.ContainsFunc(leaders, func(name string) bool { return isEvacuating(cluster.instance(name)) })
 	complete := len(f.strand.placed(f.Partition)) == cluster.wanted(f.resource)
 	return f.onlyJavaIsShort() || leaderStays && complete
 }

@@ -14,6 +14,8 @@ func mapped(view string) change { return func(s *Step) { s.After.Resources[0].Ma
 func disabled(s *Step)  { s.After.Resources[0].Disabled = true }
 func inBuckets(s *Step) { s.After.Resources[0].Buckets = true }
 
+func crushed(s *Step) { s.After.Resources[0].Crush = true }
+
 func old(s *Step) { s.After.Helix = "1.3.2" }
 
 func strandEnters(s *Step) { s.After.MaxOffline, s.Strand.After.Maintenance = 1, "CONTROLLER" }
@@ -69,7 +71,7 @@ func examples() map[string][]Step {
 		},
 		"mirror-takes-no-place": {
 			stepOf(FullAuto, still("M..S .SM."), still("MS.S .SM."), swapping),
-			stepOf(FullAuto, still("MS.S ..M."), still("MS.S .SM."), swapping),
+			stepOf(FullAuto, still("MS.S ..M."), still("MS.S .SM."), swapping, crushed),
 		},
 		"stale-bucket": {
 			stepOf(SemiAuto, good, good, inBuckets, staleJava),
@@ -78,7 +80,7 @@ func examples() map[string][]Step {
 		},
 		"more-replicas-than-zones": {
 			stepOf(FullAuto, good, still("MSS. .SMS"), threeReplicas, zoned),
-			stepOf(FullAuto, good, still("MSS. .SMS"), threeReplicas),
+			stepOf(FullAuto, good, still("MSS. .SMS"), threeReplicas, crushed),
 			stepOf(FullAuto, still("MSS. .SMS"), good, threeReplicas, zoned),
 		},
 		"old-error-dropped": {
@@ -92,8 +94,8 @@ func examples() map[string][]Step {
 			stepOf(Customized, good, runOf(even, "M... ..MS", ""), operate(1, Evacuating), old),
 		},
 		"old-evacuation-falls-short": {
-			stepOf(FullAuto, good, runOf(even, "MS.. .SM.", ""), operate(3, Evacuating), old),
-			stepOf(FullAuto, good, runOf(even, "MS.. .SM.", ""), operate(3, Evacuating)),
+			stepOf(FullAuto, good, runOf(even, "MS.. .SM.", ""), operate(3, Evacuating), crushed, old),
+			stepOf(FullAuto, good, runOf(even, "MS.. .SM.", ""), operate(3, Evacuating), crushed),
 			stepOf(FullAuto, still("MS.. .SM."), runOf(even, "MS.. ..M.", ""), operate(3, Evacuating), old),
 		},
 		"old-evacuation-is-no-outage": {
@@ -103,7 +105,7 @@ func examples() map[string][]Step {
 		},
 		"no-replica-left-out": {
 			stepOf(FullAuto, still("MSS. MS.."), still("MSS. SSM."), threeReplicas, stop(3)),
-			stepOf(FullAuto, still("MSS. MS.."), still("MSS. SSM."), threeReplicas),
+			stepOf(FullAuto, still("MSS. MS.."), still("MSS. SSM."), threeReplicas, stop(3), crushed),
 			stepOf(FullAuto, still("MSS. SSM."), still("MSS. MS.."), threeReplicas, stop(3)),
 		},
 		"evening-out": {

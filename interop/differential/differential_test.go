@@ -165,8 +165,14 @@ func playStep(ctx context.Context, sites [2]*site, e Event, settled *[2]Outcome)
 		if firstFault.IsZero() {
 			firstFault = time.Now()
 		}
-		if err != nil || len(verdict.Faults) == 0 || time.Since(firstFault) > patience {
+		expired := time.Since(firstFault) > patience
+		switch {
+		case err != nil || len(verdict.Faults) == 0:
 			return step, verdict, err
+		case expired && circles(step.Java):
+			return step, verdict, errJavaCircles // It looks settled while it waits for a relay.
+		case expired:
+			return step, verdict, nil
 		}
 		if err := concur.Sleep(limited, time.Since(firstFault)/2+100*time.Millisecond); err != nil {
 			return step, verdict, err

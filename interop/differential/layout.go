@@ -237,6 +237,9 @@ func (l layout) reasonToWait(partition string) string {
 	was, is := l.event.Before.instance(l.event.Subject), l.cluster.instance(l.event.Subject)
 	wentOut := was.inService() && !is.inService() && is.Operation.assignable()
 	enough := len(l.survivors(partition)) >= l.minActive() && !l.Model.Everywhere
+	complete := len(l.survivors(partition)) >= l.copies() && !l.Model.Everywhere
+	// An error that goes away, if only for a moment, may lift the halt.
+	mended := !l.halted(l.after) || slices.ContainsFunc(l.log, func(t Transition) bool { return t.From == failed })
 	// A new controller places afresh.
 	sameController := l.event.Manner != MidFlight
 	switch {
@@ -244,7 +247,7 @@ func (l layout) reasonToWait(partition string) string {
 		return "in maintenance"
 	case enough && wentOut && l.cluster.delays(l.Resource) && sameController:
 		return "within the delay"
-	case len(l.survivors(partition)) >= l.copies() && !l.Model.Everywhere && l.halted(l.before) && l.halted(l.after):
+	case complete && l.halted(l.before) && !mended:
 		return "while errors halt balancing"
 	}
 	return ""

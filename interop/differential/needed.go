@@ -36,7 +36,7 @@ func (l layout) neededDemotion(r replica) bool {
 		return l.neededDrop(r)
 	case l.pinned(r.partition):
 		return slices.Index(l.Lists[r.partition], r.instance) >= l.Model.Leaders
-	case len(l.newcomers(r.partition, func(state string) bool { return state == failed })) > 0:
+	case len(l.newcomers(r.partition, isFailed)) > 0 && !l.concernsAnother():
 		return true // The move was cut short, so the layout that it aimed at cannot be seen.
 	}
 	return slices.ContainsFunc(l.newcomers(r.partition, l.Model.leads), func(successor string) bool {
@@ -60,4 +60,18 @@ func (l layout) exchanged(instance, successor string, in func(state string) bool
 		free := l.mayStay(partition, successor) && !l.pinned(partition)
 		return left && free && slices.Contains(l.newcomers(partition, in), instance)
 	})
+}
+
+func isFailed(state string) bool { return state == failed }
+
+// concernsAnother reports whether the event is about another resource, and so is no reason to move anything.
+func (l layout) concernsAnother() bool {
+	switch e := l.event; e.Kind {
+	case PutResource, Pin, DropResource:
+		return e.Subject != l.Name
+	case SwitchPartitions:
+		switched := slices.Concat(e.Before.instance(e.Subject).Off, e.After.instance(e.Subject).Off)
+		return !slices.ContainsFunc(switched, l.has)
+	}
+	return false
 }

@@ -67,23 +67,29 @@ func (s *site) settle(ctx context.Context, since time.Time) error {
 // strategy can bring about.
 var errJavaCircles = errors.New("the Java controller is going round in circles")
 
-// checkProgress fails if one replica has made more transitions than any move takes.
 func (s *site) checkProgress(ctx context.Context, since time.Time) error {
-	const most = 20
 	run, err := s.observe(ctx, since, Outcome{})
+	switch {
+	case !circles(run):
+		return err
+	case s.strandLeads:
+		return errors.New("the controller is going round in circles")
+	}
+	return errJavaCircles
+}
+
+// circles reports whether one replica has made more transitions than any move takes.
+func circles(run Run) bool {
+	const most = 15
 	counts := map[replica]int{}
 	for _, t := range run.Log {
 		r := replica{t.Partition, t.Instance}
 		counts[r]++
-		switch {
-		case counts[r] <= most:
-		case s.strandLeads:
-			return fmt.Errorf("%s has made over %d transitions on %s", r.partition, most, r.instance)
-		default:
-			return errJavaCircles
+		if counts[r] > most {
+			return true
 		}
 	}
-	return err
+	return false
 }
 
 // roundsPerPass is two because Java writes the views of a pass while it is still
