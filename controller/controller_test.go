@@ -246,7 +246,8 @@ func TestAResourceThatNeedsJavaDoesNotOutliveItsMasterInTheView(t *testing.T) {
 			r.masterSlave("db", "a", "b")
 			c := r.start("c")
 			r.converge("db", one("db_0", "a", "MASTER", "b", "SLAVE"))
-			r.ideal("db", helix.FullAuto, "MasterSlave", [][]string{{}}, "REPLICAS", "2", "REBALANCER_CLASS_NAME", class)
+			r.ideal("db", helix.FullAuto, "MasterSlave", [][]string{{}},
+				"REPLICAS", "2", "REBALANCER_CLASS_NAME", class)
 			require.ErrorIs(t, r.awaitProblem(c, "db", ""), errors.ErrUnsupported)
 
 			r.kill("a")

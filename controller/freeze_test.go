@@ -82,10 +82,10 @@ func TestAFreezeThatIsDeletedUnheededIsRepeatedEverMoreSlowly(t *testing.T) {
 	r.start("c")
 	r.set("CONTROLLER/PAUSE", "CLUSTER_FREEZE", "true")
 	var sent []time.Time
-	for range 6 {
+	for range 9 { // The eighth pause is 170 ms at the least, whatever its jitter.
 		m := r.awaitQueue("a", 1)[0]
 		sent = append(sent, m.Created)
 		r.discard(m)
 	}
-	require.Greater(t, sent[5].Sub(sent[4]), 100*time.Millisecond)
+	require.Greater(t, sent[8].Sub(sent[7]), 100*time.Millisecond)
 }
