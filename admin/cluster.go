@@ -213,7 +213,8 @@ func (a *Admin) ClusterConfig(ctx context.Context) (*helix.Record, error) {
 }
 
 // UpdateClusterConfig edits the cluster's config. Change may run several times. A topology
-// that would put two working instances in one place is a [helix.ErrInvalid].
+// that would put two working instances in one place is a [helix.ErrInvalid]. Where
+// there is a sign of Java, so is one that its controller could not place them in.
 func (a *Admin) UpdateClusterConfig(ctx context.Context, change func(*helix.Record) error) error {
 	return a.change(ctx, "update cluster config", func(t *txn) error { return t.editClusterConfig(change) })
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/instanceconfig"
@@ -23,7 +25,8 @@ func (a *Admin) Instances(ctx context.Context) ([]string, error) {
 //
 // An instance whose domain names the place of a working one is its twin. As in Java, it
 // is added with the operation [instanceconfig.Unknown], ready to be swapped in. A third
-// in one place is a [helix.ErrInvalid], and under Helix 1.3 so is a twin.
+// in one place is a [helix.ErrInvalid], and under Helix 1.3 so is a twin. So is an instance
+// with no domain, in a cluster that has a topology and shows a sign of Java.
 func (a *Admin) AddInstance(ctx context.Context, id string, edits ...instanceconfig.Edit) error {
 	return a.change(ctx, named("add instance", id), func(t *txn) error {
 		path := layout.InstanceConfigs.Child(id)
@@ -85,7 +88,8 @@ func (a *Admin) UpdateInstance(ctx context.Context, id string, edits ...instance
 }
 
 // SetOperation sets an instance's operation as a user. What automation has asked
-// for stays; [instanceconfig.ByAdmin] overrules it.
+// for stays, and as in Java an instance that is disabled stays so when it is evacuated.
+// [instanceconfig.ByAdmin] overrules both.
 func (a *Admin) SetOperation(ctx context.Context, id string, op instanceconfig.Operation, reason string) error {
 	return a.UpdateInstance(ctx, id, instanceconfig.SetOperation(op, instanceconfig.ByUser, reason))
 }
@@ -135,10 +139,36 @@ func (a *Admin) EnablePartitions(ctx context.Context, id, resource string, parti
 // candidates returns the instances that new replicas may go to, sorted. One that
 // is down or disabled is among them, since it is expected back.
 func (t *txn) candidates(tag string) (ids []string, _ error) {
+	configs, err := t.instanceConfigs()
+	for _, id := range slices.Sorted(maps.Keys(configs)) {
+		if rules.Assignable(configs[id]) && rules.MayUse(tag, configs[id]) {
+			ids = append(ids, id)
+		}
+	}
+	return ids, err
+}
+
+// places returns each instance's place in the topology, by id.
+func (t *txn) places() (map[string]string, error) {
+	stored, err := t.read(layout.ClusterConfigs.Child(t.cluster.Name()))
+	if err != nil {
+		return nil, err
+	}
+	cluster, _ := rules.ParseCluster(stored.record) // A bad setting is the controller's to report.
+	configs, err := t.instanceConfigs()
+	places := map[string]string{}
+	for id, config := range configs {
+		places[id] = cluster.Topology.LogicalID(config)
+	}
+	return places, err
+}
+
+func (t *txn) instanceConfigs() (map[string]*instanceconfig.Config, error) {
 	names, err := t.children(layout.InstanceConfigs)
 	if err != nil {
 		return nil, err
 	}
+	configs := map[string]*instanceconfig.Config{}
 	for _, id := range names {
 		n, err := t.read(layout.InstanceConfigs.Child(id))
 		if errors.Is(err, helix.ErrNotFound) {
@@ -147,10 +177,7 @@ func (t *txn) candidates(tag string) (ids []string, _ error) {
 		if err != nil {
 			return nil, err
 		}
-		config := instanceconfig.Parse(n.record)
-		if rules.Assignable(config) && rules.MayUse(tag, config) {
-			ids = append(ids, id)
-		}
+		configs[id] = instanceconfig.Parse(n.record)
 	}
-	return ids, nil
+	return configs, nil
 }

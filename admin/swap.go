@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/strand/strand/helix"
@@ -21,7 +22,9 @@ import (
 // [instanceconfig.Unknown].
 //
 // The error is an [ErrInUse] until the new instance is live and has caught up with the
-// old one, and a [helix.ErrInvalid] if the instance is in no swap.
+// old one, and while a SEMI_AUTO list, a pinned list or a CUSTOMIZED map names the old one
+// and not the new. Name the new one beside it, complete the swap, and then remove the old.
+// It is a [helix.ErrInvalid] if the instance is in no swap, or the old one is Unknown.
 func (a *Admin) CompleteSwap(ctx context.Context, id string) error {
 	return a.change(ctx, named("complete the swap of", id), func(t *txn) error {
 		check := roster.NewCheck(t.cluster, t.session)
@@ -29,11 +32,18 @@ func (a *Admin) CompleteSwap(ctx context.Context, id string) error {
 		if err != nil {
 			return err
 		}
+		if instanceconfig.Parse(old.record).Operation() == instanceconfig.Unknown {
+			return fmt.Errorf("%w: %s would inherit the operation UNKNOWN from %s: to have it take the place anyway, "+
+				"set it to UNKNOWN and then enable it", helix.ErrInvalid, mirror.record.ID, old.record.ID)
+		}
 		if err := check.RefuseUnderHelix13(ctx, "a swap"); err != nil {
 			return err
 		}
 		snap, err := spectator.New(a.cluster).Read(ctx, Topic())
 		if err != nil {
+			return err
+		}
+		if err := checkNamed(snap, old.record.ID, mirror.record.ID); err != nil {
 			return err
 		}
 		if err := checkCaughtUp(snap, old.record.ID, mirror.record.ID); err != nil {
@@ -75,6 +85,38 @@ func (t *txn) readSwap(check *roster.Check, id string) (old, mirror node, err er
 
 func swapsIn(config node) bool {
 	return instanceconfig.Parse(config.record).Operation() == instanceconfig.SwapIn
+}
+
+// checkNamed returns an [ErrInUse] if a placement that the controller does not make would
+// be left with no place for the mirror's replica.
+func checkNamed(snap *spectator.Snapshot, old, mirror string) error {
+	for _, resource := range snap.IdealStates().Names() {
+		ideal, err := snap.IdealStates().Get(resource)
+		if isMissing(err) {
+			continue
+		}
+		if err != nil {
+			return fmt.Errorf("resource %q: %w", resource, err)
+		}
+		config, err := snap.Records(layout.ResourceConfigs).Get(resource)
+		if err != nil && !isMissing(err) {
+			return fmt.Errorf("resource %q: %w", resource, err)
+		}
+		settings := rules.NewResource(ideal, config, rules.Cluster{})
+		partitions := ideal.Partitions()
+		if config != nil { // A FULL_AUTO partition can be pinned before it has a list of its own.
+			partitions = union(partitions, slices.Collect(maps.Keys(config.Lists)))
+		}
+		for _, partition := range partitions {
+			named := settings.Named(ideal, partition)
+			if slices.Contains(named, old) && !slices.Contains(named, mirror) {
+				return fmt.Errorf("%w: the placement of partition %q of %q names %s and not %s: "+
+					"name the new one beside the old, complete the swap, and then remove the old",
+					ErrInUse, partition, resource, old, mirror)
+			}
+		}
+	}
+	return nil
 }
 
 // checkCaughtUp returns an [ErrInUse] unless a mirror can replace the old instance now.

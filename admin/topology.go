@@ -6,7 +6,7 @@ import (
 	"github.com/strand/strand/internal/helix/roster"
 )
 
-// editClusterConfig changes the cluster's config, unless its new topology would make twins.
+// editClusterConfig changes the cluster's config, unless the instances do not fit its new topology.
 func (t *txn) editClusterConfig(change func(*helix.Record) error) error {
 	before, err := t.read(layout.ClusterConfigs.Child(t.cluster.Name()))
 	if err != nil {

@@ -12,10 +12,13 @@ import (
 
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/instanceconfig"
+	"github.com/strand/strand/internal/core"
 	"github.com/strand/strand/internal/helix/layout"
 	"github.com/strand/strand/internal/helix/message"
+	"github.com/strand/strand/internal/helix/roster"
 	"github.com/strand/strand/internal/helix/rules"
 	"github.com/strand/strand/internal/zk/zkconn"
+	"github.com/strand/strand/internal/zk/zktxn"
 )
 
 // refusalShown is how long a refused message stays among the problems. It is gone from the
@@ -41,7 +44,7 @@ func (t *term) drainOwnQueue() []write {
 	if len(ids) == 0 || t.failed[ownQueue] {
 		return nil // After a failure, the retry's time has not come.
 	}
-	inbox := &inbox{term: t}
+	inbox := &inbox{term: t, askers: map[string]*message.Asker{}}
 	writes := make([]write, len(ids))
 	for i, id := range ids {
 		writes[i] = inbox.take(id)
@@ -55,13 +58,16 @@ type inbox struct {
 	// editing is held while an instance's config is edited. A failing disk makes a request for
 	// each partition, and those would else all conflict with each other.
 	editing sync.Mutex
+
+	counting sync.Mutex                // Guards askers.
+	askers   map[string]*message.Asker // By the path of the queue, with this pass's replies counted.
 }
 
 func (in *inbox) take(id string) write {
 	path := layout.ControllerMessages.Child(id)
 	var refusal error
 	prepare := func(ctx context.Context) ([]zkconn.Op, error) {
-		request, _, err := in.read(ctx, path)
+		request, stat, err := in.read(ctx, path)
 		if isMissing(err) || interrupted(ctx, err) {
 			return nil, err
 		}
@@ -74,7 +80,7 @@ func (in *inbox) take(id string) write {
 			return nil, err
 		}
 		refusal = err
-		reply, err := in.reply(ctx, request, result, refusal)
+		reply, err := in.reply(ctx, request, stat.Czxid, result, refusal)
 		return append(reply, in.fence.remove(path)), err
 	}
 	report := func() {
@@ -131,12 +137,17 @@ func (in *inbox) disable(ctx context.Context, m *message.Message, action string)
 	in.editing.Lock()
 	defer in.editing.Unlock()
 	path := layout.InstanceConfigs.Child(m.Source)
-	config, stat, err := in.read(ctx, path)
+	before, stat, err := in.read(ctx, path)
 	if err != nil {
 		return err
 	}
+	config := before.Clone()
 	if err := edit(config); err != nil {
 		return err
+	}
+	check := roster.NewCheck(in.cluster, in.fence.session)
+	if err := check.Change(ctx, m.Source, before, config); err != nil {
+		return fmt.Errorf("%q asks for %s: %w", m.Source, action, err)
 	}
 	set, err := in.overwrite(path, config, stat)
 	if err != nil {
@@ -144,7 +155,12 @@ func (in *inbox) disable(ctx context.Context, m *message.Message, action string)
 	}
 	in.board.log.Warn("disabling at a participant's request", zap.String("source", m.Source),
 		zap.String("action", action), zap.String("resource", m.Resource), zap.String("partition", m.Partition))
-	return in.fence.commit(ctx, []zkconn.Op{set})
+	err = in.fence.commit(ctx, append(check.Guards(), set))
+	_, refused := errors.AsType[*zktxn.Refusal](err)
+	if refused && (isMissing(err) || errors.Is(err, helix.ErrExists)) {
+		return helix.ErrConflict // A node has come or gone since the check, which is to be made anew.
+	}
+	return err
 }
 
 // reply returns the operation that answers a message, if its sender wants an answer and is a
@@ -152,6 +168,7 @@ func (in *inbox) disable(ctx context.Context, m *message.Message, action string)
 func (in *inbox) reply(
 	ctx context.Context,
 	request *helix.Record,
+	asked int64,
 	result map[string]string,
 	failure error,
 ) ([]zkconn.Op, error) {
@@ -166,7 +183,8 @@ func (in *inbox) reply(
 	}
 	senders := in.cluster.Client().Cluster(cluster)
 	queue := layout.Messages(m.Source)
-	if _, err := in.fence.session.Stat(ctx, layout.Abs(senders, queue)); err != nil {
+	takes, err := in.countReply(ctx, senders, m.Source, asked)
+	if err != nil || !takes {
 		return nil, zkconn.Ignore(err, helix.ErrNotFound)
 	}
 
@@ -178,4 +196,30 @@ func (in *inbox) reply(
 	path := layout.Abs(senders, queue.Child(r.ID))
 	data, err := in.cluster.Codec().Encode(path, r)
 	return []zkconn.Op{zkconn.CreateOp(path, data, zkconn.Persistent)}, err
+}
+
+// countReply reports whether a participant takes one more reply, and if so counts it.
+// Asked is the transaction that created its message.
+func (in *inbox) countReply(ctx context.Context, cluster *core.Cluster, id string, asked int64) (bool, error) {
+	in.counting.Lock()
+	defer in.counting.Unlock()
+	queuePath := layout.Abs(cluster, layout.Messages(id))
+	asker := in.askers[queuePath]
+	if asker == nil {
+		queue, err := in.fence.session.Stat(ctx, queuePath)
+		if err != nil {
+			return false, err
+		}
+		live, err := in.fence.session.Stat(ctx, layout.Abs(cluster, layout.LiveInstances.Child(id)))
+		if zkconn.Ignore(err, helix.ErrNotFound) != nil {
+			return false, err
+		}
+		asker = &message.Asker{Queued: int(queue.NumChildren), LiveSince: live.Czxid}
+		in.askers[queuePath] = asker
+	}
+	if !asker.TakesReply(asked) {
+		return false, nil
+	}
+	asker.Queued++
+	return true, nil
 }

@@ -80,3 +80,39 @@ func TestNoMessageIsDroppedInSilence(t *testing.T) {
 	reported("nobody")
 	require.Empty(t, r.zk.Children("/demo/CONTROLLER/MESSAGES"))
 }
+
+func TestARequestToBeDisabledMakesNoWorkingTwins(t *testing.T) {
+	r, _ := pair(t)
+	operator, ctx := r.operator(), t.Context()
+	require.NoError(t, operator.UpdateInstance(ctx, "a", instanceconfig.Domain("host=a")))
+	require.NoError(t, operator.UpdateInstance(ctx, "b", instanceconfig.Domain("host=b")))
+	require.NoError(t, operator.SetClusterField(ctx, "TOPOLOGY", "/zone/host"))
+	require.NoError(t, operator.SetClusterField(ctx, "TOPOLOGY_AWARE_ENABLED", "true"))
+	place := instanceconfig.Domain("zone=a,host=h1")
+	require.NoError(t, operator.AddInstance(ctx, "old", place))
+	require.NoError(t, operator.SetOperation(ctx, "old", instanceconfig.Evacuate, ""))
+	require.NoError(t, operator.AddInstance(ctx, "new", place))
+
+	result := r.ask("old", message.TypeErrorReport, "ActionOnError", "DISABLE_INSTANCE")
+	require.Contains(t, result["ERRORINFO"], "new has the same place")
+	require.Equal(t, instanceconfig.Evacuate, instanceconfig.Parse(r.get("CONFIGS/PARTICIPANT/old")).Operation())
+
+	require.NoError(t, operator.DropInstance(ctx, "new"))
+	result = r.ask("old", message.TypeErrorReport, "ActionOnError", "DISABLE_INSTANCE")
+	require.Equal(t, "true", result["SUCCESS"])
+}
+
+func TestRepliesDoNotPileUpForASenderThatIsAway(t *testing.T) {
+	r, _ := pair(t)
+	require.NoError(t, r.operator().AddInstance(t.Context(), "away"))
+	const requests = 150
+	for _, source := range []string{"away", "a"} {
+		for i := range requests {
+			r.set(fmt.Sprint("CONTROLLER/MESSAGES/", source, i),
+				"MSG_TYPE", message.TypeController, "SRC_NAME", source, "CORRELATION_ID", fmt.Sprint(i))
+		}
+	}
+	r.await("an empty queue", func() bool { return len(r.zk.Children("/demo/CONTROLLER/MESSAGES")) == 0 })
+	require.Len(t, r.zk.Children("/demo/INSTANCES/away/MESSAGES"), 100)
+	require.Len(t, r.zk.Children("/demo/INSTANCES/a/MESSAGES"), requests)
+}

@@ -181,11 +181,11 @@ func TestEditsMakeOneWriteOrNone(t *testing.T) {
 	writes := env.Count(helixtest.OpSet)
 	for range 2 {
 		require.NoError(t, ic.Update(ctx, env.Cluster, "server-7_12000", ic.Address("h", 1), ic.AddTags("t"),
-			ic.RemoveField("DOMAIN")))
+			ic.RemoveField("HELIX_PORT")))
 	}
 	for _, bad := range []ic.Edit{
 		ic.Address("", 1), ic.Address("h", 0), ic.AddTags(" "), ic.Domain("zone"), ic.DisablePartitions("db", "a,b"),
-		ic.SetOperation("STOP", ic.ByUser, ""),
+		ic.SetOperation("STOP", ic.ByUser, ""), ic.RemoveField("DOMAIN"), // Java leads this cluster.
 	} {
 		require.ErrorIs(t, ic.Update(ctx, env.Cluster, "server-7_12000", ic.AddTags("u"), bad), helix.ErrInvalid)
 	}
@@ -194,5 +194,6 @@ func TestEditsMakeOneWriteOrNone(t *testing.T) {
 	c, err := ic.Get(ctx, env.Cluster, "server-7_12000")
 	require.NoError(t, err)
 	require.Equal(t, []string{"t"}, c.Tags())
+	require.Empty(t, c.Field("HELIX_PORT"))
 	require.True(t, c.PartitionDisabled("db", "db_1"))
 }

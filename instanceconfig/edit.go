@@ -34,7 +34,8 @@ func Apply(r *helix.Record, edits ...Edit) error {
 //
 // It makes the checks of Java's admin. The error is a [helix.ErrInvalid] for a change
 // of operation that Helix forbids or the leading controller would not act on, and for
-// one of operation or domain that would put two working instances in one place.
+// one of operation or domain that would put two working instances in one place, or
+// leave a Java controller with one that has no domain.
 func Update(ctx context.Context, cluster *helix.Cluster, id string, edits ...Edit) error {
 	return roster.Update(ctx, (*core.Cluster)(cluster), id, func(r *helix.Record) error {
 		return Apply(r, edits...)
@@ -131,7 +132,8 @@ func removeTags(r *helix.Record, unwanted func(string) bool) {
 
 // Domain sets the instance's place in the topology, such as "zone=a,host=h1". As
 // a participant's edit it overrules the operator; [SeedDomain] does not. A
-// malformed one is refused, since it would stop a Java controller.
+// malformed one is refused, since it would stop a Java controller. One that lacks
+// the topology's last level is stored with the instance's id there.
 func Domain(domain string) Edit {
 	return func(r *helix.Record) error {
 		if _, err := roster.ParseDomain(domain); err != nil {

@@ -160,7 +160,7 @@ func (c *console) instances() {
 func (c *console) swap() {
 	addTwin := "instance add d_1 --tag DefaultTenant_OFFLINE --domain " + placeOfHost(0)
 	if onHelix13() {
-		c.refuses(addTwin, "needs Helix 1.4")
+		c.refuses(addTwin, "give this one a place of its own")
 		c.refuses("instance operation a_1 UNKNOWN", "needs Helix 1.4")
 		c.refuses("instance complete-swap a_1", "one other instance")
 		return

@@ -41,6 +41,8 @@ func TestGuardsAmongJava(t *testing.T) {
 	peer := java.NewPeer(t, zk)
 	for name, run := range map[string]func(*guarded){
 		"twin":       (*guarded).twin,
+		"zone":       (*guarded).zoneOnly,
+		"nowhere":    (*guarded).noDomain,
 		"evacuation": (*guarded).evacuation,
 		"kill":       (*guarded).forceKill,
 		"messages":   (*guarded).unhandledMessages,
@@ -97,9 +99,13 @@ func (g *guarded) startJavaController() {
 }
 
 func (g *guarded) startGo(id string, host int) (*participant.Participant, error) {
+	return g.startGoIn(id, placeOfHost(host))
+}
+
+func (g *guarded) startGoIn(id, domain string) (*participant.Participant, error) {
 	p, err := participant.New(g.Cluster(), id,
 		participant.WithModel("MasterSlave", func(context.Context, participant.Transition) error { return nil }),
-		participant.WithConfig(instanceconfig.Domain(placeOfHost(host))))
+		participant.WithConfig(instanceconfig.Domain(domain)))
 	require.NoError(g, err)
 	g.Cleanup(func() { p.Close() })
 	return p, p.Start(g.ctx)
@@ -151,6 +157,26 @@ func (g *guarded) twin() {
 		require.ErrorIs(g, g.EnableInstance(g.ctx, "go_0"), helix.ErrInvalid)
 	}
 	// The controller still fails over, and places on the instances that it had.
+	require.NoError(g, g.nodes["java_2"].Leave(g.ctx))
+	g.awaitWhole("java_0", "java_1")
+}
+
+// Two instances that name only their zone are leaves of their own to Java's controller.
+func (g *guarded) zoneOnly() {
+	g.startZoned()
+	for _, id := range []string{"go_1", "go_2"} {
+		_, err := g.startGoIn(id, "zone=z9")
+		require.NoError(g, err)
+	}
+	require.NoError(g, g.nodes["java_2"].Leave(g.ctx))
+	g.awaitWhole("java_0", "java_1", "go_1", "go_2")
+}
+
+func (g *guarded) noDomain() {
+	g.startZoned()
+	require.ErrorIs(g, g.AddInstance(g.ctx, "added_1"), helix.ErrInvalid)
+	require.ErrorIs(g, g.UpdateInstance(g.ctx, "java_0", instanceconfig.RemoveField("DOMAIN")), helix.ErrInvalid)
+	require.ErrorIs(g, g.SetClusterField(g.ctx, "TOPOLOGY", "/rack/node"), helix.ErrInvalid)
 	require.NoError(g, g.nodes["java_2"].Leave(g.ctx))
 	g.awaitWhole("java_0", "java_1")
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/strand/strand/admin"
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/helixtest"
 	"github.com/strand/strand/instanceconfig"
@@ -105,4 +106,64 @@ func TestAForceKilledParticipantStaysOut(t *testing.T) {
 	assert.Equal(t, instanceconfig.Unknown, r.operation(id))
 	assert.NoError(t, p.Leave(t.Context(), nil))
 	assert.Equal(t, 1, p.Status().Joins)
+}
+
+func TestAParticipantKilledAndDroppedWhileCutOffStaysOut(t *testing.T) {
+	r, ctx := newRig(t), t.Context()
+	operator := admin.New(r.cluster)
+	proxy := helixtest.NewProxy(t, r.Addr())
+	r.cluster = r.connect(proxy.Addr())
+	p := r.start()
+
+	proxy.Cut()
+	require.NoError(t, operator.SetOperation(ctx, id, instanceconfig.Unknown, "Force kill instance"))
+	r.Delete(livePath)
+	require.NoError(t, operator.DropInstance(ctx, id))
+	proxy.Restore()
+	r.awaitStatus(p, func(s participant.Status) bool { return errors.Is(s.Err, participant.ErrKilled) || s.Joins > 1 })
+	assert.ErrorIs(t, p.Status().Err, participant.ErrKilled)
+	assert.False(t, r.exists("/demo/CONFIGS/PARTICIPANT/"+id))
+}
+
+func TestTheStartUpWriteCompletesADomainOnce(t *testing.T) {
+	const config = "/demo/CONFIGS/PARTICIPANT/a_1"
+	r := newZonedRig(t)
+	inZone := participant.WithConfig(instanceconfig.Domain("zone=a"))
+	require.NoError(t, r.startAs("a_1", inZone).Close())
+	assert.Equal(t, "zone=a,host=a_1", r.record(config).Simple["DOMAIN"])
+
+	writes := r.count(helixtest.OpSet, config)
+	require.NoError(t, r.startAs("a_1", inZone).Close())
+	assert.Zero(t, writes.Load())
+
+	r.edit(config, func(c *helix.Record) { c.Simple["DOMAIN"] = "zone=a" })
+	r.startAs("a_1", inZone)
+	assert.Equal(t, "zone=a,host=a_1", r.record(config).Simple["DOMAIN"])
+	assert.ErrorIs(t, r.build("b,1", inZone).Start(t.Context()), helix.ErrInvalid)
+}
+
+func TestATwinThatHelix13PlacesCanRestart(t *testing.T) {
+	r := newZonedRig(t)
+	r.edit("/demo/CONTROLLER/LEADER", func(c *helix.Record) { c.Simple["HELIX_VERSION"] = "1.3.2" })
+	r.startAs("first", onHost("h1"))
+	elsewhere := participant.WithConfig(instanceconfig.Domain("host=h1, zone=b"))
+	assert.ErrorContains(t, r.build("second", elsewhere).Start(t.Context()), "upgrade")
+
+	r.edit("/demo/CONFIGS/PARTICIPANT/second", func(c *helix.Record) { c.Simple["DOMAIN"] = "zone=b,host=h1" })
+	r.startAs("second", elsewhere)
+	assert.Equal(t, instanceconfig.Enable, r.operation("second"))
+}
+
+func TestAnInstanceThatAskedToBeSwappedInRejoinsAfterTheSwap(t *testing.T) {
+	r := newZonedRig(t)
+	r.startAs("old", onHost("h1"))
+	swapIn := instanceconfig.SetOperation(instanceconfig.SwapIn, instanceconfig.ByUser, "")
+	p := r.startAs("new", onHost("h1"), participant.WithConfig(swapIn))
+	require.Equal(t, instanceconfig.SwapIn, r.operation("new"))
+	require.NoError(t, admin.New(r.cluster).CompleteSwap(t.Context(), "new"))
+	require.NoError(t, p.Close())
+
+	r.startAs("new", onHost("h1"), participant.WithConfig(swapIn, instanceconfig.Field("grpcPort", "1")))
+	assert.Equal(t, instanceconfig.Enable, r.operation("new"))
+	assert.Equal(t, "1", r.record("/demo/CONFIGS/PARTICIPANT/new").Simple["grpcPort"], "the other edits hold")
 }

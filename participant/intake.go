@@ -2,6 +2,7 @@ package participant
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"go.uber.org/zap"
@@ -153,13 +154,19 @@ func (in *intake) refuse(messages []*mailbox.Message) {
 	in.session.Log.Warn("refused messages", zap.Int("messages", len(messages)), zap.Error(why))
 	in.board.update(func(s *Status) {
 		s.Refused += len(messages)
-		s.Err = why
+		// Refusals can be routine, as Pinot's refreshes are, so they hide no other error.
+		if _, onlyRefusal := errors.AsType[refusalError](s.Err); onlyRefusal || s.Err == nil {
+			s.Err = refusalError{why}
+		}
 	})
 	in.app.messagesRefused(len(messages))
 	for _, m := range messages {
 		in.outbox.FinishMessage(m, nil, m.WhyLeft())
 	}
 }
+
+// A refusalError says why a message was refused.
+type refusalError struct{ error }
 
 func (in *intake) requestSync(now time.Time) {
 	if now.Sub(in.lastSync) < syncInterval {

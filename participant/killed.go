@@ -13,12 +13,14 @@ import (
 
 // ErrKilled reports that an operator has forced the instance out, as Java's
 // forceKillInstance does. The participant has ended its leases and reset its replicas,
-// and does not join again. A new one can, and gets no replicas until it is enabled.
+// and does not join again. A new one can, and gets no replicas until it is enabled, unless
+// the instance has also been dropped and so joins as a new one.
 var ErrKilled = errors.New("an operator has force-killed the instance")
 
 // wasKilled reports whether a term was ended by a force-kill. That is one transaction,
 // which deletes the live node and sets the operation to UNKNOWN. A live node that is only
-// deleted is how an operator has a participant start afresh.
+// deleted is how an operator has a participant start afresh. A participant that was cut off
+// meanwhile may find that the operator has gone on to drop the instance.
 //
 // It waits through an outage, since to rejoin without knowing would undo the kill.
 func (p *Participant) wasKilled(ctx context.Context, own *core.Cluster, t *term) bool {
@@ -30,7 +32,11 @@ func (p *Participant) wasKilled(ctx context.Context, own *core.Cluster, t *term)
 	if err := zkconn.Retry(ctx, own.Link(), catchUp); err != nil {
 		return false
 	}
-	config, err := instanceconfig.Get(ctx, (*helix.Cluster)(own), p.id)
+	cluster := (*helix.Cluster)(own)
+	config, err := instanceconfig.Get(ctx, cluster, p.id)
+	if errors.Is(err, helix.ErrNotFound) {
+		return cluster.Check(ctx) == nil // A cluster that is gone may be made again.
+	}
 	return err == nil && config.Operation() == instanceconfig.Unknown
 }
 

@@ -82,3 +82,19 @@ func TestALiveSenderGetsEveryReply(t *testing.T) {
 	}
 	r.await("every reply", func() bool { return len(r.Children(theirs)) == 150 })
 }
+
+func TestARefusalHidesNoGraverError(t *testing.T) {
+	r := newRig(t)
+	p := r.start()
+	refuse := func(subtype string, total int) {
+		r.send(r.message(participant.UserMessage, "MSG_SUBTYPE", subtype))
+		r.awaitStatus(p, func(s participant.Status) bool { return s.Refused == total })
+	}
+	refuse("FIRST", 1)
+	refuse("SECOND", 2)
+	assert.ErrorContains(t, p.Status().Err, "SECOND")
+
+	r.send(r.transition("db_0", "OFFLINE", "STANDBY", "STATE_MODEL_DEF", "Unhandled"))
+	refuse("THIRD", 3)
+	assert.ErrorContains(t, p.Status().Err, "needs a handler")
+}

@@ -141,7 +141,8 @@ func WithSubtypeHandler(subtype string, handler MessageHandler) Option {
 
 // WithConfig edits the instance's config each time it goes live, in the same
 // transaction. Nothing is written if nothing differs. While it is live, an
-// address that the edits set is restored if someone changes it.
+// address that the edits set is restored if someone changes it. If they ask for a
+// change of operation that is refused, the instance keeps the one that is stored.
 func WithConfig(edits ...instanceconfig.Edit) Option {
 	return func(s *settings) {
 		for _, edit := range edits {

@@ -37,7 +37,7 @@ type Status struct {
 	Refused int
 	// Err is why the instance last failed to join, stopped being live, could not store
 	// a state or could not act on a message. It is kept after recovery, of which there
-	// is none from [ErrKilled].
+	// is none from [ErrKilled]. A refused message replaces no other kind of error.
 	Err error
 }
 

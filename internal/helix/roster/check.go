@@ -6,7 +6,6 @@ import (
 
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/core"
-	"github.com/strand/strand/internal/helix/layout"
 	"github.com/strand/strand/internal/helix/rules/field"
 	"github.com/strand/strand/internal/helix/rules/operation"
 	"github.com/strand/strand/internal/zk/zkconn"
@@ -18,7 +17,7 @@ import (
 type Check struct {
 	cluster  *core.Cluster
 	session  *zkconn.Session
-	topology *topology // Nil until it has been read.
+	topology *operation.Topology // Nil until it has been read.
 	guards   []zkconn.Op
 }
 
@@ -33,9 +32,12 @@ func (c *Check) Guards() []zkconn.Op { return c.guards }
 
 func (c *Check) guard(op zkconn.Op) { c.guards = append(c.guards, op) }
 
-// Admit checks the config of a new instance. If that may not have the operation that it
-// asks for, Admit sets it to UNKNOWN, as Java's admin does.
+// Admit checks the config of a new instance, and completes its DOMAIN. If it may not have
+// the operation that it asks for, Admit sets that to UNKNOWN, as Java's admin does.
 func (c *Check) Admit(ctx context.Context, id string, config *helix.Record) error {
+	if err := c.CompleteDomain(ctx, id, config); err != nil {
+		return err
+	}
 	twins, err := c.Twins(ctx, id, config)
 	if err != nil {
 		return err
@@ -51,56 +53,97 @@ func (c *Check) Admit(ctx context.Context, id string, config *helix.Record) erro
 	if err := c.checkNewTwins(ctx, twins); err != nil {
 		return err
 	}
+	if err := c.checkLocated(ctx, config); err != nil {
+		return err
+	}
 	return c.checkUnderstood(ctx, helix.NewRecord(id), config)
 }
 
-// Change checks an edit of an instance's config. Most edits cost it no read.
+// Change checks an edit of an instance's config. Most edits cost it no read. It completes
+// the DOMAIN in after if that is new or comes into use, which may leave nothing to write.
 func (c *Check) Change(ctx context.Context, id string, before, after *helix.Record) error {
+	entersTree := operation.EntersTree(Operation(before), Operation(after)) ||
+		operation.EntersTree(listedOperation(before), listedOperation(after))
+	if entersTree || relocated(before, after) {
+		if err := c.CompleteDomain(ctx, id, after); err != nil {
+			return err
+		}
+		if err := c.checkLocated(ctx, after); err != nil {
+			return err
+		}
+	}
+	if err := c.checkAmongTwins(ctx, id, before, after); err != nil {
+		return err
+	}
+	return c.checkUnderstood(ctx, before, after)
+}
+
+// checkAmongTwins checks a change of operation or of place.
+func (c *Check) checkAmongTwins(ctx context.Context, id string, before, after *helix.Record) error {
 	from, to := Operation(before), Operation(after)
+	// A tool of Helix 1.3 ends an operation only in its own field. For later versions the
+	// instance returns to work when the list is brought into line with that.
+	listedFrom := listedOperation(before)
+	returns := operation.BecomesAssignable(listedFrom, listedOperation(after))
 	moved, err := c.moved(ctx, id, before, after)
 	if err != nil {
 		return err
 	}
 	var twins []operation.Twin
-	if moved || operation.DependsOnTwins(from, to) {
+	if moved || returns || operation.DependsOnTwins(from, to) {
 		twins, err = c.Twins(ctx, id, after)
 		if err != nil {
 			return err
 		}
 	}
-	if err := operation.CheckChange(from, to, twins); err != nil {
-		return fmt.Errorf("%w: its operation cannot change from %s to %s: %w", helix.ErrInvalid, from, to, err)
+	why := operation.CheckChange(from, to, twins)
+	if why == nil && returns {
+		from = listedFrom
+		why = operation.CheckWayIsFree(from, twins)
 	}
-	if moved {
-		if err := operation.CheckMove(asTwin(after), twins); err != nil {
-			domain := after.Simple[field.Domain]
-			return fmt.Errorf("%w: its %s cannot be %q: %w", helix.ErrInvalid, field.Domain, domain, err)
-		}
-		if err := c.checkNewTwins(ctx, twins); err != nil {
-			return err
-		}
+	if why != nil {
+		return fmt.Errorf("%w: its operation cannot change from %s to %s: %w", helix.ErrInvalid, from, to, why)
 	}
-	return c.checkUnderstood(ctx, before, after)
+	if !moved {
+		return nil
+	}
+	if err := c.checkNewTwins(ctx, twins); err != nil {
+		return err
+	}
+	if err := operation.CheckMove(asTwin(after), twins); err != nil {
+		domain := after.Simple[field.Domain]
+		return fmt.Errorf("%w: its %s cannot be %q: %w", helix.ErrInvalid, field.Domain, domain, err)
+	}
+	return nil
 }
 
 // moved reports whether an edit takes an instance to another place.
 func (c *Check) moved(ctx context.Context, id string, before, after *helix.Record) (bool, error) {
-	if before.Simple[field.Domain] == after.Simple[field.Domain] {
+	if !relocated(before, after) {
 		return false, nil
 	}
 	topology, err := c.readTopology(ctx)
 	if err != nil {
 		return false, err
 	}
-	return topology.placeOf(id, before) != topology.placeOf(id, after), nil
+	return topology.Place(domainOf(before), id) != topology.Place(domainOf(after), id), nil
 }
 
-// checkNewTwins refuses to bring instances together under a controller that cannot bear it.
+// checkNewTwins refuses to bring instances together under Helix 1.3, which has no UNKNOWN
+// to keep one of them idle. It fails on two in one zone. Two in different zones it places,
+// but any later version takes those for twins too, and so would fail after an upgrade.
 func (c *Check) checkNewTwins(ctx context.Context, twins []operation.Twin) error {
 	if len(twins) == 0 {
 		return nil
 	}
-	return c.RefuseUnderHelix13(ctx, "an instance in the same place of the topology as "+twins[0].ID)
+	version, err := c.javaInCharge(ctx)
+	if err != nil || !operation.Helix13(version) {
+		return err
+	}
+	return fmt.Errorf("%w: %s has the same place, the last level of its %s, "+
+		"and the cluster's Java controller runs %s, which cannot keep a twin idle; "+
+		"Helix 1.4 would fail on the pair after an upgrade, even in different zones, "+
+		"so give this one a place of its own", helix.ErrInvalid, twins[0].ID, field.Domain, version)
 }
 
 // checkUnderstood refuses an edit that the controller in charge would pass over.
@@ -117,31 +160,4 @@ func (c *Check) checkUnderstood(ctx context.Context, before, after *helix.Record
 func disablesAll(config *helix.Record) bool {
 	_, all := config.Maps[field.DisabledPartitions][field.AllResources]
 	return all
-}
-
-// ChangeTopology checks an edit of the cluster's config, which must not make twins of
-// instances that could not have become so one by one. It adds no guards.
-func (c *Check) ChangeTopology(ctx context.Context, before, after *helix.Record) error {
-	old, next := topologyOf(before), topologyOf(after)
-	if old == next {
-		return nil
-	}
-	configs, err := c.readAll(ctx, layout.InstanceConfigs)
-	if err != nil {
-		return err
-	}
-	holders := map[string]stored{} // The assignable instance of each new place.
-	for _, config := range configs {
-		if !operation.RoleOf(asTwin(config.record)).Assignable {
-			continue
-		}
-		place := next.placeOf(config.name, config.record)
-		holder, taken := holders[place]
-		if taken && old.placeOf(holder.name, holder.record) != old.placeOf(config.name, config.record) {
-			return fmt.Errorf("%w: %s and %s would both have the place %q in the topology",
-				helix.ErrInvalid, holder.name, config.name, place)
-		}
-		holders[place] = config
-	}
-	return nil
 }

@@ -6,12 +6,10 @@ import (
 	"fmt"
 	"hash/crc32"
 	"slices"
-	"strings"
 
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/core"
 	"github.com/strand/strand/internal/helix/layout"
-	"github.com/strand/strand/internal/helix/rules/field"
 	"github.com/strand/strand/internal/helix/rules/operation"
 	"github.com/strand/strand/internal/zk/zkconn"
 )
@@ -23,39 +21,6 @@ const (
 	// recordsPerRead is how many records one request asks for.
 	recordsPerRead = 50
 )
-
-// ParseDomain reads a DOMAIN, such as "zone=a,host=h1".
-func ParseDomain(text string) (map[string]string, error) {
-	domain := map[string]string{}
-	text = strings.TrimSpace(text)
-	if text == "" {
-		return domain, nil
-	}
-	for pair := range strings.SplitSeq(strings.TrimRight(text, ","), ",") {
-		key, value, _ := strings.Cut(pair, "=")
-		key, value = strings.TrimSpace(key), strings.TrimSpace(value)
-		if key == "" || value == "" || strings.Contains(value, "=") {
-			return nil, fmt.Errorf("%w: %q in domain %q is not key=value", helix.ErrInvalid, pair, text)
-		}
-		domain[key] = value
-	}
-	return domain, nil
-}
-
-// A topology is the settings of a cluster that decide which instances are twins.
-type topology struct {
-	aware  bool
-	levels string
-}
-
-func topologyOf(clusterConfig *helix.Record) topology {
-	return topology{aware: clusterConfig.Bool(field.TopologyAware, false), levels: clusterConfig.Simple[field.Topology]}
-}
-
-func (t topology) placeOf(id string, config *helix.Record) string {
-	domain, _ := ParseDomain(config.Simple[field.Domain]) // One that cannot be read names no place.
-	return operation.Place(t.aware, t.levels, domain, id)
-}
 
 // A stored is a record as it was read.
 type stored struct {
@@ -71,8 +36,8 @@ func (c *Check) Twins(ctx context.Context, id string, config *helix.Record) ([]o
 	if err != nil {
 		return nil, err
 	}
-	place := topology.placeOf(id, config)
-	if !topology.aware && place == id {
+	place := topology.Place(domainOf(config), id)
+	if !topology.Aware && place == id {
 		return nil, nil // Ids are unique, so a cluster with no topology is spared the reads.
 	}
 	// The fence comes first. Whoever enters the place after we have read it raises it.
@@ -85,7 +50,7 @@ func (c *Check) Twins(ctx context.Context, id string, config *helix.Record) ([]o
 	}
 	var twins []operation.Twin
 	for _, other := range configs {
-		if other.name != id && topology.placeOf(other.name, other.record) == place {
+		if other.name != id && other.placeIn(topology) == place {
 			twins = append(twins, operation.Twin{ID: other.name, Operation: asTwin(other.record)})
 			c.guard(zkconn.CheckOp(c.abs(layout.InstanceConfigs.Child(other.name)), other.stat.Version))
 		}
@@ -94,18 +59,18 @@ func (c *Check) Twins(ctx context.Context, id string, config *helix.Record) ([]o
 }
 
 // readTopology reads the cluster's topology once, and guards it.
-func (c *Check) readTopology(ctx context.Context) (topology, error) {
+func (c *Check) readTopology(ctx context.Context) (operation.Topology, error) {
 	if c.topology != nil {
 		return *c.topology, nil
 	}
 	// A refusal sends no version by which it would show that this server lags.
 	if err := c.session.Sync(ctx, c.cluster.Root()); err != nil {
-		return topology{}, err
+		return operation.Topology{}, err
 	}
 	path := layout.ClusterConfigs.Child(c.cluster.Name())
 	config, err := c.read(ctx, path)
 	if err != nil {
-		return topology{}, err
+		return operation.Topology{}, err
 	}
 	c.guard(zkconn.CheckOp(c.abs(path), config.stat.Version))
 	c.topology = new(topologyOf(config.record))

@@ -79,10 +79,13 @@ func Operation(config *helix.Record) string {
 	return inEffect(config, withHelix13(config, readRequests(config)))
 }
 
+// listedOperation returns the operation that Helix 1.4 and later read.
+func listedOperation(config *helix.Record) string { return inEffect(config, readRequests(config)) }
+
 // asTwin returns the operation by which an instance counts against its twins. One that only
 // Helix 1.3's field keeps empty is still at work for a controller of a later version.
 func asTwin(config *helix.Record) string {
-	if listed := inEffect(config, readRequests(config)); operation.RoleOf(listed).Assignable {
+	if listed := listedOperation(config); operation.RoleOf(listed).Assignable {
 		return listed
 	}
 	return Operation(config)
@@ -129,6 +132,24 @@ func SetOperation(config *helix.Record, op, source, reason string) error {
 		setEnabled(config, !disabled, reason, now)
 	}
 	return nil
+}
+
+// KeepOperation undoes what edits have done to a config's operation since it was stored.
+func KeepOperation(stored, edited *helix.Record) {
+	for _, name := range []string{
+		field.Operation, field.OperationMirror,
+		field.Enabled, field.EnabledTime, field.DisabledReason, field.DisabledType,
+	} {
+		copyField(edited.Simple, stored.Simple, name)
+	}
+	copyField(edited.Lists, stored.Lists, field.Operations)
+}
+
+func copyField[V any](to, from map[string]V, name string) {
+	delete(to, name)
+	if value, present := from[name]; present {
+		to[name] = value
+	}
 }
 
 func (r request) asksSame(other request) bool {

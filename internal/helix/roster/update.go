@@ -29,11 +29,11 @@ func Update(ctx context.Context, cluster *core.Cluster, id string, edit func(*he
 		if err := edit(after); err != nil {
 			return plan.Abort(err)
 		}
-		if after.Equal(before.record) {
-			return nil
-		}
 		if err := check.Change(ctx, id, before.record, after); err != nil {
 			return err
+		}
+		if after.Equal(before.record) {
+			return nil
 		}
 		data, err := cluster.Codec().Encode(check.abs(path), after)
 		if err != nil {

@@ -59,6 +59,45 @@ func (c *Check) javaInCharge(ctx context.Context) (string, error) {
 	return last, nil
 }
 
+// refuseAmongJava refuses a change on which Java's controller would fail, if it has such
+// a fault and the cluster shows a sign of Java.
+func (c *Check) refuseAmongJava(ctx context.Context, fault error) error {
+	if fault == nil {
+		return nil
+	}
+	sign, err := c.signOfJava(ctx)
+	if err != nil || sign == "" {
+		return err
+	}
+	return fmt.Errorf("%w: %w: a Java controller would stop placing replicas, or drop them, and %s",
+		helix.ErrInvalid, fault, sign)
+}
+
+// signOfJava says why a Java controller may be expected to lead, or returns "".
+func (c *Check) signOfJava(ctx context.Context) (string, error) {
+	leader, err := c.readOrEmpty(ctx, layout.Leader)
+	if err != nil {
+		return "", err
+	}
+	if isJava(leader.Simple[field.HelixVersion]) {
+		return "one leads this cluster", nil
+	}
+	history, err := c.readOrEmpty(ctx, layout.ControllerHistory)
+	if err != nil {
+		return "", err
+	}
+	if lastJavaLeader(history) != "" {
+		return "one has led this cluster", nil
+	}
+	live, err := c.readAll(ctx, layout.LiveInstances)
+	for _, instance := range live {
+		if isJava(instance.record.Simple[field.HelixVersion]) {
+			return "the participant " + instance.name + " runs Java", nil
+		}
+	}
+	return "", err
+}
+
 func isJava(version string) bool { return version != "" && !strings.HasSuffix(version, "-strand") }
 
 func lastJavaLeader(history *helix.Record) (version string) {

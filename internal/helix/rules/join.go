@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/strand/strand/helix"
@@ -27,21 +28,11 @@ func (c Cluster) CheckAutoJoin(config *instanceconfig.Config) error {
 //   - [Topology.Zone] needs the fault zone's level in the DOMAIN, where Java would put
 //     all that lack it in one default zone.
 func (t Topology) Check(config *instanceconfig.Config) error {
-	if !t.Aware {
-		return nil
+	domain, unreadable := config.Domain()
+	if why := t.forJava().CheckLocated(domain, config.Field(field.ZoneID)); why != nil {
+		return cmp.Or(unreadable, fmt.Errorf("%w: %w", helix.ErrInvalid, why))
 	}
-	if t.path == "" {
-		if config.Field(field.ZoneID) == "" {
-			return fmt.Errorf("%w: the cluster is topology aware, and the instance has no %s",
-				helix.ErrInvalid, field.ZoneID)
-		}
-		return nil
-	}
-	domain, err := config.Domain()
-	if err != nil {
-		return err
-	}
-	if _, err := t.Zone(config); err != nil || len(domain) == 0 {
+	if _, err := t.Zone(config); err != nil {
 		return fmt.Errorf("%w: the cluster has topology %s, and the instance's %s is %q",
 			helix.ErrInvalid, t.path, field.Domain, config.Field(field.Domain))
 	}

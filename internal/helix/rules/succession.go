@@ -53,3 +53,21 @@ func (m Model) CanReplace(mirror, old string) bool {
 		return false
 	}
 }
+
+// Named returns the instances that a user has chosen to hold a partition, in a SEMI_AUTO
+// list, a pinned list or a CUSTOMIZED map. No controller puts a successor there for them.
+func (r Resource) Named(ideal *helix.IdealState, partition string) (instances []string) {
+	switch r.Mode {
+	case helix.SemiAuto:
+		return ideal.Preference(partition)
+	case helix.Customized:
+		for instance, state := range ideal.View().Replicas(partition).All() {
+			if state != helix.Dropped {
+				instances = append(instances, instance)
+			}
+		}
+		return instances
+	default:
+		return r.PinnedList(partition)
+	}
+}

@@ -60,5 +60,9 @@ func HasLocation(config *instanceconfig.Config) bool {
 // replacement are. Java's controller can place replicas on only one of them.
 func (t Topology) LogicalID(config *instanceconfig.Config) string {
 	domain, _ := config.Domain() // One that cannot be read names no place.
-	return operation.Place(t.Aware, t.path, domain, config.ID())
+	return t.forJava().Place(domain, config.ID())
+}
+
+func (t Topology) forJava() operation.Topology {
+	return operation.Topology{Aware: t.Aware, Levels: t.path, ZoneType: t.zoneType}
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/strand/strand/internal/helix/rules/field"
 	"github.com/strand/strand/internal/helix/znrecord"
 	"github.com/strand/strand/internal/zk/zkconn"
+	"github.com/strand/strand/participant/internal/session"
 )
 
 // SetUp returns the operations that make the instance's missing directories and
@@ -73,18 +74,52 @@ func (k *Keeper) startUpWrite(ctx context.Context) ([]zkconn.Op, error) {
 	if err := instanceconfig.Apply(after, edits...); err != nil {
 		return nil, err
 	}
+	guards, err := k.checkEdits(ctx, before, after)
+	if errors.Is(err, helix.ErrInvalid) {
+		guards, err = k.checkWithStoredOperation(ctx, before, after, err)
+	}
+	if err != nil {
+		return nil, err
+	}
 	if after.Equal(before) {
 		return []zkconn.Op{zkconn.CheckOp(k.watch.Path, stat.Version)}, nil
-	}
-	check := roster.NewCheck(k.session.Cluster, k.session.ZK)
-	if err := check.Change(ctx, k.session.Instance, before, after); err != nil {
-		return nil, err
 	}
 	data, err := k.session.Cluster.Codec().Encode(k.watch.Path, after)
 	if err != nil {
 		return nil, err
 	}
-	return append(check.Guards(), zkconn.SetOp(k.watch.Path, data, stat.Version)), nil
+	return append(guards, zkconn.SetOp(k.watch.Path, data, stat.Version)), nil
+}
+
+// checkEdits checks the start-up edits of a stored config, and returns the guards of their
+// write. It completes the DOMAIN in after, even one that the edits have left as it was.
+func (k *Keeper) checkEdits(ctx context.Context, before, after *helix.Record) ([]zkconn.Op, error) {
+	check := roster.NewCheck(k.session.Cluster, k.session.ZK)
+	if err := check.Change(ctx, k.session.Instance, before, after); err != nil {
+		return nil, err
+	}
+	// A DOMAIN that is stored already and cannot be completed is no reason to stay down.
+	err := check.CompleteDomain(ctx, k.session.Instance, after)
+	if err != nil && !session.IsAny(err, helix.ErrInvalid, helix.ErrBadRecord, helix.ErrDenied) {
+		return nil, err
+	}
+	return check.Guards(), nil
+}
+
+// checkWithStoredOperation tries refused edits again without their change of operation. They
+// run at every join, so they may ask for one that is over, such as a swap since completed.
+func (k *Keeper) checkWithStoredOperation(
+	ctx context.Context,
+	before, after *helix.Record,
+	refusal error,
+) ([]zkconn.Op, error) {
+	roster.KeepOperation(before, after)
+	guards, err := k.checkEdits(ctx, before, after)
+	if err == nil {
+		k.session.Log.Warn("keeping the stored operation, in place of the one that the options ask for",
+			zap.String("operation", roster.Operation(before)), zap.Error(refusal))
+	}
+	return guards, err
 }
 
 // autoJoin returns the creation of a config, after its guards, if the cluster lets the

@@ -17,8 +17,10 @@ const (
 	// stops working once some queue is too long to list.
 	maxInGrace = 1000
 	// orderGrace is the grace of a controller's order. The controller sends it again if it
-	// still wants it, so deleting it only clears away those that it no longer does.
-	orderGrace = time.Minute
+	// still wants it, so deleting it only clears away those that it no longer does. The new
+	// one is young again, so the grace must be many times the minute after which a status
+	// report calls a message stuck, or a missing handler would hardly ever show there.
+	orderGrace = 10 * time.Minute
 )
 
 // Leftovers are the messages in the queue that nothing will act on, until their grace is

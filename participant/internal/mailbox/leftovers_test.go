@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/strand/strand/internal/diagnose"
 	"github.com/strand/strand/internal/helix/message"
 )
 
@@ -48,4 +49,12 @@ func TestOnlySoManyLeftoversGetAGrace(t *testing.T) {
 	}
 	assert.False(t, l.Add(queued("one more", message.TypeUser), time.Time{}))
 	assert.True(t, l.Add(queued("order", message.TypeTransition), time.Time{}), "it would only be sent again")
+}
+
+func TestAnOrderStaysLongEnoughToBeReportedAsStuck(t *testing.T) {
+	var l Leftovers
+	start := time.UnixMilli(1000)
+	l.Add(queued("order", message.TypeTransition), start)
+	_, orders, _ := l.Take(start.Add(5 * diagnose.StuckAfter))
+	assert.Empty(t, orders)
 }

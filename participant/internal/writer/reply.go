@@ -6,13 +6,9 @@ import (
 
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/core"
+	"github.com/strand/strand/internal/helix/message"
 	"github.com/strand/strand/participant/internal/session"
 )
-
-// maxUnawaited is the length of queue up to which a sender that has been away still gets
-// replies. One that is only between sessions awaits them. But in the queue of one that is
-// dead they would pile up, and a Java member that has restarted never deletes them.
-const maxUnawaited = 100
 
 // A Question is the message that a reply answers.
 type Question struct {
@@ -30,14 +26,7 @@ func Reply(path string, data []byte, to Question) *Write {
 // A sender is what is known of one recipient of replies.
 type sender struct {
 	hasQueue bool
-	queued   int
-	// liveSince is the transaction that made it live, or 0 if it is not.
-	liveSince int64
-}
-
-func (s *sender) takes(q *Question) bool {
-	liveThroughout := s.liveSince != 0 && s.liveSince < q.Zxid
-	return s.hasQueue && (liveThroughout || s.queued < maxUnawaited)
+	message.Asker
 }
 
 // withoutStrayReplies returns a copy of writes that lacks the replies which nobody will take.
@@ -57,8 +46,8 @@ func (w *Writer) withoutStrayReplies(ctx context.Context, writes []*Write) ([]*W
 			}
 			senders[queue] = found
 		}
-		if to := senders[queue]; to.takes(write.question) {
-			to.queued++
+		if to := senders[queue]; to.hasQueue && to.TakesReply(write.question.Zxid) {
+			to.Queued++
 			kept = append(kept, write)
 		}
 	}
@@ -73,7 +62,8 @@ func (w *Writer) findSender(ctx context.Context, queue, livePath string) (*sende
 		return &sender{}, unlessOfNode(err)
 	}
 	liveStat, err := w.session.ZK.Stat(ctx, livePath)
-	return &sender{hasQueue: true, queued: int(queueStat.NumChildren), liveSince: liveStat.Czxid}, unlessOfNode(err)
+	asker := message.Asker{Queued: int(queueStat.NumChildren), LiveSince: liveStat.Czxid}
+	return &sender{hasQueue: true, Asker: asker}, unlessOfNode(err)
 }
 
 func unlessOfNode(err error) error {

@@ -34,7 +34,7 @@ func (a *app) addInstance() *cobra.Command {
 	cmd := a.verb(verb{
 		use:     "add ID",
 		short:   "Add an instance, whose host and port come from an id such as a_7001",
-		example: "instance add a_7001 --tag ssd --domain zone=a",
+		example: "instance add a_7001 --tag ssd --domain zone=a,host=h1",
 		args:    takes(1, 1),
 		run: func(ctx context.Context, adm *admin.Admin, args []string) (string, error) {
 			id := args[0]
@@ -83,7 +83,10 @@ func (a *app) disableInstance() *cobra.Command {
 		run: func(ctx context.Context, adm *admin.Admin, args []string) (string, error) {
 			id := args[0]
 			if len(args) == 1 {
-				return "Disabled instance " + id, adm.DisableInstance(ctx, id, reason)
+				if err := adm.DisableInstance(ctx, id, reason); err != nil {
+					return "", err
+				}
+				return unlessOverruled(ctx, adm, id, instanceconfig.Disable, "Disabled instance "+id), nil
 			}
 			resource, partitions := args[1], args[2:]
 			err := adm.DisablePartitions(ctx, id, resource, partitions...)
@@ -121,9 +124,35 @@ func (a *app) evacuateInstance() *cobra.Command {
 		complete: (*admin.Admin).Instances,
 		reason:   &reason,
 		run: func(ctx context.Context, adm *admin.Admin, args []string) (string, error) {
-			return "Evacuating instance " + args[0], adm.SetOperation(ctx, args[0], instanceconfig.Evacuate, reason)
+			id := args[0]
+			if err := adm.SetOperation(ctx, id, instanceconfig.Evacuate, reason); err != nil {
+				return "", err
+			}
+			return unlessOverruled(ctx, adm, id, instanceconfig.Evacuate, "Evacuating instance "+id), nil
 		},
 	})
+}
+
+// unlessOverruled returns the message done if an operation that was just recorded is in
+// effect. An earlier DISABLE, or another source's operation, can outweigh it.
+func unlessOverruled(
+	ctx context.Context,
+	adm *admin.Admin,
+	id string,
+	op instanceconfig.Operation,
+	done string,
+) string {
+	config, err := instanceconfig.Get(ctx, adm.Cluster(), id)
+	switch {
+	case err != nil:
+		return fmt.Sprintf("Recorded %s for instance %s, but cannot read which operation is in effect: %v", op, id, err)
+	case config.Operation() == op:
+		return done
+	default:
+		overrule := fmt.Sprintf("strand instance operation %s %s --source ADMIN", id, op)
+		return fmt.Sprintf("Recorded %s for instance %s, but %s is in effect. To overrule that, run %q",
+			op, id, config.Operation(), overrule)
+	}
 }
 
 func (a *app) completeSwap() *cobra.Command {
@@ -132,7 +161,8 @@ func (a *app) completeSwap() *cobra.Command {
 		short: "Have a SWAP_IN instance that has caught up take its twin's place",
 		long: `Have a SWAP_IN instance take the place of its twin, the instance with the same place in the topology.
 ID names either. The twin becomes UNKNOWN, and can then be stopped and dropped. Until the new instance has
-caught up, this fails with the code in_use.`,
+caught up, and while a preference list or a CUSTOMIZED map names the twin and not the new instance, this
+fails with the code in_use. Name the new one beside the old, complete the swap, and then remove the old.`,
 		example:  "instance operation b_7001 SWAP_IN\ninstance complete-swap b_7001",
 		args:     takes(1, 1),
 		complete: (*admin.Admin).Instances,
@@ -255,8 +285,11 @@ func (a *app) instanceOperation() *cobra.Command {
 			if err != nil {
 				return "", usageError{err}
 			}
-			err = adm.UpdateInstance(ctx, args[0], instanceconfig.SetOperation(op, source, reason))
-			return fmt.Sprintf("Set operation %s on instance %s", op, args[0]), err
+			id := args[0]
+			if err := adm.UpdateInstance(ctx, id, instanceconfig.SetOperation(op, source, reason)); err != nil {
+				return "", err
+			}
+			return unlessOverruled(ctx, adm, id, op, fmt.Sprintf("Set operation %s on instance %s", op, id)), nil
 		},
 	})
 	choice(cmd, &source, "source", "who asks, ADMIN overruling the others",

@@ -29,6 +29,7 @@ const standInLeaveLimit = 15 * time.Second
 type standIn struct {
 	id, buildVersion   string
 	address            address
+	domain             string
 	models, tags, fail []string
 	capabilities       []capability.Capability
 	rebuildable        bool
@@ -57,6 +58,7 @@ To rehearse an upgrade, stop it and start it again with another --build-version 
 	flags.StringVar(&s.id, "instance", "", "the instance's `ID`, conventionally HOST_PORT")
 	flags.Var(names(&s.models, "NAME"), "model",
 		"a state model to handle; repeatable (default: all but the Task framework's)")
+	flags.StringVar(&s.domain, "domain", "", "its `PLACE` in the topology, such as zone=a,host=h1")
 	flags.Var(names(&s.tags, "TAG"), "tag", "a tag for an instance that has none yet; repeatable")
 	flags.Var(list(&s.capabilities, "NAME=REVISION", capability.Parse), "capability",
 		"a capability to advertise; repeatable")
@@ -126,6 +128,13 @@ func (s *standIn) options() ([]participant.Option, error) {
 		return nil, err
 	}
 	edits := s.addressEdits()
+	if s.domain != "" {
+		place := instanceconfig.Domain(s.domain)
+		if err := place(instanceconfig.New(s.id)); err != nil {
+			return nil, fmt.Errorf("--domain: %w", err)
+		}
+		edits = append(edits, place)
+	}
 	if len(s.tags) > 0 {
 		edits = append(edits, instanceconfig.SeedTags(s.tags...))
 	}

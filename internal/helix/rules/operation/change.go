@@ -1,25 +1,12 @@
 package operation
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 )
 
-// Place returns the place that an instance fills, which Java calls its logical id: the
-// last level of its domain, or where it has none, its own id. Levels is the cluster's
-// topology, such as "/zone/host", and counts only if the cluster is aware of it.
-func Place(aware bool, levels string, domain map[string]string, id string) string {
-	last := "INSTANCE" // What Java calls the last level where the cluster names none.
-	if levels = strings.Trim(levels, " /"); aware && levels != "" {
-		last = levels[strings.LastIndexByte(levels, '/')+1:]
-	}
-	return cmp.Or(domain[last], id)
-}
-
-// A Twin is another instance in the same [Place], as a host is to its replacement.
+// A Twin is another instance in the same [Topology.Place], as a host is to its replacement.
 // Java's controller fails to place anything while two twins are both assignable.
 type Twin struct {
 	ID        string
@@ -30,8 +17,12 @@ func (t Twin) assignable() bool { return RoleOf(t.Operation).Assignable }
 
 // DependsOnTwins reports whether [CheckChange] looks at the twins for a change.
 func DependsOnTwins(from, to string) bool {
-	becomesAssignable := RoleOf(to).Assignable && !RoleOf(from).Assignable
-	return becomesAssignable || to == SwapIn && from != SwapIn
+	return BecomesAssignable(from, to) || to == SwapIn && from != SwapIn
+}
+
+// BecomesAssignable reports whether a change gives an instance a share in the placement.
+func BecomesAssignable(from, to string) bool {
+	return RoleOf(to).Assignable && !RoleOf(from).Assignable
 }
 
 // CheckChange says why an instance's operation may not change, by the rules of Helix
@@ -48,7 +39,13 @@ func CheckChange(from, to string, twins []Twin) error {
 		return errors.New("it takes no part in the cluster, and so has nothing to evacuate")
 	case !DependsOnTwins(from, to):
 		return nil
+	default:
+		return CheckWayIsFree(from, twins)
 	}
+}
+
+// CheckWayIsFree says which twin keeps an instance from becoming assignable.
+func CheckWayIsFree(from string, twins []Twin) error {
 	for _, twin := range twins {
 		// A new host may take the place of one that is being emptied.
 		makesWay := twin.Operation == Unknown || twin.Operation == Evacuate && from == Unknown

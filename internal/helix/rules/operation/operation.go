@@ -1,7 +1,7 @@
 // Package operation is the table of Helix's instance operations: what each leaves an
-// instance free to do, and which changes between them are allowed. Ask it through
-// packages rules and roster. It stands apart, and imports nothing of Strand's, only so
-// that package instanceconfig can ask it too.
+// instance free to do, which changes between them are allowed, and what Java's controller
+// needs of its place in the topology. Ask it through packages rules and roster. It stands
+// apart, and imports nothing of Strand's, only so that package instanceconfig can ask it too.
 package operation
 
 // The operations, as they are stored.
