@@ -155,11 +155,13 @@ func (f finding) unknownKeepsIdle() bool {
 	return f.kept() && listed && f.instance.Operation == Unknown && f.resource.Disabled && f.strandState() == offline
 }
 
-// deletedIsDropped covers a replica of a deleted partition that Java leaves on an UNKNOWN instance.
+// deletedIsDropped covers a replica of a deleted partition that Java leaves on an UNKNOWN
+// instance, or in CUSTOMIZED where it is disabled.
 func (f finding) deletedIsDropped() bool {
 	deleted := !f.resource.has(f.Partition)
 	ours := f.step.Strand.After.Views[f.Resource][f.Partition][f.Instance]
-	return f.Check == CheckViews && deleted && f.instance.Operation == Unknown && ours == absent
+	disabled := f.resource.Mode == Customized && f.strand.disabled(f.Partition, f.instance)
+	return f.Check == CheckViews && deleted && (f.instance.Operation == Unknown || disabled) && ours == absent
 }
 
 // leftOver covers a replica that an allowed difference has left in one cluster and not

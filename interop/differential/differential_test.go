@@ -30,6 +30,8 @@ const (
 	// things apart from its passes, such as leaving maintenance, and Java's waits
 	// some seconds for a relayed promotion that has gone astray.
 	patience = 12 * time.Second
+	// seedsPerJVM bounds the peer's heap, which grows by some megabytes with each seed.
+	seedsPerJVM = 70
 )
 
 // leanServer spares ZooKeeper work that is of no use on a small machine.
@@ -43,15 +45,28 @@ func TestAgainstJava(t *testing.T) {
 	if os.Getenv("SEED") != "" {
 		seeds = setting(t, "SEEDS", 1)
 	}
+	total := &tally{counts: map[string]int{}}
+	for from := first; from < first+seeds; from += seedsPerJVM {
+		last := min(from+seedsPerJVM, first+seeds) - 1
+		t.Run(fmt.Sprint(from, " to ", last), func(t *testing.T) { playSeeds(t, from, last, total) })
+	}
+	for _, name := range keysOf(total.counts) {
+		t.Logf("%6d %s", total.counts[name], name)
+	}
+	require.LessOrEqual(t, total.counts[cutShort], max(1, seeds/20), cutShort)
+}
+
+// playSeeds plays some seeds, a few at a time, on one ZooKeeper and one peer.
+func playSeeds(t *testing.T, first, last int, total *tally) {
 	addr := java.NewZooKeeper(t, leanServer...).Addr()
 	client, err := helix.NewClient(addr, helix.WithSessionTimeout(sessionTimeout))
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, client.Close()) })
-	r := &rig{peer: java.NewPeer(t, addr), client: client, tally: map[string]int{}}
+	r := &rig{peer: java.NewPeer(t, addr), client: client, tally: total}
 
 	var running errgroup.Group
 	running.SetLimit(setting(t, "PARALLEL", 4))
-	for seed := first; seed < first+seeds; seed++ {
+	for seed := first; seed <= last; seed++ {
 		running.Go(func() error {
 			scenario := Generate(uint64(seed), java.HelixVersion())
 			t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) { r.play(t, scenario) })
@@ -59,10 +74,6 @@ func TestAgainstJava(t *testing.T) {
 		})
 	}
 	require.NoError(t, running.Wait())
-	for _, name := range keysOf(r.tally) {
-		t.Logf("%6d %s", r.tally[name], name)
-	}
-	require.LessOrEqual(t, r.tally[cutShort], max(1, seeds/20), cutShort)
 }
 
 const cutShort = "seeds cut short, as Java never settled"
@@ -79,19 +90,23 @@ func setting(t *testing.T, name string, fallback int) int {
 	return number
 }
 
-// A rig is what all seeds share.
-type rig struct {
-	peer   *java.Peer
-	client *helix.Client
-
-	mu    sync.Mutex
-	tally map[string]int
+// A tally is the summary of a run.
+type tally struct {
+	mu     sync.Mutex
+	counts map[string]int
 }
 
-func (r *rig) count(name string, n int) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.tally[name] += n
+func (t *tally) count(name string, n int) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.counts[name] += n
+}
+
+// A rig is what the seeds that run together share.
+type rig struct {
+	*tally
+	peer   *java.Peer
+	client *helix.Client
 }
 
 // play stops at the first step with a fault, since the clusters are then no longer alike.

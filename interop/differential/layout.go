@@ -236,7 +236,9 @@ func (l layout) needlessCopies(partition string) []Difference {
 func (l layout) reasonToWait(partition string) string {
 	was, is := l.event.Before.instance(l.event.Subject), l.cluster.instance(l.event.Subject)
 	wentOut := was.inService() && !is.inService() && is.Operation.assignable()
-	enough := len(l.survivors(partition)) >= l.minActive() && !l.Model.Everywhere
+	// Java waits for nobody unless the minimum is below REPLICAS.
+	mayWait := l.minActive() < l.Replicas && !l.Model.Everywhere
+	enough := mayWait && len(l.survivors(partition)) >= l.minActive()
 	complete := len(l.survivors(partition)) >= l.copies() && !l.Model.Everywhere
 	// An error that goes away, if only for a moment, may lift the halt.
 	mended := !l.halted(l.after) || slices.ContainsFunc(l.log, func(t Transition) bool { return t.From == failed })
