@@ -160,6 +160,8 @@ func (t *term) freezeOrThaw(mode rules.ManagementMode) []write {
 			continue
 		}
 		request.notBefore = t.shared.Now.Add(request.pace.NextBackOff())
+		// A message that is deleted before any snapshot has shown it leaves no change to wake us.
+		t.management.due = rules.Earliest(t.management.due, request.notBefore)
 		m := t.messageTo(name)
 		m.Type = message.TypeStatusChange
 		m.From = from
