@@ -84,13 +84,13 @@ func TestStandInsKeepToTheMostPerInstance(t *testing.T) {
 // The controller leaves a maintenance if a plan with no memory would fit the cluster's limit.
 // Were the real plan another, it would enter and leave for ever.
 func TestThePlanAfterAMaintenanceRestsOnNoMemory(t *testing.T) {
-	w := settled(t)
+	w := newWorld(t, helix.MasterSlave(), nodes(4)...)
 	w.declare(rules.Undeclared)
-	w.kill("n2")
+	w.fullAuto(12, 1)
+	w.converge()
 	w.kill("n3")
 	w.converge()
 	w.cluster.Maintenance = true
-	w.join("n2")
 	w.join("n3")
 	w.join("n4")
 	w.converge()
