@@ -47,6 +47,9 @@ func (p *planning) followLayout(part *partition, layout *layout, pace pace) {
 			part.name, len(place.list), place.wanted)
 	}
 	p.assignPlaced(part, p.slowDown(part, place, pace))
+	if pace.halted {
+		p.keepFailed(part)
+	}
 }
 
 // replicaCounts returns how many replicas each partition should have, and how few

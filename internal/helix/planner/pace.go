@@ -68,6 +68,16 @@ func (p *planning) slowDown(part *partition, to place, pace pace) place {
 	return to
 }
 
+// keepFailed drops no replica in ERROR that could wait. During a halt that would lift it,
+// and the next moves would then fail in their turn.
+func (p *planning) keepFailed(part *partition) {
+	for _, r := range part.replicas {
+		if r.state == helix.Error && p.mayRemain(part, r) {
+			p.keepIdle(r)
+		}
+	}
+}
+
 // mayRemain reports whether a replica that is to move can wait for that. One in ERROR
 // can, unless its instance is to be emptied: it is no better off anywhere else.
 func (p *planning) mayRemain(part *partition, r *replica) bool {

@@ -281,3 +281,15 @@ func TestListsThatTheIdealStateCutsShortArePersistedOnce(t *testing.T) {
 	require.Empty(t, w.pass())
 	require.Nil(t, planner.Persisted(&w.cluster, w.resource(), w.result))
 }
+
+func TestANewLeaderDoesNotLiftAHaltByDroppingWhatFailed(t *testing.T) {
+	w := settled(t)
+	w.join("n4")
+	w.pass()
+	for len(w.queue) > 0 {
+		w.finish(0, helix.Error)
+	}
+	w.converge()
+	w.result = nil
+	require.Empty(t, w.pass())
+}
