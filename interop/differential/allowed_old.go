@@ -14,7 +14,8 @@ func (f finding) oldErrorDropped() bool {
 	}
 	last := history[len(history)-1]
 	asOrdered := f.strandState() == f.orderedState() || f.strandState() == failed
-	return f.kept() && last.From == failed && last.To == dropped && slices.Contains(f.named(), f.Instance) && asOrdered
+	gone := f.javaState() == absent && last.From == failed && last.To == dropped
+	return f.Check == CheckViews && gone && slices.Contains(f.named(), f.Instance) && asOrdered
 }
 
 func isEvacuating(in Instance) bool { return in.Operation == Evacuating }
