@@ -284,12 +284,11 @@ func TestListsThatTheIdealStateCutsShortArePersistedOnce(t *testing.T) {
 
 func TestANewLeaderDoesNotLiftAHaltByDroppingWhatFailed(t *testing.T) {
 	w := settled(t)
-	w.join("n4")
-	w.pass()
-	for len(w.queue) > 0 {
-		w.finish(0, helix.Error)
+	for partition, replicas := range w.view() {
+		if replicas["n0"] == "" {
+			w.states["n0"][partition] = helix.Error // As a move that failed leaves it.
+		}
 	}
-	w.converge()
 	w.result = nil
 	require.Empty(t, w.pass())
 }
