@@ -21,11 +21,7 @@ import (
 )
 
 func TestController(t *testing.T) {
-	addr := java.NewZooKeeper(t).Addr()
-	peer := java.NewPeer(t, addr)
-	client, err := helix.NewClient(addr)
-	require.NoError(t, err)
-	t.Cleanup(func() { assert.NoError(t, client.Close()) })
+	peer, client := startJava(t)
 	newCluster := func(t *testing.T, name string) *javaNodes {
 		return newJavaNodes(t, peer.Cluster(name), client.Cluster(name))
 	}
@@ -40,6 +36,16 @@ func TestController(t *testing.T) {
 			run(t)
 		})
 	}
+}
+
+// startJava starts a real ZooKeeper server, and returns a Java peer and a client of it.
+func startJava(t *testing.T) (*java.Peer, *helix.Client) {
+	addr := java.NewZooKeeper(t).Addr()
+	peer := java.NewPeer(t, addr)
+	client, err := helix.NewClient(addr)
+	require.NoError(t, err)
+	t.Cleanup(func() { assert.NoError(t, client.Close()) })
+	return peer, client
 }
 
 // javaNodes is a cluster made by Java, with three Java participants.

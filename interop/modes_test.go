@@ -18,11 +18,7 @@ import (
 )
 
 func TestModes(t *testing.T) {
-	addr := java.NewZooKeeper(t).Addr()
-	peer := java.NewPeer(t, addr)
-	client, err := helix.NewClient(addr)
-	require.NoError(t, err)
-	t.Cleanup(func() { assert.NoError(t, client.Close()) })
+	peer, client := startJava(t)
 
 	for name, run := range map[string]func(*testing.T, modesCluster){
 		"offline":        eachLeavesTheOthersMaintenance,

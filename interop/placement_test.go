@@ -33,11 +33,7 @@ type placing struct {
 // Each case runs under both kinds of controller, which shows that what it asks of Strand's
 // is what Java's does.
 func TestPlacement(t *testing.T) {
-	addr := java.NewZooKeeper(t).Addr()
-	peer := java.NewPeer(t, addr)
-	client, err := helix.NewClient(addr)
-	require.NoError(t, err)
-	t.Cleanup(func() { assert.NoError(t, client.Close()) })
+	peer, client := startJava(t)
 
 	for name, run := range map[string]func(*placing){
 		"no_lists":       (*placing).idealStateWithNoLists,

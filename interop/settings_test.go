@@ -20,11 +20,7 @@ import (
 )
 
 func TestSettingsTableAndMessages(t *testing.T) {
-	addr := java.NewZooKeeper(t).Addr()
-	peer := java.NewPeer(t, addr)
-	client, err := helix.NewClient(addr)
-	require.NoError(t, err)
-	t.Cleanup(func() { assert.NoError(t, client.Close()) })
+	peer, client := startJava(t)
 	newCluster := func(t *testing.T, name string) *javaNodes {
 		return newJavaNodes(t, peer.Cluster(name), client.Cluster(name))
 	}
