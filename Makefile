@@ -3,7 +3,7 @@ LINT_VERSION := v2.15.0
 LINT := bin/golangci-lint-$(LINT_VERSION)/golangci-lint
 TAGS := interop,browser,mutation
 
-.PHONY: test race vet lint mutation browser interop bench chaos chaos-queries chaos-store api
+.PHONY: test race vet lint mutation browser interop differential bench chaos chaos-queries chaos-store api
 
 test:
 	go test ./...
@@ -36,7 +36,15 @@ interop:
 	set -e; for version in $(HELIX_VERSIONS); do \
 		echo "Helix $$version"; \
 		HELIX_VERSION=$$version go test -tags interop -count=1 ./interop/; \
+		HELIX_VERSION=$$version go test -tags interop -count=1 ./interop/differential; \
 	done
+
+# Strand's controller beside Java's, on many generated clusters. It takes about twenty minutes.
+DIFFERENTIAL := go test -tags interop -count=1 -timeout 1h -v -run AgainstJava ./interop/differential
+differential:
+	HELIX_VERSION=2.0.1 SEEDS=210 $(DIFFERENTIAL)
+	HELIX_VERSION=1.4.3 SEEDS=55 $(DIFFERENTIAL)
+	HELIX_VERSION=1.3.2 SEEDS=55 $(DIFFERENTIAL)
 
 # Takes about twenty minutes, and wants the machine to itself.
 bench:

@@ -9,11 +9,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/strand/strand/admin"
-	"github.com/strand/strand/helix"
 	"github.com/strand/strand/interop/internal/java"
 )
 

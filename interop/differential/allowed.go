@@ -24,6 +24,7 @@ var Allowances = []Allowance{
 	{"more-replicas-than-zones", finding.moreReplicasThanZones},
 	{"no-replica-left-out", finding.noReplicaLeftOut},
 	{"evening-out", finding.eveningOut},
+	{"only-copy-returns", finding.onlyCopyReturns},
 	{"old-error-dropped", finding.oldErrorDropped},
 	{"old-evacuation-fills", finding.oldEvacuationFills},
 	{"old-evacuation-falls-short", finding.oldEvacuationFallsShort},
@@ -245,6 +246,34 @@ func (f finding) eveningOut() bool {
 		return len(slices.DeleteFunc(f.strand.drops(), f.strand.neededDrop)) <= len(f.java.drops())
 	case CheckDemotions:
 		return len(slices.DeleteFunc(f.strand.demotions(), f.strand.neededDemotion)) <= len(f.java.demotions())
+	}
+	return false
+}
+
+// onlyCopyReturns is eveningOut for the start of an instance, in a resource with one replica. It
+// also covers the moves that make up for what the others give back to that instance.
+func (f finding) onlyCopyReturns() bool {
+	if f.step.Kind != Start || f.resource.Mode != FullAuto || f.strand.copies() != 1 {
+		return false
+	}
+	var gaveBack []string
+	for partition, states := range f.strand.after {
+		if states[f.step.Subject] != absent {
+			gaveBack = append(gaveBack, f.strand.serving(f.strand.before, partition)...)
+		}
+	}
+	followsFromReturn := func(r replica) bool {
+		return slices.ContainsFunc(f.strand.newcomers(r.partition, f.resource.Model.serves), func(name string) bool {
+			return name == f.step.Subject || slices.Contains(gaveBack, name)
+		})
+	}
+	switch f.Check {
+	case CheckDrops:
+		others := slices.DeleteFunc(f.strand.drops(), followsFromReturn)
+		return len(slices.DeleteFunc(others, f.strand.neededDrop)) <= len(f.java.drops())
+	case CheckDemotions:
+		others := slices.DeleteFunc(f.strand.demotions(), followsFromReturn)
+		return len(slices.DeleteFunc(others, f.strand.neededDemotion)) <= len(f.java.demotions())
 	}
 	return false
 }

@@ -16,6 +16,10 @@ func inBuckets(s *Step) { s.After.Resources[0].Buckets = true }
 
 func crushed(s *Step) { s.After.Resources[0].Crush = true }
 
+func oneReplica(s *Step) { s.After.Resources[0].Replicas = 1 }
+
+func started(s *Step) { s.Kind, s.Subject = Start, "n_3" }
+
 func old(s *Step) { s.After.Helix = "1.3.2" }
 
 func strandEnters(s *Step) { s.After.MaxOffline, s.Strand.After.Maintenance = 1, "CONTROLLER" }
@@ -27,6 +31,7 @@ func examples() map[string][]Step {
 	firstDropped := runOf(even, ".... ..MS", "")
 	staleJava := func(s *Step) { s.Java.After.Views = map[string]View{"db": viewOf("MS.S ..MS")} }
 	staleStrand := func(s *Step) { s.Strand.After.Views = map[string]View{"db": viewOf("MS.S ..MS")} }
+	refilled := runOf("M... .M..", "M..E M...", "10OS 11MS 10SM 11SO 11OD")
 	moveSlave := "13OS 11SO 11OD"
 	return map[string][]Step{
 		"empty-placement": {
@@ -107,6 +112,12 @@ func examples() map[string][]Step {
 			stepOf(FullAuto, still("MSS. MS.."), still("MSS. SSM."), threeReplicas, stop(3)),
 			stepOf(FullAuto, still("MSS. MS.."), still("MSS. SSM."), threeReplicas, stop(3), crushed),
 			stepOf(FullAuto, still("MSS. SSM."), still("MSS. MS.."), threeReplicas, stop(3)),
+		},
+		"only-copy-returns": {
+			stepOf(FullAuto, still("M... .M.."), refilled, oneReplica, started),
+			stepOf(FullAuto, still("M... .M.."), refilled, oneReplica),
+			stepOf(FullAuto, still("M... .M.."), runOf("M... .M..", "M..E ..M.", "12OS 11MS 12SM 11SO 11OD"),
+				oneReplica, started),
 		},
 		"evening-out": {
 			stepOf(FullAuto, still("MS.. .SM."), runOf("MS.. .SM.", even, moveSlave)),
