@@ -37,7 +37,7 @@ func (t *txn) changeResource(stored storedRecord, opts []ResourceOption) error {
 			return err
 		}
 	}
-	if err := d.place(t.candidates, t.places); err != nil {
+	if err := d.place(t.candidates); err != nil {
 		return err
 	}
 	if d.count() != before {
@@ -118,10 +118,7 @@ func (d *draft) checkPartition(mode helix.Mode, partition string, instances []st
 }
 
 // place makes the preference lists agree with the counts.
-func (d *draft) place(
-	candidates func(tag string) ([]string, error),
-	places func() (map[string]string, error),
-) error {
+func (d *draft) place(candidates func(tag string) ([]string, error)) error {
 	if d.rebalance && d.count() == 0 { // Java's addResource stores only the number.
 		d.grow(int(min(d.record.Int(field.Partitions, 0), MaxPartitions)))
 	}
@@ -129,7 +126,7 @@ func (d *draft) place(
 	case d.mode != helix.SemiAuto: // Only there does admin decide the lists.
 		return nil
 	case d.listed:
-		return d.checkLists(places)
+		return d.checkLists()
 	case d.rebalance:
 		return d.rebalanceLists(candidates)
 	default:
@@ -162,31 +159,13 @@ func (d *draft) rebalanceLists(candidates func(tag string) ([]string, error)) er
 	return nil
 }
 
-// checkLists lets the replica count follow the lists, unless it was given too. In a host
-// swap some lists name the new instance beside the old, and those two count as one.
-func (d *draft) checkLists(places func() (map[string]string, error)) error {
-	if d.onEveryInstance() || d.checkLengths(nil) == nil {
+// checkLists lets the replica count follow the lists, unless it was given too.
+func (d *draft) checkLists() error {
+	if d.onEveryInstance() {
 		return nil
 	}
-	placeOf, err := places()
-	if err != nil {
-		return err
-	}
-	return d.checkLengths(placeOf)
-}
-
-// checkLengths counts once the instances to which placeOf gives the same place.
-func (d *draft) checkLengths(placeOf map[string]string) error {
 	for i, partition := range slices.Sorted(maps.Keys(d.record.Lists)) {
-		n := 0
-		filled := map[string]bool{}
-		for _, instance := range d.record.Lists[partition] {
-			place, known := placeOf[instance]
-			if !known || !filled[place] {
-				n++
-			}
-			filled[place] = true
-		}
+		n := len(d.record.Lists[partition])
 		if i == 0 && !d.replicasSet {
 			d.record.Simple[field.Replicas] = strconv.Itoa(n)
 		}

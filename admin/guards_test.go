@@ -310,20 +310,16 @@ func TestASwapWaitsUntilPlacementsNameTheNewInstance(t *testing.T) {
 	require.NoError(t, name["semi"]("old"))
 	require.NoError(t, adm.SetOperation(ctx, "new", ic.SwapIn, ""))
 
-	resources := []string{"custom", "pinned", "semi"}
-	for _, resource := range resources {
-		require.NoError(t, cluster.WaitConverged(ctx))
+	require.NoError(t, cluster.WaitConverged(ctx))
+	require.NoError(t, adm.Pause(ctx, "swap"))
+	for _, resource := range []string{"custom", "pinned", "semi"} {
 		err := adm.CompleteSwap(ctx, "new")
 		require.ErrorIs(t, err, admin.ErrInUse)
 		require.ErrorContains(t, err, resource+`" names old and not new`)
-		require.NoError(t, name[resource]("old", "new"))
-	}
-	require.NoError(t, cluster.WaitConverged(ctx))
-	require.NoError(t, adm.CompleteSwap(ctx, "new"))
-	for _, resource := range resources {
-		require.NoError(t, cluster.WaitConverged(ctx))
 		require.NoError(t, name[resource]("new"))
 	}
+	require.NoError(t, adm.CompleteSwap(ctx, "new"))
+	require.NoError(t, adm.Resume(ctx))
 	require.NoError(t, cluster.WaitConverged(ctx))
 	states := map[string]string{"custom": helix.Slave, "pinned": helix.Master, "semi": helix.Master}
 	for resource, state := range states {
@@ -331,5 +327,4 @@ func TestASwapWaitsUntilPlacementsNameTheNewInstance(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, map[string]string{"new": state}, view.Maps[resource+"_0"], resource)
 	}
-	assert.ErrorIs(t, name["semi"]("new", "other"), helix.ErrInvalid, "only twins count as one")
 }

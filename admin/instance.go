@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/instanceconfig"
@@ -139,36 +137,10 @@ func (a *Admin) EnablePartitions(ctx context.Context, id, resource string, parti
 // candidates returns the instances that new replicas may go to, sorted. One that
 // is down or disabled is among them, since it is expected back.
 func (t *txn) candidates(tag string) (ids []string, _ error) {
-	configs, err := t.instanceConfigs()
-	for _, id := range slices.Sorted(maps.Keys(configs)) {
-		if rules.Assignable(configs[id]) && rules.MayUse(tag, configs[id]) {
-			ids = append(ids, id)
-		}
-	}
-	return ids, err
-}
-
-// places returns each instance's place in the topology, by id.
-func (t *txn) places() (map[string]string, error) {
-	stored, err := t.read(layout.ClusterConfigs.Child(t.cluster.Name()))
-	if err != nil {
-		return nil, err
-	}
-	cluster, _ := rules.ParseCluster(stored.record) // A bad setting is the controller's to report.
-	configs, err := t.instanceConfigs()
-	places := map[string]string{}
-	for id, config := range configs {
-		places[id] = cluster.Topology.LogicalID(config)
-	}
-	return places, err
-}
-
-func (t *txn) instanceConfigs() (map[string]*instanceconfig.Config, error) {
 	names, err := t.children(layout.InstanceConfigs)
 	if err != nil {
 		return nil, err
 	}
-	configs := map[string]*instanceconfig.Config{}
 	for _, id := range names {
 		n, err := t.read(layout.InstanceConfigs.Child(id))
 		if errors.Is(err, helix.ErrNotFound) {
@@ -177,7 +149,10 @@ func (t *txn) instanceConfigs() (map[string]*instanceconfig.Config, error) {
 		if err != nil {
 			return nil, err
 		}
-		configs[id] = instanceconfig.Parse(n.record)
+		config := instanceconfig.Parse(n.record)
+		if rules.Assignable(config) && rules.MayUse(tag, config) {
+			ids = append(ids, id)
+		}
 	}
-	return configs, nil
+	return ids, nil
 }

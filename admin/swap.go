@@ -23,7 +23,8 @@ import (
 //
 // The error is an [ErrInUse] until the new instance is live and has caught up with the
 // old one, and while a SEMI_AUTO list, a pinned list or a CUSTOMIZED map names the old one
-// and not the new. Name the new one beside it, complete the swap, and then remove the old.
+// and not the new. Pause the cluster, put the new one in its place there, complete the swap,
+// and resume: a controller that saw one change without the other could drop a copy.
 // It is a [helix.ErrInvalid] if the instance is in no swap, or the old one is Unknown.
 func (a *Admin) CompleteSwap(ctx context.Context, id string) error {
 	return a.change(ctx, named("complete the swap of", id), func(t *txn) error {
@@ -43,10 +44,10 @@ func (a *Admin) CompleteSwap(ctx context.Context, id string) error {
 		if err != nil {
 			return err
 		}
-		if err := checkNamed(snap, old.record.ID, mirror.record.ID); err != nil {
+		if err := checkCaughtUp(snap, old.record.ID, mirror.record.ID); err != nil {
 			return err
 		}
-		if err := checkCaughtUp(snap, old.record.ID, mirror.record.ID); err != nil {
+		if err := checkNamed(snap, old.record.ID, mirror.record.ID); err != nil {
 			return err
 		}
 		t.plan.Guard(check.Guards()...)
@@ -111,7 +112,7 @@ func checkNamed(snap *spectator.Snapshot, old, mirror string) error {
 			named := settings.Named(ideal, partition)
 			if slices.Contains(named, old) && !slices.Contains(named, mirror) {
 				return fmt.Errorf("%w: the placement of partition %q of %q names %s and not %s: "+
-					"name the new one beside the old, complete the swap, and then remove the old",
+					"pause the cluster, put the new one in its place, complete the swap, and resume",
 					ErrInUse, partition, resource, old, mirror)
 			}
 		}

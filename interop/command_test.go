@@ -170,15 +170,25 @@ func (c *console) swap() {
 	c.strand("instance operation d_1 SWAP_IN")
 	c.requireOperation("d_1", "SWAP_IN")
 	c.refuses("instance complete-swap d_1", "not live")
+	c.strand("resource add listed --mode SEMI_AUTO --model MasterSlave --prefer listed_0=a_1 --prefer listed_1=b_1")
 	c.startJava("d_1")
+	c.shows("listed", "listed_0", "a_1:MASTER d_1:SLAVE")
+	javaReports(c.ctx, c.T, true, func(context.Context) (bool, error) {
+		out, _ := c.try("instance complete-swap d_1") // It fails in any case.
+		return strings.Contains(out, "names a_1 and not d_1"), nil
+	})
+	c.strand("cluster pause", "resource set listed --prefer listed_0=d_1")
 	javaReports(c.ctx, c.T, "", func(context.Context) (string, error) {
 		if out, err := c.try("instance complete-swap d_1"); err != nil {
 			return out, err
 		}
 		return "", nil
 	})
+	c.strand("cluster resume")
 	c.requireOperation("a_1", "UNKNOWN")
 	c.requireOperation("d_1", "ENABLE")
+	c.shows("listed", "listed_0", "d_1:MASTER")
+	c.strand("resource drop listed --yes")
 	c.awaitWhole("d_1", "b_1", "c_1")
 	c.strand("wait db")
 }

@@ -162,7 +162,7 @@ func (a *app) completeSwap() *cobra.Command {
 		long: `Have a SWAP_IN instance take the place of its twin, the instance with the same place in the topology.
 ID names either. The twin becomes UNKNOWN, and can then be stopped and dropped. Until the new instance has
 caught up, and while a preference list or a CUSTOMIZED map names the twin and not the new instance, this
-fails with the code in_use. Name the new one beside the old, complete the swap, and then remove the old.`,
+fails with the code in_use. Pause the cluster, change those, complete the swap, and resume.`,
 		example:  "instance operation b_7001 SWAP_IN\ninstance complete-swap b_7001",
 		args:     takes(1, 1),
 		complete: (*admin.Admin).Instances,
