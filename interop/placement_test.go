@@ -153,7 +153,8 @@ func each(partitions int, want ...string) func(require.TestingT, states) {
 	}
 }
 
-func (p *placing) needsUnknown() {
+// needsHelix14 skips a test of the UNKNOWN or SWAP_IN operation, which Strand refuses under Helix 1.3.
+func (p *placing) needsHelix14() {
 	if java.HelixVersion() == "1.3.2" {
 		p.Skip("Helix 1.3 has no such operation")
 	}
@@ -181,7 +182,7 @@ func (p *placing) transitionsOfDB() []java.Transition {
 }
 
 func (p *placing) unknownMaster() {
-	p.needsUnknown()
+	p.needsHelix14()
 	p.lead()
 	require.NoError(p, p.SetIdealState(p.ctx, rotatedLists("db", 1, 3, 0, nil)))
 	p.reaches(each(1, "MASTER", "SLAVE", "SLAVE"))
@@ -302,6 +303,7 @@ func (p *placing) pinnedLists() {
 
 // takeOverDuringSwap has Java's controller begin the swap, and the other go on with it.
 func (p *placing) takeOverDuringSwap() {
+	p.needsHelix14()
 	for n, node := range p.nodes {
 		config, err := p.InstanceConfig(p.ctx, node.Name())
 		require.NoError(p, err)
