@@ -41,10 +41,14 @@ func (c modesCluster) configure(t *testing.T, name, value string) {
 }
 
 // addSpread adds a FULL_AUTO resource of 6 partitions with 2 replicas each.
+//
+// It names CRUSH because Java's default strategy starts from where the replicas are. With
+// persisted assignments and a fourth node, that one loads and drops a replica for ever,
+// even in a cluster that Strand has never led.
 func (c modesCluster) addSpread(t *testing.T) {
-	resource := java.Resource{Name: "spread", Model: "MasterSlave", Mode: "FULL_AUTO", Partitions: 6}
-	require.NoError(t, c.AddResource(t.Context(), resource))
-	require.NoError(t, c.Rebalance(t.Context(), "spread", 2))
+	ideal := unplaced("spread", "MasterSlave", 6, 2)
+	ideal.Simple["REBALANCE_STRATEGY"] = crushStrategy
+	require.NoError(t, c.SetIdealState(t.Context(), ideal))
 }
 
 // addListed adds a SEMI_AUTO resource of one partition, which node_0 is to lead.

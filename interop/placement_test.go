@@ -66,16 +66,22 @@ func (p *placing) lead() {
 	require.NoError(p, err)
 }
 
-func (p *placing) addFullAuto(model string, partitions, replicas int, fields map[string]string) {
+// unplaced returns a FULL_AUTO resource whose partitions have empty lists.
+func unplaced(name, model string, partitions, replicas int) java.Record {
 	ideal := java.Record{
-		ID:     "db",
+		ID:     name,
 		Simple: idealFields("FULL_AUTO", model, partitions, replicas),
 		Lists:  map[string][]string{},
 	}
-	maps.Copy(ideal.Simple, fields)
 	for n := range partitions {
-		ideal.Lists[fmt.Sprint("db_", n)] = []string{}
+		ideal.Lists[fmt.Sprint(name, "_", n)] = []string{}
 	}
+	return ideal
+}
+
+func (p *placing) addFullAuto(model string, partitions, replicas int, fields map[string]string) {
+	ideal := unplaced("db", model, partitions, replicas)
+	maps.Copy(ideal.Simple, fields)
 	require.NoError(p, p.SetIdealState(p.ctx, ideal))
 }
 
@@ -315,8 +321,7 @@ func (p *placing) takeOverDuringSwap() {
 	}))
 	first, err := p.StartController(p.ctx, "first")
 	require.NoError(p, err)
-	crush := "org.apache.helix.controller.rebalancer.strategy.CrushEdRebalanceStrategy"
-	p.addFullAuto("MasterSlave", 6, 3, map[string]string{"REBALANCE_STRATEGY": crush})
+	p.addFullAuto("MasterSlave", 6, 3, map[string]string{"REBALANCE_STRATEGY": crushStrategy})
 	p.reaches(each(6, "MASTER", "SLAVE", "SLAVE"))
 
 	operator := admin.New(p.strand)
