@@ -252,11 +252,7 @@ func obeysLowerCaseConstraint(t *testing.T, c *javaNodes) {
 func briefsHandlers(t *testing.T, c *javaNodes) {
 	ctx := t.Context()
 	require.NoError(t, c.AddInstanceTag(ctx, "node_0", "hot"))
-	ideal := java.Record{
-		ID:     "db",
-		Simple: idealFields("FULL_AUTO", "MasterSlave", 1, 1),
-		Lists:  map[string][]string{"db_0": {}},
-	}
+	ideal := unplaced("db", "MasterSlave", 1, 1)
 	ideal.Simple["INSTANCE_GROUP_TAG"] = "hot"
 	ideal.Simple["RESOURCE_GROUP_NAME"] = "stores"
 	want := map[string]string{

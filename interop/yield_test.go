@@ -118,11 +118,7 @@ func yieldsForWAGED(t *testing.T, c *javaNodes) {
 	require.NoError(t, err)
 	require.True(t, ours.Status().Leading)
 
-	ideal := java.Record{
-		ID:     "db",
-		Simple: idealFields("FULL_AUTO", "MasterSlave", 3, 2),
-		Lists:  map[string][]string{"db_0": {}, "db_1": {}, "db_2": {}},
-	}
+	ideal := unplaced("db", "MasterSlave", 3, 2)
 	ideal.Simple["REBALANCER_CLASS_NAME"] = "org.apache.helix.controller.rebalancer.waged.WagedRebalancer"
 	require.NoError(t, c.SetIdealState(ctx, ideal))
 	javaReports(ctx, t, true, theirs.IsLeader)
