@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/helix/remotes"
 )
 
 // An attachment is a secondary that lasts as long as a context.
@@ -80,7 +81,7 @@ func (ro *roster) admit(remote Remote, primary string) (Remote, error) {
 }
 
 func (ro *roster) admitUnnamed(remote Remote) (Remote, error) {
-	if err := remote.checkSettings(); err != nil {
+	if err := remotes.Remote(remote).CheckSettings(); err != nil {
 		return Remote{}, err
 	}
 	address := remote.address()

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/helix/remotes"
 )
 
 // A Remote is the settings of one secondary cluster.
@@ -35,10 +35,8 @@ type Remote struct {
 	Timeout time.Duration
 }
 
-const (
-	longestName    = 256
-	longestConnect = 4096
-)
+// longestName is how much of a name an error repeats.
+const longestName = remotes.LongestName
 
 // ParseRemote reads "ALIAS=CLUSTER@CONNECT", such as
 // "west=Pinot@zk1:2181,zk2:2181/prod". Its errors are [helix.ErrInvalid].
@@ -54,7 +52,7 @@ func ParseRemote(text string) (Remote, error) {
 		Cluster: strings.TrimSpace(cluster),
 		Connect: strings.TrimSpace(connect),
 	}
-	if err := r.check(); err != nil {
+	if err := remotes.Remote(r).Check(); err != nil {
 		return Remote{}, err
 	}
 	return r, nil
@@ -63,71 +61,15 @@ func ParseRemote(text string) (Remote, error) {
 // String returns the form that [ParseRemote] reads.
 func (r Remote) String() string { return r.Alias + "=" + r.Cluster + "@" + r.Connect }
 
-func (r Remote) check() error {
-	if err := checkAlias(r.Alias); err != nil {
-		return fmt.Errorf("secondary: %w", err)
-	}
-	if err := r.checkSettings(); err != nil {
-		return fmt.Errorf("secondary %s: %w", r.Alias, err)
-	}
-	return nil
-}
-
-// checkBeside is check for a secondary of the named primary.
-func (r Remote) checkBeside(primary string) error {
-	if r.Alias == primary {
-		return fmt.Errorf("secondary %s: %w: that is the primary's name", r.Alias, helix.ErrInvalid)
-	}
-	return r.check()
-}
-
-func checkAlias(alias string) error {
-	if len(alias) > longestName {
-		return fmt.Errorf("%w: the alias is longer than %d bytes", helix.ErrInvalid, longestName)
-	}
-	if strings.ContainsAny(alias, "=@,") || strings.ContainsFunc(alias, unicode.IsSpace) {
-		return fmt.Errorf("%w: alias %q holds white space or one of \"=@,\"", helix.ErrInvalid, alias)
-	}
-	if err := helix.CheckName(alias); err != nil {
-		return fmt.Errorf("alias: %w", err)
-	}
-	return nil
-}
-
-func (r Remote) checkSettings() error {
-	hosts, _, _ := strings.Cut(r.Connect, "/")
-	switch {
-	case len(r.Cluster) > longestName || len(r.CopyOf) > longestName:
-		return fmt.Errorf("%w: a name is longer than %d bytes", helix.ErrInvalid, longestName)
-	case len(r.Connect) > longestConnect:
-		return fmt.Errorf("%w: the connect string is longer than %d bytes", helix.ErrInvalid, longestConnect)
-	case strings.ContainsAny(r.Connect, "@?") || strings.ContainsAny(hosts, "=;"):
-		return fmt.Errorf("%w: a connect string holds hosts and a chroot, and no credentials or parameters",
-			helix.ErrInvalid)
-	case r.Timeout < 0:
-		return fmt.Errorf("%w: timeout %v is negative", helix.ErrInvalid, r.Timeout)
-	case r.CopyOf != "" && r.CopyOf == r.Alias:
-		return fmt.Errorf("%w: it is a copy of itself", helix.ErrInvalid)
-	}
-	if err := helix.CheckName(r.Cluster); err != nil {
-		return fmt.Errorf("cluster: %w", err)
-	}
-	client, err := helix.NewClient(r.Connect) // It checks the string, and does no I/O.
-	if err != nil {
-		return err
-	}
-	return client.Close()
-}
+// checkBeside checks a secondary of the named primary.
+func (r Remote) checkBeside(primary string) error { return remotes.Remote(r).CheckBeside(primary) }
 
 // lacksOriginal reports that CopyOf names neither the primary nor one of some secondaries.
 func (r Remote) lacksOriginal(primary string, secondaries []entry) bool {
-	return r.CopyOf != "" && r.CopyOf != primary && !hasAlias(secondaries, r.CopyOf)
+	return remotes.Remote(r).LacksOriginal(primary, func(alias string) bool { return hasAlias(secondaries, alias) })
 }
 
-// unknownOriginalError wraps no sentinel, since what it is depends on who gave the name.
-func (r Remote) unknownOriginalError() error {
-	return fmt.Errorf("secondary %s is a copy of %.*q, and no cluster is called that", r.Alias, longestName, r.CopyOf)
-}
+func (r Remote) unknownOriginalError() error { return remotes.Remote(r).UnknownOriginalError() }
 
 // address is the same for spellings of one cluster that differ only in spaces or
 // in the order of hosts.
