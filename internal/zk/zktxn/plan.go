@@ -3,47 +3,94 @@ package zktxn
 import (
 	"context"
 	"errors"
-	"fmt"
+	"maps"
 	"path"
 	"slices"
 
 	"github.com/strand/strand/internal/zk/zkconn"
 )
 
-// A Plan gathers the writes of one attempt at a change. It is for one goroutine.
+// A Plan gathers the writes of one attempt at a change, and reads as if they were stored,
+// so that one step of a change can build on another. It is for one goroutine.
 type Plan struct {
 	session *zkconn.Session
-	guards  []zkconn.Op
-	writes  []Write
-	// present holds the nodes that were seen to exist, or that the writes create.
-	present map[string]bool
-	aborted bool
+	stage   Stage
+
+	// writes has nil in place of one that a later write to its node has replaced.
+	writes []*Write
+	last   map[string]int // By node, where in writes its last one is.
+
+	guards    []zkconn.Op
+	unchanged map[string]int32 // By node, the version that it must have.
+	seenDirs  map[string]bool  // The directories that were seen to be stored.
+	aborted   bool
 }
 
-// Session returns the session to read with.
-func (p *Plan) Session() *zkconn.Session { return p.session }
-
-// Add appends a write. A plan writes no node twice.
-func (p *Plan) Add(w Write) {
-	p.writes = append(p.writes, w)
-	if w.verb == create {
-		p.present[w.path] = true
+func newPlan(session *zkconn.Session) *Plan {
+	return &Plan{
+		session:   session,
+		last:      map[string]int{},
+		unchanged: map[string]int32{},
+		seenDirs:  map[string]bool{},
 	}
 }
 
-// Len returns the number of writes so far.
-func (p *Plan) Len() int { return len(p.writes) }
+// Session returns the session, which reads what is stored.
+func (p *Plan) Session() *zkconn.Session { return p.session }
 
-// Discard drops the writes so far, and keeps the guards.
-func (p *Plan) Discard() {
-	p.writes = nil
-	clear(p.present)
+// Add appends a write. Two writes to a node become one, whose fate [Check] can tell.
+func (p *Plan) Add(w Write) {
+	p.stage.apply(w)
+	at, written := p.last[w.path]
+	if written {
+		earlier := p.writes[at]
+		switch {
+		case earlier.verb == create && w.verb == set: // It keeps its place, ahead of its children.
+			earlier.data = w.data
+			return
+		case earlier.verb == create && w.verb == remove:
+			p.writes[at] = nil
+			delete(p.last, w.path)
+			return
+		case earlier.verb == set:
+			w.read = earlier.read
+			p.writes[at] = nil
+		}
+	}
+	p.last[w.path] = len(p.writes)
+	p.writes = append(p.writes, &w)
 }
 
-// Atomic reports whether the writes so far fit in one transaction.
-func (p *Plan) Atomic() bool {
-	ops := appendOps(slices.Clone(p.guards), p.writes)
+// Len returns the number of nodes that the plan writes so far.
+func (p *Plan) Len() int { return len(p.last) }
+
+// Atomic reports whether the writes so far fit in one transaction, beside any further guards.
+func (p *Plan) Atomic(further ...zkconn.Op) bool {
+	ops := appendOps(slices.Concat(p.allGuards(), further), p.allWrites())
 	return p.session.Fits(ops...) == len(ops)
+}
+
+func (p *Plan) allWrites() []Write {
+	writes := make([]Write, 0, len(p.last))
+	for _, w := range p.writes {
+		if w != nil {
+			writes = append(writes, *w)
+		}
+	}
+	return writes
+}
+
+// allGuards leaves out the check of a node that the plan writes from the same version. The
+// write makes that check itself, and in a later transaction the guard would fail on it.
+func (p *Plan) allGuards() []zkconn.Op {
+	var checks []zkconn.Op
+	for _, node := range slices.Sorted(maps.Keys(p.unchanged)) {
+		version := p.unchanged[node]
+		if staged, written := p.stage.node(node); !written || staged.stat.Version != version {
+			checks = append(checks, zkconn.CheckOp(node, version))
+		}
+	}
+	return append(checks, p.guards...)
 }
 
 // Guard commits the writes only together with other operations. They go with each
@@ -52,7 +99,9 @@ func (p *Plan) Guard(ops ...zkconn.Op) { p.guards = append(p.guards, ops...) }
 
 // GuardUnchanged commits the writes only while a node is at the version of read.
 func (p *Plan) GuardUnchanged(node string, read zkconn.Stat) {
-	p.guards = append(p.guards, zkconn.CheckOp(node, read.Version))
+	if _, guarded := p.unchanged[node]; !guarded {
+		p.unchanged[node] = read.Version
+	}
 }
 
 // GuardAbsent commits the writes only while a node does not exist. ZooKeeper has no
@@ -65,18 +114,19 @@ func (p *Plan) GuardAbsent(node string) {
 // which is dir or lies above it, is never made: without it, the error is a
 // [zkconn.ErrNotFound].
 func (p *Plan) MakeDir(ctx context.Context, root, dir string) error {
-	if p.present[dir] {
+	staged, written := p.stage.node(dir)
+	if staged.exists || (!written && p.seenDirs[dir]) {
 		return nil
 	}
-	_, err := p.session.Stat(ctx, dir)
+	_, err := p.Stat(ctx, dir)
 	switch {
 	case err == nil:
-		p.present[dir] = true
+		p.seenDirs[dir] = true
 		return nil
 	case !errors.Is(err, zkconn.ErrNotFound):
 		return err
 	case len(dir) <= len(root):
-		return fmt.Errorf("%s: %w", dir, zkconn.ErrNotFound)
+		return notFound(dir)
 	}
 	if err := p.MakeDir(ctx, root, path.Dir(dir)); err != nil {
 		return err

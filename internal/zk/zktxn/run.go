@@ -71,6 +71,7 @@ type change struct {
 	// writes, the first stored are known to be applied, and the next unconfirmed went
 	// with a transaction whose reply was lost.
 	plan        *Plan
+	writes      []Write
 	stored      int
 	unconfirmed int
 
@@ -86,7 +87,7 @@ func (c *change) attempt(ctx context.Context, session *zkconn.Session) error {
 		}
 	}
 	if c.plan == nil {
-		plan := &Plan{session: session, present: map[string]bool{}}
+		plan := newPlan(session)
 		err := c.prepare(plan)
 		if err != nil && plan.aborted {
 			c.aborted = err
@@ -96,6 +97,7 @@ func (c *change) attempt(ctx context.Context, session *zkconn.Session) error {
 			return err
 		}
 		c.plan = plan
+		c.writes = plan.allWrites()
 		c.stored = 0
 	}
 	return c.commit(ctx, session)
@@ -103,7 +105,7 @@ func (c *change) attempt(ctx context.Context, session *zkconn.Session) error {
 
 // settle deals with the transaction whose reply was lost.
 func (c *change) settle(ctx context.Context, session *zkconn.Session) error {
-	fate, err := Check(ctx, session, c.plan.writes[c.stored:c.stored+c.unconfirmed]...)
+	fate, err := Check(ctx, session, c.writes[c.stored:c.stored+c.unconfirmed]...)
 	if err != nil {
 		return err
 	}
@@ -122,9 +124,10 @@ func (c *change) settle(ctx context.Context, session *zkconn.Session) error {
 
 // commit sends the writes of the plan that are not yet stored.
 func (c *change) commit(ctx context.Context, session *zkconn.Session) error {
-	ops := appendOps(nil, c.plan.writes)
+	guards := c.plan.allGuards()
+	ops := appendOps(nil, c.writes)
 	for c.stored < len(ops) {
-		sent, err := Send(ctx, session, c.plan.guards, ops[c.stored:])
+		sent, err := Send(ctx, session, guards, ops[c.stored:])
 		switch {
 		case err == nil:
 			c.stored += sent
