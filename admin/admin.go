@@ -17,6 +17,11 @@ var ErrInUse = errors.New("in use")
 // An Admin changes one cluster. It holds nothing that needs closing.
 type Admin struct {
 	cluster *helix.Cluster
+	// allowed is the harm that the caller accepts. It has no bearing where confirm is set.
+	allowed Harm
+	confirm func(Preview) error
+	// rehearsal is set in a dry run, and takes the writes in place of ZooKeeper.
+	rehearsal *rehearsal
 }
 
 // New returns the admin of a cluster, which need not exist yet.
@@ -39,11 +44,6 @@ func (a *Admin) failed(ctx context.Context, operation string, err error) error {
 		}
 	}
 	return fmt.Errorf("%s: %w", operation, err)
-}
-
-// change runs one transaction under the name of an operation.
-func (a *Admin) change(ctx context.Context, operation string, prepare func(*txn) error) error {
-	return a.failed(ctx, operation, transact(ctx, a.core(), prepare))
 }
 
 func (a *Admin) list(ctx context.Context, what string, dir helix.Path) ([]string, error) {

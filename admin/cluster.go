@@ -9,6 +9,7 @@ import (
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/core"
 	"github.com/strand/strand/internal/helix/layout"
+	"github.com/strand/strand/internal/helix/rules"
 	"github.com/strand/strand/internal/helix/rules/field"
 	"github.com/strand/strand/internal/zk/zkconn"
 )
@@ -68,46 +69,55 @@ func (a *Admin) configPath() helix.Path { return layout.ClusterConfigs.Child(a.c
 // transaction, so that nobody sees half of it. It returns a [helix.ErrExists] if
 // the name is taken.
 func (a *Admin) CreateCluster(ctx context.Context, opts ...ClusterOption) error {
-	name := a.cluster.Name()
+	return a.change(ctx, named("create cluster", a.cluster.Name()), func(t *txn) error {
+		return t.createCluster(opts...)
+	})
+}
+
+func (t *txn) createCluster(opts ...ClusterOption) error {
+	name := t.cluster.Name()
 	c := newCluster{config: helix.NewRecord(name), models: map[string]*helix.StateModel{}}
 	WithStateModels(helix.BuiltInModels()...)(&c)
 	for _, opt := range opts {
 		opt(&c)
 	}
+	if err := t.normalize(rules.ClusterConfig, helix.NewRecord(name), c.config); err != nil {
+		return err
+	}
 	history := helix.NewRecord("HISTORY")
 	history.Lists[name] = []string{}
-	records := map[helix.Path]*helix.Record{a.configPath(): c.config, layout.ControllerHistory: history}
+	records := map[helix.Path]*helix.Record{t.admin.configPath(): c.config, layout.ControllerHistory: history}
 	for name, model := range c.models {
 		records[layout.StateModels.Child(name)] = model.Record()
 	}
-	return a.change(ctx, named("create cluster", name), func(t *txn) error {
-		if err := t.createRoot(); err != nil {
+
+	if err := t.createRoot(); err != nil {
+		return err
+	}
+	for _, path := range append(core.RequiredNodes(name), string(layout.CustomizedStateConfig)) {
+		if records[helix.Path(path)] == nil {
+			t.createDir(helix.Path(path))
+		}
+	}
+	for path, r := range records {
+		if err := t.write(missing(path), r); err != nil {
 			return err
 		}
-		for _, path := range append(core.RequiredNodes(name), string(layout.CustomizedStateConfig)) {
-			if records[helix.Path(path)] == nil {
-				t.createDir(helix.Path(path))
-			}
-		}
-		for path, r := range records {
-			if err := t.write(missing(path), r); err != nil {
-				return err
-			}
-		}
-		if !t.plan.Atomic() {
-			return fmt.Errorf("%w: its config and state models do not fit in one transaction", helix.ErrTooLarge)
-		}
-		return nil
-	})
+	}
+	if !t.plan.Atomic() {
+		return fmt.Errorf("%w: its config and state models do not fit in one transaction", helix.ErrTooLarge)
+	}
+	return nil
 }
 
 // createRoot accepts an empty node, which an operator may have made to set an ACL.
 func (t *txn) createRoot() error {
-	stat, err := t.session.Stat(t.ctx, t.cluster.Root())
+	stat, err := t.plan.Stat(t.ctx, t.cluster.Root())
 	switch {
 	case errors.Is(err, helix.ErrNotFound):
 		t.createDir("")
-		return zkconn.EnsurePath(t.ctx, t.session, "/") // The chroot, if the client has one.
+		t.needsChroot = true
+		return nil
 	case err != nil:
 		return err
 	case stat.NumChildren > 0 || stat.DataLength > 0:
@@ -121,12 +131,12 @@ func (t *txn) createRoot() error {
 // an [ErrInUse] while an instance or a controller is live, and a
 // [helix.ErrNoCluster] for a node that is not Helix's.
 func (a *Admin) DropCluster(ctx context.Context) error {
-	return a.failed(ctx, named("drop cluster", a.cluster.Name()), a.dropCluster(ctx))
+	return a.failed(ctx, named("drop cluster", a.cluster.Name()), a.Allowing(AnyHarm).dropCluster(ctx))
 }
 
 func (a *Admin) dropCluster(ctx context.Context) error {
 	var dirs []string
-	err := transact(ctx, a.core(), func(t *txn) (err error) {
+	err := a.transact(ctx, func(t *txn) (err error) {
 		dirs, err = t.clusterDirs(a.configPath())
 		if err != nil {
 			return err
@@ -145,11 +155,11 @@ func (a *Admin) dropCluster(ctx context.Context) error {
 		if dir == "CONFIGS" {
 			continue
 		}
-		if err := zkconn.DeleteTree(ctx, a.core().Link(), layout.Abs(a.core(), helix.Path(dir))); err != nil {
+		if err := a.deleteTree(ctx, helix.Path(dir)); err != nil {
 			return err
 		}
 	}
-	return zkconn.DeleteTree(ctx, a.core().Link(), a.core().Root())
+	return a.deleteTree(ctx, "")
 }
 
 // clusterDirs lists the root, if it is that of a cluster or of its remains: if it

@@ -32,10 +32,17 @@ func (t *txn) changeResource(stored storedRecord, opts []ResourceOption) error {
 	}
 	d := &draft{record: r, mode: settings.Mode(), model: rules.NewModel(model)}
 	before, declared := d.count(), d.declared()
+	original := stored.original
+	if original == nil {
+		original = r.Clone()
+	}
 	for _, opt := range opts {
 		if err := opt(d); err != nil {
 			return err
 		}
+	}
+	if err := t.normalize(rules.IdealState, original, r); err != nil {
+		return err
 	}
 	if err := d.place(t.candidates); err != nil {
 		return err

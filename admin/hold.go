@@ -19,11 +19,14 @@ import (
 // safely: set a hold, wait until every reader has seen it and the work already
 // sent has ended, and then roll back.
 func (a *Admin) SetHold(ctx context.Context, name string, revision int, reason string) error {
-	operation := named("hold", name)
+	return a.change(ctx, named("hold", name), func(t *txn) error { return t.setHold(name, revision, reason) })
+}
+
+func (t *txn) setHold(name string, revision int, reason string) error {
 	if err := rules.CheckHold(name, revision); err != nil {
-		return a.failed(ctx, operation, err)
+		return err
 	}
-	err := a.cluster.PropertyStore().Upsert(ctx, layout.Holds, func(r *helix.Record) error {
+	return t.upsert(property(layout.Holds), func(r *helix.Record) error {
 		r.Simple[layout.HoldsFormatField] = cmp.Or(r.Simple[layout.HoldsFormatField], layout.HoldsFormat)
 		// A hold that is set again as it was keeps its date.
 		if text := strconv.Itoa(revision); r.Maps[name][layout.HoldRevision] != text {
@@ -33,19 +36,22 @@ func (a *Admin) SetHold(ctx context.Context, name string, revision int, reason s
 		r.SetEntry(name, layout.HoldReason, reason)
 		return layout.CheckHolds(r)
 	})
-	return a.failed(ctx, operation, err)
 }
 
 // ReleaseHold removes a capability's hold, if it has one.
 func (a *Admin) ReleaseHold(ctx context.Context, name string) error {
-	err := a.cluster.PropertyStore().Update(ctx, layout.Holds, func(r *helix.Record) error {
+	return a.change(ctx, named("release hold on", name), func(t *txn) error { return t.releaseHold(name) })
+}
+
+func (t *txn) releaseHold(name string) error {
+	err := t.update(property(layout.Holds), func(r *helix.Record) error {
 		delete(r.Maps, name)
 		return layout.CheckHolds(r)
 	})
 	if errors.Is(err, helix.ErrNotFound) { // No hold was ever set, or there is no cluster.
-		err = a.cluster.Check(ctx)
+		_, err = t.children(layout.PropertyStore)
 	}
-	return a.failed(ctx, named("release hold on", name), err)
+	return err
 }
 
 // Holds returns the cluster's holds, sorted by capability.

@@ -23,7 +23,9 @@ var oldModes = map[helix.Mode]string{
 type storedRecord struct {
 	head    node
 	buckets map[string]node // By name.
-	// merged is the whole record. It is the caller's to change.
+	// original is the whole record as it was read, or nil if there is none.
+	original *helix.Record
+	// merged begins as a copy of that, and is the caller's to change.
 	merged *helix.Record
 }
 
@@ -50,7 +52,10 @@ func (t *txn) readWhole(path helix.Path) (storedRecord, error) {
 	if err != nil {
 		return storedRecord{}, err
 	}
-	s := storedRecord{head: head, buckets: map[string]node{}, merged: head.record.Clone()}
+	s := storedRecord{head: head, buckets: map[string]node{}, original: head.record}
+	if znrecord.InBuckets(head.record) {
+		s.original = head.record.Clone()
+	}
 	list := func() ([]string, error) { return t.children(head.path) }
 	read := func(name string) (*helix.Record, error) {
 		bucket, err := t.read(head.path.Child(name))
@@ -60,7 +65,11 @@ func (t *txn) readWhole(path helix.Path) (storedRecord, error) {
 		s.buckets[name] = bucket
 		return bucket.record.Clone(), nil
 	}
-	return s, znrecord.MergeBuckets(s.merged, list, read)
+	if err := znrecord.MergeBuckets(s.original, list, read); err != nil {
+		return storedRecord{}, err
+	}
+	s.merged = s.original.Clone()
+	return s, nil
 }
 
 // readLeftovers adds to the stored buckets the children of a head that is not in buckets.
@@ -103,6 +112,7 @@ func (t *txn) writeWhole(s storedRecord) error {
 	if onlyHead := len(parts) == 1; onlyHead && s.holds(parts[0]) {
 		return nil
 	}
+	t.differences.note(Change{Path: s.head.path, Before: s.original, After: s.merged})
 	for _, part := range parts {
 		n := s.node(part)
 		if part.Record == nil {

@@ -26,63 +26,93 @@ func (a *Admin) Instances(ctx context.Context) ([]string, error) {
 // in one place is a [helix.ErrInvalid], and under Helix 1.3 so is a twin. So is an instance
 // with no domain, in a cluster that has a topology and shows a sign of Java.
 func (a *Admin) AddInstance(ctx context.Context, id string, edits ...instanceconfig.Edit) error {
-	return a.change(ctx, named("add instance", id), func(t *txn) error {
-		path := layout.InstanceConfigs.Child(id)
-		if err := t.mustBeFree(path); err != nil {
+	return a.change(ctx, named("add instance", id), func(t *txn) error { return t.addInstance(id, edits...) })
+}
+
+func (t *txn) addInstance(id string, edits ...instanceconfig.Edit) error {
+	path := layout.InstanceConfigs.Child(id)
+	if err := t.mustBeFree(path); err != nil {
+		return err
+	}
+	config := instanceconfig.New(id)
+	if err := instanceconfig.Apply(config, edits...); err != nil {
+		return t.plan.Abort(err)
+	}
+	if err := t.normalize(rules.InstanceConfig, instanceconfig.New(id), config); err != nil {
+		return err
+	}
+	check := roster.NewCheck(t.cluster, t.plan)
+	if err := check.Admit(t.ctx, id, config); err != nil {
+		return err
+	}
+	check.Guard(t.plan)
+	for _, dir := range layout.InstanceDirs(id) {
+		if err := t.makeDir(dir); err != nil {
 			return err
 		}
-		config := instanceconfig.New(id)
-		if err := instanceconfig.Apply(config, edits...); err != nil {
-			return err
-		}
-		check := roster.NewCheck(t.cluster, t.session)
-		if err := check.Admit(ctx, id, config); err != nil {
-			return err
-		}
-		t.plan.Guard(check.Guards()...)
-		for _, dir := range layout.InstanceDirs(id) {
-			if err := t.makeDir(dir); err != nil {
-				return err
-			}
-		}
-		err := t.upsert(layout.History(id), func(r *helix.Record) error {
-			r.ID = id // Java names it for the instance, and not for its node.
-			return nil
-		})
-		if err != nil {
-			return err
-		}
-		return t.write(missing(path), config)
+	}
+	err := t.upsert(layout.History(id), func(r *helix.Record) error {
+		r.ID = id // Java names it for the instance, and not for its node.
+		return nil
 	})
+	if err != nil {
+		return err
+	}
+	return t.write(missing(path), config)
 }
 
 // DropInstance deletes an instance, or what an earlier drop left of it. It
 // returns an [ErrInUse] if the instance is live. Ideal states that name it are
 // left as they are.
 //
-// Its copies are given up. For a partition that waits for this instance alone, that
-// is the decision of [Admin.AcceptDataLoss]; [Progress.Awaiting] names those.
+// Its copies are given up. If one is a partition's last, that is a [DataLoss] and needs
+// consent. The partition then goes on as after [Admin.AcceptDataLoss].
 func (a *Admin) DropInstance(ctx context.Context, id string) error {
-	return a.change(ctx, named("drop instance", id), func(t *txn) error {
-		liveNode := layout.LiveInstances.Child(id)
-		live, err := t.exists(liveNode)
-		if err != nil {
-			return err
-		}
-		if live {
-			return fmt.Errorf("%w: it is live", ErrInUse)
-		}
-		t.plan.GuardAbsent(t.abs(liveNode))
-		// Java cannot join with a config that has no directories, so the config goes first.
-		return t.drop(layout.InstanceConfigs.Child(id), layout.Instances.Child(id))
-	})
+	return a.change(ctx, named("drop instance", id), func(t *txn) error { return t.dropInstance(id) })
+}
+
+func (t *txn) dropInstance(id string) error {
+	liveNode := layout.LiveInstances.Child(id)
+	live, err := t.exists(liveNode)
+	if err != nil {
+		return err
+	}
+	if live {
+		return fmt.Errorf("%w: it is live", ErrInUse)
+	}
+	t.plan.GuardAbsent(t.abs(liveNode))
+	// Java cannot join with a config that has no directories, so the config goes first.
+	return t.drop(layout.InstanceConfigs.Child(id), layout.Instances.Child(id))
 }
 
 // UpdateInstance applies edits to an instance's config, in one write. They
 // include [instanceconfig.AddTags], [instanceconfig.RemoveTags] and
 // [instanceconfig.SetOperation]. It refuses what [instanceconfig.Update] does.
 func (a *Admin) UpdateInstance(ctx context.Context, id string, edits ...instanceconfig.Edit) error {
-	return a.failed(ctx, named("update instance", id), instanceconfig.Update(ctx, a.cluster, id, edits...))
+	return a.change(ctx, named("update instance", id), func(t *txn) error { return t.editInstance(id, edits...) })
+}
+
+func (t *txn) editInstance(id string, edits ...instanceconfig.Edit) error {
+	before, err := t.read(layout.InstanceConfigs.Child(id))
+	if err != nil {
+		return err
+	}
+	after := before.record.Clone()
+	if err := instanceconfig.Apply(after, edits...); err != nil {
+		return t.plan.Abort(err)
+	}
+	if err := t.normalize(rules.InstanceConfig, before.record, after); err != nil {
+		return err
+	}
+	check := roster.NewCheck(t.cluster, t.plan)
+	if err := check.Change(t.ctx, id, before.record, after); err != nil {
+		return err
+	}
+	if after.Equal(before.record) {
+		return nil
+	}
+	check.Guard(t.plan)
+	return t.write(before, after)
 }
 
 // SetOperation sets an instance's operation as a user. What automation has asked
@@ -125,7 +155,7 @@ func (a *Admin) DisablePartitions(ctx context.Context, id, resource string, part
 				return fmt.Errorf("partition %q of %q: %w", partition, resource, helix.ErrNotFound)
 			}
 		}
-		return t.update(layout.InstanceConfigs.Child(id), instanceconfig.DisablePartitions(resource, partitions...))
+		return t.editInstance(id, instanceconfig.DisablePartitions(resource, partitions...))
 	})
 }
 

@@ -36,7 +36,7 @@ func awaitingOf(resource string, a planner.Awaiting) Awaiting {
 // [helix.ErrNotFound], and then nothing is changed.
 func (a *Admin) AcceptDataLoss(ctx context.Context, resource string, partitions ...string) ([]Awaiting, error) {
 	var givenUp []Awaiting
-	err := a.change(ctx, named("accept the loss of data of", resource), func(t *txn) error {
+	err := a.Allowing(AnyHarm).change(ctx, named("accept the loss of data of", resource), func(t *txn) error {
 		// The record is read before the snapshot. If the controller changes it in between,
 		// the write fails on its version, and all is read again.
 		stored, err := t.readWhole(holders.Path(resource))

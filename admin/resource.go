@@ -72,7 +72,7 @@ func (a *Admin) EnableResource(ctx context.Context, resource string) error {
 
 // DisableResource holds all of a resource's replicas in their initial state.
 func (a *Admin) DisableResource(ctx context.Context, resource string) error {
-	return a.UpdateResource(ctx, resource, withEnabled(false))
+	return a.Allowing(Outage|Unforeseen).UpdateResource(ctx, resource, withEnabled(false))
 }
 
 func withEnabled(enabled bool) ResourceOption {
@@ -111,7 +111,7 @@ func (a *Admin) Rebalance(ctx context.Context, resource string, replicas int) er
 // DropResource deletes a resource's ideal state and config, or what is left of
 // them. The controller then drops its replicas, live ones too.
 func (a *Admin) DropResource(ctx context.Context, resource string) error {
-	return a.change(ctx, named("drop resource", resource), func(t *txn) error {
+	return a.Allowing(AnyHarm).change(ctx, named("drop resource", resource), func(t *txn) error {
 		return t.dropResource(resource)
 	})
 }

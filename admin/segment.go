@@ -34,19 +34,12 @@ const compressAbove = 1000
 // name. It writes their metadata, thousands to a transaction, and then the ideal
 // state once, so that no router sees a segment before its metadata.
 func (a *Admin) AddSegments(ctx context.Context, table string, segments ...Segment) error {
-	operation := named("add segments to", table)
-	place := func(t *txn) error { return t.placeSegments(table, segments) }
-	err := a.change(ctx, operation, func(t *txn) error {
-		if err := place(t); err != nil { // A trial, so that bad input leaves no metadata behind.
+	return a.change(ctx, named("add segments to", table), func(t *txn) error {
+		if err := t.writeMetadata(table, segments); err != nil {
 			return err
 		}
-		t.plan.Discard()
-		return t.writeMetadata(table, segments)
+		return t.placeSegments(table, segments)
 	})
-	if err != nil {
-		return err
-	}
-	return a.change(ctx, operation, place)
 }
 
 func (t *txn) writeMetadata(table string, segments []Segment) error {
@@ -67,7 +60,7 @@ func (t *txn) writeMetadata(table string, segments []Segment) error {
 func (t *txn) readMetadata(table string, segments []Segment) ([]node, error) {
 	const inFlight = 64
 	dir := property(pinot.SegmentsDir(table))
-	stat, err := t.session.Stat(t.ctx, t.abs(dir))
+	stat, err := t.plan.Stat(t.ctx, t.abs(dir))
 	if zkconn.Ignore(err, helix.ErrNotFound) != nil {
 		return nil, err
 	}
@@ -179,6 +172,7 @@ func (p *serverPool) take() []string {
 // DropSegments removes segments from a typed table's ideal state, and then
 // deletes their metadata. A segment that is already gone is no error.
 func (a *Admin) DropSegments(ctx context.Context, table string, segments ...string) error {
+	a = a.Allowing(AnyHarm)
 	if err := a.UpdateResource(ctx, table, WithoutPartitions(segments...)); err != nil {
 		return err
 	}

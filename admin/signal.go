@@ -24,7 +24,7 @@ func (a *Admin) Pause(ctx context.Context, reason string) error {
 
 // Resume ends a pause, if there is one.
 func (a *Admin) Resume(ctx context.Context) error {
-	return a.change(ctx, "resume", func(t *txn) error {
+	return a.Allowing(AnyHarm).change(ctx, "resume", func(t *txn) error {
 		return t.removeSignal(layout.Pause)
 	})
 }

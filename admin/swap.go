@@ -28,7 +28,7 @@ import (
 // It is a [helix.ErrInvalid] if the instance is in no swap, or the old one is Unknown.
 func (a *Admin) CompleteSwap(ctx context.Context, id string) error {
 	return a.change(ctx, named("complete the swap of", id), func(t *txn) error {
-		check := roster.NewCheck(t.cluster, t.session)
+		check := roster.NewCheck(t.cluster, t.plan)
 		old, mirror, err := t.readSwap(check, id)
 		if err != nil {
 			return err
@@ -50,7 +50,7 @@ func (a *Admin) CompleteSwap(ctx context.Context, id string) error {
 		if err := checkNamed(snap, old.record.ID, mirror.record.ID); err != nil {
 			return err
 		}
-		t.plan.Guard(check.Guards()...)
+		check.Guard(t.plan)
 		retire := instanceconfig.SetOperation(instanceconfig.Unknown, instanceconfig.ByUser, "swapped out")
 		return errors.Join(t.edit(mirror, rules.Succeed(old.record)), t.edit(old, retire))
 	})

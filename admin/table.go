@@ -128,7 +128,7 @@ func (a *Admin) UpdateTable(ctx context.Context, table string, change func(*pino
 // schema unless its other half remains. It takes several transactions, and
 // removes the ideal state first. The controller then drops its replicas, live ones too.
 func (a *Admin) DropTable(ctx context.Context, table string) error {
-	return a.failed(ctx, named("drop table", table), a.dropTable(ctx, table))
+	return a.failed(ctx, named("drop table", table), a.Allowing(AnyHarm).dropTable(ctx, table))
 }
 
 // dropTable deletes the config last, since that is what shows a later call that
@@ -137,13 +137,13 @@ func (a *Admin) dropTable(ctx context.Context, table string) error {
 	if _, kind := pinot.SplitTable(table); kind == "" {
 		return fmt.Errorf("%w: the name ends in neither _OFFLINE nor _REALTIME", helix.ErrInvalid)
 	}
-	if err := transact(ctx, a.core(), func(t *txn) error { return t.dropTableResource(table) }); err != nil {
+	if err := a.transact(ctx, func(t *txn) error { return t.dropTableResource(table) }); err != nil {
 		return err
 	}
-	if err := a.cluster.PropertyStore().Delete(ctx, pinot.SegmentsDir(table)); err != nil {
+	if err := a.deleteTree(ctx, property(pinot.SegmentsDir(table))); err != nil {
 		return err
 	}
-	return transact(ctx, a.core(), func(t *txn) error { return t.removeTableRecords(table) })
+	return a.transact(ctx, func(t *txn) error { return t.removeTableRecords(table) })
 }
 
 // dropTableResource returns a [helix.ErrNotFound] only if the table has no config either.
@@ -203,7 +203,7 @@ func (a *Admin) SetLogicalTable(ctx context.Context, table pinot.LogicalTable, s
 
 // DropLogicalTable deletes a logical table and its schema, and leaves its members.
 func (a *Admin) DropLogicalTable(ctx context.Context, name string) error {
-	return a.change(ctx, named("drop logical table", name), func(t *txn) error {
+	return a.Allowing(AnyHarm).change(ctx, named("drop logical table", name), func(t *txn) error {
 		if err := t.drop(property(pinot.LogicalTablePath(name))); err != nil {
 			return err
 		}

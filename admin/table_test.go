@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -25,10 +26,13 @@ func TestManySegmentsTakeFewWritesAndMetadataComesFirst(t *testing.T) {
 	for i := range segments {
 		segments[i].Metadata = pinot.Segment{Name: fmt.Sprint("logs_", i), Start: 1, End: 2, Docs: 3}
 	}
-	var stored atomic.Int64
+	var described, stored atomic.Int64 // The segments with metadata: so far, and when they are placed.
 	defer b.server.Intercept(func(r helixtest.Request) error {
-		if r.Op == helixtest.OpSet && r.Path == "/demo/IDEALSTATES/"+table {
-			stored.Store(int64(len(b.server.Children("/demo/PROPERTYSTORE/SEGMENTS/" + table))))
+		switch {
+		case r.Op == helixtest.OpCreate && strings.HasPrefix(r.Path, "/demo/PROPERTYSTORE/SEGMENTS/"+table+"/"):
+			described.Add(1)
+		case r.Op == helixtest.OpSet && r.Path == "/demo/IDEALSTATES/"+table:
+			stored.Store(described.Load())
 		}
 		return nil
 	})()

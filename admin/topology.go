@@ -4,6 +4,7 @@ import (
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/helix/layout"
 	"github.com/strand/strand/internal/helix/roster"
+	"github.com/strand/strand/internal/helix/rules"
 )
 
 // editClusterConfig changes the cluster's config, unless the instances do not fit its new topology.
@@ -16,7 +17,10 @@ func (t *txn) editClusterConfig(change func(*helix.Record) error) error {
 	if err := change(after); err != nil {
 		return t.plan.Abort(err)
 	}
-	if err := roster.NewCheck(t.cluster, t.session).ChangeTopology(t.ctx, before.record, after); err != nil {
+	if err := t.normalize(rules.ClusterConfig, before.record, after); err != nil {
+		return err
+	}
+	if err := roster.NewCheck(t.cluster, t.plan).ChangeTopology(t.ctx, before.record, after); err != nil {
 		return err
 	}
 	return t.write(before, after)

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/concur"
 	"github.com/strand/strand/internal/core"
 	"github.com/strand/strand/internal/helix/layout"
 	"github.com/strand/strand/internal/helix/znrecord"
@@ -14,29 +15,20 @@ import (
 	"github.com/strand/strand/internal/zk/zktxn"
 )
 
-// transact lets prepare read records and ask for writes, and commits those unless a
-// node has changed meanwhile; then it starts again.
-func transact(ctx context.Context, cluster *core.Cluster, prepare func(*txn) error) error {
-	if err := helix.CheckName(cluster.Name()); err != nil {
-		return err
-	}
-	return zktxn.Run(ctx, cluster.Link(), func(plan *zktxn.Plan) error {
-		// This server may have yet to hear of another's write. A change that refuses, or
-		// that finds nothing to do, sends no version by which that would show.
-		if err := zkconn.Ignore(plan.Session().Sync(ctx, cluster.Root()), helix.ErrNotFound); err != nil {
-			return err
-		}
-		return prepare(&txn{ctx: ctx, session: plan.Session(), cluster: cluster, plan: plan})
-	})
-}
-
-// A txn is one attempt at a change, in terms of a cluster's records. It reads at
-// once, and gathers its writes in a plan.
+// A txn is one attempt at a change, in terms of a cluster's records. It gathers its writes
+// in a plan, and reads as if those were stored.
 type txn struct {
 	ctx     context.Context
-	session *zkconn.Session
+	admin   *Admin
 	cluster *core.Cluster
 	plan    *zktxn.Plan
+
+	// differences holds the records that the writes so far would change. Once all are
+	// staged, changes has the same, sorted.
+	differences differences
+	changes     []Change
+	// needsChroot says that the client's chroot may have to be made before the writes.
+	needsChroot bool
 }
 
 // A node is a record as it was read.
@@ -53,13 +45,21 @@ func missing(path helix.Path) node {
 	return node{path: path, record: helix.NewRecord(name), missing: true}
 }
 
+// stored returns the node's record, or nil if it is missing.
+func (n node) stored() *helix.Record {
+	if n.missing {
+		return nil
+	}
+	return n.record
+}
+
 func (t *txn) abs(path helix.Path) string { return layout.Abs(t.cluster, path) }
 
 func (t *txn) exists(path helix.Path) (bool, error) {
 	if err := core.CheckPath(string(path)); err != nil {
 		return false, err
 	}
-	_, err := t.session.Stat(t.ctx, t.abs(path))
+	_, err := t.plan.Stat(t.ctx, t.abs(path))
 	return err == nil, zkconn.Ignore(err, helix.ErrNotFound)
 }
 
@@ -82,7 +82,7 @@ func (t *txn) list(path helix.Path) ([]string, zkconn.Stat, error) {
 	if err := core.CheckPath(string(path)); err != nil {
 		return nil, zkconn.Stat{}, err
 	}
-	return t.session.Children(t.ctx, t.abs(path))
+	return t.plan.Children(t.ctx, t.abs(path))
 }
 
 func (t *txn) read(path helix.Path) (node, error) {
@@ -90,7 +90,7 @@ func (t *txn) read(path helix.Path) (node, error) {
 		return node{}, err
 	}
 	abs := t.abs(path)
-	data, stat, err := t.session.Get(t.ctx, abs)
+	data, stat, err := t.plan.Get(t.ctx, abs)
 	if err != nil {
 		return node{}, err
 	}
@@ -115,10 +115,12 @@ func (t *txn) write(n node, r *helix.Record) error {
 	if !n.missing && r.Equal(n.record) {
 		return nil
 	}
+	t.differences.note(Change{Path: n.path, Before: n.stored(), After: r})
 	return t.put(n, r)
 }
 
-// put is write even if nothing differs. It makes the parents of a missing node.
+// put stages one znode, which may be only a part of a record. It makes the parents of a
+// missing one.
 func (t *txn) put(n node, r *helix.Record) error {
 	abs := t.abs(n.path)
 	data, err := t.cluster.Codec().Encode(abs, r)
@@ -176,35 +178,68 @@ func (t *txn) createDir(path helix.Path) { t.plan.Add(zktxn.Create(t.abs(path), 
 func (t *txn) remove(path helix.Path, read zkconn.Stat) { t.plan.Add(zktxn.Delete(t.abs(path), read)) }
 
 // removeTrees deletes nodes, where they exist, with all below them.
-func (t *txn) removeTrees(paths ...helix.Path) error {
-	for _, path := range paths {
-		names, stat, err := t.list(path)
-		if errors.Is(err, helix.ErrNotFound) {
+func (t *txn) removeTrees(paths ...helix.Path) error { return t.removeLevel(paths, false) }
+
+// removeLevel deletes some siblings. A node with data is a record, unless its parent is
+// one: then it is one of that record's buckets.
+func (t *txn) removeLevel(paths []helix.Path, areBuckets bool) error {
+	listings, err := t.listAll(paths)
+	if err != nil {
+		return err
+	}
+	for i, path := range paths {
+		found := listings[i]
+		if found == nil {
 			continue
 		}
-		if err != nil {
+		hasData := found.stat.DataLength > 0
+		if err := t.removeLevel(found.children, hasData); err != nil {
 			return err
 		}
-		for _, name := range names {
-			if err := t.removeTrees(path.Child(name)); err != nil {
-				return err
-			}
+		if hasData && !areBuckets {
+			t.differences.note(Change{Path: path, Before: missing(path).record})
 		}
-		t.remove(path, stat)
+		t.remove(path, found.stat)
 	}
 	return nil
 }
 
+// A listing is a node's stat and the paths of its children.
+type listing struct {
+	stat     zkconn.Stat
+	children []helix.Path
+}
+
+// listAll lists nodes side by side, and gives nil for one that is missing.
+func (t *txn) listAll(paths []helix.Path) ([]*listing, error) {
+	const inFlight = 64
+	listings := make([]*listing, len(paths))
+	err := concur.ForEach(len(paths), inFlight, func(i int) error {
+		names, stat, err := t.list(paths[i])
+		if err != nil {
+			return zkconn.Ignore(err, helix.ErrNotFound)
+		}
+		listings[i] = &listing{stat: stat}
+		for _, name := range names {
+			listings[i].children = append(listings[i].children, paths[i].Child(name))
+		}
+		return nil
+	})
+	return listings, err
+}
+
 // drop is removeTrees that wants at least one of the nodes to exist.
 func (t *txn) drop(paths ...helix.Path) error {
-	before := t.plan.Len()
-	if err := t.removeTrees(paths...); err != nil {
-		return err
+	for _, path := range paths {
+		found, err := t.exists(path)
+		if err != nil {
+			return err
+		}
+		if found {
+			return t.removeTrees(paths...)
+		}
 	}
-	if t.plan.Len() == before {
-		return fmt.Errorf("%s: %w", t.abs(paths[0]), helix.ErrNotFound)
-	}
-	return nil
+	return fmt.Errorf("%s: %w", t.abs(paths[0]), helix.ErrNotFound)
 }
 
 // guardUnchanged commits the writes only while a node is as it was read.

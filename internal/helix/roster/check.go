@@ -9,6 +9,7 @@ import (
 	"github.com/strand/strand/internal/helix/rules/field"
 	"github.com/strand/strand/internal/helix/rules/operation"
 	"github.com/strand/strand/internal/zk/zkconn"
+	"github.com/strand/strand/internal/zk/zktxn"
 )
 
 // A Check puts one attempt at a change to the rules of package operation. It reads what
@@ -16,21 +17,59 @@ import (
 // stored. Each refusal is a [helix.ErrInvalid]. A Check is for one goroutine.
 type Check struct {
 	cluster  *core.Cluster
-	session  *zkconn.Session
+	reader   Reader
 	topology *operation.Topology // Nil until it has been read.
-	guards   []zkconn.Op
+	// The answer holds while the records in relied are unchanged, and fences can be raised.
+	relied []version
+	fences []zktxn.Write
 }
 
-// NewCheck returns a check that reads through a session of the cluster's link.
-func NewCheck(cluster *core.Cluster, session *zkconn.Session) *Check {
-	return &Check{cluster: cluster, session: session}
+// A Reader is a session of the cluster's link, or a [zktxn.Plan] of one.
+type Reader interface {
+	Sync(ctx context.Context, path string) error
+	Get(ctx context.Context, path string) ([]byte, zkconn.Stat, error)
+	GetMany(ctx context.Context, paths []string) []zkconn.Read
+	Stat(ctx context.Context, path string) (zkconn.Stat, error)
+	Children(ctx context.Context, path string) ([]string, zkconn.Stat, error)
+}
+
+// A version is a node as it was read.
+type version struct {
+	path string
+	stat zkconn.Stat
+}
+
+// NewCheck returns a check that has read nothing yet.
+func NewCheck(cluster *core.Cluster, reader Reader) *Check {
+	return &Check{cluster: cluster, reader: reader}
 }
 
 // Guards returns the operations that must go into the change's transaction. If one fails
 // it, the change is to be checked anew.
-func (c *Check) Guards() []zkconn.Op { return c.guards }
+func (c *Check) Guards() []zkconn.Op {
+	var guards []zkconn.Op
+	for _, node := range c.relied {
+		guards = append(guards, zkconn.CheckOp(node.path, node.stat.Version))
+	}
+	for _, fence := range c.fences {
+		guards = append(guards, fence.Op())
+	}
+	return guards
+}
 
-func (c *Check) guard(op zkconn.Op) { c.guards = append(c.guards, op) }
+// Guard adds to a plan what [Check.Guards] returns. A plan can take those of many checks.
+func (c *Check) Guard(plan *zktxn.Plan) {
+	for _, node := range c.relied {
+		plan.GuardUnchanged(node.path, node.stat)
+	}
+	for _, fence := range c.fences {
+		plan.Add(fence)
+	}
+}
+
+func (c *Check) relyOn(path helix.Path, read zkconn.Stat) {
+	c.relied = append(c.relied, version{path: c.abs(path), stat: read})
+}
 
 // Admit checks the config of a new instance, and completes its DOMAIN. If it may not have
 // the operation that it asks for, Admit sets that to UNKNOWN, as Java's admin does.

@@ -12,6 +12,7 @@ import (
 	"github.com/strand/strand/internal/helix/layout"
 	"github.com/strand/strand/internal/helix/rules/operation"
 	"github.com/strand/strand/internal/zk/zkconn"
+	"github.com/strand/strand/internal/zk/zktxn"
 )
 
 const (
@@ -52,7 +53,7 @@ func (c *Check) Twins(ctx context.Context, id string, config *helix.Record) ([]o
 	for _, other := range configs {
 		if other.name != id && other.placeIn(topology) == place {
 			twins = append(twins, operation.Twin{ID: other.name, Operation: asTwin(other.record)})
-			c.guard(zkconn.CheckOp(c.abs(layout.InstanceConfigs.Child(other.name)), other.stat.Version))
+			c.relyOn(layout.InstanceConfigs.Child(other.name), other.stat)
 		}
 	}
 	return twins, nil
@@ -64,7 +65,7 @@ func (c *Check) readTopology(ctx context.Context) (operation.Topology, error) {
 		return *c.topology, nil
 	}
 	// A refusal sends no version by which it would show that this server lags.
-	if err := c.session.Sync(ctx, c.cluster.Root()); err != nil {
+	if err := c.reader.Sync(ctx, c.cluster.Root()); err != nil {
 		return operation.Topology{}, err
 	}
 	path := layout.ClusterConfigs.Child(c.cluster.Name())
@@ -72,7 +73,7 @@ func (c *Check) readTopology(ctx context.Context) (operation.Topology, error) {
 	if err != nil {
 		return operation.Topology{}, err
 	}
-	c.guard(zkconn.CheckOp(c.abs(path), config.stat.Version))
+	c.relyOn(path, config.stat)
 	c.topology = new(topologyOf(config.record))
 	return *c.topology, nil
 }
@@ -85,14 +86,14 @@ func (c *Check) raiseFence(ctx context.Context, place string) error {
 	fences := own.Child("PLACES")
 	fence := fences.Child(fmt.Sprintf("%02x", crc32.ChecksumIEEE([]byte(place))%fenceCount))
 	for _, path := range []helix.Path{own, fences, fence} {
-		stat, err := c.session.Stat(ctx, c.abs(path))
+		stat, err := c.reader.Stat(ctx, c.abs(path))
 		switch {
 		case errors.Is(err, helix.ErrNotFound):
-			c.guard(zkconn.CreateOp(c.abs(path), nil, zkconn.Persistent))
+			c.fences = append(c.fences, zktxn.Create(c.abs(path), nil))
 		case err != nil:
 			return err
 		case path == fence:
-			c.guard(zkconn.SetOp(c.abs(path), nil, stat.Version))
+			c.fences = append(c.fences, zktxn.Set(c.abs(path), nil, stat))
 		}
 	}
 	return nil
@@ -101,7 +102,7 @@ func (c *Check) raiseFence(ctx context.Context, place string) error {
 func (c *Check) abs(path helix.Path) string { return layout.Abs(c.cluster, path) }
 
 func (c *Check) read(ctx context.Context, path helix.Path) (stored, error) {
-	data, stat, err := c.session.Get(ctx, c.abs(path))
+	data, stat, err := c.reader.Get(ctx, c.abs(path))
 	if err != nil {
 		return stored{}, err
 	}
@@ -112,7 +113,7 @@ func (c *Check) read(ctx context.Context, path helix.Path) (stored, error) {
 // readAll reads the records of a directory. It leaves out those that are gone or
 // corrupt, as controllers do.
 func (c *Check) readAll(ctx context.Context, dir helix.Path) ([]stored, error) {
-	names, _, err := c.session.Children(ctx, c.abs(dir))
+	names, _, err := c.reader.Children(ctx, c.abs(dir))
 	if err != nil {
 		return nil, err
 	}
@@ -122,7 +123,7 @@ func (c *Check) readAll(ctx context.Context, dir helix.Path) ([]stored, error) {
 		for i, name := range batch {
 			paths[i] = core.Join(c.abs(dir), name)
 		}
-		for i, read := range c.session.GetMany(ctx, paths) {
+		for i, read := range c.reader.GetMany(ctx, paths) {
 			if zkconn.Ignore(read.Err, helix.ErrNotFound) != nil {
 				return nil, read.Err
 			}

@@ -39,7 +39,7 @@ func Update(ctx context.Context, cluster *core.Cluster, id string, edit func(*he
 		if err != nil {
 			return err
 		}
-		plan.Guard(check.Guards()...)
+		check.Guard(plan)
 		plan.Add(zktxn.Set(check.abs(path), data, before.stat))
 		return nil
 	})

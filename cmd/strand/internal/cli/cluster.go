@@ -109,7 +109,6 @@ func (a *app) dropCluster() *cobra.Command {
 		short:   "Delete a cluster that has no live instance or controller",
 		example: "cluster drop east",
 		args:    takes(0, 1),
-		ask:     func([]string) string { return "delete the whole cluster" },
 		run: func(ctx context.Context, adm *admin.Admin, _ []string) (string, error) {
 			return "Dropped cluster " + a.cluster, adm.DropCluster(ctx)
 		},

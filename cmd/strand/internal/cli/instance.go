@@ -179,7 +179,6 @@ without its data, as after "strand recover".`,
 		example:  "instance drop a_7001",
 		args:     takes(1, 1),
 		complete: (*admin.Admin).Instances,
-		ask:      askOf("drop instance %s, and lose any data that only it holds"),
 		run: func(ctx context.Context, adm *admin.Admin, args []string) (string, error) {
 			id := args[0]
 			progress, _ := adm.Progress(ctx) // It only adds to the message.

@@ -25,7 +25,6 @@ func (a *app) modelVerbs() *cobra.Command {
 			example:  "model drop LeaderStandby",
 			args:     takes(1, 1),
 			complete: models,
-			ask:      askOf("drop state model %s"),
 			run:      onOne("Dropped state model %s", (*admin.Admin).DropStateModel),
 		}),
 	)

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -19,7 +18,10 @@ type recovered struct {
 }
 
 func (a *app) recover() *cobra.Command {
-	var accepted, yes bool
+	var (
+		accepted bool
+		flags    changeFlags
+	)
 	cmd := &cobra.Command{
 		Use:   "recover RESOURCE [PARTITION...] --accept-data-loss",
 		Short: "Stop waiting for lost holders of a partition's data",
@@ -31,35 +33,20 @@ recover orders --accept-data-loss --yes`),
 		Args:              takes(1, many),
 		ValidArgsFunction: a.completing((*admin.Admin).Resources),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if !accepted {
+			if !accepted && !flags.dryRun {
 				return usagef("recovering loses whatever only the lost holders had, so pass --accept-data-loss")
 			}
-			resource, partitions := args[0], args[1:]
-			if !yes {
-				if err := a.confirm(cmd.Context(), recoverQuestion(resource, partitions)); err != nil {
-					return err
-				}
-			}
-			return a.administer(cmd.Context(), func(ctx context.Context, adm *admin.Admin) error {
-				givenUp, err := adm.AcceptDataLoss(ctx, resource, partitions...)
-				if err == nil {
-					a.printRecovered(givenUp)
-				}
+			var givenUp []admin.Awaiting
+			change := func(ctx context.Context, adm *admin.Admin) (err error) {
+				givenUp, err = adm.AcceptDataLoss(ctx, args[0], args[1:]...)
 				return err
-			})
+			}
+			return a.change(cmd.Context(), flags, change, func() { a.printRecovered(givenUp) })
 		},
 	}
 	cmd.Flags().BoolVar(&accepted, "accept-data-loss", false, "say that the loss is meant (required)")
-	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask first")
+	flags.add(cmd)
 	return cmd
-}
-
-func recoverQuestion(resource string, partitions []string) string {
-	which := "every waiting partition"
-	if len(partitions) > 0 {
-		which = abridge(partitions)
-	}
-	return fmt.Sprintf("give up the latest data of %s of resource %s", which, resource)
 }
 
 func (a *app) printRecovered(givenUp []admin.Awaiting) {

@@ -18,6 +18,7 @@ func (a *app) reset() *cobra.Command {
 	var (
 		instance string
 		all      bool
+		flags    changeFlags
 	)
 	cmd := &cobra.Command{
 		Use:   "reset [RESOURCE [PARTITION...]]",
@@ -35,15 +36,15 @@ func (a *app) reset() *cobra.Command {
 			if len(args) > 0 {
 				resource, partitions = args[0], args[1:]
 			}
-			return a.administer(cmd.Context(), func(ctx context.Context, adm *admin.Admin) error {
-				sent, err := adm.Reset(ctx, resource, instance, partitions...)
-				if err == nil {
-					a.printReset(sent)
-				}
+			var sent []admin.Replica
+			change := func(ctx context.Context, adm *admin.Admin) (err error) {
+				sent, err = adm.Reset(ctx, resource, instance, partitions...)
 				return err
-			})
+			}
+			return a.change(cmd.Context(), flags, change, func() { a.printReset(sent) })
 		},
 	}
+	flags.add(cmd)
 	cmd.Flags().StringVar(&instance, "instance", "", "reset only on the instance with this `ID`")
 	cmd.Flags().BoolVar(&all, "all", false, "reset every replica of the cluster that is in ERROR")
 	_ = cmd.RegisterFlagCompletionFunc("instance", a.completing((*admin.Admin).Instances))

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -45,7 +46,6 @@ func (a *app) resourceVerbs() *cobra.Command {
 			example:  "resource drop orders",
 			args:     takes(1, 1),
 			complete: resources,
-			ask:      askOf("drop resource %s and all its replicas"),
 			run:      onOne("Dropped resource %s", (*admin.Admin).DropResource),
 		}))
 }
@@ -115,13 +115,8 @@ func (a *app) setResource() *cobra.Command {
 		example:  "resource set orders --replicas 3 --min-active 2",
 		args:     takes(1, 1),
 		complete: (*admin.Admin).Resources,
-		ask: func(args []string) string {
-			if len(dropped) == 0 {
-				return ""
-			}
-			return fmt.Sprintf("drop %s of resource %s", abridge(dropped), args[0])
-		},
 		run: func(ctx context.Context, adm *admin.Admin, args []string) (string, error) {
+			opts := slices.Clone(opts)
 			if len(dropped) > 0 {
 				opts = append(opts, admin.WithoutPartitions(dropped...))
 			}
@@ -212,7 +207,6 @@ FULL_AUTO resources rebalance by themselves.`,
 		example:  "resource rebalance orders --replicas 3",
 		args:     takes(1, 1),
 		complete: (*admin.Admin).Resources,
-		ask:      askOf("rebalance resource %s, dropping the replicas that move"),
 		run: func(ctx context.Context, adm *admin.Admin, args []string) (string, error) {
 			return "Rebalanced resource " + args[0], adm.Rebalance(ctx, args[0], replicas)
 		},

@@ -26,9 +26,6 @@ func (a *app) dropSegments() *cobra.Command {
 		example:  "segment drop logs_OFFLINE logs_1",
 		args:     takes(2, many),
 		complete: (*admin.Admin).Tables,
-		ask: func(args []string) string {
-			return fmt.Sprintf("drop %s from table %s", abridge(args[1:]), args[0])
-		},
 		run: func(ctx context.Context, adm *admin.Admin, args []string) (string, error) {
 			table, segments := args[0], args[1:]
 			err := adm.DropSegments(ctx, table, segments...)

@@ -37,7 +37,6 @@ func (a *app) setSchema() *cobra.Command {
 		example:  "table schema logs day:INT:1:DAYS:EPOCH service:STRING 'labels:STRING[]'",
 		args:     takes(2, many),
 		complete: allTables,
-		ask:      askOf("replace the columns of table %s"),
 		run: func(ctx context.Context, adm *admin.Admin, args []string) (string, error) {
 			columns, err := parseAll(args[1:], parseColumn)
 			if err != nil {
@@ -91,7 +90,6 @@ func (a *app) dropTable() *cobra.Command {
 		example:  "table drop logs_OFFLINE",
 		args:     takes(1, 1),
 		complete: allTables,
-		ask:      askOf("drop table %s"),
 		run: onOne("Dropped table %s", func(adm *admin.Admin, ctx context.Context, table string) error {
 			if _, kind := pinot.SplitTable(table); kind == "" {
 				return adm.DropLogicalTable(ctx, table)

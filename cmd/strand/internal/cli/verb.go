@@ -1,16 +1,11 @@
 package cli
 
 import (
-	"bufio"
 	"context"
-	"errors"
 	"fmt"
-	"io"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/strand/strand/admin"
 	"github.com/strand/strand/helix"
@@ -23,19 +18,15 @@ type verb struct {
 	complete                  lister
 	// reason, if set, gets the text of the flag --reason.
 	reason *string
-	// ask, if set, returns what to confirm first, or "" if these flags destroy nothing.
-	ask func(args []string) string
-	run action
+	run    action
 }
 
 // An action makes a verb's change. Its sentence says what it did, and is printed
 // only if there is no error.
 type action func(ctx context.Context, adm *admin.Admin, args []string) (done string, err error)
 
-var errDeclined = errors.New("not confirmed, so nothing was changed")
-
 func (a *app) verb(v verb) *cobra.Command {
-	var yes bool
+	var flags changeFlags
 	cmd := &cobra.Command{
 		Use:     v.use,
 		Short:   v.short,
@@ -43,28 +34,21 @@ func (a *app) verb(v verb) *cobra.Command {
 		Example: examples(v.example),
 		Args:    v.args,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if v.ask != nil && !yes {
-				if err := a.confirm(cmd.Context(), v.ask(args)); err != nil {
-					return err
-				}
-			}
-			return a.administer(cmd.Context(), func(ctx context.Context, adm *admin.Admin) error {
-				done, err := v.run(ctx, adm, args)
-				if err == nil {
-					a.print(map[string]string{"message": done}, func() { a.out.Linef("%s.", done) })
-				}
+			var done string
+			change := func(ctx context.Context, adm *admin.Admin) (err error) {
+				done, err = v.run(ctx, adm, args)
 				return err
-			})
+			}
+			report := func() { a.print(map[string]string{"message": done}, func() { a.out.Linef("%s.", done) }) }
+			return a.change(cmd.Context(), flags, change, report)
 		},
 	}
+	flags.add(cmd)
 	if v.complete != nil {
 		cmd.ValidArgsFunction = a.completing(v.complete)
 	}
 	if v.reason != nil {
 		cmd.Flags().StringVar(v.reason, "reason", "", "why, as `TEXT` for other operators")
-	}
-	if v.ask != nil {
-		cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask first")
 	}
 	return cmd
 }
@@ -80,51 +64,6 @@ func (a *app) administer(ctx context.Context, f func(context.Context, *admin.Adm
 func onOne(done string, change func(*admin.Admin, context.Context, string) error) action {
 	return func(ctx context.Context, adm *admin.Admin, args []string) (string, error) {
 		return fmt.Sprintf(done, args[0]), change(adm, ctx, args[0])
-	}
-}
-
-// askOf is the ask of such a verb.
-func askOf(question string) func([]string) string {
-	return func(args []string) string { return fmt.Sprintf(question, args[0]) }
-}
-
-func (a *app) confirm(ctx context.Context, question string) error {
-	if _, err := a.primary(); err != nil { // Wrong flags are reported before anything is asked.
-		return err
-	}
-	if question == "" {
-		return nil
-	}
-	if !term.IsTerminal(int(os.Stdin.Fd())) {
-		return usagef("there is no terminal to ask on, so pass --yes to %s", question)
-	}
-	a.errOut.Promptf("In cluster %s at %s, %s? [y/N] ", a.cluster, a.zk, question)
-	line, err := fromStdin(ctx, func(r io.Reader) ([]byte, error) { return bufio.NewReader(r).ReadBytes('\n') })
-	if err != nil {
-		a.errOut.Blank()
-	}
-	if answer := strings.ToLower(strings.TrimSpace(string(line))); answer != "y" && answer != "yes" {
-		return errDeclined
-	}
-	return nil
-}
-
-// fromStdin gives up when ctx ends. The read cannot be cancelled, and ends with the process.
-func fromStdin(ctx context.Context, read func(io.Reader) ([]byte, error)) ([]byte, error) {
-	type result struct {
-		data []byte
-		err  error
-	}
-	done := make(chan result, 1)
-	go func() {
-		data, err := read(os.Stdin)
-		done <- result{data: data, err: err}
-	}()
-	select {
-	case r := <-done:
-		return r.data, r.err
-	case <-ctx.Done():
-		return nil, ctx.Err()
 	}
 }
 
