@@ -33,7 +33,7 @@ var clusterSettings = []Setting{
 		"The cap on an instance that the Greedy and Sticky strategies keep to.").in(helix14, helix20),
 	noBearing("REBALANCE_TIMER_PERIOD", simple(Milliseconds),
 		"Has Java plan again at intervals; Strand plans on every change and deadline."),
-	needsJava("IdealStateRule!*", simple(Pairs),
+	needsJava(idealStateRules, simple(Pairs),
 		"Fields that an ideal state must have for Java to count it as valid.").from(HelixString),
 
 	// Transitions.

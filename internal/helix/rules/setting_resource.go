@@ -23,9 +23,9 @@ var idealStateSettings = []Setting{
 		"How many each partition has."),
 	honoured(field.MinActiveReplicas, countOf("replicas"),
 		"How many of each partition must serve, even during a rebalance delay."),
-	honoured("*", listOf(Text),
+	honoured(anyPartition, listOf(Text),
 		"By partition, its instances in order of preference.").from(HelixString),
-	honoured("*", mapOf(Text),
+	honoured(anyPartition, mapOf(Text),
 		"By partition, each instance's state in a CUSTOMIZED resource.").from(HelixString),
 
 	// Placement.
@@ -49,7 +49,7 @@ var idealStateSettings = []Setting{
 		"Has Java plan again at intervals; Strand plans on every change and deadline."),
 
 	// Messages and views.
-	honoured("*-*_TIMEOUT", simple(Milliseconds),
+	honoured(transitionTimeout, simple(Milliseconds),
 		"How long the transition `FROM-TO` may take, unless the resource has a resource config.").from(HelixString),
 	honoured(field.BatchMessageMode, simple(Flag),
 		"Sends an instance's transitions that are alike in one message."),
@@ -84,7 +84,7 @@ var idealStateSettings = []Setting{
 // resourceConfigSettings are the table's rows for a resource config.
 var resourceConfigSettings = []Setting{
 	// What a controller reads here.
-	honoured("*", listOf(Text),
+	honoured(anyPartition, listOf(Text),
 		"By partition, a preference list that overrules FULL_AUTO placement.").from(HelixString),
 	honoured(field.MinActiveReplicas, countOf("replicas"),
 		"Overrules the ideal state's."),

@@ -31,6 +31,18 @@ const (
 	anyBalance      = "ANY"
 )
 
+// The members of a stored throttle.
+const (
+	scopeKey = "THROTTLE_SCOPE"
+	limitKey = "MAX_PARTITION_IN_TRANSITION"
+	kindKey  = "REBALANCE_TYPE"
+)
+
+var (
+	throttleKinds  = []string{loadBalance, recoveryBalance, anyBalance}
+	throttleScopes = []string{string(PerCluster), string(PerResource), string(PerInstance), string(PerPartition)}
+)
+
 // DefaultMoves is how many replicas an instance loads at once in place of others that
 // still serve, in a cluster that sets no throttle.
 const DefaultMoves = 4
@@ -50,12 +62,12 @@ func parseThrottle(text string) (Throttle, error) {
 	err := json.Unmarshal([]byte(text), &stored)
 	t := Throttle{
 		Text:  text,
-		Scope: Scope(stored["THROTTLE_SCOPE"]),
-		Limit: count(stored["MAX_PARTITION_IN_TRANSITION"]),
-		kind:  stored["REBALANCE_TYPE"],
+		Scope: Scope(stored[scopeKey]),
+		Limit: count(stored[limitKey]),
+		kind:  stored[kindKey],
 	}
-	knownKind := slices.Contains([]string{loadBalance, recoveryBalance, anyBalance}, t.kind)
-	knownScope := slices.Contains([]Scope{PerCluster, PerResource, PerInstance, PerPartition}, t.Scope)
+	knownKind := slices.Contains(throttleKinds, t.kind)
+	knownScope := slices.Contains(throttleScopes, string(t.Scope))
 	if err != nil || t.Limit == Unset || !knownKind || !knownScope {
 		return Throttle{}, fmt.Errorf("%w: throttle %q", helix.ErrBadRecord, text)
 	}
