@@ -39,14 +39,12 @@ func (a *app) remoteVerbs() *cobra.Command {
 			short:   "Stop federating with a secondary, whose data stays",
 			example: "remote remove west",
 			args:    takes(1, 1),
-			run: func(ctx context.Context, adm *admin.Admin, args []string) (string, error) {
-				return "Removed secondary " + args[0], federation.RemoveRemote(ctx, adm.Cluster(), args[0])
-			},
+			run:     onOne("Removed secondary %s", (*admin.Admin).RemoveRemote),
 		}))
 }
 
 func (a *app) addRemote() *cobra.Command {
-	var settings federation.Remote
+	var settings admin.Remote
 	cmd := a.verb(verb{
 		use:   "add ALIAS=CLUSTER@CONNECT",
 		short: "Store a secondary, in place of any with its alias",
@@ -63,10 +61,7 @@ The entry holds no secret: this command takes a secondary's USER:PASSWORD from S
 			settings.Alias = r.Alias
 			settings.Cluster = r.Cluster
 			settings.Connect = r.Connect
-			if err := federation.AddRemote(ctx, adm.Cluster(), settings); err != nil {
-				return "", err
-			}
-			return "Stored secondary " + r.Alias, nil
+			return "Stored secondary " + r.Alias, adm.AddRemote(ctx, settings)
 		},
 	})
 	flags := cmd.Flags()
