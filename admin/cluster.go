@@ -49,12 +49,12 @@ type newCluster struct {
 // WithAutoJoin lets a participant join without [Admin.AddInstance].
 func WithAutoJoin() ClusterOption { return WithClusterField(field.AutoJoin, "true") }
 
-// WithClusterField sets a simple field of the cluster's config.
+// WithClusterField sets a field of the cluster's config, as [Admin.SetClusterField] does.
 func WithClusterField(name, value string) ClusterOption {
 	return func(c *newCluster) { c.config.Simple[name] = value }
 }
 
-// WithStateModels adds state models beside the built-in ones.
+// WithStateModels adds state models beside the built-in ones. Each must pass [helix.StateModel.Validate].
 func WithStateModels(models ...*helix.StateModel) ClusterOption {
 	return func(c *newCluster) {
 		for _, m := range models {
@@ -81,7 +81,15 @@ func (t *txn) createCluster(opts ...ClusterOption) error {
 	for _, opt := range opts {
 		opt(&c)
 	}
-	if err := t.normalize(rules.ClusterConfig, helix.NewRecord(name), c.config); err != nil {
+	states, err := checkModels(c.models)
+	if err != nil {
+		return err
+	}
+	if err := rules.Normalize(rules.ClusterConfig, nil, c.config); err != nil {
+		return err
+	}
+	known := func() ([]string, error) { return states, nil }
+	if err := rules.SpellTimeouts(rules.ClusterConfig, helix.NewRecord(name), c.config, known); err != nil {
 		return err
 	}
 	history := helix.NewRecord("HISTORY")
@@ -222,17 +230,27 @@ func (a *Admin) ClusterConfig(ctx context.Context) (*helix.Record, error) {
 	return r, a.failed(ctx, "read cluster config", err)
 }
 
-// UpdateClusterConfig edits the cluster's config. Change may run several times. A topology
-// that would put two working instances in one place is a [helix.ErrInvalid]. Where
-// there is a sign of Java, so is one that its controller could not place them in.
+// UpdateClusterConfig edits the cluster's config. Change may run several times. The fields that
+// it sets are read as by [Admin.SetClusterField]. A topology that would put two working instances in
+// one place is a [helix.ErrInvalid]. Where there is a sign of Java, so is one that its controller
+// could not place them in.
 func (a *Admin) UpdateClusterConfig(ctx context.Context, change func(*helix.Record) error) error {
 	return a.change(ctx, "update cluster config", func(t *txn) error { return t.editClusterConfig(change) })
 }
 
-// SetClusterField sets a simple field of the cluster's config, or removes it if
-// the value is "".
+// SetClusterField sets a field of the cluster's config, or removes it if the value is "".
+//
+// A setting's name may be in any letter case, and its value as people write it: "10m", "yes", "A,B"
+// for a list, "KEY=A,KEY=B" for a map, and "instance=2,cluster:load_balance=20" for throttles. It is
+// stored as Java reads it. A value that would have no effect is a [helix.ErrInvalid], and so is a name
+// that is nearly a setting's, unless "custom:" comes before it.
+//
+// A rebalance delay acts only on a resource with a minimum of active replicas. So setting one also
+// gives each FULL_AUTO resource that has no minimum the one that [Admin.CanStop] assumes.
 func (a *Admin) SetClusterField(ctx context.Context, name, value string) error {
-	return a.UpdateClusterConfig(ctx, func(r *helix.Record) error { return setField(r, name, value) })
+	return a.UpdateClusterConfig(ctx, func(r *helix.Record) error {
+		return rules.SetField(rules.ClusterConfig, r, name, value)
+	})
 }
 
 func setField(r *helix.Record, name, value string) error {

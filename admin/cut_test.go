@@ -36,10 +36,10 @@ func (b bench) connectWith(opts ...helix.Option) *admin.Admin {
 	return admin.New(client.Cluster("demo"))
 }
 
-// stocked returns a cluster with an instance, a table, and the resources "plain" and "db".
+// stocked returns a cluster with two instances, a table, and the resources "plain" and "db".
 // The last has the partitions db_0 and db_2, each in a bucket of its own.
 func stocked(t *testing.T) bench {
-	b := created(t, "a_1")
+	b := created(t, "a_1", "b_2")
 	ctx := t.Context()
 	require.NoError(t, b.AddResource(ctx, "plain", "OnlineOffline", helix.Customized, onA1("plain_0")))
 	require.NoError(t, b.AddResource(ctx, "db", "OnlineOffline", helix.Customized,
@@ -110,8 +110,8 @@ func TestAChangeThatIsCutEndsAsOneThatIsNot(t *testing.T) {
 			"TABLE/logs_OFFLINE",
 		},
 		"add an instance": {
-			func(ctx context.Context, a *admin.Admin) error { return a.AddInstance(ctx, "b_2") },
-			"/b_2",
+			func(ctx context.Context, a *admin.Admin) error { return a.AddInstance(ctx, "c_3") },
+			"/c_3",
 		},
 		"drop an instance": {
 			func(ctx context.Context, a *admin.Admin) error { return a.DropInstance(ctx, "a_1") },

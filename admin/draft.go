@@ -101,10 +101,6 @@ func (d *draft) setList(partition string, instances []string) {
 	d.record.Maps[partition] = maps.Collect(rules.Deal(d.model, instances, nil))
 }
 
-func (d *draft) hasState(name string) bool {
-	return slices.ContainsFunc(d.model.States(), func(s helix.State) bool { return s.Name == name })
-}
-
 // onEveryInstance reports whether the replica count stands for all live instances.
 func (d *draft) onEveryInstance() bool {
 	return d.record.Simple[field.Replicas] == field.AnyLiveInstance

@@ -2,11 +2,16 @@ package admin
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/helix/layout"
+	"github.com/strand/strand/internal/helix/rules"
 	"github.com/strand/strand/internal/helix/rules/field"
+	"github.com/strand/strand/internal/spelling"
 	"github.com/strand/strand/internal/zk/zkconn"
 )
 
@@ -15,23 +20,41 @@ func (a *Admin) StateModels(ctx context.Context) ([]string, error) {
 	return a.list(ctx, "state models", layout.StateModels)
 }
 
-// AddStateModel stores a state model. Adding it again is no error, but another
-// model under its name is a [helix.ErrExists].
+// AddStateModel stores a state model, which must pass [helix.StateModel.Validate]. Adding it
+// again is no error. Another model under its name is a [helix.ErrExists], unless that one does
+// not pass: it is then replaced, since it cannot be dropped while a resource has it.
 func (a *Admin) AddStateModel(ctx context.Context, model *helix.StateModel) error {
-	return a.change(ctx, named("add state model", model.Name()), func(t *txn) error {
-		n, err := t.readOrNew(layout.StateModels.Child(model.Name()))
-		if err != nil {
-			return err
-		}
-		if n.missing {
-			return t.write(n, model.Record())
-		}
-		stored, err := helix.ParseStateModel(n.record)
-		if err != nil || !stored.Record().Equal(model.Record()) {
-			return fmt.Errorf("%w with another definition", helix.ErrExists)
-		}
+	return a.change(ctx, named("add state model", model.Name()), func(t *txn) error { return t.addModel(model) })
+}
+
+func (t *txn) addModel(model *helix.StateModel) error {
+	if err := model.Validate(); err != nil {
+		return err
+	}
+	n, err := t.readOrNew(layout.StateModels.Child(model.Name()))
+	if err != nil {
+		return err
+	}
+	stored, err := helix.ParseStateModel(n.record)
+	switch {
+	case err != nil || stored.Validate() != nil: // A missing one cannot be parsed either.
+		return t.write(n, model.Record())
+	case !stored.Record().Equal(model.Record()):
+		return fmt.Errorf("%w with another definition", helix.ErrExists)
+	default:
 		return nil
-	})
+	}
+}
+
+// checkModels validates a new cluster's models, and returns the names of all their states.
+func checkModels(models map[string]*helix.StateModel) (states []string, _ error) {
+	for _, name := range slices.Sorted(maps.Keys(models)) {
+		if err := models[name].Validate(); err != nil {
+			return nil, err
+		}
+		states = append(states, rules.NewModel(models[name]).StateNames()...)
+	}
+	return states, nil
 }
 
 // DropStateModel deletes a state model. It returns an [ErrInUse] while a resource
@@ -89,6 +112,12 @@ func (t *txn) refuseUsers(dir helix.Path, modelField, model string) error {
 // readModel also guards the transaction against the model's being dropped.
 func (t *txn) readModel(name string) (*helix.StateModel, error) {
 	n, err := t.read(layout.StateModels.Child(name))
+	if errors.Is(err, helix.ErrNotFound) {
+		stored, _ := t.children(layout.StateModels) // Without them, there is only no suggestion.
+		if nearest, near := spelling.Nearest(name, stored); near {
+			return nil, fmt.Errorf("state model %q: %w; did you mean %s?", name, err, nearest)
+		}
+	}
 	if err != nil {
 		return nil, fmt.Errorf("state model %q: %w", name, err)
 	}

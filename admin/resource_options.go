@@ -67,13 +67,15 @@ func WithPlacement(partition string, states map[string]string) ResourceOption {
 		if err := d.checkPartition(helix.Customized, partition, slices.Collect(maps.Keys(states))); err != nil {
 			return err
 		}
-		for instance, state := range states {
-			if !d.hasState(state) {
-				return fmt.Errorf("%w: model %s has no state %q, wanted for %q on %q",
-					helix.ErrInvalid, d.model.Name(), state, partition, instance)
+		placement := map[string]string{}
+		for instance, typed := range states {
+			state, err := d.model.StateNamed(typed)
+			if err != nil {
+				return fmt.Errorf("%q on %q: %w", partition, instance, err)
 			}
+			placement[instance] = state
 		}
-		d.record.Maps[partition] = maps.Collect(maps.All(states))
+		d.record.Maps[partition] = placement
 		if d.record.Simple[field.Replicas] == "0" {
 			d.record.Simple[field.Replicas] = strconv.Itoa(len(states))
 		}
@@ -117,6 +119,9 @@ func WithMinActiveReplicas(n int) ResourceOption {
 // WithRebalanceDelay sets how long a lost or disabled instance keeps its place in
 // a FULL_AUTO resource. It overrides the cluster's delay, and the five minutes that
 // Strand's controller gives an instance that left for a restart.
+//
+// A delay acts only with [WithMinActiveReplicas]. A resource with no minimum gets the one that
+// [Admin.CanStop] assumes. With a single replica it is a [helix.ErrInvalid] to give none.
 func WithRebalanceDelay(delay time.Duration) ResourceOption {
 	return func(d *draft) error {
 		if delay < 0 {
@@ -190,6 +195,7 @@ func withOptions(change func(*rules.Options)) ResourceOption {
 
 // WithResourceField sets any simple field of the ideal state, such as
 // BUCKET_SIZE or HYBRID_TABLE_TIME_BOUNDARY, or removes it if the value is "".
+// It reads names and values as [Admin.SetClusterField] does.
 func WithResourceField(name, value string) ResourceOption {
-	return func(d *draft) error { return setField(d.record, name, value) }
+	return func(d *draft) error { return rules.SetField(rules.IdealState, d.record, name, value) }
 }

@@ -18,7 +18,8 @@ import (
 )
 
 func TestSemiAutoResourceMatchesJavas(t *testing.T) {
-	java, b := loaded(t, "master-slave-semi-auto").ideal("db"), created(t)
+	java := loaded(t, "master-slave-semi-auto").ideal("db")
+	b := created(t, "server-1_12000", "server-2_12000", "server-3_12000")
 	opts := []admin.ResourceOption{admin.WithResourceField("REBALANCE_STRATEGY", "DEFAULT")}
 	for _, partition := range java.Partitions() {
 		opts = append(opts, admin.WithPreference(partition, java.Preference(partition)...))
@@ -185,7 +186,7 @@ func must(data []byte, found bool) []byte {
 
 func TestConcurrentChangesAreAllKept(t *testing.T) {
 	for _, buckets := range []string{"", "3"} {
-		b := created(t)
+		b := created(t, "a_1")
 		require.NoError(t, b.AddResource(t.Context(), "db", "OnlineOffline", helix.Customized, inBucketsOf(buckets)))
 		var writers errgroup.Group
 		for i := range 12 {

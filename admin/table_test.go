@@ -50,7 +50,7 @@ func TestManySegmentsTakeFewWritesAndMetadataComesFirst(t *testing.T) {
 }
 
 func TestATablesLife(t *testing.T) {
-	b, ctx := created(t), t.Context()
+	b, ctx := created(t, "a_1"), t.Context()
 	const offline, realtime = "logs_OFFLINE", "logs_REALTIME"
 	require.NoError(t, b.AddTable(ctx, pinot.TableConfig{Name: offline}, logsSchema))
 	require.NoError(t, b.AddTable(ctx, pinot.TableConfig{Name: realtime}, pinot.Schema{}))

@@ -23,5 +23,8 @@ func (t *txn) editClusterConfig(change func(*helix.Record) error) error {
 	if err := roster.NewCheck(t.cluster, t.plan).ChangeTopology(t.ctx, before.record, after); err != nil {
 		return err
 	}
-	return t.write(before, after)
+	if err := t.write(before, after); err != nil {
+		return err
+	}
+	return t.makeClusterDelayAct(before.record, after)
 }

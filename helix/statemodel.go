@@ -50,12 +50,14 @@ type StateModel struct {
 	states  []State
 	hops    []Hop
 	next    map[Hop]string // From a state toward a target, to the next state.
+	// badCounts holds, by state, each stored count that Java cannot read.
+	badCounts map[string]string
 }
 
 // NewStateModel defines a model. States and hops are in order of priority, the
 // top state first. DROPPED is added if it is missing, and every state must have
 // a way there. The hops from ERROR to the initial state, and from both of those
-// to DROPPED, are implied.
+// to DROPPED, are implied. The model must pass [StateModel.Validate].
 func NewStateModel(name, initial string, states []State, hops []Hop) (*StateModel, error) {
 	m := &StateModel{name: name, initial: initial, states: slices.Clone(states), hops: slices.Clone(hops)}
 	if !m.has(Dropped) {
@@ -63,8 +65,8 @@ func NewStateModel(name, initial string, states []State, hops []Hop) (*StateMode
 	}
 	m.next = shortestPaths(m.states, append(m.Hops(), Hop{initial, Dropped}))
 	m.addImpliedHops()
-	if err := m.validate(); err != nil {
-		return nil, fmt.Errorf("state model %q: %w", name, err)
+	if err := m.Validate(); err != nil {
+		return nil, err
 	}
 	return m, nil
 }
@@ -79,35 +81,6 @@ func (m *StateModel) addImpliedHops() {
 			m.next[hop] = hop.To
 		}
 	}
-}
-
-func (m *StateModel) validate() error {
-	if err := CheckName(m.name); err != nil {
-		return err
-	}
-	if !m.has(m.initial) {
-		return fmt.Errorf("%w: initial state %q is not among its states", ErrInvalid, m.initial)
-	}
-	for _, hop := range m.hops {
-		if !m.has(hop.From) || !m.has(hop.To) {
-			return fmt.Errorf("%w: transition %s-%s names an unknown state", ErrInvalid, hop.From, hop.To)
-		}
-	}
-	seen := map[string]bool{}
-	for _, s := range m.states {
-		switch {
-		case s.Name == "" || strings.Contains(s.Name, "-"):
-			return fmt.Errorf("%w: state name %q is empty or holds a hyphen", ErrInvalid, s.Name)
-		case seen[s.Name]:
-			return fmt.Errorf("%w: state %s is listed twice", ErrInvalid, s.Name)
-		case s.Count < AllCandidates:
-			return fmt.Errorf("%w: state %s has count %d", ErrInvalid, s.Name, s.Count)
-		case s.Name != Dropped && m.Next(s.Name, Dropped) == "":
-			return fmt.Errorf("%w: state %s has no way to DROPPED", ErrInvalid, s.Name)
-		}
-		seen[s.Name] = true
-	}
-	return nil
 }
 
 // shortestPaths finds the first step from each state to each that it can reach, by
@@ -154,21 +127,13 @@ func (m *StateModel) Hops() []Hop { return slices.Clone(m.hops) }
 // "" if there is no way, or the two are the same.
 func (m *StateModel) Next(from, target string) string { return m.next[Hop{from, target}] }
 
-// A definition has two map fields for each state: "STATE.meta" holds its count, and
-// "STATE.next" the first step toward each other state.
-const (
-	metaSuffix = ".meta"
-	nextSuffix = ".next"
-	countKey   = "count"
-)
-
 // Record returns the model's definition as Helix stores it.
 func (m *StateModel) Record() *Record {
 	r := NewRecord(m.name)
 	r.Simple[field.InitialState] = m.initial
 	for _, s := range m.states {
 		r.Lists[field.StatePriority] = append(r.Lists[field.StatePriority], s.Name)
-		r.SetEntry(s.Name+metaSuffix, countKey, s.Count.String())
+		r.SetEntry(s.Name+field.MetaSuffix, field.CountKey, s.Count.String())
 	}
 	r.Lists[field.TransitionPriority] = []string{}
 	for _, hop := range m.hops {
@@ -176,19 +141,27 @@ func (m *StateModel) Record() *Record {
 	}
 	for route, next := range m.next {
 		if m.has(route.From) {
-			r.SetEntry(route.From+nextSuffix, route.To, next)
+			r.SetEntry(route.From+field.NextSuffix, route.To, next)
 		}
 	}
 	return r
 }
 
 // ParseStateModel reads a stored definition. Like Java, it follows the stored
-// ways between states, whatever transitions are listed.
+// ways between states, whatever transitions are listed. It accepts a definition
+// that cannot be run; [StateModel.Validate] finds those.
 func ParseStateModel(r *Record) (*StateModel, error) {
 	m := &StateModel{name: r.ID, initial: r.Simple[field.InitialState], next: map[Hop]string{}}
-	for _, name := range r.Lists[field.StatePriority] {
-		m.states = append(m.states, State{Name: name, Count: parseCount(r.Maps[name+metaSuffix][countKey])})
-		for target, next := range r.Maps[name+nextSuffix] {
+	m.badCounts = map[string]string{}
+	for rank, name := range r.Lists[field.StatePriority] {
+		text := r.Maps[name+field.MetaSuffix][field.CountKey]
+		count, readable := parseCount(text)
+		// No count is as good as -1, but for the top state, which the model is there to fill.
+		if !readable && (text != "" || rank == 0) {
+			m.badCounts[name] = text
+		}
+		m.states = append(m.states, State{Name: name, Count: count})
+		for target, next := range r.Maps[name+field.NextSuffix] {
 			if target != name {
 				m.next[Hop{name, target}] = next
 			}
@@ -221,13 +194,17 @@ func (c Count) String() string {
 	}
 }
 
-func parseCount(text string) Count {
+func parseCount(text string) (count Count, readable bool) {
 	switch text {
 	case "R":
-		return AllReplicas
+		return AllReplicas, true
 	case "N":
-		return AllCandidates
+		return AllCandidates, true
 	default:
-		return Count(max(parseInt(text, 0), 0))
+		n, err := strconv.ParseInt(text, 10, 32)
+		if err != nil {
+			return Unassigned, false
+		}
+		return Count(max(n, 0)), true
 	}
 }

@@ -41,6 +41,7 @@ const (
 	InMaintenance    Kind = "maintenance"
 	ErrorReplicas    Kind = "error_replicas"
 	Unreadable       Kind = "unreadable_records"
+	BadSetting       Kind = "bad_setting"
 	StuckMessages    Kind = "stuck_messages"
 	InstanceOffline  Kind = "instance_offline"
 	NotConverged     Kind = "not_converged"
@@ -53,8 +54,8 @@ const (
 // kinds orders the problems of one severity, causes before their effects.
 var kinds = []Kind{
 	Unread, StaleView, NoLeader, NeedsJava, AwaitingHolder, NoReplica, NoTopState, Paused, InMaintenance,
-	ErrorReplicas, Unreadable, StuckMessages, InstanceOffline, NotConverged, InstanceDisabled, ResourceDisabled,
-	GateBlocked, GateHeld,
+	BadSetting, ErrorReplicas, Unreadable, StuckMessages, InstanceOffline, NotConverged, InstanceDisabled,
+	ResourceDisabled, GateBlocked, GateHeld,
 }
 
 // A Problem is all that is wrong in one way with a cluster, or with one of its

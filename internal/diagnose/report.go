@@ -58,6 +58,7 @@ func Cluster(snap *spectator.Snapshot, now time.Time, opts ...capability.Option)
 	r.examineResources(snap)
 	r.examineJavaNeeds(snap)
 	r.examineRecords(snap)
+	r.examineSettings(snap)
 	r.examineGates(capability.Read(snap, opts...))
 	slices.SortStableFunc(r.Problems, func(a, b Problem) int {
 		worseFirst := cmp.Compare(b.Severity, a.Severity)

@@ -8,6 +8,8 @@
 //     instance may do.
 //   - [Serving] says which states serve, and [Deal] hands a [Model]'s states out
 //     down a list.
+//   - [Normalize] turns what people type into what Java reads, [Readable] does the
+//     reverse, and [BadValues] finds what is stored in neither form.
 //
 // The controller, admin, participants and routers must agree on all of these, or
 // one waits for what another will never do. So a caller asks here, and does not

@@ -84,6 +84,19 @@ func (m Model) fixedPlaces() int {
 	return places
 }
 
+// Circles reports whether the model's way toward a target leads back to the state that it starts
+// from, so that a replica which took it would change state for ever.
+func (m Model) Circles(from, target string) bool {
+	state := from
+	for range m.states { // No circle is longer.
+		state = m.Next(state, target)
+		if state == from || state == "" {
+			break
+		}
+	}
+	return state == from
+}
+
 // Deal hands out a model's states down a preference list: each state, best first,
 // goes to as many of the next entries as its count says. It yields each entry
 // that gets a state.

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/helix/rules/field"
 )
 
 // A SettingError says why a field of a record cannot have its name or its value. It is a
@@ -26,11 +27,13 @@ func (e *SettingError) Error() string { return fmt.Sprintf("%v: %s", helix.ErrIn
 func (e *SettingError) Unwrap() error { return helix.ErrInvalid }
 
 // Detail is the error's text without its class.
-func (e *SettingError) Detail() string {
+func (e *SettingError) Detail() string { return e.Field + ": " + e.explanation() }
+
+func (e *SettingError) explanation() string {
 	if e.Nearest == "" {
-		return fmt.Sprintf("%s: %s", e.Field, e.Reason)
+		return e.Reason
 	}
-	return fmt.Sprintf("%s: %s; did you mean %s?", e.Field, e.Reason, e.Nearest)
+	return fmt.Sprintf("%s; did you mean %s?", e.Reason, e.Nearest)
 }
 
 // refuse begins an error, which [SettingError.at] completes once the field is known.
@@ -69,6 +72,9 @@ func Normalize(kind RecordKind, before, after *helix.Record) error {
 		if err := n.put(f); err != nil {
 			return err.at(kind, after.ID, f.name)
 		}
+	}
+	if kind == ClusterConfig && after.Simple[field.FaultZoneType] != before.Simple[field.FaultZoneType] {
+		spellZoneType(after)
 	}
 	return nil
 }

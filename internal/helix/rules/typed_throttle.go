@@ -20,7 +20,7 @@ func parseTypedThrottle(text string) (string, *SettingError) {
 	if err != nil {
 		return "", err
 	}
-	kind, err := chooseWord(cmp.Or(typed[kindKey], anyBalance), throttleKinds)
+	kind, err := chooseKind(typed[kindKey])
 	if err != nil {
 		return "", err
 	}
@@ -58,15 +58,13 @@ func throttleMembers(text string) (map[string]string, *SettingError) {
 	return members, nil
 }
 
-// chooseWord returns the choice that a text means. LOAD and RECOVERY stand for the kinds of balance.
-func chooseWord(text string, choices []string) (string, *SettingError) {
-	text = strings.TrimSpace(text)
-	for _, choice := range choices {
-		if sameWord(text, choice) || sameWord(text+"_BALANCE", choice) {
-			return choice, nil
-		}
+// chooseKind takes none for ANY, and LOAD and RECOVERY for the two kinds of balance.
+func chooseKind(typed string) (string, *SettingError) {
+	text := cmp.Or(strings.TrimSpace(typed), anyBalance)
+	if kind, err := chooseWord(text+"_BALANCE", throttleKinds); err == nil {
+		return kind, nil
 	}
-	return "", noneOf(text, choices)
+	return chooseWord(text, throttleKinds)
 }
 
 // readableThrottle returns the short form of a stored throttle, or the text itself if it is none.

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"errors"
 	"math"
 	"regexp"
 	"slices"
@@ -110,6 +111,24 @@ func (s Setting) readable(stored string) string {
 		return stored
 	}
 	return text
+}
+
+// Choose returns the one of some words that a person typed, in any letter case and with - for _.
+// The error names the choices, and the nearest.
+func Choose(typed string, choices []string) (string, error) {
+	word, err := chooseWord(typed, choices)
+	if err != nil {
+		return "", errors.New(err.explanation())
+	}
+	return word, nil
+}
+
+func chooseWord(typed string, choices []string) (string, *SettingError) {
+	text := strings.TrimSpace(typed)
+	if i := slices.IndexFunc(choices, func(choice string) bool { return sameWord(text, choice) }); i >= 0 {
+		return choices[i], nil
+	}
+	return "", noneOf(text, choices)
 }
 
 // noneOf refuses a word that is not among the choices.

@@ -9,6 +9,7 @@ import (
 	"github.com/strand/strand/admin"
 	"github.com/strand/strand/cmd/strand/internal/console"
 	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/helix/rules"
 )
 
 func (a *app) clusterVerbs() *cobra.Command {
@@ -43,11 +44,16 @@ func (a *app) showCluster() *cobra.Command {
 
 func (a *app) setCluster() *cobra.Command {
 	return a.verb(verb{
-		use:     "set NAME=VALUE...",
-		short:   "Set fields of the cluster's config; an empty value removes one",
-		example: "cluster set allowParticipantAutoJoin=true",
-		args:    takes(1, many),
-		run:     setClusterFields,
+		use:   "set NAME=VALUE...",
+		short: "Set fields of the cluster's config; an empty value removes one",
+		long: `Set fields of the cluster's config; an empty value removes one. A setting's name may be in any
+letter case, and its value is checked and stored as Java reads it. Write a time as 10m, a list as A,B, a map
+as KEY=A,KEY=B, and a throttle as SCOPE=LIMIT or SCOPE:KIND=LIMIT. A list or a map is replaced whole.
+A name that is nearly a setting's is refused; for a field of your own, put "custom:" before it.`,
+		example: "cluster set allowParticipantAutoJoin=true DELAY_REBALANCE_TIME=10m\n" +
+			"cluster set STATE_TRANSITION_THROTTLE_CONFIGS=instance=4,cluster:load_balance=20",
+		args: takes(1, many),
+		run:  setClusterFields,
 	})
 }
 
@@ -172,7 +178,7 @@ func (a *app) createCluster() *cobra.Command {
 	}))
 	cmd.Flags().BoolVar(&autoJoin, "auto-join", false, "let participants join without 'strand instance add'")
 	cmd.Flags().Var(repeated(&fields, "NAME=VALUE", parsePair), "field",
-		"a simple field of the cluster's config; repeatable")
+		"a field of the cluster's config, as for 'cluster set'; repeatable")
 	return cmd
 }
 
@@ -183,10 +189,8 @@ func setClusterFields(ctx context.Context, adm *admin.Admin, args []string) (str
 	}
 	err = adm.UpdateClusterConfig(ctx, func(config *helix.Record) error {
 		for _, field := range fields {
-			if field.value == "" {
-				delete(config.Simple, field.name)
-			} else {
-				config.Simple[field.name] = field.value
+			if err := rules.SetField(rules.ClusterConfig, config, field.name, field.value); err != nil {
+				return err
 			}
 		}
 		return nil

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+
+	"github.com/strand/strand/internal/helix/rules"
 )
 
 // A value is a flag that is checked as it is parsed, so that a bad one is wrong usage.
@@ -95,13 +97,25 @@ func choice[T ~string](cmd *cobra.Command, to *T, name, usage string, allowed ..
 // oneOf parses one of a few words, in any case and with - for _.
 func oneOf[T ~string](allowed ...T) func(string) (T, error) {
 	return func(text string) (T, error) {
-		for _, word := range allowed {
-			if strings.EqualFold(strings.ReplaceAll(text, "-", "_"), string(word)) {
-				return word, nil
-			}
-		}
-		return "", fmt.Errorf("%q is not one of %s", text, strings.Join(words(allowed), ", "))
+		word, err := rules.Choose(text, words(allowed))
+		return T(word), err
 	}
+}
+
+func parseBool(text string) (bool, error) {
+	value, ok := rules.ParseFlag(text)
+	if !ok {
+		return false, errors.New("want true or false")
+	}
+	return value, nil
+}
+
+func parseSpan(text string) (time.Duration, error) {
+	span, ok := rules.ParseSpan(text)
+	if !ok {
+		return 0, errors.New("want a length of time with its unit, such as 30s, 10m or 1h30m")
+	}
+	return span, nil
 }
 
 func words[T ~string](typed []T) []string {

@@ -11,6 +11,7 @@ import (
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/instanceconfig"
 	"github.com/strand/strand/internal/helix/layout"
+	"github.com/strand/strand/internal/helix/rules"
 )
 
 func (a *app) instanceVerbs() *cobra.Command {
@@ -252,11 +253,9 @@ func (e *instanceEdits) edits() []instanceconfig.Edit {
 		edits = append(edits, instanceconfig.AddTags(e.tags...))
 	}
 	for _, field := range e.fields {
-		if field.value == "" {
-			edits = append(edits, instanceconfig.RemoveField(field.name))
-		} else {
-			edits = append(edits, instanceconfig.Field(field.name, field.value))
-		}
+		edits = append(edits, func(config *helix.Record) error {
+			return rules.SetField(rules.InstanceConfig, config, field.name, field.value)
+		})
 	}
 	return edits
 }

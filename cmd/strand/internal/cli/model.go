@@ -11,6 +11,7 @@ import (
 	"github.com/strand/strand/admin"
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/helix/layout"
+	"github.com/strand/strand/internal/helix/rules"
 )
 
 func (a *app) modelVerbs() *cobra.Command {
@@ -35,7 +36,8 @@ func (a *app) addModel() *cobra.Command {
 		use:   "add NAME|FILE",
 		short: "Store a built-in or Pinot state model, or the definition in a file",
 		long: `Store a state model: by name one of Helix's built-in ones or Pinot's two, or else the definition in a
-file, as Helix stores it and "strand model show --json" prints it.`,
+file, as Helix stores it and "strand model show --json" prints it. A definition that a controller
+could not run is refused. One that is stored already is replaced only if it is such a one.`,
 		example: "model add SegmentOnlineOfflineStateModel\nmodel add mine.json",
 		args:    takes(1, 1),
 		run: func(ctx context.Context, adm *admin.Admin, args []string) (string, error) {
@@ -57,13 +59,17 @@ func loadModel(nameOrFile string) (*helix.StateModel, error) {
 	}
 	data, err := readText(nameOrFile)
 	if err != nil {
-		return nil, usagef("%w; the models known by name are %s", err, listOr(sortedKeys(known), ""))
+		name, unknown := rules.Choose(nameOrFile, sortedKeys(known))
+		if unknown != nil {
+			return nil, usagef("%w; as the name of a model, %w", err, unknown)
+		}
+		return known[name], nil
 	}
 	record, err := helix.ParseRecord([]byte(data))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", nameOrFile, err)
 	}
-	return helix.ParseStateModel(record)
+	return helix.ParseStateModel(rules.NormalizeModel(record))
 }
 
 // readText reads a file without what editors add around its content.

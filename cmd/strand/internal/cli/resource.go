@@ -2,12 +2,9 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -152,9 +149,9 @@ func resourceFlags(cmd *cobra.Command, opts *[]admin.ResourceOption) {
 		"how many of those must stay up, which can-stop guards")
 	flags.Var(option(opts, "TAG", verbatim, admin.WithGroupTag), "group-tag",
 		"use only the instances with this tag")
-	flags.Var(option(opts, "DURATION", time.ParseDuration, admin.WithRebalanceDelay), "delay",
-		"how long a lost instance keeps its place")
-	flags.Var(option(opts, "BOOL", strconv.ParseBool, admin.WithWarmUp), "warm-up",
+	flags.Var(option(opts, "DURATION", parseSpan, admin.WithRebalanceDelay), "delay",
+		"how long a lost instance keeps its place; without --min-active, it sets that to a majority")
+	flags.Var(option(opts, "BOOL", parseBool, admin.WithWarmUp), "warm-up",
 		"warm a replica up before promoting it: true or false")
 	flags.Lookup("warm-up").NoOptDefVal = "true"
 	flags.Var(option(opts, "KIND", parseStorage, admin.WithStorage), "storage",
@@ -170,14 +167,12 @@ func resourceFlags(cmd *cobra.Command, opts *[]admin.ResourceOption) {
 }
 
 func parseStorage(text string) (admin.Storage, error) {
-	switch storage := admin.Storage(strings.ToUpper(strings.TrimSpace(text))); storage {
-	case admin.LocalStorage, admin.RebuildableStorage:
-		return storage, nil
-	case "DECLARED":
+	const declared = "DECLARED"
+	storage, err := oneOf(admin.LocalStorage, admin.RebuildableStorage, declared)(text)
+	if storage == declared {
 		return admin.DeclaredStorage, nil
-	default:
-		return "", errors.New("want local, rebuildable or declared")
 	}
+	return storage, err
 }
 
 func parsePlacement(text string) (admin.ResourceOption, error) {

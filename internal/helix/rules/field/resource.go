@@ -43,6 +43,14 @@ const (
 	TransitionPriority = "STATE_TRANSITION_PRIORITYLIST" // A list.
 )
 
+// A definition has two map fields for each state: "STATE.meta" holds its count, and
+// "STATE.next" the first step toward each other state.
+const (
+	MetaSuffix = ".meta"
+	NextSuffix = ".next"
+	CountKey   = "count"
+)
+
 // Model is the field of a current state, or of a message, that names its state model.
 const Model = "STATE_MODEL_DEF"
 
