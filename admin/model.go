@@ -60,25 +60,31 @@ func checkModels(models map[string]*helix.StateModel) (states []string, _ error)
 // DropStateModel deletes a state model. It returns an [ErrInUse] while a resource
 // has that model, or a live instance has yet to drop replicas of one that had.
 func (a *Admin) DropStateModel(ctx context.Context, name string) error {
-	return a.change(ctx, named("drop state model", name), func(t *txn) error {
-		if err := t.drop(layout.StateModels.Child(name)); err != nil {
+	return a.change(ctx, named("drop state model", name), func(t *txn) error { return t.dropStateModel(name) })
+}
+
+func (t *txn) dropStateModel(name string) error {
+	if err := t.drop(layout.StateModels.Child(name)); err != nil {
+		return err
+	}
+	return t.refuseModelInUse(name)
+}
+
+func (t *txn) refuseModelInUse(name string) error {
+	if err := t.refuseUsers(layout.IdealStates, field.ModelRef, name); err != nil {
+		return err
+	}
+	live, err := t.children(layout.LiveInstances)
+	if err != nil {
+		return err
+	}
+	for _, instance := range live {
+		// An instance that has just left, or that reports nothing yet, holds no replica.
+		if err := zkconn.Ignore(t.refuseReplicas(instance, name), helix.ErrNotFound); err != nil {
 			return err
 		}
-		if err := t.refuseUsers(layout.IdealStates, field.ModelRef, name); err != nil {
-			return err
-		}
-		live, err := t.children(layout.LiveInstances)
-		if err != nil {
-			return err
-		}
-		for _, instance := range live {
-			// An instance that has just left, or that reports nothing yet, holds no replica.
-			if err := zkconn.Ignore(t.refuseReplicas(instance, name), helix.ErrNotFound); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
+	}
+	return nil
 }
 
 // refuseReplicas returns an [ErrInUse] if a live instance reports replicas of a model.
