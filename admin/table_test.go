@@ -50,7 +50,7 @@ func TestManySegmentsTakeFewWritesAndMetadataComesFirst(t *testing.T) {
 }
 
 func TestATablesLife(t *testing.T) {
-	b, ctx := created(t, "a_1"), t.Context()
+	b, ctx := created(t), t.Context()
 	const offline, realtime = "logs_OFFLINE", "logs_REALTIME"
 	require.NoError(t, b.AddTable(ctx, pinot.TableConfig{Name: offline}, logsSchema))
 	require.NoError(t, b.AddTable(ctx, pinot.TableConfig{Name: realtime}, pinot.Schema{}))
@@ -68,6 +68,7 @@ func TestATablesLife(t *testing.T) {
 		require.ErrorIs(t, b.AddSegments(ctx, realtime, segment, unplaced), helix.ErrInvalid)
 		require.ErrorIs(t, b.AddSegments(ctx, "other_OFFLINE", segment), helix.ErrNotFound)
 	}))
+	require.NoError(t, b.AddInstance(ctx, "a_1"))
 	placed := func() map[string]string { return maps.Collect(b.ideal(realtime).View().Replicas("s").All()) }
 	require.NoError(t, b.AddSegments(ctx, realtime, segment))
 	require.Equal(t, map[string]string{"a_1": pinot.Consuming}, placed())
@@ -87,6 +88,7 @@ func TestATablesLife(t *testing.T) {
 	entry := pinot.LineageEntry{To: []string{"m"}, State: pinot.LineageInProgress}
 	require.NoError(t, b.SetLineage(ctx, offline, "1", entry))
 	require.NoError(t, b.SetInstancePartitions(ctx, offline, pinot.InstancePartitions{{{"a_1"}}}))
+	require.NoError(t, b.AddInstance(ctx, "Broker_b_1"))
 	require.NoError(t, b.AssignBrokers(ctx, offline, "Broker_b_1"))
 	require.Equal(t, []string{offline}, b.ideal(pinot.BrokerResource).Partitions())
 	clashing := pinot.LogicalTable{Name: "logs", Tables: []string{offline}}

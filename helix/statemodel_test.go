@@ -54,3 +54,27 @@ func TestBadModelsAreRefused(t *testing.T) {
 		require.ErrorContains(t, err, want)
 	}
 }
+
+func TestStoredModelsThatCannotBeRunAreInvalid(t *testing.T) {
+	for want, spoil := range map[string]func(*helix.Record){
+		`state MASTER has count "1 "`: func(r *helix.Record) { r.Maps["MASTER.meta"]["count"] = "1 " },
+		`state SLAVE has count "all"`: func(r *helix.Record) { r.Maps["SLAVE.meta"]["count"] = "all" },
+		`state MASTER has count ""`:   func(r *helix.Record) { delete(r.Maps, "MASTER.meta") },
+		"to MASTER goes in a circle: OFFLINE, SLAVE, OFFLINE": func(r *helix.Record) {
+			r.Maps["SLAVE.next"]["MASTER"] = "OFFLINE"
+		},
+		"goes in a circle: MASTER, MASTER":          func(r *helix.Record) { r.Maps["MASTER.next"]["SLAVE"] = "MASTER" },
+		"from MASTER to DROPPED ends at SLAVE":      func(r *helix.Record) { delete(r.Maps["SLAVE.next"], "DROPPED") },
+		"MASTER has no way to DROPPED":              func(r *helix.Record) { delete(r.Maps["MASTER.next"], "DROPPED") },
+		"no way leads there from OFFLINE":           func(r *helix.Record) { delete(r.Maps["OFFLINE.next"], "MASTER") },
+		`unknown state "SLAV"; did you mean SLAVE?`: func(r *helix.Record) { r.Maps["OFFLINE.next"]["MASTER"] = "SLAV" },
+		"did you mean OFFLINE?":                     func(r *helix.Record) { r.Simple["INITIAL_STATE"] = "offline" },
+	} {
+		definition := helix.MasterSlave().Record()
+		spoil(definition)
+		model, err := helix.ParseStateModel(definition)
+		require.NoError(t, err, want)
+		require.ErrorIs(t, model.Validate(), helix.ErrInvalid, want)
+		require.ErrorContains(t, model.Validate(), want)
+	}
+}

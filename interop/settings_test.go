@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/strand/strand/admin"
 	"github.com/strand/strand/controller"
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/helix/rules"
@@ -41,6 +42,7 @@ func TestSettingsTableAndMessages(t *testing.T) {
 		"the table has every property": func(t *testing.T) { tableHasEveryProperty(t, peer) },
 		"the table has every choice":   func(t *testing.T) { tableHasEveryChoice(t, peer) },
 		"relays":                       func(t *testing.T) { takesOverAmongRelays(t, newCluster(t, "relays")) },
+		"typed values under Java":      func(t *testing.T) { obeysTypedValues(t, theirs(t, "typed")) },
 		"constraints under Java":       func(t *testing.T) { obeysLowerCaseConstraint(t, theirs(t, "constraint")) },
 		"constraints under Strand":     func(t *testing.T) { obeysLowerCaseConstraint(t, ours(t, "constraint")) },
 		"transitions under Java":       func(t *testing.T) { briefsHandlers(t, theirs(t, "briefing")) },
@@ -239,13 +241,46 @@ func obeysLowerCaseConstraint(t *testing.T, c *javaNodes) {
 	}
 	require.NoError(t, c.SetIdealState(ctx, rotatedLists("db", 2, 3, 0, nil)))
 	require.NoError(t, c.AwaitConverged(ctx))
+	c.requireLoadsOneByOne(t, 6)
+}
 
+func (c *javaNodes) requireLoadsOneByOne(t *testing.T, count int) {
 	loads := slices.DeleteFunc(c.transitions(t), func(tr java.Transition) bool { return tr.From != "OFFLINE" })
-	require.Len(t, loads, 6)
+	require.Len(t, loads, count)
 	slices.SortFunc(loads, func(a, b java.Transition) int { return a.Start.Compare(b.Start) })
 	for i, load := range loads[1:] {
 		require.False(t, load.Start.Before(loads[i].End), "two loads ran at once: %v and %v", loads[i], load)
 	}
+}
+
+// obeysTypedValues sets a throttle and a delay as people type them, and no minimum of active replicas.
+func obeysTypedValues(t *testing.T, c *javaNodes) {
+	ctx, operator := t.Context(), admin.New(c.strand)
+	require.NoError(t, operator.SetClusterField(ctx, "state_transition_throttle_configs", "cluster=1"))
+	for _, node := range c.nodes {
+		require.NoError(t, node.AddFault(ctx, java.Fault{To: "ONLINE", Delay: 50 * time.Millisecond}))
+	}
+	require.NoError(t, operator.AddResource(ctx, "db", "OnlineOffline", helix.FullAuto,
+		admin.WithPartitions(3), admin.WithReplicas(2),
+		admin.WithResourceField("rebalance_strategy", "CrushEdRebalanceStrategy")))
+	require.NoError(t, c.AwaitConverged(ctx))
+	c.requireLoadsOneByOne(t, 6)
+
+	require.NoError(t, operator.SetClusterField(ctx, "DELAY_REBALANCE_TIME", "10m"))
+	view, err := c.ExternalView(ctx, "db")
+	require.NoError(t, err)
+	lost := c.nodes[0]
+	require.NoError(t, lost.Leave(ctx))
+	for _, states := range view {
+		delete(states, lost.Name())
+	}
+	// Java's verifier runs the controller's own pipeline, and so would wait for any replacement.
+	javaReports(ctx, t, view, func(ctx context.Context) (map[string]map[string]string, error) {
+		if err := c.AwaitConverged(ctx); err != nil {
+			return nil, err
+		}
+		return c.ExternalView(ctx, "db")
+	})
 }
 
 // briefsHandlers reads the first promotion of a FULL_AUTO partition.

@@ -1,10 +1,6 @@
 package diagnose
 
 import (
-	"fmt"
-	"slices"
-	"strings"
-
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/instanceconfig"
 	"github.com/strand/strand/internal/helix/rules"
@@ -62,18 +58,16 @@ func badSettingsOf(snap *spectator.Snapshot, resource string, cluster rules.Clus
 // addBadSettings adds one problem for a subject's bad settings, of which any may be nil. It reports
 // whether there was one.
 func (r *Report) addBadSettings(p Problem, subject string, bad []*rules.SettingError) bool {
-	var names []string
 	for _, err := range bad {
 		if err != nil {
 			p.note(err.Detail())
-			names = append(names, err.Field)
 		}
 	}
 	if p.Count == 0 {
 		return false
 	}
 	p.Severity, p.Kind = Warning, BadSetting
-	p.Summary = fmt.Sprintf("%s has %s: %s", subject, p.of("bad setting"), strings.Join(slices.Compact(names), ", "))
+	p.Summary = subject + " has " + p.of("bad setting")
 	r.add(p)
 	return true
 }

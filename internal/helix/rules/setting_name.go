@@ -26,6 +26,9 @@ const (
 // two settings share the name, it returns the one with the given shape, or else the first.
 func settingNamed(kind RecordKind, typed string, shape Shape) (Setting, bool) {
 	name, marked := strings.CutPrefix(strings.TrimSpace(typed), CustomPrefix)
+	if strings.HasPrefix(name, CustomPrefix) { // The second one is part of a custom field's name.
+		return Setting{}, false
+	}
 	var found Setting
 	settings := settingsOf(kind)
 	for i := range settings {

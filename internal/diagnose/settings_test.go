@@ -1,0 +1,57 @@
+package diagnose_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/diagnose"
+	"github.com/strand/strand/internal/testkit/recorded"
+	"github.com/strand/strand/internal/testkit/testenv"
+)
+
+func TestNothingThatJavaStoredIsABadSetting(t *testing.T) {
+	for _, tree := range recorded.Names() {
+		t.Run(tree, func(t *testing.T) {
+			for _, p := range examine(t, testenv.New(t, tree), time.Now()).Problems {
+				assert.NotEqual(t, diagnose.BadSetting, p.Kind, p)
+			}
+		})
+	}
+}
+
+func TestStoredValuesWithNoEffectAreBadSettings(t *testing.T) {
+	env := testenv.New(t, "master-slave-semi-auto")
+	store := func(path helix.Path, change func(*helix.Record)) {
+		require.NoError(t, env.Cluster.Store().Upsert(testenv.Context(t), path, func(r *helix.Record) error {
+			change(r)
+			return nil
+		}))
+	}
+	store("CONFIGS/CLUSTER/demo", func(r *helix.Record) {
+		r.Simple["DELAY_REBALANCE_TIME"] = "10m"
+		r.Simple["TOPOLOGY"] = "/zone/host"
+		r.Simple["FAULT_ZONE_TYPE"] = "zoen"
+	})
+	store("CONFIGS/PARTICIPANT/server-1_12000", func(r *helix.Record) { r.Simple["queriesDisabled"] = "yes" })
+	store("CONFIGS/RESOURCE/db", func(r *helix.Record) { r.Simple["MIN_ACTIVE_REPLICAS"] = "4" })
+	store("STATEMODELDEFS/LeaderStandby", func(r *helix.Record) { r.Maps["LEADER.meta"]["count"] = "1 " })
+
+	r := examine(t, env, time.Now())
+	require.Equal(t, []string{
+		"warning: the cluster's config has 2 bad settings",
+		"warning: server-1_12000 has 1 bad setting",
+		"warning: db has 1 bad setting",
+		"notice: state model LeaderStandby cannot be run",
+	}, summaries(r))
+	assert.Equal(t, []string{
+		`DELAY_REBALANCE_TIME: "10m" is not in the form that a controller reads; did you mean 600000?`,
+		`FAULT_ZONE_TYPE: "zoen" is no level of the TOPOLOGY /zone/host; did you mean zone?`,
+	}, r.Problems[0].Examples)
+	assert.Equal(t, "server-1_12000", r.Problems[1].Instance)
+	assert.Equal(t, "db", r.Problems[2].Resource)
+	assert.Equal(t, diagnose.Warning, r.Resources[0].Health)
+}
