@@ -48,6 +48,15 @@ func (d differences) sorted() []Change {
 	return changes
 }
 
+// recordsAfter returns the records that some changes leave, by path, with nil for a deleted one.
+func recordsAfter(changes []Change) map[helix.Path]*helix.Record {
+	records := make(map[helix.Path]*helix.Record, len(changes))
+	for _, c := range changes {
+		records[c.Path] = c.After
+	}
+	return records
+}
+
 // change is [Admin.transact] under the name of an operation.
 func (a *Admin) change(ctx context.Context, operation string, prepare func(*txn) error) error {
 	return a.failed(ctx, operation, a.transact(ctx, prepare))
@@ -86,6 +95,7 @@ func (a *Admin) stage(ctx context.Context, plan *zktxn.Plan, prepare func(*txn) 
 		return nil, err
 	}
 	t := &txn{ctx: ctx, admin: a, cluster: a.core(), plan: plan, differences: differences{}}
+	t.givenUp = map[Partition]bool{}
 	if err := prepare(t); err != nil {
 		return nil, err
 	}

@@ -49,21 +49,12 @@ func (a *Admin) Confirming(confirm func(Preview) error) *Admin {
 // obtainConsent returns an error unless the caller accepts what the staged changes would do.
 func (t *txn) obtainConsent() error {
 	a := t.admin
-	if a.confirm == nil && a.allowed == AnyHarm {
-		return nil
-	}
-	var effects Effects
-	if slices.ContainsFunc(t.changes, mayHarm) {
-		if err := t.takeTurn(); err != nil {
-			return err
-		}
-		var err error
-		effects, err = a.foresee(t.ctx, t.changes)
-		if err != nil {
-			return err
-		}
+	effects, err := t.harmfulEffects()
+	if err != nil {
+		return err
 	}
 	if a.confirm == nil {
+		effects.Lost = slices.DeleteFunc(effects.Lost, func(p Partition) bool { return t.givenUp[p] })
 		return checkAllowed(effects, a.allowed)
 	}
 	preview := newPreview(t.changes, effects)
@@ -74,6 +65,20 @@ func (t *txn) obtainConsent() error {
 		return t.plan.Abort(err)
 	}
 	return nil
+}
+
+// harmfulEffects spares a change the forecast where no answer could stop it.
+func (t *txn) harmfulEffects() (Effects, error) {
+	if !slices.ContainsFunc(t.changes, mayHarm) {
+		return Effects{}, nil
+	}
+	if err := t.takeTurn(); err != nil {
+		return Effects{}, err
+	}
+	if t.admin.confirm == nil && t.admin.allowed == AnyHarm {
+		return Effects{}, nil
+	}
+	return t.admin.foresee(t.ctx, t.changes)
 }
 
 func checkAllowed(effects Effects, allowed Harm) error {

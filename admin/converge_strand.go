@@ -7,23 +7,11 @@ import (
 	"github.com/strand/strand/internal/helix/inputs"
 	"github.com/strand/strand/internal/helix/planner"
 	"github.com/strand/strand/internal/helix/rules"
-	"github.com/strand/strand/internal/helix/rules/field"
 )
-
-// foreignLeader reports whether a controller leads that does not plan by our rules.
-func (s *survey) foreignLeader() bool {
-	leader, err := s.snap.Leader()
-	if err != nil {
-		return !isMissing(err)
-	}
-	return leader.Field(field.Placement) != rules.Placement
-}
 
 // plan runs the planner as a newly elected controller would.
 func (r *resource) plan() *planner.Result {
-	created := r.snap.IdealStates().Stat(r.Name).Created
-	ofLost := func(id string) (planner.Past, error) { return inputs.PastOfLost(r.snap, id, r.Resource, created), nil }
-	r.Pasts, _ = inputs.Pasts(r.snap, r.cluster, r.Resource, ofLost) // Only ofLost could fail.
+	r.Pasts = inputs.PastsIn(r.snap, r.cluster, r.Resource)
 	return planner.Plan(r.cluster, r.Resource, nil)
 }
 
@@ -31,7 +19,7 @@ func (r *resource) plan() *planner.Result {
 // resource. With no leader, a record of holders shows that the last one did.
 func (r *resource) plannedGoal() (*goal, bool) {
 	_, err := r.snap.Leader()
-	if r.foreignLeader() || r.Settings.NeedsJava() != nil || (err != nil && len(r.Holders) == 0) {
+	if inputs.ForeignLeader(r.snap) || r.Settings.NeedsJava() != nil || (err != nil && len(r.Holders) == 0) {
 		return nil, false
 	}
 	result := r.plan()

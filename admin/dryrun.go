@@ -7,6 +7,7 @@ import (
 
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/zk/zktxn"
+	"github.com/strand/strand/spectator"
 )
 
 // A Preview is what a change would do.
@@ -40,6 +41,15 @@ func (a *Admin) DryRun(ctx context.Context, change func(*Admin) error) (Preview,
 		return Preview{}, a.failed(ctx, "dry run", err)
 	}
 	return newPreview(changes, effects), nil
+}
+
+// snapshot reads topics for a change to be decided by. In a dry run they include the changes so far.
+func (a *Admin) snapshot(ctx context.Context, topics ...spectator.Topic) (*spectator.Snapshot, error) {
+	snap, err := spectator.New(a.cluster).Read(ctx, topics...)
+	if err != nil {
+		return nil, err
+	}
+	return snap.Supposing(recordsAfter(a.rehearsal.changes())), nil
 }
 
 // A rehearsal holds the writes of a dry run.

@@ -8,8 +8,8 @@ import (
 
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/helix/holders"
+	"github.com/strand/strand/internal/helix/inputs"
 	"github.com/strand/strand/internal/helix/planner"
-	"github.com/strand/strand/spectator"
 )
 
 // An Awaiting is a partition that does not serve, because no instance that holds a
@@ -64,7 +64,7 @@ func (a *Admin) AcceptDataLoss(ctx context.Context, resource string, partitions 
 }
 
 func (a *Admin) surveyResource(ctx context.Context, name string) (*resource, error) {
-	snap, err := spectator.New(a.cluster).Read(ctx, Topic(name))
+	snap, err := a.snapshot(ctx, Topic(name))
 	if err != nil {
 		return nil, err
 	}
@@ -87,7 +87,7 @@ func (r *resource) giveUp(partitions []string) (holders.Table, []Awaiting, error
 			return nil, nil, fmt.Errorf("partition %q: %w", partition, helix.ErrNotFound)
 		}
 	}
-	if r.foreignLeader() {
+	if inputs.ForeignLeader(r.snap) {
 		return nil, nil, nil // It waits for nobody.
 	}
 	result := r.plan()

@@ -22,7 +22,7 @@ import (
 // If a named partition has no replica to reset, nothing is sent, and the error is
 // a [helix.ErrInvalid].
 func (a *Admin) Reset(ctx context.Context, resource, instance string, partitions ...string) ([]Replica, error) {
-	snap, err := spectator.New(a.cluster).Read(ctx,
+	snap, err := a.snapshot(ctx,
 		spectator.CurrentStates(), spectator.Messages(), spectator.StateModels(), spectator.Names(layout.IdealStates))
 	if err != nil {
 		return nil, a.failed(ctx, "reset", err)

@@ -22,9 +22,13 @@ import (
 // Topic returns what a snapshot must have for [CheckConverged] and [CheckStop].
 // With resources named, it serves only to check their convergence.
 func Topic(resources ...string) spectator.Topic {
+	return spectator.Topics(plannerTopic(resources), spectator.ExternalViews(resources...))
+}
+
+// plannerTopic is what it takes to plan the named resources, or else all.
+func plannerTopic(resources []string) spectator.Topic {
 	return spectator.Topics(
 		spectator.IdealStates(resources...),
-		spectator.ExternalViews(resources...),
 		recordsOf(layout.ResourceConfigs, resources),
 		recordsOf(holders.Dir, resources),
 		spectator.StateModels(),
@@ -77,13 +81,10 @@ func newSurvey(snap *spectator.Snapshot, now time.Time, resources ...string) (*s
 }
 
 func hidden(snap *spectator.Snapshot, queues *inputs.Queues) error {
-	for _, err := range snap.LiveInstances().Errors() {
+	if err := inputs.Hidden(snap); err != nil {
 		return err
 	}
 	for _, id := range snap.LiveInstances().Names() {
-		if err := snap.CurrentStates(id).Doubt(""); err != nil {
-			return err
-		}
 		if err := queues.Hidden(id); err != nil {
 			return err
 		}

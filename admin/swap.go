@@ -40,7 +40,7 @@ func (a *Admin) CompleteSwap(ctx context.Context, id string) error {
 		if err := check.RefuseUnderHelix13(ctx, "a swap"); err != nil {
 			return err
 		}
-		snap, err := spectator.New(a.cluster).Read(ctx, Topic())
+		snap, err := a.snapshot(ctx, Topic())
 		if err != nil {
 			return err
 		}

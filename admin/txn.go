@@ -27,6 +27,8 @@ type txn struct {
 	// staged, changes has the same, sorted.
 	differences differences
 	changes     []Change
+	// givenUp holds the partitions that the caller has named to be deleted, which is consent to their loss.
+	givenUp map[Partition]bool
 	// needsChroot says that the client's chroot may have to be made before the writes.
 	needsChroot bool
 }

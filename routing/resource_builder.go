@@ -1,7 +1,6 @@
 package routing
 
 import (
-	"cmp"
 	"slices"
 	"strconv"
 	"time"
@@ -62,9 +61,8 @@ func (b resourceBuilder) build(s *state, _ time.Time) (*entry, error) {
 	}
 	addTable("", func(_, _ string) bool { return false })
 
-	// The names are sorted as text, so sorting them by length puts "db_2" before "db_10".
 	r.byNumber = slices.Clone(r.states[0].replicas.Online)
-	slices.SortStableFunc(r.byNumber, func(a, b int32) int { return cmp.Compare(len(r.names[a]), len(r.names[b])) })
+	slices.SortFunc(r.byNumber, func(a, b int32) int { return rules.KeyOrder(r.names[a], r.names[b]) })
 	for _, t := range r.states {
 		t.byNumber = t.replicas.Rows(r.byNumber)
 	}

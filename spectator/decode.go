@@ -30,8 +30,8 @@ type value struct {
 	// data is kept where no form above gives the whole record back. It is smaller
 	// than a decoded record, and cannot be changed by whoever reads it.
 	data []byte
-	// whole stands in for data in a current state that was merged from buckets. It is
-	// never handed out.
+	// whole stands in for data in a current state that was merged from buckets, and in a
+	// record that is only supposed. It is never handed out.
 	whole *helix.Record
 	// bucketed says that this is only the head of a record. See [decoder.merge].
 	bucketed bool

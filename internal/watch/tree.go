@@ -2,6 +2,7 @@ package watch
 
 import (
 	"iter"
+	"slices"
 	"strings"
 
 	"github.com/strand/strand/internal/core"
@@ -111,6 +112,25 @@ func (t *Tree[V]) Changes(since *Tree[V]) []string {
 		paths = append(paths, path)
 	}
 	return paths
+}
+
+// With returns a copy of the tree that has some nodes in place of its own, by path. A new
+// one joins its parent's child list, if that is watched.
+func (t *Tree[V]) With(nodes map[string]*Node[V]) *Tree[V] {
+	changed := *t
+	added := map[string][]string{} // By parent.
+	for path, node := range nodes {
+		changed.setNode(path, node)
+		if parent, name := core.Split(path); !node.Missing && t.Dir(parent).Listing != nil {
+			added[parent] = append(added[parent], name)
+		}
+	}
+	for parent, names := range added {
+		names = append(names, t.Dir(parent).Listing.Names...)
+		slices.Sort(names)
+		changed.setListing(parent, &Listing{Names: slices.Compact(names)})
+	}
+	return &changed
 }
 
 // The methods below are for a tree that has not been published.

@@ -69,6 +69,19 @@ func ReadQueues(snap *spectator.Snapshot) *Queues {
 	return queues
 }
 
+// Hidden returns why it cannot be known which instances are live, or what one of them reports on.
+func Hidden(snap *spectator.Snapshot) error {
+	for _, err := range snap.LiveInstances().Errors() {
+		return err
+	}
+	for _, name := range snap.LiveInstances().Names() {
+		if err := snap.CurrentStates(name).Doubt(""); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // ErrFrozen reports an instance that keeps its replicas through a new session, and
 // reports them only when it thaws.
 var ErrFrozen = errors.New("it is frozen")

@@ -62,6 +62,14 @@ func Pasts(
 	return pasts, nil
 }
 
+// PastsIn is [Pasts] from a snapshot that has every instance's [spectator.Sessions].
+func PastsIn(snap *spectator.Snapshot, c *planner.Cluster, r *planner.Resource) map[string]planner.Past {
+	created := snap.IdealStates().Stat(r.Name).Created
+	ofLost := func(instance string) (planner.Past, error) { return PastOfLost(snap, instance, r, created), nil }
+	pasts, _ := Pasts(snap, c, r, ofLost) // Only ofLost could fail.
+	return pasts
+}
+
 // pastsOfLive has to decode whole current states, so it looks only at those that a plan needs.
 func pastsOfLive(snap *spectator.Snapshot, c *planner.Cluster, r *planner.Resource) map[string]planner.Past {
 	pasts := map[string]planner.Past{}

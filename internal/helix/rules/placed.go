@@ -68,7 +68,7 @@ func hasMap(view *helix.View, partition string) bool {
 func Places(ideal *helix.IdealState, partition string) bool {
 	switch ideal.Mode() {
 	case helix.Customized:
-		return ideal.View().Replicas(partition).Len() > 0 || holdsNoData(ideal)
+		return ideal.View().Replicas(partition).Len() > 0 || HoldsNoData(ideal)
 	case helix.SemiAuto:
 		return len(ideal.Preference(partition)) > 0
 	default:

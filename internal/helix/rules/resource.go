@@ -51,7 +51,7 @@ func NewResource(ideal *helix.IdealState, config *helix.Record, cluster Cluster)
 	r.Mode = ideal.Mode()
 	r.Model = ideal.Model()
 	r.Enabled = ideal.Enabled()
-	r.noData = holdsNoData(ideal)
+	r.noData = HoldsNoData(ideal)
 	return r
 }
 

@@ -57,8 +57,8 @@ func (o Options) StorageOn(declared Storage) Storage {
 	return declared
 }
 
-// holdsNoData reports the one resource that is known to have none, whatever its instances
+// HoldsNoData reports the one resource that is known to have none, whatever its instances
 // keep otherwise: that whose replicas are the brokers that route Pinot's tables.
-func holdsNoData(ideal *helix.IdealState) bool {
+func HoldsNoData(ideal *helix.IdealState) bool {
 	return ideal.View().Resource() == pinot.BrokerResource
 }

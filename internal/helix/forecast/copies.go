@@ -1,0 +1,169 @@
+package forecast
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/helix/holders"
+	"github.com/strand/strand/internal/helix/inputs"
+	"github.com/strand/strand/internal/helix/planner"
+	"github.com/strand/strand/internal/helix/rules"
+	"github.com/strand/strand/pinot"
+)
+
+// That a partition has replicas in the end does not show that it has its data: they may
+// have come up empty. So the data is followed from the copies that have it now, to each
+// replica that is loaded while one of those serves.
+
+// copies holds the instances that have each partition's data. A partition that had no data
+// at the start has no entry, and one that has lost it has an empty one.
+type copies map[string]map[string]bool
+
+func (c copies) clone() copies {
+	cloned := make(copies, len(c))
+	for partition, instances := range c {
+		cloned[partition] = maps.Clone(instances)
+	}
+	return cloned
+}
+
+func (c copies) add(replica planner.Replica) {
+	if instances, hadData := c[replica.Partition]; hadData {
+		instances[replica.Instance] = true
+	}
+}
+
+func (c copies) remove(replica planner.Replica) { delete(c[replica.Partition], replica.Instance) }
+
+// begin gives a partition its first copies, unless it has some.
+func (c copies) begin(partition string, instances []string) {
+	if c[partition] != nil || len(instances) == 0 {
+		return
+	}
+	c[partition] = map[string]bool{}
+	for _, instance := range instances {
+		c[partition][instance] = true
+	}
+}
+
+// currentCopies returns where the data is at the start, by the best evidence for each partition:
+// the record of holders, else the replicas that are loaded, else any that is or was reported.
+func (r *resource) currentCopies() copies {
+	found := copies{}
+	recorded := r.Holders
+	if r.stopped == nil && r.Model != nil && planner.Remembers(r.cluster, r.Resource) {
+		if result := planner.Plan(r.cluster, r.Resource, nil); !result.Stopped {
+			recorded = result.Holders
+			for _, waiting := range result.Awaiting {
+				found.begin(waiting.Partition, waiting.Holders)
+			}
+		}
+	}
+	for partition, entry := range recorded {
+		found.begin(partition, entry.With(holders.Current))
+	}
+
+	reported := r.lastHeld()
+	for partition, replicas := range r.start {
+		var loaded []string
+		for instance, state := range replicas {
+			reported[partition] = append(reported[partition], instance)
+			if r.isLoaded(state) {
+				loaded = append(loaded, instance)
+			}
+		}
+		found.begin(partition, loaded)
+	}
+	for partition, instances := range reported {
+		if _, known := recorded[partition]; !known {
+			found.begin(partition, instances)
+		}
+	}
+	return found
+}
+
+// lastHeld returns, by partition, the lost instances that reported a replica when they went.
+func (r *resource) lastHeld() map[string][]string {
+	held := map[string][]string{}
+	if r.Ideal == nil || r.Model == nil {
+		return held
+	}
+	created := r.snap.IdealStates().Stat(r.Name).Created
+	for name, instance := range r.cluster.Instances {
+		if instance.Live() {
+			continue
+		}
+		for partition := range inputs.PastOfLost(r.snap, name, r.Resource, created).LastHeld.All() {
+			held[partition] = append(held[partition], name)
+		}
+	}
+	return held
+}
+
+// sources returns the partitions with a copy that serves, and that the last plan lets go on
+// serving. One that is being taken down is no source, though that may take several steps.
+func (r *resource) sources() map[string]bool {
+	sourced := map[string]bool{}
+	for replica, target := range r.result.Targets() {
+		serves := r.serving.Serves(replica.Partition, r.states[replica.Partition][replica.Instance])
+		if serves && r.isLoaded(target) && r.copies[replica.Partition][replica.Instance] {
+			sourced[replica.Partition] = true
+		}
+	}
+	return sourced
+}
+
+// rebuilds reports whether an instance gets a replica's data with no other to copy from.
+// Pinot's own servers do, from the deep store or the stream.
+func (r *resource) rebuilds(instance string) bool {
+	storage := r.options.StorageOn(r.cluster.Instances[instance].Storage)
+	if storage == rules.Undeclared && r.Settings.Model == segmentModel {
+		return true
+	}
+	return storage == rules.Rebuildable || r.holdsNoData()
+}
+
+var segmentModel = pinot.SegmentModel().Name()
+
+// hasLost reports whether a partition's data is gone, or is about to be overwritten since
+// the partition has gone on without it.
+func (r *resource) hasLost(partition string) bool {
+	kept := slices.DeleteFunc(slices.Collect(maps.Keys(r.copies[partition])), func(instance string) bool {
+		return !r.keeps(partition, instance)
+	})
+	served := false
+	for instance, state := range r.states[partition] {
+		if !r.serving.Serves(partition, state) {
+			continue
+		}
+		if slices.Contains(kept, instance) {
+			return false
+		}
+		served = true
+	}
+	return served || len(kept) == 0
+}
+
+// keeps reports whether a copy that has not been dropped still counts.
+func (r *resource) keeps(partition, name string) bool {
+	instance := r.cluster.Instances[name]
+	if instance == nil {
+		return false
+	}
+	if entry, recorded := r.Holders[partition]; recorded {
+		mark := entry.Marks[name]
+		return mark == holders.Current || mark == holders.First || r.isLoaded(r.states[partition][name])
+	}
+	if instance.Live() {
+		return r.states[partition][name] != ""
+	}
+	// It is dropped when its instance returns, unless it has a place then.
+	return r.listed[partition] && (r.Settings.Mode == helix.FullAuto || r.names(partition, name))
+}
+
+// names reports whether an operator's placement of a partition has an instance.
+func (r *resource) names(partition, instance string) bool {
+	named := r.Settings.Named(r.Ideal, partition)
+	return rules.OnEveryInstance(named) || slices.Contains(named, instance)
+}
