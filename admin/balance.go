@@ -1,20 +1,56 @@
 package admin
 
-import (
-	"maps"
-	"slices"
-)
+import "slices"
 
 // balance returns a preference list of so many instances for each partition.
 // Replicas and first choices are each even to within one. It starts from the
 // present lists, and changes none that are already even.
 func balance(present map[string][]string, instances []string, replicas int) map[string][]string {
-	partitions := slices.Sorted(maps.Keys(present))
+	partitions := sortedKeys(present)
+	p := newPlacement(present, partitions, instances, replicas)
+	for i := range p.lists {
+		p.fill(i, replicas)
+	}
+	p.evenReplicas()
+	p.evenFirstChoices()
+	return p.named(partitions, instances)
+}
+
+// extend returns lists for some partitions that have none, on the instances that the
+// present lists use least. It changes none of those.
+func extend(present map[string][]string, added, instances []string, replicas int) map[string][]string {
+	// The added ones come first, so that a partition's number is also its index in added.
+	p := newPlacement(present, slices.Concat(added, sortedKeys(present)), instances, replicas)
+	led := make([]int, len(instances))
+	for _, list := range p.lists {
+		if len(list) > 0 {
+			led[list[0]]++
+		}
+	}
+	for i := range added {
+		p.fill(i, replicas)
+		list := p.lists[i]
+		first := slices.Index(list, slices.MinFunc(list, func(a, b int) int { return led[a] - led[b] }))
+		list[0], list[first] = list[first], list[0]
+		led[list[0]]++
+	}
+	return p.named(added, instances)
+}
+
+// A placement holds lists of instances, all by number.
+type placement struct {
+	lists  [][]int        // By partition.
+	load   []int          // How many lists each instance is in.
+	shared map[[2]int]int // How many lists two instances were put in together.
+}
+
+// newPlacement takes from the present lists as many candidates as each has room for.
+func newPlacement(present map[string][]string, partitions, instances []string, replicas int) *placement {
 	index := make(map[string]int, len(instances))
 	for i, id := range instances {
 		index[id] = i
 	}
-	p := placement{
+	p := &placement{
 		lists:  make([][]int, len(partitions)),
 		load:   make([]int, len(instances)),
 		shared: map[[2]int]int{},
@@ -28,14 +64,11 @@ func balance(present map[string][]string, instances []string, replicas int) map[
 			}
 		}
 	}
-	for i := range p.lists {
-		for len(p.lists[i]) < replicas {
-			p.add(i, p.bestFor(p.lists[i]))
-		}
-	}
-	p.evenReplicas()
-	p.evenFirstChoices()
+	return p
+}
 
+// named returns the lists of the first partitions, by name.
+func (p *placement) named(partitions, instances []string) map[string][]string {
 	lists := make(map[string][]string, len(partitions))
 	for i, partition := range partitions {
 		for _, instance := range p.lists[i] {
@@ -45,11 +78,10 @@ func balance(present map[string][]string, instances []string, replicas int) map[
 	return lists
 }
 
-// A placement holds lists of instances, all by number.
-type placement struct {
-	lists  [][]int        // By partition.
-	load   []int          // How many lists each instance is in.
-	shared map[[2]int]int // How many lists two instances were put in together.
+func (p *placement) fill(partition, replicas int) {
+	for len(p.lists[partition]) < replicas {
+		p.add(partition, p.bestFor(p.lists[partition]))
+	}
 }
 
 func (p *placement) add(partition, instance int) {

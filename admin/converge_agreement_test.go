@@ -296,9 +296,9 @@ func (p *panel) disturb(random *rand.Rand, id string) {
 	case choice == 0:
 		require.NoError(p, p.EnterMaintenance(p.ctx, ""))
 	case choice == 1:
-		require.NoError(p, p.ExitMaintenance(p.ctx))
+		require.NoError(p, p.Allowing(admin.Outage).ExitMaintenance(p.ctx))
 	case choice == 2:
-		require.NoError(p, p.DisablePartitions(p.ctx, id, resource, resource+"_0"))
+		require.NoError(p, p.Allowing(admin.Outage).DisablePartitions(p.ctx, id, resource, resource+"_0"))
 	case p.participants[id] == nil:
 		p.participants[id] = join(p.T, p.cluster, id, nil)
 	default:

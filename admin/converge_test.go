@@ -53,7 +53,7 @@ func TestWhatUndoesConvergence(t *testing.T) {
 		"is MASTER, and should be OFFLINE": func(b bench) error { return b.DisableInstance(ctx, id, "") },
 		"is SLAVE, and should be OFFLINE":  func(b bench) error { return b.DisablePartitions(ctx, id, "db", "db_3") },
 		"and should be DROPPED": func(b bench) error {
-			return b.UpdateResource(ctx, "db", admin.WithoutPartitions("db_1"))
+			return b.Allowing(admin.KeyMove).UpdateResource(ctx, "db", admin.WithoutPartitions("db_1"))
 		},
 		"is SLAVE, and should be MASTER": func(b bench) error {
 			b.server.Delete("/demo/LIVEINSTANCES/" + id)

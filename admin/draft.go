@@ -17,27 +17,28 @@ type draft struct {
 	mode   helix.Mode
 	model  rules.Model
 
-	rebalance   bool // The lists no longer suit the counts, or new ones were asked for.
+	rebalance   bool // The lists no longer suit the replica count, or new ones were asked for.
 	listed      bool // An option set a list.
 	replicasSet bool // An option set the replica count.
+	// added holds the partitions that were given an empty list, and deleted those that an option named.
+	added, deleted []string
 }
 
 // changeResource applies options to an ideal state, and writes what then differs.
 func (t *txn) changeResource(stored storedRecord, opts []ResourceOption) error {
 	r := stored.merged
-	settings := helix.NewIdealState(&helix.Record{Simple: r.Simple}) // The partitions may be many.
-	model, err := t.readModel(settings.Model())
+	model, err := t.readModel(r.Simple[field.ModelRef])
 	if err != nil {
 		return err
 	}
-	d := &draft{record: r, mode: settings.Mode(), model: rules.NewModel(model)}
+	d := &draft{record: r, mode: modeOf(r), model: rules.NewModel(model)}
 	before, declared := d.count(), d.declared()
 	original := stored.original
 	if original == nil {
 		original = r.Clone()
 	}
 	for _, opt := range opts {
-		if err := opt(d); err != nil {
+		if err := t.applyOption(d, opt, stored.original != nil); err != nil {
 			return err
 		}
 	}
@@ -53,7 +54,38 @@ func (t *txn) changeResource(stored storedRecord, opts []ResourceOption) error {
 	if err := d.check(); err != nil {
 		return err
 	}
+	for _, partition := range d.deleted {
+		t.givenUp[Partition{Resource: r.ID, Partition: partition}] = true
+	}
 	return t.writeWhole(stored)
+}
+
+// applyOption also has the partitions follow the fields that describe them, which an
+// option may have set by name.
+func (t *txn) applyOption(d *draft, opt ResourceOption, exists bool) error {
+	stated := func() [2]string {
+		return [2]string{d.record.Simple[field.RebalanceMode], d.record.Simple[field.IdealStateMode]}
+	}
+	modeFields, declared := stated(), d.declared()
+	if err := opt(d); err != nil {
+		return err
+	}
+	if n := d.declared(); n != declared {
+		if n < d.count() || n > MaxPartitions {
+			return fmt.Errorf("%w: %s is %d, and can be from %d to %d",
+				helix.ErrInvalid, field.Partitions, n, d.count(), MaxPartitions)
+		}
+		d.grow(n)
+	}
+	if stated() == modeFields {
+		return nil
+	}
+	return t.changeMode(d, exists)
+}
+
+// modeOf reads only an ideal state's simple fields, since its partitions may be many.
+func modeOf(ideal *helix.Record) helix.Mode {
+	return helix.NewIdealState(&helix.Record{Simple: ideal.Simple}).Mode()
 }
 
 // count returns the number of partitions.
@@ -86,7 +118,7 @@ func (d *draft) grow(n int) {
 		_, listed := d.record.Lists[partition]
 		if !listed && d.mode != helix.Customized {
 			d.record.Lists[partition] = []string{}
-			d.rebalance = true
+			d.added = append(d.added, partition)
 		}
 	}
 }
@@ -125,27 +157,33 @@ func (d *draft) place(candidates func(tag string) ([]string, error)) error {
 	if d.rebalance && d.count() == 0 { // Java's addResource stores only the number.
 		d.grow(int(min(d.record.Int(field.Partitions, 0), MaxPartitions)))
 	}
-	switch {
-	case d.mode != helix.SemiAuto: // Only there does admin decide the lists.
-		return nil
-	case d.listed:
-		return d.checkLists()
-	case d.rebalance:
-		return d.rebalanceLists(candidates)
-	default:
+	if d.mode != helix.SemiAuto { // Only there does admin decide the lists.
 		return nil
 	}
+	open := slices.DeleteFunc(d.added, func(partition string) bool {
+		list, kept := d.record.Lists[partition]
+		return !kept || len(list) > 0
+	})
+	if d.listed {
+		if err := d.checkLists(open); err != nil {
+			return err
+		}
+	} else if d.rebalance {
+		open = sortedKeys(d.record.Lists)
+	}
+	return d.makeLists(open, candidates)
 }
 
-func (d *draft) rebalanceLists(candidates func(tag string) ([]string, error)) error {
+// makeLists gives some partitions their lists anew, and leaves all others as they are.
+func (d *draft) makeLists(partitions []string, candidates func(tag string) ([]string, error)) error {
 	if d.onEveryInstance() {
-		for partition := range d.record.Lists {
+		for _, partition := range partitions {
 			d.record.Lists[partition] = []string{field.AnyLiveInstance}
 		}
 		return nil
 	}
 	replicas := int(d.record.Int(field.Replicas, 0))
-	if replicas <= 0 || d.count() == 0 { // The other count is yet to be given.
+	if replicas <= 0 || len(partitions) == 0 { // The other count is yet to be given.
 		return nil
 	}
 	instances, err := candidates(d.record.Simple[field.GroupTag])
@@ -156,18 +194,29 @@ func (d *draft) rebalanceLists(candidates func(tag string) ([]string, error)) er
 		return fmt.Errorf("%w: %d replicas, and only %d instances can take them",
 			helix.ErrInvalid, replicas, len(instances))
 	}
-	for partition, list := range balance(d.record.Lists, instances, replicas) {
+	var lists map[string][]string
+	if len(partitions) == d.count() {
+		lists = balance(d.record.Lists, instances, replicas)
+	} else {
+		lists = extend(d.record.Lists, partitions, instances, replicas)
+	}
+	for partition, list := range lists {
 		d.setList(partition, list)
 	}
 	return nil
 }
 
-// checkLists lets the replica count follow the lists, unless it was given too.
-func (d *draft) checkLists() error {
+// checkLists lets the replica count follow the lists, unless it was given too. It passes
+// over the partitions that are yet to get theirs.
+func (d *draft) checkLists(open []string) error {
 	if d.onEveryInstance() {
 		return nil
 	}
-	for i, partition := range slices.Sorted(maps.Keys(d.record.Lists)) {
+	given := maps.Clone(d.record.Lists)
+	for _, partition := range open {
+		delete(given, partition)
+	}
+	for i, partition := range sortedKeys(given) {
 		n := len(d.record.Lists[partition])
 		if i == 0 && !d.replicasSet {
 			d.record.Simple[field.Replicas] = strconv.Itoa(n)

@@ -95,8 +95,11 @@ func (e Effects) Warnings() []string {
 		warnings = append(warnings, "leave "+describePartitions(e.Unserved)+" unserved")
 	}
 	for _, r := range e.Rekeyed {
-		const format = "move %.0f%% of the keys of %s away from their data, as its %s become %d"
-		warnings = append(warnings, fmt.Sprintf(format, 100*r.Share, r.Resource, counted(r.From, "partition"), r.To))
+		warning := fmt.Sprintf("move %.0f%% of the keys of %s away from their data", 100*r.Share, r.Resource)
+		if r.From != r.To {
+			warning += fmt.Sprintf(", as it goes from %s to %d", counted(r.From, "partition"), r.To)
+		}
+		warnings = append(warnings, warning)
 	}
 	for _, d := range e.Unforeseen {
 		subject := "the cluster"

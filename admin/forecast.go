@@ -39,7 +39,7 @@ func mayHarm(c Change) bool {
 // onlyAddsPartitions reports a change that leaves the partitions of a CUSTOMIZED resource
 // and their keys as they are, as does a new segment.
 func onlyAddsPartitions(c Change) bool {
-	if c.After == nil || helix.Mode(c.Before.Simple[field.RebalanceMode]) != helix.Customized {
+	if c.After == nil || modeOf(c.Before) != helix.Customized {
 		return false
 	}
 	for partition, replicas := range c.Before.Maps {

@@ -194,7 +194,10 @@ func TestAnInstanceNeedsADomainWhereThereIsASignOfJava(t *testing.T) {
 			})
 		},
 		"runs Java": func(b bench) {
-			b.edit("LIVEINSTANCES/placed", func(r *helix.Record) { r.Simple["HELIX_VERSION"] = "1.3.2" })
+			b.edit("LIVEINSTANCES/placed", func(r *helix.Record) {
+				r.Simple["HELIX_VERSION"] = "1.3.2"
+				r.Simple["SESSION_ID"] = "1"
+			})
 		},
 	} {
 		b, ctx := zoned(t), t.Context()

@@ -12,13 +12,6 @@ import (
 	"github.com/strand/strand/internal/helix/znrecord"
 )
 
-// oldModes holds the modes that Strand can place, by their older names.
-var oldModes = map[helix.Mode]string{
-	helix.FullAuto:   "AUTO_REBALANCE",
-	helix.SemiAuto:   "AUTO",
-	helix.Customized: "CUSTOMIZED",
-}
-
 // A storedRecord is a record's own node, and its buckets if it has any.
 type storedRecord struct {
 	head    node

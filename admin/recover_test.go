@@ -76,9 +76,11 @@ func TestAcceptingALoss(t *testing.T) {
 
 func TestOtherWaysOutOfAWait(t *testing.T) {
 	for name, end := range map[string]func(*panel) error{
-		"the holder is dropped": func(p *panel) error { return p.DropInstance(p.ctx, "b") },
+		"the holder is dropped": func(p *panel) error { return p.Allowing(admin.DataLoss).DropInstance(p.ctx, "b") },
 		"the data is declared rebuildable": func(p *panel) error {
-			return p.UpdateResource(p.ctx, "db", admin.WithStorage(admin.RebuildableStorage))
+			rebuildable := admin.WithStorage(admin.RebuildableStorage)
+			require.ErrorIs(p, p.UpdateResource(p.ctx, "db", rebuildable), admin.ErrNeedsConsent)
+			return p.Allowing(admin.DataLoss).UpdateResource(p.ctx, "db", rebuildable)
 		},
 		"the resource is made anew": func(p *panel) error {
 			require.NoError(p, p.Pause(p.ctx, "so that the controller does not see it go"))
@@ -109,9 +111,10 @@ func TestAWaitIsReportedWithNoController(t *testing.T) {
 }
 
 func TestAPlacementThatCannotBeFollowedIsReported(t *testing.T) {
-	for reason, change := range map[string]admin.ResourceOption{
-		"has no placement":           admin.WithResourceField("REBALANCE_MODE", "FULL_AUTO"),
-		"has no instance to move to": admin.WithPlacement("db_0", map[string]string{"a": helix.Online}),
+	// The mode is written past admin, as Java's tools can, and so with no placement to suit it.
+	for reason, mode := range map[string]helix.Mode{
+		"has no placement":           helix.FullAuto,
+		"has no instance to move to": helix.Customized,
 	} {
 		t.Run(reason, func(t *testing.T) {
 			p := newPanel(t, "a")
@@ -119,7 +122,10 @@ func TestAPlacementThatCannotBeFollowedIsReported(t *testing.T) {
 				admin.WithPlacement("db_0", map[string]string{"a": helix.Online})))
 			require.NoError(t, p.WaitConverged(p.ctx))
 			require.NoError(t, p.SetOperation(p.ctx, "a", instanceconfig.Evacuate, ""))
-			require.NoError(t, p.UpdateResource(p.ctx, "db", change))
+			require.NoError(t, p.Cluster().Store().Update(p.ctx, "IDEALSTATES/db", func(r *helix.Record) error {
+				r.Simple["REBALANCE_MODE"] = string(mode)
+				return nil
+			}))
 			p.awaitQuiet()
 			progress, err := p.Progress(p.ctx)
 			require.NoError(t, err)

@@ -42,9 +42,8 @@ func (a *Admin) AddResource(
 	opts ...ResourceOption,
 ) error {
 	return a.change(ctx, named("add resource", resource), func(t *txn) error {
-		if oldModes[mode] == "" {
-			return fmt.Errorf("%w: mode %q is none of %s, %s and %s",
-				helix.ErrInvalid, mode, helix.FullAuto, helix.SemiAuto, helix.Customized)
+		if err := checkMode(mode); err != nil {
+			return err
 		}
 		stored := newIdealState(resource, model, mode)
 		if err := t.mustBeFree(stored.head.path); err != nil {

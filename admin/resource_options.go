@@ -20,7 +20,8 @@ const MaxPartitions = 1 << 18
 type ResourceOption func(*draft) error
 
 // WithPartitions gives a resource n partitions, named RESOURCE_0 and up. It only
-// adds: removing partitions loses their data, and takes [WithoutPartitions].
+// adds: removing partitions loses their data, and takes [WithoutPartitions]. The present
+// ones stay where they are. If they have data, their keys do not: that is a [KeyMove].
 func WithPartitions(n int) ResourceOption {
 	return func(d *draft) error {
 		least := max(d.count(), d.declared(), 1)
@@ -32,20 +33,21 @@ func WithPartitions(n int) ResourceOption {
 	}
 }
 
-// WithoutPartitions removes partitions, whose replicas the controller then drops.
+// WithoutPartitions removes partitions, whose replicas the controller then drops. Their loss
+// needs no further consent, but a [KeyMove] among those that stay does.
 func WithoutPartitions(partitions ...string) ResourceOption {
 	return func(d *draft) error {
 		for _, partition := range partitions {
 			delete(d.record.Lists, partition)
 			delete(d.record.Maps, partition)
 		}
+		d.deleted = append(d.deleted, partitions...)
 		return nil
 	}
 }
 
 // WithReplicas sets the number of replicas of each partition. For a SEMI_AUTO
-// resource a new number of replicas or of partitions brings an [Admin.Rebalance],
-// unless [WithPreference] comes with it.
+// resource a new number brings an [Admin.Rebalance], unless [WithPreference] comes with it.
 func WithReplicas(n int) ResourceOption {
 	return func(d *draft) error {
 		if n < 1 {
@@ -56,6 +58,21 @@ func WithReplicas(n int) ResourceOption {
 		}
 		d.record.Simple[field.Replicas] = strconv.Itoa(n)
 		d.replicasSet = true
+		return nil
+	}
+}
+
+// WithMode changes a resource's mode to FULL_AUTO, SEMI_AUTO or CUSTOMIZED, and freezes its
+// present placement: the lists or maps of the new mode put each replica and each leader
+// where it is now. FULL_AUTO starts from there, and evens out.
+func WithMode(mode helix.Mode) ResourceOption {
+	return func(d *draft) error {
+		if err := checkMode(mode); err != nil {
+			return err
+		}
+		if mode != d.mode {
+			d.record.Simple[field.RebalanceMode] = string(mode)
+		}
 		return nil
 	}
 }
@@ -196,6 +213,17 @@ func withOptions(change func(*rules.Options)) ResourceOption {
 // WithResourceField sets any simple field of the ideal state, such as
 // BUCKET_SIZE or HYBRID_TABLE_TIME_BOUNDARY, or removes it if the value is "".
 // It reads names and values as [Admin.SetClusterField] does.
+// REBALANCE_MODE, NUM_PARTITIONS and REPLICAS have the effect of their own options.
 func WithResourceField(name, value string) ResourceOption {
-	return func(d *draft) error { return rules.SetField(rules.IdealState, d.record, name, value) }
+	return func(d *draft) error {
+		replicas := d.record.Simple[field.Replicas]
+		if err := rules.SetField(rules.IdealState, d.record, name, value); err != nil {
+			return err
+		}
+		if d.record.Simple[field.Replicas] != replicas {
+			d.rebalance = true
+			d.replicasSet = true
+		}
+		return nil
+	}
 }

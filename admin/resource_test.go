@@ -159,7 +159,7 @@ func TestBucketsStayIntact(t *testing.T) {
 	placement := map[string]string{"server-1_12000": helix.Online}
 	onServer1 := admin.WithPlacement("cache_7", placement)
 	require.Equal(t, 1, b.writes(func() {
-		err := b.UpdateResource(ctx, "cache", onServer1, admin.WithoutPartitions("cache_4"))
+		err := b.Allowing(admin.KeyMove).UpdateResource(ctx, "cache", onServer1, admin.WithoutPartitions("cache_4"))
 		require.NoError(t, err)
 	}))
 	require.NoError(t, b.DisableResource(ctx, "cache"))

@@ -64,7 +64,7 @@ func (r *resource) currentCopies() copies {
 		found.begin(partition, entry.With(holders.Current))
 	}
 
-	reported := r.lastHeld()
+	reported := inputs.HeldByLost(r.snap, r.cluster, r.Resource)
 	for partition, replicas := range r.start {
 		var loaded []string
 		for instance, state := range replicas {
@@ -81,24 +81,6 @@ func (r *resource) currentCopies() copies {
 		}
 	}
 	return found
-}
-
-// lastHeld returns, by partition, the lost instances that reported a replica when they went.
-func (r *resource) lastHeld() map[string][]string {
-	held := map[string][]string{}
-	if r.Ideal == nil || r.Model == nil {
-		return held
-	}
-	created := r.snap.IdealStates().Stat(r.Name).Created
-	for name, instance := range r.cluster.Instances {
-		if instance.Live() {
-			continue
-		}
-		for partition := range inputs.PastOfLost(r.snap, name, r.Resource, created).LastHeld.All() {
-			held[partition] = append(held[partition], name)
-		}
-	}
-	return held
 }
 
 // sources returns the partitions with a copy that serves, and that the last plan lets go on

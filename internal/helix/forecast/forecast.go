@@ -72,6 +72,7 @@ func Of(ctx context.Context, before, after *spectator.Snapshot, now time.Time, r
 	for name, r := range baseline.resources {
 		r.copies = r.currentCopies()
 		changed.resources[name].copies = r.copies.clone()
+		changed.resources[name].options = r.options
 	}
 	if resumes := inputs.Paused(before) && !inputs.Paused(after); !resumes {
 		if err := baseline.settle(ctx); err != nil {

@@ -69,7 +69,9 @@ type resource struct {
 	cluster *planner.Cluster
 
 	serving rules.Serving
-	options rules.Options // As they are stored, whichever controller leads.
+	// options are those from before the change. To declare data rebuildable does not show
+	// that it is, so a copy that is given up for that reason is lost.
+	options rules.Options
 	// initial is the model's initial state, and leaderState its top one if only some replicas have it.
 	initial, leaderState string
 	// listed holds the partitions of the ideal state.

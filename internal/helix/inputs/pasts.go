@@ -62,6 +62,24 @@ func Pasts(
 	return pasts, nil
 }
 
+// HeldByLost returns, by partition, the lost instances that reported a replica when they went.
+func HeldByLost(snap *spectator.Snapshot, c *planner.Cluster, r *planner.Resource) map[string][]string {
+	held := map[string][]string{}
+	if r.Ideal == nil || r.Model == nil {
+		return held
+	}
+	created := snap.IdealStates().Stat(r.Name).Created
+	for _, instance := range c.Names {
+		if c.Instances[instance].Live() {
+			continue
+		}
+		for partition := range PastOfLost(snap, instance, r, created).LastHeld.All() {
+			held[partition] = append(held[partition], instance)
+		}
+	}
+	return held
+}
+
 // PastsIn is [Pasts] from a snapshot that has every instance's [spectator.Sessions].
 func PastsIn(snap *spectator.Snapshot, c *planner.Cluster, r *planner.Resource) map[string]planner.Past {
 	created := snap.IdealStates().Stat(r.Name).Created

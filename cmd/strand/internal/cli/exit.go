@@ -75,6 +75,7 @@ var errorCodes = []struct {
 	{helix.ErrNotFound, "not_found"},
 	{helix.ErrExists, "already_exists"},
 	{admin.ErrInUse, "in_use"},
+	{errOutdated, "needs_consent"},
 	{participant.ErrDuplicate, "in_use"},
 }
 

@@ -105,6 +105,7 @@ func (a *app) setResource() *cobra.Command {
 	var (
 		opts    []admin.ResourceOption
 		dropped []string
+		mode    helix.Mode
 	)
 	cmd := a.verb(verb{
 		use:      "set NAME",
@@ -114,6 +115,9 @@ func (a *app) setResource() *cobra.Command {
 		complete: (*admin.Admin).Resources,
 		run: func(ctx context.Context, adm *admin.Admin, args []string) (string, error) {
 			opts := slices.Clone(opts)
+			if mode != "" { // It comes first, so that --prefer and --place are for the new mode.
+				opts = slices.Insert(opts, 0, admin.WithMode(mode))
+			}
 			if len(dropped) > 0 {
 				opts = append(opts, admin.WithoutPartitions(dropped...))
 			}
@@ -124,6 +128,8 @@ func (a *app) setResource() *cobra.Command {
 		},
 	})
 	resourceFlags(cmd, &opts)
+	choice(cmd, &mode, "mode", "who is to place replicas, starting from where they are",
+		helix.FullAuto, helix.SemiAuto, helix.Customized)
 	cmd.Flags().Var(names(&dropped, "PARTITION"), "drop-partition", "a partition to drop, with its data; repeatable")
 	return cmd
 }
