@@ -76,7 +76,7 @@ func TestReplicaLimitBeginsAndEndsMaintenance(t *testing.T) {
 	r.configure(replicaLimit, "-1")
 	r.settle()
 	require.True(t, r.has(maintenanceSignal), "an operator's maintenance is the operator's to end")
-	require.NoError(t, r.operator().ExitMaintenance(t.Context()))
+	require.NoError(t, r.operator().Allowing(admin.DataLoss).ExitMaintenance(t.Context()))
 	r.load(map[string]int{"c": 6})
 }
 

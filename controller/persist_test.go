@@ -130,7 +130,7 @@ func TestPersistingLosesNoEdit(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			r := emptyRig(t, "a", "b")
 			r.configure(persistNext, "true")
-			operator := r.operator()
+			operator := r.operator().Allowing(admin.KeyMove)
 			require.NoError(t, operator.AddResource(t.Context(), "db", "OnlineOffline", helix.FullAuto,
 				admin.WithPartitions(1), admin.WithReplicas(1), admin.WithResourceField("BUCKET_SIZE", bucketSize)))
 			r.start("c")

@@ -216,7 +216,7 @@ func TestDisablingHalfOfTheNodes(t *testing.T) {
 	s.write()
 	holders, _ := s.split()
 	for _, p := range holders {
-		require.NoError(t, s.admin.DisableInstance(s.ctx, p.id, "test"))
+		require.NoError(t, s.admin.Allowing(admin.Outage).DisableInstance(s.ctx, p.id, "test"))
 	}
 	require.EventuallyWithT(t, func(t *assert.CollectT) {
 		states := maps.Collect(s.read(t).Replicas(spectator.FromExternalViews()).Replicas(resource, "kv_0"))
