@@ -87,6 +87,9 @@ linters:
         cobra:
           files: ["!${config-path}/{cmd,examples,interop}/**", "!$test"]
           deny: [{pkg: github.com/spf13/, desc: only programs parse flags}]
+        yaml:
+          files: ["!${config-path}/cmd/**", "!$test"]
+          deny: [{pkg: go.yaml.in/, desc: only the command reads YAML}]
         test-support:
           files: ["!${config-path}/internal/testkit/**", "!${config-path}/interop/**", "!$test"]
           deny:

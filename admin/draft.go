@@ -111,15 +111,19 @@ func partitionCount(declared, listedBefore, listed int) int {
 // grow adds empty partitions until there are n.
 func (d *draft) grow(n int) {
 	for i := 0; d.count() < n; i++ {
-		partition := d.record.ID + "_" + strconv.Itoa(i)
-		if d.record.Maps[partition] == nil {
-			d.record.Maps[partition] = map[string]string{}
-		}
-		_, listed := d.record.Lists[partition]
-		if !listed && d.mode != helix.Customized {
-			d.record.Lists[partition] = []string{}
-			d.added = append(d.added, partition)
-		}
+		d.addPartition(d.record.ID + "_" + strconv.Itoa(i))
+	}
+}
+
+// addPartition adds a partition with no replicas, unless the resource has it.
+func (d *draft) addPartition(partition string) {
+	if d.record.Maps[partition] == nil {
+		d.record.Maps[partition] = map[string]string{}
+	}
+	_, listed := d.record.Lists[partition]
+	if !listed && d.mode != helix.Customized {
+		d.record.Lists[partition] = []string{}
+		d.added = append(d.added, partition)
 	}
 }
 

@@ -58,6 +58,12 @@ func readHolds(snap *spectator.Snapshot) holds {
 	return parseHolds(record)
 }
 
+// ParseHolds returns the holds of a stored record, by capability.
+func ParseHolds(record *helix.Record) (map[string]Hold, error) {
+	h := parseHolds(record)
+	return h.byName, h.err
+}
+
 func parseHolds(record *helix.Record) holds {
 	if err := layout.CheckHolds(record); err != nil {
 		return holds{err: err}

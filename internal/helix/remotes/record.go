@@ -64,6 +64,14 @@ func Put(r *helix.Record, primary string, remote Remote) error {
 	return nil
 }
 
+// Reserve gives an alias an empty entry, unless it has one. The secondaries of one write can then
+// name each other as originals, in whatever order they are [Put].
+func Reserve(r *helix.Record, alias string) {
+	if !Has(r, alias) {
+		r.Maps[alias] = map[string]string{}
+	}
+}
+
 // Has reports whether the record has an entry with an alias, a malformed one too.
 func Has(r *helix.Record, alias string) bool {
 	_, stored := r.Maps[alias]

@@ -68,11 +68,11 @@ Exit codes: 0 complete, 1 failure, 2 wrong usage, 3 partial answer, 4 the answer
 		}
 	}
 	cobra.EnableCommandSorting = false
-	section("Look", a.status(), a.replicas(), a.capabilities(), a.route(), a.watch(), a.dump())
+	section("Look", a.status(), a.replicas(), a.capabilities(), a.route(), a.watch(), a.dump(), a.export())
 	section("Deploy", a.canStop(), a.wait(), a.holdVerbs(), a.reset(), a.recover())
 	section("Change",
 		a.clusterVerbs(), a.instanceVerbs(), a.resourceVerbs(), a.modelVerbs(),
-		a.tableVerbs(), a.segmentVerbs(), a.remoteVerbs())
+		a.tableVerbs(), a.segmentVerbs(), a.remoteVerbs(), a.apply())
 	section("Run", a.dev(), a.participant(), a.controller(), a.serve())
 	root.InitDefaultCompletionCmd()
 	finish(root)
