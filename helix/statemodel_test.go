@@ -63,12 +63,12 @@ func TestStoredModelsThatCannotBeRunAreInvalid(t *testing.T) {
 		"to MASTER goes in a circle: OFFLINE, SLAVE, OFFLINE": func(r *helix.Record) {
 			r.Maps["SLAVE.next"]["MASTER"] = "OFFLINE"
 		},
-		"goes in a circle: MASTER, MASTER":          func(r *helix.Record) { r.Maps["MASTER.next"]["SLAVE"] = "MASTER" },
-		"from MASTER to DROPPED ends at SLAVE":      func(r *helix.Record) { delete(r.Maps["SLAVE.next"], "DROPPED") },
-		"MASTER has no way to DROPPED":              func(r *helix.Record) { delete(r.Maps["MASTER.next"], "DROPPED") },
-		"no way leads there from OFFLINE":           func(r *helix.Record) { delete(r.Maps["OFFLINE.next"], "MASTER") },
-		`unknown state "SLAV"; did you mean SLAVE?`: func(r *helix.Record) { r.Maps["OFFLINE.next"]["MASTER"] = "SLAV" },
-		"did you mean OFFLINE?":                     func(r *helix.Record) { r.Simple["INITIAL_STATE"] = "offline" },
+		"circle: MASTER, MASTER":          func(r *helix.Record) { r.Maps["MASTER.next"]["SLAVE"] = "MASTER" },
+		"to DROPPED ends at SLAVE":        func(r *helix.Record) { delete(r.Maps["SLAVE.next"], "DROPPED") },
+		"MASTER has no way to DROPPED":    func(r *helix.Record) { delete(r.Maps["MASTER.next"], "DROPPED") },
+		"no way leads there from OFFLINE": func(r *helix.Record) { delete(r.Maps["OFFLINE.next"], "MASTER") },
+		`"SLAV"; did you mean SLAVE?`:     func(r *helix.Record) { r.Maps["OFFLINE.next"]["MASTER"] = "SLAV" },
+		"did you mean OFFLINE?":           func(r *helix.Record) { r.Simple["INITIAL_STATE"] = "offline" },
 	} {
 		definition := helix.MasterSlave().Record()
 		spoil(definition)

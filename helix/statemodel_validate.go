@@ -35,7 +35,8 @@ func (m *StateModel) checkStates() error {
 		case s.Count < AllCandidates:
 			return fmt.Errorf("%w: state %s has count %d", ErrInvalid, s.Name, s.Count)
 		case unreadable:
-			return fmt.Errorf("%w: state %s has count %q, which is not a whole number, R or N", ErrInvalid, s.Name, text)
+			return fmt.Errorf("%w: state %s has count %q, which is not a whole number, R or N",
+				ErrInvalid, s.Name, text)
 		}
 		seen[s.Name] = true
 	}

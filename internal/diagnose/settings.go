@@ -28,7 +28,9 @@ func (r *Report) examineSettings(snap *spectator.Snapshot) {
 		r.addBadSettings(Problem{Instance: id}, id, append(bad, cluster.Topology.DomainMisfit(instance)))
 	}
 	for i, resource := range r.Resources {
-		if r.addBadSettings(Problem{Resource: resource.Name}, resource.Name, badSettingsOf(snap, resource.Name, cluster)) {
+		bad := badSettingsOf(snap, resource.Name, cluster)
+		reported := r.addBadSettings(Problem{Resource: resource.Name}, resource.Name, bad)
+		if reported {
 			r.Resources[i].Health = max(resource.Health, Warning)
 		}
 	}

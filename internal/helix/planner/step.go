@@ -33,7 +33,7 @@ func (p *planning) step(part *partition) {
 			p.keepAttempt(r.pending.Replica)
 			p.cancelIfUnwanted(r, next)
 		case next != "" && p.model.Circles(r.state, r.target):
-			p.noteProblem(fmt.Errorf("%w: state model %s goes in a circle from %s toward %s, so %s stays as it is on %s",
+			p.noteProblem(fmt.Errorf("%w: state model %s goes in a circle from %s toward %s, so %s on %s stays put",
 				helix.ErrBadRecord, p.model.Name(), r.state, r.target, part.name, r.Name))
 		case next != "" && r.Managed():
 			moves = append(moves, move{replica: r, hop: helix.Hop{From: r.state, To: next}})

@@ -72,7 +72,7 @@ func (t Topology) DomainMisfit(config *instanceconfig.Config) *SettingError {
 	}
 	err := refuse("%.80q lacks the level %s, which is the cluster's fault zone", config.Field(field.Domain), t.zoneType)
 	if _, near := spelling.Nearest(t.zoneType, slices.Sorted(maps.Keys(domain))); near {
-		err.suggest(t.zoneType)
+		err.Nearest = t.zoneType
 	}
 	return err.at(InstanceConfig, config.ID(), field.Domain)
 }

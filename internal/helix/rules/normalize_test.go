@@ -104,8 +104,8 @@ func TestTheRestIsRefusedWithTheNearestSpelling(t *testing.T) {
 			"TIMEOUT=10m":                              "",
 			throttles + "=4":                           "",
 			throttles + "=instance=few":                "",
-			throttles + "=instanse=2":                  "INSTANCE",
-			throttles + "=cluster:load_balanse=2":      "LOAD_BALANCE",
+			throttles + "=intsance=2":                  "INSTANCE",
+			throttles + "=cluster:laod_balance=2":      "LOAD_BALANCE",
 			throttles + `={"THROTLE_SCOPE":"CLUSTER"}`: "THROTTLE_SCOPE",
 			throttles + `={"THROTTLE_SCOPE":`:          "",
 		},
@@ -176,7 +176,7 @@ func TestAStoredValueIsBadOnlyIfItsReaderPassesOverIt(t *testing.T) {
 		"HELIX_ENABLED=TRUE": false, "REPLICAS=03": false, "REBALANCE_DELAY=": false, "STRAND_STORAGE=local": false,
 		"REBALANCE_STRATEGY=default": false, "rebalance_delay=10m": false,
 
-		"HELIX_ENABLED=no": true, "REPLICAS=3 ": true, "REBALANCE_DELAY=10m": true, "REBALANCE_MODE=full_auto": true,
+		"HELIX_ENABLED=no": true, "REPLICAS= 3": true, "REBALANCE_DELAY=10m": true, "REBALANCE_MODE=full_auto": true,
 		"REBALANCE_STRATEGY=CrushRebalanceStrategy": true,
 	} {
 		assert.Equal(t, bad, len(rules.BadValues(rules.IdealState, nil, holding(stored))) > 0, stored)

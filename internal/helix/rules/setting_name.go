@@ -8,7 +8,7 @@ import (
 	"github.com/strand/strand/internal/spelling"
 )
 
-// CustomPrefix, before a name, says that the field is the application's own, however much it
+// CustomPrefix goes before a name to say that the field is the application's own, however much it
 // resembles a setting. The prefix is not stored.
 const CustomPrefix = "custom:"
 
