@@ -1,14 +1,22 @@
 package admin
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strconv"
+	"strings"
+	"unicode"
 
+	"github.com/strand/strand/capability"
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/helix/layout"
+	"github.com/strand/strand/internal/helix/rules"
 	"github.com/strand/strand/internal/helix/rules/field"
+	"github.com/strand/strand/internal/spelling"
 	"github.com/strand/strand/internal/zk/zkconn"
 	"github.com/strand/strand/pinot"
 )
@@ -31,51 +39,104 @@ func (a *Admin) listProperties(ctx context.Context, what string, dir helix.Path)
 }
 
 // AddTable adds a Pinot table with no segments: its state model, schema, config
-// and ideal state. The schema's name is ignored. It replaces that of the table's
-// other half, unless it has no columns. A name that is taken is a
+// and ideal state. The schema's name is ignored. A name that is taken is a
 // [helix.ErrExists].
 //
-// Like all methods for Pinot's records it sends no refresh message. Strand's
-// routers watch the records; Pinot's own brokers see changes only with the
-// table's next ideal state.
+// The halves of a hybrid table share a schema and a time column. The second half may
+// leave both out. Its columns are added to the first's, and may not contradict them.
+//
+// Like all methods for Pinot's records, it stores names as Pinot spells them, and returns
+// a [helix.ErrInvalid] for what Pinot would refuse. Where a Pinot controller belongs
+// to the cluster, the error is an [ErrPinotOwned].
 func (a *Admin) AddTable(ctx context.Context, config pinot.TableConfig, schema pinot.Schema) error {
-	config.Replicas = max(config.Replicas, 1)
-	return a.change(ctx, named("add table", config.Name), func(t *txn) error {
-		if err := checkTableName(config.Name); err != nil {
+	config.Replicas = cmp.Or(config.Replicas, 1)
+	return a.change(ctx, named("add table", config.Name), func(t *txn) error { return t.addTable(config, schema) })
+}
+
+func (t *txn) addTable(config pinot.TableConfig, schema pinot.Schema) error {
+	if err := cmp.Or(mustBeTyped(config.Name), checkTableName(config.Name)); err != nil {
+		return err
+	}
+	raw, _ := pinot.SplitTable(config.Name)
+	path := property(pinot.TableConfigPath(config.Name))
+	ideal := newIdealState(config.Name, pinot.SegmentModel().Name(), helix.Customized)
+	logical := property(pinot.LogicalTablePath(raw)) // They would share a schema.
+	for _, needed := range []helix.Path{path, ideal.head.path, logical} {
+		if err := t.mustBeFree(needed); err != nil {
 			return err
 		}
-		path := property(pinot.TableConfigPath(config.Name))
-		if err := t.mustBeFree(path); err != nil {
-			return err
-		}
-		ideal := newIdealState(config.Name, pinot.SegmentModel().Name(), helix.Customized)
-		if err := t.mustBeFree(ideal.head.path); err != nil {
-			return err
-		}
-		if err := t.ensureModel(pinot.SegmentModel()); err != nil {
-			return err
-		}
-		if err := t.setSchema(config.Name, schema); err != nil {
-			return err
-		}
-		if err := t.edit(missing(path), config.Apply); err != nil {
-			return err
-		}
-		if err := t.makeDir(property(pinot.SegmentsDir(config.Name))); err != nil {
-			return err
-		}
-		ideal.merged.Simple[field.Replicas] = strconv.Itoa(config.Replicas)
-		return t.writeWhole(ideal)
-	})
+	}
+	if err := t.ensureModel(pinot.SegmentModel()); err != nil {
+		return err
+	}
+	other, err := t.readTable(otherHalf(config.Name))
+	switch {
+	case errors.Is(err, helix.ErrNotFound):
+		err = t.setSchema(raw, withTimestampAsTime(schema, config.TimeColumn))
+	case err == nil:
+		config.TimeColumn = cmp.Or(config.TimeColumn, other.TimeColumn)
+		err = t.joinHalf(other, config.TimeColumn, schema)
+	}
+	if err != nil {
+		return err
+	}
+	if err := t.writeTable(missing(path), pinot.TableConfig{}, config); err != nil {
+		return err
+	}
+	if err := t.makeDir(property(pinot.SegmentsDir(config.Name))); err != nil {
+		return err
+	}
+	ideal.merged.Simple[field.Replicas] = strconv.Itoa(config.Replicas)
+	return t.writeWhole(ideal)
+}
+
+// joinHalf readies a table for a second half, which comes with a time column and a schema.
+func (t *txn) joinHalf(first pinot.TableConfig, timeColumn string, schema pinot.Schema) error {
+	if first.TimeColumn != "" && first.TimeColumn != timeColumn {
+		return fmt.Errorf("%w: the halves of a table share a time column, and that of %s is %q",
+			helix.ErrInvalid, first.Name, first.TimeColumn)
+	}
+	if err := t.extendSchema(first.Name, withTimestampAsTime(schema, timeColumn)); err != nil {
+		return err
+	}
+	return t.setTimeColumn(first.Name, timeColumn)
 }
 
 func checkTableName(name string) error {
 	stored, err := pinot.StoredName(name)
-	if err == nil && stored != name {
+	switch {
+	case err != nil:
+		return err
+	case stored != name:
 		return fmt.Errorf("%w: a table of the default database is stored without its prefix, as %q",
 			helix.ErrInvalid, stored)
+	case strings.ContainsFunc(name, unicode.IsSpace):
+		return fmt.Errorf("%w: a table's name cannot hold a space", helix.ErrInvalid)
 	}
-	return err
+	if raw, _ := pinot.SplitTable(name); strings.Contains(raw, "__") {
+		return fmt.Errorf("%w: a table's name cannot hold __, which parts the fields of a segment's name",
+			helix.ErrInvalid)
+	}
+	return nil
+}
+
+func mustBeTyped(table string) error {
+	if _, kind := pinot.SplitTable(table); kind == "" {
+		return fmt.Errorf("%w: the name ends in neither _OFFLINE nor _REALTIME", helix.ErrInvalid)
+	}
+	return nil
+}
+
+// writeTable checks what a config changes of the stored one, and stages it.
+func (t *txn) writeTable(n node, stored, config pinot.TableConfig) error {
+	config, err := config.Normalize(stored)
+	if err != nil {
+		return err
+	}
+	if err := t.checkTableColumns(stored, config); err != nil {
+		return err
+	}
+	return t.edit(n, config.Apply)
 }
 
 // ensureModel stores a model unless the cluster has its own under that name.
@@ -88,45 +149,68 @@ func (t *txn) ensureModel(model *helix.StateModel) error {
 	return t.write(missing(path), model.Record())
 }
 
-func (t *txn) setSchema(table string, schema pinot.Schema) error {
-	schema.Name, _ = pinot.SplitTable(table)
-	n, err := t.readOrNew(property(pinot.SchemaPath(table)))
-	if err != nil {
-		return err
-	}
-	if !n.missing && len(schema.Columns) == 0 {
-		return nil
-	}
-	return t.edit(n, schema.Apply)
-}
-
-// SetSchema sets the schema of a raw, typed or logical table. One with no columns
-// replaces none.
-func (a *Admin) SetSchema(ctx context.Context, table string, schema pinot.Schema) error {
-	return a.change(ctx, named("set schema of", table), func(t *txn) error { return t.setSchema(table, schema) })
-}
-
 // UpdateTable edits a typed table's config. Change may run several times, and
-// cannot rename the table.
+// cannot rename the table. A new time column is also set in the table's other half.
 func (a *Admin) UpdateTable(ctx context.Context, table string, change func(*pinot.TableConfig) error) error {
 	return a.change(ctx, named("update table", table), func(t *txn) error {
-		return t.update(property(pinot.TableConfigPath(table)), func(r *helix.Record) error {
-			config, err := pinot.ParseTableConfig(r)
-			if err != nil {
+		before, after, err := t.editTable(table, change)
+		if err != nil {
+			return err
+		}
+		if after.TimeColumn != before.TimeColumn {
+			err := t.setTimeColumn(otherHalf(table), after.TimeColumn)
+			if zkconn.Ignore(err, helix.ErrNotFound) != nil {
 				return err
 			}
-			if err := change(&config); err != nil {
-				return err
-			}
-			config.Name = table
-			return config.Apply(r)
-		})
+		}
+		if after.Replicas == before.Replicas || after.Replicas == 0 {
+			return nil
+		}
+		ideal, err := t.readIdealState(table)
+		if err != nil {
+			return err
+		}
+		ideal.merged.Simple[field.Replicas] = strconv.Itoa(after.Replicas)
+		return t.writeWhole(ideal)
 	})
+}
+
+func (t *txn) editTable(
+	table string, change func(*pinot.TableConfig) error,
+) (before, after pinot.TableConfig, err error) {
+	if err := mustBeTyped(table); err != nil {
+		return before, after, err
+	}
+	n, err := t.read(property(pinot.TableConfigPath(table)))
+	if err != nil {
+		return before, after, err
+	}
+	before, err = pinot.ParseTableConfig(n.record)
+	if err != nil {
+		return before, after, err
+	}
+	after = before
+	after.Pruners = slices.Clone(before.Pruners)
+	after.Partitioning = maps.Clone(before.Partitioning)
+	if err := change(&after); err != nil {
+		return before, after, t.plan.Abort(err)
+	}
+	after.Name = table
+	return before, after, t.writeTable(n, before, after)
+}
+
+func (t *txn) setTimeColumn(table, column string) error {
+	_, _, err := t.editTable(table, func(c *pinot.TableConfig) error {
+		c.TimeColumn = column
+		return nil
+	})
+	return err
 }
 
 // DropTable deletes a typed table, or what an earlier drop left of it, and its
 // schema unless its other half remains. It takes several transactions, and
 // removes the ideal state first. The controller then drops its replicas, live ones too.
+// A member of a logical table is an [ErrInUse].
 func (a *Admin) DropTable(ctx context.Context, table string) error {
 	return a.failed(ctx, named("drop table", table), a.Allowing(AnyHarm).dropTable(ctx, table))
 }
@@ -134,8 +218,8 @@ func (a *Admin) DropTable(ctx context.Context, table string) error {
 // dropTable deletes the config last, since that is what shows a later call that
 // something is left to drop.
 func (a *Admin) dropTable(ctx context.Context, table string) error {
-	if _, kind := pinot.SplitTable(table); kind == "" {
-		return fmt.Errorf("%w: the name ends in neither _OFFLINE nor _REALTIME", helix.ErrInvalid)
+	if err := mustBeTyped(table); err != nil {
+		return err
 	}
 	if err := a.transact(ctx, func(t *txn) error { return t.dropTableResource(table) }); err != nil {
 		return err
@@ -151,11 +235,16 @@ func (t *txn) dropTableResource(table string) error {
 	if err := t.unassignBrokers(table); err != nil {
 		return err
 	}
+	config := property(pinot.TableConfigPath(table))
 	err := t.dropResource(table)
 	if errors.Is(err, helix.ErrNotFound) {
-		_, err = t.children(property(pinot.TableConfigPath(table)))
+		_, err = t.children(config)
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	// The config goes in a later transaction, when it would be too late to refuse.
+	return t.guardPinot([]Change{{Path: config, Before: missing(config).record}})
 }
 
 func (t *txn) removeTableRecords(table string) error {
@@ -183,41 +272,26 @@ func otherHalf(table string) string {
 	return pinot.Offline.Table(raw)
 }
 
-// SetLogicalTable adds or replaces a logical table, with its schema.
-func (a *Admin) SetLogicalTable(ctx context.Context, table pinot.LogicalTable, schema pinot.Schema) error {
-	return a.change(ctx, named("set logical table", table.Name), func(t *txn) error {
-		if err := checkTableName(table.Name); err != nil {
-			return err
-		}
-		for _, kind := range []pinot.TableType{pinot.Offline, pinot.Realtime} { // They would share a schema.
-			if err := t.mustBeFree(property(pinot.TableConfigPath(kind.Table(table.Name)))); err != nil {
-				return err
-			}
-		}
-		if err := t.setSchema(table.Name, schema); err != nil {
-			return err
-		}
-		return t.upsert(property(pinot.LogicalTablePath(table.Name)), table.Apply)
-	})
-}
-
-// DropLogicalTable deletes a logical table and its schema, and leaves its members.
-func (a *Admin) DropLogicalTable(ctx context.Context, name string) error {
-	return a.Allowing(AnyHarm).change(ctx, named("drop logical table", name), func(t *txn) error {
-		if err := t.drop(property(pinot.LogicalTablePath(name))); err != nil {
-			return err
-		}
-		if err := t.unassignBrokers(name); err != nil {
-			return err
-		}
-		return t.removeTrees(property(pinot.SchemaPath(name)))
-	})
-}
-
-// SetInstancePartitions sets the replica groups that route a typed table.
+// SetInstancePartitions sets the replica groups that route a typed table, and that its
+// new segments go to. A partition names a server once, and each of its groups has one.
 func (a *Admin) SetInstancePartitions(ctx context.Context, table string, partitions pinot.InstancePartitions) error {
 	return a.change(ctx, named("set instance partitions of", table), func(t *txn) error {
 		if _, err := t.readTable(table); err != nil {
+			return err
+		}
+		var all []string
+		for i, groups := range partitions {
+			servers := slices.Concat(groups...)
+			isEmpty := func(group []string) bool { return len(group) == 0 }
+			if len(groups) == 0 || slices.ContainsFunc(groups, isEmpty) {
+				return fmt.Errorf("%w: partition %d has a replica group with no server", helix.ErrInvalid, i)
+			}
+			if len(distinct(servers)) < len(servers) {
+				return fmt.Errorf("%w: partition %d names a server twice", helix.ErrInvalid, i)
+			}
+			all = append(all, servers...)
+		}
+		if err := t.checkGroupMembers(table, all); err != nil {
 			return err
 		}
 		return t.upsert(property(pinot.InstancePartitionsPath(table)), partitions.Apply)
@@ -226,14 +300,25 @@ func (a *Admin) SetInstancePartitions(ctx context.Context, table string, partiti
 
 // AssignBrokers sets which brokers route a typed or logical table, as
 // participants of [pinot.BrokerResource]. A broker that only spectates needs none.
+// To name no broker is to ask for an [Outage], and needs no further consent.
 func (a *Admin) AssignBrokers(ctx context.Context, table string, brokers ...string) error {
-	operation := named("assign brokers to", table)
-	// The model is stored first and apart, since changing a resource reads it back.
-	ensureModel := func(t *txn) error { return t.ensureModel(pinot.BrokerModel()) }
-	if err := a.change(ctx, operation, ensureModel); err != nil {
-		return err
+	if len(brokers) == 0 {
+		a = a.Allowing(Outage | Unforeseen)
 	}
-	return a.change(ctx, operation, func(t *txn) error {
+	return a.change(ctx, named("assign brokers to", table), func(t *txn) error {
+		definition := pinot.TableConfigPath(table)
+		if _, kind := pinot.SplitTable(table); kind == "" {
+			definition = pinot.LogicalTablePath(table)
+		}
+		if _, err := t.readGuarded(property(definition)); err != nil {
+			return err
+		}
+		if err := mustBeOfType(capability.Broker, brokers); err != nil {
+			return err
+		}
+		if err := t.ensureModel(pinot.BrokerModel()); err != nil {
+			return err
+		}
 		stored, err := t.readIdealState(pinot.BrokerResource)
 		if errors.Is(err, helix.ErrNotFound) {
 			stored = newIdealState(pinot.BrokerResource, pinot.BrokerModel().Name(), helix.Customized)
@@ -242,6 +327,40 @@ func (a *Admin) AssignBrokers(ctx context.Context, table string, brokers ...stri
 		}
 		return t.changeResource(stored, []ResourceOption{WithPlacement(table, allIn(helix.Online, brokers))})
 	})
+}
+
+// mustBeOfType refuses an id that Pinot takes for another kind of instance.
+func mustBeOfType(kind capability.Type, ids []string) error {
+	for _, id := range ids {
+		if is := capability.PinotType(id); is != kind {
+			return fmt.Errorf("%w: by the start of its id, %q is a %s and not a %s", helix.ErrInvalid, id, is, kind)
+		}
+	}
+	return nil
+}
+
+// checkGroupMembers holds the servers of replica groups to the rule for those of an ideal state.
+func (t *txn) checkGroupMembers(table string, servers []string) error {
+	known, err := t.children(layout.InstanceConfigs)
+	if err != nil {
+		return err
+	}
+	config, err := t.readOrBlank(t.admin.configPath())
+	if err != nil {
+		return err
+	}
+	return cmp.Or(
+		settingsIn(config).CheckPlaced(rules.IdealState, table, allIn("replica groups", servers), known),
+		mustBeOfType(capability.Server, servers),
+	)
+}
+
+// orMeant ends an error about an unknown name with the nearest known one, if any is near.
+func orMeant(typed string, known []string) string {
+	if nearest, found := spelling.Nearest(typed, known); found {
+		return fmt.Sprintf("; did you mean %s?", nearest)
+	}
+	return ""
 }
 
 func (t *txn) unassignBrokers(table string) error {
@@ -254,12 +373,24 @@ func (t *txn) unassignBrokers(table string) error {
 
 // readTable also guards the transaction against the table's being dropped.
 func (t *txn) readTable(table string) (pinot.TableConfig, error) {
-	n, err := t.read(property(pinot.TableConfigPath(table)))
+	if err := mustBeTyped(table); err != nil {
+		return pinot.TableConfig{}, err
+	}
+	r, err := t.readGuarded(property(pinot.TableConfigPath(table)))
 	if err != nil {
 		return pinot.TableConfig{}, err
 	}
+	return pinot.ParseTableConfig(r)
+}
+
+// readGuarded reads a record, and commits the writes only while it stays the same.
+func (t *txn) readGuarded(path helix.Path) (*helix.Record, error) {
+	n, err := t.read(path)
+	if err != nil {
+		return nil, err
+	}
 	t.guardUnchanged(n)
-	return pinot.ParseTableConfig(n.record)
+	return n.record, nil
 }
 
 func allIn(state string, instances []string) map[string]string {

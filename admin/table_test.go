@@ -95,12 +95,13 @@ func TestATablesLife(t *testing.T) {
 	require.ErrorIs(t, b.SetLogicalTable(ctx, clashing, logsSchema), helix.ErrExists)
 	require.NoError(t, b.SetLogicalTable(ctx, pinot.LogicalTable{Name: "all", Tables: []string{offline}}, logsSchema))
 
+	require.NoError(t, b.SetLogicalTable(ctx, pinot.LogicalTable{Name: "all", Tables: []string{realtime}}, logsSchema))
 	require.NoError(t, b.DropTable(ctx, offline))
 	require.Equal(t, []string{"all", "logs"}, b.server.Children("/demo/PROPERTYSTORE/SCHEMAS"))
+	require.NoError(t, b.DropLogicalTable(ctx, "all"))
 	require.NoError(t, b.DropResource(ctx, realtime))
 	require.NoError(t, b.DropTable(ctx, realtime), "the remains")
 	require.ErrorIs(t, b.DropTable(ctx, realtime), helix.ErrNotFound)
-	require.NoError(t, b.DropLogicalTable(ctx, "all"))
 	require.Empty(t, b.ideal(pinot.BrokerResource).Partitions())
 	for _, path := range b.tree("/demo/PROPERTYSTORE") {
 		require.Empty(t, must(b.server.Get(path)), path)

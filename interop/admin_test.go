@@ -63,7 +63,7 @@ func (c *administered) converges(ctx context.Context, t *testing.T, changes ...e
 	t.Helper()
 	require.NoError(t, errors.Join(changes...))
 	require.NoError(t, c.WaitConverged(ctx))
-	require.NoError(t, c.java.AwaitConverged(ctx, "semi", "full", "logs_OFFLINE"))
+	require.NoError(t, c.java.AwaitConverged(ctx, "semi", "full", "logs_REALTIME"))
 }
 
 func (c *administered) state(ctx context.Context, t *testing.T, resource, partition, instance string) string {
@@ -103,8 +103,8 @@ func (c *administered) create(ctx context.Context, t *testing.T) {
 			admin.WithResourceField("REBALANCE_STRATEGY", crushStrategy)),
 		c.AddResource(ctx, "buckets", "OnlineOffline", helix.Customized, admin.WithResourceField("BUCKET_SIZE", "2"),
 			admin.WithPlacement("buckets_0", one), admin.WithPlacement("buckets_2", one)),
-		c.AddTable(ctx, pinot.TableConfig{Name: "logs_OFFLINE", Replicas: 2}, pinot.Schema{}),
-		c.AddSegments(ctx, "logs_OFFLINE",
+		c.AddTable(ctx, pinot.TableConfig{Name: "logs_REALTIME", Replicas: 2}, pinot.Schema{}),
+		c.AddSegments(ctx, "logs_REALTIME",
 			admin.Segment{Metadata: pinot.Segment{Name: "done"}, Servers: []string{"node_1", "node_2"}},
 			admin.Segment{
 				Metadata: pinot.Segment{Name: "open", Status: pinot.SegmentInProgress},
@@ -122,7 +122,7 @@ func (c *administered) create(ctx context.Context, t *testing.T) {
 
 	c.controller, err = c.java.StartController(ctx, "controller")
 	c.converges(ctx, t, err)
-	require.Equal(t, pinot.Consuming, c.state(ctx, t, "logs_OFFLINE", "open", "node_3"))
+	require.Equal(t, pinot.Consuming, c.state(ctx, t, "logs_REALTIME", "open", "node_3"))
 	c.converges(ctx, t, c.UpdateResource(ctx, "buckets", admin.WithPlacement("buckets_5", one)))
 	require.Equal(t, helix.Online, c.state(ctx, t, "buckets", "buckets_5", "node_1"))
 	c.converges(ctx, t, c.DropResource(ctx, "buckets"))
@@ -138,7 +138,7 @@ func (c *administered) typedClasses(ctx context.Context, t *testing.T) {
 		"getMinActiveReplicas": "2",
 		"getRebalanceDelay":    "0",
 	})
-	c.reads(ctx, t, "IdealState", "IDEALSTATES/logs_OFFLINE",
+	c.reads(ctx, t, "IdealState", "IDEALSTATES/logs_REALTIME",
 		getters{"getRebalanceMode": "CUSTOMIZED", "getNumPartitions": "2"})
 	c.reads(ctx, t, "InstanceConfig", "CONFIGS/PARTICIPANT/node_1",
 		getters{"getHostName": "node", "getPort": "1", "getTags": "[ssd]"})
@@ -153,11 +153,11 @@ func (c *administered) operations(ctx context.Context, t *testing.T) {
 	require.Equal(t, helix.Offline, c.state(ctx, t, "semi", "semi_0", "node_1"))
 	c.reads(ctx, t, "InstanceConfig", "CONFIGS/PARTICIPANT/node_1", map[string]string{"getInstanceEnabled": "false"})
 
-	c.converges(ctx, t, c.EnableInstance(ctx, "node_1"), c.DisablePartitions(ctx, "node_2", "logs_OFFLINE", "done"))
-	require.Equal(t, helix.Online, c.state(ctx, t, "logs_OFFLINE", "done", "node_1"))
-	require.Equal(t, helix.Offline, c.state(ctx, t, "logs_OFFLINE", "done", "node_2"))
+	c.converges(ctx, t, c.EnableInstance(ctx, "node_1"), c.DisablePartitions(ctx, "node_2", "logs_REALTIME", "done"))
+	require.Equal(t, helix.Online, c.state(ctx, t, "logs_REALTIME", "done", "node_1"))
+	require.Equal(t, helix.Offline, c.state(ctx, t, "logs_REALTIME", "done", "node_2"))
 
-	c.converges(ctx, t, c.EnablePartitions(ctx, "node_2", "logs_OFFLINE", "done"), c.DisableResource(ctx, "semi"))
+	c.converges(ctx, t, c.EnablePartitions(ctx, "node_2", "logs_REALTIME", "done"), c.DisableResource(ctx, "semi"))
 	require.Equal(t, helix.Offline, c.state(ctx, t, "semi", "semi_1", "node_3"))
 
 	c.converges(ctx, t, c.EnableResource(ctx, "semi"), c.Rebalance(ctx, "semi", 2), c.Rebalance(ctx, "full", 3))

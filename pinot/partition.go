@@ -46,6 +46,7 @@ type Partitioning struct {
 const (
 	moduloFunction    = "Modulo"
 	murmurFunction    = "Murmur"
+	murmur2Function   = "Murmur2" // Another name for Murmur.
 	murmur3Function   = "Murmur3"
 	fnvFunction       = "FNV"
 	hashCodeFunction  = "HashCode"
@@ -71,7 +72,7 @@ const (
 // builtInFunction returns the constant for a function's name, or "" if it is not
 // one of Pinot's own.
 func builtInFunction(name string) string {
-	if strings.EqualFold(name, "Murmur2") {
+	if strings.EqualFold(name, murmur2Function) {
 		return murmurFunction
 	}
 	for _, function := range [...]string{

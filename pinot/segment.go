@@ -63,6 +63,24 @@ func (s Segment) Range() (start, end int64) {
 // Added returns the time from which the segment's age counts, or 0.
 func (s Segment) Added() int64 { return cmp.Or(max(s.Pushed, 0), max(s.Created, 0)) }
 
+// Partition returns the one partition that a segment belongs to, and false if it does not say.
+// As in Pinot, the name of a consumed or an uploaded realtime segment tells it, and else the
+// metadata does, if that lists one partition of one column.
+func (s Segment) Partition() (int, bool) {
+	if name, consumed := ParseRealtimeName(s.Name); consumed {
+		return name.Partition, true
+	}
+	if parts := strings.Split(s.Name, "__"); len(parts) == 5 { // PREFIX__TABLE__PARTITION__TIME__SUFFIX.
+		if id, err := strconv.Atoi(parts[2]); err == nil {
+			return id, true
+		}
+	}
+	if len(s.Partitions) == 1 && len(s.Partitions[0].IDs) == 1 {
+		return s.Partitions[0].IDs[0], true
+	}
+	return 0, false
+}
+
 const (
 	startField      = "segment.start.time"
 	endField        = "segment.end.time"

@@ -123,6 +123,9 @@ func newDateFormat(pattern, zoneName string) (TimeFormat, error) {
 // other format as milliseconds.
 func (f TimeFormat) Unit() time.Duration { return cmp.Or(f.unit, time.Millisecond) }
 
+// Zone returns the time zone of a date format. Every other format is in UTC.
+func (f TimeFormat) Zone() *time.Location { return cmp.Or(f.zone, time.UTC) }
+
 // String returns the format as Pinot reads it.
 func (f TimeFormat) String() string {
 	switch f.kind {

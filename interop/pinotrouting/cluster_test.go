@@ -103,15 +103,25 @@ func (c *cluster) create(ctx context.Context, t *table, h *half) error {
 	if err := c.place(ctx, h, h.segments); err != nil {
 		return err
 	}
-	for i, entry := range h.lineage {
-		if err := c.admin.SetLineage(ctx, h.config.Name, strconv.Itoa(i), entry); err != nil {
-			return err
-		}
+	if err := c.storeLineage(ctx, h); err != nil {
+		return err
 	}
 	if err := c.varyUnits(ctx, h); err != nil {
 		return err
 	}
 	return c.broker.Build(ctx, h.config.Name)
+}
+
+// storeLineage goes around admin, which takes an entry only in the order of a real replacement.
+func (c *cluster) storeLineage(ctx context.Context, h *half) error {
+	if len(h.lineage) == 0 {
+		return nil
+	}
+	lineage := pinot.Lineage{}
+	for i, entry := range h.lineage {
+		lineage[strconv.Itoa(i)] = entry
+	}
+	return c.admin.Cluster().PropertyStore().Upsert(ctx, pinot.LineagePath(h.config.Name), lineage.Apply)
 }
 
 // varyUnits rewrites some segments' times in other units than package pinot writes.

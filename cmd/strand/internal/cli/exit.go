@@ -76,6 +76,7 @@ var errorCodes = []struct {
 	{helix.ErrExists, "already_exists"},
 	{admin.ErrInUse, "in_use"},
 	{errOutdated, "needs_consent"},
+	{admin.ErrPinotOwned, "pinot_owned"},
 	{participant.ErrDuplicate, "in_use"},
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -40,6 +41,9 @@ func (a *app) setSchema() *cobra.Command {
 		run: func(ctx context.Context, adm *admin.Admin, args []string) (string, error) {
 			columns, err := parseAll(args[1:], parseColumn)
 			if err != nil {
+				return "", err
+			}
+			if err := mustBeTable(ctx, adm, args[0]); err != nil {
 				return "", err
 			}
 			return "Set the schema of table " + args[0], adm.SetSchema(ctx, args[0], pinot.Schema{Columns: columns})
@@ -108,22 +112,34 @@ var allTables lister = func(adm *admin.Admin, ctx context.Context) ([]string, er
 	return sortedSet(slices.Concat(typed, logical)), err
 }
 
+// mustBeTable keeps a mistyped name from getting a schema that nothing reads.
+func mustBeTable(ctx context.Context, adm *admin.Admin, name string) error {
+	if err := adm.Cluster().Check(ctx); err != nil {
+		return err
+	}
+	tables, err := allTables(adm, ctx)
+	if err != nil {
+		return err
+	}
+	raw, _ := pinot.SplitTable(name)
+	for _, table := range tables {
+		if other, _ := pinot.SplitTable(table); other == raw {
+			return nil
+		}
+	}
+	return fmt.Errorf("table %q: %w", name, helix.ErrNotFound)
+}
+
+// parseColumn reads only the form. Package admin checks the types and the format.
 func parseColumn(text string) (pinot.Column, error) {
-	name, rest, _ := strings.Cut(strings.TrimSpace(text), ":")
+	name, rest, _ := strings.Cut(text, ":")
 	dataType, format, _ := strings.Cut(rest, ":")
-	column := pinot.Column{Name: name, Format: format}
-	column.DataType, column.MultiValue = strings.CutSuffix(strings.ToUpper(dataType), "[]")
+	column := pinot.Column{Name: strings.TrimSpace(name), Format: strings.TrimSpace(format)}
+	column.DataType, column.MultiValue = strings.CutSuffix(strings.TrimSpace(dataType), "[]")
 	if column.Name == "" || column.DataType == "" {
 		return column, fmt.Errorf("column %q is not NAME:TYPE", text)
 	}
-	if format == "" {
-		return column, nil
-	}
-	_, err := pinot.ParseTimeFormat(format)
-	if size, _, found := strings.Cut(format, ":EPOCH"); found {
-		column.Granularity = size
-	}
-	return column, err
+	return column, nil
 }
 
 // A tableEdit is what one flag does to a table's config.
@@ -133,7 +149,8 @@ type tableEdit = func(*pinot.TableConfig)
 func setting[T any](
 	edits *[]tableEdit, kind string, parse func(string) (T, error), set func(*pinot.TableConfig, T),
 ) *value {
-	return option(edits, kind, parse, func(parsed T) tableEdit {
+	trimmed := func(text string) (T, error) { return parse(strings.TrimSpace(text)) }
+	return option(edits, kind, trimmed, func(parsed T) tableEdit {
 		return func(c *pinot.TableConfig) { set(c, parsed) }
 	})
 }
@@ -142,35 +159,62 @@ func setting[T any](
 func tableFlags(cmd *cobra.Command, edits *[]tableEdit) {
 	setTimeColumn := func(c *pinot.TableConfig, name string) { c.TimeColumn = name }
 	setTenant := func(c *pinot.TableConfig, name string) { c.ServerTenant = name }
-	setSelector := func(c *pinot.TableConfig, name string) { c.Selector = pinot.Selector(name) }
+	setSelector := func(c *pinot.TableConfig, selector pinot.Selector) { c.Selector = selector }
 	setReplicas := func(c *pinot.TableConfig, n int) { c.Replicas = n }
 	setPruners := func(c *pinot.TableConfig, pruners []pinot.Pruner) { c.Pruners = pruners }
 
 	flags := cmd.Flags()
 	flags.Var(setting(edits, "NAME", verbatim, setTimeColumn), "time-column", "the column that bounds segments")
 	flags.Var(setting(edits, "NAME", verbatim, setTenant), "tenant", "the tenant of its servers")
-	flags.Var(setting(edits, "NAME", verbatim, setSelector), "selector",
+	flags.Var(setting(edits, "NAME", pinot.ParseSelector, setSelector), "selector",
 		"how to choose among replicas: balanced, replicaGroup, strictReplicaGroup or multiStageReplicaGroup")
-	flags.Var(setting(edits, "N", parseCount, setReplicas), "replicas", "the number of replicas of each new segment")
+	flags.Var(setting(edits, "N", parseAboveZero, setReplicas), "replicas",
+		"the number of replicas of each new segment")
 	flags.Var(setting(edits, "A,B", parsePruners, setPruners), "pruners",
 		"how to leave segments out: any of time, partition and empty")
-	flags.Var(repeated(edits, "COLUMN:FUNCTION:N", parsePartitioning), "partition-by",
-		"how a column is partitioned, such as service:Murmur:8")
+	flags.Var(partitionings(edits), "partition-by",
+		"how a column is partitioned, such as service:Murmur:8; repeatable")
+}
+
+func parseAboveZero(text string) (int, error) {
+	n, err := parseCount(text)
+	if err != nil || n == 0 {
+		return 0, errors.New("want a whole number from 1 up")
+	}
+	return n, nil
 }
 
 func parsePruners(text string) ([]pinot.Pruner, error) {
-	return parseAll(splitList(text), oneOf(pinot.PruneTime, pinot.PrunePartition, pinot.PruneEmpty))
+	return parseAll(splitList(text), func(name string) (pinot.Pruner, error) { return pinot.Pruner(name), nil })
 }
 
-func parsePartitioning(text string) (tableEdit, error) {
-	parts := strings.Split(text, ":")
-	if len(parts) != 3 {
-		return nil, errors.New("want COLUMN:FUNCTION:N")
+// partitionings is a flag whose values together replace a table's partitioned columns.
+func partitionings(edits *[]tableEdit) *value {
+	given := map[string]pinot.Partitioning{}
+	return &value{kind: "COLUMN:FUNCTION:N", set: func(text string) error {
+		parts := strings.Split(text, ":")
+		if len(parts) != 3 {
+			return errors.New("want COLUMN:FUNCTION:N")
+		}
+		n, err := parseAboveZero(parts[2])
+		if len(given) == 0 {
+			*edits = append(*edits, func(c *pinot.TableConfig) { c.Partitioning = keepOptions(given, c.Partitioning) })
+		}
+		given[strings.TrimSpace(parts[0])] = pinot.Partitioning{Function: strings.TrimSpace(parts[1]), Count: n}
+		return err
+	}}
+}
+
+// keepOptions lets a column whose function stays keep what no flag can give, such as a seed.
+func keepOptions(given, stored map[string]pinot.Partitioning) map[string]pinot.Partitioning {
+	merged := maps.Clone(given)
+	for column, p := range given {
+		if kept := stored[column]; strings.EqualFold(kept.Function, p.Function) {
+			kept.Count = p.Count
+			merged[column] = kept
+		}
 	}
-	n, err := parseCount(parts[2])
-	return func(c *pinot.TableConfig) {
-		c.Partitioning = map[string]pinot.Partitioning{parts[0]: {Function: parts[1], Count: n}}
-	}, err
+	return merged
 }
 
 func applyAll(edits []tableEdit, config *pinot.TableConfig) {
@@ -187,11 +231,19 @@ func (a *app) addTable() *cobra.Command {
 	cmd := a.verb(verb{
 		use:   "add TABLE",
 		short: "Add a typed table with no segments",
-		long:  "Add a table, whose name ends in _OFFLINE or _REALTIME, with no segments.\n" + columnHelp,
+		long: "Add a table, whose name ends in _OFFLINE or _REALTIME, with no segments. The second half of a\n" +
+			"hybrid table shares the first's schema and time column, and needs only the columns that are new.\n" +
+			columnHelp,
 		example: "table add logs_OFFLINE --column day:INT:1:DAYS:EPOCH --column service:STRING " +
 			"--time-column day --pruners time",
 		args: takes(1, 1),
 		run: func(ctx context.Context, adm *admin.Admin, args []string) (string, error) {
+			if len(schema.Columns) == 0 {
+				_, err := storedSchema(ctx, adm.Cluster(), args[0])
+				if errors.Is(err, helix.ErrNotFound) {
+					return "", usagef("the table has no schema yet, so it needs --column")
+				}
+			}
 			config := pinot.TableConfig{Name: args[0], Replicas: 1}
 			applyAll(edits, &config)
 			return "Added table " + args[0], adm.AddTable(ctx, config, schema)
@@ -199,7 +251,6 @@ func (a *app) addTable() *cobra.Command {
 	})
 	tableFlags(cmd, &edits)
 	cmd.Flags().Var(repeated(&schema.Columns, "COLUMN", parseColumn), "column", "a column of its schema; repeatable")
-	_ = cmd.MarkFlagRequired("column")
 	return cmd
 }
 
@@ -226,30 +277,53 @@ func (a *app) setTable() *cobra.Command {
 }
 
 func (a *app) logicalTable() *cobra.Command {
-	var schema pinot.Schema
+	var (
+		given        pinot.Schema
+		multiCluster []string
+	)
 	cmd := a.verb(verb{
 		use:   "logical NAME TABLE...",
-		short: "Add or replace a logical table over typed ones",
-		long: "Add or replace a logical table. The first member of each type lends its config to the others.\n" +
+		short: "Add a logical table over typed ones, or set its members",
+		long: "Add a logical table, or set its members. The first member of each type lends its config to the others.\n" +
 			columnHelp,
 		example:  "table logical events clicks_OFFLINE views_OFFLINE",
 		args:     takes(2, many),
 		complete: (*admin.Admin).Tables,
 		run: func(ctx context.Context, adm *admin.Admin, args []string) (string, error) {
 			name, members := args[0], args[1:]
-			if len(schema.Columns) == 0 {
-				first, err := storedSchema(ctx, adm.Cluster(), members[0])
+			store := adm.Cluster().PropertyStore()
+			stored, err := helix.Get(ctx, store, pinot.LogicalTablePath(name), pinot.ParseLogicalTable)
+			isNew := errors.Is(err, helix.ErrNotFound)
+			if err != nil && !isNew && !errors.Is(err, helix.ErrBadRecord) {
+				return "", err
+			}
+			logical := withMembers(stored, members, multiCluster)
+			logical.Name = name
+			schema := given
+			if isNew && len(given.Columns) == 0 {
+				schema, err = firstSchema(ctx, adm.Cluster(), members, multiCluster)
 				if err != nil {
 					return "", err
 				}
-				schema = first
 			}
-			return "Set logical table " + name, adm.SetLogicalTable(ctx, logicalOver(name, members), schema)
+			return "Set logical table " + name, adm.SetLogicalTable(ctx, logical, schema)
 		},
 	})
-	cmd.Flags().Var(repeated(&schema.Columns, "COLUMN", parseColumn), "column",
-		"a column of its schema; repeatable (default: the first member's)")
+	cmd.Flags().Var(repeated(&given.Columns, "COLUMN", parseColumn), "column",
+		"a column of its schema; repeatable (default: those it has, or else the first member's)")
+	cmd.Flags().Var(names(&multiCluster, "TABLE"), "multi-cluster",
+		"a member that need not exist in this cluster; repeatable")
 	return cmd
+}
+
+// firstSchema returns the schema of the first member that is in this cluster.
+func firstSchema(ctx context.Context, cluster *helix.Cluster, members, multiCluster []string) (pinot.Schema, error) {
+	for _, member := range members {
+		if !slices.Contains(multiCluster, member) {
+			return storedSchema(ctx, cluster, member)
+		}
+	}
+	return pinot.Schema{}, usagef("no member is sure to be in this cluster, so it needs --column")
 }
 
 func storedSchema(ctx context.Context, cluster *helix.Cluster, table string) (pinot.Schema, error) {
@@ -259,20 +333,15 @@ func storedSchema(ctx context.Context, cluster *helix.Cluster, table string) (pi
 	return helix.Get(ctx, cluster.PropertyStore(), pinot.SchemaPath(table), pinot.ParseSchema)
 }
 
-// logicalOver makes the first member of each type that type's reference, by going
-// through them backward. Only a table with both types has a time boundary.
-func logicalOver(name string, members []string) pinot.LogicalTable {
-	logical := pinot.LogicalTable{Name: name, Tables: sortedSet(members)}
-	for _, member := range slices.Backward(members) {
-		if _, kind := pinot.SplitTable(member); kind == pinot.Realtime {
-			logical.RefRealtime = member
-		} else {
-			logical.RefOffline = member
-			logical.BoundaryTables = append(logical.BoundaryTables, member)
-		}
-	}
-	if logical.RefRealtime == "" {
+// withMembers returns a logical table with other members, and its other settings as they are.
+// The first member of each type is left to become that type's reference.
+func withMembers(logical pinot.LogicalTable, members, multiCluster []string) pinot.LogicalTable {
+	if !slices.Equal(logical.Tables, sortedSet(members)) {
 		logical.BoundaryTables = nil
 	}
+	gone := func(table string) bool { return !slices.Contains(members, table) }
+	logical.MultiCluster = append(slices.DeleteFunc(logical.MultiCluster, gone), multiCluster...)
+	logical.Tables = members
+	logical.RefOffline, logical.RefRealtime = "", ""
 	return logical
 }
