@@ -33,6 +33,7 @@ interop:
 	go test -tags interop -count=1 ./interop/internal/...
 	go test -tags interop -count=1 ./interop/pinotrouting
 	go test -tags interop -count=1 ./interop/lease
+	go test -tags interop -count=1 -run Javas ./interop/restore
 	set -e; for version in $(HELIX_VERSIONS); do \
 		echo "Helix $$version"; \
 		HELIX_VERSION=$$version go test -tags interop -count=1 ./interop/; \

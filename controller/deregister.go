@@ -101,7 +101,8 @@ func (t *term) whyNeeded(instance string) error {
 			return err
 		}
 		for _, entry := range table {
-			if mark := entry.Marks[instance]; mark == holders.Current || mark == holders.First {
+			mark := entry.Marks[instance]
+			if mark == holders.Current || mark == holders.First || slices.Contains(entry.Witnesses(), instance) {
 				return fmt.Errorf("it may hold the last current copy of a partition of %q", resource)
 			}
 		}

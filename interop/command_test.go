@@ -292,7 +292,14 @@ func (c *console) tearDown() {
 	for _, node := range c.nodes {
 		require.NoError(c, node.Leave(c.ctx))
 	}
+	dump, err := c.try("dump")
+	require.NoError(c, err, dump)
+	saved := filepath.Join(c.TempDir(), "dump.jsonl")
+	require.NoError(c, os.WriteFile(saved, []byte(dump), 0o600))
 	out, err := c.try("cluster drop --yes")
+	require.NoError(c, err, out)
+	c.strand("restore " + saved + " --yes")
+	out, err = c.try("cluster drop --yes")
 	require.NoError(c, err, out)
 	c.stores("CONFIGS/CLUSTER/command", "command", false)
 }

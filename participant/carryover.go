@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/helix/holders"
 	"github.com/strand/strand/internal/helix/layout"
 	"github.com/strand/strand/internal/helix/rules"
 	"github.com/strand/strand/internal/helix/rules/field"
@@ -17,23 +18,21 @@ import (
 // carryOver adds the replicas that earlier sessions reported to the table. The new
 // session reports them too, so that the controller can drop those that have moved
 // meanwhile. It returns the old sessions' directories, and changes nothing in ZooKeeper.
-func carryOver(
-	ctx context.Context, s *session.Session, models *session.Models, replicas *replica.Table,
-) (oldSessions []helix.Path, err error) {
+func (p *Participant) carryOver(ctx context.Context, t *term) (oldSessions []helix.Path, err error) {
+	s := t.session
 	sessions, err := s.Children(ctx, layout.Sessions(s.Instance))
 	if err != nil {
 		return nil, err
 	}
-	paths, err := s.Children(ctx, sessions...)
-	if err != nil {
-		return nil, err
+	// A process that has outlived the cluster knows better than a dump, which has what it dropped since.
+	outlived := t.origin.firstJoin && p.Status().Joins > 0
+	if !outlived {
+		if err := adoptAll(ctx, t, sessions, p.replicas); err != nil {
+			return nil, err
+		}
 	}
-	currentStates, err := session.ReadAll(ctx, s.Store, s.Log, paths)
-	if err != nil {
-		return nil, err
-	}
-	for _, old := range currentStates {
-		if err := adopt(ctx, old, models, replicas); err != nil {
+	if t.origin.firstJoin && p.settings.storage == rules.Local {
+		if err := p.testify(ctx, t); err != nil {
 			return nil, err
 		}
 	}
@@ -42,6 +41,23 @@ func carryOver(
 		return nil, err
 	}
 	return slices.Concat(sessions, taskSessions), nil
+}
+
+func adoptAll(ctx context.Context, t *term, sessions []helix.Path, replicas *replica.Table) error {
+	paths, err := t.session.Children(ctx, sessions...)
+	if err != nil {
+		return err
+	}
+	currentStates, err := session.ReadAll(ctx, t.session.Store, t.session.Log, paths)
+	if err != nil {
+		return err
+	}
+	for _, old := range currentStates {
+		if err := adopt(ctx, old, t.models, replicas); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // adopt takes on the replicas of an old current state. Those that the table lacks
@@ -65,6 +81,9 @@ func adopt(ctx context.Context, old *helix.Record, models *session.Models, repli
 		r.Unfilled = r.Unfilled && !rules.ShowsData(entry)
 		if promoted, led := model.Promoted(entry); led && promoted.After(r.Promoted) {
 			r.Promoted = promoted
+		}
+		if !held {
+			r.Testimony = holders.TestimonyIn(entry)
 		}
 		r.Header = old.Simple
 		replicas.Put(key, r)

@@ -38,7 +38,12 @@ func (p *Participant) startTerm(ctx context.Context, own *core.Cluster) (*term, 
 	if err != nil {
 		return nil, err
 	}
-	t := p.newTerm(session.New(own, zk, p.id, p.log, p.board))
+	s := session.New(own, zk, p.id, p.log, p.board)
+	from, err := checkCluster(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	t := p.newTerm(s, from)
 	if err := p.goLive(ctx, t); err != nil {
 		t.stop()
 		// Whatever was done by halves goes with the session.
@@ -57,20 +62,28 @@ func (p *Participant) startTerm(ctx context.Context, own *core.Cluster) (*term, 
 	return t, nil
 }
 
+// checkCluster reads the origin second, since a restore stores that as it makes the cluster whole.
+func checkCluster(ctx context.Context, s *session.Session) (origin, error) {
+	if err := (*helix.Cluster)(s.Cluster).Check(ctx); err != nil {
+		return origin{}, err
+	}
+	return readOrigin(ctx, s)
+}
+
 // goLive takes the steps of a join. Those before the claim only read, so a process
 // that cannot get the live node changes nothing.
 func (p *Participant) goLive(ctx context.Context, t *term) error {
-	if err := (*helix.Cluster)(t.session.Cluster).Check(ctx); err != nil {
-		return err
-	}
 	if err := t.live.AwaitVacancy(ctx, p.takeoverWait(t.session)); err != nil {
 		return err
+	}
+	if t.origin.firstJoin {
+		p.reset() // No freeze lasts through a restore.
 	}
 	conditions, err := p.confirmFreeze(ctx, t.session)
 	if err != nil {
 		return err
 	}
-	oldSessions, err := carryOver(ctx, t.session, t.models, p.replicas)
+	oldSessions, err := p.carryOver(ctx, t)
 	if err != nil {
 		return err
 	}

@@ -36,7 +36,8 @@ func (l Lease) Valid() bool { return l.held.Valid() }
 func (l Lease) Done() <-chan struct{} { return l.held.Done() }
 
 // Token returns the fencing token. Each promotion of a partition's replica, on
-// any instance, has a greater one than the last, for as long as the ZooKeeper
-// ensemble keeps its history. Storage that refuses tokens below the greatest it
-// has seen is safe even from a holder that paused after checking its lease.
+// any instance, has a greater one than the last, even after the cluster was
+// restored from a dump. Storage that refuses tokens below the greatest it has seen
+// is safe even from a holder that paused after checking its lease. A token may need
+// all 63 bits, so it does not fit in a float64.
 func (l Lease) Token() int64 { return l.held.Token() }

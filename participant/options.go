@@ -1,6 +1,7 @@
 package participant
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"time"
@@ -29,6 +30,7 @@ type settings struct {
 	liveFields   map[string]string
 	limits       executor.Limits
 	storage      rules.Storage
+	inventory    func(context.Context) ([]Copy, error) // Nil without WithInventory.
 	readiness    bool
 	takeoverWait *time.Duration // Nil for the default, which depends on the session.
 	leaveNotice  time.Duration

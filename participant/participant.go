@@ -152,7 +152,9 @@ func (p *Participant) retire(t *term) {
 	overdue := time.AfterFunc(zk.Timeout(), zk.Abandon)
 	defer overdue.Stop()
 
+	lastSeen := t.origin.tokenOffset + zk.LastZxid()
 	t.stop()
+	p.replicas.NoteServed(lastSeen)
 	if closing {
 		p.reset()
 		t.live.RecordOffline()

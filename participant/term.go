@@ -42,6 +42,7 @@ type term struct {
 	// detach undoes the subscriptions by which the term hears that it must end.
 	detach func()
 
+	origin   origin
 	session  *session.Session
 	models   *session.Models
 	live     *live.Node
@@ -58,9 +59,9 @@ type term struct {
 
 // newTerm makes the parts for a session, and gives each what it needs of the parts
 // that outlive sessions. Nothing runs before start, and the caller calls stop.
-func (p *Participant) newTerm(s *session.Session) *term {
+func (p *Participant) newTerm(s *session.Session, from origin) *term {
 	app := p.settings.application
-	t := &term{session: s}
+	t := &term{origin: from, session: s}
 	t.ctx, t.end = context.WithCancelCause(s.ZK.Context())
 
 	t.models = session.NewModels(s)
@@ -84,6 +85,7 @@ func (p *Participant) newTerm(s *session.Session) *term {
 		States:      t.writer,
 		Outbox:      t.outbox,
 		Limits:      p.settings.limits,
+		TokenOffset: from.tokenOffset,
 		Session:     s.Name,
 		Log:         s.Log,
 	})

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log"
 	"net/http"
 	"path/filepath"
 	"time"
@@ -28,6 +29,8 @@ const (
 	// startTimeout is long enough for the session of a killed predecessor to time out.
 	startTimeout = time.Minute
 	leaveTimeout = 10 * time.Second
+
+	longestClusterPause = 2 * time.Second
 )
 
 // A node is one process of the store.
@@ -85,6 +88,7 @@ func newNode(cluster *helix.Cluster, home home) (*node, error) {
 	var err error
 	n.participant, err = participant.New(cluster, n.id,
 		participant.WithModel(model, n.transition),
+		participant.WithInventory(n.inventory),
 		participant.WithReadiness())
 	if err != nil {
 		return nil, err
@@ -111,10 +115,18 @@ func newNode(cluster *helix.Cluster, home home) (*node, error) {
 }
 
 func (n *node) start(ctx context.Context, cluster *helix.Cluster) error {
+	hasData := len(n.copies()) > 0
+	if hasData {
+		if err := awaitCluster(ctx, cluster); err != nil {
+			return err
+		}
+	}
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
-	if err := setUp(ctx, admin.New(cluster)); err != nil {
-		return err
+	if !hasData {
+		if err := setUp(ctx, admin.New(cluster)); err != nil {
+			return err
+		}
 	}
 	if err := n.candidate.Start(ctx); err != nil {
 		return err
@@ -123,6 +135,21 @@ func (n *node) start(ctx context.Context, cluster *helix.Cluster) error {
 		return err
 	}
 	return n.participant.Start(ctx)
+}
+
+// awaitCluster is for a node that has data. If its cluster is missing then ZooKeeper has lost
+// it, and a new one would start every partition empty.
+func awaitCluster(ctx context.Context, cluster *helix.Cluster) error {
+	for pause := firstPause; ; pause = min(2*pause, longestClusterPause) {
+		err := cluster.Check(ctx)
+		if !errors.Is(err, helix.ErrNoCluster) {
+			return err
+		}
+		log.Printf("%v: waiting for it to be restored; to start afresh, use an empty -data directory", err)
+		if err := sleep(ctx, pause); err != nil {
+			return err
+		}
+	}
 }
 
 // setUp creates what the first node finds missing.
@@ -137,6 +164,19 @@ func setUp(ctx context.Context, a *admin.Admin) error {
 		return nil
 	}
 	return err
+}
+
+// inventory tells Strand which copy is the latest, after the cluster was restored from a dump.
+func (n *node) inventory(context.Context) ([]participant.Copy, error) { return n.copies(), nil }
+
+func (n *node) copies() []participant.Copy {
+	var copies []participant.Copy
+	for _, s := range n.shards {
+		if c, whole := s.describe(); whole {
+			copies = append(copies, c)
+		}
+	}
+	return copies
 }
 
 func (n *node) routes() http.Handler {

@@ -134,6 +134,22 @@ func (s *shard) drop() {
 	}
 }
 
+// describe says how far the copy has come, if there is a whole one. As in Raft, the log with
+// the greatest last token, and of those the longest, has every write that was acknowledged.
+func (s *shard) describe() (c participant.Copy, whole bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.journal == nil || !s.journal.onDisk() {
+		return participant.Copy{}, false
+	}
+	return participant.Copy{
+		Resource:  resource,
+		Partition: s.partition,
+		Token:     s.journal.lastToken(),
+		Writes:    int64(s.journal.len()),
+	}, true
+}
+
 // onDisk and token are for use during a load, when there is a journal.
 func (s *shard) onDisk() bool {
 	s.mu.Lock()

@@ -13,6 +13,8 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/go-json-experiment/json"
+
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/helix/layout"
 	"github.com/strand/strand/internal/helix/rules/field"
@@ -27,6 +29,11 @@ func Path(resource string) helix.Path { return Dir.Child(resource) }
 const (
 	formatField = "FORMAT_VERSION"
 	format      = "1"
+
+	// restoredKey is in the map of each partition that has an [Entry.Restored]. No instance's
+	// name has a slash. They share one list of instances, which is JSON in instancesField.
+	restoredKey    = "STRAND/RESTORED"
+	instancesField = "RESTORED_INSTANCES"
 )
 
 // A Mark says what is known of one instance's copy.
@@ -52,6 +59,26 @@ type Entry struct {
 	Marks map[string]Mark
 	// Former holds the instances whose copies were once current, the latest first.
 	Former []string
+	// Restored is nil unless the entry comes from a dump, and has not been confirmed since.
+	// The partition may have gone on after the dump was taken, so the marks prove nothing.
+	Restored *Restored
+}
+
+// Restored is what the entries of one table that come from a dump have in common.
+type Restored struct {
+	// Instances were running when the dump was taken, so any may have a later copy. It is sorted.
+	Instances []string
+}
+
+// Witnesses returns the instances that must all be live before an entry that comes from a
+// dump can be confirmed, sorted. Any other entry has none.
+func (e Entry) Witnesses() []string {
+	if e.Restored == nil {
+		return nil
+	}
+	witnesses := slices.Concat(e.Restored.Instances, e.With(First, Current, Copying))
+	slices.Sort(witnesses)
+	return slices.Compact(witnesses)
 }
 
 // With returns the instances that have one of some marks, sorted.
@@ -76,8 +103,8 @@ func (e Entry) Has(mark Mark) bool {
 	return false
 }
 
-// New reports whether the partition has no data that anyone knows of.
-func (e Entry) New() bool { return !e.Has(Current) }
+// New reports whether the partition is known to have no data.
+func (e Entry) New() bool { return !e.Has(Current) && e.Restored == nil }
 
 // GoOnFrom returns the entry once the loss of its current copies has been accepted. The
 // copy on one instance is current in their place, or with "" the partition is new again.
@@ -96,7 +123,8 @@ func (e Entry) GoOnFrom(instance string) Entry {
 
 // Equal reports whether two entries say the same.
 func (e Entry) Equal(other Entry) bool {
-	return maps.Equal(e.Marks, other.Marks) && slices.Equal(e.Former, other.Former)
+	sameOrigin := (e.Restored == nil) == (other.Restored == nil)
+	return sameOrigin && maps.Equal(e.Marks, other.Marks) && slices.Equal(e.Former, other.Former)
 }
 
 // A Table is one resource's entries, by partition.
@@ -112,10 +140,20 @@ func Parse(r *helix.Record) (Table, error) {
 		return nil, fmt.Errorf("%w: the holders of %q have format %q, and this build reads %s",
 			helix.ErrBadRecord, r.ID, stored, format)
 	}
+	restored := new(Restored)
+	if list, has := r.Simple[instancesField]; has {
+		if err := json.Unmarshal([]byte(list), &restored.Instances); err != nil {
+			return nil, fmt.Errorf("%w: %s of the holders of %q: %w", helix.ErrBadRecord, instancesField, r.ID, err)
+		}
+	}
 	table := make(Table, len(r.Maps))
 	for partition, stored := range r.Maps {
 		entry := Entry{Marks: make(map[string]Mark, len(stored)), Former: r.Lists[partition]}
 		for instance, text := range stored {
+			if instance == restoredKey {
+				entry.Restored = restored
+				continue
+			}
 			mark := Mark(text)
 			if !slices.Contains([]Mark{First, Current, Copying, Void}, mark) {
 				return nil, fmt.Errorf("%w: the holders of %q mark %q on %q as %q",
@@ -140,15 +178,24 @@ func (t Table) Record(resource string, bucketSize int) *helix.Record {
 	if bucketSize > 0 {
 		r.Simple[field.BucketSize] = strconv.Itoa(bucketSize)
 	}
+	var restored *Restored
 	for partition, entry := range t {
 		marks := make(map[string]string, len(entry.Marks))
 		for instance, mark := range entry.Marks {
 			marks[instance] = string(mark)
 		}
+		if entry.Restored != nil {
+			restored = entry.Restored
+			marks[restoredKey] = "true"
+		}
 		r.Maps[partition] = marks
 		if len(entry.Former) > 0 {
 			r.Lists[partition] = entry.Former
 		}
+	}
+	if restored != nil {
+		list, _ := json.Marshal(restored.Instances) // Names are valid UTF-8.
+		r.Simple[instancesField] = string(list)
 	}
 	return r
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/helix/holders"
 	"github.com/strand/strand/internal/helix/layout"
 	"github.com/strand/strand/internal/helix/planner"
 	"github.com/strand/strand/internal/helix/rules"
@@ -49,7 +50,7 @@ func Pasts(
 ) (map[string]planner.Past, error) {
 	remembers := planner.Remembers(c, r)
 	pasts := map[string]planner.Past{}
-	if remembers {
+	if remembers || r.Ideal == nil {
 		pasts = pastsOfLive(snap, c, r)
 	}
 	for _, instance := range planner.Missed(c, r, remembers) {
@@ -98,7 +99,7 @@ func pastsOfLive(snap *spectator.Snapshot, c *planner.Cluster, r *planner.Resour
 		}
 		// The states were read from the same bytes, so this does not fail.
 		if record, err := snap.Record(layout.Sessions(name).Child(instance.Session, r.Name)); err == nil {
-			pasts[name] = planner.Past{Promoted: promotions(record, r.Model)}
+			pasts[name] = planner.Past{Promoted: promotions(record, r.Model), Testimony: testimony(record)}
 		}
 	}
 	return pasts
@@ -123,4 +124,14 @@ func promotions(states *helix.Record, definition *helix.StateModel) map[string]t
 		}
 	}
 	return promoted
+}
+
+func testimony(states *helix.Record) map[string]holders.Testimony {
+	byPartition := map[string]holders.Testimony{}
+	for partition, entry := range states.Maps {
+		if said := holders.TestimonyIn(entry); said != (holders.Testimony{}) {
+			byPartition[partition] = said
+		}
+	}
+	return byPartition
 }

@@ -77,7 +77,7 @@ func (p *planning) canBeSource(part *partition, r *replica) bool {
 	}
 	reachable := r.state == wanted || p.model.Next(r.state, wanted) != ""
 	free := rules.Candidate(r.Config, p.resource.Name, part.name, r.state)
-	return part.reportsData(r) && free && reachable && p.serving.Serves(part.name, wanted)
+	return !part.unconfirmed() && part.reportsData(r) && free && reachable && p.serving.Serves(part.name, wanted)
 }
 
 // lacksSource reports whether an order can be obeyed only by starting from no data.

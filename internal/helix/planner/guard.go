@@ -41,7 +41,7 @@ func (p *planning) guarded(part *partition, r *replica) bool {
 
 // hasData reports whether a replica is to be loaded from its own disk.
 func (part *partition) hasData(r *replica) bool {
-	return part.reportsData(r) || part.asksAgain(r)
+	return !part.unconfirmed() && (part.reportsData(r) || part.asksAgain(r))
 }
 
 // reportsData reports whether the record and a replica's instance agree that it has the data.
@@ -123,7 +123,10 @@ func (p *planning) noteAwaiting(part *partition) {
 	if served || p.onlyFailed(part) || (part.ordered && p.bestAsked(part) == "") {
 		return
 	}
-	awaited := part.With(holders.Current, holders.First)
+	awaited := p.absentWitnesses(part)
+	if len(awaited) == 0 {
+		awaited = part.With(holders.Current, holders.First)
+	}
 	p.Awaiting = append(p.Awaiting, Awaiting{Partition: part.name, Holders: awaited, Fallback: p.bestCopyLeft(part)})
 	p.noteProblem(fmt.Errorf("partition %q waits for an instance that holds its data: %q", part.name, awaited))
 }
@@ -143,8 +146,13 @@ func (p *planning) bestCopyLeft(part *partition) string {
 	var left []string
 	for _, r := range part.replicas {
 		usable := r.stored && !r.beingDropped() && rules.Candidate(r.Config, p.resource.Name, part.name, r.state)
-		if usable && part.Marks[r.Name] != holders.Current {
+		if usable && (part.unconfirmed() || part.Marks[r.Name] != holders.Current) {
 			left = append(left, r.Name)
+		}
+	}
+	if part.unconfirmed() {
+		if best := p.bestRestored(part, left); best != "" {
+			return best
 		}
 	}
 	for _, instance := range part.Former {

@@ -90,12 +90,15 @@ type Past struct {
 	LastHeld *helix.CurrentState
 	// Promoted holds, for each partition that it has led, when it last began to.
 	Promoted map[string]time.Time
+	// Testimony holds, by partition, what a live instance says of the copies that it had
+	// when the cluster was restored.
+	Testimony map[string]holders.Testimony
 }
 
 // Vouches reports whether the record of holders has a partition, and is up to date.
 func (r *Resource) Vouches(partition string) bool {
-	_, recorded := r.Holders[partition]
-	return recorded && !r.HoldersOutdated
+	entry, recorded := r.Holders[partition]
+	return recorded && entry.Restored == nil && !r.HoldersOutdated
 }
 
 // A Replica names one instance's copy of a partition.

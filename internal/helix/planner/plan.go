@@ -131,6 +131,7 @@ func (p *planning) assigner() (func(*partition), error) {
 func (p *planning) assign(part *partition, byMode func(*partition)) {
 	switch {
 	case part.deleted:
+		p.keepUnlisted(part)
 		return
 	case part.unplaced:
 		p.assignUnplaced(part)

@@ -18,13 +18,17 @@ func (p *planning) recall(part *partition) {
 	part.Marks = make(map[string]holders.Mark, len(stored.Marks))
 	maps.Copy(part.Marks, stored.Marks)
 	part.Former = slices.Clone(stored.Former)
-	if !recorded {
+	part.Restored = stored.Restored
+	switch {
+	case !recorded:
 		p.seed(part)
-	} else if p.resource.HoldersOutdated {
+	case part.unconfirmed():
+		p.confirm(part)
+	case p.resource.HoldersOutdated:
 		p.correct(part)
 	}
 	p.forgetDropped(part)
-	part.forced = part.ordered && p.lacksSource(part)
+	part.forced = part.ordered && !part.unconfirmed() && p.lacksSource(part)
 
 	for _, r := range part.replicas {
 		if p.inSync(part, r) && p.takenAtItsWord(part, r) {
@@ -66,7 +70,7 @@ func (p *planning) review(part *partition, instance string, mark holders.Mark) {
 		}
 	case holders.First:
 		// It stays through a failed load, since it may have served in an earlier session.
-		if !p.firstCopiesBind() || !part.New() {
+		if !p.firstCopiesBind() || part.Has(holders.Current) {
 			delete(part.Marks, instance) // If it is loading, remember marks it anew.
 		}
 	case holders.Copying:

@@ -16,6 +16,10 @@ func (p *planning) seed(part *partition) {
 	if p.anyInSync(part) {
 		return // Those are current.
 	}
+	if latest := p.latestCopies(part); len(latest) > 0 && p.hasUnlistedCopy(part) {
+		part.goOnFromAll(latest) // It has been added again after a restore.
+		return
+	}
 	known := p.knownCopies(part)
 	leader := p.lastLeader(part)
 	lostLoaded := func(instance string) bool {

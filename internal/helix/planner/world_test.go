@@ -38,9 +38,10 @@ type world struct {
 	warmUps   map[planner.Replica]planner.WarmUp
 	revisions revisions
 	holders   holders.Table
-	promoted  map[string]time.Time // When each instance last began to lead db_0, if it says so.
-	moved     map[string]time.Time // When its last transition of db_0 ended, if it says so.
-	storage   rules.Storage        // What each instance declares as it joins.
+	promoted  map[string]time.Time         // When each instance last began to lead db_0, if it says so.
+	moved     map[string]time.Time         // When its last transition of db_0 ended, if it says so.
+	testimony map[string]holders.Testimony // What each says of db_0 after a restore.
+	storage   rules.Storage                // What each instance declares as it joins.
 	result    *planner.Result
 	serial    int
 	// made counts the replicas that have come into being.
@@ -170,6 +171,7 @@ func (w *world) resource() *planner.Resource {
 			past.Promoted["db_0"] = at
 		}
 		if w.live(name) {
+			past.Testimony = map[string]holders.Testimony{"db_0": w.testimony[name]}
 			r.States[name] = helix.NewCurrentState(record)
 		} else {
 			past.LastHeld = helix.NewCurrentState(record)

@@ -60,6 +60,9 @@ func (s *Session) Context() context.Context { return s.ctx }
 // LastHeard returns when the server last sent anything, ping replies included.
 func (s *Session) LastHeard() time.Time { return s.driver.LastHeard() }
 
+// LastZxid returns the newest transaction that the session is known to have outlived.
+func (s *Session) LastZxid() int64 { return s.driver.LastZxid() }
+
 // A Contact tells when the server of one connection is known to have heard from the session.
 type Contact = zkdriver.Contact
 

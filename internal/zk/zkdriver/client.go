@@ -79,6 +79,7 @@ type Client struct {
 	timeout    atomic.Int64 // a time.Duration
 	heard      atomic.Int64 // when the last packet came, as a time.Duration since born
 	zxid       atomic.Int64 // the newest in any reply
+	progress   atomic.Int64 // the same, but with the replies to pings
 	pinnedZxid atomic.Int64 // what zxid was at the first reconnect, and 0 until then
 }
 
@@ -108,6 +109,9 @@ func (c *Client) Timeout() time.Duration { return time.Duration(c.timeout.Load()
 
 // LastHeard returns when the server last sent anything, ping replies included.
 func (c *Client) LastHeard() time.Time { return c.born.Add(time.Duration(c.heard.Load())) }
+
+// LastZxid returns the newest transaction that a server had applied as it answered the session.
+func (c *Client) LastZxid() int64 { return c.progress.Load() }
 
 func (c *Client) noteHeard() { c.heard.Store(int64(time.Since(c.born))) }
 

@@ -112,6 +112,7 @@ func (s *socket) noteReply() error {
 	if xid == zkwire.PingXid {
 		s.contacts.pingAnswered()
 	}
+	c.progress.Store(max(c.progress.Load(), int64At(head, replyZxidAt))) // An event's is -1.
 	if xid == zkwire.EventXid || xid == zkwire.PingXid {
 		return nil
 	}

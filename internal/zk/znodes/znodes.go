@@ -3,6 +3,7 @@
 //	{"path":"/demo/LIVEINSTANCES/server-1_12000","ephemeral":true,"data":"..."}
 //
 // A node without data has "data":null. Data that is not UTF-8 is in "dataBase64" instead.
+// The first line of a whole dump also has the member "dump", which is its [Summary].
 package znodes
 
 import (
@@ -25,20 +26,24 @@ type Node struct {
 	Path      string
 	Ephemeral bool
 	Data      []byte
+	// Summary is nil but for the first node of a whole dump.
+	Summary *Summary
 }
 
 type line struct {
-	Path      string  `json:"path"`
-	Ephemeral bool    `json:"ephemeral"`
-	Text      *string `json:"data"`
-	Binary    []byte  `json:"dataBase64,omitzero"`
+	Path      string   `json:"path"`
+	Ephemeral bool     `json:"ephemeral"`
+	Text      *string  `json:"data"`
+	Binary    []byte   `json:"dataBase64,omitzero"`
+	Summary   *Summary `json:"dump,omitzero"`
 }
 
 // binaryLine has no "data" member, whose null would read as a node without data.
 type binaryLine struct {
-	Path      string `json:"path"`
-	Ephemeral bool   `json:"ephemeral"`
-	Binary    []byte `json:"dataBase64"`
+	Path      string   `json:"path"`
+	Ephemeral bool     `json:"ephemeral"`
+	Binary    []byte   `json:"dataBase64"`
+	Summary   *Summary `json:"dump,omitzero"`
 }
 
 // Read returns the nodes of r in the order written. An error names the line at fault.
@@ -74,12 +79,12 @@ func parse(text []byte) (Node, error) {
 		return Node{}, fmt.Errorf("path %q does not start with a slash", l.Path)
 	}
 	if l.Text == nil {
-		return Node{Path: l.Path, Ephemeral: l.Ephemeral, Data: l.Binary}, nil
+		return Node{Path: l.Path, Ephemeral: l.Ephemeral, Data: l.Binary, Summary: l.Summary}, nil
 	}
 	if l.Binary != nil {
 		return Node{}, errors.New("both data and dataBase64 are set")
 	}
-	return Node{Path: l.Path, Ephemeral: l.Ephemeral, Data: []byte(*l.Text)}, nil
+	return Node{Path: l.Path, Ephemeral: l.Ephemeral, Data: []byte(*l.Text), Summary: l.Summary}, nil
 }
 
 // Write writes n as one line.
@@ -96,9 +101,9 @@ func Write(w io.Writer, n Node) error {
 
 func format(n Node) ([]byte, error) {
 	if !utf8.Valid(n.Data) {
-		return json.Marshal(binaryLine{Path: n.Path, Ephemeral: n.Ephemeral, Binary: n.Data})
+		return json.Marshal(binaryLine{Path: n.Path, Ephemeral: n.Ephemeral, Binary: n.Data, Summary: n.Summary})
 	}
-	l := line{Path: n.Path, Ephemeral: n.Ephemeral}
+	l := line{Path: n.Path, Ephemeral: n.Ephemeral, Summary: n.Summary}
 	if n.Data != nil {
 		l.Text = new(string(n.Data))
 	}

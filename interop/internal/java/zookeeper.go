@@ -121,6 +121,15 @@ func (z *ZooKeeper) Restart(ctx context.Context) error {
 	return z.AwaitServing(ctx)
 }
 
+// Wipe is Restart on empty data, as after the loss of the server's disk.
+func (z *ZooKeeper) Wipe(ctx context.Context) error {
+	z.Kill()
+	if err := os.RemoveAll(filepath.Join(z.dir, "version-2")); err != nil {
+		return err
+	}
+	return z.Restart(ctx)
+}
+
 // AwaitServing returns once the server accepts sessions.
 func (z *ZooKeeper) AwaitServing(ctx context.Context) error {
 	ctx, cancel := z.whileRunning(ctx)

@@ -83,6 +83,8 @@ type Config struct {
 	States      States
 	Outbox      Outbox
 	Limits      Limits
+	// TokenOffset is added to the zxid of a transition's message to make its fencing token.
+	TokenOffset int64
 	// Session is the session's name.
 	Session string
 	Log     *zap.Logger

@@ -10,6 +10,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/helix/holders"
 	"github.com/strand/strand/internal/helix/message"
 	"github.com/strand/strand/internal/helix/rules"
 	"github.com/strand/strand/internal/helix/rules/field"
@@ -79,7 +80,7 @@ func (e *Executor) QueueTransition(m *mailbox.Message) {
 			Factory: m.FactoryName(),
 			From:    state,
 			To:      to,
-			Token:   m.Zxid,
+			Token:   e.cfg.TokenOffset + m.Zxid,
 		})
 	}
 	if b.unfinished == 0 {
@@ -258,6 +259,10 @@ func (e *Executor) setState(t *transition, a attempt, state string) {
 		r.Header = e.headerFor(m)
 		r.Unfilled = true
 	}
+	if held && r.TakesWrites() {
+		r.ServedUntil = t.Token
+	}
+	r.Testimony = holders.Testimony{}
 	r.Unfilled = r.Unfilled && !m.Definition.Fills(state)
 	r.Model = m.Definition
 	r.State = state

@@ -32,7 +32,7 @@ type Message struct {
 	Stored *helix.Record
 	// Node is its name in the queue.
 	Node string
-	// Zxid is the transaction that created it. It is a promotion's fencing token.
+	// Zxid is the transaction that created it. A promotion's fencing token is made from it.
 	Zxid int64
 	// Definition is the state model of a transition. It is nil if the application has
 	// no handler for that, or the cluster no usable definition.

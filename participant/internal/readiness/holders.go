@@ -54,6 +54,9 @@ func (c Check) guardOf(snap *spectator.Snapshot, resource string) guard {
 // A current copy that it no longer holds is none.
 func (g guard) needsSource(partition, instance string, held bool) bool {
 	entry := g.holders[partition]
+	if entry.Restored != nil {
+		return true // No copy counts until the other instances are back.
+	}
 	mark := entry.Marks[instance]
 	ownDiskWillDo := mark == holders.First || (mark == holders.Current && held)
 	return !ownDiskWillDo && (entry.Has(holders.Current) || entry.Has(holders.First))

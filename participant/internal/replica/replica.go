@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/strand/strand/internal/helix/holders"
 	"github.com/strand/strand/internal/helix/rules"
 	"github.com/strand/strand/internal/helix/rules/field"
 )
@@ -28,6 +29,12 @@ type Replica struct {
 	Unfilled bool
 	// Promoted is when the replica last took a top state that only some have, or zero.
 	Promoted time.Time
+	// ServedUntil is the last moment at which the copy is known to have had every write, on the
+	// scale of fencing tokens, or zero. It is that of the end of its last session in a loaded
+	// state, or of the transition in which it ceased to take writes.
+	ServedUntil int64
+	// Testimony is zero unless the replica has had no transition since the cluster was restored.
+	Testimony holders.Testimony
 }
 
 // Report returns what the replica's entry in a current state must hold.
@@ -39,7 +46,16 @@ func (r Replica) Report() map[string]string {
 	if !r.Promoted.IsZero() && r.State != r.Model.Top().Name {
 		entry[field.Led] = rules.LedMark(r.Promoted)
 	}
+	r.Testimony.AddTo(entry)
 	return entry
+}
+
+// TakesWrites reports whether the replica leads, or is loaded where a model has no leaders.
+func (r Replica) TakesWrites() bool {
+	if r.Model.Leaders() > 0 {
+		return r.State == r.Model.Top().Name
+	}
+	return r.Model.Fills(r.State)
 }
 
 // A Table is the replicas that an instance holds. A replica enters it with the
@@ -95,6 +111,18 @@ func (t *Table) All() []Entry {
 		all = append(all, Entry{Key: key, Replica: r})
 	}
 	return all
+}
+
+// NoteServed sets [Replica.ServedUntil] of each replica that is loaded.
+func (t *Table) NoteServed(until int64) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for key, r := range t.replicas {
+		if r.Model.Fills(r.State) {
+			r.ServedUntil = until
+			t.replicas[key] = r
+		}
+	}
 }
 
 // Reset puts every replica in its initial state. It returns those that were in

@@ -30,13 +30,13 @@ func (a *app) dump() *cobra.Command {
 	var raw bool
 	cmd := &cobra.Command{
 		Use:   "dump [PATH...]",
-		Short: "Print records decoded, or a whole cluster for 'strand dev --load'",
+		Short: "Print records decoded, or a whole cluster for 'strand restore'",
 		Long: `With paths within the cluster, print the records at and below them as one JSON object, by path,
 with gzip undone and buckets merged.
 
-With no path, print every znode of the cluster as it is stored, one a line, for "strand dev --load".
-It is read over some time, so it is not of one instant. A node that cannot be read is named on
-standard error, and makes the answer partial (exit 3). --timeout bounds each read.`,
+With no path, print every znode of the cluster as it is stored, one a line, for "strand restore"
+or "strand dev --load". It is read over some time, so it is not of one instant. A node that cannot be
+read is named on standard error, and makes the answer partial (exit 3). --timeout bounds each read.`,
 		Example: `  strand dump IDEALSTATES/orders EXTERNALVIEW/orders
   strand dump CONFIGS/PARTICIPANT
   strand dump > east.jsonl`,
@@ -47,7 +47,8 @@ standard error, and makes the answer partial (exit 3). --timeout bounds each rea
 }
 
 func (a *app) runDump(ctx context.Context, paths []string, raw bool) error {
-	if len(paths) == 0 {
+	whole := len(paths) == 0
+	if whole {
 		paths = []string{""}
 		raw = true
 	}
@@ -66,6 +67,9 @@ func (a *app) runDump(ctx context.Context, paths []string, raw bool) error {
 	}
 	nodes := w.sorted()
 	failures := w.failures
+	if whole && len(nodes) > 0 {
+		nodes[0].Summary = znodes.Summarize(nodes, len(failures))
+	}
 	if raw {
 		if err := writeNodes(nodes); err != nil {
 			return err

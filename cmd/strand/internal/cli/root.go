@@ -72,7 +72,7 @@ Exit codes: 0 complete, 1 failure, 2 wrong usage, 3 partial answer, 4 the answer
 	section("Deploy", a.canStop(), a.wait(), a.holdVerbs(), a.reset(), a.recover())
 	section("Change",
 		a.clusterVerbs(), a.instanceVerbs(), a.resourceVerbs(), a.modelVerbs(),
-		a.tableVerbs(), a.segmentVerbs(), a.remoteVerbs(), a.apply())
+		a.tableVerbs(), a.segmentVerbs(), a.remoteVerbs(), a.apply(), a.restore())
 	section("Run", a.dev(), a.participant(), a.controller(), a.serve())
 	root.InitDefaultCompletionCmd()
 	finish(root)
