@@ -224,14 +224,14 @@ func modelAdvice(model string, c Change) string {
 	return fmt.Sprintf("it needs state model %s as it is, and has no call to drop or change it", model)
 }
 
-// instanceAdvice is for dropping an instance that a resource still names.
+// instanceAdvice is for dropping an instance that a resource still names. The instance is down,
+// and a rebalance that allows no downtime would wait for it without end.
 func instanceAdvice(id, resource string) string {
 	instance := "/instances/" + url.PathEscape(id)
-	if resource == pinot.BrokerResource {
-		return fmt.Sprintf("%s still names %s, so use PUT %s/updateTags?tags=broker_untagged&updateBrokerResource=true, "+
-			"then DELETE %[3]s", resource, id, instance)
+	release := "PUT " + instance + "/updateTags?tags=broker_untagged&updateBrokerResource=true"
+	if resource != pinot.BrokerResource {
+		release = "PUT " + instance + "/updateTags?tags=server_untagged, then for each of its tables POST " +
+			tableCall(resource, "/rebalance") + "&reassignInstances=true&includeConsuming=true&downtime=true"
 	}
-	return fmt.Sprintf("%s still names %s, so use PUT %s/updateTags?tags=server_untagged, "+
-		"then for each of its tables POST %s&reassignInstances=true&includeConsuming=true, then DELETE %[3]s",
-		resource, id, instance, tableCall(resource, "/rebalance"))
+	return fmt.Sprintf("%s still names %s, so use %s, then DELETE %s", resource, id, release, instance)
 }

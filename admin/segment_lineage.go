@@ -37,7 +37,8 @@ func (a *Admin) SetLineage(ctx context.Context, table, id string, entry pinot.Li
 			if err != nil {
 				return err
 			}
-			if err := cmp.Or(checkSides(lineage[id], entry, ideal.merged), checkOverlap(lineage, id, entry)); err != nil {
+			err = cmp.Or(checkSides(lineage[id], entry, ideal.merged), checkOverlap(lineage, id, entry))
+			if err != nil {
 				return err
 			}
 			lineage[id] = entry

@@ -70,7 +70,7 @@ func mirrorSets(partitions pinot.InstancePartitions) ([][][]string, error) {
 	for i, groups := range partitions {
 		byLength := func(a, b []string) int { return cmp.Compare(len(a), len(b)) }
 		if len(slices.MinFunc(groups, byLength)) == 0 {
-			return nil, fmt.Errorf("%w: instance partition %d has a replica group with no server", helix.ErrBadRecord, i)
+			return nil, fmt.Errorf("%w: instance partition %d has an empty replica group", helix.ErrBadRecord, i)
 		}
 		for position := range slices.MaxFunc(groups, byLength) {
 			var set []string

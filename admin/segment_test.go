@@ -95,7 +95,8 @@ func TestAPartitionOfAnUpsertOrDedupTableStaysTogether(t *testing.T) {
 			b.adds(table, segment(consumed(1, 0), onAB...), segment(consumed(1, 1), onCD...)))
 		b.refuses(helix.ErrInvalid, "says which that is", b.adds(table, segment("unknown")))
 
-		require.NoError(t, b.AddSegments(ctx, table, holding("p", 2), holding("q", 2), holding("r", 2), holding("s", 2)))
+		batch := []admin.Segment{holding("p", 2), holding("q", 2), holding("r", 2), holding("s", 2)}
+		require.NoError(t, b.AddSegments(ctx, table, batch...))
 		require.NoError(t, b.AddSegments(ctx, table, segment(consumed(2, 0))))
 		for _, name := range []string{"p", "q", "r", "s", consumed(2, 0)} {
 			require.Equal(t, onCD, b.serversOf(table, name), name)

@@ -76,6 +76,7 @@ func TestBadValuesOfTablesAreRefused(t *testing.T) {
 		return func(a adm) error { return a.SetLogicalTable(ctx, l, logsSchema) }
 	}
 	timed := func(format string) pinot.Column { return pinot.Column{Name: "at", DataType: "LONG", Format: format} }
+	numericKey := pinot.Column{Name: "key", DataType: "INT"}
 	for text, change := range map[string]func(adm) error{
 		"did you mean replicaGroup?": set(func(c *config) { c.Selector = "replicaGroups" }),
 		"did you mean partition?":    set(func(c *config) { c.Pruners = []pinot.Pruner{"partitions"} }),
@@ -90,7 +91,7 @@ func TestBadValuesOfTablesAreRefused(t *testing.T) {
 		"cannot hold a space":                 add(config{Name: "u v_OFFLINE"}, keyColumn),
 		"cannot hold __":                      add(config{Name: "u__v_OFFLINE"}, keyColumn),
 		"share a time column":                 add(config{Name: "t_REALTIME", TimeColumn: "at"}, timed("EPOCH")),
-		`column "key" as DIMENSION STRING`:    add(config{Name: "t_REALTIME"}, pinot.Column{Name: "key", DataType: "INT"}),
+		`column "key" as DIMENSION STRING`:    add(config{Name: "t_REALTIME"}, numericKey),
 		`must keep column "day"`:              columns(keyColumn),
 		`must keep column "key"`:              columns(dayColumn),
 		`column "day" needs a time format`:    columns(keyColumn, pinot.Column{Name: "day", DataType: "LONG"}),
@@ -116,7 +117,7 @@ func TestBadValuesOfTablesAreRefused(t *testing.T) {
 	}
 	b.refuses(helix.ErrNotFound, "did you mean t_OFFLINE?",
 		logical(pinot.LogicalTable{Name: "l", Tables: []string{"T_OFFLINE"}}))
-	b.refuses(helix.ErrNotFound, "u_OFFLINE", func(a adm) error { return a.AssignBrokers(ctx, "u_OFFLINE", "Broker_e_1") })
+	b.refuses(helix.ErrNotFound, "u_OFFLINE", func(a adm) error { return a.AssignBrokers(ctx, "u_OFFLINE") })
 	require.NoError(t, logical(pinot.LogicalTable{Name: "l", Tables: []string{table}})(b.Admin))
 	b.refuses(helix.ErrExists, "LOGICAL/TABLE/l", add(config{Name: "l_OFFLINE"}, keyColumn))
 
@@ -142,7 +143,8 @@ func TestATableIsStoredAsPinotSpellsIt(t *testing.T) {
 	require.JSONEq(t, `{"instanceSelectorType":"strictReplicaGroup","segmentPrunerTypes":["time"]}`, config["routing"])
 	require.Contains(t, config["tableIndexConfig"], `"Modulo"`)
 	require.JSONEq(t, `{"schemaName":"t","dateTimeFieldSpecs":[
-		{"name":"at","fieldType":"DATE_TIME","dataType":"TIMESTAMP","format":"TIMESTAMP","granularity":"1:MILLISECONDS"},
+		{"name":"at","fieldType":"DATE_TIME","dataType":"TIMESTAMP","format":"TIMESTAMP",
+			"granularity":"1:MILLISECONDS"},
 		{"name":"hour","fieldType":"DATE_TIME","dataType":"LONG","format":"EPOCH|HOURS|2","granularity":"2:HOURS"}]}`,
 		b.record("PROPERTYSTORE/SCHEMAS/t").Simple["schemaJSON"])
 
@@ -155,7 +157,7 @@ func TestATableIsStoredAsPinotSpellsIt(t *testing.T) {
 func TestAStoredFaultOfATableBlocksNoOtherChange(t *testing.T) {
 	b := withTable(t, pinot.TableConfig{Name: "t_OFFLINE"})
 	b.edit("PROPERTYSTORE/CONFIGS/TABLE/t_OFFLINE", func(r *helix.Record) {
-		r.Simple["routing"] = `{"instanceSelectorType":"replicaGroups","segmentPrunerTypes":["tiem"]}`
+		r.Simple["routing"] = `{"instanceSelectorType":"replicaGroups","segmentPrunerTypes":["clock"]}`
 		r.Simple["segmentsConfig"] = `{"timeColumnName":"gone"}`
 	})
 	require.NoError(t, b.UpdateTable(t.Context(), "t_OFFLINE", setting(func(c *pinot.TableConfig) { c.Replicas = 3 })))

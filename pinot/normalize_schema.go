@@ -107,7 +107,7 @@ func (c *Column) normalizeTypes() (err error) {
 		return err
 	}
 	if c.MultiValue && c.Type != Dimension {
-		return fmt.Errorf("%w: only a dimension can have many values, and this is a %s column", helix.ErrInvalid, c.Type)
+		return fmt.Errorf("%w: a %s column cannot have many values", helix.ErrInvalid, c.Type)
 	}
 	if c.MultiValue && (c.DataType == "JSON" || c.DataType == "BIG_DECIMAL") {
 		return fmt.Errorf("%w: a %s column cannot have many values", helix.ErrInvalid, c.DataType)

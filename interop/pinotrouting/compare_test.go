@@ -54,6 +54,7 @@ func TestRoutingAgreesWithPinot(t *testing.T) {
 	t.Run("difference in microseconds", c.microsecondDifference)
 	t.Run("difference in grace", c.graceDifference)
 	t.Run("difference in who is loading", c.loaderDifference)
+	t.Run("records as typed", c.acceptsTypedRecords)
 }
 
 // change adds segments, and moves replicas' states.

@@ -49,6 +49,11 @@ func (b PinotBroker) Build(ctx context.Context, table string) error {
 	return b.peer.do(ctx, "build", args{"table": table})
 }
 
+// Validate runs the checks of Pinot's controller on a table's schema, and on a logical table.
+func (b PinotBroker) Validate(ctx context.Context, table string) error {
+	return b.peer.do(ctx, "validate", args{"table": table})
+}
+
 // Boundary returns an offline table's time boundary in its column's format, or
 // "" if it has none.
 func (b PinotBroker) Boundary(ctx context.Context, table string) (string, error) {

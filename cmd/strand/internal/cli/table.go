@@ -284,8 +284,8 @@ func (a *app) logicalTable() *cobra.Command {
 	cmd := a.verb(verb{
 		use:   "logical NAME TABLE...",
 		short: "Add a logical table over typed ones, or set its members",
-		long: "Add a logical table, or set its members. The first member of each type lends its config to the others.\n" +
-			columnHelp,
+		long: "Add a logical table, or set its members.\n" +
+			"The first member of each type lends its config to the others.\n" + columnHelp,
 		example:  "table logical events clicks_OFFLINE views_OFFLINE",
 		args:     takes(2, many),
 		complete: (*admin.Admin).Tables,

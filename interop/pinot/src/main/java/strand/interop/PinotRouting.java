@@ -11,15 +11,18 @@ import org.apache.helix.HelixManager;
 import org.apache.helix.HelixManagerFactory;
 import org.apache.helix.InstanceType;
 import org.apache.pinot.broker.routing.manager.BrokerRoutingManager;
+import org.apache.pinot.common.metadata.ZKMetadataProvider;
 import org.apache.pinot.common.metrics.BrokerMetrics;
 import org.apache.pinot.common.request.BrokerRequest;
 import org.apache.pinot.common.request.Expression;
 import org.apache.pinot.common.request.PinotQuery;
 import org.apache.pinot.common.request.QuerySource;
+import org.apache.pinot.common.utils.LogicalTableConfigUtils;
 import org.apache.pinot.common.utils.request.RequestUtils;
 import org.apache.pinot.core.routing.RoutingTable;
 import org.apache.pinot.core.routing.timeboundary.TimeBoundaryInfo;
 import org.apache.pinot.core.transport.server.routing.stats.ServerRoutingStatsManager;
+import org.apache.pinot.segment.local.utils.SchemaUtils;
 import org.apache.pinot.spi.env.PinotConfiguration;
 import org.apache.pinot.spi.metrics.NoopPinotMetricsRegistry;
 
@@ -28,10 +31,11 @@ final class PinotRouting {
   /** One routing table. Its maps give each segment's server. */
   record Route(Map<String, String> required, Map<String, String> optional, List<String> unavailable, int pruned) {}
 
+  private final HelixManager spectator;
   private final BrokerRoutingManager manager;
 
   PinotRouting(String zkAddress, String cluster) throws Exception {
-    HelixManager spectator = HelixManagerFactory.getZKHelixManager(cluster, "Broker_pinot", InstanceType.SPECTATOR, zkAddress);
+    spectator = HelixManagerFactory.getZKHelixManager(cluster, "Broker_pinot", InstanceType.SPECTATOR, zkAddress);
     spectator.connect();
     PinotConfiguration config = new PinotConfiguration();
     BrokerMetrics metrics = new BrokerMetrics(new NoopPinotMetricsRegistry());
@@ -46,6 +50,15 @@ final class PinotRouting {
 
   void build(String table) {
     manager.buildRouting(table);
+  }
+
+  /** Throws where Pinot's controller would refuse a table's schema, or a logical table. */
+  void validate(String table) {
+    var store = spectator.getHelixPropertyStore();
+    SchemaUtils.validate(ZKMetadataProvider.getTableSchema(store, table), true);
+    if (ZKMetadataProvider.isLogicalTableExists(store, table)) {
+      LogicalTableConfigUtils.validateLogicalTableConfig(ZKMetadataProvider.getLogicalTableConfig(store, table));
+    }
   }
 
   String boundary(String table) {

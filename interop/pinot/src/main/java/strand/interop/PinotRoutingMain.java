@@ -44,6 +44,7 @@ public final class PinotRoutingMain {
         case "ping" -> {}
         case "refresh" -> routing.refresh();
         case "build" -> routing.build(table);
+        case "validate" -> routing.validate(table);
         case "boundary" -> reply.put("result", routing.boundary(table));
         case "routes" -> reply.putPOJO("result", routing.routes(table, args.path("filter"), args.path("ids").asInt()));
         default -> throw new IllegalArgumentException("unknown operation " + request.path("op"));
