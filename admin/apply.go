@@ -1,18 +1,14 @@
 package admin
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/strand/strand/helix"
-	"github.com/strand/strand/instanceconfig"
 	"github.com/strand/strand/internal/helix/layout"
 	"github.com/strand/strand/internal/helix/remotes"
-	"github.com/strand/strand/internal/helix/rules"
-	"github.com/strand/strand/internal/helix/rules/field"
 )
 
 // An ApplyOption changes what [Admin.Apply] does.
@@ -108,7 +104,13 @@ func (a *applier) prunes(at Place) bool {
 }
 
 // pruneEach removes what is stored and not wanted, if the definition has the section at all.
-func pruneEach[W, S any](a *applier, at Place, wanted map[string]W, stored map[string]S, remove func(string) error) error {
+func pruneEach[W, S any](
+	a *applier,
+	at Place,
+	wanted map[string]W,
+	stored map[string]S,
+	remove func(name string) error,
+) error {
 	if wanted == nil {
 		return nil
 	}
@@ -137,105 +139,6 @@ func (a *applier) pruneSettings(edit settingsEdit, extra []string, at Place) {
 		if a.prunes(at.child(name)) {
 			edit[name] = fieldEdit{}
 		}
-	}
-}
-
-// applyConfigAndInstances deals with both at once, since a topology and its instances' domains are
-// each checked against the other. The instances are judged under the new config, which is then
-// taken back, and staged for good once it can be judged with the new domains.
-func (a *applier) applyConfigAndInstances() error {
-	edit, err := a.configEdit()
-	if err != nil {
-		return err
-	}
-	if len(edit) == 0 {
-		return a.applyInstances()
-	}
-	config, err := a.read(a.admin.configPath())
-	if err != nil {
-		return err
-	}
-	change := func(r *helix.Record) error {
-		edit.applyTo(r)
-		return nil
-	}
-	if err := a.edit(config, change); err != nil {
-		return faultAt(inSettings, err)
-	}
-	if err := a.applyInstances(); err != nil {
-		return err
-	}
-	staged, err := a.read(config.path)
-	if err != nil {
-		return err
-	}
-	if err := a.write(staged, config.record); err != nil {
-		return err
-	}
-	return faultAt(inSettings, a.editClusterConfig(change))
-}
-
-func (a *applier) configEdit() (settingsEdit, error) {
-	if a.wanted.Settings == nil {
-		return nil, nil
-	}
-	edit, extra, err := a.stored.settings.diff(a.wanted.Settings, inSettings)
-	if err != nil {
-		return nil, err
-	}
-	for _, name := range sortedKeys(edit) {
-		if a.stored.pinot.hasSetting(name) {
-			return nil, pinotsAt(inSettings.child(edit[name].typedName))
-		}
-	}
-	a.pruneSettings(edit, slices.DeleteFunc(extra, a.stored.pinot.hasSetting), inSettings)
-	return edit, nil
-}
-
-// applyInstances prunes first, so that a new instance can take the place of one that goes.
-func (a *applier) applyInstances() error {
-	if !a.stored.pinot.runs {
-		if err := pruneEach(a, inInstances, a.wanted.Instances, a.stored.instances, a.dropInstance); err != nil {
-			return err
-		}
-	}
-	for _, id := range sortedKeys(a.wanted.Instances) {
-		if err := a.applyInstance(id, a.wanted.Instances[id]); err != nil {
-			return faultAt(inInstances.child(id), err)
-		}
-	}
-	return nil
-}
-
-func (a *applier) applyInstance(id string, wanted InstanceDefinition) error {
-	at := inInstances.child(id)
-	stored, exists := a.stored.instances[id]
-	var edits []instanceconfig.Edit
-	// follow adds the edit that sets a field, or for one that is not given, the edit that prunes it.
-	follow := func(key string, given, differs bool, set, remove instanceconfig.Edit) {
-		switch {
-		case !differs:
-		case given:
-			edits = append(edits, func(r *helix.Record) error { return faultAt(at.child(key), set(r)) })
-		case !a.stored.pinot.runs && a.prunes(at.child(key)):
-			edits = append(edits, remove)
-		}
-	}
-	follow("tags", wanted.Tags != nil, !slices.Equal(distinct(wanted.Tags), stored.Tags),
-		instanceconfig.Tags(wanted.Tags...), instanceconfig.Tags())
-	follow("domain", wanted.Domain != "", wanted.Domain != stored.Domain,
-		instanceconfig.Domain(wanted.Domain), instanceconfig.RemoveField(field.Domain))
-	follow("zone", wanted.Zone != "", wanted.Zone != stored.Zone,
-		instanceconfig.Field(field.ZoneID, wanted.Zone), instanceconfig.RemoveField(field.ZoneID))
-	switch {
-	case exists && len(edits) == 0:
-		return nil
-	case a.stored.pinot.runs:
-		return pinotsAt(at)
-	case exists:
-		return a.editInstance(id, edits...)
-	default:
-		return a.addInstance(id, edits...)
 	}
 }
 
@@ -290,7 +193,7 @@ func (a *applier) applySecondaries() error {
 	for _, alias := range sortedKeys(a.wanted.Secondaries) {
 		remote := a.wanted.Secondaries[alias]
 		remote.Alias = alias
-		if remote == a.stored.secondaries[alias] && alias != "" {
+		if stored, found := a.stored.secondaries[alias]; found && stored == remote {
 			continue
 		}
 		if remote.CopyOf == ThisCluster {
@@ -317,55 +220,4 @@ func (a *applier) applySecondaries() error {
 		}
 		return remotes.Remove(r, primary, pruned...)
 	}))
-}
-
-// refusals are the errors that the content of a definition can cause, unlike a lost connection.
-var refusals = []error{helix.ErrInvalid, helix.ErrExists, helix.ErrBadRecord, helix.ErrTooLarge, ErrInUse}
-
-// faultAt puts a refusal down to a place, unless it has one.
-func faultAt(at Place, err error) error {
-	_, located := errors.AsType[*DefinitionError](err)
-	if located || !slices.ContainsFunc(refusals, func(refusal error) bool { return errors.Is(err, refusal) }) {
-		return err
-	}
-	if bad, isSetting := errors.AsType[*rules.SettingError](err); isSetting {
-		if bad.Record != "" {
-			return err // See [Definition.locate], which is more exact.
-		}
-		err = withoutField(err)
-	}
-	return &DefinitionError{Place: at, Err: err}
-}
-
-func invalidAt(at Place, format string, args ...any) error {
-	return &DefinitionError{Place: at, Err: fmt.Errorf("%w: %s", helix.ErrInvalid, fmt.Sprintf(format, args...))}
-}
-
-// locate finds the place of a field that was refused in a staged record.
-func (d Definition) locate(err error) error {
-	bad, isSetting := errors.AsType[*rules.SettingError](err)
-	if !isSetting {
-		return err
-	}
-	keys := map[string]string{
-		field.Tags: "tags", field.Domain: "domain", field.ZoneID: "zone",
-		field.Replicas: "replicas", field.Partitions: "partitions", field.RebalanceMode: "mode",
-	}
-	resource := d.Resources[bad.Record]
-	var at Place
-	switch {
-	case bad.Kind == rules.ClusterConfig:
-		at = inSettings.child(bad.Field)
-	case bad.Kind == rules.InstanceConfig:
-		at = inInstances.child(bad.Record, cmp.Or(keys[bad.Field], bad.Field))
-	case bad.Kind == rules.ResourceConfig:
-		at = inResources.child(bad.Record, "config", bad.Field)
-	case keys[bad.Field] != "":
-		at = inResources.child(bad.Record, keys[bad.Field])
-	case resource.Lists[bad.Field] != nil || resource.States[bad.Field] != nil:
-		at = inResources.child(bad.Record, "placement", bad.Field)
-	default:
-		at = inResources.child(bad.Record, "settings", bad.Field)
-	}
-	return &DefinitionError{Place: at, Err: withoutField(bad)}
 }

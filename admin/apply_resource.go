@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
-	"strconv"
 
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/helix/layout"
@@ -123,20 +121,14 @@ func (a *applier) needModel(name string) error {
 	return fmt.Errorf("%w: there is no state model %q", helix.ErrInvalid, name)
 }
 
-// settingsEdit returns what is to change in one of the resource's two records.
-func (r resourceApplier) settingsEdit(key string, stored storedSettings, wanted Settings) (settingsEdit, error) {
-	edit, extra, err := stored.diff(wanted, r.at.child(key))
-	if err != nil {
-		return nil, err
-	}
-	r.pruneSettings(edit, extra, r.at.child(key))
-	return edit, nil
-}
-
 func (r resourceApplier) applyConfig(stored storedSettings) error {
-	edit, err := r.settingsEdit("config", stored, r.def.Config)
-	if err != nil || len(edit) == 0 {
+	edit, extra, err := stored.diff(r.def.Config, r.at.child("config"))
+	if err != nil {
 		return err
+	}
+	r.pruneSettings(edit, extra, r.at.child("config"))
+	if len(edit) == 0 {
+		return nil
 	}
 	before, err := r.readOrNew(layout.ResourceConfigs.Child(r.name))
 	if err != nil {
@@ -156,7 +148,7 @@ func (r resourceApplier) applyConfig(stored storedSettings) error {
 // applyIdealState takes two steps. The first brings the placement that is given, and the second
 // adds the partitions that have none, which a SEMI_AUTO resource then places by itself.
 func (r resourceApplier) applyIdealState(present storedResource) error {
-	edit, err := r.settingsEdit("settings", present.settings, r.def.Settings)
+	edit, err := r.settingsEdit(present)
 	if err != nil {
 		return err
 	}
@@ -184,6 +176,30 @@ func (r resourceApplier) applyIdealState(present storedResource) error {
 	return faultAt(r.at.child("partitions"), r.update(withNamedPartitions(added)))
 }
 
+func (r resourceApplier) settingsEdit(present storedResource) (settingsEdit, error) {
+	edit, extra, err := present.settings.diff(r.def.Settings, r.at.child("settings"))
+	if err != nil {
+		return nil, err
+	}
+	implied, err := r.impliesMinimum(present)
+	if err != nil {
+		return nil, err
+	}
+	extra = slices.DeleteFunc(extra, func(name string) bool { return implied && name == field.MinActiveReplicas })
+	r.pruneSettings(edit, extra, r.at.child("settings"))
+	return edit, nil
+}
+
+// impliesMinimum reports that the stored minimum of active replicas is the one that a rebalance delay
+// brings with it. Pruning would only bring that back, so a definition need not have it.
+func (r resourceApplier) impliesMinimum(present storedResource) (bool, error) {
+	stored := &helix.Record{ID: r.name, Simple: present.record.Simple}
+	pruned := stored.Clone()
+	delete(pruned.Simple, field.MinActiveReplicas)
+	err := r.normalize(rules.IdealState, stored, pruned)
+	return pruned.Equal(stored), err
+}
+
 func withSettings(edit settingsEdit) ResourceOption {
 	return func(d *draft) error {
 		edit.applyTo(d.record)
@@ -194,150 +210,4 @@ func withSettings(edit settingsEdit) ResourceOption {
 		}
 		return nil
 	}
-}
-
-// withNamedPartitions adds those of some partitions that the resource lacks.
-func withNamedPartitions(names []string) ResourceOption {
-	return func(d *draft) error {
-		for _, name := range names {
-			if err := helix.CheckName(name); err != nil {
-				return err
-			}
-			d.addPartition(name)
-		}
-		return nil
-	}
-}
-
-// placedPartitions returns the sorted partitions of the definition's placement.
-func (r resourceApplier) placedPartitions() []string {
-	return union(sortedKeys(r.def.Lists), sortedKeys(r.def.States))
-}
-
-// partitionChanges returns the partitions to add, and those to remove.
-func (r resourceApplier) partitionChanges(present storedResource) (added, removed []string, _ error) {
-	wanted, err := r.wantedPartitions(present)
-	if err != nil || wanted == nil {
-		return nil, nil, err
-	}
-	for _, name := range r.placedPartitions() {
-		if !wanted[name] {
-			return nil, nil, invalidAt(r.at.child("placement", name), "it is not among the resource's partitions")
-		}
-	}
-	stored := setOf(present.ideal.Partitions())
-	for _, name := range missingFrom(wanted, stored) {
-		if r.prunes(r.at.child("partitions", name)) {
-			removed = append(removed, name)
-		}
-	}
-	onlyDeclared := len(stored) == 0 && len(r.placedPartitions()) == 0 && r.def.Partitions.Names == nil &&
-		r.def.Partitions.Count == present.partitions().Count
-	if onlyDeclared { // As after Java's addResource, and so as it was exported.
-		return nil, nil, nil
-	}
-	return missingFrom(stored, wanted), removed, nil
-}
-
-// wantedPartitions returns the set of the partitions that the definition means, or nil if it does not say.
-func (r resourceApplier) wantedPartitions(present storedResource) (map[string]bool, error) {
-	at := r.at.child("partitions")
-	given, stored := r.def.Partitions, present.partitions()
-	switch {
-	case given == nil && len(r.placedPartitions()) == 0:
-		return nil, nil
-	case given == nil:
-		return setOf(r.placedPartitions()), nil
-	case given.Names != nil && len(distinct(given.Names)) < len(given.Names):
-		return nil, invalidAt(at, "it names a partition twice")
-	case given.Names != nil:
-		return setOf(given.Names), nil
-	case given.Count < 0 || given.Count > max(MaxPartitions, stored.Count):
-		return nil, invalidAt(at, "%d is not from 0 to %d", given.Count, MaxPartitions)
-	case stored.Names != nil && given.Count == len(stored.Names):
-		return setOf(stored.Names), nil
-	case stored.Names != nil:
-		return nil, invalidAt(at, "its %s are not numbered from %s_0 up, so list them by name",
-			counted(len(stored.Names), "partition"), r.name)
-	case given.Count < stored.Count && !r.prune:
-		return nil, invalidAt(at, "it has %d, and only pruning removes partitions, with their data", stored.Count)
-	default:
-		return setOf(numbered(r.name, given.Count)), nil
-	}
-}
-
-func setOf(names []string) map[string]bool {
-	set := make(map[string]bool, len(names))
-	for _, name := range names {
-		set[name] = true
-	}
-	return set
-}
-
-// placementOptions returns the options that bring in the placement and the replica count. If
-// either differs it gives both whole, so that they are checked against each other.
-func (r resourceApplier) placementOptions(present storedResource) ([]ResourceOption, error) {
-	replicas, err := r.wantedReplicas()
-	if err != nil {
-		return nil, faultAt(r.at.child("replicas"), err)
-	}
-	differs := replicas != "" && replicas != present.replicas()
-	var opts []ResourceOption
-	for _, partition := range sortedKeys(r.def.Lists) {
-		list := r.def.Lists[partition]
-		differs = differs || present.ideal.Mode() != helix.SemiAuto || !slices.Equal(list, present.record.Lists[partition])
-		opts = append(opts, optionAt(r.at.child("placement", partition), WithPreference(partition, list...)))
-	}
-	for _, partition := range sortedKeys(r.def.States) {
-		states := r.def.States[partition]
-		differs = differs || present.ideal.Mode() != helix.Customized || !maps.Equal(states, present.record.Maps[partition])
-		opts = append(opts, optionAt(r.at.child("placement", partition), WithPlacement(partition, states)))
-	}
-	if !differs {
-		return nil, nil
-	}
-	if err := r.checkListLengths(replicas); err != nil {
-		return nil, err
-	}
-	if replicas != "" {
-		opts = append(opts, withReplicaText(replicas))
-	}
-	return opts, nil
-}
-
-func (r resourceApplier) wantedReplicas() (string, error) {
-	_, replicas, err := parseSetting(rules.IdealState, field.Replicas, Setting{Text: r.def.Replicas})
-	return replicas.Text, err
-}
-
-// checkListLengths finds the list that is to blame, which the check of the whole ideal state would
-// name only in its text.
-func (r resourceApplier) checkListLengths(replicas string) error {
-	want, err := strconv.Atoi(replicas)
-	if err != nil {
-		return nil //nolint:nilerr // With no number, the lists set it.
-	}
-	for _, partition := range sortedKeys(r.def.Lists) {
-		if n := len(r.def.Lists[partition]); n != want {
-			return invalidAt(r.at.child("placement", partition), "it has %s for %s: change the lists too, "+
-				"or leave the placement out to have it worked out", counted(n, "instance"), counted(want, "replica"))
-		}
-	}
-	return nil
-}
-
-// withReplicaText is [WithReplicas] that also takes 0 and ANY_LIVEINSTANCE, as Java stores them.
-func withReplicaText(replicas string) ResourceOption {
-	if n, err := strconv.Atoi(replicas); err == nil && n != 0 {
-		return WithReplicas(n)
-	}
-	return func(d *draft) error {
-		d.rebalance = d.rebalance || d.record.Simple[field.Replicas] != replicas
-		d.record.Simple[field.Replicas] = replicas
-		return nil
-	}
-}
-
-func optionAt(at Place, opt ResourceOption) ResourceOption {
-	return func(d *draft) error { return faultAt(at, opt(d)) }
 }

@@ -1,9 +1,6 @@
 package admin
 
 import (
-	"fmt"
-	"strings"
-
 	"github.com/strand/strand/helix"
 )
 
@@ -69,32 +66,3 @@ type HoldDefinition struct {
 	Revision int
 	Reason   string
 }
-
-// A Place is where something is in a [Definition]: the names of fields, in lower case, and the keys
-// of maps that lead to it, such as {"resources", "orders", "replicas"}. Lists and States are both
-// called "placement".
-type Place []string
-
-func (p Place) String() string { return strings.Join(p, ": ") }
-
-func (p Place) child(names ...string) Place { return append(p[:len(p):len(p)], names...) }
-
-// The places of a definition's sections.
-var (
-	inSettings    = Place{"settings"}
-	inInstances   = Place{"instances"}
-	inResources   = Place{"resources"}
-	inHolds       = Place{"holds"}
-	inSecondaries = Place{"secondaries"}
-	inModels      = Place{"models"}
-)
-
-// A DefinitionError is a fault in one part of a [Definition].
-type DefinitionError struct {
-	Place Place
-	Err   error
-}
-
-func (e *DefinitionError) Error() string { return fmt.Sprintf("%s: %v", e.Place, e.Err) }
-
-func (e *DefinitionError) Unwrap() error { return e.Err }

@@ -1,7 +1,6 @@
 package admin
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -103,13 +102,17 @@ func readSettings(kind rules.RecordKind, stored *helix.Record) storedSettings {
 	s := storedSettings{kind: kind, values: Settings{}, bad: rules.BadValues(kind, nil, stored)}
 	for typedName, typed := range fieldsIn(rules.Readable(kind, stored)) {
 		name, value, err := parseSetting(kind, typedName, typed)
-		isBad := err != nil || slices.ContainsFunc(s.bad, func(e *rules.SettingError) bool { return e.Field == name })
+		isBad := err != nil || s.isBad(name)
 		isDefault := kind == rules.IdealState && name == field.Factory && value.Text == message.DefaultFactory
 		if !isBad && !isDefault && !value.empty() && reserved[kind][name] == "" {
 			s.values[name] = value
 		}
 	}
 	return s
+}
+
+func (s storedSettings) isBad(name string) bool {
+	return slices.ContainsFunc(s.bad, func(bad *rules.SettingError) bool { return bad.Field == name })
 }
 
 // readable returns the settings as a definition has them.
@@ -166,13 +169,4 @@ func (e settingsEdit) applyTo(r *helix.Record) {
 			f.value.putIn(r, name)
 		}
 	}
-}
-
-// withoutField returns a setting's error without the name of its field, for a place that names it.
-func withoutField(err error) error {
-	bad, isSetting := errors.AsType[*rules.SettingError](err)
-	if !isSetting {
-		return err
-	}
-	return fmt.Errorf("%w: %s", helix.ErrInvalid, strings.TrimPrefix(bad.Detail(), bad.Field+": "))
 }

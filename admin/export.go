@@ -48,7 +48,7 @@ type contents struct {
 	// models holds all that can be read, and ownModels those that an operator has added or replaced.
 	models, ownModels map[string]*helix.StateModel
 
-	omitted     []*DefinitionError
+	omitted []*DefinitionError
 }
 
 func (t *txn) readContents() (*contents, error) {

@@ -12,6 +12,7 @@ import (
 
 // A storedResource is a resource's ideal state and config.
 type storedResource struct {
+	name             string
 	record           *helix.Record // The ideal state, whole.
 	ideal            *helix.IdealState
 	settings, config storedSettings
@@ -27,6 +28,7 @@ func (t *txn) readResource(name string) (storedResource, error) {
 		return storedResource{}, err
 	}
 	return storedResource{
+		name:     name,
 		record:   stored.merged,
 		ideal:    helix.NewIdealState(stored.merged),
 		settings: readSettings(rules.IdealState, stored.merged),
@@ -72,7 +74,7 @@ func (r storedResource) partitions() *Partitions {
 	switch {
 	case len(names) == 0: // Java's addResource stores only the number.
 		return &Partitions{Count: int(max(r.record.Int(field.Partitions, 0), 0))}
-	case slices.Equal(names, distinct(numbered(r.record.ID, len(names)))):
+	case slices.Equal(names, distinct(numbered(r.name, len(names)))):
 		return &Partitions{Count: len(names)}
 	default:
 		return &Partitions{Names: names}
@@ -88,8 +90,11 @@ func numbered(resource string, n int) []string {
 	return names
 }
 
-// replicas returns the replica count. Without one, a SEMI_AUTO resource goes by its lists.
+// replicas returns the replica count, or "" for a bad one. With none, a SEMI_AUTO resource goes by its lists.
 func (r storedResource) replicas() string {
+	if r.settings.isBad(field.Replicas) {
+		return ""
+	}
 	if r.record.Simple[field.Replicas] == field.AnyLiveInstance {
 		return field.AnyLiveInstance
 	}

@@ -48,10 +48,8 @@ func (c cluster) apply(text string, opts ...admin.ApplyOption) (admin.Applied, e
 	return applied, file.Locate(err)
 }
 
-// requireRoundTrip checks that an export changes nothing in its own cluster, and makes another that exports the same.
-func (c cluster) requireRoundTrip() {
+func (c cluster) requireNoChange(file string) {
 	c.t.Helper()
-	file := c.export()
 	writes := c.server.Stats().Writes
 	for _, opts := range [][]admin.ApplyOption{nil, {admin.WithPrune()}} {
 		applied, err := c.apply(file, opts...)
@@ -60,7 +58,13 @@ func (c cluster) requireRoundTrip() {
 		require.Empty(c.t, applied.Changes, file)
 	}
 	require.Equal(c.t, writes, c.server.Stats().Writes)
+}
 
+// requireRoundTrip checks that an export changes nothing in its own cluster, and makes another that exports the same.
+func (c cluster) requireRoundTrip() {
+	c.t.Helper()
+	file := c.export()
+	c.requireNoChange(file)
 	other := connect(c.t, c.server, c.Cluster().Name()+"-again")
 	_, err := other.apply(file)
 	require.NoError(c.t, err, file)

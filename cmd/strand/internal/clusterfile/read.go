@@ -63,7 +63,8 @@ func readSetting(v value) (setting admin.Setting, err error) {
 	case yaml.MappingNode:
 		setting.Map, err = mapOf(text)(v)
 	default:
-		setting.Text, err = v.Value, v.want(yaml.ScalarNode, `given one, or "" to remove it`)
+		setting.Text = v.Value
+		err = v.want(yaml.ScalarNode, `given one, or "" to remove it`)
 	}
 	return setting, err
 }
@@ -81,19 +82,38 @@ func readInstance(v value) (instance admin.InstanceDefinition, err error) {
 }
 
 func readResource(v value) (resource admin.ResourceDefinition, err error) {
-	err = fields{
+	err = resourceFields(&resource).read(v)
+	return resource, err
+}
+
+func resourceFields(resource *admin.ResourceDefinition) fields {
+	return fields{
 		"model":      into(&resource.Model, word),
 		"mode":       into(&resource.Mode, readMode),
 		"partitions": into(&resource.Partitions, readPartitions),
 		"replicas":   into(&resource.Replicas, word),
-		"settings":   into(&resource.Settings, readSettings),
-		"config":     into(&resource.Config, readSettings),
-		"placement":  func(v value) error { return readPlacement(v, &resource) },
-	}.read(v)
-	return resource, err
+		"settings":   into(&resource.Settings, readResourceSettings),
+		"config":     into(&resource.Config, readResourceSettings),
+		"placement":  func(v value) error { return readPlacement(v, resource) },
+	}
 }
 
-var modes = []string{string(helix.FullAuto), string(helix.SemiAuto), string(helix.Customized), string(helix.UserDefined)}
+func isResourceKey(name string) bool { return resourceFields(&admin.ResourceDefinition{})[name] != nil }
+
+// readResourceSettings refuses a key that is indented too far, which would pass for a custom field.
+func readResourceSettings(v value) (admin.Settings, error) {
+	return mapOf(func(setting value) (admin.Setting, error) {
+		if isResourceKey(setting.key) {
+			const format = "it belongs beside %s, so indent it less (for a field of your own, write %s%s)"
+			return admin.Setting{}, setting.mistake(format, v.key, rules.CustomPrefix, setting.key)
+		}
+		return readSetting(setting)
+	})(v)
+}
+
+var modes = []string{
+	string(helix.FullAuto), string(helix.SemiAuto), string(helix.Customized), string(helix.UserDefined),
+}
 
 func readMode(v value) (helix.Mode, error) {
 	typed, err := word(v)
@@ -171,8 +191,8 @@ func readModel(v value) (*helix.StateModel, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(states) > mostStates || len(hops) > mostStates*mostStates {
-		return nil, v.mistake("a model has at most %d states, and a transition between each two", mostStates)
+	if len(states) > mostStates || len(hops) > mostHops {
+		return nil, v.mistake("a model has at most %d states and %d transitions", mostStates, mostHops)
 	}
 	model, err := helix.NewStateModel(v.key, initial, states, hops)
 	if err != nil {
@@ -181,8 +201,11 @@ func readModel(v value) (*helix.StateModel, error) {
 	return model, nil
 }
 
-// mostStates bounds the work of finding the ways between a model's states.
-const mostStates = 64
+// These bound the work of finding the ways between a model's states.
+const (
+	mostStates = 32
+	mostHops   = 256
+)
 
 func readModelRecord(v value) (*helix.StateModel, error) {
 	stored, err := text(v)

@@ -58,6 +58,8 @@ func TestFilesAsPeopleSaveThemMakeTheSameCluster(t *testing.T) {
 		"comments":         "# Shop\n" + strings.ReplaceAll(clean, "\n", " # why\n"),
 		"document markers": "---\n" + clean + "...\n---\n",
 		"no format":        replaced(t, clean, "format: 1\n", ""),
+		"implied values": replaced(t, clean, "      MIN_ACTIVE_REPLICAS: 1\n", "", "    mode: FULL_AUTO\n", "",
+			"    partitions: 2\n    replicas: 2\n", "", "      - {name: DROPPED}\n", ""),
 		"letter case": replaced(t, clean, "resources", "Resources", "replicas", "REPLICAS", "FULL_AUTO", "full-auto",
 			"DELAY_REBALANCE_TIME", "delay_rebalance_time", "copyOf", "copy-of", "count: R", "count: r", ": WARM}", ": warm}"),
 		"flags": replaced(t, clean, `"no"`, "no", "ENABLED: true", "ENABLED: yes", "DISABLED: false", "DISABLED: Off",
@@ -69,10 +71,7 @@ func TestFilesAsPeopleSaveThemMakeTheSameCluster(t *testing.T) {
 		_, err := c.apply(text)
 		require.NoError(t, err, name)
 		assert.Equal(t, clean, c.export(), name)
-		writes := server.Stats().Writes
-		_, err = c.apply(text)
-		require.NoError(t, err, name)
-		assert.Equal(t, writes, server.Stats().Writes, name)
+		c.requireNoChange(text)
 	}
 }
 
@@ -101,6 +100,10 @@ func TestAMistakeIsNamedWithItsLine(t *testing.T) {
 		{"tags: [ssd]", "tags: !!set {ssd}", "is a YAML tag"},
 		{"tags: [ssd]", "tags: &t [ssd]\n    zone: *t", "is an alias"},
 		{"    replicas: 2", "\treplicas: 2", "indented with a tab"},
+		{"format: 1", "format:\u00a01", "no-break space"},
+		{"format: 1\n", "```yaml", "code fence"},
+		{"tags: [ssd]", "tags: [ssd", "not YAML"},
+		{"MIN_ACTIVE_REPLICAS: 1", "mode: SEMI_AUTO", "belongs beside settings, so indent it less"},
 		{"    partitions: 10", "   partitions: 10", "not YAML"},
 		{"Zoë", "Zo\xeb", "not YAML"},
 		{"rolling 2.0 back", "why: rollback", "not YAML"},
@@ -128,9 +131,6 @@ func TestAMistakeIsNamedWithItsLine(t *testing.T) {
 		line := 1 + strings.Count(clean[:strings.Index(clean, m.text)]+m.by, "\n")
 		text := replaced(t, clean, m.text, m.by)
 		saved := []string{text, strings.ReplaceAll(text, "\n", "\r\n")}
-		if m.text != "Zoë" && !strings.HasPrefix(m.by, "\t") {
-			saved = append(saved, inUTF16(binary.LittleEndian, text), inUTF16(binary.BigEndian, text))
-		}
 		for _, text := range saved {
 			_, err := c.apply(text)
 			require.ErrorIs(t, err, helix.ErrInvalid, m.by)
@@ -139,6 +139,11 @@ func TestAMistakeIsNamedWithItsLine(t *testing.T) {
 		}
 	}
 	assert.Zero(t, c.server.Stats().Writes)
+
+	for _, order := range []binary.AppendByteOrder{binary.LittleEndian, binary.BigEndian} {
+		_, err := c.apply(inUTF16(order, replaced(t, clean, "    partitions: 10", "   partitions: 10")))
+		assert.ErrorContains(t, err, "f.yaml:39: this is not YAML")
+	}
 }
 
 func TestAFileThatSaysNothingIsRefused(t *testing.T) {

@@ -64,6 +64,7 @@ func TestOddAndBadValuesRoundTrip(t *testing.T) {
 	c.edit("IDEALSTATES/"+helix.Path(resource), func(r *helix.Record) {
 		r.Simple["MIN_ACTIVE_REPLICAS"] = "one"
 		r.Simple["HELIX_ENABLED"] = "false"
+		r.Simple["placement"] = "mine"
 		delete(r.Simple, "REPLICAS")
 	})
 	c.edit("IDEALSTATES/declared", func(r *helix.Record) {
@@ -73,6 +74,11 @@ func TestOddAndBadValuesRoundTrip(t *testing.T) {
 		r.Simple = map[string]string{"STATE_MODEL_DEF_REF": "OnlineOffline", "REBALANCE_MODE": "USER_DEFINED"}
 		r.Simple["REBALANCER_CLASS_NAME"] = "com.example.Rebalancer"
 		r.Lists["p"] = []string{instance}
+	})
+	c.edit("IDEALSTATES/copied", func(r *helix.Record) {
+		r.Simple = map[string]string{"STATE_MODEL_DEF_REF": "OnlineOffline", "REPLICAS": "one"}
+		r.Lists["original_0"] = []string{instance}
+		r.ID = "original"
 	})
 	c.edit("IDEALSTATES/job", func(r *helix.Record) { r.Simple["STATE_MODEL_DEF_REF"] = "Task" })
 	c.edit("CONFIGS/PARTICIPANT/"+helix.Path(instance), func(r *helix.Record) {
@@ -102,12 +108,18 @@ func TestOddAndBadValuesRoundTrip(t *testing.T) {
 		"settings: STATE_TRANSITION_THROTTLE_CONFIGS":                false,
 		"instances: " + instance + ": domain":                        false,
 		"resources: " + resource + ": settings: MIN_ACTIVE_REPLICAS": false,
+		"resources: copied: settings: REPLICAS":                      false,
 		"resources: corrupt":                                         true,
 		"models: Broken":                                             false,
 	}, corrupt)
 	for _, line := range []string{"P2P_MESSAGE_ENABLED: true", "custom:TOPOLGY: /zone", "tags: [a, b]", "record: "} {
 		assert.Contains(t, c.export(), line)
 	}
+	c.requireNoChange(c.export())
+
+	_, err = c.apply("resources: {copied: {replicas: 1}}")
+	require.NoError(t, err)
+	assert.Contains(t, c.export(), "- original_0\n    replicas: 1\n")
 	c.requireRoundTrip()
 
 	_, err = c.apply("settings: {DELAY_REBALANCE_TIME: 10m}")

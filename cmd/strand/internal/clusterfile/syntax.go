@@ -58,11 +58,25 @@ func syntaxMistake(data []byte, err error) *mistake {
 		_, prefixErr := decode(bytes.Join(lines[:i+1], nil))
 		return prefixErr != nil && prefixErr.Error() == err.Error()
 	})
-	text := "this is not YAML: " + libraryPrefix.ReplaceAllString(err.Error(), "")
-	if bytes.HasPrefix(bytes.TrimLeft(lines[index], " "), []byte("\t")) {
-		text = "the line is indented with a tab, and YAML takes only spaces"
+	// A line that has lost its key is read as the start of a text, which fails only on the next.
+	for i := index; i >= max(index-1, 0); i-- {
+		for _, cause := range unseenCauses {
+			if cause.line.Match(lines[i]) {
+				return &mistake{line: i + 1, text: cause.text}
+			}
+		}
 	}
-	return &mistake{line: index + 1, text: text}
+	return &mistake{line: index + 1, text: "this is not YAML: " + libraryPrefix.ReplaceAllString(err.Error(), "")}
+}
+
+// unseenCauses are the causes of a syntax error that the library's words would not lead a person to.
+var unseenCauses = []struct {
+	line *regexp.Regexp
+	text string
+}{
+	{regexp.MustCompile(`^ *\t\s*\S`), "the line is indented with a tab, and YAML takes only spaces"},
+	{regexp.MustCompile(`(^ *|:)\x{a0}`), "the line has a no-break space, where YAML takes only a plain one"},
+	{regexp.MustCompile("^```"), "the line is a code fence of Markdown, and no part of the file"},
 }
 
 // splitLines keeps each line's end, which in little-endian UTF-16 has one more byte.
@@ -81,7 +95,7 @@ func checkPlain(n *yaml.Node) error {
 		return mistakeAt(n, "*%s is an alias, which this file cannot have: write the value out", n.Value)
 	case n.Style&yaml.TaggedStyle != 0:
 		return mistakeAt(n, "%s is a YAML tag, which this file cannot have: if it is text, put it in quotes", n.Tag)
-	case isBare && strings.IndexAny(n.Value, curlyQuotes) == 0:
+	case isBare && isCurlyQuoted(n.Value):
 		return mistakeAt(n, `%.80s has curly quotes: write straight ones (")`, n.Value)
 	case isBare && strings.ContainsFunc(n.Value, isHidden):
 		return mistakeAt(n, "%+.80q holds a character that does not show: remove it, or put the text in quotes", n.Value)
@@ -94,7 +108,7 @@ func checkPlain(n *yaml.Node) error {
 	return nil
 }
 
-const curlyQuotes = "“”„‘’‚«»"
+func isCurlyQuoted(text string) bool { return strings.IndexAny(text, "“”„‘’‚«»") == 0 }
 
 // isHidden reports a character that looks like a space or like nothing, or that a terminal acts on.
 func isHidden(r rune) bool { return !unicode.IsPrint(r) }

@@ -77,10 +77,21 @@ func resourceNode(resource admin.ResourceDefinition) *yaml.Node {
 		member{"mode", unlessEmpty(scalar(string(resource.Mode)))},
 		member{"partitions", partitionsNode(resource.Partitions)},
 		member{"replicas", unlessEmpty(scalar(resource.Replicas))},
-		member{"settings", unlessEmpty(byName(resource.Settings, settingNode))},
-		member{"config", unlessEmpty(byName(resource.Config, settingNode))},
+		member{"settings", resourceSettingsNode(resource.Settings)},
+		member{"config", resourceSettingsNode(resource.Config)},
 		member{"placement", unlessEmpty(placement)},
 	)
+}
+
+func resourceSettingsNode(settings admin.Settings) *yaml.Node {
+	marked := admin.Settings{}
+	for name, setting := range settings {
+		if isResourceKey(name) {
+			name = rules.CustomPrefix + name
+		}
+		marked[name] = setting
+	}
+	return unlessEmpty(byName(marked, settingNode))
 }
 
 func partitionsNode(partitions *admin.Partitions) *yaml.Node {
@@ -204,7 +215,7 @@ func scalar(text string) *yaml.Node {
 func textNode(text string) *yaml.Node {
 	n := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: text}
 	_, isFlag := rules.ParseFlag(text)
-	if isFlag || text == "<<" || strings.ContainsAny(text, curlyQuotes) || strings.ContainsFunc(text, isHidden) {
+	if isFlag || text == "<<" || isCurlyQuoted(text) || strings.ContainsFunc(text, isHidden) {
 		n.Style = yaml.DoubleQuotedStyle
 	}
 	return n
