@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/strand/strand/helix"
-	"github.com/strand/strand/internal/helix/layout"
 	"github.com/strand/strand/internal/helix/rules"
 	"github.com/strand/strand/internal/helix/rules/field"
 	"github.com/strand/strand/internal/zk/zkconn"
@@ -20,12 +19,12 @@ type pinotsPart struct {
 }
 
 func (t *txn) readPinotsPart() (pinotsPart, error) {
-	runs, err := t.exists(layout.IdealStates.Child(rules.PinotLeadResource))
+	controller, err := t.pinotController()
 	if err != nil {
 		return pinotsPart{}, err
 	}
 	tables, err := t.children(property(pinot.TableConfigsDir))
-	return pinotsPart{runs: runs, tables: tables}, zkconn.Ignore(err, helix.ErrNotFound)
+	return pinotsPart{runs: controller != "", tables: tables}, zkconn.Ignore(err, helix.ErrNotFound)
 }
 
 // hasResource holds even with no Pinot controller: the methods for tables then keep those resources.

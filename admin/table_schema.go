@@ -19,10 +19,10 @@ func (a *Admin) SetSchema(ctx context.Context, table string, schema pinot.Schema
 	return a.change(ctx, named("set schema of", table), func(t *txn) error { return t.setSchema(table, schema) })
 }
 
-// readSchema gives no columns for a schema that is missing.
+// readSchema gives no columns for a schema that is missing, or whose record is empty.
 func (t *txn) readSchema(table string) (node, pinot.Schema, error) {
 	n, err := t.readOrNew(property(pinot.SchemaPath(table)))
-	if err != nil || n.missing {
+	if err != nil || len(n.record.Simple) == 0 {
 		return n, pinot.Schema{}, err
 	}
 	schema, err := pinot.ParseSchema(n.record)
