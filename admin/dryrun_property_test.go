@@ -65,6 +65,9 @@ func (s *service) handler(id string) participant.Handler {
 // write has each partition that has a leader take a write, on all its replicas that serve.
 // One that has lost its data begins again from whatever serves.
 func (s *service) write() {
+	if s.rebuildable {
+		return // No copy of such data is better than another.
+	}
 	intact := s.intact()
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -136,6 +139,7 @@ func (t *trial) start(id string) {
 }
 
 func (t *trial) stopOrStart(id string) {
+	t.Log("stop or start", id)
 	if t.participants[id] == nil {
 		t.start(id)
 		return
@@ -263,6 +267,7 @@ func (t *trial) pickOperation() operation {
 
 // try foretells an operation, makes it, and compares. One that is refused must be so both times.
 func (t *trial) try(op operation) {
+	t.Log(op.name)
 	before := t.replicas()
 	serviceBefore := t.serviceOf(before)
 	intactBefore := t.service.intact()

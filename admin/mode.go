@@ -92,7 +92,7 @@ func (r *resource) presentPlacement() map[string][]string {
 		list := slices.Clone(r.cluster.Expand(r.Settings.Named(r.Ideal, partition)))
 		byOperator := len(list) > 0
 		if !byOperator {
-			list = union(sortedKeys(r.held[partition]), lost[partition])
+			list = union(sortedKeys(r.held[partition]), sortedKeys(lost[partition]))
 		}
 		slices.SortStableFunc(list, func(a, b string) int { return r.compareReplicas(partition, a, b) })
 		if !byOperator && replicas > 0 { // A move that is under way has one too many.

@@ -64,23 +64,31 @@ func (r *resource) currentCopies() copies {
 		found.begin(partition, entry.With(holders.Current))
 	}
 
-	reported := inputs.HeldByLost(r.snap, r.cluster, r.Resource)
 	for partition, replicas := range r.start {
-		var loaded []string
-		for instance, state := range replicas {
-			reported[partition] = append(reported[partition], instance)
-			if r.isLoaded(state) {
-				loaded = append(loaded, instance)
-			}
-		}
-		found.begin(partition, loaded)
+		found.begin(partition, r.loadedAmong(replicas))
 	}
-	for partition, instances := range reported {
-		if _, known := recorded[partition]; !known {
-			found.begin(partition, instances)
+
+	lost := inputs.HeldByLost(r.snap, r.cluster, r.Resource)
+	for _, partition := range slices.AppendSeq(slices.Collect(maps.Keys(r.start)), maps.Keys(lost)) {
+		if _, known := recorded[partition]; known {
+			continue
 		}
+		// A replica that was idle when it was lost is behind any that went on.
+		found.begin(partition, slices.AppendSeq(r.loadedAmong(lost[partition]), maps.Keys(r.start[partition])))
+		found.begin(partition, slices.Collect(maps.Keys(lost[partition])))
 	}
 	return found
+}
+
+// loadedAmong returns the instances whose replicas are loaded, of some states by instance.
+func (r *resource) loadedAmong(replicas map[string]string) []string {
+	var loaded []string
+	for instance, state := range replicas {
+		if r.isLoaded(state) {
+			loaded = append(loaded, instance)
+		}
+	}
+	return loaded
 }
 
 // sources returns the partitions with a copy that serves, and that the last plan lets go on

@@ -63,9 +63,10 @@ func Pasts(
 	return pasts, nil
 }
 
-// HeldByLost returns, by partition, the lost instances that reported a replica when they went.
-func HeldByLost(snap *spectator.Snapshot, c *planner.Cluster, r *planner.Resource) map[string][]string {
-	held := map[string][]string{}
+// HeldByLost returns the states that the lost instances reported when they went, by
+// partition and instance.
+func HeldByLost(snap *spectator.Snapshot, c *planner.Cluster, r *planner.Resource) map[string]map[string]string {
+	held := map[string]map[string]string{}
 	if r.Ideal == nil || r.Model == nil {
 		return held
 	}
@@ -74,8 +75,11 @@ func HeldByLost(snap *spectator.Snapshot, c *planner.Cluster, r *planner.Resourc
 		if c.Instances[instance].Live() {
 			continue
 		}
-		for partition := range PastOfLost(snap, instance, r, created).LastHeld.All() {
-			held[partition] = append(held[partition], instance)
+		for partition, state := range PastOfLost(snap, instance, r, created).LastHeld.All() {
+			if held[partition] == nil {
+				held[partition] = map[string]string{}
+			}
+			held[partition][instance] = state
 		}
 	}
 	return held
