@@ -151,7 +151,7 @@ func (t *trial) stopOrStart(id string) {
 
 // replicas returns what the live instances report.
 func (t *trial) replicas() map[admin.Replica]string {
-	snap := bench{Admin: t.Admin, t: t.T}.snapshot()
+	snap := t.bench().snapshot()
 	states := map[admin.Replica]string{}
 	for _, resource := range snap.Reported() {
 		for id, reported := range snap.Holders(resource) {

@@ -1,0 +1,294 @@
+package admin_test
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/strand/strand/admin"
+	"github.com/strand/strand/helix"
+	"github.com/strand/strand/instanceconfig"
+)
+
+// withDB returns a settled cluster with the MasterSlave resource "db".
+func withDB(t *testing.T, instances []string, mode helix.Mode, opts ...admin.ResourceOption) *panel {
+	p := newPanel(t, instances...)
+	require.NoError(t, p.AddResource(p.ctx, "db", "MasterSlave", mode, opts...))
+	p.awaitQuiet()
+	return p
+}
+
+func sized(partitions, replicas int) []admin.ResourceOption {
+	return []admin.ResourceOption{admin.WithPartitions(partitions), admin.WithReplicas(replicas)}
+}
+
+func (p *panel) foretell(change func(*admin.Admin) error) admin.Effects {
+	p.Helper()
+	preview, err := p.DryRun(p.ctx, change)
+	require.NoError(p, err)
+	return preview.Effects
+}
+
+func (p *panel) updating(opts ...admin.ResourceOption) func(*admin.Admin) error {
+	return func(a *admin.Admin) error { return a.UpdateResource(p.ctx, "db", opts...) }
+}
+
+func (p *panel) disabling(id string) func(*admin.Admin) error {
+	return func(a *admin.Admin) error { return a.DisableInstance(p.ctx, id, "") }
+}
+
+func (p *panel) bench() bench { return bench{Admin: p.Admin, t: p.T, server: p.cluster.Server()} }
+
+// handToJava has the cluster look as if Java's controller led it.
+func (p *panel) handToJava() {
+	require.NoError(p, p.cluster.Controller().Close())
+	p.bench().ledBy("1.4.3")
+}
+
+func ofDB(partitions ...string) []admin.Partition {
+	var named []admin.Partition
+	for _, partition := range partitions {
+		named = append(named, admin.Partition{Resource: "db", Partition: partition})
+	}
+	return named
+}
+
+func TestMorePartitionsNeedConsentAndMoveNoReplica(t *testing.T) {
+	p := withDB(t, []string{"a", "b", "c"}, helix.SemiAuto, sized(12, 2)...)
+	p.participants["d"] = join(t, p.cluster, "d", nil) // A rebalance would now move a quarter of them.
+	before := p.bench().ideal("db").Record()
+
+	grow := p.updating(admin.WithPartitions(16))
+	effects := p.foretell(grow)
+	require.Equal(t, []admin.Rekeying{{Resource: "db", From: 12, To: 16, Share: 0.75}}, effects.Rekeyed)
+	require.Equal(t, []int{8, 0, 4}, []int{effects.Loads, effects.Drops, effects.Promotions})
+	for _, change := range []func(*admin.Admin) error{grow, p.updating(admin.WithResourceField("NUM_PARTITIONS", "16"))} {
+		err := change(p.Allowing(admin.DataLoss | admin.Outage))
+		require.ErrorIs(t, err, admin.ErrNeedsConsent)
+		require.ErrorContains(t, err, "75% of the keys of db")
+	}
+	require.Equal(t, before, p.bench().ideal("db").Record())
+
+	require.NoError(t, grow(p.Allowing(admin.KeyMove)))
+	after := p.bench().ideal("db")
+	for partition, list := range before.Lists {
+		assert.Equal(t, list, after.Preference(partition))
+	}
+	for i := 12; i < 16; i++ {
+		list := after.Preference(fmt.Sprint("db_", i))
+		require.Len(t, list, 2)
+		assert.Equal(t, "d", list[0], "it has the fewest replicas and leaders")
+	}
+}
+
+func TestAResourceWithNoDataGrowsWithoutConsent(t *testing.T) {
+	b := created(t, "a", "b")
+	require.NoError(t, b.AddResource(t.Context(), "db", "MasterSlave", helix.SemiAuto, sized(2, 2)...))
+	require.NoError(t, b.UpdateResource(t.Context(), "db", admin.WithPartitions(4)))
+	require.ErrorIs(t, b.UpdateResource(t.Context(), "db", admin.WithResourceField("NUM_PARTITIONS", "3")), helix.ErrInvalid)
+}
+
+func TestANamedPartitionIsDeletedWithoutConsent(t *testing.T) {
+	p := withDB(t, []string{"a"}, helix.SemiAuto, admin.WithPreference("east", "a"), admin.WithPreference("west", "a"))
+	require.Equal(t, ofDB("west"), p.foretell(p.updating(admin.WithoutPartitions("west"))).Lost)
+	require.NoError(t, p.UpdateResource(p.ctx, "db", admin.WithoutPartitions("west")))
+}
+
+func TestADryRunWritesNothingAndBuildsOnItself(t *testing.T) {
+	p := withDB(t, []string{"a", "b"}, helix.FullAuto, sized(2, 2)...)
+	require.NoError(t, p.cluster.Controller().Close())
+	root := "/" + p.Cluster().Name()
+	contents := func() map[string]string {
+		found := map[string]string{}
+		for _, path := range p.bench().tree(root) {
+			data, _ := p.cluster.Server().Get(path)
+			found[path] = string(data)
+		}
+		return found
+	}
+	before := contents()
+	preview, err := p.DryRun(p.ctx, func(a *admin.Admin) error {
+		return errors.Join(
+			a.AddResource(p.ctx, "new", "MasterSlave", helix.FullAuto, sized(1, 1)...),
+			a.UpdateResource(p.ctx, "new", admin.WithPartitions(3)),
+			a.DropResource(p.ctx, "db"))
+	})
+	require.NoError(t, err)
+	require.Equal(t, before, contents())
+
+	var paths []helix.Path
+	for _, c := range preview.Changes {
+		paths = append(paths, c.Path)
+	}
+	require.Equal(t, []helix.Path{"IDEALSTATES/db", "IDEALSTATES/new", "PROPERTYSTORE/STRAND/HOLDERS/db"}, paths)
+	require.Nil(t, preview.Changes[1].Before)
+	require.Len(t, preview.Changes[1].After.Lists, 3)
+	require.Equal(t, []string{"resource db"}, preview.Deletions)
+	require.Equal(t, admin.Effects{Loads: 3, Drops: 4, Promotions: 3, Lost: ofDB("db_0", "db_1")}, preview.Effects)
+}
+
+func TestChangesThatAreHarmlessOnlyAloneCannotBothPass(t *testing.T) {
+	for range 10 {
+		p := withDB(t, []string{"a", "b"}, helix.SemiAuto, sized(1, 2)...)
+		refusals := make([]error, 2)
+		var racing sync.WaitGroup
+		for i, id := range []string{"a", "b"} {
+			racing.Go(func() { refusals[i] = p.disabling(id)(p.Admin) })
+		}
+		racing.Wait()
+		require.ErrorIs(t, errors.Join(refusals...), admin.ErrNeedsConsent)
+		require.Contains(t, refusals, nil)
+	}
+}
+
+func TestConfirmingIsAskedOfHarmAndDeletionsAlone(t *testing.T) {
+	p := withDB(t, []string{"a", "b"}, helix.SemiAuto, sized(1, 2)...)
+	declined := errors.New("declined")
+	var shown admin.Preview
+	asking := p.Allowing(admin.AnyHarm).Confirming(func(preview admin.Preview) error {
+		shown = preview
+		return declined
+	})
+	require.NoError(t, p.disabling("a")(asking))
+	require.ErrorIs(t, p.disabling("b")(asking), declined)
+	require.Equal(t, ofDB("db_0"), shown.Effects.Unserved)
+	require.ErrorIs(t, asking.DropResource(p.ctx, "db"), declined)
+	require.Equal(t, []string{"resource db"}, shown.Deletions)
+	require.NoError(t, p.WaitConverged(p.ctx))
+	require.Equal(t, helix.Master, p.participants["b"].State("db", "db_0"))
+}
+
+func TestAPauseHidesNoHarm(t *testing.T) {
+	p := withDB(t, []string{"a", "b"}, helix.SemiAuto, sized(1, 2)...)
+	require.NoError(t, p.Pause(p.ctx, ""))
+	require.NoError(t, p.disabling("a")(p.Admin))
+	require.ErrorIs(t, p.disabling("b")(p.Admin), admin.ErrNeedsConsent)
+	require.True(t, p.foretell(p.disabling("b")).Paused)
+
+	resume := func(a *admin.Admin) error { return a.Resume(p.ctx) }
+	require.Equal(t, admin.Effects{Unloads: 1, Promotions: 1}, p.foretell(resume))
+}
+
+func TestWhatHoldsMovesBackIsForetold(t *testing.T) {
+	for name, test := range map[string]struct {
+		field, value string
+		want         admin.Effects
+	}{
+		"a throttle":       {"STATE_TRANSITION_THROTTLE_CONFIGS", "cluster=1", admin.Effects{Loads: 2, Drops: 2}},
+		"a throttle of 0":  {"STATE_TRANSITION_THROTTLE_CONFIGS", "cluster=0", admin.Effects{}},
+		"a replica limit":  {"MAX_PARTITIONS_PER_INSTANCE", "2", admin.Effects{}},
+		"an outage's size": {"MAX_OFFLINE_INSTANCES_ALLOWED", "0", admin.Effects{}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			p := newPanel(t, "a", "b")
+			require.NoError(t, p.AddResource(p.ctx, "db", "OnlineOffline", helix.FullAuto, sized(4, 1)...))
+			p.awaitQuiet()
+			require.NoError(t, p.SetClusterField(p.ctx, test.field, test.value))
+			evacuate := func(a *admin.Admin) error { return a.SetOperation(p.ctx, "a", instanceconfig.Evacuate, "") }
+			require.Equal(t, test.want, p.foretell(evacuate))
+
+			require.NoError(t, evacuate(p.Admin))
+			p.awaitQuiet()
+			held, err := p.bench().snapshot().CurrentStates("b").Get("db")
+			require.NoError(t, err)
+			require.Equal(t, 2+test.want.Loads, held.Len())
+		})
+	}
+}
+
+func TestMovesThatADelayPutsOffAreMentioned(t *testing.T) {
+	p := withDB(t, []string{"a", "b", "c"}, helix.FullAuto, append(sized(3, 2), admin.WithRebalanceDelay(time.Hour))...)
+	require.Equal(t, admin.Effects{Unloads: 2, Promotions: 1, Delayed: true}, p.foretell(p.disabling("a")))
+}
+
+func TestJavaDropsWhatStrandWouldFirstCopy(t *testing.T) {
+	p := withDB(t, []string{"a", "b"}, helix.SemiAuto, admin.WithPreference("db_0", "a"))
+	move := p.updating(admin.WithPreference("db_0", "b"))
+	require.Equal(t, admin.Effects{Loads: 1, Drops: 1, Promotions: 1}, p.foretell(move))
+
+	p.handToJava()
+	want := admin.Effects{Loads: 1, Drops: 1, Promotions: 1, Lost: ofDB("db_0"), Estimated: true}
+	require.Equal(t, want, p.foretell(move))
+	require.ErrorIs(t, move(p.Admin), admin.ErrNeedsConsent)
+}
+
+func TestJavaWaitsForNoHolder(t *testing.T) {
+	p := withDB(t, []string{"a", "b"}, helix.FullAuto, sized(2, 1)...)
+	onA := ofDB("db_0")
+	if p.participants["a"].State("db", "db_1") == helix.Master {
+		onA = ofDB("db_1")
+	}
+	require.Equal(t, admin.Effects{Unloads: 1, Unserved: onA}, p.foretell(p.disabling("a")))
+
+	p.handToJava()
+	require.Equal(t, onA, p.foretell(p.disabling("a")).Lost, "it starts an empty one on b")
+	p.bench().edit("IDEALSTATES/db", func(r *helix.Record) {
+		r.Simple["REBALANCER_CLASS_NAME"] = "org.apache.helix.controller.rebalancer.waged.WagedRebalancer"
+	})
+	evacuate := func(a *admin.Admin) error { return a.SetOperation(p.ctx, "a", instanceconfig.Evacuate, "") }
+	require.Equal(t, admin.Effects{Loads: 1, Drops: 1, Promotions: 1, Estimated: true}, p.foretell(evacuate))
+
+	require.NoError(t, evacuate(p.Admin))
+	last := p.foretell(func(a *admin.Admin) error { return a.SetOperation(p.ctx, "b", instanceconfig.Evacuate, "") })
+	require.Equal(t, ofDB("db_0", "db_1"), last.Lost, "it drops what has nowhere to go")
+}
+
+func TestWhatCannotBePlannedNeedsConsentWhereItIsConcerned(t *testing.T) {
+	p := withDB(t, []string{"a", "b"}, helix.SemiAuto, admin.WithPreference("db_0", "a"))
+	p.bench().edit("IDEALSTATES/db", func(r *helix.Record) {
+		r.Simple["REBALANCE_MODE"] = "USER_DEFINED"
+		r.Simple["REBALANCER_CLASS_NAME"] = "com.example.Rebalancer"
+	})
+	require.NoError(t, p.disabling("b")(p.Admin))
+	err := p.disabling("a")(p.Admin)
+	require.ErrorIs(t, err, admin.ErrNeedsConsent)
+	require.ErrorContains(t, err, "com.example.Rebalancer")
+	require.NoError(t, p.UpdateResource(p.ctx, "db", admin.WithMode(helix.SemiAuto)), "a repair needs none")
+}
+
+func TestAChangeOfModeMovesNothing(t *testing.T) {
+	p := withDB(t, []string{"a", "b", "c"}, helix.FullAuto, sized(6, 2)...)
+	view := func() map[string]map[string]string { return p.bench().record("EXTERNALVIEW/db").Maps }
+	placed := view()
+	for _, change := range []admin.ResourceOption{
+		admin.WithMode(helix.SemiAuto),
+		admin.WithMode(helix.Customized),
+		admin.WithResourceField("rebalance_mode", "semi_auto"),
+		admin.WithResourceField("REBALANCE_MODE", "FULL_AUTO"),
+		admin.WithMode(helix.Customized),
+		admin.WithMode(helix.FullAuto),
+	} {
+		require.Zero(t, p.foretell(p.updating(change)))
+		require.NoError(t, p.UpdateResource(p.ctx, "db", change))
+		require.Equal(t, "6 of 6 partitions have converged", p.progressWhenQuiet())
+		require.Equal(t, placed, view())
+
+		ideal := p.bench().ideal("db")
+		require.Len(t, ideal.Partitions(), 6)
+		if ideal.Mode() != helix.FullAuto {
+			require.Equal(t, placed, ideal.Record().Maps)
+		}
+	}
+}
+
+func TestAnInstanceThatIsDownKeepsItsPlaceInAChangeOfMode(t *testing.T) {
+	p := withDB(t, []string{"a", "b", "c"}, helix.FullAuto, append(sized(3, 2), admin.WithRebalanceDelay(time.Hour))...)
+	placed := p.bench().record("EXTERNALVIEW/db").Maps
+	require.NoError(t, p.participants["c"].Close())
+	p.participants["c"] = nil
+	p.awaitQuiet()
+
+	require.NoError(t, p.UpdateResource(p.ctx, "db", admin.WithMode(helix.SemiAuto)))
+	for partition, replicas := range placed {
+		list := p.bench().ideal("db").Preference(partition)
+		require.ElementsMatch(t, slices.Collect(maps.Keys(replicas)), list)
+		require.Equal(t, helix.Master, p.participants[list[0]].State("db", partition))
+	}
+}
