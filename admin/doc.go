@@ -8,6 +8,18 @@
 //		admin.WithPartitions(64), admin.WithReplicas(3))
 //	err = a.WaitConverged(ctx, "orders")
 //
+// # Preview and consent
+//
+// A change is first worked out as records, and checked. The controller's planner is then
+// run on the result. If a partition would lose its last copy or its service, or keys would
+// move away from their data, nothing is written, and the error is an [ErrNeedsConsent].
+// [Admin.Allowing] gives that consent. A method whose whole purpose is the harm, such as
+// [Admin.DropResource], needs none. [Admin.DryRun] shows what any calls would do:
+//
+//	preview, err := a.DryRun(ctx, func(a *admin.Admin) error {
+//		return a.DisableInstance(ctx, "a_7001", "new disk")
+//	})
+//
 // # Promises
 //
 // Every change is a versioned read-modify-write: it starts again if another

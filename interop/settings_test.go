@@ -43,6 +43,7 @@ func TestSettingsTableAndMessages(t *testing.T) {
 		"the table has every choice":   func(t *testing.T) { tableHasEveryChoice(t, peer) },
 		"relays":                       func(t *testing.T) { takesOverAmongRelays(t, newCluster(t, "relays")) },
 		"typed values under Java":      func(t *testing.T) { obeysTypedValues(t, theirs(t, "typed")) },
+		"previews under Java":          func(t *testing.T) { foretellsJava(t, theirs(t, "previews")) },
 		"constraints under Java":       func(t *testing.T) { obeysLowerCaseConstraint(t, theirs(t, "constraint")) },
 		"constraints under Strand":     func(t *testing.T) { obeysLowerCaseConstraint(t, ours(t, "constraint")) },
 		"transitions under Java":       func(t *testing.T) { briefsHandlers(t, theirs(t, "briefing")) },

@@ -28,7 +28,7 @@ type changeFunc func(context.Context, *admin.Admin) error
 var (
 	errDeclined = errors.New("not confirmed, so nothing was changed")
 	errMustAsk  = errors.New("the change must be confirmed")
-	errOutdated = errors.New("the cluster has changed since you confirmed, and this would now do more harm: run it again")
+	errOutdated = errors.New("the cluster has changed, and this would now do more harm than you confirmed")
 )
 
 // change previews a change or makes it, as the flags say. If it is made, report prints the answer.

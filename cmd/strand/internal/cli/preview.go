@@ -7,6 +7,7 @@ import (
 	"github.com/strand/strand/admin"
 	"github.com/strand/strand/cmd/strand/internal/console"
 	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/helix/layout"
 )
 
 // A previewJSON is the answer of a dry run.
@@ -132,6 +133,9 @@ func showPreview(out *console.Console, preview admin.Preview) {
 	}
 	for _, c := range preview.Changes[:min(len(preview.Changes), recordsShown)] {
 		out.Tonef(console.Heading, "%s %s", actionOf(c), c.Path)
+		if c.Before == nil && strings.HasPrefix(string(c.Path), string(layout.StateModels)) {
+			continue // Its tables would bury the rest, and a new cluster has several.
+		}
 		fields := changedFields(c)
 		for _, f := range fields[:min(len(fields), fieldsShown)] {
 			out.Linef("    %s", f)
