@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/helix/rules"
@@ -66,16 +67,19 @@ func (r resourceApplier) wantedPartitions(present storedResource) (map[string]bo
 		return nil, nil // They may be only declared, as after Java's addResource, and then stay so.
 	case given.Count < 0 || given.Count > MaxPartitions:
 		return nil, invalidAt(at, "%d is not from 0 to %d", given.Count, MaxPartitions)
-	case stored.Names != nil && given.Count == len(stored.Names):
-		return setOf(stored.Names), nil
-	case stored.Names != nil:
-		return nil, invalidAt(at, "its %s are not numbered from %s_0 up, so list them by name",
-			counted(len(stored.Names), "partition"), r.name)
+	case stored.Names != nil && !slices.ContainsFunc(stored.Names, r.isNumbered):
+		return nil, invalidAt(at, "they are not called %s_0 and up, so list them by name", r.name)
 	case given.Count < stored.Count && !r.prune:
 		return nil, invalidAt(at, "it has %d, and only pruning removes partitions, with their data", stored.Count)
 	default:
 		return setOf(numbered(r.name, given.Count)), nil
 	}
+}
+
+func (r resourceApplier) isNumbered(partition string) bool {
+	number, hasPrefix := strings.CutPrefix(partition, r.name+"_")
+	_, err := strconv.Atoi(number)
+	return hasPrefix && err == nil
 }
 
 func setOf(names []string) map[string]bool {

@@ -37,8 +37,11 @@ type resourceApplier struct {
 }
 
 func (r resourceApplier) run() error {
-	if r.stored.pinot.hasResource(r.name) {
-		return invalidAt(r.at, "it is Pinot's, or a table's, and so is no part of a definition")
+	if pinots := r.stored.pinot; pinots.hasResource(r.name) {
+		if pinots.runs {
+			return pinotsAt(r.at)
+		}
+		return invalidAt(r.at, "it belongs to the cluster's tables, and so is no part of a definition")
 	}
 	present, err := r.readResource(r.name)
 	if errors.Is(err, helix.ErrNotFound) {
@@ -47,8 +50,8 @@ func (r resourceApplier) run() error {
 	if err != nil {
 		return err
 	}
-	if owner := r.stored.whoseResource(present.ideal); owner != "" {
-		return invalidAt(r.at, "%s keeps such a resource, so it is no part of a definition", owner)
+	if present.partOfJava() {
+		return invalidAt(r.at, "Java's controller keeps such a resource, so it is no part of a definition")
 	}
 	if model := present.ideal.Model(); cmp.Or(r.def.Model, model) != model {
 		return invalidAt(r.at.child("model"), "it is %s, and a resource's state model cannot change", model)

@@ -1,6 +1,7 @@
 package admin
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/strand/strand/helix"
@@ -29,8 +30,9 @@ func (t *txn) readPinotsPart() (pinotsPart, error) {
 
 // hasResource holds even with no Pinot controller: the methods for tables then keep those resources.
 func (p pinotsPart) hasResource(name string) bool {
-	_, isTable := slices.BinarySearch(p.tables, name)
-	return isTable || name == pinot.BrokerResource || name == rules.PinotLeadResource
+	_, hasConfig := slices.BinarySearch(p.tables, name)
+	halfMade := p.runs && isTable(name)
+	return hasConfig || halfMade || name == pinot.BrokerResource || name == rules.PinotLeadResource
 }
 
 // hasSetting reports the fields of the cluster's config that Pinot's controller may have written:
@@ -48,5 +50,6 @@ func (p pinotsPart) hasSetting(name string) bool {
 }
 
 func pinotsAt(at Place) error {
-	return invalidAt(at, "Pinot's controller keeps it, so change it through Pinot and leave it out here")
+	err := fmt.Errorf("%w, whose controller keeps it: leave it out here, and use Pinot's API", ErrPinotOwned)
+	return &DefinitionError{Place: at, Err: err}
 }

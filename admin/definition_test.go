@@ -300,7 +300,7 @@ func TestApplyLeavesPinotsPartAlone(t *testing.T) {
 			{Settings: admin.Settings{"enable.case.insensitive": {Text: "false"}}},
 		} {
 			_, err := b.Allowing(admin.AnyHarm).Apply(ctx, def)
-			assert.ErrorContains(t, err, "Pinot")
+			assert.ErrorIs(t, err, admin.ErrPinotOwned)
 		}
 	}))
 }

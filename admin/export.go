@@ -166,7 +166,7 @@ func (c *contents) readResources(t *txn) error {
 	c.resources, err = readEach(c, inResources, slices.DeleteFunc(names, c.pinot.hasResource), t.readResource)
 	for _, name := range sortedKeys(c.resources) {
 		resource := c.resources[name]
-		if c.whoseResource(resource.ideal) != "" {
+		if resource.partOfJava() {
 			delete(c.resources, name)
 			continue
 		}
@@ -174,18 +174,6 @@ func (c *contents) readResources(t *txn) error {
 		c.omitBad(inResources.child(name, "config"), resource.config)
 	}
 	return err
-}
-
-// whoseResource names the program that keeps a resource by itself, or returns "".
-func (c *contents) whoseResource(ideal *helix.IdealState) string {
-	switch {
-	case c.pinot.runs && ideal.Model() == pinot.SegmentModel().Name(): // Its table is half made, or half dropped.
-		return "Pinot"
-	case rules.NewResource(ideal, nil, rules.Cluster{}).PartOfJava():
-		return "Java's controller"
-	default:
-		return ""
-	}
 }
 
 func (c *contents) readHolds(t *txn) error {

@@ -1,6 +1,7 @@
 package admin
 
 import (
+	"maps"
 	"slices"
 	"strconv"
 
@@ -36,6 +37,11 @@ func (t *txn) readResource(name string) (storedResource, error) {
 	}, nil
 }
 
+// partOfJava reports a job or a queue that Java's controller keeps by itself.
+func (r storedResource) partOfJava() bool {
+	return rules.NewResource(r.ideal, nil, rules.Cluster{}).PartOfJava()
+}
+
 func (r storedResource) definition() ResourceDefinition {
 	def := ResourceDefinition{
 		Model:      r.ideal.Model(),
@@ -46,27 +52,14 @@ func (r storedResource) definition() ResourceDefinition {
 		Config:     r.config.readable(),
 	}
 	switch def.Mode {
-	case helix.SemiAuto:
-		def.Lists = placed(r.record.Lists, func(list []string) bool { return len(list) > 0 })
+	case helix.SemiAuto: // An empty list is one that is yet to be made.
+		def.Lists = maps.Clone(r.record.Lists)
+		maps.DeleteFunc(def.Lists, func(_ string, list []string) bool { return len(list) == 0 })
 	case helix.Customized:
-		def.States = placed(r.record.Maps, func(states map[string]string) bool { return len(states) > 0 })
+		def.States = r.record.Maps
 	default: // A controller places it, and may store where.
 	}
 	return def
-}
-
-// placed returns the partitions that have replicas, or nil if none has.
-func placed[T any](partitions map[string]T, hasReplicas func(T) bool) (found map[string]T) {
-	for partition, replicas := range partitions {
-		if !hasReplicas(replicas) {
-			continue
-		}
-		if found == nil {
-			found = map[string]T{}
-		}
-		found[partition] = replicas
-	}
-	return found
 }
 
 func (r storedResource) partitions() *Partitions {

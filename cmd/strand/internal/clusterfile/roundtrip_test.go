@@ -174,7 +174,8 @@ func (m maker) makeCluster() {
 		require.NoError(m.t, m.AddInstance(ctx, id, instanceconfig.Tags(m.some(oddNames, m.IntN(3))...), place))
 	}
 	for _, name := range m.some(oddNames, m.IntN(4)) {
-		m.addResource(name)
+		// A model cannot change, so it is the same for a name in every cluster.
+		m.addResource(name, []string{"MasterSlave", "LeaderStandby", name}[len(name)%3])
 	}
 	for _, name := range m.some(oddNames, m.IntN(3)) {
 		require.NoError(m.t, m.SetHold(ctx, name, m.IntN(3), pick(m, oddTexts...)))
@@ -189,11 +190,11 @@ func (m maker) makeCluster() {
 	}
 }
 
-func (m maker) addResource(name string) {
-	model := pick(m, "MasterSlave", "LeaderStandby", name)
+func (m maker) addResource(name, model string) {
 	if model == name {
+		count := []helix.Count{2, helix.AllReplicas, helix.AllCandidates}[name[0]%3]
 		own, err := helix.NewStateModel(name, helix.Offline,
-			[]helix.State{{Name: "ON", Count: pick(m, 2, helix.AllReplicas, helix.AllCandidates)}, {Name: helix.Offline}},
+			[]helix.State{{Name: "ON", Count: count}, {Name: helix.Offline}},
 			[]helix.Hop{{From: helix.Offline, To: "ON"}, {From: "ON", To: helix.Offline}})
 		require.NoError(m.t, err)
 		require.NoError(m.t, m.AddStateModel(m.t.Context(), own))
@@ -217,13 +218,28 @@ func (m maker) addResource(name string) {
 	require.NoError(m.t, m.AddResource(m.t.Context(), name, model, mode, opts...))
 }
 
+// randomCluster has a resource "db", in which any two of them overlap.
+func randomCluster(c cluster, random *rand.Rand) cluster {
+	m := maker{cluster: c, Rand: random}
+	m.instances = m.some(oddNames, 3)
+	m.makeCluster()
+	m.addResource("db", "MasterSlave")
+	return c
+}
+
 func TestRandomClustersRoundTrip(t *testing.T) {
-	for seed := range uint64(40) {
+	for seed := range uint64(20) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			m := maker{cluster: connect(t, helixtest.NewServer(t), "one"), Rand: rand.New(rand.NewPCG(seed, 0))}
-			m.instances = m.some(oddNames, 3)
-			m.makeCluster()
-			m.requireRoundTrip()
+			server := helixtest.NewServer(t)
+			random := rand.New(rand.NewPCG(seed, 0))
+			one := randomCluster(connect(t, server, "one"), random)
+			one.requireRoundTrip()
+
+			other := randomCluster(connect(t, server, "other"), random)
+			before := other.export()
+			_, err := other.apply(one.export(), admin.WithPrune())
+			require.NoError(t, err, "%s\nover\n%s", one.export(), before)
+			require.Equal(t, one.export(), other.export(), "over\n%s", before)
 		})
 	}
 }
