@@ -19,7 +19,7 @@ type Place []string
 
 func (p Place) String() string { return strings.Join(p, ": ") }
 
-func (p Place) child(names ...string) Place { return append(p[:len(p):len(p)], names...) }
+func (p Place) child(names ...string) Place { return slices.Concat(p, names) }
 
 // The places of a definition's sections.
 var (

@@ -161,6 +161,7 @@ func TestApplyRefusesWithThePlace(t *testing.T) {
 	setting := func(name, text string) admin.Settings { return admin.Settings{name: {Text: text}} }
 	list := func(ids ...string) map[string][]string { return map[string][]string{"db_0": ids} }
 	one := &admin.Partitions{Count: 1}
+	orphan := admin.Remote{Cluster: "X", Connect: "127.0.0.1:1", CopyOf: "y"}
 	cases := []struct {
 		def  admin.Definition
 		want string
@@ -192,7 +193,7 @@ func TestApplyRefusesWithThePlace(t *testing.T) {
 		{resource("new", admin.ResourceDefinition{Model: "masterslave", Partitions: one, Replicas: "1"}),
 			`resources: new: model: .*did you mean MasterSlave\?`},
 		{admin.Definition{Holds: map[string]admin.HoldDefinition{"X": {Revision: -1}}}, `holds: X: .*revision -1`},
-		{admin.Definition{Secondaries: map[string]admin.Remote{"x": {Cluster: "X", Connect: "127.0.0.1:1", CopyOf: "y"}}},
+		{admin.Definition{Secondaries: map[string]admin.Remote{"x": orphan}},
 			`secondaries: x: .*no cluster is called that`},
 		{admin.Definition{Models: map[string]*helix.StateModel{"Cache": twoStates(t, "Cache", "HOT")}},
 			`models: Cache: it differs from the stored model, which is in use`},

@@ -27,9 +27,9 @@ func (a *app) apply() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "apply FILE",
 		Short: "Make the cluster match a file such as export prints",
-		Long: `Give the cluster that --cluster names all that a file defines, and create it if need be. FILE may be - for
-standard input. It is one change, and is safe to repeat. What the file leaves out is kept, and named, unless
---prune is given. That needs a file with every section.`,
+		Long: `Give the cluster that --cluster names all that a file defines, and create it if need be. FILE
+may be - for standard input. It is one change, and is safe to repeat. What the file leaves out is kept, and
+named, unless --prune is given. That needs a file with every section.`,
 		Example:           examples("apply cluster.yaml --dry-run\napply cluster.yaml --prune"),
 		Args:              takes(1, 1),
 		ValidArgsFunction: cobra.FixedCompletions(nil, cobra.ShellCompDirectiveDefault), // The shell offers files.

@@ -16,7 +16,7 @@ func (a *app) export() *cobra.Command {
 	return &cobra.Command{
 		Use:   "export",
 		Short: "Print the cluster's definition as YAML, for apply",
-		Long: `Print the cluster's settings, instances' tags and zones, resources, holds, secondaries and models as YAML.
+		Long: `Print the cluster's settings, instances, resources, holds, secondaries and models as YAML.
 It leaves out what the controller and the services write, operations such as disabling, and all that is Pinot's.
 A stored value that no controller reads is left out with a warning. So is a corrupt record, with exit code 3.`,
 		Example: examples("export\nexport --json"),

@@ -61,7 +61,8 @@ func TestFilesAsPeopleSaveThemMakeTheSameCluster(t *testing.T) {
 		"implied values": replaced(t, clean, "      MIN_ACTIVE_REPLICAS: 1\n", "", "    mode: FULL_AUTO\n", "",
 			"    partitions: 2\n    replicas: 2\n", "", "      - {name: DROPPED}\n", ""),
 		"letter case": replaced(t, clean, "resources", "Resources", "replicas", "REPLICAS", "FULL_AUTO", "full-auto",
-			"DELAY_REBALANCE_TIME", "delay_rebalance_time", "copyOf", "copy-of", "count: R", "count: r", ": WARM}", ": warm}"),
+			"DELAY_REBALANCE_TIME", "delay_rebalance_time", "copyOf", "copy-of",
+			"count: R", "count: r", ": WARM}", ": warm}"),
 		"flags": replaced(t, clean, `"no"`, "no", "ENABLED: true", "ENABLED: yes", "DISABLED: false", "DISABLED: Off",
 			"required: true", "required: Y"),
 		"numbers": replaced(t, clean, "partitions: 10", "partitions: 010", "replicas: 2", `replicas: "2"`,
@@ -115,7 +116,7 @@ func TestAMistakeIsNamedWithItsLine(t *testing.T) {
 		{"count: R", "count: 0", "from 1 up, R or N"},
 		// Admin finds the rest.
 		{"10m", "10 parsecs", "DELAY_REBALANCE_TIME: invalid argument: \"10 parsecs\" is not a length of time"},
-		{"DELAY_REBALANCE_TIME", "DELAY_REBALANCE_TIEM", "did you mean DELAY_REBALANCE_TIME?"},
+		{"DELAY_REBALANCE_TIME", "DELAY_REBALNCE_TIME", "did you mean DELAY_REBALANCE_TIME?"},
 		{"FAULT_ZONE_TYPE: zone", "fault_zone_type: zoen", "did you mean zone?"},
 		{"MIN_ACTIVE_REPLICAS: 1", "min-active-replicas: 3", "MIN_ACTIVE_REPLICAS"},
 		{"INSTANCE_GROUP_TAG: ssd", "INSTANCE_GROUP_TAG: sdd", "did you mean ssd?"},
@@ -128,7 +129,8 @@ func TestAMistakeIsNamedWithItsLine(t *testing.T) {
 	}
 	c := connect(t, helixtest.NewServer(t), "shop")
 	for _, m := range cases {
-		line := 1 + strings.Count(clean[:strings.Index(clean, m.text)]+m.by, "\n")
+		above, _, _ := strings.Cut(clean, m.text)
+		line := 1 + strings.Count(above+m.by, "\n")
 		text := replaced(t, clean, m.text, m.by)
 		saved := []string{text, strings.ReplaceAll(text, "\n", "\r\n")}
 		for _, text := range saved {

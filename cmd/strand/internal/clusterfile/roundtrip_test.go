@@ -204,7 +204,8 @@ func (m maker) addResource(name, model string) {
 	for _, partition := range m.some(oddNames, m.IntN(3)) {
 		switch mode {
 		case helix.Customized:
-			opts = append(opts, admin.WithPlacement(partition, map[string]string{pick(m, m.instances...): helix.Offline}))
+			states := map[string]string{pick(m, m.instances...): helix.Offline}
+			opts = append(opts, admin.WithPlacement(partition, states))
 		case helix.SemiAuto:
 			opts = append(opts, admin.WithPreference(partition, m.some(m.instances, 2)...))
 		default:

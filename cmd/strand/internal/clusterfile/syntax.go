@@ -98,7 +98,7 @@ func checkPlain(n *yaml.Node) error {
 	case isBare && isCurlyQuoted(n.Value):
 		return mistakeAt(n, `%.80s has curly quotes: write straight ones (")`, n.Value)
 	case isBare && strings.ContainsFunc(n.Value, isHidden):
-		return mistakeAt(n, "%+.80q holds a character that does not show: remove it, or put the text in quotes", n.Value)
+		return mistakeAt(n, "%+.80q has a character that does not show: remove it, or use quotes", n.Value)
 	}
 	for _, child := range n.Content {
 		if err := checkPlain(child); err != nil {
