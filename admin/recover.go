@@ -22,10 +22,19 @@ type Awaiting struct {
 	// Fallback is the instance with the best stale copy that could serve now. If it is
 	// empty, accepting the loss starts the partition again with no data.
 	Fallback string
+	// NeedsAll says that it waits for all of Holders, since the cluster was restored from a
+	// dump and any of them may have the latest copy.
+	NeedsAll bool
 }
 
 func awaitingOf(resource string, a planner.Awaiting) Awaiting {
-	return Awaiting{Resource: resource, Partition: a.Partition, Holders: a.Holders, Fallback: a.Fallback}
+	return Awaiting{
+		Resource:  resource,
+		Partition: a.Partition,
+		Holders:   a.Holders,
+		Fallback:  a.Fallback,
+		NeedsAll:  a.NeedsAll,
+	}
 }
 
 // AcceptDataLoss stops waiting for the holders of a resource's named partitions, or else

@@ -95,9 +95,9 @@ func restoreEffects(d *Dump, plan *restore.Plan) Effects {
 	if !d.dump.Verified {
 		effects.Unforeseen = []Doubt{{Reason: "the dump has no checksum, so it may lack records"}}
 	}
-	for _, resource := range plan.Unconfirmed {
-		doubt := Doubt{Resource: resource, Reason: "its copies may have changed since the dump was taken"}
-		effects.Unforeseen = append(effects.Unforeseen, doubt)
+	if len(plan.Unconfirmed) > 0 {
+		reason := "the copies of " + sample(plan.Unconfirmed) + " may have changed since the dump was taken"
+		effects.Unforeseen = append(effects.Unforeseen, Doubt{Reason: reason})
 	}
 	return effects
 }

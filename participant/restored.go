@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strconv"
 
-	"go.uber.org/zap"
-
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/helix/holders"
 	"github.com/strand/strand/internal/helix/layout"
@@ -26,6 +24,8 @@ import (
 // A Copy is one partition's data on this instance's disk.
 type Copy struct {
 	Resource, Partition string
+	// Model names the resource's state model, which the dump may not know.
+	Model string
 	// Token is the greatest [Lease.Token] under which it was written.
 	Token int64
 	// Writes orders the copies that have the same token, as the length of a log does.
@@ -115,7 +115,8 @@ func (p *Participant) copies(ctx context.Context) (copies []Copy, err error) {
 	if p.settings.inventory == nil {
 		for _, r := range p.replicas.All() {
 			if !r.Unfilled {
-				copies = append(copies, Copy{Resource: r.Resource, Partition: r.Partition, Token: r.ServedUntil})
+				c := Copy{Resource: r.Resource, Partition: r.Partition, Model: r.Model.Name(), Token: r.ServedUntil}
+				copies = append(copies, c)
 			}
 		}
 		return copies, nil
@@ -129,8 +130,9 @@ func (p *Participant) copies(ctx context.Context) (copies []Copy, err error) {
 	}
 	listed := map[replica.Key]bool{}
 	for _, c := range copies {
-		if err := errors.Join(helix.CheckName(c.Resource), checkPartition(c.Partition)); err != nil {
-			return nil, fmt.Errorf("take the inventory: %w", err)
+		err := errors.Join(helix.CheckName(c.Resource), checkPartition(c.Partition), helix.CheckName(c.Model))
+		if err != nil {
+			return nil, fmt.Errorf("the inventory's resource, partition or model in %+v: %w", c, err)
 		}
 		listed[replica.Key{Resource: c.Resource, Partition: c.Partition}] = true
 	}
@@ -147,15 +149,11 @@ func (p *Participant) testifyOf(ctx context.Context, t *term, resource string, c
 	if err != nil && !session.Unusable(err) {
 		return err
 	}
-	var partitions []string
-	var unreported replica.Replica // What a copy is if no session is known to have reported it.
-	if record != nil {
-		ideal := helix.NewIdealState(record)
-		partitions = slices.Sorted(slices.Values(ideal.Partitions()))
-		unreported, err = idleReplica(ctx, t.models, ideal)
-		if err != nil {
-			return err
-		}
+	ideal := helix.NewIdealState(cmp.Or(record, helix.NewRecord(resource)))
+	partitions := slices.Sorted(slices.Values(ideal.Partitions()))
+	unreported, err := idleReplica(ctx, t.models, cmp.Or(ideal.Model(), copies[0].Model), ideal)
+	if err != nil {
+		return err
 	}
 	for _, c := range copies {
 		key := replica.Key{Resource: resource, Partition: c.Partition}
@@ -164,9 +162,7 @@ func (p *Participant) testifyOf(ctx context.Context, t *term, resource string, c
 			r = unreported
 		}
 		if r.Model == nil {
-			p.log.Warn("the restored cluster lacks the resource of a copy",
-				zap.String("resource", resource), zap.String("partition", c.Partition))
-			continue
+			continue // The cluster lacks its model too, of which Models has warned.
 		}
 		_, listed := slices.BinarySearch(partitions, c.Partition)
 		r.Unfilled = false
@@ -176,15 +172,17 @@ func (p *Participant) testifyOf(ctx context.Context, t *term, resource string, c
 	return nil
 }
 
-// idleReplica returns a replica of a resource in its initial state, or the zero one if the
-// resource has no usable model.
-func idleReplica(ctx context.Context, models *session.Models, ideal *helix.IdealState) (replica.Replica, error) {
-	model, err := models.Get(ctx, ideal.Model())
+// idleReplica returns what a copy is if no session is known to have reported it. That is the
+// zero replica if the cluster has no usable model of that name.
+func idleReplica(
+	ctx context.Context, models *session.Models, name string, ideal *helix.IdealState,
+) (replica.Replica, error) {
+	model, err := models.Get(ctx, name)
 	if err != nil || model == nil {
 		return replica.Replica{}, err
 	}
 	header := replica.Header{
-		field.Model:      ideal.Model(),
+		field.Model:      name,
 		field.Factory:    cmp.Or(ideal.Field(field.Factory), message.DefaultFactory),
 		field.BucketSize: strconv.Itoa(rules.BucketSize(ideal.Field)),
 	}

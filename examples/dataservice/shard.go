@@ -145,6 +145,7 @@ func (s *shard) describe() (c participant.Copy, whole bool) {
 	return participant.Copy{
 		Resource:  resource,
 		Partition: s.partition,
+		Model:     model,
 		Token:     s.journal.lastToken(),
 		Writes:    int64(s.journal.len()),
 	}, true

@@ -96,9 +96,15 @@ func (r *Report) examineResource(snap *spectator.Snapshot, name string, ideal *h
 // awaitingHolder sums up the partitions of one resource that wait for a holder, if any do.
 func awaitingHolder(resource string, all []admin.Awaiting) (p Problem, waits bool) {
 	p = Problem{Severity: Critical, Kind: AwaitingHolder, Resource: resource}
+	whose := "data is only on"
 	for _, waiting := range all {
 		if waiting.Resource == resource {
-			p.note(waiting.Partition + " waits for " + strings.Join(waiting.Holders, " or "))
+			conjunction := " or "
+			if waiting.NeedsAll {
+				conjunction = " and "
+				whose = "latest data may be on"
+			}
+			p.note(waiting.Partition + " waits for " + strings.Join(waiting.Holders, conjunction))
 			p.Holders = append(p.Holders, waiting.Holders...)
 		}
 	}
@@ -108,7 +114,7 @@ func awaitingHolder(resource string, all []admin.Awaiting) (p Problem, waits boo
 	if more := len(p.Holders) - maxHoldersNamed; more > 0 {
 		named += fmt.Sprintf(" and %d more", more)
 	}
-	p.Summary = fmt.Sprintf("%s has %s whose data is only on %s", resource, p.of("partition"), named)
+	p.Summary = fmt.Sprintf("%s has %s whose %s %s", resource, p.of("partition"), whose, named)
 	return p, p.Count > 0
 }
 

@@ -19,6 +19,8 @@ type Awaiting struct {
 	Holders []string
 	// Fallback is the instance with the best other copy that could serve, or "".
 	Fallback string
+	// NeedsAll says that the cluster was restored, and any of Holders may have the latest copy.
+	NeedsAll bool
 }
 
 // guarded reports whether a replica needs the partition's data before it may serve. A
@@ -124,10 +126,16 @@ func (p *planning) noteAwaiting(part *partition) {
 		return
 	}
 	awaited := p.absentWitnesses(part)
-	if len(awaited) == 0 {
+	needsAll := len(awaited) > 0
+	if !needsAll {
 		awaited = part.With(holders.Current, holders.First)
 	}
-	p.Awaiting = append(p.Awaiting, Awaiting{Partition: part.name, Holders: awaited, Fallback: p.bestCopyLeft(part)})
+	p.Awaiting = append(p.Awaiting, Awaiting{
+		Partition: part.name,
+		Holders:   awaited,
+		Fallback:  p.bestCopyLeft(part),
+		NeedsAll:  needsAll,
+	})
 	p.noteProblem(fmt.Errorf("partition %q waits for an instance that holds its data: %q", part.name, awaited))
 }
 

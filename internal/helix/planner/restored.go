@@ -126,8 +126,8 @@ func (p *planning) keepUnlisted(part *partition) {
 	for _, r := range part.replicas {
 		if p.isUnlisted(part, r) {
 			p.keepIdle(r)
-			p.noteProblem(fmt.Errorf("%w: the restored cluster lacks partition %q, so its copies stay until it is added",
-				helix.ErrNotFound, part.name))
+			const problem = "%w: the restored cluster lacks partition %q, so its copies stay until it is added"
+			p.noteProblem(fmt.Errorf(problem, helix.ErrNotFound, part.name))
 		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/helix/holders"
+	"github.com/strand/strand/internal/helix/planner"
 )
 
 // restore stops every instance, and puts back an entry of db_0 from when they all ran.
@@ -26,6 +27,13 @@ func (w *world) rejoin(name string, reached int64) {
 	w.testimony[name] = holders.Testimony{Reached: holders.Position{Token: reached}}
 }
 
+func (w *world) requireAwaitingAll(fallback string, names ...string) {
+	w.Helper()
+	require.Empty(w, w.pass())
+	want := planner.Awaiting{Partition: "db_0", Holders: names, Fallback: fallback, NeedsAll: true}
+	require.Equal(w, []planner.Awaiting{want}, w.result.Awaiting)
+}
+
 func TestARestoredPartitionGoesOnFromTheLatestCopy(t *testing.T) {
 	for _, mode := range []helix.Mode{helix.FullAuto, helix.SemiAuto, helix.Customized} {
 		w := held(t)
@@ -41,9 +49,9 @@ func TestARestoredPartitionGoesOnFromTheLatestCopy(t *testing.T) {
 		w.restore(dumped)
 
 		w.rejoin("a", 0)
-		w.requireAwaiting("a", "b", "c")
+		w.requireAwaitingAll("a", "b", "c")
 		w.rejoin("b", 5)
-		w.requireAwaiting("b", "c")
+		w.requireAwaitingAll("b", "c")
 		w.rejoin("c", 9)
 		require.Equal(t, []string{"c OFFLINE>SLAVE"}, w.pass(), mode)
 		require.Equal(t, []string{"c"}, w.current())
@@ -78,7 +86,7 @@ func TestAPartitionThatWasNewInTheDumpDoesNotStartEmpty(t *testing.T) {
 	w.join("empty")
 	w.restore(holders.Entry{})
 	w.join("empty")
-	w.requireAwaiting("", "a", "b")
+	w.requireAwaitingAll("", "a", "b")
 	w.rejoin("a", 7)
 	w.rejoin("b", 7)
 	w.pass()
@@ -89,7 +97,7 @@ func TestAcceptingALossEndsTheWaitAfterARestore(t *testing.T) {
 	w := held(t)
 	w.restore(w.holders["db_0"])
 	w.rejoin("b", 5)
-	w.requireAwaiting("b", "a")
+	w.requireAwaitingAll("b", "a")
 	w.holders["db_0"] = w.holders["db_0"].GoOnFrom("b")
 	require.Equal(t, []string{"b OFFLINE>SLAVE"}, w.pass())
 }

@@ -63,7 +63,8 @@ func (s *site) tree(path string) []znodes.Node {
 }
 
 func sorted(nodes []znodes.Node) []znodes.Node {
-	return slices.SortedFunc(slices.Values(nodes), func(a, b znodes.Node) int { return strings.Compare(a.Path, b.Path) })
+	byPath := func(a, b znodes.Node) int { return strings.Compare(a.Path, b.Path) }
+	return slices.SortedFunc(slices.Values(nodes), byPath)
 }
 
 func (s *site) dump() *admin.Dump { return dumpOf(s.T, s.tree("/demo")) }

@@ -67,10 +67,10 @@ func (c *service) add(resource, model string, opts ...admin.ResourceOption) {
 	c.converge()
 }
 
-func (c *service) start(id string) {
+func (c *service) start(id string, opts ...participant.Option) {
 	handle := func(ctx context.Context, t participant.Transition) error { return c.transition(ctx, id, t) }
-	p, err := participant.New(c.cluster, id,
-		participant.WithModel("MasterSlave", handle), participant.WithModel("OnlineOffline", handle))
+	opts = append(opts, participant.WithModel("MasterSlave", handle), participant.WithModel("OnlineOffline", handle))
+	p, err := participant.New(c.cluster, id, opts...)
 	require.NoError(c, err)
 	c.Cleanup(func() { p.Close() })
 	require.NoError(c, p.Start(c.ctx))
@@ -244,6 +244,39 @@ func TestNoTimerDropsAnInstanceThatIsAwaited(t *testing.T) {
 		return strings.Contains(fmt.Sprint(c.controller.Status().Problems), "idle_1 is not dropped")
 	}, "the controller says why")
 	c.requireAwaiting("idle_1")
+}
+
+func TestAnInventorySpeaksForARestartedProcess(t *testing.T) {
+	c := newService(t, "MasterSlave", []string{"a_1", "b_1"})
+	dump := c.dump()
+	for _, p := range c.members {
+		require.NoError(t, p.Close())
+	}
+	c.wipe()
+	c.restore(dump)
+
+	broken, err := participant.New(c.cluster, "a_1", participant.WithInventory(
+		func(context.Context) ([]participant.Copy, error) { return nil, assert.AnError }))
+	require.NoError(t, err)
+	defer broken.Close()
+	require.ErrorIs(t, broken.Start(c.ctx), assert.AnError)
+
+	for writes, id := range []string{"a_1", "b_1"} {
+		c.mu.Lock()
+		c.disks[[2]string{id, "db_0"}] = "on " + id
+		c.disks[[2]string{id, "later_0"}] = "on " + id
+		c.mu.Unlock()
+		c.start(id, participant.WithInventory(func(context.Context) ([]participant.Copy, error) {
+			return []participant.Copy{
+				{Resource: "db", Partition: "db_0", Model: "MasterSlave", Token: 7, Writes: int64(writes)},
+				{Resource: "later", Partition: "later_0", Model: "MasterSlave", Token: int64(9 - writes)},
+			}, nil
+		}))
+	}
+	require.NoError(t, c.admin().WaitConverged(c.ctx, "db"))
+	c.add("later", "MasterSlave")
+	c.requireValue("db_0", "on b_1")
+	c.requireValue("later_0", "on a_1")
 }
 
 func TestRecoverGoesOnWithoutAnInstanceThatIsGone(t *testing.T) {
