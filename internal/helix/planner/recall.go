@@ -28,7 +28,7 @@ func (p *planning) recall(part *partition) {
 		p.correct(part)
 	}
 	p.forgetDropped(part)
-	part.forced = part.ordered && !part.unconfirmed() && p.lacksSource(part)
+	part.forced = part.ordered && p.lacksSource(part) && !part.unconfirmed()
 
 	for _, r := range part.replicas {
 		if p.inSync(part, r) && p.takenAtItsWord(part, r) {
