@@ -123,7 +123,7 @@ func (c *administered) create(ctx context.Context, t *testing.T) {
 	c.controller, err = c.java.StartController(ctx, "controller")
 	c.converges(ctx, t, err)
 	require.Equal(t, pinot.Consuming, c.state(ctx, t, "logs_REALTIME", "open", "node_3"))
-	c.converges(ctx, t, c.UpdateResource(ctx, "buckets", admin.WithPlacement("buckets_5", one)))
+	c.converges(ctx, t, c.Allowing(admin.KeyMove).UpdateResource(ctx, "buckets", admin.WithPlacement("buckets_5", one)))
 	require.Equal(t, helix.Online, c.state(ctx, t, "buckets", "buckets_5", "node_1"))
 	c.converges(ctx, t, c.DropResource(ctx, "buckets"))
 }

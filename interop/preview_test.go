@@ -1,6 +1,6 @@
 //go:build interop
 
-package interop
+package interop_test
 
 import (
 	"context"

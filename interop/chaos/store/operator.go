@@ -66,7 +66,7 @@ func (r *rig) disableHalf(ctx context.Context) error {
 	}
 	victims := slices.Sorted(maps.Keys(view.Maps[partitionName(r.random.IntN(client.Partitions))]))
 	for _, id := range victims {
-		if err := r.admin.DisableInstance(ctx, id, reason); err != nil {
+		if err := r.admin.Allowing(admin.Outage).DisableInstance(ctx, id, reason); err != nil {
 			return err
 		}
 	}
