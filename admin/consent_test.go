@@ -15,6 +15,7 @@ import (
 	"github.com/strand/strand/admin"
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/instanceconfig"
+	"github.com/strand/strand/pinot"
 )
 
 // withDB returns a settled cluster with the MasterSlave resource "db".
@@ -163,6 +164,40 @@ func TestConfirmingIsAskedOfHarmAndDeletionsAlone(t *testing.T) {
 	require.Equal(t, []string{"resource db"}, shown.Deletions)
 	require.NoError(t, p.WaitConverged(p.ctx))
 	require.Equal(t, helix.Master, p.participants["b"].State("db", "db_0"))
+}
+
+func TestConsentCoversOnlyWhatWasShown(t *testing.T) {
+	p := withDB(t, []string{"a"}, helix.SemiAuto, sized(1, 1)...)
+	require.NoError(t, p.AddResource(p.ctx, "empty", "MasterSlave", helix.FullAuto))
+	preview := func(changes ...func(*admin.Admin) error) admin.Preview {
+		found, err := p.DryRun(p.ctx, func(a *admin.Admin) (err error) {
+			for _, change := range changes {
+				err = errors.Join(err, change(a))
+			}
+			return err
+		})
+		require.NoError(t, err)
+		return found
+	}
+	dropping := func(resource string) func(*admin.Admin) error {
+		return func(a *admin.Admin) error { return a.DropResource(p.ctx, resource) }
+	}
+	both, one, outage := preview(dropping("db"), dropping("empty")), preview(dropping("db")), preview(p.disabling("a"))
+	assert.True(t, both.Covers(one))
+	assert.True(t, one.Covers(outage))
+	assert.False(t, one.Covers(both))
+	assert.False(t, outage.Covers(one))
+}
+
+func TestAColumnThatChangesItsTypeIsDeleted(t *testing.T) {
+	b := created(t)
+	schema := func(dataType string) pinot.Schema {
+		return pinot.Schema{Name: "t", Columns: []pinot.Column{{Name: "k", DataType: dataType}}}
+	}
+	require.NoError(t, b.AddTable(t.Context(), pinot.TableConfig{Name: "t_OFFLINE"}, schema("STRING")))
+	preview, err := b.DryRun(t.Context(), func(a *admin.Admin) error { return a.SetSchema(t.Context(), schema("INT")) })
+	require.NoError(t, err)
+	require.Equal(t, []string{"1 column of t (k)"}, preview.Deletions)
 }
 
 func TestAPauseHidesNoHarm(t *testing.T) {

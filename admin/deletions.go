@@ -10,12 +10,14 @@ import (
 	"github.com/strand/strand/pinot"
 )
 
-// definitions holds, by directory, what an operator calls the records that define something.
-// All other records belong to one of those.
-var definitions = []struct {
+// A definitionKind is a directory of records that define something, and what an operator calls one.
+type definitionKind struct {
 	dir  helix.Path
 	noun string
-}{
+}
+
+// All other records belong to one of these.
+var definitions = []definitionKind{
 	{layout.InstanceConfigs, "instance"},
 	{layout.StateModels, "state model"},
 	{property(pinot.TableConfigsDir), "table"},
@@ -43,6 +45,22 @@ func deletions(changes []Change) []string {
 		return []string{"the whole cluster"}
 	}
 	return append(nameDeleted(deleted, len(parts) > 0), parts...)
+}
+
+// deletesAll reports whether some changes delete all that others do, of what [deletions] names.
+func deletesAll(changes, others []Change) bool {
+	deleted := map[helix.Path][]string{}
+	for _, c := range changes {
+		deleted[c.Path] = deletions([]Change{c})
+	}
+	return !slices.ContainsFunc(others, func(c Change) bool {
+		dir, _ := c.split()
+		defines := slices.ContainsFunc(definitions, func(kind definitionKind) bool { return kind.dir == dir })
+		if c.After == nil && !defines {
+			return false // Such as a message, which comes and goes with what it belongs to.
+		}
+		return !hasAll(deleted[c.Path], deletions([]Change{c}))
+	})
 }
 
 // nameDeleted names the definitions among some deleted records. Other records are only
@@ -99,7 +117,7 @@ func removedColumns(c Change) []string {
 	after, _ := pinot.ParseSchema(c.After) // One that cannot be read has no columns.
 	var removed []string
 	for _, column := range before.Columns {
-		same := func(other pinot.Column) bool { return other.Name == column.Name && other.Type == column.Type }
+		same := func(other pinot.Column) bool { return other.Name == column.Name && other.DataType == column.DataType }
 		if !slices.ContainsFunc(after.Columns, same) {
 			removed = append(removed, column.Name)
 		}

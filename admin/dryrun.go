@@ -23,6 +23,12 @@ func newPreview(changes []Change, effects Effects) Preview {
 	return Preview{Changes: changes, Deletions: deletions(changes), Effects: effects}
 }
 
+// Covers reports whether p has all the harm and the deletions that other has. Consent to p
+// then holds for other.
+func (p Preview) Covers(other Preview) bool {
+	return p.Effects.covers(other.Effects) && deletesAll(p.Changes, other.Changes)
+}
+
 // DryRun returns what change would do, and writes nothing. Change gets an admin on which
 // it may call any methods. Each is checked as usual, builds on those before it, and needs
 // no consent. Methods that only read, and whatever does not go through that admin, such as

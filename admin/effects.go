@@ -69,8 +69,8 @@ func (e Effects) Harm() Harm {
 	return harm
 }
 
-// Covers reports whether e has all the harm that other has. Consent to e then holds for other.
-func (e Effects) Covers(other Effects) bool {
+// covers reports whether e has all the harm that other has.
+func (e Effects) covers(other Effects) bool {
 	return hasAll(e.Lost, other.Lost) &&
 		hasAll(slices.Concat(e.Unserved, e.Lost), other.Unserved) &&
 		hasAll(e.Rekeyed, other.Rekeyed) &&

@@ -177,7 +177,7 @@ func (c *console) swap() {
 		out, _ := c.try("instance complete-swap d_1") // It fails in any case.
 		return strings.Contains(out, "names a_1 and not d_1"), nil
 	})
-	c.strand("cluster pause", "resource set listed --prefer listed_0=d_1")
+	c.strand("cluster pause", "resource set listed --prefer listed_0=d_1 --yes")
 	javaReports(c.ctx, c.T, "", func(context.Context) (string, error) {
 		if out, err := c.try("instance complete-swap d_1"); err != nil {
 			return out, err

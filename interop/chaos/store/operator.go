@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/strand/strand/admin"
 	"github.com/strand/strand/examples/dataservice/client"
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/instanceconfig"

@@ -83,7 +83,7 @@ func (a *app) changeAsking(ctx context.Context, change changeFunc) error {
 		return err
 	}
 	return attempt(func(now admin.Preview) error {
-		if !shown.Effects.Covers(now.Effects) {
+		if !shown.Covers(now) {
 			return errOutdated
 		}
 		return nil
