@@ -195,7 +195,7 @@ func TestAColumnThatChangesItsTypeIsDeleted(t *testing.T) {
 		return pinot.Schema{Name: "t", Columns: []pinot.Column{{Name: "k", DataType: dataType}}}
 	}
 	require.NoError(t, b.AddTable(t.Context(), pinot.TableConfig{Name: "t_OFFLINE"}, schema("STRING")))
-	preview, err := b.DryRun(t.Context(), func(a *admin.Admin) error { return a.SetSchema(t.Context(), schema("INT")) })
+	preview, err := b.DryRun(t.Context(), func(a *admin.Admin) error { return a.SetSchema(t.Context(), "t", schema("INT")) })
 	require.NoError(t, err)
 	require.Equal(t, []string{"1 column of t (k)"}, preview.Deletions)
 }
