@@ -70,7 +70,8 @@ func TestMorePartitionsNeedConsentAndMoveNoReplica(t *testing.T) {
 	effects := p.foretell(grow)
 	require.Equal(t, []admin.Rekeying{{Resource: "db", From: 12, To: 16, Share: 0.75}}, effects.Rekeyed)
 	require.Equal(t, []int{8, 0, 4}, []int{effects.Loads, effects.Drops, effects.Promotions})
-	for _, change := range []func(*admin.Admin) error{grow, p.updating(admin.WithResourceField("NUM_PARTITIONS", "16"))} {
+	byField := p.updating(admin.WithResourceField("NUM_PARTITIONS", "16"))
+	for _, change := range []func(*admin.Admin) error{grow, byField} {
 		err := change(p.Allowing(admin.DataLoss | admin.Outage))
 		require.ErrorIs(t, err, admin.ErrNeedsConsent)
 		require.ErrorContains(t, err, "75% of the keys of db")
@@ -93,7 +94,8 @@ func TestAResourceWithNoDataGrowsWithoutConsent(t *testing.T) {
 	b := created(t, "a", "b")
 	require.NoError(t, b.AddResource(t.Context(), "db", "MasterSlave", helix.SemiAuto, sized(2, 2)...))
 	require.NoError(t, b.UpdateResource(t.Context(), "db", admin.WithPartitions(4)))
-	require.ErrorIs(t, b.UpdateResource(t.Context(), "db", admin.WithResourceField("NUM_PARTITIONS", "3")), helix.ErrInvalid)
+	fewer := admin.WithResourceField("NUM_PARTITIONS", "3")
+	require.ErrorIs(t, b.UpdateResource(t.Context(), "db", fewer), helix.ErrInvalid)
 }
 
 func TestANamedPartitionIsDeletedWithoutConsent(t *testing.T) {
@@ -195,7 +197,8 @@ func TestAColumnThatChangesItsTypeIsDeleted(t *testing.T) {
 		return pinot.Schema{Name: "t", Columns: []pinot.Column{{Name: "k", DataType: dataType}}}
 	}
 	require.NoError(t, b.AddTable(t.Context(), pinot.TableConfig{Name: "t_OFFLINE"}, schema("STRING")))
-	preview, err := b.DryRun(t.Context(), func(a *admin.Admin) error { return a.SetSchema(t.Context(), "t", schema("INT")) })
+	retype := func(a *admin.Admin) error { return a.SetSchema(t.Context(), "t", schema("INT")) }
+	preview, err := b.DryRun(t.Context(), retype)
 	require.NoError(t, err)
 	require.Equal(t, []string{"1 column of t (k)"}, preview.Deletions)
 }

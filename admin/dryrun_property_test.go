@@ -226,7 +226,9 @@ func (t *trial) pickOperation() operation {
 		setOperation(instanceconfig.Evacuate),
 		setOperation(instanceconfig.Unknown),
 		op("tag", func(a *admin.Admin) error { return a.UpdateInstance(t.ctx, id, instanceconfig.AddTags("ssd")) }),
-		op("disable partition", func(a *admin.Admin) error { return a.DisablePartitions(t.ctx, id, resource, partition) }),
+		op("disable partition", func(a *admin.Admin) error {
+			return a.DisablePartitions(t.ctx, id, resource, partition)
+		}),
 		wiping(op("drop instance", func(a *admin.Admin) error { return a.DropInstance(t.ctx, id) }),
 			func(r admin.Replica) bool { return r.Instance == id }),
 		set("replicas", admin.WithReplicas(n), admin.WithMinActiveReplicas(t.random.IntN(n+1))),
@@ -244,7 +246,7 @@ func (t *trial) pickOperation() operation {
 		wiping(meant(op("drop", func(a *admin.Admin) error { return a.DropResource(t.ctx, resource) })),
 			func(r admin.Replica) bool { return r.Resource == resource }),
 		op("add", func(a *admin.Admin) error {
-			return a.AddResource(t.ctx, "new_"+id, model, helix.FullAuto, admin.WithPartitions(5), admin.WithReplicas(n))
+			return a.AddResource(t.ctx, "new_"+id, model, helix.FullAuto, sized(5, n)...)
 		}),
 		wiping(meant(op("recover", func(a *admin.Admin) (err error) {
 			givenUp, err = a.AcceptDataLoss(t.ctx, resource)

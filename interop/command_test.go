@@ -194,7 +194,7 @@ func (c *console) swap() {
 }
 
 func (c *console) resources() {
-	c.strand("resource disable semi")
+	c.strand("resource disable semi --yes")
 	c.shows("semi", "semi_0", "b_1:OFFLINE c_1:OFFLINE")
 	c.strand("resource enable semi", "resource set semi --prefer semi_0=c_1,b_1 --storage rebuildable")
 	c.shows("semi", "semi_0", "b_1:SLAVE c_1:MASTER")

@@ -68,7 +68,8 @@ func foretellsJava(t *testing.T, c *javaNodes) {
 		err := c.AwaitConverged(ctx)
 		return sent()[1], err
 	})
-	untagged := try(func(a *admin.Admin) error { return a.UpdateInstance(ctx, "node_0", instanceconfig.RemoveTags("hot")) })
+	untag := instanceconfig.RemoveTags("hot")
+	untagged := try(func(a *admin.Admin) error { return a.UpdateInstance(ctx, "node_0", untag) })
 	require.Equal(t, []admin.Partition{{Resource: "hot", Partition: "hot_0"}}, untagged.Lost)
 }
 
