@@ -9,6 +9,7 @@ import (
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/helix/layout"
 	"github.com/strand/strand/internal/helix/remotes"
+	"github.com/strand/strand/internal/helix/rules"
 )
 
 // An ApplyOption changes what [Admin.Apply] does.
@@ -181,7 +182,11 @@ func (a *applier) applyHolds() error {
 			continue
 		}
 		if err := a.setHold(name, hold.Revision, hold.Reason); err != nil {
-			return faultAt(inHolds.child(name), err)
+			at := inHolds.child(name)
+			if rules.CheckHold(name, 0) == nil && rules.CheckHold(name, hold.Revision) != nil {
+				at = at.child("revision")
+			}
+			return faultAt(at, err)
 		}
 	}
 	return pruneEach(a, inHolds, a.wanted.Holds, a.stored.holds, a.releaseHold)

@@ -63,7 +63,7 @@ func (a *applier) configEdit() (settingsEdit, error) {
 // applyInstances prunes first, so that a new instance can take the place of one that goes.
 func (a *applier) applyInstances() error {
 	if !a.stored.pinot.runs {
-		if err := pruneEach(a, inInstances, a.wanted.Instances, a.stored.instances, a.dropInstance); err != nil {
+		if err := pruneEach(a, inInstances, a.wanted.Instances, a.stored.instances, a.pruneInstance); err != nil {
 			return err
 		}
 	}
@@ -73,6 +73,27 @@ func (a *applier) applyInstances() error {
 		}
 	}
 	return nil
+}
+
+// pruneInstance refuses to drop an instance on which the definition itself places a replica.
+func (a *applier) pruneInstance(id string) error {
+	for _, name := range sortedKeys(a.wanted.Resources) {
+		if partition, placed := a.wanted.Resources[name].partitionOn(id); placed {
+			return invalidAt(inResources.child(name, "placement", partition),
+				"it names %q, which would be pruned, since it is not among the instances", id)
+		}
+	}
+	return a.dropInstance(id)
+}
+
+// partitionOn returns the first partition whose placement names an instance.
+func (r ResourceDefinition) partitionOn(id string) (string, bool) {
+	for _, partition := range r.placedPartitions() {
+		if _, hasState := r.States[partition][id]; hasState || slices.Contains(r.Lists[partition], id) {
+			return partition, true
+		}
+	}
+	return "", false
 }
 
 func (a *applier) applyInstance(id string, wanted InstanceDefinition) error {

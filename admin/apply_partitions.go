@@ -25,8 +25,8 @@ func withNamedPartitions(names []string) ResourceOption {
 }
 
 // placedPartitions returns the sorted partitions of the definition's placement.
-func (r resourceApplier) placedPartitions() []string {
-	return union(sortedKeys(r.def.Lists), sortedKeys(r.def.States))
+func (r ResourceDefinition) placedPartitions() []string {
+	return union(sortedKeys(r.Lists), sortedKeys(r.States))
 }
 
 // partitionChanges returns the partitions to add, and those to remove.
@@ -35,7 +35,7 @@ func (r resourceApplier) partitionChanges(present storedResource) (added, remove
 	if err != nil || wanted == nil {
 		return nil, nil, err
 	}
-	for _, name := range r.placedPartitions() {
+	for _, name := range r.def.placedPartitions() {
 		if !wanted[name] {
 			return nil, nil, invalidAt(r.at.child("placement", name), "it is not among the resource's partitions")
 		}
@@ -58,7 +58,7 @@ func (r resourceApplier) wantedPartitions(present storedResource) (map[string]bo
 	case given == nil && placesNone:
 		return nil, nil
 	case given == nil:
-		return setOf(r.placedPartitions()), nil
+		return setOf(r.def.placedPartitions()), nil
 	case given.Names != nil && len(distinct(given.Names)) < len(given.Names):
 		return nil, invalidAt(at, "it names a partition twice")
 	case given.Names != nil:
@@ -117,7 +117,7 @@ func (r resourceApplier) placementOptions(present storedResource) ([]ResourceOpt
 		return nil, err
 	}
 	if replicas != "" {
-		opts = append(opts, withReplicaText(replicas))
+		opts = append(opts, optionAt(r.at.child("replicas"), withReplicaText(replicas)))
 	}
 	return opts, nil
 }

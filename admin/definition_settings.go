@@ -1,8 +1,10 @@
 package admin
 
 import (
+	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -35,6 +37,11 @@ var reserved = map[rules.RecordKind]map[string]string{
 		field.OptionsFormat:  "Strand keeps it by itself",
 	},
 }
+
+// secretName matches the custom fields that an export, which is made to be shared, must not show.
+var secretName = regexp.MustCompile(`(?i)(password|passwd|secret|token|credentials?|(secret|access|private|api).?key)$`)
+
+var errSecret = errors.New("by its name it is a secret")
 
 func (s Setting) empty() bool { return s.Text == "" && len(s.List) == 0 && len(s.Map) == 0 }
 
@@ -93,6 +100,8 @@ type storedSettings struct {
 	values Settings
 	// bad holds the values that a controller does not read, and that are not among the others.
 	bad []*rules.SettingError
+	// secrets holds the sorted names that match [secretName]. They are not among the values either.
+	secrets []string
 }
 
 func readSettings(kind rules.RecordKind, stored *helix.Record) storedSettings {
@@ -104,10 +113,15 @@ func readSettings(kind rules.RecordKind, stored *helix.Record) storedSettings {
 		name, value, err := parseSetting(kind, typedName, typed)
 		isBad := err != nil || s.isBad(name)
 		isDefault := kind == rules.IdealState && name == field.Factory && value.Text == message.DefaultFactory
-		if !isBad && !isDefault && !value.empty() && reserved[kind][name] == "" {
+		switch {
+		case isBad, isDefault, value.empty(), reserved[kind][name] != "":
+		case secretName.MatchString(name):
+			s.secrets = append(s.secrets, name)
+		default:
 			s.values[name] = value
 		}
 	}
+	slices.Sort(s.secrets)
 	return s
 }
 

@@ -192,7 +192,8 @@ func TestApplyRefusesWithThePlace(t *testing.T) {
 		{resource("new", admin.ResourceDefinition{Model: "MasterSlave"}), `resources: new: .*needs partitions`},
 		{resource("new", admin.ResourceDefinition{Model: "masterslave", Partitions: one, Replicas: "1"}),
 			`resources: new: model: .*did you mean MasterSlave\?`},
-		{admin.Definition{Holds: map[string]admin.HoldDefinition{"X": {Revision: -1}}}, `holds: X: .*revision -1`},
+		{admin.Definition{Holds: map[string]admin.HoldDefinition{"X": {Revision: -1}}},
+			`holds: X: revision: .*revision -1`},
 		{admin.Definition{Secondaries: map[string]admin.Remote{"x": orphan}},
 			`secondaries: x: .*no cluster is called that`},
 		{admin.Definition{Models: map[string]*helix.StateModel{"Cache": twoStates(t, "Cache", "HOT")}},
@@ -210,6 +211,37 @@ func TestApplyRefusesWithThePlace(t *testing.T) {
 			assert.Regexp(t, "^"+c.want, fault.Error())
 		}), c.want)
 	}
+}
+
+func TestApplyPrunesNoInstanceThatItsDefinitionPlaces(t *testing.T) {
+	b, def := withShop(t), shop(t)
+	delete(def.Instances, "b_1")
+	b.refuses(helix.ErrInvalid, `resources: db: placement: db_0: invalid argument: it names "b_1"`,
+		func(a *admin.Admin) error {
+			_, err := a.Apply(t.Context(), def, admin.WithPrune())
+			return err
+		})
+}
+
+func TestAnExportHasNoSecret(t *testing.T) {
+	b, ctx := withShop(t), t.Context()
+	require.NoError(t, b.SetClusterField(ctx, "db.password", "hunter2"))
+	require.NoError(t, b.UpdateResource(ctx, "db", admin.WithResourceField("S3_SECRET_KEY", "hunter2")))
+	def, omitted, err := b.Export(ctx)
+	require.NoError(t, err)
+	requireDefinition(t, shop(t), def)
+	require.Len(t, omitted, 2)
+	assert.ErrorContains(t, omitted[0], "settings: db.password: by its name it is a secret")
+	assert.ErrorContains(t, omitted[1], "resources: db: settings: S3_SECRET_KEY: ")
+
+	assert.Zero(t, b.writes(func() {
+		b.apply(def, admin.WithPrune())
+		def.Settings["db.password"] = admin.Setting{Text: "hunter2"}
+		b.apply(def, admin.WithPrune())
+	}))
+	def.Settings["db.password"] = admin.Setting{Text: "hunter3"}
+	b.apply(def)
+	assert.Equal(t, "hunter3", b.record("CONFIGS/CLUSTER/demo").Simple["db.password"])
 }
 
 func TestApplyChangesATopologyWithItsDomains(t *testing.T) {
@@ -274,7 +306,7 @@ func TestARunningClusterKeepsToItsDefinition(t *testing.T) {
 func TestApplyLeavesPinotsPartAlone(t *testing.T) {
 	b := created(t, "Server_a_1")
 	stale := b.export()
-	stale.Instances = map[string]admin.InstanceDefinition{}
+	stale.Instances = nil // To say that there are none would prune them all, once Pinot has left.
 	ctx := t.Context()
 	require.NoError(t, b.AddTable(ctx, pinot.TableConfig{Name: "t_OFFLINE"}, pinot.Schema{}))
 	assert.Empty(t, b.export().Resources, "a table is left out even with no Pinot controller")
@@ -292,6 +324,7 @@ func TestApplyLeavesPinotsPartAlone(t *testing.T) {
 	assert.Zero(t, b.writes(func() {
 		assert.Empty(t, b.apply(stale).Kept)
 		b.apply(stale, admin.WithPrune())
+		b.apply(admin.Definition{Instances: map[string]admin.InstanceDefinition{}}, admin.WithPrune())
 		b.apply(admin.Definition{Instances: map[string]admin.InstanceDefinition{"Server_a_1": {}}}, admin.WithPrune())
 		for _, def := range []admin.Definition{
 			{Resources: map[string]admin.ResourceDefinition{"t_OFFLINE": {Replicas: "2"}}},

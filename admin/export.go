@@ -23,7 +23,9 @@ import (
 // Export returns the cluster's definition, to which [Admin.Apply] changes nothing.
 //
 // It leaves out, and returns as omitted, each record that cannot be read, as a [helix.ErrBadRecord],
-// and each value that a controller would not read, as a [helix.ErrInvalid].
+// and each value that a controller would not read, as a [helix.ErrInvalid]. It does the same with
+// a custom field that is named like a password, a token or a key. Where the instances are Pinot's,
+// Instances is nil.
 func (a *Admin) Export(ctx context.Context) (def Definition, omitted []*DefinitionError, err error) {
 	err = a.change(ctx, named("export cluster", a.cluster.Name()), func(t *txn) error {
 		c, err := t.readContents()
@@ -57,7 +59,7 @@ func (t *txn) readContents() (*contents, error) {
 		return nil, err
 	}
 	c := &contents{settings: readSettings(rules.ClusterConfig, config.record)}
-	c.omitBad(inSettings, c.settings)
+	c.omitSettings(inSettings, c.settings)
 	c.pinot, err = t.readPinotsPart()
 	if err != nil {
 		return nil, err
@@ -77,7 +79,6 @@ func (c *contents) definition() Definition {
 	maps.DeleteFunc(settings.values, func(name string, _ Setting) bool { return c.pinot.hasSetting(name) })
 	def := Definition{
 		Settings:    settings.readable(),
-		Instances:   map[string]InstanceDefinition{},
 		Resources:   map[string]ResourceDefinition{},
 		Holds:       c.holds,
 		Secondaries: c.secondaries,
@@ -96,9 +97,12 @@ func (c *contents) omit(at Place, why error) {
 	c.omitted = append(c.omitted, &DefinitionError{Place: at, Err: why})
 }
 
-func (c *contents) omitBad(at Place, settings storedSettings) {
+func (c *contents) omitSettings(at Place, settings storedSettings) {
 	for _, bad := range settings.bad {
 		c.omit(at.child(bad.Field), withoutField(bad))
+	}
+	for _, name := range settings.secrets {
+		c.omit(at.child(name), errSecret)
 	}
 }
 
@@ -170,8 +174,8 @@ func (c *contents) readResources(t *txn) error {
 			delete(c.resources, name)
 			continue
 		}
-		c.omitBad(inResources.child(name, "settings"), resource.settings)
-		c.omitBad(inResources.child(name, "config"), resource.config)
+		c.omitSettings(inResources.child(name, "settings"), resource.settings)
+		c.omitSettings(inResources.child(name, "config"), resource.config)
 	}
 	return err
 }

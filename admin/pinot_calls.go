@@ -125,10 +125,12 @@ func tableResourceAdvice(table string, c Change) string {
 	if c.Before == nil || c.After == nil {
 		return tableAdvice(table, c)
 	}
-	if segment := changedPartition(c); segment != "" {
+	name := changedPinotsField(c)
+	// A change of mode also rewrites the placement, and no call that moves segments would stand for it.
+	if segment := changedPartition(c); segment != "" && name != field.RebalanceMode {
 		return placementAdvice(table, segment, c)
 	}
-	switch name := changedPinotsField(c); name {
+	switch name {
 	case "":
 		return ""
 	case field.Replicas:

@@ -83,6 +83,7 @@ func TestPinotsRecordsAreLeftToItsController(t *testing.T) {
 		}},
 		{"PUT /tables/logs_OFFLINE, then POST /tables/logs/rebalance", set("logs_OFFLINE", "REPLICAS", "2")},
 		{"relies on EXTERNAL_VIEW_DISABLED", set("logs_OFFLINE", "EXTERNAL_VIEW_DISABLED", "true")},
+		{"relies on REBALANCE_MODE", set("logs_OFFLINE", "REBALANCE_MODE", "FULL_AUTO")},
 		{"pauseConsumption", set("logs_REALTIME", "isTablePaused", "true")},
 		{"PUT /schemas/logs", func(a adm) error { return a.SetSchema(ctx, "logs", wider) }},
 		{"POST /logicalTables", func(a adm) error {

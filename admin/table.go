@@ -157,6 +157,9 @@ func (a *Admin) UpdateTable(ctx context.Context, table string, change func(*pino
 		if err != nil {
 			return err
 		}
+		if err := t.checkSelector(before, after); err != nil {
+			return err
+		}
 		if after.TimeColumn != before.TimeColumn {
 			err := t.setTimeColumn(otherHalf(table), after.TimeColumn)
 			if zkconn.Ignore(err, helix.ErrNotFound) != nil {
@@ -173,6 +176,21 @@ func (a *Admin) UpdateTable(ctx context.Context, table string, change func(*pino
 		ideal.merged.Simple[field.Replicas] = strconv.Itoa(after.Replicas)
 		return t.writeWhole(ideal)
 	})
+}
+
+// checkSelector refuses a change to the selector that routes by replica groups, while the table has
+// none. Every route would fail. A new table may have that selector, since its groups can only follow.
+func (t *txn) checkSelector(before, after pinot.TableConfig) error {
+	const byGroups = pinot.MultiStageReplicaGroup
+	if before.Selector == byGroups || !strings.EqualFold(strings.TrimSpace(string(after.Selector)), string(byGroups)) {
+		return nil
+	}
+	hasGroups, err := t.exists(property(pinot.InstancePartitionsPath(after.Name)))
+	if hasGroups || err != nil {
+		return err
+	}
+	return fmt.Errorf("%w: selector %s routes by replica groups, and the table has none: set those first",
+		helix.ErrInvalid, byGroups)
 }
 
 func (t *txn) editTable(

@@ -190,3 +190,14 @@ func TestALogicalTableGetsWhatPinotDemands(t *testing.T) {
 	given.RefOffline, given.RefRealtime, given.BoundaryTables = "t_OFFLINE", "far_REALTIME", []string{"t_OFFLINE"}
 	require.Equal(t, given, property(b, pinot.LogicalTablePath("l"), pinot.ParseLogicalTable))
 }
+
+func TestASelectorThatRoutesByGroupsNeedsThem(t *testing.T) {
+	b, ctx := withTable(t, pinot.TableConfig{Name: "t_OFFLINE"}), t.Context()
+	byGroups := func(a *admin.Admin) error {
+		choose := setting(func(c *pinot.TableConfig) { c.Selector = "MultiStageReplicaGroup" })
+		return a.UpdateTable(ctx, "t_OFFLINE", choose)
+	}
+	b.refuses(helix.ErrInvalid, "set those first", byGroups)
+	require.NoError(t, b.SetInstancePartitions(ctx, "t_OFFLINE", pinot.InstancePartitions{{{"Server_a_1"}}}))
+	require.NoError(t, byGroups(b.Admin))
+}

@@ -89,7 +89,7 @@ func (v *valueCheck) checkFit(kind rules.RecordKind, change Change) error {
 	cluster := settingsIn(config)
 	switch kind {
 	case rules.ClusterConfig:
-		return v.checkZoneType(change)
+		return v.checkTopology(change)
 	case rules.InstanceConfig:
 		before, after := instanceconfig.Parse(change.Before), instanceconfig.Parse(change.After)
 		return newMisfit(cluster.Topology.DomainMisfit(before), cluster.Topology.DomainMisfit(after))
@@ -110,16 +110,29 @@ func newMisfit(before, after *rules.SettingError) error {
 	return after
 }
 
-func (v *valueCheck) checkZoneType(change Change) error {
+func (v *valueCheck) checkTopology(change Change) error {
 	differs := func(name string) bool { return change.Before.Simple[name] != change.After.Simple[name] }
-	if !differs(field.FaultZoneType) && !differs(field.Topology) {
+	renamed := differs(field.FaultZoneType) || differs(field.Topology)
+	if !renamed && !differs(field.TopologyAware) {
 		return nil
 	}
 	instances, err := v.instances()
 	if err != nil {
 		return err
 	}
-	return newMisfit(nil, rules.ZoneMisfit(change.After, instances))
+	if misfit := rules.ZoneMisfit(change.After, instances); misfit != nil && renamed {
+		return misfit
+	}
+	for _, config := range instances {
+		own, changed := v.txn.differences[layout.InstanceConfigs.Child(config.ID())]
+		if changed && (own.Before == nil || own.Before.Simple[field.Domain] != config.Field(field.Domain)) {
+			continue // Its new domain is to blame, and is checked with its record.
+		}
+		if misfit := rules.CheckZoneKept(change.Before, change.After, config); misfit != nil {
+			return misfit
+		}
+	}
+	return nil
 }
 
 func (v *valueCheck) checkIdealState(cluster rules.Cluster, change Change) error {
@@ -167,6 +180,7 @@ func (v *valueCheck) checkResourceConfig(cluster rules.Cluster, change Change) e
 	after := rules.NewResource(headOf(ideal), change.After, cluster)
 	err = cmp.Or(
 		newMisfit(before.MinimumMisfit(ideal), after.MinimumMisfit(ideal)),
+		newMisfit(rules.MisplacedDelay(ideal, change.Before), rules.MisplacedDelay(ideal, change.After)),
 		newMisfit(before.DelayMisfit(name), after.DelayMisfit(name)),
 	)
 	if err != nil || after.Mode != helix.FullAuto { // Only there is a list a placement.

@@ -107,3 +107,16 @@ func TestANewClustersValuesAreChecked(t *testing.T) {
 		admin.WithClusterField("timeout", "offline-consuming=1m")))
 	assert.Equal(t, map[string]string{"OFFLINE.CONSUMING": "60000"}, b.record("CONFIGS/CLUSTER/demo").Maps["TIMEOUT"])
 }
+
+func TestATopologyMayNotLeaveAnInstanceInNoZone(t *testing.T) {
+	b, ctx := created(t, "idle_1"), t.Context()
+	require.NoError(t, b.AddInstance(ctx, "a_1", instanceconfig.Domain("zone=east,host=a")))
+	require.NoError(t, b.SetClusterField(ctx, "TOPOLOGY", "/zoen/host"))
+	require.NoError(t, b.SetClusterField(ctx, "FAULT_ZONE_TYPE", "zoen"))
+	b.refuses(helix.ErrInvalid, `of instance a_1 lacks the level zoen`, func(a *admin.Admin) error {
+		return a.SetClusterField(ctx, "TOPOLOGY_AWARE_ENABLED", "yes")
+	})
+
+	b.edit("CONFIGS/CLUSTER/demo", func(r *helix.Record) { r.Simple["TOPOLOGY_AWARE_ENABLED"] = "true" })
+	assert.NoError(t, b.SetClusterField(ctx, "TOPOLOGY", "/region/zoen/host"), "the fault was there before")
+}

@@ -77,6 +77,19 @@ func (t Topology) DomainMisfit(config *instanceconfig.Config) *SettingError {
 	return err.at(InstanceConfig, config.ID(), field.Domain)
 }
 
+// CheckZoneKept refuses a change of the cluster's config that brings about an instance's
+// [Topology.DomainMisfit].
+func CheckZoneKept(before, after *helix.Record, config *instanceconfig.Config) *SettingError {
+	t := parseTopology(after)
+	if t.DomainMisfit(config) == nil || parseTopology(before).DomainMisfit(config) != nil {
+		return nil
+	}
+	nearest, _ := spelling.Nearest(t.zoneType, domainLevels([]*instanceconfig.Config{config}))
+	const format = "the %s %.80q of instance %s lacks the level %s, so it would be in no fault zone"
+	return refuse(format, field.Domain, config.Field(field.Domain), config.ID(), t.zoneType).
+		suggest(nearest).at(ClusterConfig, after.ID, field.FaultZoneType)
+}
+
 // MinimumMisfit finds a minimum of active replicas that no partition can ever have. Ideal is the
 // resource's ideal state, whose partitions count only if it is not FULL_AUTO.
 func (r Resource) MinimumMisfit(ideal *helix.Record) *SettingError {
@@ -151,4 +164,14 @@ func (r Resource) UnreadDelay(resource string) *SettingError {
 	default:
 		return nil
 	}
+}
+
+// MisplacedDelay finds a rebalance delay in a resource's config, unless it is a copy of the ideal state's.
+func MisplacedDelay(ideal, config *helix.Record) *SettingError {
+	delay := duration(config.Simple[field.RebalanceDelay])
+	if delay <= 0 || delay == duration(ideal.Simple[field.RebalanceDelay]) {
+		return nil
+	}
+	return refuse("only the ideal state's is read, so put it among the resource's own settings").
+		at(ResourceConfig, config.ID, field.RebalanceDelay)
 }

@@ -89,11 +89,34 @@ func checkCustomName(kind RecordKind, name string) *SettingError {
 				suggest(counterparts[s.Name].in(kind))
 		}
 	}
-	if nearest, near := spelling.Nearest(name, plainNames(kind)); near {
+	nearest, near := shortNames[kind][separators.Replace(strings.ToLower(name))]
+	if !near {
+		nearest, near = spelling.Nearest(name, plainNames(kind))
+	}
+	if near {
 		return refuse("the %s has no such setting "+escape, kind, name).suggest(nearest)
 	}
 	return nil
 }
+
+// shortNames holds the settings that the command's flags and the manual call by another name, which
+// is here in lower case and without [separators].
+var shortNames = map[RecordKind]map[string]string{
+	ClusterConfig: {
+		"autojoin":  field.AutoJoin,
+		"delay":     field.DelayTime,
+		"throttle":  field.Throttles,
+		"throttles": field.Throttles,
+	},
+	IdealState: {
+		"delay":     field.RebalanceDelay,
+		"grouptag":  field.GroupTag,
+		"minactive": field.MinActiveReplicas,
+		"warmup":    field.WarmUp,
+	},
+}
+
+var separators = strings.NewReplacer("_", "", "-", "")
 
 // A counterpart is the name of a setting in another kind of record.
 type counterpart struct {

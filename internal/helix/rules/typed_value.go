@@ -26,6 +26,8 @@ func (s Setting) parse(typed string) (string, *SettingError) {
 		return "", nil
 	case s.Name == field.Throttles:
 		return parseTypedThrottle(text)
+	case s.Name == field.Topology:
+		return parseLevels(text)
 	case s.Name == field.RequiredCapabilities:
 		if _, err := ParseRequired(text); err != nil {
 			return "", refuse("%.80q is not NAME=REVISION,NAME=REVISION", text)
@@ -156,6 +158,19 @@ func parseTypedFlag(text string) (string, *SettingError) {
 		return "", noneOf(text, []string{"true", "false"})
 	}
 	return strconv.FormatBool(value), nil
+}
+
+// parseLevels refuses a topology that is written like a DOMAIN, which could have none of its levels.
+func parseLevels(text string) (string, *SettingError) {
+	if !strings.ContainsAny(text, ",=") {
+		return text, nil
+	}
+	var meant strings.Builder
+	for _, pair := range splitAtCommas(text) {
+		level, _, _ := strings.Cut(pair, "=")
+		meant.WriteString("/" + strings.Trim(level, "/ "))
+	}
+	return "", refuse("%.80q is not /LEVEL/LEVEL", text).suggest(meant.String())
 }
 
 // parseCount keeps to Java's int, since Java takes a greater number for none.

@@ -18,7 +18,8 @@ func (a *app) export() *cobra.Command {
 		Short: "Print the cluster's definition as YAML, for apply",
 		Long: `Print the cluster's settings, instances, resources, holds, secondaries and models as YAML.
 It leaves out what the controller and the services write, operations such as disabling, and all that is Pinot's.
-A stored value that no controller reads is left out with a warning. So is a corrupt record, with exit code 3.`,
+A stored value that no controller reads, or a field that is named like a secret, is left out with a warning.
+So is a corrupt record, with exit code 3.`,
 		Example: examples("export\nexport --json"),
 		Args:    takes(0, 0),
 		RunE:    func(cmd *cobra.Command, _ []string) error { return a.administer(cmd.Context(), a.printDefinition) },

@@ -194,11 +194,37 @@ func readModel(v value) (*helix.StateModel, error) {
 	if len(states) > mostStates || len(hops) > mostHops {
 		return nil, v.mistake("a model has at most %d states and %d transitions", mostStates, mostHops)
 	}
+	if err := checkTransitions(v, states); err != nil {
+		return nil, err
+	}
 	model, err := helix.NewStateModel(v.key, initial, states, hops)
 	if err != nil {
 		return nil, mistakeAt(v.Node, "%v", err)
 	}
 	return model, nil
+}
+
+// checkTransitions finds the line of a model's transition that names none of its states, which the
+// model's own check would name only in its text.
+func checkTransitions(model value, states []helix.State) error {
+	known := []string{helix.Dropped, helix.Error}
+	for _, state := range states {
+		known = append(known, state.Name)
+	}
+	_, transitions := lookUp(model.Node, "transitions")
+	for _, node := range transitions.Content {
+		hop, _ := readHop(value{Node: node}) // It has been read once.
+		for _, state := range []string{hop.From, hop.To} {
+			if slices.Contains(known, state) {
+				continue
+			}
+			if nearest, near := spelling.Nearest(state, known); near {
+				return mistakeAt(node, "%.80s has no state %.80q; did you mean %s?", model.key, state, nearest)
+			}
+			return mistakeAt(node, "%.80s has no state %.80q", model.key, state)
+		}
+	}
+	return nil
 }
 
 // These bound the work of finding the ways between a model's states.

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/strand/strand/admin"
 	"github.com/strand/strand/cmd/strand/internal/clusterfile"
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/helixtest"
@@ -114,7 +115,11 @@ func TestAMistakeIsNamedWithItsLine(t *testing.T) {
 		{"required: true", "required: maybe", "not true or false"},
 		{"revision: 0\n    reason", "reason", "needs the key revision"},
 		{"count: R", "count: 0", "from 1 up, R or N"},
+		{"- WARM-OFFLINE", "- WARM-OFLINE", `no state "OFLINE"; did you mean OFFLINE?`},
 		// Admin finds the rest.
+		{"revision: 0", "revision: -1", "is not from 0 to"},
+		{"partitions: 10\n    replicas: 2", "partitions: 10\n    replicas: -1", "-1 replicas"},
+		{"MONITORING_DISABLED: false", "REBALANCE_DELAY: 5m", "only the ideal state's is read"},
 		{"10m", "10 parsecs", "DELAY_REBALANCE_TIME: invalid argument: \"10 parsecs\" is not a length of time"},
 		{"DELAY_REBALANCE_TIME", "DELAY_REBALNCE_TIME", "did you mean DELAY_REBALANCE_TIME?"},
 		{"FAULT_ZONE_TYPE: zone", "fault_zone_type: zoen", "did you mean zone?"},
@@ -204,4 +209,13 @@ func TestTheManualsFileIsItsOwnExport(t *testing.T) {
 	_, err = c.apply(file)
 	require.NoError(t, err)
 	assert.Equal(t, file, c.export())
+}
+
+func TestASectionThatADefinitionLacksIsWrittenAsUnmanaged(t *testing.T) {
+	written, err := clusterfile.Marshal(admin.Definition{Holds: map[string]admin.HoldDefinition{}})
+	require.NoError(t, err)
+	file, err := clusterfile.Read("f.yaml", strings.NewReader(string(written)))
+	require.NoError(t, err)
+	assert.NoError(t, file.CheckWhole())
+	assert.Equal(t, admin.Definition{Holds: map[string]admin.HoldDefinition{}}, file.Definition)
 }

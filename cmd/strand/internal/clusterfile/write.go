@@ -38,13 +38,21 @@ func Tree(def admin.Definition) (tree map[string]any, err error) {
 func document(def admin.Definition) *yaml.Node {
 	return object(
 		member{formatKey, scalar(format)},
-		member{"settings", byName(def.Settings, settingNode)},
-		member{"instances", byName(def.Instances, instanceNode)},
-		member{"resources", byName(def.Resources, resourceNode)},
-		member{"holds", byName(def.Holds, holdNode)},
-		member{"secondaries", byName(def.Secondaries, secondaryNode)},
-		member{"models", byName(def.Models, modelNode)},
+		member{"settings", section(def.Settings, settingNode)},
+		member{"instances", section(def.Instances, instanceNode)},
+		member{"resources", section(def.Resources, resourceNode)},
+		member{"holds", section(def.Holds, holdNode)},
+		member{"secondaries", section(def.Secondaries, secondaryNode)},
+		member{"models", section(def.Models, modelNode)},
 	)
+}
+
+// section tells a part that the definition says nothing of from one that has no entries.
+func section[T any](entries map[string]T, node func(T) *yaml.Node) *yaml.Node {
+	if entries == nil {
+		return scalar(unmanaged)
+	}
+	return byName(entries, node)
 }
 
 func settingNode(s admin.Setting) *yaml.Node {
