@@ -1,6 +1,8 @@
 package diagnose
 
 import (
+	"slices"
+
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/instanceconfig"
 	"github.com/strand/strand/internal/helix/rules"
@@ -23,9 +25,15 @@ func (r *Report) examineSettings(snap *spectator.Snapshot) {
 	bad := append(rules.BadValues(rules.ClusterConfig, nil, config), rules.ZoneMisfit(config, instances))
 	r.addBadSettings(Problem{}, "the cluster's config", bad)
 
+	isPlacedByZone := func(resource Resource) bool { return resource.Mode == helix.FullAuto }
+	zonesMatter := slices.ContainsFunc(r.Resources, isPlacedByZone)
 	for id, instance := range snap.InstanceConfigs().All() {
+		misfit := cluster.Topology.DomainMisfit(instance)
+		if _, err := snap.LiveInstances().Get(id); err == nil && zonesMatter && misfit == nil {
+			misfit = cluster.Topology.MissingZone(instance)
+		}
 		bad := rules.BadValues(rules.InstanceConfig, nil, instance.Record())
-		r.addBadSettings(Problem{Instance: id}, id, append(bad, cluster.Topology.DomainMisfit(instance)))
+		r.addBadSettings(Problem{Instance: id}, id, append(bad, misfit))
 	}
 	for i, resource := range r.Resources {
 		bad := badSettingsOf(snap, resource.Name, cluster)

@@ -55,3 +55,27 @@ func TestStoredValuesWithNoEffectAreBadSettings(t *testing.T) {
 	assert.Equal(t, "db", r.Problems[2].Resource)
 	assert.Equal(t, diagnose.Warning, r.Resources[0].Health)
 }
+
+func TestALiveInstanceInNoZoneIsABadSettingWhereZonesPlaceReplicas(t *testing.T) {
+	env := testenv.New(t, "master-slave-semi-auto")
+	set := func(path helix.Path, name, value string) {
+		require.NoError(t, env.Cluster.Store().Upsert(testenv.Context(t), path, func(r *helix.Record) error {
+			r.Simple[name] = value
+			return nil
+		}))
+	}
+	set("CONFIGS/CLUSTER/demo", "TOPOLOGY_AWARE_ENABLED", "true")
+	set("CONFIGS/PARTICIPANT/server-1_12000", "DOMAIN", "zone=a")
+	require.Empty(t, examine(t, env, time.Now()).Problems)
+
+	set("IDEALSTATES/db", "REBALANCE_MODE", "FULL_AUTO")
+	var zoneless []string
+	for _, p := range examine(t, env, time.Now()).Problems {
+		if p.Kind == diagnose.BadSetting {
+			zoneless = append(zoneless, p.Instance)
+			assert.Contains(t, p.Examples[0], "DOMAIN: it names no fault zone")
+		}
+	}
+	assert.NotEmpty(t, zoneless)
+	assert.NotContains(t, zoneless, "server-1_12000")
+}

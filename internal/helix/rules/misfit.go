@@ -77,6 +77,16 @@ func (t Topology) DomainMisfit(config *instanceconfig.Config) *SettingError {
 	return err.at(InstanceConfig, config.ID(), field.Domain)
 }
 
+// MissingZone finds an instance that is in none of the cluster's fault zones, for whatever reason.
+// Admin lets one without a DOMAIN pass, since it may bring its own when it starts.
+func (t Topology) MissingZone(config *instanceconfig.Config) *SettingError {
+	if _, err := t.Zone(config); err == nil {
+		return nil
+	}
+	return refuse("it names no fault zone, and so with %s the instance gets no new replica", field.TopologyAware).
+		at(InstanceConfig, config.ID(), field.Domain)
+}
+
 // CheckZoneKept refuses a change of the cluster's config that brings about an instance's
 // [Topology.DomainMisfit].
 func CheckZoneKept(before, after *helix.Record, config *instanceconfig.Config) *SettingError {
