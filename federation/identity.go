@@ -36,6 +36,7 @@ func identityTopic() spectator.Topic {
 		spectator.InstanceConfigs(),
 		spectator.LiveInstances(),
 		spectator.Names(layout.IdealStates),
+		spectator.Record(layout.Restoring),
 	)
 }
 
@@ -56,8 +57,13 @@ func newSource(remote Remote) *source {
 }
 
 // dropped reports that the cluster is gone, or that its ZooKeeper has come back empty.
+// It stays gone until a restore is finished.
 func (s *source) dropped() bool {
-	configs := s.listener.Snapshot().Records(configsDir)
+	snap := s.listener.Snapshot()
+	if _, err := snap.Record(layout.Restoring); err == nil {
+		return true
+	}
+	configs := snap.Records(configsDir)
 	return len(configs.Names()) == 0 && configs.Doubt("") == nil
 }
 

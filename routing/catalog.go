@@ -2,15 +2,19 @@ package routing
 
 import (
 	"cmp"
+	"fmt"
 	"strings"
 
 	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/helix/layout"
 	"github.com/strand/strand/pinot"
 	"github.com/strand/strand/spectator"
 )
 
 // caseInsensitiveField is Pinot's setting in the cluster config. It is on by default.
 const caseInsensitiveField = "enable.case.insensitive"
+
+var errRestoring = fmt.Errorf("%w: a restore of it is not finished", helix.ErrNoCluster)
 
 // A catalog has the names that exist. Only what it lists is ever watched, so
 // junk names cost nothing.
@@ -25,6 +29,9 @@ type catalog struct {
 	// unlisted is the error for any other name: ErrNoTable, unless a list could
 	// not be read.
 	unlisted error
+	// incomplete is nil unless the cluster is being restored. Any table may then lack a half
+	// or some segments, and would pass for a whole one, so none is listed.
+	incomplete error
 }
 
 // A listing is what one name stands for.
@@ -35,6 +42,9 @@ type listing struct {
 }
 
 func readCatalog(snap *spectator.Snapshot) *catalog {
+	if _, err := snap.Record(layout.Restoring); err == nil {
+		return &catalog{incomplete: errRestoring}
+	}
 	resources := snap.IdealStates()
 	logicalTables := snap.Properties(pinot.LogicalTablesDir)
 	c := &catalog{

@@ -97,7 +97,7 @@ func (r *ClusterRouter) Spectator() *spectator.Spectator { return r.spectator }
 
 // Start returns once the cluster's instances and table names are read, and the
 // tables of [WithTables] are built. It fails with [helix.ErrNoCluster] if the
-// cluster does not exist. A failed Start may be tried again.
+// cluster does not exist, or is being restored. A failed Start may be tried again.
 func (r *ClusterRouter) Start(ctx context.Context) error {
 	if err := r.life.Start(ctx, r.start); err != nil {
 		return fmt.Errorf("start router: %w", err)

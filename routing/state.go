@@ -25,7 +25,7 @@ type state struct {
 	loading map[key]bool
 	// assigned has the broker's tables, and is nil if it routes any table.
 	assigned map[string]bool
-	// down is set before Start and after Close.
+	// down is set before Start, after Close, and while the cluster is being restored.
 	down error
 	// replaced is closed once there is a newer state.
 	replaced chan struct{}

@@ -53,6 +53,7 @@ func routerTopic() spectator.Topic {
 		spectator.ClusterConfig(),
 		spectator.Names(layout.IdealStates),
 		spectator.PropertyNames(pinot.LogicalTablesDir),
+		spectator.Record(layout.Restoring),
 	)
 }
 
@@ -65,6 +66,9 @@ func (u *updater) first(ctx context.Context, s *state) (*state, error) {
 	}
 	for {
 		s = u.next(s, u.listener.Snapshot(), demands{}, time.Now())
+		if s.down != nil {
+			return nil, s.down
+		}
 		if len(u.dirty) == 0 {
 			return s, nil
 		}
@@ -92,7 +96,6 @@ func (u *updater) next(old *state, snap *spectator.Snapshot, d demands, now time
 	s := *old
 	s.listener = u.listener
 	s.snap = snap
-	s.down = nil
 	s.replaced = make(chan struct{})
 	if old.gate == nil {
 		s.gate = capability.Read(snap, u.router.settings.gate...)
@@ -104,6 +107,7 @@ func (u *updater) next(old *state, snap *spectator.Snapshot, d demands, now time
 	if relisted {
 		s.catalog = readCatalog(snap)
 	}
+	s.down = s.catalog.incomplete
 	reassigned := d.assigned != nil
 	if reassigned {
 		s.assigned = d.assigned
@@ -137,7 +141,8 @@ func (u *updater) applyChanges(s *state, since *spectator.Snapshot) (relisted bo
 		switch {
 		case dir == layout.InstanceConfigs, dir == layout.LiveInstances:
 			u.instanceChanged(s, string(path[slash+1:]))
-		case path == layout.IdealStates, path == inStore(pinot.LogicalTablesDir), dir == layout.ClusterConfigs:
+		case path == layout.IdealStates, path == inStore(pinot.LogicalTablesDir), dir == layout.ClusterConfigs,
+			path == layout.Restoring:
 			relisted = true
 		}
 		for _, k := range slices.Concat(u.readers[path], u.readers[dir+"/"]) {

@@ -13,6 +13,7 @@ var leadingDirs = []string{
 	string(layout.LiveInstances),
 	string(layout.Controller),
 	string(property(layout.Own)),
+	string(layout.Restoring),
 }
 
 // The directories whose children are named for a resource or a Pinot table.

@@ -27,6 +27,8 @@ const (
 	Maintenance           helix.Path = "CONTROLLER/MAINTENANCE"
 	ControllerHistory     helix.Path = "CONTROLLER/HISTORY"
 	ControllerMessages    helix.Path = "CONTROLLER/MESSAGES"
+	// Restoring exists from the first transaction of a restore until its last.
+	Restoring helix.Path = "STRAND_RESTORING"
 )
 
 // HelixVersion is the HELIX_VERSION that Strand's members report. A Java

@@ -16,12 +16,10 @@ import (
 	"github.com/strand/strand/internal/zk/znodes"
 )
 
-// progressPath has a record from a restore's first transaction until its last. Each of them
+// These are the fields of the record at [layout.Restoring]. Each transaction of a restore
 // writes it, at the version that it read. So the record tells exactly how far a restore has
 // come after a reply was lost or its process died, and of two that run at once only one
 // makes each step.
-const progressPath helix.Path = "STRAND_RESTORING"
-
 const (
 	planField = "PLAN"   // The digest of the nodes that are being stored.
 	doneField = "STORED" // How many of those between the first transaction and the last are.
@@ -112,7 +110,7 @@ func (w *writer) look(ctx context.Context, s *zkconn.Session) (progress, error) 
 	if len(names) == 0 && root.DataLength == 0 {
 		return progress{hasRoot: true}, nil
 	}
-	record, stat, err := w.read(ctx, s, progressPath)
+	record, stat, err := w.read(ctx, s, layout.Restoring)
 	if errors.Is(err, helix.ErrNotFound) {
 		return w.lookAtCluster(ctx, s)
 	}
@@ -207,14 +205,14 @@ func (w *writer) opening(at progress) []zkconn.Op {
 	if at.hasRoot {
 		root = zkconn.SetOp(w.cluster.Root(), w.data[""], zkconn.AnyVersion)
 	}
-	begin := zkconn.CreateOp(layout.Abs(w.cluster, progressPath), w.progressData(0), zkconn.Persistent)
+	begin := zkconn.CreateOp(layout.Abs(w.cluster, layout.Restoring), w.progressData(0), zkconn.Persistent)
 	return append([]zkconn.Op{root, begin}, creations(w.first)...)
 }
 
 // batch returns as many of the nodes that are left as fit, and at least one.
 func (w *writer) batch(s *zkconn.Session, at progress) []zkconn.Op {
 	advance := func(stored int) zkconn.Op {
-		return zkconn.SetOp(layout.Abs(w.cluster, progressPath), w.progressData(stored), at.stat.Version)
+		return zkconn.SetOp(layout.Abs(w.cluster, layout.Restoring), w.progressData(stored), at.stat.Version)
 	}
 	left := w.middle[at.stored:]
 	ops := slices.Insert(creations(left[:min(len(left), nodesPerTransaction)]), 0, advance(len(w.middle)))
@@ -228,7 +226,7 @@ func (w *writer) closing(at progress, present []string, now time.Time) []zkconn.
 	record := Record{Time: now, Dump: w.dump.digest, TokenOffset: tokenOffset(now, at.stat.Mzxid)}
 	data, _ := record.stored().MarshalJSON() // It holds only digits and letters.
 	ops := []zkconn.Op{
-		zkconn.DeleteOp(layout.Abs(w.cluster, progressPath), at.stat.Version),
+		zkconn.DeleteOp(layout.Abs(w.cluster, layout.Restoring), at.stat.Version),
 		zkconn.CreateOp(layout.Abs(w.cluster, Path), data, zkconn.Persistent),
 	}
 	for i, op := range creations(w.last) {
@@ -241,7 +239,7 @@ func (w *writer) closing(at progress, present []string, now time.Time) []zkconn.
 }
 
 func (w *writer) progressData(stored int) []byte {
-	r := helix.NewRecord(string(progressPath))
+	r := helix.NewRecord(string(layout.Restoring))
 	r.Simple[formatField] = format
 	r.Simple[planField] = w.digest
 	r.Simple[doneField] = strconv.Itoa(stored)
@@ -267,7 +265,7 @@ func (w *writer) checkSizes(s *zkconn.Session) error {
 	if !fits(w.closing(progress{}, nil, time.Now())) {
 		return fmt.Errorf(problem, "the sum of the state models and the controller's records", helix.ErrTooLarge)
 	}
-	advance := zkconn.SetOp(layout.Abs(w.cluster, progressPath), w.progressData(len(w.middle)), 0)
+	advance := zkconn.SetOp(layout.Abs(w.cluster, layout.Restoring), w.progressData(len(w.middle)), 0)
 	for i, create := range creations(w.middle) {
 		if !fits([]zkconn.Op{advance, create}) {
 			return fmt.Errorf(problem, w.middle[i].Path, helix.ErrTooLarge)

@@ -21,7 +21,6 @@ import (
 	"github.com/strand/strand/helixtest"
 	"github.com/strand/strand/internal/core"
 	"github.com/strand/strand/internal/testkit/recorded"
-	"github.com/strand/strand/internal/testkit/testenv"
 	"github.com/strand/strand/internal/zk/znodes"
 	"github.com/strand/strand/participant"
 	"github.com/strand/strand/routing"
@@ -160,13 +159,7 @@ func (s *site) requireClosed() {
 	router, err := routing.New(spectator.New(s.cluster))
 	require.NoError(s, err)
 	defer router.Close()
-	if err := router.Start(s.ctx); !errors.Is(err, helix.ErrNoCluster) {
-		require.NoError(s, err)
-		for _, resource := range s.server.Children("/demo/IDEALSTATES") {
-			plan, err := router.Route(s.ctx, routing.Request{Table: resource, State: helix.Online, Strict: true})
-			require.ErrorIs(s, err, routing.ErrSegmentUnavailable, "%+v", plan)
-		}
-	}
+	require.ErrorIs(s, router.Start(s.ctx), helix.ErrNoCluster)
 	for _, dir := range []string{"EXTERNALVIEW", "LIVEINSTANCES", "CONTROLLER"} {
 		require.Empty(s, s.tree("/demo/"+dir))
 	}
@@ -175,35 +168,19 @@ func (s *site) requireClosed() {
 
 // restoreHalf stops a restore before its last transaction.
 func (s *site) restoreHalf(dump *admin.Dump) {
+	s.restoreUpTo(dump, helixtest.OpDelete, "/demo/STRAND_RESTORING")
+}
+
+// restoreUpTo stops a restore before the transaction that has an operation.
+func (s *site) restoreUpTo(dump *admin.Dump, op helixtest.Op, path string) {
 	defer s.server.Intercept(func(r helixtest.Request) error {
-		if r.Op == helixtest.OpDelete && r.Path == "/demo/STRAND_RESTORING" {
+		if r.Op == op && r.Path == path {
 			return errors.New("gone")
 		}
 		return nil
 	})()
 	_, err := s.admin().Restore(s.ctx, dump)
 	require.ErrorContains(s, err, "system error")
-}
-
-func TestARunningRouterHasNoTargetInHalfACluster(t *testing.T) {
-	s := newSite(t)
-	require.NoError(t, s.server.Load(recorded.Open("bucketized")))
-	dump := s.dump()
-	router, err := routing.New(spectator.New(s.cluster))
-	require.NoError(t, err)
-	defer router.Close()
-	require.NoError(t, router.Start(s.ctx))
-	refusesWith := func(want error) func() bool {
-		return func() bool {
-			_, err := router.Route(s.ctx, routing.Request{Table: "cache", State: helix.Online, Strict: true})
-			return errors.Is(err, want)
-		}
-	}
-	require.True(t, refusesWith(nil)())
-	s.wipe()
-	testenv.Eventually(t, refusesWith(routing.ErrNoTable), "it has found the new server")
-	s.restoreHalf(dump)
-	testenv.Eventually(t, refusesWith(routing.ErrSegmentUnavailable), "it has the ideal state and no view")
 }
 
 func TestNothingIsOverwritten(t *testing.T) {
