@@ -71,6 +71,8 @@ func judgeAll(snap *spectator.Snapshot, now time.Time, resources []string) (judg
 			p.add(Replica{Resource: name}, "cannot be judged: "+err.Error())
 		case len(resources) > 0:
 			return judgement{}, fmt.Errorf("resource %q: %w", name, helix.ErrNotFound)
+		case inputs.Unlisted(snap, name):
+			p.add(Replica{Resource: name}, "is not in the restored cluster, so its copies stay until it is added")
 		case lingers(snap, name):
 			p.add(Replica{Resource: name}, "is still being dropped")
 		}

@@ -31,7 +31,9 @@ func (p *Participant) carryOver(ctx context.Context, t *term) (oldSessions []hel
 			return nil, err
 		}
 	}
-	if t.origin.firstJoin && p.settings.storage == rules.Local {
+	// An instance that has nothing to report may have lacked its disk when it first joined.
+	hasYetToTestify := t.origin.firstJoin || (t.origin.restored && len(p.replicas.All()) == 0)
+	if hasYetToTestify && p.settings.storage == rules.Local {
 		if err := p.testify(ctx, t); err != nil {
 			return nil, err
 		}

@@ -33,9 +33,9 @@ type Copy struct {
 }
 
 // WithInventory sets how to list the whole copies on this instance's disk. It is called
-// before the instance first joins a cluster that was restored from a dump, and the copy that
-// has come furthest is the one that its partition goes on from. An error fails that attempt
-// to join.
+// before the instance first joins a cluster that was restored from a dump, and before each
+// later join while it has no replica. The copy that has come furthest is the one that its
+// partition goes on from. An error fails that attempt to join.
 //
 // Without it a participant goes by its own memory, which a restart erases.
 func WithInventory(list func(context.Context) ([]Copy, error)) Option {
@@ -45,6 +45,7 @@ func WithInventory(list func(context.Context) ([]Copy, error)) Option {
 // An origin is what a session finds of the cluster's last restore. The zero origin is that
 // of a cluster that has had none.
 type origin struct {
+	restored    bool
 	tokenOffset int64
 	// firstJoin says that the instance has had no session since. All that ZooKeeper holds of
 	// its replicas is then from the dump.
@@ -69,7 +70,7 @@ func readOrigin(ctx context.Context, s *session.Session) (origin, error) {
 	if err != nil {
 		return origin{}, err
 	}
-	found := origin{tokenOffset: record.TokenOffset, firstJoin: true}
+	found := origin{restored: true, tokenOffset: record.TokenOffset, firstJoin: true}
 	for _, dir := range sessions {
 		began, err := createdAt(ctx, s, dir)
 		if err != nil {

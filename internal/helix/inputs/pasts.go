@@ -139,3 +139,21 @@ func testimony(states *helix.Record) map[string]holders.Testimony {
 	}
 	return byPartition
 }
+
+// Unlisted reports whether a live instance has copies of a resource that the dump lacked, from
+// which the cluster was restored.
+func Unlisted(snap *spectator.Snapshot, resource string) bool {
+	for instance := range snap.Holders(resource) {
+		session, _ := Session(snap, instance) // What cannot be read says nothing.
+		record, err := snap.Record(layout.Sessions(instance).Child(session, resource))
+		if err != nil {
+			continue
+		}
+		for _, said := range testimony(record) {
+			if said.Unlisted {
+				return true
+			}
+		}
+	}
+	return false
+}

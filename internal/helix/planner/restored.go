@@ -35,6 +35,9 @@ func (p *planning) confirm(part *partition) {
 	if len(p.absentWitnesses(part)) > 0 || p.mayPredateDump(part, latest) {
 		return
 	}
+	if len(latest) == 0 && p.leftItsHolders(part) {
+		return
+	}
 	part.Restored = nil
 	switch {
 	case len(latest) > 0:
@@ -81,6 +84,17 @@ func (p *planning) mayPredateDump(part *partition, latest []string) bool {
 		return false
 	}
 	return !slices.ContainsFunc(current, says) && !slices.ContainsFunc(latest, isNewer)
+}
+
+// leftItsHolders reports whether the dump's holders are back, and none has a copy. The
+// partition has then moved to an instance that is newer than the dump, and may yet rejoin.
+func (p *planning) leftItsHolders(part *partition) bool {
+	current := slices.DeleteFunc(part.With(holders.Current), func(name string) bool {
+		return p.cluster.Instances[name] == nil
+	})
+	reporting := part.reporting()
+	reports := func(name string) bool { return slices.Contains(reporting, name) }
+	return len(current) > 0 && !slices.ContainsFunc(current, reports)
 }
 
 // goOnFromAll has some copies be current in place of all that were.

@@ -101,3 +101,18 @@ func TestAcceptingALossEndsTheWaitAfterARestore(t *testing.T) {
 	w.holders["db_0"] = w.holders["db_0"].GoOnFrom("b")
 	require.Equal(t, []string{"b OFFLINE>SLAVE"}, w.pass())
 }
+
+func TestARestoredPartitionThatLeftItsHoldersWaitsForACopy(t *testing.T) {
+	w := held(t)
+	w.restore(w.holders["db_0"])
+	for _, name := range []string{"a", "b"} {
+		clear(w.states[name])
+		w.rejoin(name, 0)
+	}
+	w.requireAwaiting("", "a", "b")
+
+	w.join("new")
+	w.states["new"]["db_0"] = helix.Offline
+	w.rejoin("new", 9)
+	require.Equal(t, []string{"new OFFLINE>SLAVE"}, w.pass())
+}

@@ -15,6 +15,7 @@ import (
 	"github.com/strand/strand/admin"
 	"github.com/strand/strand/controller"
 	"github.com/strand/strand/helix"
+	"github.com/strand/strand/helixtest"
 	"github.com/strand/strand/instanceconfig"
 	"github.com/strand/strand/internal/helix/rules/field"
 	"github.com/strand/strand/internal/testkit/testenv"
@@ -312,9 +313,58 @@ func TestAResourceThatTheDumpLacksIsKeptUntilItIsAdded(t *testing.T) {
 	for id, p := range c.members {
 		require.Equal(t, helix.Offline, p.State("later", "later_0"), id)
 	}
+	progress, err := c.admin().Progress(c.ctx)
+	require.NoError(t, err)
+	require.Contains(t, fmt.Sprint(progress), "is not in the restored cluster")
 
 	c.add("later", "MasterSlave")
 	c.requireValue("later_0", "after the dump")
 	require.NoError(t, c.admin().DropResource(c.ctx, "later"))
 	testenv.Eventually(t, func() bool { return c.members["a_1"].State("later", "later_0") == "" }, "it is dropped")
+}
+
+// The dump does not know the instance, so that is not among those that are waited for.
+func TestAPartitionThatMovedToANewInstanceWaitsForIt(t *testing.T) {
+	c := newService(t, "MasterSlave", []string{"a_1"})
+	require.NoError(t, c.admin().UpdateResource(c.ctx, "db", admin.WithReplicas(1)))
+	dump := c.dump()
+	c.start("new_1")
+	require.NoError(t, c.admin().UpdateInstance(c.ctx, "a_1",
+		instanceconfig.SetOperation(instanceconfig.Evacuate, instanceconfig.ByAdmin, "")))
+	c.converge()
+	require.Empty(t, c.members["a_1"].State("db", "db_0"))
+	c.write("db_0", "after the dump")
+	c.wipe()
+	admit := c.server.Intercept(func(r helixtest.Request) error {
+		if strings.Contains(r.Path, "/new_1") {
+			return helixtest.ErrDeny
+		}
+		return nil
+	})
+	c.restore(dump)
+	testenv.Eventually(t, func() bool {
+		return c.members["a_1"].Status().Joined &&
+			strings.Contains(fmt.Sprint(c.controller.Status().Problems), "waits for")
+	}, "the dump's only instance is back")
+	c.requireAwaiting("a_1")
+
+	admit()
+	c.requireValue("db_0", "after the dump")
+}
+
+func TestADiskThatIsMissingAtTheFirstJoinCountsLater(t *testing.T) {
+	c := newService(t, "MasterSlave", []string{"a_1"})
+	dump := c.dump()
+	require.NoError(t, c.members["a_1"].Close())
+	c.wipe()
+	c.restore(dump)
+	holding := func(copies ...participant.Copy) participant.Option {
+		return participant.WithInventory(func(context.Context) ([]participant.Copy, error) { return copies, nil })
+	}
+	c.start("a_1", holding())
+	c.requireAwaiting("a_1")
+
+	require.NoError(t, c.members["a_1"].Close())
+	c.start("a_1", holding(participant.Copy{Resource: "db", Partition: "db_0", Model: "MasterSlave", Token: 7}))
+	c.requireValue("db_0", "before the dump")
 }
