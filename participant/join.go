@@ -96,12 +96,19 @@ func (p *Participant) goLive(ctx context.Context, t *term) error {
 		SetUp:      t.config.SetUp,
 		StatesDir:  statesDir,
 		States:     states,
+		// A restored partition goes on from the latest copy that is reported once all are live.
+		NeedsAllStates: t.origin.firstJoin,
 	})
 	if err != nil {
 		return err
 	}
 	if err := t.writer.FinishOpening(ctx, stored); err != nil {
 		return err
+	}
+	if t.origin.firstJoin && stored < len(states) {
+		if err := t.live.NoteReported(ctx, p.freeze.active()); err != nil {
+			return err
+		}
 	}
 	return p.tidy(ctx, t, oldSessions)
 }

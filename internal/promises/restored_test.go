@@ -9,11 +9,12 @@ import (
 	"github.com/strand/strand/internal/helix/inputs"
 	"github.com/strand/strand/internal/helix/layout"
 	"github.com/strand/strand/internal/helix/restore"
+	"github.com/strand/strand/internal/helix/rules"
 	"github.com/strand/strand/spectator"
 )
 
 func TestWhatARestoreOfFormat1StoredOpens(t *testing.T) {
-	snap := readSample(t, "restored-1",
+	snap := readSample(t, "restored-1", spectator.LiveInstances(),
 		spectator.Record(restore.Path), spectator.Records(holders.Dir), spectator.Sessions("a_7000"))
 	stored, err := snap.Record(restore.Path)
 	require.NoError(t, err)
@@ -34,4 +35,8 @@ func TestWhatARestoreOfFormat1StoredOpens(t *testing.T) {
 	require.NoError(t, err)
 	want := holders.Testimony{Reached: holders.Position{Token: 4294967400, Writes: 12}, Unlisted: true}
 	require.Equal(t, want, holders.TestimonyIn(states.Maps["db_2"]))
+
+	live, err := snap.LiveInstances().Get("a_7000")
+	require.NoError(t, err)
+	require.True(t, rules.Reporting(live))
 }

@@ -86,6 +86,8 @@ func Hidden(snap *spectator.Snapshot) error {
 // reports them only when it thaws.
 var ErrFrozen = errors.New("it is frozen")
 
+var errReporting = errors.New("it is still reporting its copies")
+
 // Session returns an instance's live session, or "". The error says why it may hold
 // replicas that the snapshot does not show.
 func Session(snap *spectator.Snapshot, name string) (string, error) {
@@ -97,6 +99,8 @@ func Session(snap *spectator.Snapshot, name string) (string, error) {
 		return "", err
 	case rules.Frozen(live):
 		return live.Session(), ErrFrozen
+	case rules.Reporting(live):
+		return live.Session(), errReporting
 	default:
 		return live.Session(), errors.Join(snap.LiveInstances().Doubt(name), snap.CurrentStates(name).Doubt(""))
 	}

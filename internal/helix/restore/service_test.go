@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -358,13 +359,55 @@ func TestADiskThatIsMissingAtTheFirstJoinCountsLater(t *testing.T) {
 	require.NoError(t, c.members["a_1"].Close())
 	c.wipe()
 	c.restore(dump)
-	holding := func(copies ...participant.Copy) participant.Option {
-		return participant.WithInventory(func(context.Context) ([]participant.Copy, error) { return copies, nil })
-	}
 	c.start("a_1", holding())
 	c.requireAwaiting("a_1")
 
 	require.NoError(t, c.members["a_1"].Close())
-	c.start("a_1", holding(participant.Copy{Resource: "db", Partition: "db_0", Model: "MasterSlave", Token: 7}))
+	c.start("a_1", holding(copyOf("db", "db_0", 7)))
 	c.requireValue("db_0", "before the dump")
+}
+
+// The states that tell of the latest copy do not fit in the transaction that makes their instance live.
+func TestAnInstanceIsHeardOutBeforeAPartitionGoesOn(t *testing.T) {
+	c := newService(t, "MasterSlave", []string{"a_1", "b_1"})
+	dump := c.dump()
+	for _, p := range c.members {
+		require.NoError(t, p.Close())
+	}
+	c.disks[[2]string{"b_1", "db_0"}] = "after the dump"
+	c.wipe()
+	c.restore(dump)
+	c.start("a_1", holding(copyOf("db", "db_0", 1)))
+	c.requireAwaiting("b_1")
+
+	copies := []participant.Copy{copyOf("db", "db_0", 2)}
+	for i := range 1200 {
+		copies = append(copies, copyOf(fmt.Sprint("big", i%2), fmt.Sprintf("%01000d", i), 2))
+	}
+	var waited atomic.Bool
+	controllerWaits := func() bool {
+		return strings.Contains(fmt.Sprint(c.controller.Status().Problems), "may hold any of its replicas")
+	}
+	defer c.server.Intercept(func(r helixtest.Request) error {
+		_, isLive := c.server.Get("/demo/LIVEINSTANCES/b_1")
+		isState := strings.HasPrefix(r.Path, "/demo/INSTANCES/b_1/CURRENTSTATES/")
+		if isLive && isState && r.Op == helixtest.OpCreate && !waited.Swap(true) {
+			assert.Eventually(t, controllerWaits, testenv.Patience, 5*time.Millisecond)
+		}
+		return nil
+	})()
+	c.start("b_1", holding(copies...))
+	require.True(t, waited.Load())
+	require.NoError(t, c.admin().WaitConverged(c.ctx, "db"))
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	require.Equal(t, "after the dump", c.disks[[2]string{"a_1", "db_0"}])
+}
+
+func holding(copies ...participant.Copy) participant.Option {
+	return participant.WithInventory(func(context.Context) ([]participant.Copy, error) { return copies, nil })
+}
+
+func copyOf(resource, partition string, token int64) participant.Copy {
+	return participant.Copy{Resource: resource, Partition: partition, Model: "MasterSlave", Token: token}
 }

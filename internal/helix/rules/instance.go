@@ -100,3 +100,6 @@ func LeaderState(model *helix.StateModel) string {
 // Frozen reports whether a live instance has been frozen. It then runs no
 // transition, and carries its replicas into a new session without reporting them.
 func Frozen(live *helix.LiveInstance) bool { return live.Field(field.Status) == field.StatusFrozen }
+
+// Reporting reports whether a live instance has yet to store some of the states that it joined with.
+func Reporting(live *helix.LiveInstance) bool { return live.Field(field.Reporting) != "" }

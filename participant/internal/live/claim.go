@@ -11,6 +11,7 @@ import (
 
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/core"
+	"github.com/strand/strand/internal/helix/rules/field"
 	"github.com/strand/strand/internal/zk/zkconn"
 	"github.com/strand/strand/internal/zk/zktxn"
 	"github.com/strand/strand/participant/internal/session"
@@ -67,15 +68,13 @@ type Claim struct {
 	StatesDir zkconn.Op
 	// States fill that directory. The transaction takes as many as fit.
 	States []zkconn.Op
+	// NeedsAllStates says that the controller must not plan by some of them alone. If they
+	// do not all fit, the live node says so until [Node.NoteReported].
+	NeedsAllStates bool
 }
 
 // Claim makes the instance live, and returns how many of the states it has stored.
 func (n *Node) Claim(ctx context.Context, c Claim) (stored int, err error) {
-	data, err := n.session.Cluster.Codec().Encode(n.watch.Path, n.Record(c.Frozen))
-	if err != nil {
-		return 0, err
-	}
-	create := zkconn.CreateOp(n.watch.Path, data, zkconn.Ephemeral)
 	sent := false
 	err = n.session.RetryConfigWrite(ctx, func() error {
 		if sent {
@@ -89,6 +88,10 @@ func (n *Node) Claim(ctx context.Context, c Claim) (stored int, err error) {
 		if err != nil {
 			return err
 		}
+		create, err := n.creation(setUp, c)
+		if err != nil {
+			return err
+		}
 		sent = true
 		stored, err = n.sendClaim(ctx, create, setUp, c)
 		return err
@@ -98,6 +101,37 @@ func (n *Node) Claim(ctx context.Context, c Claim) (stored int, err error) {
 	}
 	n.claimed.Store(true)
 	return stored, nil
+}
+
+// creation returns the operation that creates the live node.
+func (n *Node) creation(setUp []zkconn.Op, c Claim) (zkconn.Op, error) {
+	record := n.Record(c.Frozen)
+	create := func() (zkconn.Op, error) {
+		data, err := n.session.Cluster.Codec().Encode(n.watch.Path, record)
+		return zkconn.CreateOp(n.watch.Path, data, zkconn.Ephemeral), err
+	}
+	plain, err := create()
+	if err != nil || !c.NeedsAllStates {
+		return plain, err
+	}
+	all := slices.Concat([]zkconn.Op{plain}, c.Conditions, setUp, []zkconn.Op{c.StatesDir}, c.States)
+	if n.session.ZK.Fits(all...) == len(all) {
+		return plain, nil
+	}
+	record.Simple[field.Reporting] = "1"
+	return create()
+}
+
+// NoteReported says in the live node that the states which its claim left over are stored.
+func (n *Node) NoteReported(ctx context.Context, frozen bool) error {
+	data, err := n.session.Cluster.Codec().Encode(n.watch.Path, n.Record(frozen))
+	if err != nil {
+		return err
+	}
+	return n.session.Retry(ctx, func() error {
+		_, err := n.session.ZK.Set(ctx, n.watch.Path, data, zkconn.AnyVersion)
+		return err
+	})
 }
 
 // sendClaim sends one transaction. It returns how many states went with it, even

@@ -48,7 +48,7 @@ func (n *Node) DeletedBy(e zkconn.Event) bool {
 func Reserved(name string) bool {
 	return slices.Contains([]string{
 		field.Session, field.HelixVersion, field.Process, field.TaskThreads, field.Status,
-		field.Rebuildable, layout.ClaimField,
+		field.Rebuildable, field.Reporting, layout.ClaimField,
 	}, name)
 }
 

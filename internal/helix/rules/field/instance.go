@@ -51,6 +51,8 @@ const (
 	Placement = "STRAND_PLACEMENT"
 	// Rebuildable is Strand's own too. It says that the instance keeps no local data.
 	Rebuildable = "strandRebuildable"
+	// Reporting is Strand's own too. It says that the session has yet to store some of its first states.
+	Reporting = "strandReporting"
 )
 
 // The values of [Status]. No value means normal.
