@@ -203,6 +203,27 @@ func TestAColumnThatChangesItsTypeIsDeleted(t *testing.T) {
 	require.Equal(t, []string{"1 column of t (k)"}, preview.Deletions)
 }
 
+func TestAfterARestoreAnyAbsentInstanceMayHaveTheLastCopy(t *testing.T) {
+	p := withDB(t, []string{"a", "b", "c"}, helix.SemiAuto, admin.WithPreference("db_0", "a"))
+	require.NoError(t, p.cluster.Controller().Close())
+	for _, running := range p.participants {
+		require.NoError(t, running.Close())
+	}
+	p.bench().edit("PROPERTYSTORE/STRAND/HOLDERS/db", func(r *helix.Record) {
+		r.Simple["RESTORED_INSTANCES"] = `["a","b","c"]`
+		r.SetEntry("db_0", "STRAND/RESTORED", "true")
+	})
+	join(t, p.cluster, "a", nil)
+
+	require.ErrorIs(t, p.DropInstance(p.ctx, "b"), admin.ErrNeedsConsent)
+	givingUp := p.foretell(func(a *admin.Admin) error {
+		_, err := a.AcceptDataLoss(p.ctx, "db")
+		return err
+	})
+	require.Equal(t, admin.Effects{Loads: 1, Promotions: 1, Lost: ofDB("db_0")}, givingUp)
+	require.Zero(t, p.foretell(p.updating(admin.WithWarmUp(true))))
+}
+
 func TestAPauseHidesNoHarm(t *testing.T) {
 	p := withDB(t, []string{"a", "b"}, helix.SemiAuto, sized(1, 2)...)
 	require.NoError(t, p.Pause(p.ctx, ""))

@@ -47,16 +47,18 @@ func (c copies) begin(partition string, instances []string) {
 	}
 }
 
-// currentCopies returns where the data is at the start, by the best evidence for each partition:
+// findCopies finds where the data is at the start, by the best evidence for each partition:
 // the record of holders, else the replicas that are loaded, else any that is or was reported.
-func (r *resource) currentCopies() copies {
+func (r *resource) findCopies() {
 	found := copies{}
+	r.copies = found
 	recorded := r.Holders
 	if r.stopped == nil && r.Model != nil && planner.Remembers(r.cluster, r.Resource) {
 		if result := planner.Plan(r.cluster, r.Resource, nil); !result.Stopped {
 			recorded = result.Holders
 			for _, waiting := range result.Awaiting {
 				found.begin(waiting.Partition, waiting.Holders)
+				r.unconfirmed[waiting.Partition] = waiting.NeedsAll
 			}
 		}
 	}
@@ -77,7 +79,13 @@ func (r *resource) currentCopies() copies {
 		found.begin(partition, slices.AppendSeq(r.loadedAmong(lost[partition]), maps.Keys(r.start[partition])))
 		found.begin(partition, slices.Collect(maps.Keys(lost[partition])))
 	}
-	return found
+}
+
+// inheritCopies starts from the data of the same resource without the change.
+func (r *resource) inheritCopies(unchanged *resource) {
+	r.copies = unchanged.copies.clone()
+	r.unconfirmed = unchanged.unconfirmed
+	r.options = unchanged.options
 }
 
 // loadedAmong returns the instances whose replicas are loaded, of some states by instance.
@@ -122,6 +130,9 @@ func (r *resource) hasLost(partition string) bool {
 	kept := slices.DeleteFunc(slices.Collect(maps.Keys(r.copies[partition])), func(instance string) bool {
 		return !r.keeps(partition, instance)
 	})
+	if r.unconfirmed[partition] {
+		return len(kept) < len(r.copies[partition])
+	}
 	served := false
 	for instance, state := range r.states[partition] {
 		if !r.serving.Serves(partition, state) {
@@ -143,7 +154,8 @@ func (r *resource) keeps(partition, name string) bool {
 	}
 	if entry, recorded := r.Holders[partition]; recorded {
 		mark := entry.Marks[name]
-		return mark == holders.Current || mark == holders.First || r.isLoaded(r.states[partition][name])
+		counts := mark == holders.Current || mark == holders.First || entry.Restored != nil
+		return counts || r.isLoaded(r.states[partition][name])
 	}
 	if instance.Live() {
 		return r.states[partition][name] != ""

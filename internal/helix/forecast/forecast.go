@@ -70,9 +70,8 @@ func Of(ctx context.Context, before, after *spectator.Snapshot, now time.Time, r
 	baseline := newWorld(before, now, resources, underJava)
 	changed := newWorld(after, now, resources, underJava)
 	for name, r := range baseline.resources {
-		r.copies = r.currentCopies()
-		changed.resources[name].copies = r.copies.clone()
-		changed.resources[name].options = r.options
+		r.findCopies()
+		changed.resources[name].inheritCopies(r)
 	}
 	if resumes := inputs.Paused(before) && !inputs.Paused(after); !resumes {
 		if err := baseline.settle(ctx); err != nil {

@@ -81,6 +81,9 @@ type resource struct {
 
 	start, states states
 	copies        copies
+	// unconfirmed holds the partitions that wait for all their copies, since after a restore
+	// any of those may be the latest.
+	unconfirmed map[string]bool
 
 	result  *planner.Result // The last plan, or nil.
 	warmUps int             // How many have been asked for.
@@ -105,6 +108,7 @@ func readResource(
 		initial:     helix.Offline,
 		leaderState: rules.LeaderState(input.Model),
 		listed:      map[string]bool{},
+		unconfirmed: map[string]bool{},
 		start:       statesOf(input.States),
 		states:      statesOf(input.States),
 		reporters:   slices.Collect(maps.Keys(input.States)),
