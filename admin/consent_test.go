@@ -224,6 +224,53 @@ func TestAfterARestoreAnyAbsentInstanceMayHaveTheLastCopy(t *testing.T) {
 	require.Zero(t, p.foretell(p.updating(admin.WithWarmUp(true))))
 }
 
+func TestKeysAreTakenToFollowNumberedPartitions(t *testing.T) {
+	for _, test := range []struct {
+		partitions []string
+		change     admin.ResourceOption
+		moves      bool
+	}{
+		{[]string{"shard0", "shard1"}, admin.WithPreference("shard2", "a"), true},
+		{[]string{"db_0", "extra"}, admin.WithPreference("other", "a"), true},
+		{[]string{"east", "west"}, admin.WithPartitions(3), true},
+		{[]string{"east", "west"}, admin.WithPreference("north", "a"), false},
+		{[]string{"day_20260101"}, admin.WithPreference("day_20260102", "a"), false},
+	} {
+		var lists []admin.ResourceOption
+		for _, partition := range test.partitions {
+			lists = append(lists, admin.WithPreference(partition, "a"))
+		}
+		p := withDB(t, []string{"a"}, helix.SemiAuto, lists...)
+		assert.Equal(t, test.moves, p.foretell(p.updating(test.change)).Harm() == admin.KeyMove, test.partitions)
+	}
+}
+
+func TestAPartitionThatRoutersCannotUseIsUnserved(t *testing.T) {
+	p := withDB(t, []string{"a", "b"}, helix.SemiAuto, admin.WithPreference("db_0", "a"))
+	require.NoError(t, p.UpdateResource(p.ctx, "db", admin.WithMode(helix.FullAuto)))
+	for name, edit := range map[string]instanceconfig.Edit{
+		"for good":           instanceconfig.Field("queriesDisabled", "true"),
+		"until b has loaded": instanceconfig.SetOperation(instanceconfig.Unknown, instanceconfig.ByUser, ""),
+	} {
+		effects := p.foretell(func(a *admin.Admin) error { return a.UpdateInstance(p.ctx, "a", edit) })
+		assert.Equal(t, ofDB("db_0"), effects.Unserved, name)
+	}
+}
+
+func TestAModeOrCountThatWouldUnsettleTheReplicasIsRefused(t *testing.T) {
+	p := withDB(t, []string{"a", "b"}, helix.FullAuto, sized(1, 2)...)
+	for _, change := range []admin.ResourceOption{
+		admin.WithResourceField("REBALANCE_MODE", "TASK"),
+		admin.WithResourceField("REPLICAS", "0"),
+		admin.WithResourceField("REPLICAS", ""),
+	} {
+		assert.ErrorIs(t, p.UpdateResource(p.ctx, "db", change), helix.ErrInvalid)
+	}
+	idle := admin.WithPlacement("db_0", map[string]string{"a": helix.Master, "b": helix.Offline})
+	require.NoError(t, p.UpdateResource(p.ctx, "db", admin.WithMode(helix.Customized), idle))
+	assert.ErrorContains(t, p.UpdateResource(p.ctx, "db", admin.WithMode(helix.SemiAuto)), `["MASTER" "OFFLINE"]`)
+}
+
 func TestAPauseHidesNoHarm(t *testing.T) {
 	p := withDB(t, []string{"a", "b"}, helix.SemiAuto, sized(1, 2)...)
 	require.NoError(t, p.Pause(p.ctx, ""))
@@ -242,8 +289,8 @@ func TestWhatHoldsMovesBackIsForetold(t *testing.T) {
 	}{
 		"a throttle":       {"STATE_TRANSITION_THROTTLE_CONFIGS", "cluster=1", admin.Effects{Loads: 2, Drops: 2}},
 		"a throttle of 0":  {"STATE_TRANSITION_THROTTLE_CONFIGS", "cluster=0", admin.Effects{}},
-		"a replica limit":  {"MAX_PARTITIONS_PER_INSTANCE", "2", admin.Effects{}},
-		"an outage's size": {"MAX_OFFLINE_INSTANCES_ALLOWED", "0", admin.Effects{}},
+		"a replica limit":  {"MAX_PARTITIONS_PER_INSTANCE", "2", admin.Effects{Maintenance: true}},
+		"an outage's size": {"MAX_OFFLINE_INSTANCES_ALLOWED", "0", admin.Effects{Maintenance: true}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			p := newPanel(t, "a", "b")
@@ -265,6 +312,7 @@ func TestWhatHoldsMovesBackIsForetold(t *testing.T) {
 func TestMovesThatADelayPutsOffAreMentioned(t *testing.T) {
 	p := withDB(t, []string{"a", "b", "c"}, helix.FullAuto, append(sized(3, 2), admin.WithRebalanceDelay(time.Hour))...)
 	require.Equal(t, admin.Effects{Unloads: 2, Promotions: 1, Delayed: true}, p.foretell(p.disabling("a")))
+	require.Zero(t, p.foretell(func(a *admin.Admin) error { return a.AddInstance(p.ctx, "d") }))
 }
 
 func TestJavaDropsWhatStrandWouldFirstCopy(t *testing.T) {

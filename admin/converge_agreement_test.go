@@ -33,6 +33,8 @@ type panel struct {
 	router       *routing.ClusterRouter
 	// written counts the messages and views that the controller has written.
 	written atomic.Int64
+	// held counts the transitions that handlers hold up on purpose.
+	held atomic.Int64
 }
 
 func newPanel(t *testing.T, instances ...string) *panel {
@@ -61,7 +63,7 @@ func newPanel(t *testing.T, instances ...string) *panel {
 func (p *panel) awaitQuiet() {
 	for {
 		before := p.written.Load()
-		idle := !p.anyMessageQueued()
+		idle := p.queued() == p.held.Load()
 		// The controller catches up after each pass that writes. So the second of these
 		// passes sees all that came before the first, and the third shows that it has ended.
 		for range 3 {
@@ -80,14 +82,14 @@ func (p *panel) progressWhenQuiet() string {
 	return progress.String()
 }
 
-func (p *panel) anyMessageQueued() bool {
+func (p *panel) queued() (messages int64) {
 	for id, running := range p.participants {
 		queue := fmt.Sprintf("/%s/INSTANCES/%s/MESSAGES", p.cluster.Helix().Name(), id)
-		if running != nil && len(p.cluster.Server().Children(queue)) > 0 {
-			return true
+		if running != nil {
+			messages += int64(len(p.cluster.Server().Children(queue)))
 		}
 	}
-	return false
+	return messages
 }
 
 // awaitPass sends the controller a message, and waits until a pass has deleted it.

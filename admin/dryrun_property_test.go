@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -35,7 +36,9 @@ func partitionOf(r admin.Replica) admin.Partition {
 	return admin.Partition{Resource: r.Resource, Partition: r.Partition}
 }
 
-func serves(state string) bool { return state != "" && state != helix.Offline }
+func serves(state string) bool {
+	return state != "" && state != helix.Offline && state != helix.Dropped
+}
 
 // handler loads a replica from another that serves. With none, it has what its own disk has.
 func (s *service) handler(id string) participant.Handler {
@@ -119,14 +122,27 @@ type trial struct {
 	service *service
 	// seen counts the effects that have occurred, so that the test shows that it reaches each.
 	seen map[string]int
+	// gate, unless it is nil, is closed when the loads that have begun may end.
+	gate atomic.Pointer[chan struct{}]
 }
 
 var trialInstances = []string{"a", "b", "c", "d", "e"}
 
 func (t *trial) start(id string) {
-	handler := t.service.handler(id)
+	perform := t.service.handler(id)
+	handler := func(ctx context.Context, transition participant.Transition) error {
+		if gate := t.gate.Load(); gate != nil && transition.From == helix.Offline && serves(transition.To) {
+			t.held.Add(1)
+			select {
+			case <-*gate:
+			case <-ctx.Done():
+			}
+		}
+		return perform(ctx, transition)
+	}
 	opts := []participant.Option{
 		participant.WithModel("MasterSlave", handler), participant.WithModel("OnlineOffline", handler),
+		participant.WithWorkers(1000), // None may wait for a load that is held up.
 	}
 	if t.service.rebuildable {
 		opts = append(opts, participant.WithRebuildable())
@@ -163,19 +179,44 @@ func (t *trial) replicas() map[admin.Replica]string {
 	return states
 }
 
-// serviceOf returns 2 for a partition that can take writes, and 1 for one that has only followers.
-func (t *trial) serviceOf(states map[admin.Replica]string) map[admin.Partition]int {
+// routed asks a router about each partition that there is. It returns 2 for one that can take
+// writes, and 1 for one that has only followers.
+func (t *trial) routed() map[admin.Partition]int {
+	require.NoError(t, t.router.Sync(t.ctx))
 	levels := map[admin.Partition]int{}
-	for replica, state := range states {
-		config, err := instanceconfig.Get(t.ctx, t.cluster.Helix(), replica.Instance)
-		require.NoError(t, err)
-		if config.Operation() == instanceconfig.Unknown {
-			continue
+	for resource, ideal := range t.bench().snapshot().IdealStates().All() {
+		routes, err := t.router.Resource(t.ctx, resource)
+		for _, partition := range ideal.Partitions() {
+			level := 0
+			for state, of := range map[string]int{helix.Master: 2, helix.Online: 2, helix.Slave: 1} {
+				if err == nil && len(slices.Collect(routes.Replicas(partition, state).All())) > 0 {
+					level = max(level, of)
+				}
+			}
+			levels[admin.Partition{Resource: resource, Partition: partition}] = level
 		}
-		level := map[string]int{helix.Master: 2, helix.Online: 2, helix.Slave: 1}[state]
-		levels[partitionOf(replica)] = max(levels[partitionOf(replica)], level)
 	}
 	return levels
+}
+
+// holdLoads has every load wait for [trial.settleSlowly].
+func (t *trial) holdLoads() { t.gate.Store(new(make(chan struct{}))) }
+
+// settleSlowly lets loads end only when all else is done, and returns the partitions that
+// had no replica for routers at such a time.
+func (t *trial) settleSlowly() (down map[admin.Partition]bool) {
+	down = map[admin.Partition]bool{}
+	for {
+		t.awaitQuiet()
+		if t.held.Swap(0) == 0 {
+			t.gate.Store(nil)
+			return down
+		}
+		for partition, level := range t.routed() {
+			down[partition] = down[partition] || level == 0
+		}
+		close(*t.gate.Swap(new(make(chan struct{}))))
+	}
 }
 
 // An operation is a change, with a name for a failure's message.
@@ -226,6 +267,9 @@ func (t *trial) pickOperation() operation {
 		setOperation(instanceconfig.Evacuate),
 		setOperation(instanceconfig.Unknown),
 		op("tag", func(a *admin.Admin) error { return a.UpdateInstance(t.ctx, id, instanceconfig.AddTags("ssd")) }),
+		op("queries", func(a *admin.Admin) error {
+			return a.UpdateInstance(t.ctx, id, instanceconfig.Field("queriesDisabled", strconv.FormatBool(n == 1)))
+		}),
 		op("disable partition", func(a *admin.Admin) error {
 			return a.DisablePartitions(t.ctx, id, resource, partition)
 		}),
@@ -271,10 +315,12 @@ func (t *trial) pickOperation() operation {
 func (t *trial) try(op operation) {
 	t.Log(op.name)
 	before := t.replicas()
-	serviceBefore := t.serviceOf(before)
+	serviceBefore := t.routed()
 	intactBefore := t.service.intact()
 
 	preview, refusal := t.DryRun(t.ctx, op.run)
+	t.holdLoads()
+	defer t.gate.Store(nil)
 	err := op.run(t.Admin)
 	if refusal != nil {
 		require.EqualError(t, err, refusal.Error(), op.name)
@@ -285,20 +331,21 @@ func (t *trial) try(op operation) {
 		err = op.run(t.Allowing(harm))
 	}
 	require.NoError(t, err, op.name)
-	t.awaitQuiet()
+	down := t.settleSlowly()
 	if op.wipes != nil {
 		forget(t.service, t.service.disks, op.wipes)
 	}
 
 	after := t.replicas()
 	happened := countEffects(before, after)
-	serviceAfter := t.serviceOf(after)
+	serviceAfter := t.routed()
 	intactAfter := t.service.intact()
 	for partition := range intactBefore {
+		level, exists := serviceAfter[partition]
 		switch {
-		case !intactAfter[partition]:
+		case !exists, !intactAfter[partition] && !t.service.rebuildable:
 			happened.Lost = append(happened.Lost, partition)
-		case serviceAfter[partition] < serviceBefore[partition]:
+		case level < serviceBefore[partition], down[partition] && serviceBefore[partition] > 0:
 			happened.Unserved = append(happened.Unserved, partition)
 		}
 	}
@@ -344,7 +391,7 @@ func countEffects(before, after map[admin.Replica]string) (effects admin.Effects
 // SEEDS plays more seeds than the usual few.
 func TestWhatADryRunForetellsIsWhatHappens(t *testing.T) {
 	const steps = 25
-	seeds := 6
+	seeds := 9
 	if n, err := strconv.Atoi(os.Getenv("SEEDS")); err == nil {
 		seeds = n
 	}

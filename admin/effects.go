@@ -19,7 +19,8 @@ type Effects struct {
 
 	// Lost holds the partitions whose last current copy would go.
 	Lost []Partition
-	// Unserved holds the partitions that would have no replica that serves, or no leader.
+	// Unserved holds the partitions that would be left with no leader, or with no replica that
+	// routers use, if only until another has loaded.
 	Unserved []Partition
 	// Rekeyed holds the resources whose keys would belong to other partitions.
 	Rekeyed []Rekeying
@@ -31,6 +32,9 @@ type Effects struct {
 	Estimated bool
 	// Paused says that the cluster is paused, and that all this follows once it resumes.
 	Paused bool
+	// Maintenance says that the cluster is in maintenance, or that the change would put it
+	// there. No FULL_AUTO replica moves until that ends.
+	Maintenance bool
 	// Delayed says that more replicas move once a rebalance delay has run out.
 	Delayed bool
 }

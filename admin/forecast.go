@@ -1,8 +1,10 @@
 package admin
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -54,7 +56,10 @@ func onlyAddsPartitions(c Change) bool {
 		}
 		return simple
 	}
-	return maps.Equal(settings(c.Before), settings(c.After)) && !rules.Keyed(helix.NewIdealState(c.Before))
+	if !maps.Equal(settings(c.Before), settings(c.After)) {
+		return false
+	}
+	return !rules.Keyed(helix.NewIdealState(c.Before), helix.NewIdealState(c.After))
 }
 
 // foresee returns what follows from some changes.
@@ -68,7 +73,7 @@ func (a *Admin) foresee(ctx context.Context, changes []Change) (Effects, error) 
 	case errors.Is(err, helix.ErrNoCluster): // What is left of one runs nothing.
 		return Effects{}, nil
 	case ctx.Err() != nil:
-		return Effects{}, errors.Join(err, ctx.Err())
+		return Effects{}, fmt.Errorf("foretell its effects: %w", cmp.Or(err, ctx.Err()))
 	case err != nil:
 		effects = Effects{Unforeseen: []Doubt{{Reason: err.Error()}}}
 	}
@@ -98,7 +103,7 @@ func (a *Admin) runPlanner(ctx context.Context, changes []Change) (Effects, erro
 	if err != nil {
 		return Effects{}, err
 	}
-	effects := Effects{Estimated: foretold.UnderJava, Paused: inputs.Paused(after)}
+	effects := Effects{Estimated: foretold.UnderJava, Paused: inputs.Paused(after), Maintenance: foretold.Maintenance}
 	for _, outcome := range foretold.Outcomes {
 		effects.add(outcome)
 	}

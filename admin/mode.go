@@ -33,9 +33,15 @@ func checkMode(mode helix.Mode) error {
 // reads its own kind of field, and would else find an empty or an outdated placement there.
 func (t *txn) changeMode(d *draft, exists bool) error {
 	mode := modeOf(d.record)
+	if mode == helix.Task && d.mode != helix.Task {
+		return fmt.Errorf("%w: mode %s is for the jobs that Helix's Task framework makes", helix.ErrInvalid, mode)
+	}
 	if mode == d.mode || oldModes[mode] == "" { // What Java's own code reads is not ours to write.
 		d.mode = mode
 		return nil
+	}
+	if err := d.checkStatesCanBeDealt(); err != nil {
+		return err
 	}
 	present := map[string][]string{}
 	if exists {
@@ -46,6 +52,28 @@ func (t *txn) changeMode(d *draft, exists bool) error {
 		present = r.presentPlacement()
 	}
 	d.freeze(mode, present)
+	return nil
+}
+
+// checkStatesCanBeDealt refuses a CUSTOMIZED placement that no list gives, such as one with
+// a CONSUMING replica. Any other mode would change those states.
+func (d *draft) checkStatesCanBeDealt() error {
+	if d.mode != helix.Customized {
+		return nil
+	}
+	for _, partition := range sortedKeys(d.record.Maps) {
+		asked := slices.Sorted(maps.Values(d.record.Maps[partition]))
+		asked = slices.DeleteFunc(asked, func(state string) bool { return state == helix.Dropped })
+		var dealt []string
+		for _, state := range rules.Deal(d.model, asked, nil) {
+			dealt = append(dealt, state)
+		}
+		slices.Sort(dealt)
+		if !slices.Equal(asked, dealt) {
+			return fmt.Errorf("%w: %q is placed as %q, and in another mode would be %q: place it so first",
+				helix.ErrInvalid, partition, asked, dealt)
+		}
+	}
 	return nil
 }
 

@@ -220,10 +220,14 @@ func WithResourceField(name, value string) ResourceOption {
 		if err := rules.SetField(rules.IdealState, d.record, name, value); err != nil {
 			return err
 		}
-		if d.record.Simple[field.Replicas] != replicas {
-			d.rebalance = true
-			d.replicasSet = true
+		if d.record.Simple[field.Replicas] == replicas {
+			return nil
 		}
-		return nil
+		d.rebalance = true
+		d.replicasSet = true
+		if d.mode == helix.Customized || d.onEveryInstance() {
+			return nil
+		}
+		return WithReplicas(int(d.record.Int(field.Replicas, 0)))(d)
 	}
 }

@@ -52,6 +52,7 @@ func (c copies) begin(partition string, instances []string) {
 func (r *resource) findCopies() {
 	found := copies{}
 	r.copies = found
+	r.rebuildable = r.allRebuild()
 	recorded := r.Holders
 	if r.stopped == nil && r.Model != nil && planner.Remembers(r.cluster, r.Resource) {
 		if result := planner.Plan(r.cluster, r.Resource, nil); !result.Stopped {
@@ -86,6 +87,7 @@ func (r *resource) inheritCopies(unchanged *resource) {
 	r.copies = unchanged.copies.clone()
 	r.unconfirmed = unchanged.unconfirmed
 	r.options = unchanged.options
+	r.rebuildable = unchanged.rebuildable
 }
 
 // loadedAmong returns the instances whose replicas are loaded, of some states by instance.
@@ -122,11 +124,30 @@ func (r *resource) rebuilds(instance string) bool {
 	return storage == rules.Rebuildable || r.holdsNoData()
 }
 
+// allRebuild goes by the live instances, since a lost one declares nothing. A record of
+// holders shows that some instance does keep local data.
+func (r *resource) allRebuild() bool {
+	if r.options.Storage != rules.Undeclared {
+		return r.options.Storage == rules.Rebuildable
+	}
+	declared := false
+	for _, instance := range r.cluster.Instances {
+		if instance.Live() && instance.Storage != rules.Rebuildable {
+			return false
+		}
+		declared = declared || instance.Live()
+	}
+	return declared && len(r.Holders) == 0
+}
+
 var segmentModel = pinot.SegmentModel().Name()
 
 // hasLost reports whether a partition's data is gone, or is about to be overwritten since
 // the partition has gone on without it.
 func (r *resource) hasLost(partition string) bool {
+	if r.rebuildable {
+		return !r.isWanted(partition)
+	}
 	kept := slices.DeleteFunc(slices.Collect(maps.Keys(r.copies[partition])), func(instance string) bool {
 		return !r.keeps(partition, instance)
 	})

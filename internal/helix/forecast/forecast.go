@@ -25,6 +25,8 @@ type Forecast struct {
 	Outcomes []Outcome
 	// UnderJava says that a controller acts on the change that does not plan as we do.
 	UnderJava bool
+	// Maintenance says that the cluster ends in maintenance, which the change may have begun.
+	Maintenance bool
 }
 
 // An Outcome is what a change does to one resource.
@@ -69,9 +71,13 @@ func Of(ctx context.Context, before, after *spectator.Snapshot, now time.Time, r
 	underJava := !inputs.PlansAsWeDo(before)
 	baseline := newWorld(before, now, resources, underJava)
 	changed := newWorld(after, now, resources, underJava)
-	for name, r := range baseline.resources {
+	err := sideBySide(ctx, len(resources), func(i int) {
+		r := baseline.resources[resources[i]]
 		r.findCopies()
-		changed.resources[name].inheritCopies(r)
+		changed.resources[r.Name].inheritCopies(r)
+	})
+	if err != nil {
+		return Forecast{}, err
 	}
 	if resumes := inputs.Paused(before) && !inputs.Paused(after); !resumes {
 		if err := baseline.settle(ctx); err != nil {
@@ -82,11 +88,11 @@ func Of(ctx context.Context, before, after *spectator.Snapshot, now time.Time, r
 		return Forecast{}, err
 	}
 
-	forecast := Forecast{UnderJava: underJava}
+	forecast := Forecast{UnderJava: underJava, Maintenance: changed.cluster.Maintenance}
 	paths := slices.Collect(after.Changes(before))
 	for _, name := range resources {
 		without, with := baseline.resources[name], changed.resources[name]
-		if with.Settings.PartOfJava() || without.Settings.PartOfJava() {
+		if without.Settings.PartOfJava() {
 			continue // It has no lasting replicas.
 		}
 		outcome := compare(without, with)
@@ -104,20 +110,20 @@ func Of(ctx context.Context, before, after *spectator.Snapshot, now time.Time, r
 // compare returns how a resource ends with a change, for all that it would not end so without.
 func compare(without, with *resource) Outcome {
 	outcome := Outcome{Resource: with.Name}
-	outcome.Delayed = !with.wake().IsZero() && !with.wake().Equal(without.wake())
+	until := with.delayedUntil()
+	outcome.Delayed = !until.IsZero() && !until.Equal(without.delayedUntil())
 	if !with.states.equal(without.states) {
 		outcome.Counts = with.counts()
 	}
 	for _, partition := range slices.Sorted(maps.Keys(without.copies)) {
 		switch {
-		case without.hasLost(partition):
-		case with.hasLost(partition) && !without.holdsNoData():
+		case with.hasLost(partition) && !without.hasLost(partition) && !without.holdsNoData():
 			outcome.Lost = append(outcome.Lost, partition)
-		case with.isWanted(partition) && with.service(partition) < without.service(partition):
+		case leavesUnserved(without, with, partition):
 			outcome.Unserved = append(outcome.Unserved, partition)
 		}
 	}
-	if len(without.copies) > 0 && without.Ideal != nil && with.Ideal != nil && rules.Keyed(without.Ideal) {
+	if len(without.copies) > 0 && without.Ideal != nil && with.Ideal != nil && rules.Keyed(without.Ideal, with.Ideal) {
 		from, to := without.Ideal.Partitions(), with.Ideal.Partitions()
 		outcome.Keys = Keys{From: len(from), To: len(to), Moved: rules.KeysMoved(from, to)}
 	}
@@ -149,29 +155,6 @@ func (r *resource) counts() Counts {
 		}
 	}
 	return counts
-}
-
-// A service is how much a partition can do for its clients, the least first.
-type service int
-
-const (
-	noService service = iota
-	followersOnly
-	fullService
-)
-
-func (r *resource) service(partition string) service {
-	best := noService
-	for instance, state := range r.states[partition] {
-		if !r.serving.Serves(partition, state) || rules.Hidden(r.cluster.Instances[instance].Config) {
-			continue
-		}
-		if r.leaderState == "" || r.leads(state) {
-			return fullService
-		}
-		best = followersOnly
-	}
-	return best
 }
 
 // isConcernedBy reports whether some changed paths include a record of the resource, or of

@@ -84,6 +84,10 @@ type resource struct {
 	// unconfirmed holds the partitions that wait for all their copies, since after a restore
 	// any of those may be the latest.
 	unconfirmed map[string]bool
+	// rebuildable says that no copy is the last, since any instance can make another.
+	rebuildable bool
+	// gaps holds the partitions that have been down at some time.
+	gaps map[string]bool
 
 	result  *planner.Result // The last plan, or nil.
 	warmUps int             // How many have been asked for.
@@ -109,6 +113,7 @@ func readResource(
 		leaderState: rules.LeaderState(input.Model),
 		listed:      map[string]bool{},
 		unconfirmed: map[string]bool{},
+		gaps:        map[string]bool{},
 		start:       statesOf(input.States),
 		states:      statesOf(input.States),
 		reporters:   slices.Collect(maps.Keys(input.States)),
@@ -150,23 +155,29 @@ func (r *resource) heldLoad() planner.Load {
 	return planner.HeldLoad(r.Resource)
 }
 
-// wake returns when a rebalance delay runs out, or the zero time.
-func (r *resource) wake() time.Time {
-	if r.result == nil || r.Settings.Mode != helix.FullAuto {
+// delayedUntil returns when an instance that is out loses a place that the last plan keeps
+// for it, or the zero time.
+func (r *resource) delayedUntil() time.Time {
+	if r.result == nil || r.result.Wake.IsZero() {
 		return time.Time{}
 	}
-	return r.result.Wake
+	isOut := func(instance string) bool { return !r.cluster.Instances[instance].Usable(r.Resource) }
+	for _, list := range r.result.Lists() {
+		if slices.ContainsFunc(list, isOut) {
+			return r.result.Wake
+		}
+	}
+	return time.Time{}
 }
 
-// plan makes the next plan, and reports whether there is one.
-func (r *resource) plan() bool {
+func (r *resource) plan() {
 	r.result = planner.Plan(r.cluster, r.Resource, r.result)
 	if r.result.Stopped {
 		r.stopped = r.result.Err
-		return false
+		return
 	}
 	r.result.WithdrawBarred(r.cluster)
-	return true
+	r.noteGaps()
 }
 
 // advance stores the last plan's record of holders, and makes its transitions and those

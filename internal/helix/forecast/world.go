@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"runtime"
 	"slices"
 	"time"
 
+	"github.com/strand/strand/internal/concur"
 	"github.com/strand/strand/internal/helix/inputs"
 	"github.com/strand/strand/internal/helix/layout"
 	"github.com/strand/strand/internal/helix/planner"
@@ -65,11 +67,11 @@ func (w *world) settle(ctx context.Context) error {
 		}
 	}
 	for range maxRounds {
-		if err := ctx.Err(); err != nil {
+		if err := sideBySide(ctx, len(busy), func(i int) { busy[i].plan() }); err != nil {
 			return err
 		}
 		var moved bool
-		busy, moved = w.round(busy)
+		busy, moved = w.carryOut(busy)
 		if !moved {
 			return nil
 		}
@@ -80,8 +82,17 @@ func (w *world) settle(ctx context.Context) error {
 	return nil
 }
 
-// round returns the resources that may have more to do, and whether any has done something.
-func (w *world) round(resources []*resource) (busy []*resource, moved bool) {
+// sideBySide calls work for 0 to n-1 on all processors. Plans share only what they read.
+func sideBySide(ctx context.Context, n int, work func(i int)) error {
+	return concur.ForEach(n, runtime.GOMAXPROCS(0), func(i int) error {
+		work(i)
+		return ctx.Err()
+	})
+}
+
+// carryOut follows the last plans. It returns the resources that may have more to do, and
+// whether any has done something.
+func (w *world) carryOut(resources []*resource) (busy []*resource, moved bool) {
 	limit, limited := w.cluster.Settings.ReplicaLimit()
 	load := planner.Load{}
 	if limited {
@@ -90,7 +101,7 @@ func (w *world) round(resources []*resource) (busy []*resource, moved bool) {
 		}
 	}
 	for _, r := range resources {
-		if !r.plan() {
+		if r.stopped != nil {
 			continue
 		}
 		waitsForRoom := limited && len(planner.KeepWithin(limit, load, r.Resource, r.result)) > 0

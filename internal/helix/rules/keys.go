@@ -14,20 +14,43 @@ import (
 // function numbers them. Shorter names come first, which puts "db_2" before "db_10".
 func KeyOrder(a, b string) int { return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b)) }
 
-// Keyed reports whether keys are taken to be spread over a resource's partitions. Helix
-// names such partitions RESOURCE_0 and up. Others, and Pinot's segments, are each found
-// by name, and come and go without bearing on the rest.
-func Keyed(ideal *helix.IdealState) bool {
-	if ideal.Model() == pinot.SegmentModel().Name() || HoldsNoData(ideal) {
+// Keyed reports whether keys are taken to be spread over a resource's partitions, before or
+// after a change. A router will do that for any plain resource, so it goes by the names: they
+// count up from 0, or some are of the kind that admin makes. Partitions with other names, and
+// Pinot's segments, are each found by name, and come and go without bearing on the rest.
+func Keyed(before, after *helix.IdealState) bool {
+	if before.Model() == pinot.SegmentModel().Name() || HoldsNoData(before) {
 		return false
 	}
-	unnumbered := func(partition string) bool {
-		number, prefixed := strings.CutPrefix(partition, ideal.View().Resource()+"_")
-		_, err := strconv.ParseUint(number, 10, 32)
-		return !prefixed || err != nil
+	isGenerated := func(partition string) bool {
+		stem, _ := splitNumber(partition)
+		return stem != partition && stem == before.View().Resource()+"_"
 	}
-	partitions := ideal.Partitions()
-	return len(partitions) > 0 && !slices.ContainsFunc(partitions, unnumbered)
+	partitions := before.Partitions()
+	return countUp(partitions) || slices.ContainsFunc(slices.Concat(partitions, after.Partitions()), isGenerated)
+}
+
+// countUp reports whether some distinct names are one stem with the numbers from 0, or from 1.
+func countUp(names []string) bool {
+	stems := map[string]bool{}
+	for _, name := range names {
+		stem, number := splitNumber(name)
+		if number < 0 || number > len(names) {
+			return false
+		}
+		stems[stem] = true
+	}
+	return len(stems) == 1
+}
+
+// splitNumber returns the number that ends a name, or -1, and what comes before it.
+func splitNumber(name string) (stem string, number int) {
+	stem = strings.TrimRight(name, "0123456789")
+	number, err := strconv.Atoi(name[len(stem):])
+	if err != nil {
+		return name, -1
+	}
+	return stem, number
 }
 
 // KeysMoved returns the share of all keys, from 0 to 1, that belong to another partition

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -42,7 +43,7 @@ func (a *app) change(ctx context.Context, flags changeFlags, change changeFunc, 
 	}
 	var err error
 	if flags.yes {
-		err = a.administer(ctx, func(ctx context.Context, adm *admin.Admin) error {
+		err = a.administerChange(ctx, func(ctx context.Context, adm *admin.Admin) error {
 			return change(ctx, adm.Allowing(admin.AnyHarm))
 		})
 	} else {
@@ -54,8 +55,26 @@ func (a *app) change(ctx context.Context, flags changeFlags, change changeFunc, 
 	return err
 }
 
+// changeTime bounds a change by default. In a large cluster, foretelling its effects takes
+// longer than one should wait for an answer from ZooKeeper.
+const changeTime = 2 * time.Minute
+
+// administerChange is administer, but that by default --timeout bounds only the wait for an answer.
+func (a *app) administerChange(ctx context.Context, change changeFunc) error {
+	if a.timeoutGiven() {
+		return a.administer(ctx, change)
+	}
+	cluster, err := a.reach(ctx)
+	if cluster == nil || errorCode(err) == codeUnavailable { // A missing cluster is for the change to judge.
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, changeTime)
+	defer cancel()
+	return a.withAdvice(ctx, cluster, change(ctx, admin.New(cluster)))
+}
+
 func (a *app) preview(ctx context.Context, change changeFunc) (preview admin.Preview, err error) {
-	err = a.administer(ctx, func(ctx context.Context, adm *admin.Admin) error {
+	err = a.administerChange(ctx, func(ctx context.Context, adm *admin.Admin) error {
 		preview, err = adm.DryRun(ctx, func(adm *admin.Admin) error { return change(ctx, adm) })
 		return err
 	})
@@ -67,7 +86,7 @@ func (a *app) preview(ctx context.Context, change changeFunc) (preview admin.Pre
 // then holds for the harm that was shown, and for no other.
 func (a *app) changeAsking(ctx context.Context, change changeFunc) error {
 	attempt := func(confirm func(admin.Preview) error) error {
-		return a.administer(ctx, func(ctx context.Context, adm *admin.Admin) error {
+		return a.administerChange(ctx, func(ctx context.Context, adm *admin.Admin) error {
 			return change(ctx, adm.Confirming(confirm))
 		})
 	}

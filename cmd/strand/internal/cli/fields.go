@@ -30,6 +30,11 @@ func (f fieldChange) String() string {
 	}
 }
 
+// isEmptyMap reports the map that comes and goes beside a partition's list, and says nothing.
+func (f fieldChange) isEmptyMap() bool {
+	return (f.Before == nil || f.After == nil) && *cmp.Or(f.Before, f.After) == mapText(nil)
+}
+
 // changedFields returns the simple fields that differ, then the lists, and then the maps.
 func changedFields(c admin.Change) []fieldChange {
 	before := cmp.Or(c.Before, &helix.Record{})

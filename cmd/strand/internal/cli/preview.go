@@ -25,17 +25,18 @@ type changeJSON struct {
 }
 
 type effectsJSON struct {
-	Loads      int             `json:"loads"`
-	Unloads    int             `json:"unloads"`
-	Drops      int             `json:"drops"`
-	Promotions int             `json:"promotions"`
-	Lost       []partitionJSON `json:"lost"`
-	Unserved   []partitionJSON `json:"unserved"`
-	Rekeyed    []rekeyingJSON  `json:"rekeyed"`
-	Unforeseen []doubtJSON     `json:"unforeseen"`
-	Estimated  bool            `json:"estimated"`
-	Paused     bool            `json:"paused"`
-	Delayed    bool            `json:"delayed"`
+	Loads       int             `json:"loads"`
+	Unloads     int             `json:"unloads"`
+	Drops       int             `json:"drops"`
+	Promotions  int             `json:"promotions"`
+	Lost        []partitionJSON `json:"lost"`
+	Unserved    []partitionJSON `json:"unserved"`
+	Rekeyed     []rekeyingJSON  `json:"rekeyed"`
+	Unforeseen  []doubtJSON     `json:"unforeseen"`
+	Estimated   bool            `json:"estimated"`
+	Paused      bool            `json:"paused"`
+	Maintenance bool            `json:"maintenance"`
+	Delayed     bool            `json:"delayed"`
 }
 
 type partitionJSON struct {
@@ -71,17 +72,18 @@ func previewAsJSON(preview admin.Preview) previewJSON {
 			return changeJSON{Path: c.Path, Action: actionOf(c), Fields: changedFields(c)}
 		}),
 		Effects: effectsJSON{
-			Loads:      e.Loads,
-			Unloads:    e.Unloads,
-			Drops:      e.Drops,
-			Promotions: e.Promotions,
-			Lost:       convertAll(e.Lost, partition),
-			Unserved:   convertAll(e.Unserved, partition),
-			Rekeyed:    convertAll(e.Rekeyed, func(r admin.Rekeying) rekeyingJSON { return rekeyingJSON(r) }),
-			Unforeseen: convertAll(e.Unforeseen, func(d admin.Doubt) doubtJSON { return doubtJSON(d) }),
-			Estimated:  e.Estimated,
-			Paused:     e.Paused,
-			Delayed:    e.Delayed,
+			Loads:       e.Loads,
+			Unloads:     e.Unloads,
+			Drops:       e.Drops,
+			Promotions:  e.Promotions,
+			Lost:        convertAll(e.Lost, partition),
+			Unserved:    convertAll(e.Unserved, partition),
+			Rekeyed:     convertAll(e.Rekeyed, func(r admin.Rekeying) rekeyingJSON { return rekeyingJSON(r) }),
+			Unforeseen:  convertAll(e.Unforeseen, func(d admin.Doubt) doubtJSON { return doubtJSON(d) }),
+			Estimated:   e.Estimated,
+			Paused:      e.Paused,
+			Maintenance: e.Maintenance,
+			Delayed:     e.Delayed,
 		},
 		NeedsConsent: question(preview) != "",
 	}
@@ -136,7 +138,7 @@ func showPreview(out *console.Console, preview admin.Preview) {
 		if c.Before == nil && strings.HasPrefix(string(c.Path), string(layout.StateModels)) {
 			continue // Its tables would bury the rest, and a new cluster has several.
 		}
-		fields := changedFields(c)
+		fields := slices.DeleteFunc(changedFields(c), fieldChange.isEmptyMap)
 		for _, f := range fields[:min(len(fields), fieldsShown)] {
 			out.Linef("    %s", f)
 		}
@@ -161,6 +163,9 @@ func showEffects(out *console.Console, e admin.Effects) {
 		counts = append(counts, count(e.Unloads, "replica")+" taken offline")
 	}
 	out.Linef("%s: %s.", when, strings.Join(counts, ", "))
+	if e.Maintenance {
+		out.Linef("The cluster would be in maintenance, and until that ends no FULL_AUTO replica is made or moved.")
+	}
 	if e.Delayed {
 		out.Linef("More replicas move once a rebalance delay has run out.")
 	}

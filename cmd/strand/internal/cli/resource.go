@@ -131,6 +131,7 @@ func (a *app) setResource() *cobra.Command {
 	choice(cmd, &mode, "mode", "who is to place replicas, starting from where they are",
 		helix.FullAuto, helix.SemiAuto, helix.Customized)
 	cmd.Flags().Var(names(&dropped, "PARTITION"), "drop-partition", "a partition to drop, with its data; repeatable")
+	cmd.MarkFlagsMutuallyExclusive("partitions", "drop-partition")
 	return cmd
 }
 

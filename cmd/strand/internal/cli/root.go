@@ -24,6 +24,7 @@ const defaultTimeout = 10 * time.Second
 type app struct {
 	zk, cluster    string
 	timeout        time.Duration
+	timeoutGiven   func() bool
 	sessionTimeout time.Duration
 	json           bool
 	logLevel       string
@@ -113,6 +114,7 @@ func (a *app) commonFlags(root *cobra.Command) {
 		"ZooKeeper's `CONNECT` string, such as zk1:2181,zk2:2181/prod (default $STRAND_ZK)")
 	flags.StringVar(&a.cluster, "cluster", "", "the Helix cluster's `NAME` (default $STRAND_CLUSTER)")
 	flags.Var(positive(&a.timeout, defaultTimeout), "timeout", "how long to wait for any one cluster")
+	a.timeoutGiven = func() bool { return flags.Changed("timeout") }
 	flags.BoolVar(&a.json, "json", false, "print JSON")
 	flags.StringVar(&a.logLevel, "log-level", "", "log to standard error from `LEVEL` up: debug, info, warn or error")
 	a.security.flags(root)
