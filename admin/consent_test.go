@@ -266,6 +266,8 @@ func TestAModeOrCountThatWouldUnsettleTheReplicasIsRefused(t *testing.T) {
 	} {
 		assert.ErrorIs(t, p.UpdateResource(p.ctx, "db", change), helix.ErrInvalid)
 	}
+	twoMasters := admin.WithPlacement("db_0", map[string]string{"a": helix.Master, "b": helix.Master})
+	assert.ErrorContains(t, p.UpdateResource(p.ctx, "db", admin.WithMode(helix.Customized), twoMasters), "only 1 replica")
 	idle := admin.WithPlacement("db_0", map[string]string{"a": helix.Master, "b": helix.Offline})
 	require.NoError(t, p.UpdateResource(p.ctx, "db", admin.WithMode(helix.Customized), idle))
 	assert.ErrorContains(t, p.UpdateResource(p.ctx, "db", admin.WithMode(helix.SemiAuto)), `["MASTER" "OFFLINE"]`)

@@ -347,6 +347,9 @@ func (t *trial) try(op operation) {
 			happened.Lost = append(happened.Lost, partition)
 		case level < serviceBefore[partition], down[partition] && serviceBefore[partition] > 0:
 			happened.Unserved = append(happened.Unserved, partition)
+			if level >= serviceBefore[partition] {
+				t.seen["unserved during a load"]++
+			}
 		}
 	}
 

@@ -40,13 +40,13 @@ func (t *txn) changeMode(d *draft, exists bool) error {
 		d.mode = mode
 		return nil
 	}
-	if err := d.checkStatesCanBeDealt(); err != nil {
-		return err
-	}
 	present := map[string][]string{}
 	if exists {
 		r, err := t.admin.surveyResource(t.ctx, d.record.ID)
 		if err != nil {
+			return err
+		}
+		if err := d.checkStatesCanBeDealt(sortedKeys(r.held)); err != nil {
 			return err
 		}
 		present = r.presentPlacement()
@@ -55,13 +55,13 @@ func (t *txn) changeMode(d *draft, exists bool) error {
 	return nil
 }
 
-// checkStatesCanBeDealt refuses a CUSTOMIZED placement that no list gives, such as one with
-// a CONSUMING replica. Any other mode would change those states.
-func (d *draft) checkStatesCanBeDealt() error {
+// checkStatesCanBeDealt refuses a CUSTOMIZED placement of a running partition that no list
+// gives, such as one with a CONSUMING replica. Any other mode would change those states.
+func (d *draft) checkStatesCanBeDealt(running []string) error {
 	if d.mode != helix.Customized {
 		return nil
 	}
-	for _, partition := range sortedKeys(d.record.Maps) {
+	for _, partition := range running {
 		asked := slices.Sorted(maps.Values(d.record.Maps[partition]))
 		asked = slices.DeleteFunc(asked, func(state string) bool { return state == helix.Dropped })
 		var dealt []string

@@ -85,12 +85,18 @@ func WithPlacement(partition string, states map[string]string) ResourceOption {
 			return err
 		}
 		placement := map[string]string{}
+		taken := map[string]int{} // By state.
 		for instance, typed := range states {
 			state, err := d.model.StateNamed(typed)
 			if err != nil {
 				return fmt.Errorf("%q on %q: %w", partition, instance, err)
 			}
 			placement[instance] = state
+			taken[state]++
+			if bound := d.model.Bound(state); bound > 0 && taken[state] > bound {
+				return fmt.Errorf("%w: model %s lets only %s of %q be %s",
+					helix.ErrInvalid, d.model.Name(), counted(bound, "replica"), partition, state)
+			}
 		}
 		d.record.Maps[partition] = placement
 		if d.record.Simple[field.Replicas] == "0" {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -68,9 +67,10 @@ func (a *app) showResource() *cobra.Command {
 
 func (a *app) addResource() *cobra.Command {
 	var (
-		opts  []admin.ResourceOption
-		model string
-		mode  = helix.FullAuto
+		opts   []admin.ResourceOption
+		placed placedOn
+		model  string
+		mode   = helix.FullAuto
 	)
 	cmd := a.verb(verb{
 		use:   "add NAME",
@@ -81,6 +81,9 @@ which are spread over the present instances unless --prefer gives them; in CUSTO
 			"resource add locks --model LeaderStandby --mode SEMI_AUTO --prefer locks_0=a_7001,b_7001",
 		args: takes(1, 1),
 		run: func(ctx context.Context, adm *admin.Admin, args []string) (string, error) {
+			if err := placed.check(ctx, adm); err != nil {
+				return "", err
+			}
 			err := adm.AddResource(ctx, args[0], model, mode, opts...)
 			return fmt.Sprintf("Added resource %s (%s, %s)", args[0], model, mode), err
 		},
@@ -97,13 +100,14 @@ which are spread over the present instances unless --prefer gives them; in CUSTO
 	cmd.Flags().StringVar(&model, "model", "MasterSlave", "the state model's `NAME`; 'strand model list' shows them")
 	_ = cmd.RegisterFlagCompletionFunc("model", a.completing((*admin.Admin).StateModels))
 	choice(cmd, &mode, "mode", "who places replicas", helix.FullAuto, helix.SemiAuto, helix.Customized)
-	resourceFlags(cmd, &opts)
+	resourceFlags(cmd, &opts, &placed)
 	return cmd
 }
 
 func (a *app) setResource() *cobra.Command {
 	var (
 		opts    []admin.ResourceOption
+		placed  placedOn
 		dropped []string
 		mode    helix.Mode
 	)
@@ -124,10 +128,13 @@ func (a *app) setResource() *cobra.Command {
 			if len(opts) == 0 {
 				return "", usagef("no flag says what to change")
 			}
+			if err := placed.check(ctx, adm); err != nil {
+				return "", err
+			}
 			return "Updated resource " + args[0], adm.UpdateResource(ctx, args[0], opts...)
 		},
 	})
-	resourceFlags(cmd, &opts)
+	resourceFlags(cmd, &opts, &placed)
 	choice(cmd, &mode, "mode", "who is to place replicas, starting from where they are",
 		helix.FullAuto, helix.SemiAuto, helix.Customized)
 	cmd.Flags().Var(names(&dropped, "PARTITION"), "drop-partition", "a partition to drop, with its data; repeatable")
@@ -136,9 +143,8 @@ func (a *app) setResource() *cobra.Command {
 }
 
 // resourceFlags adds the flags of add and set, each of which is one option.
-func resourceFlags(cmd *cobra.Command, opts *[]admin.ResourceOption) {
+func resourceFlags(cmd *cobra.Command, opts *[]admin.ResourceOption, placed *placedOn) {
 	withField := func(p pair) admin.ResourceOption { return admin.WithResourceField(p.name, p.value) }
-	withPreference := func(p pair) admin.ResourceOption { return admin.WithPreference(p.name, splitList(p.value)...) }
 	// Each such option replaces the list, so it repeats what the earlier flags gave.
 	var required []capability.Capability
 	parseRequired := func(text string) (admin.ResourceOption, error) {
@@ -165,9 +171,9 @@ func resourceFlags(cmd *cobra.Command, opts *[]admin.ResourceOption) {
 		"where the data is kept: local, rebuildable, or declared to go by each participant")
 	flags.Var(option(opts, "NAME=VALUE", parsePair, withField), "field",
 		"a simple field of the ideal state to set, or with no value to remove; repeatable")
-	flags.Var(option(opts, "PARTITION=A,B", parsePair, withPreference), "prefer",
+	flags.Var(option(opts, "PARTITION=A,B", parsePair, placed.prefer), "prefer",
 		"a SEMI_AUTO partition's instances, best first; repeatable")
-	flags.Var(repeated(opts, "PARTITION=A:STATE,B:STATE", parsePlacement), "place",
+	flags.Var(repeated(opts, "PARTITION=A:STATE,B:STATE", placed.place), "place",
 		"a CUSTOMIZED partition's replicas; repeatable")
 	flags.Var(repeated(opts, "NAME=REVISION", parseRequired), "require",
 		`give new replicas only to instances with this capability; repeatable; "" for none`)
@@ -180,22 +186,6 @@ func parseStorage(text string) (admin.Storage, error) {
 		return admin.DeclaredStorage, nil
 	}
 	return storage, err
-}
-
-func parsePlacement(text string) (admin.ResourceOption, error) {
-	placement, err := parsePair(text)
-	if err != nil {
-		return nil, err
-	}
-	states := map[string]string{}
-	for _, replica := range splitList(placement.value) {
-		split := strings.LastIndexByte(replica, ':')
-		if split < 0 {
-			return nil, fmt.Errorf("%q is not INSTANCE:STATE", replica)
-		}
-		states[strings.TrimSpace(replica[:split])] = strings.TrimSpace(replica[split+1:])
-	}
-	return admin.WithPlacement(placement.name, states), nil
 }
 
 func (a *app) rebalance() *cobra.Command {
