@@ -61,6 +61,9 @@ func describeValue(v rules.Value) string {
 		}
 	}
 	text := strings.Join(forms, " or ")
+	if len(v.Keys) > 0 {
+		text += ", by `" + strings.Join(v.Keys, "`, `") + "`"
+	}
 	if v.Shape == rules.SimpleField {
 		return text
 	}

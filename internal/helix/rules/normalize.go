@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/strand/strand/helix"
+	"github.com/strand/strand/instanceconfig"
 	"github.com/strand/strand/internal/helix/rules/field"
 )
 
@@ -194,6 +195,9 @@ func BadValues(kind RecordKind, before, record *helix.Record) []*SettingError {
 		s, isSetting := settingNamed(kind, f.name, f.shape)
 		if !isSetting || s.Name != f.name || f.isIn(before) {
 			continue
+		}
+		if s.Type == Port && f.text == instanceconfig.New(record.ID).Simple[field.Port] {
+			continue // Joining stores the end of the id here, even of one that names no port.
 		}
 		if err := s.checkField(f, before); err != nil {
 			bad = append(bad, err.at(kind, record.ID, f.name))

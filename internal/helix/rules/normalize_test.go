@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/strand/strand/helix"
+	"github.com/strand/strand/instanceconfig"
 	"github.com/strand/strand/internal/helix/rules"
 )
 
@@ -59,7 +60,9 @@ func TestWhatPeopleTypeIsStoredAsJavaReadsIt(t *testing.T) {
 			"REBALANCE_STRATEGY=crushEdRebalanceStrategy":  helixStrategy + "CrushEdRebalanceStrategy",
 			"REBALANCE_STRATEGY=com.example.CrushStrategy": "REBALANCE_STRATEGY=com.example.CrushStrategy",
 		},
-		rules.InstanceConfig: {"helix_enabled=no": "HELIX_ENABLED=false", "domain=zone=a": "DOMAIN=zone=a"},
+		rules.InstanceConfig: {
+			"helix_enabled=no": "HELIX_ENABLED=false", "domain=zone=a": "DOMAIN=zone=a", "HELIX_PORT= 080": "HELIX_PORT=80",
+		},
 	} {
 		for typed, stored := range pairs {
 			assert.Equal(t, holding(stored), normalized(t, kind, typed), typed)
@@ -82,42 +85,49 @@ func TestListsAndMapsAreTypedOnOneLine(t *testing.T) {
 		timeouts := normalized(t, rules.ClusterConfig, "TIMEOUT="+typed).Maps["TIMEOUT"]
 		assert.Equal(t, map[string]string{"OFFLINE.SLAVE": "60000", "*.*": "5"}, timeouts, typed)
 	}
+	r := normalized(t, rules.ClusterConfig, "REBALANCE_PREFERENCE=evenness=1,less-movement=2")
+	assert.Equal(t, map[string]string{"EVENNESS": "1", "LESS_MOVEMENT": "2"}, r.Maps["REBALANCE_PREFERENCE"])
 }
 
 func TestTheRestIsRefusedWithTheNearestSpelling(t *testing.T) {
 	for kind, pairs := range map[rules.RecordKind]map[string]string{
 		rules.ClusterConfig: {
-			"DELAY_REBALANCE_TIM=10m":                  "DELAY_REBALANCE_TIME",
-			"MAX_OFFLINE_INSTANCES=2":                  "MAX_OFFLINE_INSTANCES_ALLOWED",
-			"REBALANCE_DELAY=10m":                      "DELAY_REBALANCE_TIME",
-			"delay=10m":                                "DELAY_REBALANCE_TIME",
-			"autoJoin=yes":                             "allowParticipantAutoJoin",
-			"THROTTLE=instance=2":                      throttles,
-			"TOPOLOGY=zone, host":                      "/zone/host",
-			"TOPOLOGY=zone=a,host=b":                   "/zone/host",
-			"MIN_ACTIVE_REPLICAS=1":                    "",
-			"DELAY_REBALANCE_TIME=soon":                "",
-			"DELAY_REBALANCE_TIME=10m5":                "",
-			"DELAY_REBALANCE_TIME=-5":                  "",
-			"DELAY_REBALANCE_TIME=0.5ms":               "",
-			"DELAY_REBALANCE_TIME=99999999999999d":     "",
-			"TOPOLOGY_AWARE_ENABLED=ture":              "true",
-			"MAX_OFFLINE_INSTANCES_ALLOWED=10%":        "",
-			"MAX_OFFLINE_INSTANCES_ALLOWED=3000000000": "",
-			"TIMEOUT=*.*=30d":                          "",
-			"TIMEOUT=*.*=1s,*.*=2s":                    "",
-			"TIMEOUT=10m":                              "",
-			throttles + "=4":                           "",
-			throttles + "=instance=few":                "",
-			throttles + "=intsance=2":                  "INSTANCE",
-			throttles + "=cluster:laod_balance=2":      "LOAD_BALANCE",
-			throttles + `={"THROTLE_SCOPE":"CLUSTER"}`: "THROTTLE_SCOPE",
-			throttles + `={"THROTTLE_SCOPE":`:          "",
+			"DELAY_REBALANCE_TIM=10m":                        "DELAY_REBALANCE_TIME",
+			"MAX_OFFLINE_INSTANCES=2":                        "MAX_OFFLINE_INSTANCES_ALLOWED",
+			"REBALANCE_DELAY=10m":                            "DELAY_REBALANCE_TIME",
+			"delay=10m":                                      "DELAY_REBALANCE_TIME",
+			"autoJoin=yes":                                   "allowParticipantAutoJoin",
+			"THROTTLE=instance=2":                            throttles,
+			"TOPOLOGY=zone, host":                            "/zone/host",
+			"TOPOLOGY=zone=a,host=b":                         "/zone/host",
+			"MIN_ACTIVE_REPLICAS=1":                          "",
+			"DELAY_REBALANCE_TIME=soon":                      "",
+			"DELAY_REBALANCE_TIME=10m5":                      "",
+			"DELAY_REBALANCE_TIME=-5":                        "",
+			"DELAY_REBALANCE_TIME=0.5ms":                     "",
+			"DELAY_REBALANCE_TIME=99999999999999d":           "",
+			"TOPOLOGY_AWARE_ENABLED=ture":                    "true",
+			"MAX_OFFLINE_INSTANCES_ALLOWED=10%":              "",
+			"MAX_OFFLINE_INSTANCES_ALLOWED=3000000000":       "",
+			"TIMEOUT=*.*=30d":                                "",
+			"TIMEOUT=*.*=1s,*.*=2s":                          "",
+			"TIMEOUT=A.B=1s,A-B=2s":                          "",
+			"REBALANCE_PREFERENCE=EVENESS=1,LESS_MOVEMENT=2": "EVENNESS",
+			"REBALANCE_PREFERENCE=EVENNESS=1":                "",
+			throttles + "=instance=2,Instance:any=3":         "",
+			"TIMEOUT=10m":                                    "",
+			throttles + "=4":                                 "",
+			throttles + "=instance=few":                      "",
+			throttles + "=intsance=2":                        "INSTANCE",
+			throttles + "=cluster:laod_balance=2":            "LOAD_BALANCE",
+			throttles + `={"THROTLE_SCOPE":"CLUSTER"}`:       "THROTTLE_SCOPE",
+			throttles + `={"THROTTLE_SCOPE":`:                "",
 		},
 		rules.IdealState: {
 			"REBALANCE_MODE=FULL_ATUO":                   "FULL_AUTO",
 			"DELAY_REBALANCE_TIME=10m":                   "REBALANCE_DELAY",
 			"delay=10m":                                  "REBALANCE_DELAY",
+			"TIMEOUT=5m":                                 "FROM-TO_TIMEOUT",
 			"min-active=1":                               "MIN_ACTIVE_REPLICAS",
 			"warm_up=yes":                                "STRAND_WARM_UP",
 			"STRAND_STORAGE=locl":                        "LOCAL",
@@ -125,7 +135,10 @@ func TestTheRestIsRefusedWithTheNearestSpelling(t *testing.T) {
 			"REBALANCE_STRATEGY=CrushRebalanceStrategie": "CrushRebalanceStrategy",
 			helixStrategy + "CrushRebalanceStrategie":    "CrushRebalanceStrategy",
 		},
-		rules.InstanceConfig: {"DOMAIN=zone": "", "HELIX_ENABLE=false": "HELIX_ENABLED"},
+		rules.InstanceConfig: {
+			"DOMAIN=zone": "", "HELIX_ENABLE=false": "HELIX_ENABLED",
+			"HELIX_PORT=abc": "", "HELIX_PORT=0": "", "HELIX_PORT=-1": "", "HELIX_PORT=65536": "",
+		},
 	} {
 		for typed, nearest := range pairs {
 			err := rules.Normalize(kind, nil, holding(typed))
@@ -188,6 +201,31 @@ func TestAStoredValueIsBadOnlyIfItsReaderPassesOverIt(t *testing.T) {
 		"REBALANCE_STRATEGY=CrushRebalanceStrategy": true,
 	} {
 		assert.Equal(t, bad, len(rules.BadValues(rules.IdealState, nil, holding(stored))) > 0, stored)
+	}
+}
+
+func TestStoredEntriesThatJavaPassesOverAreBadAndBlockNothing(t *testing.T) {
+	stored := helix.NewRecord("r")
+	stored.Lists[throttles] = []string{twoAtATime, strings.Replace(twoAtATime, "2", "3", 1)}
+	stored.SetEntry("REBALANCE_PREFERENCE", "evenness", "1")
+	require.Len(t, rules.BadValues(rules.ClusterConfig, nil, stored), 2)
+
+	after := stored.Clone()
+	after.Lists[throttles] = append(after.Lists[throttles], nineToSpread)
+	after.SetEntry("REBALANCE_PREFERENCE", "FORCE_BASELINE_CONVERGE", "1")
+	require.NoError(t, rules.Normalize(rules.ClusterConfig, stored, after))
+	require.Empty(t, rules.BadValues(rules.ClusterConfig, stored, after))
+
+	after.Lists[throttles] = append(after.Lists[throttles], "cluster:load=1")
+	require.ErrorContains(t, rules.Normalize(rules.ClusterConfig, stored, after), "cluster:load_balance is given twice")
+}
+
+func TestThePortThatComesFromAnIDIsNeverBad(t *testing.T) {
+	for _, id := range []string{"a", "a_", "a_0", "west_a", "a_7001", "a_20260101"} {
+		config := instanceconfig.New(id)
+		assert.Empty(t, rules.BadValues(rules.InstanceConfig, nil, config), id)
+		config.Simple["HELIX_PORT"] = "abc"
+		assert.Len(t, rules.BadValues(rules.InstanceConfig, nil, config), 1, id)
 	}
 }
 

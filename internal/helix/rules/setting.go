@@ -99,6 +99,8 @@ type Value struct {
 	Unit string
 	// Choices are the texts that a [Choice] may be, or that a [Count] may be besides a number.
 	Choices []string
+	// Keys are those of a map in which Java reads no others.
+	Keys []string
 }
 
 // A Shape says which part of a record holds a setting.
@@ -113,8 +115,8 @@ const (
 	InnerKey Shape = "key"
 )
 
-// A Type says how a setting's text is read. For the three that are numbers, Java stores
-// -1 to say that there is none.
+// A Type says how a setting's text is read. For a count, a length of time and an instant, Java
+// stores -1 to say that there is none.
 type Type string
 
 // The types.
@@ -123,6 +125,7 @@ const (
 	Count        Type = "count"
 	Milliseconds Type = "milliseconds"
 	Instant      Type = "instant" // Milliseconds since 1970.
+	Port         Type = "port"    // From 1 to 65535.
 	Choice       Type = "choice"
 	Text         Type = "text"
 	ClassName    Type = "class name" // That of a Java class, with its package.
@@ -159,7 +162,9 @@ func countOf(unit string, orElse ...string) Value {
 	return Value{Shape: SimpleField, Type: Count, Unit: unit, Choices: orElse}
 }
 
-func countsOf(unit string) Value { return Value{Shape: MapField, Type: Count, Unit: unit} }
+func countsOf(unit string, keys ...string) Value {
+	return Value{Shape: MapField, Type: Count, Unit: unit, Keys: keys}
+}
 
 func oneOf(choices ...string) Value { return Value{Shape: SimpleField, Type: Choice, Choices: choices} }
 

@@ -2,6 +2,13 @@ package rules
 
 import "github.com/strand/strand/internal/helix/rules/field"
 
+// WAGED's preference, and the two of its keys that Java reads only as a pair.
+const (
+	rebalancePreference = "REBALANCE_PREFERENCE"
+	evenness            = "EVENNESS"
+	lessMovement        = "LESS_MOVEMENT"
+)
+
 // clusterSettings are the table's rows for a cluster config.
 var clusterSettings = []Setting{
 	// Placement.
@@ -97,8 +104,8 @@ var clusterSettings = []Setting{
 		"By kind, the capacity of an instance that states none."),
 	onlyWith(WAGED, "DEFAULT_PARTITION_WEIGHT_MAP", countsOf("units of capacity"),
 		"By kind, what a replica uses if its resource does not say."),
-	onlyWith(WAGED, "REBALANCE_PREFERENCE", countsOf("points"),
-		"How evenness is weighed against movement."),
+	onlyWith(WAGED, rebalancePreference, countsOf("points", evenness, lessMovement, "FORCE_BASELINE_CONVERGE"),
+		"How evenness is weighed against movement; the first two keys go together."),
 	onlyWith(WAGED, "GLOBAL_REBALANCE_ASYNC_MODE", simple(Flag),
 		"Computes the baseline placement in the background."),
 	onlyWith(WAGED, "PREFERRED_SCORING_KEYS", listOf(Text),

@@ -27,8 +27,8 @@ var instanceSettings = []Setting{
 	// Where it is.
 	noBearing(field.Host, simple(Text),
 		"The host that clients connect to."),
-	noBearing(field.Port, simple(Text),
-		"The port that clients connect to."),
+	noBearing(field.Port, simple(Port),
+		"The port that clients connect to; until it is set, whatever follows the id's last `_`."),
 	honoured(field.Domain, simple(Pairs),
 		"Its place at each level of the cluster's topology."),
 	honoured(field.ZoneID, simple(Text),

@@ -112,6 +112,7 @@ var shortNames = map[RecordKind]map[string]string{
 		"delay":     field.RebalanceDelay,
 		"grouptag":  field.GroupTag,
 		"minactive": field.MinActiveReplicas,
+		"timeout":   "FROM-TO" + timeoutSuffix,
 		"warmup":    field.WarmUp,
 	},
 }

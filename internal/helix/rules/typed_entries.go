@@ -36,7 +36,40 @@ func (s Setting) parseField(f typedField, before *helix.Record) (typedField, *Se
 	default:
 		stored.text, err = s.parse(f.text)
 	}
-	return stored, err
+	if err != nil {
+		return typedField{}, err
+	}
+	return stored, s.checkAllRead(stored, before)
+}
+
+// checkAllRead refuses a list or a map of which Java would pass over an entry, unless it did so before.
+func (s Setting) checkAllRead(f typedField, before *helix.Record) *SettingError {
+	old := s.unreadEntries(before.Lists[s.Name], before.Maps[s.Name])
+	for _, unread := range s.unreadEntries(f.list, f.entries) {
+		if !slices.ContainsFunc(old, func(e *SettingError) bool { return e.Reason == unread.Reason }) {
+			return unread
+		}
+	}
+	return nil
+}
+
+// unreadEntries says which entries Java would pass over, however good their values.
+func (s Setting) unreadEntries(list []string, entries map[string]string) []*SettingError {
+	if s.Name == field.Throttles {
+		return repeatedThrottles(list)
+	}
+	var unread []*SettingError
+	for _, key := range slices.Sorted(maps.Keys(entries)) {
+		if len(s.Keys) > 0 && !slices.Contains(s.Keys, key) {
+			unread = append(unread, noneOf(key, s.Keys))
+		}
+	}
+	_, hasEvenness := entries[evenness]
+	_, hasLessMovement := entries[lessMovement]
+	if s.Name == rebalancePreference && hasEvenness != hasLessMovement {
+		unread = append(unread, refuse("%s and %s are read only if both are given", evenness, lessMovement))
+	}
+	return unread
 }
 
 func (s Setting) wrongShape(f typedField) *SettingError {
@@ -62,21 +95,32 @@ func (s Setting) parseList(typed, kept []string) ([]string, *SettingError) {
 func (s Setting) parseMap(typed, kept map[string]string) (map[string]string, *SettingError) {
 	entries := map[string]string{}
 	for _, key := range slices.Sorted(maps.Keys(typed)) {
-		if old, found := kept[key]; found && old == typed[key] {
-			entries[key] = old
-			continue
+		value := typed[key]
+		if old, found := kept[key]; !found || old != value {
+			var err *SettingError
+			if value, err = s.parse(value); err != nil {
+				return nil, err
+			}
+			key = s.storedKey(key)
 		}
-		value, err := s.parse(typed[key])
-		if err != nil {
-			return nil, err
-		}
-		if s.Name == field.Timeouts {
-			// Helix writes a transition as FROM-TO everywhere else, and no state has a hyphen.
-			key = strings.ReplaceAll(key, "-", ".")
+		if _, twice := entries[key]; twice {
+			return nil, refuse("the key %.80q is given twice", key)
 		}
 		entries[key] = value
 	}
 	return entries, nil
+}
+
+// storedKey returns the spelling that Java reads of a map's key, or the typed one if it has no other.
+func (s Setting) storedKey(typed string) string {
+	if s.Name == field.Timeouts {
+		// Helix writes a transition as FROM-TO everywhere else, and no state has a hyphen.
+		return strings.ReplaceAll(typed, "-", ".")
+	}
+	if i := slices.IndexFunc(s.Keys, func(key string) bool { return sameWord(typed, key) }); i >= 0 {
+		return s.Keys[i]
+	}
+	return typed
 }
 
 // checkField says why Java would not read a stored field as the setting. It passes over the
@@ -101,7 +145,7 @@ func (s Setting) checkField(f typedField, before *helix.Record) *SettingError {
 			return err
 		}
 	}
-	return nil
+	return s.checkAllRead(f, before)
 }
 
 // splitItems reads a list that is typed on one line: "A,B", a JSON array, or JSON objects with

@@ -73,9 +73,31 @@ func readableThrottle(stored string) string {
 	if err != nil {
 		return stored
 	}
+	return t.subject() + "=" + strconv.Itoa(t.Limit)
+}
+
+// subject returns a throttle's scope and kind, as they are typed.
+func (t Throttle) subject() string {
 	what := string(t.Scope)
 	if t.kind != anyBalance {
 		what += ":" + t.kind
 	}
-	return strings.ToLower(what) + "=" + strconv.Itoa(t.Limit)
+	return strings.ToLower(what)
+}
+
+// repeatedThrottles refuses each stored throttle that has the scope and the kind of an earlier one.
+func repeatedThrottles(stored []string) []*SettingError {
+	var repeats []*SettingError
+	seen := map[string]bool{}
+	for _, text := range stored {
+		t, err := parseThrottle(text)
+		if err != nil {
+			continue
+		}
+		if seen[t.subject()] {
+			repeats = append(repeats, refuse("the throttle %s is given twice, and Java reads only the last", t.subject()))
+		}
+		seen[t.subject()] = true
+	}
+	return repeats
 }

@@ -46,6 +46,8 @@ func (s Setting) parse(typed string) (string, *SettingError) {
 		return s.parseMillis(text)
 	case Instant:
 		return parseInstant(text)
+	case Port:
+		return parsePort(text)
 	case Choice:
 		return "", noneOf(text, s.Choices)
 	case ClassName:
@@ -86,7 +88,7 @@ func (s Setting) readsAs(stored, normal string) bool {
 		return err == nil
 	case s.Type == Flag, s.Origin == Strand, normal == defaultStrategy:
 		return strings.EqualFold(stored, normal)
-	case s.Type == Count, s.Type == Milliseconds, s.Type == Instant:
+	case s.Type == Count, s.Type == Milliseconds, s.Type == Instant, s.Type == Port:
 		_, err := strconv.ParseInt(stored, 10, 64)
 		return err == nil || stored == normal
 	case s.Type == Choice, s.Type == ClassName:
@@ -182,6 +184,14 @@ func (s Setting) parseCount(text string) (string, *SettingError) {
 			suggest(nearest)
 	}
 	return strconv.FormatInt(n, 10), nil
+}
+
+func parsePort(text string) (string, *SettingError) {
+	n, err := strconv.ParseUint(text, 10, 16)
+	if err != nil || n == 0 {
+		return "", refuse("%.80q is not a port, from 1 to %d", text, math.MaxUint16)
+	}
+	return strconv.FormatUint(n, 10), nil
 }
 
 func (s Setting) parseMillis(text string) (string, *SettingError) {
