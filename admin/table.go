@@ -40,7 +40,7 @@ func (a *Admin) listProperties(ctx context.Context, what string, dir helix.Path)
 
 // AddTable adds a Pinot table with no segments: its state model, schema, config
 // and ideal state. The schema's name is ignored. A name that is taken is a
-// [helix.ErrExists].
+// [helix.ErrExists], in any letter case unless the cluster's queries tell cases apart.
 //
 // The halves of a hybrid table share a schema and a time column. The second half may
 // leave both out. Its columns are added to the first's, and may not contradict them.
@@ -65,6 +65,9 @@ func (t *txn) addTable(config pinot.TableConfig, schema pinot.Schema) error {
 		if err := t.mustBeFree(needed); err != nil {
 			return err
 		}
+	}
+	if err := t.mustDifferBeyondCase(raw); err != nil {
+		return err
 	}
 	if err := t.ensureModel(pinot.SegmentModel()); err != nil {
 		return err
@@ -118,6 +121,32 @@ func checkTableName(name string) error {
 			helix.ErrInvalid)
 	}
 	return nil
+}
+
+// mustDifferBeyondCase returns a [helix.ErrExists] for a new raw name that a query could not tell
+// from that of a typed or logical table.
+func (t *txn) mustDifferBeyondCase(raw string) error {
+	config, err := t.readOrBlank(t.admin.configPath())
+	if err != nil || !config.Bool(field.CaseInsensitive, true) {
+		return err
+	}
+	var taken []string
+	for _, dir := range []helix.Path{pinot.TableConfigsDir, pinot.LogicalTablesDir} {
+		tables, err := t.children(property(dir))
+		if zkconn.Ignore(err, helix.ErrNotFound) != nil {
+			return err
+		}
+		for _, table := range tables {
+			name, _ := pinot.SplitTable(table)
+			taken = append(taken, name)
+		}
+	}
+	twin := slices.IndexFunc(taken, func(name string) bool { return strings.EqualFold(name, raw) })
+	if twin < 0 || slices.Contains(taken, raw) {
+		return nil
+	}
+	return fmt.Errorf("table %q: %w, and %q differs from it only in letter case, which queries ignore",
+		taken[twin], helix.ErrExists, raw)
 }
 
 func mustBeTyped(table string) error {

@@ -28,6 +28,9 @@ func (a *Admin) SetLogicalTable(ctx context.Context, table pinot.LogicalTable, s
 				return err
 			}
 		}
+		if err := t.mustDifferBeyondCase(table.Name); err != nil {
+			return err
+		}
 		if err := t.checkMembers(table); err != nil {
 			return err
 		}

@@ -75,6 +75,20 @@ func checkColumnsKept(user *helix.Record, before, after pinot.Schema) error {
 			return fmt.Errorf("%w: column %q needs a time format, since it is the time column of %s",
 				helix.ErrInvalid, name, user.ID)
 		}
+		if name == config.TimeColumn && kept.DataType != old.DataType {
+			if err := checkTimeType(kept); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// checkTimeType refuses a time column whose values no format can read. Pinot's schemas allow one.
+func checkTimeType(c pinot.Column) error {
+	if slices.Contains([]string{"BOOLEAN", "JSON", "BYTES"}, c.DataType) {
+		return fmt.Errorf("%w: column %q cannot be the time column as a %s, which holds no time",
+			helix.ErrInvalid, c.Name, c.DataType)
 	}
 	return nil
 }
@@ -148,10 +162,14 @@ func (t *txn) checkTableColumns(stored, config pinot.TableConfig) error {
 			return fmt.Errorf("%w: the schema has no column %q%s", helix.ErrInvalid, name, orMeant(name, names))
 		}
 	}
-	if column, _ := schema.Column(config.TimeColumn); newTimeColumn && !holdsTimes(column) {
+	t.guardUnchanged(n)
+	if !newTimeColumn {
+		return nil
+	}
+	column, _ := schema.Column(config.TimeColumn)
+	if !holdsTimes(column) {
 		return fmt.Errorf("%w: column %q cannot be the time column, since the schema gives it no time format",
 			helix.ErrInvalid, column.Name)
 	}
-	t.guardUnchanged(n)
-	return nil
+	return checkTimeType(column)
 }

@@ -127,6 +127,48 @@ func TestBadValuesOfTablesAreRefused(t *testing.T) {
 	b.refuses(helix.ErrInvalid, `must keep column "clicks"`, columns(dayColumn, keyColumn))
 }
 
+func TestATimeColumnHasATypeThatCanHoldATime(t *testing.T) {
+	b, ctx := withTable(t, pinot.TableConfig{Name: "t_OFFLINE"}), t.Context()
+	for _, dataType := range []string{"boolean", "JSON", "BYTES"} {
+		day := pinot.Column{Name: "day", DataType: dataType, Format: dayColumn.Format}
+		b.refuses(helix.ErrInvalid, "holds no time", func(a *admin.Admin) error {
+			return a.AddTable(ctx, pinot.TableConfig{Name: "u_OFFLINE", TimeColumn: "day"}, schemaOf(day))
+		})
+		b.refuses(helix.ErrInvalid, "holds no time", func(a *admin.Admin) error {
+			return a.SetSchema(ctx, "t", schemaOf(day, keyColumn))
+		})
+	}
+}
+
+func TestTheNamesOfTablesDifferInMoreThanCase(t *testing.T) {
+	b, ctx := withTable(t, pinot.TableConfig{Name: "logs_OFFLINE"}), t.Context()
+	typed := func(name string) func(*admin.Admin) error {
+		return func(a *admin.Admin) error { return a.AddTable(ctx, pinot.TableConfig{Name: name}, schemaOf(keyColumn)) }
+	}
+	logical := func(name string) func(*admin.Admin) error {
+		table := pinot.LogicalTable{Name: name, Tables: []string{"logs_OFFLINE"}}
+		return func(a *admin.Admin) error { return a.SetLogicalTable(ctx, table, schemaOf(keyColumn)) }
+	}
+	matchAnyCase := func(value string) {
+		b.edit("CONFIGS/CLUSTER/demo", func(r *helix.Record) { r.Simple["enable.case.insensitive"] = value })
+	}
+	require.NoError(t, logical("all")(b.Admin))
+	for _, change := range []func(*admin.Admin) error{
+		typed("LOGS_OFFLINE"), typed("Logs_REALTIME"), typed("ALL_OFFLINE"), logical("All"), logical("LOGS"),
+	} {
+		b.refuses(helix.ErrExists, "only in letter case", change)
+	}
+
+	matchAnyCase("false")
+	require.NoError(t, typed("LOGS_OFFLINE")(b.Admin))
+	require.NoError(t, logical("All")(b.Admin))
+
+	// A pair that is stored already blocks nothing.
+	matchAnyCase("true")
+	require.NoError(t, typed("LOGS_REALTIME")(b.Admin))
+	require.NoError(t, logical("All")(b.Admin))
+}
+
 func TestATableIsStoredAsPinotSpellsIt(t *testing.T) {
 	b, ctx := created(t), t.Context()
 	typed := pinot.TableConfig{

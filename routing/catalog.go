@@ -7,12 +7,10 @@ import (
 
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/helix/layout"
+	"github.com/strand/strand/internal/helix/rules/field"
 	"github.com/strand/strand/pinot"
 	"github.com/strand/strand/spectator"
 )
-
-// caseInsensitiveField is Pinot's setting in the cluster config. It is on by default.
-const caseInsensitiveField = "enable.case.insensitive"
 
 var errRestoring = fmt.Errorf("%w: a restore of it is not finished", helix.ErrNoCluster)
 
@@ -54,7 +52,7 @@ func readCatalog(snap *spectator.Snapshot) *catalog {
 		unlisted:  cmp.Or(resources.Doubt(""), logicalTables.Doubt(""), ErrNoTable),
 	}
 	if config, err := snap.ClusterConfig(); err == nil {
-		c.exactCase = !config.Bool(caseInsensitiveField, true)
+		c.exactCase = !config.Bool(field.CaseInsensitive, true)
 	}
 	for _, resource := range resources.Names() {
 		c.resources[resource] = true

@@ -27,6 +27,10 @@ const (
 	BatchDisabledTime         = "HELIX_ENABLED_DISABLE_TIMESTAMP" // A key in its entries.
 )
 
+// CaseInsensitive is Pinot's flag in a cluster config, by which a table's name matches in any letter
+// case. It is on by default.
+const CaseInsensitive = "enable.case.insensitive"
+
 // AggregatedTypes is the list, in the config of customized states, of the types
 // that get a view.
 const AggregatedTypes = "AGGREGATION_ENABLED_TYPES"
