@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/helix/rules"
 )
 
@@ -19,9 +20,17 @@ type value struct {
 	set           func(string) error
 }
 
-func (v *value) Type() string          { return v.kind }
-func (v *value) String() string        { return v.initial }
-func (v *value) Set(text string) error { return v.set(text) }
+func (v *value) Type() string   { return v.kind }
+func (v *value) String() string { return v.initial }
+
+// Set leaves [helix.ErrInvalid] out of its error, since the flags' parser begins with the same words.
+func (v *value) Set(text string) error {
+	err := v.set(text)
+	if errors.Is(err, helix.ErrInvalid) {
+		return errors.New(strings.Replace(err.Error(), helix.ErrInvalid.Error()+": ", "", 1))
+	}
+	return err
+}
 
 // one is a flag that keeps its last value.
 func one[T any](to *T, kind string, parse func(string) (T, error)) *value {

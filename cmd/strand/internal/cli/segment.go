@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/strand/strand/admin"
 	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/concur"
 	"github.com/strand/strand/pinot"
 )
 
@@ -32,10 +34,61 @@ func (a *app) dropSegments() *cobra.Command {
 		complete: (*admin.Admin).Tables,
 		run: func(ctx context.Context, adm *admin.Admin, args []string) (string, error) {
 			table, segments := args[0], args[1:]
-			err := adm.DropSegments(ctx, table, segments...)
-			return fmt.Sprintf("Dropped %s from table %s", abridge(segments), table), err
+			present, absent, err := splitByPresence(ctx, adm, table, segments)
+			if err != nil {
+				return "", err
+			}
+			done := slices.Concat(
+				sentence("Dropped %[2]s from table %[1]s", table, present),
+				sentence("Table %s had no %s to drop", table, absent),
+			)
+			return strings.Join(done, ". "), adm.DropSegments(ctx, table, segments...)
 		},
 	})
+}
+
+// splitByPresence tells the segments that a table has, placed or as metadata alone, from the others.
+// A table or a name that is wrong has none, and is left for the change itself to refuse.
+func splitByPresence(
+	ctx context.Context, adm *admin.Admin, table string, segments []string,
+) (present, absent []string, err error) {
+	ideal, err := adm.IdealState(ctx, table)
+	if errors.Is(err, helix.ErrNotFound) || errors.Is(err, helix.ErrInvalid) {
+		return nil, segments, nil
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	placed := ideal.Record().Maps
+	found := make([]bool, len(segments))
+	const inFlight = 64
+	err = concur.ForEach(len(segments), inFlight, func(i int) error {
+		if _, found[i] = placed[segments[i]]; found[i] || helix.CheckName(segments[i]) != nil {
+			return nil
+		}
+		_, err := adm.Cluster().PropertyStore().Get(ctx, pinot.SegmentsDir(table).Child(segments[i]))
+		found[i] = err == nil || errors.Is(err, helix.ErrBadRecord)
+		if found[i] || errors.Is(err, helix.ErrNotFound) {
+			return nil
+		}
+		return err
+	})
+	for i, segment := range segments {
+		if found[i] {
+			present = append(present, segment)
+		} else {
+			absent = append(absent, segment)
+		}
+	}
+	return present, absent, err
+}
+
+// sentence says something of a table and some of its segments, or nothing if there are none.
+func sentence(format, table string, segments []string) []string {
+	if len(segments) == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf(format, table, abridge(segments))}
 }
 
 // segmentFlags say what the segments of one command have in common.
@@ -69,8 +122,15 @@ A date stands for its whole day, in the zone of the table's time column.`,
 				metadata.Name = name
 				segments = append(segments, admin.Segment{Metadata: metadata, Servers: f.servers})
 			}
-			err = adm.AddSegments(ctx, table, segments...)
-			return fmt.Sprintf("Added %s to table %s", abridge(segmentNames), table), err
+			present, absent, err := splitByPresence(ctx, adm, table, segmentNames)
+			if err != nil {
+				return "", err
+			}
+			done := slices.Concat(
+				sentence("Added %[2]s to table %[1]s", table, absent),
+				sentence("Table %s had %s already, so only what the flags give was set", table, present),
+			)
+			return strings.Join(done, ". "), adm.AddSegments(ctx, table, segments...)
 		},
 	})
 	flags := cmd.Flags()
