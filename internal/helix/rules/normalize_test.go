@@ -61,7 +61,8 @@ func TestWhatPeopleTypeIsStoredAsJavaReadsIt(t *testing.T) {
 			"REBALANCE_STRATEGY=com.example.CrushStrategy": "REBALANCE_STRATEGY=com.example.CrushStrategy",
 		},
 		rules.InstanceConfig: {
-			"helix_enabled=no": "HELIX_ENABLED=false", "domain=zone=a": "DOMAIN=zone=a", "HELIX_PORT= 080": "HELIX_PORT=80",
+			"helix_enabled=no": "HELIX_ENABLED=false", "domain=zone=a": "DOMAIN=zone=a",
+			"HELIX_PORT= 080": "HELIX_PORT=80",
 		},
 	} {
 		for typed, stored := range pairs {

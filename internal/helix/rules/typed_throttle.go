@@ -95,7 +95,8 @@ func repeatedThrottles(stored []string) []*SettingError {
 			continue
 		}
 		if seen[t.subject()] {
-			repeats = append(repeats, refuse("the throttle %s is given twice, and Java reads only the last", t.subject()))
+			repeats = append(repeats,
+				refuse("the throttle %s is given twice, and Java reads only the last", t.subject()))
 		}
 		seen[t.subject()] = true
 	}
