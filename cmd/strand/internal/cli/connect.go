@@ -11,6 +11,7 @@ import (
 
 	"github.com/strand/strand/admin"
 	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/helix/layout"
 	"github.com/strand/strand/spectator"
 )
 
@@ -105,6 +106,10 @@ func (a *app) withAdvice(ctx context.Context, cluster *helix.Cluster, err error)
 }
 
 func (a *app) adviseOnMissing(ctx context.Context, cluster *helix.Cluster, err error) error {
+	if _, readErr := cluster.Store().Get(ctx, layout.Restoring); readErr == nil {
+		return fmt.Errorf("%w: %s: a restore of it is not finished; if that was cut short, run it again",
+			helix.ErrNoCluster, cluster.Name())
+	}
 	existing, listErr := admin.Clusters(ctx, cluster.Client())
 	if listErr != nil {
 		return err
