@@ -19,15 +19,17 @@ import (
 func BenchmarkDryRun(b *testing.B) {
 	ctx, cluster := b.Context(), helixtest.NewCluster(b)
 	succeed := func(context.Context, participant.Transition) error { return nil }
+	model := participant.WithModel("MasterSlave", succeed)
 	for i := range 50 {
-		member, err := participant.New(cluster.Helix(), fmt.Sprint("node_", i), participant.WithModel("MasterSlave", succeed))
+		member, err := participant.New(cluster.Helix(), fmt.Sprint("node_", i), model)
 		require.NoError(b, err)
 		require.NoError(b, member.Start(ctx))
 		b.Cleanup(func() { require.NoError(b, member.Close()) })
 	}
 	operator := cluster.Admin()
 	for i := range 10 {
-		require.NoError(b, operator.AddResource(ctx, fmt.Sprint("db", i), "MasterSlave", helix.FullAuto, sized(1000, 3)...))
+		err := operator.AddResource(ctx, fmt.Sprint("db", i), "MasterSlave", helix.FullAuto, sized(1000, 3)...)
+		require.NoError(b, err)
 	}
 	require.NoError(b, operator.WaitConverged(ctx))
 

@@ -267,7 +267,7 @@ func TestAModeOrCountThatWouldUnsettleTheReplicasIsRefused(t *testing.T) {
 		assert.ErrorIs(t, p.UpdateResource(p.ctx, "db", change), helix.ErrInvalid)
 	}
 	twoMasters := admin.WithPlacement("db_0", map[string]string{"a": helix.Master, "b": helix.Master})
-	assert.ErrorContains(t, p.UpdateResource(p.ctx, "db", admin.WithMode(helix.Customized), twoMasters), "only 1 replica")
+	assert.ErrorContains(t, p.updating(admin.WithMode(helix.Customized), twoMasters)(p.Admin), "only 1 replica")
 	idle := admin.WithPlacement("db_0", map[string]string{"a": helix.Master, "b": helix.Offline})
 	require.NoError(t, p.UpdateResource(p.ctx, "db", admin.WithMode(helix.Customized), idle))
 	assert.ErrorContains(t, p.UpdateResource(p.ctx, "db", admin.WithMode(helix.SemiAuto)), `["MASTER" "OFFLINE"]`)

@@ -67,12 +67,6 @@ func checkSides(before, after pinot.LineageEntry, ideal *helix.Record) error {
 			return fmt.Errorf("%w: the table has no segment %q", helix.ErrInvalid, segment)
 		}
 	}
-	for _, segment := range addedTo {
-		if !isCompleted && hasPartition(ideal, segment) {
-			return fmt.Errorf("%w: segment %q is in the table already, and would be hidden until this is %s",
-				helix.ErrInvalid, segment, pinot.LineageCompleted)
-		}
-	}
 	return nil
 }
 

@@ -135,7 +135,8 @@ func TestLineageNeitherHidesRowsNorDoublesThem(t *testing.T) {
 	}
 	require.NoError(t, b.AddSegments(ctx, table, segment("old"), segment("other")))
 	b.refuses(helix.ErrInvalid, `no segment "odl"`, set("1", "odl", "new", pinot.LineageInProgress))
-	b.refuses(helix.ErrInvalid, "would be hidden", set("1", "old", "other", pinot.LineageInProgress))
+	_, err := b.DryRun(ctx, set("1", "old", "other", pinot.LineageInProgress))
+	require.NoError(t, err, "it ends the doubling of rows by a segment that was added too soon")
 	b.refuses(helix.ErrInvalid, "cannot replace itself", set("1", "old", "old", pinot.LineageCompleted))
 	b.refuses(helix.ErrInvalid, "did you mean COMPLETED?", set("1", "old", "new", "complete"))
 

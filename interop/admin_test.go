@@ -153,7 +153,8 @@ func (c *administered) operations(ctx context.Context, t *testing.T) {
 	require.Equal(t, helix.Offline, c.state(ctx, t, "semi", "semi_0", "node_1"))
 	c.reads(ctx, t, "InstanceConfig", "CONFIGS/PARTICIPANT/node_1", map[string]string{"getInstanceEnabled": "false"})
 
-	c.converges(ctx, t, c.EnableInstance(ctx, "node_1"), c.DisablePartitions(ctx, "node_2", "logs_REALTIME", "done"))
+	c.converges(ctx, t, c.EnableInstance(ctx, "node_1"))
+	c.converges(ctx, t, c.DisablePartitions(ctx, "node_2", "logs_REALTIME", "done"))
 	require.Equal(t, helix.Online, c.state(ctx, t, "logs_REALTIME", "done", "node_1"))
 	require.Equal(t, helix.Offline, c.state(ctx, t, "logs_REALTIME", "done", "node_2"))
 
