@@ -42,6 +42,7 @@ func (g *guarded) everyVerb() {
 	c.mending()
 	c.pinot()
 	c.ownRecords()
+	c.file()
 	c.tearDown()
 	c.requireEveryVerbRan()
 }
@@ -278,6 +279,20 @@ func (c *console) ownRecords() {
 	c.strand("hold release FAST_SCAN", "remote remove west")
 	c.stores(holds, "FAST_SCAN", false)
 	c.stores(remotes, "west", false)
+}
+
+// file edits an export, and has Java read what is applied.
+func (c *console) file() {
+	exported := c.strand("export")
+	saved := filepath.Join(c.TempDir(), "cluster.yaml")
+	require.NoError(c, os.WriteFile(saved, []byte(exported), 0o600))
+	require.Contains(c, c.strand("apply "+saved+" --prune --dry-run"), "Nothing would change")
+
+	edited := strings.Replace(exported, "\nsettings:\n", "\nsettings:\n  DELAY_REBALANCE_TIME: 1m\n", 1)
+	require.NoError(c, os.WriteFile(saved, []byte(edited), 0o600))
+	c.strand("apply " + saved)
+	c.stores("CONFIGS/CLUSTER/command", "DELAY_REBALANCE_TIME:60000", true)
+	c.strand("cluster set DELAY_REBALANCE_TIME=")
 }
 
 func (c *console) tearDown() {

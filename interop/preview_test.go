@@ -4,6 +4,7 @@ package interop_test
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"testing"
 
@@ -12,8 +13,9 @@ import (
 	"github.com/strand/strand/admin"
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/instanceconfig"
-	"github.com/strand/strand/interop/internal/java"
 )
+
+var countedHops = []string{"OFFLINE>SLAVE", "OFFLINE>DROPPED", "SLAVE>MASTER"}
 
 // foretellsJava compares previews with the transitions that Java's controller then sends.
 func foretellsJava(t *testing.T, c *javaNodes) {
@@ -24,18 +26,25 @@ func foretellsJava(t *testing.T, c *javaNodes) {
 	require.NoError(t, c.AwaitConverged(ctx))
 
 	// sent counts the transitions so far, as loads, drops and promotions.
-	sent := func() (counts [3]int) {
-		for _, tr := range c.transitions(t) {
-			if i := slices.Index([]string{"OFFLINE>SLAVE", "OFFLINE>DROPPED", "SLAVE>MASTER"}, hopOf(tr)); i >= 0 {
-				counts[i]++
+	sent := func(ctx context.Context) (counts [3]int, err error) {
+		for _, node := range c.nodes {
+			log, err := node.Transitions(ctx)
+			if err != nil {
+				return counts, err
+			}
+			for _, tr := range log {
+				if i := slices.Index(countedHops, tr.From+">"+tr.To); i >= 0 {
+					counts[i]++
+				}
 			}
 		}
-		return counts
+		return counts, nil
 	}
 	// try makes a change, and returns what was foretold of it once just that has happened.
 	try := func(change func(*admin.Admin) error) admin.Effects {
 		t.Helper()
-		before := sent()
+		before, err := sent(ctx)
+		require.NoError(t, err)
 		preview, err := operator.DryRun(ctx, change)
 		require.NoError(t, err)
 		e := preview.Effects
@@ -43,8 +52,10 @@ func foretellsJava(t *testing.T, c *javaNodes) {
 		require.NoError(t, change(operator.Allowing(e.Harm())))
 		want := [3]int{before[0] + e.Loads, before[1] + e.Drops, before[2] + e.Promotions}
 		javaReports(ctx, t, want, func(ctx context.Context) ([3]int, error) {
-			err := c.AwaitConverged(ctx)
-			return sent(), err
+			if err := c.AwaitConverged(ctx); err != nil {
+				return before, err
+			}
+			return sent(ctx)
 		})
 		return e
 	}
@@ -59,18 +70,21 @@ func foretellsJava(t *testing.T, c *javaNodes) {
 	require.Equal(t, admin.KeyMove, grown.Harm())
 	require.Equal(t, 2, grown.Loads)
 
-	// With nowhere to put a FULL_AUTO replica, Java drops even the last.
+	// With nowhere to put a FULL_AUTO replica, Java drops even the last. Helix 1.3 leaves it
+	// where it is, so there the preview errs on the safe side.
+	if onHelix13() {
+		return
+	}
 	require.NoError(t, operator.DropResource(ctx, "db"))
 	require.NoError(t, operator.UpdateInstance(ctx, "node_0", instanceconfig.AddTags("hot")))
 	require.NoError(t, operator.AddResource(ctx, "hot", "MasterSlave", helix.FullAuto,
 		admin.WithPartitions(1), admin.WithReplicas(1), admin.WithGroupTag("hot")))
-	javaReports(ctx, t, 8, func(ctx context.Context) (int, error) {
-		err := c.AwaitConverged(ctx)
-		return sent()[1], err
+	javaReports(ctx, t, true, func(ctx context.Context) (bool, error) {
+		view, err := c.ExternalView(ctx, "hot")
+		counts, countErr := sent(ctx)
+		return counts[1] == 8 && view["hot_0"]["node_0"] == helix.Master, errors.Join(err, countErr)
 	})
 	untag := instanceconfig.RemoveTags("hot")
 	untagged := try(func(a *admin.Admin) error { return a.UpdateInstance(ctx, "node_0", untag) })
 	require.Equal(t, []admin.Partition{{Resource: "hot", Partition: "hot_0"}}, untagged.Lost)
 }
-
-func hopOf(tr java.Transition) string { return tr.From + ">" + tr.To }
