@@ -31,7 +31,7 @@ func (t *txn) changeResource(stored storedRecord, opts []ResourceOption) error {
 	if err != nil {
 		return err
 	}
-	d := &draft{record: r, mode: modeOf(r), model: rules.NewModel(model)}
+	d := &draft{record: r, mode: headOf(r).Mode(), model: rules.NewModel(model)}
 	before, declared := d.count(), d.declared()
 	original := stored.original
 	if original == nil {
@@ -81,11 +81,6 @@ func (t *txn) applyOption(d *draft, opt ResourceOption, exists bool) error {
 		return nil
 	}
 	return t.changeMode(d, exists)
-}
-
-// modeOf reads only an ideal state's simple fields, since its partitions may be many.
-func modeOf(ideal *helix.Record) helix.Mode {
-	return helix.NewIdealState(&helix.Record{Simple: ideal.Simple}).Mode()
 }
 
 // count returns the number of partitions.

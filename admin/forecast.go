@@ -41,7 +41,7 @@ func mayHarm(c Change) bool {
 // onlyAddsPartitions reports a change that leaves the partitions of a CUSTOMIZED resource
 // and their keys as they are, as does a new segment.
 func onlyAddsPartitions(c Change) bool {
-	if c.After == nil || modeOf(c.Before) != helix.Customized {
+	if c.After == nil || headOf(c.Before).Mode() != helix.Customized {
 		return false
 	}
 	for partition, replicas := range c.Before.Maps {
@@ -131,8 +131,7 @@ func limitsReplicas(snap *spectator.Snapshot) bool {
 	if err != nil {
 		return false
 	}
-	settings, _ := rules.ParseCluster(config) // The controller too goes on without a bad one.
-	_, limited := settings.ReplicaLimit()
+	_, limited := settingsIn(config).ReplicaLimit()
 	return limited
 }
 

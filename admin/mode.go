@@ -32,7 +32,7 @@ func checkMode(mode helix.Mode) error {
 // changeMode rewrites a draft's placement for the mode that its fields now give. Each mode
 // reads its own kind of field, and would else find an empty or an outdated placement there.
 func (t *txn) changeMode(d *draft, exists bool) error {
-	mode := modeOf(d.record)
+	mode := headOf(d.record).Mode()
 	if mode == helix.Task && d.mode != helix.Task {
 		return fmt.Errorf("%w: mode %s is for the jobs that Helix's Task framework makes", helix.ErrInvalid, mode)
 	}
