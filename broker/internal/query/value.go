@@ -1,0 +1,84 @@
+package query
+
+import (
+	"math"
+	"slices"
+)
+
+// A Value is a literal or a cell. The zero Value is null.
+type Value struct {
+	typ Type
+	// bits is an integer, a boolean as 0 or 1, or a float widened to a float64.
+	bits uint64
+	text string
+	// elements is a pointer so that the many values that are no arrays stay small.
+	elements *[]Value
+}
+
+// IntValue returns an INT.
+func IntValue(n int32) Value { return Value{typ: Int, bits: uint64(n)} }
+
+// LongValue returns a LONG.
+func LongValue(n int64) Value { return Value{typ: Long, bits: uint64(n)} }
+
+// TimestampValue returns a TIMESTAMP of milliseconds since the epoch.
+func TimestampValue(ms int64) Value { return Value{typ: Timestamp, bits: uint64(ms)} }
+
+// FloatValue returns a FLOAT.
+func FloatValue(f float32) Value { return Value{typ: Float, bits: math.Float64bits(float64(f))} }
+
+// DoubleValue returns a DOUBLE.
+func DoubleValue(f float64) Value { return Value{typ: Double, bits: math.Float64bits(f)} }
+
+// BoolValue returns a BOOLEAN.
+func BoolValue(b bool) Value {
+	if b {
+		return Value{typ: Boolean, bits: 1}
+	}
+	return Value{typ: Boolean}
+}
+
+// StringValue returns a STRING.
+func StringValue(s string) Value { return Value{typ: String, text: s} }
+
+// TextValue returns a value of a type that is kept as text: STRING, JSON, a MAP
+// as JSON, BYTES as they are, or a BIG_DECIMAL in digits with no exponent.
+func TextValue(t Type, text string) Value { return Value{typ: t, text: text} }
+
+// ArrayValue returns a value of an array type.
+func ArrayValue(t Type, elements []Value) Value { return Value{typ: t, elements: &elements} }
+
+// Type returns the value's type, which is Unknown for null.
+func (v Value) Type() Type { return v.typ }
+
+// IsNull reports whether the value is null.
+func (v Value) IsNull() bool { return v.typ == Unknown }
+
+// Int returns an INT, a LONG, a TIMESTAMP, or a BOOLEAN as 0 or 1. Like the
+// methods below it converts nothing, and means nothing for another type.
+func (v Value) Int() int64 { return int64(v.bits) }
+
+// Float returns a FLOAT or a DOUBLE.
+func (v Value) Float() float64 { return math.Float64frombits(v.bits) }
+
+// Bool returns a BOOLEAN.
+func (v Value) Bool() bool { return v.bits != 0 }
+
+// Text returns what [TextValue] takes.
+func (v Value) Text() string { return v.text }
+
+// Elements returns those of an array. Do not change them.
+func (v Value) Elements() []Value {
+	if v.elements == nil {
+		return nil
+	}
+	return *v.elements
+}
+
+// Same reports whether two values have the same type and the same bits.
+func (v Value) Same(other Value) bool {
+	return v.typ == other.typ &&
+		v.bits == other.bits &&
+		v.text == other.text &&
+		slices.EqualFunc(v.Elements(), other.Elements(), Value.Same)
+}
