@@ -1,0 +1,195 @@
+package query
+
+import (
+	"bytes"
+	"encoding/hex"
+	"math"
+	"strconv"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// String returns the text that Java gives the value: 1.0E10 for a DOUBLE, hex
+// for BYTES, a TIMESTAMP in UTC, "null" for null, and "[1, 2]" for an array.
+func (v Value) String() string {
+	switch v.typ {
+	case String, JSON, Map, BigDecimal:
+		return v.text
+	default:
+		var buffer [32]byte
+		return string(v.appendScalarOrArray(buffer[:0]))
+	}
+}
+
+func (v Value) appendScalarOrArray(dst []byte) []byte {
+	if !v.typ.IsArray() {
+		return v.appendScalar(dst)
+	}
+	dst = append(dst, '[')
+	for i, element := range v.Elements() {
+		if i > 0 {
+			dst = append(dst, ", "...)
+		}
+		dst = element.appendScalar(dst)
+	}
+	return append(dst, ']')
+}
+
+func (v Value) appendScalar(dst []byte) []byte {
+	switch v.typ {
+	case Unknown:
+		return append(dst, "null"...)
+	case Int, Long:
+		return strconv.AppendInt(dst, v.Int(), 10)
+	case Float:
+		return appendFloat(dst, v.Float(), 32)
+	case Double:
+		return appendFloat(dst, v.Float(), 64)
+	case Boolean:
+		return strconv.AppendBool(dst, v.Bool())
+	case Timestamp:
+		return appendTimestamp(dst, v.Int())
+	case Bytes:
+		return hex.AppendEncode(dst, []byte(v.text))
+	default:
+		return append(dst, v.text...)
+	}
+}
+
+// AppendJSON appends the value as a cell of Pinot's HTTP reply.
+func (v Value) AppendJSON(dst []byte) []byte {
+	switch v.typ {
+	case Unknown, Int, Long, Boolean:
+		return v.appendScalar(dst)
+	case Float, Double:
+		if math.IsInf(v.Float(), 0) || math.IsNaN(v.Float()) {
+			return v.appendInQuotes(dst)
+		}
+		return v.appendScalar(dst)
+	case Timestamp, Bytes:
+		return v.appendInQuotes(dst)
+	case String, JSON, BigDecimal, Object:
+		return appendQuoted(dst, v.text)
+	case Map:
+		// A server's text must not be able to break the reply around it.
+		if !jsontext.Value(v.text).IsValid() {
+			return appendQuoted(dst, v.text)
+		}
+		return append(dst, v.text...)
+	default:
+		return v.appendJSONArray(dst)
+	}
+}
+
+// appendInQuotes is for values whose text has nothing to escape.
+func (v Value) appendInQuotes(dst []byte) []byte {
+	dst = append(dst, '"')
+	dst = v.appendScalar(dst)
+	return append(dst, '"')
+}
+
+func appendQuoted(dst []byte, text string) []byte {
+	// The only error says that invalid UTF-8 became U+FFFD, as it does in Java.
+	dst, _ = jsontext.AppendQuote(dst, text)
+	return dst
+}
+
+func (v Value) appendJSONArray(dst []byte) []byte {
+	dst = append(dst, '[')
+	for i, element := range v.Elements() {
+		if i > 0 {
+			dst = append(dst, ',')
+		}
+		dst = element.AppendJSON(dst)
+	}
+	return append(dst, ']')
+}
+
+// appendFloat writes the fewest digits that tell f from its neighbours, with at
+// least one after the point, and with an exponent outside [0.001, 10,000,000).
+func appendFloat(dst []byte, f float64, bits int) []byte {
+	size := math.Abs(f)
+	switch {
+	case math.IsNaN(f):
+		return append(dst, "NaN"...)
+	case math.IsInf(f, 1):
+		return append(dst, "Infinity"...)
+	case math.IsInf(f, -1):
+		return append(dst, "-Infinity"...)
+	case size >= 1e7 || size < 1e-3 && size != 0:
+		return appendScientific(dst, f, bits)
+	case size != math.Trunc(size):
+		return strconv.AppendFloat(dst, f, 'f', -1, bits)
+	}
+	// Sums of integers are the commonest doubles, and need no search for digits.
+	if math.Signbit(f) {
+		dst = append(dst, '-')
+	}
+	dst = strconv.AppendInt(dst, int64(size), 10)
+	return append(dst, ".0"...)
+}
+
+func appendScientific(dst []byte, f float64, bits int) []byte {
+	var buffer [32]byte
+	text := strconv.AppendFloat(buffer[:0], f, 'E', -1, bits)
+	if bytes.IndexByte(text, '.') < 0 {
+		text = strconv.AppendFloat(buffer[:0], f, 'E', 1, bits)
+	}
+	// Go's exponent has a sign and two digits or more: E+07 for Java's E7.
+	sign := bytes.IndexByte(text, 'E') + 1
+	dst = append(dst, text[:sign]...)
+	if text[sign] == '-' {
+		dst = append(dst, '-')
+	}
+	return append(dst, bytes.TrimLeft(text[sign+1:], "0")...)
+}
+
+// gregorianStart is 15 October 1582, in milliseconds since the epoch. Java's
+// timestamps use the Julian calendar before it.
+const gregorianStart = -12219292800000
+
+// appendTimestamp writes ms as java.sql.Timestamp does, in UTC.
+func appendTimestamp(dst []byte, ms int64) []byte {
+	t := time.UnixMilli(ms).UTC()
+	year, month, day := t.Date()
+	if ms < gregorianStart {
+		year, month, day = julianDate(t)
+	}
+	if year < 1 {
+		year = 1 - year // The year before Christ, with no word of the era.
+	}
+	hour, minute, second := t.Clock()
+	dst = appendPadded(dst, year, 1000)
+	dst = appendPadded(append(dst, '-'), int(month), 10)
+	dst = appendPadded(append(dst, '-'), day, 10)
+	dst = appendPadded(append(dst, ' '), hour, 10)
+	dst = appendPadded(append(dst, ':'), minute, 10)
+	dst = appendPadded(append(dst, ':'), second, 10)
+	dst = appendPadded(append(dst, '.'), t.Nanosecond()/1e6, 100)
+	for range 2 {
+		dst = bytes.TrimSuffix(dst, []byte("0"))
+	}
+	return dst
+}
+
+// appendPadded writes n with at least as many digits as least, a power of ten.
+func appendPadded(dst []byte, n, least int) []byte {
+	for ; least > n && least > 1; least /= 10 {
+		dst = append(dst, '0')
+	}
+	return strconv.AppendInt(dst, int64(n), 10)
+}
+
+// julianDate returns the Julian calendar's date for t, which is before 1901.
+// That calendar repeats every four years, and so does Go's from 1901 to 2099.
+func julianDate(t time.Time) (year int, month time.Month, day int) {
+	const (
+		daySeconds   = 24 * 60 * 60
+		cycleSeconds = (4*365 + 1) * daySeconds
+		lagSeconds   = 13 * daySeconds // How far the Julian date is behind in those years.
+	)
+	cycles := t.Unix() / cycleSeconds
+	year, month, day = time.Unix(t.Unix()%cycleSeconds-lagSeconds, 0).UTC().Date()
+	return year + 4*int(cycles), month, day
+}
