@@ -31,7 +31,7 @@ func (r *Router) Explain(ctx context.Context, req routing.Request) (*routing.Exp
 	e := &routing.Explanation{}
 	switch {
 	case err == nil:
-		e.Plan = merge(d)
+		e.Plan = s.merge(d)
 	case len(fates) > 0 && isRefusal(err):
 		e.Refusal = federateError(req.Table, err)
 	default:

@@ -11,7 +11,12 @@ import (
 
 // A holding is what one table's name stands for in one cluster.
 type holding struct {
-	routing.Description
+	// These are of its [routing.Description], all of which would make each plan slower.
+	Logical   *pinot.LogicalTable
+	Schema    *pinot.Schema
+	Tables    []routing.TableDescription
+	ExactCase bool
+
 	// borrowed says that Logical is what other clusters define.
 	borrowed bool
 	// unassigned says that the cluster has not assigned its own table to this broker.

@@ -15,6 +15,9 @@ func (r *Router) Route(ctx context.Context, req routing.Request) (*routing.Plan,
 	if !r.federates(ctx, &req) {
 		return r.primary.Route(ctx, req)
 	}
+	if req.DescribeOnly {
+		return r.describe(ctx, req)
+	}
 	plan, err := r.route(ctx, req)
 	if err != nil {
 		err = federateError(req.Table, err)
@@ -37,20 +40,24 @@ func (r *Router) route(ctx context.Context, req routing.Request) (*routing.Plan,
 	if err != nil {
 		return nil, err
 	}
-	return merge(d), nil
+	return s.merge(d), nil
 }
 
 func federateError(table string, err error) error {
 	return fmt.Errorf("federate %.*q: %w", longestName, table, err)
 }
 
-func merge(d decision[*routing.Plan]) *routing.Plan {
-	return routing.Merge(append(d.plans, &routing.Plan{Coverage: d.rest})...)
+func (s *survey) merge(d decision[*routing.Plan]) *routing.Plan {
+	rest := &routing.Plan{Coverage: d.rest, Federated: s.hasSecondaries()}
+	return routing.Merge(append(d.plans, rest)...)
 }
 
 // plan is the planner of a single-stage query.
 func (s *survey) plan(copies []part, i int) offer[*routing.Plan] {
-	plan, err := s.viewWithFailover(copies, i).Route(s.requests[0])
+	return offerOf(s.viewWithFailover(copies, i).Route(s.requests[0]))
+}
+
+func offerOf(plan *routing.Plan, err error) offer[*routing.Plan] {
 	if err != nil {
 		return offer[*routing.Plan]{err: err}
 	}
@@ -76,6 +83,7 @@ func (s *survey) viewWithFailover(copies []part, i int) routing.View {
 // failover plans on the survey's own views, which have passed the schema check.
 func (s *survey) failover(from string, copies []part) func(context.Context) (*routing.Plan, error) {
 	req := s.requests[0]
+	req.DescribeOnly = false // Explain does not heed it.
 	// The caller may reuse its slices once Route has returned.
 	req.Require = slices.Clone(req.Require)
 	req.PreferredPools = slices.Clone(req.PreferredPools)

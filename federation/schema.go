@@ -86,6 +86,18 @@ func compareColumn(shapes []shape, name string) (differences []Difference) {
 	return slices.Compact(differences)
 }
 
+// compareSpelling finds the clusters that have a column only in another letter case.
+// Brokers match names in any case, but servers do not.
+func compareSpelling(shapes []shape, name string) (differences []Difference) {
+	for _, s := range shapes {
+		if c, ok := s.column(name); ok && c.Name != name {
+			detail := fmt.Sprintf("is spelt %q", c.Name)
+			differences = append(differences, Difference{Column: name, Cluster: s.cluster, Detail: detail})
+		}
+	}
+	return differences
+}
+
 // contrast describes two columns by the first thing that tells them apart. The
 // descriptions are equal if nothing does.
 func contrast(a, b pinot.Column) (string, string) {
@@ -147,6 +159,8 @@ type comparison struct {
 	// all has the differences of a query that uses every column.
 	all      []Difference
 	byColumn map[string][]Difference // Nil if no cluster has a schema.
+	// bySpelling has the columns of byColumn that some cluster spells otherwise.
+	bySpelling map[string][]Difference
 }
 
 func compare(shapes []shape) *comparison {
@@ -155,6 +169,7 @@ func compare(shapes []shape) *comparison {
 		return c
 	}
 	c.byColumn = map[string][]Difference{routing.TimeColumn: compareTimeColumn(shapes)}
+	c.bySpelling = map[string][]Difference{}
 	for _, s := range shapes {
 		if s.schema == nil || s.wider {
 			continue
@@ -163,6 +178,9 @@ func compare(shapes []shape) *comparison {
 			if _, compared := c.byColumn[column.Name]; !compared {
 				c.byColumn[column.Name] = compareColumn(shapes, column.Name)
 				c.all = append(c.all, c.byColumn[column.Name]...)
+				if differences := compareSpelling(shapes, column.Name); differences != nil {
+					c.bySpelling[column.Name] = differences
+				}
 			}
 		}
 	}
@@ -176,17 +194,33 @@ func (c *comparison) check(req *routing.Request) error {
 	}
 	for _, names := range [...][]string{req.Columns, req.Filter.Columns()} {
 		for _, name := range names {
-			differences, compared := c.byColumn[name]
-			if !compared && !strings.HasPrefix(name, "$") { // Pinot's virtual columns are in no schema.
-				differences = compareColumn(c.shapes, name)
-			}
-			if len(differences) > 0 {
+			if differences := c.about(name, req.ExactColumns); len(differences) > 0 {
 				return differences[0]
 			}
 		}
 	}
-	if len(req.Columns) == 0 && len(c.all) > 0 {
+	usesAll := len(req.Columns) == 0 && !req.ExactColumns
+	if usesAll && len(c.all) > 0 {
 		return c.all[0]
 	}
 	return nil
+}
+
+// about returns the differences in one column, and if asked those in its spelling.
+func (c *comparison) about(name string, spelling bool) []Difference {
+	differences, compared := c.byColumn[name]
+	if !compared && strings.HasPrefix(name, "$") {
+		return nil // Pinot's virtual columns are in no schema.
+	}
+	if !compared {
+		differences = compareColumn(c.shapes, name)
+	}
+	switch {
+	case len(differences) > 0 || !spelling:
+		return differences
+	case compared:
+		return c.bySpelling[name]
+	default:
+		return compareSpelling(c.shapes, name)
+	}
 }

@@ -83,6 +83,9 @@ func (s *survey) chooseParts() {
 	s.parts = s.parts[:chosen]
 }
 
+// hasSecondaries reports whether there is any part but the primary's, which a survey always has.
+func (s *survey) hasSecondaries() bool { return len(s.parts) > 1 }
+
 // look takes a new view of every cluster.
 func (s *survey) look() {
 	for i := range s.parts {
@@ -151,13 +154,17 @@ func (s *survey) describe(p *part, n int) {
 	if p.fault != nil {
 		return
 	}
-	var err error
-	p.tables[n].Description, err = p.view.Describe(s.requests[n])
+	d, err := p.view.Describe(s.requests[n])
+	h := &p.tables[n]
+	h.Logical = d.Logical
+	h.Schema = d.Schema
+	h.Tables = d.Tables
+	h.ExactCase = d.ExactCase
 	switch {
 	case err == nil:
 	case errors.Is(err, routing.ErrNoTable):
 		if errors.Is(err, routing.ErrNotAssigned) {
-			p.tables[n].unassigned = true
+			h.unassigned = true
 		}
 		p.checkExists()
 	default:

@@ -20,7 +20,10 @@ type Address struct {
 	QueryPort, MailboxPort int
 }
 
-const serverPrefix = "Server_"
+const (
+	serverPrefix = "Server_"
+	brokerPrefix = "Broker_"
+)
 
 // optionalPorts returns the ports that a server may lack, by Pinot's name for their fields.
 func (a *Address) optionalPorts() map[string]*int {
@@ -40,10 +43,39 @@ func isPort(n int64) bool { return n > 0 && n <= math.MaxUint16 }
 // host or port comes from an id such as "Server_a_8098". A server whose Port
 // does not parse cannot be routed to, which is an error.
 func ParseAddress(r *helix.Record) (Address, error) {
-	host, rest, _ := strings.Cut(strings.TrimPrefix(r.ID, serverPrefix), "_")
+	a, err := parseHostAndPort(r, serverPrefix)
+	if err != nil {
+		return a, err
+	}
+	for name, port := range a.optionalPorts() {
+		*port = optionalPort(r, name)
+	}
+	return a, nil
+}
+
+// ParseBrokerAddress is [ParseAddress] for a broker, whose Port takes HTTP and
+// whose TLSPort takes HTTPS. It reads no other port.
+func ParseBrokerAddress(r *helix.Record) (Address, error) {
+	a, err := parseHostAndPort(r, brokerPrefix)
+	if err != nil {
+		return a, err
+	}
+	a.TLSPort = optionalPort(r, "PINOT_TLS_PORT")
+	return a, nil
+}
+
+func optionalPort(r *helix.Record, name string) int {
+	if n := r.Int(name, 0); isPort(n) {
+		return int(n)
+	}
+	return 0
+}
+
+func parseHostAndPort(r *helix.Record, prefix string) (Address, error) {
+	host, rest, _ := strings.Cut(strings.TrimPrefix(r.ID, prefix), "_")
 	port, _, _ := strings.Cut(rest, "_")
 	if stored := r.Simple[field.Host]; stored != "" {
-		host = strings.TrimPrefix(stored, serverPrefix) // As auto-join leaves it.
+		host = strings.TrimPrefix(stored, prefix) // As auto-join leaves it.
 	}
 	if stored := r.Simple[field.Port]; stored != "" {
 		port = stored
@@ -52,13 +84,7 @@ func ParseAddress(r *helix.Record) (Address, error) {
 	if err != nil {
 		return Address{}, badField(field.Port, fmt.Errorf("%q is not a port", port))
 	}
-	a := Address{Host: host, Port: int(n)}
-	for name, port := range a.optionalPorts() {
-		if n := r.Int(name, 0); isPort(n) {
-			*port = int(n)
-		}
-	}
-	return a, nil
+	return Address{Host: host, Port: int(n)}, nil
 }
 
 // Apply writes the address into an instance config. It serves as an

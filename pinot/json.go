@@ -90,12 +90,17 @@ type querySection struct {
 }
 
 func (in *reader) timeout() time.Duration {
-	const longest = int64(math.MaxInt64 / time.Millisecond)
 	query := section[querySection](in, "query")
 	ms, err := strconv.ParseInt(cmp.Or(query.Timeout.trimmed(), "0"), 10, 64)
 	if err != nil {
 		in.fail("query", err)
 	}
+	return millis(ms)
+}
+
+// millis returns 0 for a negative count, and the longest duration for one too great.
+func millis(ms int64) time.Duration {
+	const longest = int64(math.MaxInt64 / time.Millisecond)
 	return time.Duration(min(max(ms, 0), longest)) * time.Millisecond
 }
 

@@ -30,6 +30,7 @@ type LogicalTable struct {
 	BrokerTenant   string
 	// Timeout is the table's query timeout, or 0.
 	Timeout time.Duration
+	Query   QuerySettings
 }
 
 const (
@@ -64,6 +65,7 @@ func readLogicalTable(r *helix.Record) (LogicalTable, error) {
 	in := &reader{record: r}
 	boundary := section[boundarySection](in, boundaryField)
 	timeout := in.timeout()
+	query := in.querySettings()
 	t := LogicalTable{
 		Name:           r.ID,
 		Tables:         slices.Sorted(maps.Keys(r.Maps[membersField])),
@@ -72,6 +74,7 @@ func readLogicalTable(r *helix.Record) (LogicalTable, error) {
 		BoundaryTables: boundary.Parameters.Tables,
 		BrokerTenant:   r.Simple["brokerTenant"],
 		Timeout:        timeout,
+		Query:          query,
 	}
 	for _, table := range t.Tables {
 		var config memberConfig
@@ -119,6 +122,7 @@ func (t LogicalTable) Apply(r *helix.Record) error {
 	setText(r, "brokerTenant", t.BrokerTenant)
 	s := editSections(r)
 	update(s.open("query"), old.Timeout.Milliseconds(), t.Timeout.Milliseconds(), "timeoutMs")
+	t.Query.write(s, old.Query)
 	if !slices.Equal(t.BoundaryTables, old.BoundaryTables) {
 		set(s.open(boundaryField), "min", "boundaryStrategy")
 		set(s.open(boundaryField), t.BoundaryTables, "parameters", "includedTables")

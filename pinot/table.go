@@ -63,6 +63,7 @@ type TableConfig struct {
 	Dimension bool
 	// Timeout is the table's query timeout, or 0.
 	Timeout time.Duration
+	Query   QuerySettings
 }
 
 type (
@@ -128,6 +129,7 @@ func readTableConfig(r *helix.Record) (TableConfig, error) {
 	upsert := section[*upsertSection](in, "upsertConfig")
 	dedup := section[*dedupSection](in, "dedupConfig")
 	timeout := in.timeout()
+	query := in.querySettings()
 	routing := section[routingSection](in, "routing")
 	c := TableConfig{
 		Name:          r.ID,
@@ -139,6 +141,7 @@ func readTableConfig(r *helix.Record) (TableConfig, error) {
 		PushFrequency: cmp.Or(ingestion.Batch.Frequency, segments.PushFrequency),
 		Dimension:     r.Bool("isDimTable", false),
 		Timeout:       timeout,
+		Query:         query,
 	}
 	c.Replicas, _ = strconv.Atoi(segments.Replication.trimmed()) // Routing does not depend on it.
 	c.readRouting(routing)
@@ -203,6 +206,7 @@ func (c TableConfig) Apply(r *helix.Record) error {
 	update(s.open("tenants"), old.BrokerTenant, c.BrokerTenant, "broker")
 	update(s.open("tenants"), old.ServerTenant, c.ServerTenant, "server")
 	update(s.open("query"), old.Timeout.Milliseconds(), c.Timeout.Milliseconds(), "timeoutMs")
+	c.Query.write(s, old.Query)
 	if c.Dimension != old.Dimension {
 		r.Simple["isDimTable"] = strconv.FormatBool(c.Dimension)
 	}

@@ -18,6 +18,7 @@ var errRestoring = fmt.Errorf("%w: a restore of it is not finished", helix.ErrNo
 // junk names cost nothing.
 type catalog struct {
 	exactCase bool
+	settings  pinot.ClusterSettings
 	// exact has each raw, typed and logical table name as it is stored.
 	exact map[string]*listing
 	// folded has them in lower case. Of names that differ only in case, it has the first.
@@ -51,9 +52,11 @@ func readCatalog(snap *spectator.Snapshot) *catalog {
 		resources: map[string]bool{},
 		unlisted:  cmp.Or(resources.Doubt(""), logicalTables.Doubt(""), ErrNoTable),
 	}
-	if config, err := snap.ClusterConfig(); err == nil {
+	config, err := snap.ClusterConfig() // Nil beside an error.
+	if err == nil {
 		c.exactCase = !config.Bool(field.CaseInsensitive, true)
 	}
+	c.settings = pinot.ParseClusterSettings(config)
 	for _, resource := range resources.Names() {
 		c.resources[resource] = true
 		raw, tableType := pinot.SplitTable(resource)

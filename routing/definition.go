@@ -19,6 +19,7 @@ type definition struct {
 	name      string
 	tableType pinot.TableType
 	config    pinot.TableConfig
+	fields    pinot.FieldSettings
 	schema    *pinot.Schema // Nil if there is none.
 	// format is the time column's. If it is nil, noFormat is the error for a query
 	// that needs a time boundary.
@@ -40,7 +41,11 @@ type definition struct {
 
 func readDefinition(snap *spectator.Snapshot, name string, s *settings) (*definition, error) {
 	configPath := pinot.TableConfigPath(name)
-	config, err := readProperty(snap, configPath, pinot.ParseTableConfig)
+	var fields pinot.FieldSettings
+	config, err := readProperty(snap, configPath, func(r *helix.Record) (pinot.TableConfig, error) {
+		fields = pinot.ParseFieldSettings(r)
+		return pinot.ParseTableConfig(r)
+	})
 	if errors.Is(err, helix.ErrNotFound) {
 		// Pinot writes a table's ideal state and config one after the other.
 		return nil, fmt.Errorf("%w: %s is missing", ErrNoTable, znode(snap, configPath))
@@ -62,6 +67,7 @@ func readDefinition(snap *spectator.Snapshot, name string, s *settings) (*defini
 		name:      name,
 		tableType: tableType,
 		config:    config,
+		fields:    fields,
 		schema:    schema,
 		hidden:    lineage.Hidden(),
 		fixed:     s.fixedReplica,

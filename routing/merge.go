@@ -16,6 +16,8 @@ func Merge(plans ...*Plan) *Plan {
 		merged.Targets.runs = append(merged.Targets.runs, p.Targets.runs...)
 		merged.add(&p.Coverage)
 		merged.members = append(merged.members, p.members...)
+		merged.Descriptions = append(merged.Descriptions, p.Descriptions...)
+		merged.Federated = merged.Federated || p.Federated
 		merged.strict = merged.strict || p.strict
 	}
 	slices.SortStableFunc(merged.Targets.runs, func(a, b run) int { return cmp.Compare(a.cluster, b.cluster) })

@@ -11,8 +11,15 @@ type Plan struct {
 	Targets Targets `json:"targets"`
 	Coverage
 
-	members []*Member
+	// Descriptions answers [Request.DescribeOnly]. It has one for each cluster that holds
+	// the table and may be asked, copies included. The primary's comes first.
+	Descriptions []Description `json:"-"`
+	// Federated reports that the request is put to at least one secondary, whether or
+	// not that holds the table or can be reached.
+	Federated bool `json:"-"`
+
 	strict  bool
+	members []*Member
 }
 
 // Revision returns the revision of a capability that all of the plan's servers

@@ -80,6 +80,11 @@ type Request struct {
 	Filter Filter
 	// Strict asks for an error in place of a partial plan or result.
 	Strict bool
+	// DescribeOnly asks Route for a plan with [Plan.Descriptions] and no targets, for a
+	// caller that needs the schema to make its filter. It is cheap: there is no pruning,
+	// schema check or gate, and no Planned hook is called. Only Route heeds it.
+	// With no Table it describes the primary cluster: its settings and all its brokers.
+	DescribeOnly bool
 
 	// Require lists the capabilities that the query needs. Every configured
 	// server of every cluster in the plan must have them.
@@ -107,11 +112,16 @@ type Request struct {
 	// Federate overrides whether a federated router asks its secondaries. One
 	// cluster's router ignores it, and Columns.
 	Federate Switch
+	// ExactColumns says that Columns and the filter name all that the query uses, even
+	// if that is nothing, as in count(*), and in the letter case that every server is
+	// sent. A cluster that spells one of them in another case then disagrees.
+	ExactColumns bool
 	// Clusters limits a request to the clusters named, and federates it unless it
 	// says [Off]. It is an error to name one that the router would not ask.
 	Clusters []string
 	// Columns are those that the query uses besides its filter's, on which the
-	// clusters must agree. With none, they must agree on every column.
+	// clusters must agree. With none, they must agree on every column, unless
+	// ExactColumns is set.
 	Columns []string
 }
 
@@ -121,7 +131,7 @@ func (r *Request) choosesPartitions() bool { return len(r.Partitions)+len(r.Keys
 // Routers call it themselves.
 func (r *Request) Check() error {
 	switch {
-	case r.Table == "":
+	case r.Table == "" && !r.DescribeOnly:
 		return fmt.Errorf("%w: the request names no table", helix.ErrInvalid)
 	case r.ReplicaGroups < 0:
 		return fmt.Errorf("%w: %d replica groups", helix.ErrInvalid, r.ReplicaGroups)

@@ -27,6 +27,15 @@ type scan struct {
 // Route is [Router.Route] on the view. A table that is not built is an
 // [helix.ErrNotReady]: see [View.Load].
 func (v View) Route(req Request) (*Plan, error) {
+	if req.DescribeOnly {
+		plan, err := v.describedPlan(&req)
+		return plan, v.routeError(req.Table, err)
+	}
+	return v.targetedPlan(req)
+}
+
+// targetedPlan has its own copy of the request, which the plan keeps on the heap.
+func (v View) targetedPlan(req Request) (*Plan, error) {
 	plan, err := v.route(&req)
 	if err != nil {
 		err = v.routeError(req.Table, err)

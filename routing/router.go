@@ -222,7 +222,9 @@ func (r *ClusterRouter) Sync(ctx context.Context) error {
 func (r *ClusterRouter) Route(ctx context.Context, req Request) (*Plan, error) {
 	v, err := r.viewFor(ctx, req)
 	if err != nil {
-		v.planned(nil, err)
+		if !req.DescribeOnly {
+			v.planned(nil, err)
+		}
 		return nil, err
 	}
 	return v.Route(req)

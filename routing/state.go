@@ -20,6 +20,7 @@ type state struct {
 	gate     *capability.Reading
 	catalog  *catalog
 	servers  pmap.Map[*server] // One for each instance that has a config.
+	brokers  brokerLists
 	entries  [kinds]pmap.Map[*entry]
 	// loading has the entries that are watched, and not yet built.
 	loading map[key]bool

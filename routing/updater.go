@@ -52,6 +52,7 @@ func routerTopic() spectator.Topic {
 		spectator.LiveInstances(),
 		spectator.ClusterConfig(),
 		spectator.Names(layout.IdealStates),
+		spectator.ExternalViews(pinot.BrokerResource),
 		spectator.PropertyNames(pinot.LogicalTablesDir),
 		spectator.Record(layout.Restoring),
 	)
@@ -103,9 +104,12 @@ func (u *updater) next(old *state, snap *spectator.Snapshot, d demands, now time
 		s.gate = old.gate.Next(snap)
 	}
 
-	relisted := u.applyChanges(&s, old.snap)
+	relisted, brokersChanged := u.applyChanges(&s, old.snap)
 	if relisted {
 		s.catalog = readCatalog(snap)
+	}
+	if relisted || brokersChanged {
+		s.brokers = readBrokers(snap, s.catalog)
 	}
 	s.down = s.catalog.incomplete
 	reassigned := d.assigned != nil
@@ -133,14 +137,18 @@ func (u *updater) next(old *state, snap *spectator.Snapshot, d demands, now time
 }
 
 // applyChanges updates the servers, and marks the entries whose records have
-// changed. It reports whether the catalog must be read again.
-func (u *updater) applyChanges(s *state, since *spectator.Snapshot) (relisted bool) {
+// changed. It reports whether the catalog, and the brokers, must be read again.
+func (u *updater) applyChanges(s *state, since *spectator.Snapshot) (relisted, brokersChanged bool) {
 	for path := range s.snap.Changes(since) {
 		slash := strings.LastIndexByte(string(path), '/')
 		dir := path[:max(slash, 0)]
 		switch {
 		case dir == layout.InstanceConfigs, dir == layout.LiveInstances:
-			u.instanceChanged(s, string(path[slash+1:]))
+			instance := string(path[slash+1:])
+			u.instanceChanged(s, instance)
+			brokersChanged = brokersChanged || isBroker(instance)
+		case path == layout.ExternalViews.Child(pinot.BrokerResource):
+			brokersChanged = true
 		case path == layout.IdealStates, path == inStore(pinot.LogicalTablesDir), dir == layout.ClusterConfigs,
 			path == layout.Restoring:
 			relisted = true
@@ -150,7 +158,7 @@ func (u *updater) applyChanges(s *state, since *spectator.Snapshot) (relisted bo
 			u.dirty[k] = true
 		}
 	}
-	return relisted || since == nil
+	return relisted || since == nil, brokersChanged
 }
 
 // instanceChanged follows a change to an instance's config or live instance.

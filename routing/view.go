@@ -1,14 +1,12 @@
 package routing
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
 	"slices"
 
 	"github.com/strand/strand/capability"
-	"github.com/strand/strand/pinot"
 )
 
 // A View is a router at one moment, for a caller whose checks must hold for the
@@ -82,72 +80,6 @@ func (v View) Tables() []string {
 	return where(slices.Sorted(maps.Keys(v.state.catalog.exact)), func(name string) bool {
 		return v.state.catalog.exact[name].logical || v.state.catalog.resources[name]
 	})
-}
-
-// A Description is what a name stands for in one cluster. It shares memory with
-// the router: do not change it.
-type Description struct {
-	// Name is as it is stored.
-	Name string
-	// Logical is nil unless the table is a logical one.
-	Logical *pinot.LogicalTable
-	// Schema is a logical table's own, or else the first that any of Tables has,
-	// or nil. The same pointer means the same schema.
-	Schema *pinot.Schema
-	// Tables has the typed tables that exist, sorted by name.
-	Tables []TableDescription
-	// ExactCase reports that the cluster matches names only in their own case.
-	ExactCase bool
-}
-
-// A TableDescription is one typed table.
-type TableDescription struct {
-	_ [0]func() // Not comparable, so that it can gain a field of any type.
-
-	Name     string
-	Config   *pinot.TableConfig
-	Schema   *pinot.Schema // Nil if it has none.
-	Disabled bool
-	// Partitions is nil unless the table is partitioned by exactly one column.
-	Partitions *PartitionInfo
-}
-
-// Describe returns what a request's table stands for. A plain resource has no
-// config and no schema. A logical table with no member in this cluster is an
-// [ErrNoTable], and is still described.
-func (v View) Describe(req Request) (Description, error) {
-	if req.State != "" {
-		return v.describeResource(req.Table)
-	}
-	return v.describeTable(req.Table)
-}
-
-func (v View) describeTable(table string) (Description, error) {
-	r, err := v.state.resolve(&Request{Table: table}, v.defined)
-	d := Description{Name: r.name, ExactCase: v.state.catalog != nil && v.state.catalog.exactCase}
-	if r.logical != nil {
-		d.Logical = &r.logical.LogicalTable
-		d.Schema = r.logical.schema
-	}
-	for _, t := range r.tables {
-		d.Schema = cmp.Or(d.Schema, t.schema)
-		d.Tables = append(d.Tables, TableDescription{
-			Name:       t.name,
-			Config:     &t.config,
-			Schema:     t.schema,
-			Disabled:   t.disabled,
-			Partitions: t.partitions,
-		})
-	}
-	return d, v.routeError(table, err)
-}
-
-func (v View) describeResource(name string) (Description, error) {
-	r, err := v.state.resolve(&Request{Table: name, State: AnyState}, nil)
-	if err != nil {
-		return Description{}, v.routeError(name, err)
-	}
-	return Description{Name: name, Tables: []TableDescription{{Name: name, Disabled: r.tables[0].disabled}}}, nil
 }
 
 // routeError adds the table and the cluster to an error, which may be nil.
