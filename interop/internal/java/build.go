@@ -116,7 +116,7 @@ func lockFile(ctx context.Context, name string) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	err = poll(ctx, func() error { return syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) })
+	err = Poll(ctx, func() error { return syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) })
 	if err != nil {
 		_ = file.Close()
 		return nil, fmt.Errorf("lock %s: %w", name, err)
@@ -124,8 +124,8 @@ func lockFile(ctx context.Context, name string) (*os.File, error) {
 	return file, nil
 }
 
-// poll repeats try until it succeeds or ctx ends.
-func poll(ctx context.Context, try func() error) error {
+// Poll repeats try until it succeeds or ctx ends.
+func Poll(ctx context.Context, try func() error) error {
 	for {
 		err := try()
 		if err == nil {

@@ -78,7 +78,7 @@ func (c Cluster) ManagementMode(ctx context.Context) (string, error) {
 func (c Cluster) AwaitConverged(ctx context.Context, resources ...string) error {
 	ctx, cancel := c.peer.whileRunning(ctx)
 	defer cancel()
-	err := poll(ctx, func() error {
+	err := Poll(ctx, func() error {
 		converged, err := ask[bool](ctx, c.peer, "converged", c.scoped(args{"resources": resources}))
 		if err == nil && !converged {
 			return errors.New("external views differ from the best possible states")

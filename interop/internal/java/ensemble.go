@@ -84,7 +84,7 @@ func (e *Ensemble) AwaitServing(ctx context.Context) error {
 // Leader waits until a member leads, and returns it.
 func (e *Ensemble) Leader(ctx context.Context) (*ZooKeeper, error) {
 	var leader *ZooKeeper
-	err := poll(ctx, func() error {
+	err := Poll(ctx, func() error {
 		for _, member := range e.Members {
 			if mode, _ := member.Mode(ctx); mode == "leader" {
 				leader = member

@@ -134,7 +134,7 @@ func (z *ZooKeeper) Wipe(ctx context.Context) error {
 func (z *ZooKeeper) AwaitServing(ctx context.Context) error {
 	ctx, cancel := z.whileRunning(ctx)
 	defer cancel()
-	err := poll(ctx, func() error {
+	err := Poll(ctx, func() error {
 		_, err := z.Mode(ctx)
 		return err
 	})
