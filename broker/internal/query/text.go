@@ -5,9 +5,10 @@ import (
 	"encoding/hex"
 	"math"
 	"strconv"
-	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/strand/strand/internal/javatime"
 )
 
 // String returns the text that Java gives the value: 1.0E10 for a DOUBLE, hex
@@ -49,7 +50,7 @@ func (v Value) appendScalar(dst []byte) []byte {
 	case Boolean:
 		return strconv.AppendBool(dst, v.Bool())
 	case Timestamp:
-		return appendTimestamp(dst, v.Int())
+		return javatime.AppendTimestamp(dst, v.Int())
 	case Bytes:
 		return hex.AppendEncode(dst, []byte(v.text))
 	default:
@@ -69,9 +70,9 @@ func (v Value) AppendJSON(dst []byte) []byte {
 		return v.appendScalar(dst)
 	case Timestamp, Bytes:
 		return v.appendInQuotes(dst)
-	case String, JSON, BigDecimal, Object:
+	case String, JSON, BigDecimal:
 		return appendQuoted(dst, v.text)
-	case Map:
+	case Map, Object:
 		// A server's text must not be able to break the reply around it.
 		if !jsontext.Value(v.text).IsValid() {
 			return appendQuoted(dst, v.text)
@@ -143,53 +144,4 @@ func appendScientific(dst []byte, f float64, bits int) []byte {
 		dst = append(dst, '-')
 	}
 	return append(dst, bytes.TrimLeft(text[sign+1:], "0")...)
-}
-
-// gregorianStart is 15 October 1582, in milliseconds since the epoch. Java's
-// timestamps use the Julian calendar before it.
-const gregorianStart = -12219292800000
-
-// appendTimestamp writes ms as java.sql.Timestamp does, in UTC.
-func appendTimestamp(dst []byte, ms int64) []byte {
-	t := time.UnixMilli(ms).UTC()
-	year, month, day := t.Date()
-	if ms < gregorianStart {
-		year, month, day = julianDate(t)
-	}
-	if year < 1 {
-		year = 1 - year // The year before Christ, with no word of the era.
-	}
-	hour, minute, second := t.Clock()
-	dst = appendPadded(dst, year, 1000)
-	dst = appendPadded(append(dst, '-'), int(month), 10)
-	dst = appendPadded(append(dst, '-'), day, 10)
-	dst = appendPadded(append(dst, ' '), hour, 10)
-	dst = appendPadded(append(dst, ':'), minute, 10)
-	dst = appendPadded(append(dst, ':'), second, 10)
-	dst = appendPadded(append(dst, '.'), t.Nanosecond()/1e6, 100)
-	for range 2 {
-		dst = bytes.TrimSuffix(dst, []byte("0"))
-	}
-	return dst
-}
-
-// appendPadded writes n with at least as many digits as least, a power of ten.
-func appendPadded(dst []byte, n, least int) []byte {
-	for ; least > n && least > 1; least /= 10 {
-		dst = append(dst, '0')
-	}
-	return strconv.AppendInt(dst, int64(n), 10)
-}
-
-// julianDate returns the Julian calendar's date for t, which is before 1901.
-// That calendar repeats every four years, and so does Go's from 1901 to 2099.
-func julianDate(t time.Time) (year int, month time.Month, day int) {
-	const (
-		daySeconds   = 24 * 60 * 60
-		cycleSeconds = (4*365 + 1) * daySeconds
-		lagSeconds   = 13 * daySeconds // How far the Julian date is behind in those years.
-	)
-	cycles := t.Unix() / cycleSeconds
-	year, month, day = time.Unix(t.Unix()%cycleSeconds-lagSeconds, 0).UTC().Date()
-	return year + 4*int(cycles), month, day
 }
