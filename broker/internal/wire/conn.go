@@ -19,6 +19,8 @@ type call struct {
 	end int64
 	// heard is how many frames the connection had begun to read before the call.
 	heard int64
+	// dialled means that the call waited for its connection to be made.
+	dialled bool
 	// left is when the caller stopped waiting, and zero until then.
 	left time.Time
 }
@@ -89,7 +91,7 @@ func (c *conn) failAll(err error) {
 	c.retire()
 	anyStale := false
 	for _, call := range c.calls {
-		stale := call.heard > 0 && call.heard == c.heard && errors.Is(err, errBroken)
+		stale := !call.dialled && call.heard == c.heard && errors.Is(err, errBroken)
 		anyStale = anyStale || stale
 		c.finish(call, outcome{err: err, stale: stale})
 	}

@@ -3,7 +3,10 @@ package wire
 import (
 	"context"
 	"crypto/tls"
+	"errors"
+	"fmt"
 	"net"
+	"os"
 	"slices"
 	"time"
 )
@@ -80,6 +83,7 @@ func (p *Pool) tryAssign(address string, c *call, last *dial) (*conn, *dial, err
 	case best == nil:
 		return nil, nil, ErrBusy
 	default:
+		c.dialled = last != nil && last.conn == best
 		best.add(c)
 		return best, nil, nil
 	}
@@ -112,6 +116,10 @@ func (s *server) leastBusy(inFlight int) *conn {
 // connect carries out a server's dial, and then reads the connection until it ends.
 func (p *Pool) connect(s *server) {
 	stream, socket, err := p.open(s.address)
+	if errors.Is(err, context.DeadlineExceeded) || errors.Is(err, os.ErrDeadlineExceeded) {
+		// It is not wrapped, or it would pass for the end of a caller's context.
+		err = fmt.Errorf("%s did not accept a connection within %s", s.address, p.config.StallTimeout)
+	}
 
 	p.mu.Lock()
 	d := s.dial
