@@ -1,0 +1,105 @@
+package reduce
+
+import (
+	"math"
+	"math/bits"
+
+	"github.com/strand/strand/broker/internal/datatable"
+	"github.com/strand/strand/broker/internal/reduce/aggregate"
+)
+
+// endOfGroup follows the last row of a group. Row 0 follows no other, since it
+// heads the first group.
+const endOfGroup = 0
+
+// groups links the rows that have the same keys. Nothing is merged until an
+// aggregation's value is wanted, which for most groups it never is unless
+// HAVING or ORDER BY has it.
+type groups struct {
+	rows
+	// heads has the first row of each group, which stands for the group.
+	heads []int32
+	// next has, for each row, another of its group.
+	next []int32
+}
+
+// linkGroups groups the rows by their first keys columns.
+func linkGroups(replies []*datatable.Table, keys int, m *meter) (*groups, error) {
+	all, err := listRows(replies, math.MaxInt32, m)
+	if err != nil {
+		return nil, err
+	}
+	count := len(all.places)
+	links, err := allocate[int32](m, 2*count)
+	if err != nil {
+		return nil, err
+	}
+	g := &groups{rows: all, next: links[:count], heads: links[count:count]}
+	// An open-addressed table, less than two thirds full, finds the head that has a row's keys.
+	slots, err := allocate[slot](m, 1<<bits.Len(uint(count+count/2)))
+	if err != nil {
+		return nil, err
+	}
+	for id := range int32(count) {
+		if err := m.step(keys); err != nil {
+			return nil, err
+		}
+		g.link(id, keys, slots)
+	}
+	return g, nil
+}
+
+type slot struct {
+	// tag is a part of the keys' hash, or 0 if the slot is free.
+	tag  uint32
+	head int32
+}
+
+func (g *groups) link(id int32, keys int, slots []slot) {
+	var hash uint64
+	for col := range keys {
+		hash = mix(hash, hashValue(g.value(id, col)))
+	}
+	tag := uint32(hash>>32) | 1
+	for ; ; hash++ {
+		s := &slots[hash&uint64(len(slots)-1)]
+		if s.tag == 0 {
+			*s = slot{tag: tag, head: id}
+			g.heads = append(g.heads, id)
+			return
+		}
+		if s.tag == tag && g.sameKeys(s.head, id, keys) {
+			g.next[id], g.next[s.head] = g.next[s.head], id
+			return
+		}
+	}
+}
+
+func (g *groups) sameKeys(a, b int32, keys int) bool {
+	for col := range keys {
+		if !g.value(a, col).Same(g.value(b, col)) {
+			return false
+		}
+	}
+	return true
+}
+
+// merge gives the merger one column of a group's rows.
+func (g *groups) merge(head int32, col int, merger *aggregate.Merger, m *meter) error {
+	merger.Reset()
+	if len(g.places) == 0 {
+		return nil
+	}
+	for id := head; ; id = g.next[id] {
+		if err := m.step(1); err != nil {
+			return err
+		}
+		reply, row := g.locate(id)
+		if err := merger.Add(aggregate.Share{Reply: reply, Row: row, Col: col}); err != nil {
+			return err
+		}
+		if g.next[id] == endOfGroup {
+			return nil
+		}
+	}
+}

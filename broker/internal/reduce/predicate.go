@@ -1,0 +1,211 @@
+package reduce
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/strand/strand/broker/internal/query"
+	"github.com/strand/strand/broker/internal/scalar"
+)
+
+// A predicate tests an expression against literals, in HAVING or FILTER.
+type predicate struct {
+	name    string
+	subject *query.Expr
+	values  []query.Value
+}
+
+// literalCounts returns how many literals follow a predicate's subject. It
+// reports false for a function that is no predicate.
+func literalCounts(name string) (least, most int, ok bool) {
+	switch name {
+	case "IS_NULL", "IS_NOT_NULL":
+		return 0, 0, true
+	case "EQUALS", "NOT_EQUALS", "GREATER_THAN", "GREATER_THAN_OR_EQUAL", "LESS_THAN", "LESS_THAN_OR_EQUAL",
+		"LIKE", "TEXT_CONTAINS":
+		return 1, 1, true
+	case "BETWEEN":
+		return 2, 2, true
+	case "IN", "NOT_IN":
+		return 1, math.MaxInt, true
+	case "REGEXP_LIKE", "TEXT_MATCH", "JSON_MATCH":
+		return 1, 2, true
+	default:
+		return 0, 0, false
+	}
+}
+
+// readPredicate takes LIKE for the regular expression that Pinot makes of it,
+// and anything that is no predicate for a comparison with true.
+func readPredicate(e *query.Expr) (predicate, error) {
+	if e.IsCall("RANGE") || e.IsCall("VECTOR_SIMILARITY") {
+		return predicate{}, &query.Unsupported{What: e.Name + " in HAVING or FILTER"}
+	}
+	least, most, ok := literalCounts(e.Name)
+	if !ok || e.Kind != query.Function {
+		return isTruePredicate(e), nil
+	}
+	if count := len(e.Args) - 1; count < least || count > most {
+		return predicate{}, query.Errorf(query.Invalid, "%s has the wrong number of operands", e.Label())
+	}
+	p := predicate{name: e.Name, subject: e.Args[0]}
+	for _, arg := range e.Args[1:] {
+		if arg.Kind != query.Literal {
+			return predicate{}, query.Errorf(query.Invalid, "in %s, %s must be a literal", e.Label(), arg.Label())
+		}
+		p.values = append(p.values, arg.Value)
+	}
+	if p.name == "LIKE" {
+		pattern := likePattern(p.values[0].String())
+		p.name, p.values = "REGEXP_LIKE", []query.Value{query.StringValue(pattern), query.StringValue("i")}
+	}
+	return p, nil
+}
+
+func isTruePredicate(e *query.Expr) predicate {
+	return predicate{name: "EQUALS", subject: e, values: []query.Value{query.BoolValue(true)}}
+}
+
+// likePattern returns the regular expression that Pinot makes of a pattern of LIKE.
+func likePattern(like string) string {
+	var pattern strings.Builder
+	if !strings.HasPrefix(like, "%") {
+		pattern.WriteByte('^')
+	}
+	like = strings.TrimLeft(like, "%")
+	escaped, open := false, pattern.Len() == 0 && like == ""
+	for i, r := range like {
+		if r == '%' && !escaped && strings.TrimLeft(like[i:], "%") == "" {
+			open = true
+			break
+		}
+		switch {
+		case r == '_' && !escaped:
+			pattern.WriteByte('.')
+		case r == '%' && !escaped:
+			pattern.WriteString(".*")
+		case r != '_' && r != '%' && (escaped || strings.ContainsRune(`^$.{}[]()*+?|<>-&/`, r)):
+			pattern.WriteString(`\` + string(r))
+		default:
+			pattern.WriteRune(r)
+		}
+		escaped = r == '\\'
+	}
+	if escaped {
+		pattern.WriteByte('\\')
+	}
+	if !open {
+		pattern.WriteByte('$')
+	}
+	return pattern.String()
+}
+
+// needsIndex reports whether only a server can evaluate the predicate.
+func (p predicate) needsIndex() bool {
+	return p.name == "TEXT_MATCH" || p.name == "TEXT_CONTAINS" || p.name == "JSON_MATCH"
+}
+
+// test returns the predicate as a function of its subject's value.
+func (p predicate) test(subject query.Type) (func(query.Value) truth, error) {
+	if p.name == "IS_NULL" || p.name == "IS_NOT_NULL" {
+		wantsNull := p.name == "IS_NULL"
+		return func(v query.Value) truth { return truthOf(v.IsNull() == wantsNull) }, nil
+	}
+	values, err := p.valuesAs(subject)
+	if err != nil {
+		return nil, err
+	}
+	test := comparison(p.name, values)
+	return func(v query.Value) truth {
+		if v.IsNull() {
+			return isUnknown
+		}
+		return test(v)
+	}, nil
+}
+
+// valuesAs reads the literals' text as the subject's type. So, as in Pinot, 1.5
+// is refused for a LONG, where converting the number would cut it to 1.
+func (p predicate) valuesAs(subject query.Type) ([]query.Value, error) {
+	if subject.IsArray() || subject == query.Object || subject == query.Map {
+		return nil, query.Errorf(query.MergeFailed,
+			"HAVING cannot compare %s, whose type is %s; CAST it", p.subject.Label(), subject)
+	}
+	values := make([]query.Value, len(p.values))
+	for i, v := range p.values {
+		if v.IsNull() {
+			continue
+		}
+		var err error
+		if values[i], err = scalar.Convert(query.StringValue(v.String()), subject); err != nil {
+			return nil, query.Errorf(query.Invalid,
+				"HAVING cannot compare %s, whose type is %s, with %q", p.subject.Label(), subject, v)
+		}
+	}
+	return values, nil
+}
+
+// comparison returns the test of a value that is not null.
+func comparison(name string, values []query.Value) func(query.Value) truth {
+	switch name {
+	case "IN":
+		return among(values)
+	case "NOT_IN":
+		return not(among(values))
+	case "EQUALS":
+		return ordered(values[0], 0, 0)
+	case "NOT_EQUALS":
+		return not(ordered(values[0], 0, 0))
+	case "GREATER_THAN":
+		return ordered(values[0], 1, 1)
+	case "GREATER_THAN_OR_EQUAL":
+		return ordered(values[0], 0, 1)
+	case "LESS_THAN":
+		return ordered(values[0], -1, -1)
+	case "LESS_THAN_OR_EQUAL":
+		return ordered(values[0], -1, 0)
+	default: // BETWEEN
+		from, to := ordered(values[0], 0, 1), ordered(values[1], -1, 0)
+		return func(v query.Value) truth { return min(from(v), to(v)) }
+	}
+}
+
+func not(test func(query.Value) truth) func(query.Value) truth {
+	return func(v query.Value) truth { return isTrue - test(v) }
+}
+
+func among(values []query.Value) func(query.Value) truth {
+	slices.SortFunc(values, query.Compare)
+	otherwise := isFalse
+	if values[0].IsNull() {
+		otherwise = isUnknown
+	}
+	return func(v query.Value) truth {
+		if _, found := slices.BinarySearchFunc(values, v, query.Compare); found {
+			return isTrue
+		}
+		return otherwise
+	}
+}
+
+// ordered tests whether comparing a value with the bound gives from low to high.
+// Unlike in sorting, -0.0 equals 0.0, and NaN is neither less, equal nor greater.
+func ordered(bound query.Value, low, high int) func(query.Value) truth {
+	isFloat := bound.Type() == query.Float || bound.Type() == query.Double
+	return func(v query.Value) truth {
+		var order int
+		switch {
+		case bound.IsNull():
+			return isUnknown
+		case !isFloat:
+			order = query.Compare(v, bound)
+		case math.IsNaN(v.Float()) || math.IsNaN(bound.Float()):
+			return isFalse
+		default:
+			order = cmp.Compare(v.Float(), bound.Float())
+		}
+		return truthOf(low <= order && order <= high)
+	}
+}

@@ -1,0 +1,88 @@
+package reduce
+
+import (
+	"math"
+
+	"github.com/strand/strand/broker/internal/datatable"
+	"github.com/strand/strand/broker/internal/query"
+	"github.com/strand/strand/pinot"
+)
+
+// A selection is the plan of a query whose rows are rows of the table.
+type selection struct {
+	// sources has the terms of ORDER BY, and then the rest of the select list, with no repeats.
+	sources []source
+	order   []term
+	page    page
+	// Column i of the answer has the name names[i] and is sources[picks[i]].
+	names []string
+	picks []int
+}
+
+func newSelection(c clauses, schema *pinot.Schema) *selection {
+	s := &selection{order: c.order, page: c.page}
+	if c.page.limit == 0 {
+		s.order = nil
+	}
+	var columns exprList
+	for _, t := range s.order {
+		columns.add(t.expr)
+	}
+	for _, o := range c.outputs {
+		s.names = append(s.names, o.name(o.expr.Label()))
+		s.picks = append(s.picks, columns.add(o.expr))
+	}
+	for _, e := range columns.all {
+		s.sources = append(s.sources, source{expr: e, typ: schemaType(e, schema)})
+	}
+	return s
+}
+
+// ask selects just the columns that a server sends if it has rows. It then
+// sends the same ones if it has none.
+func (s *selection) ask(server *query.Query) {
+	server.Select = expressions(s.sources)
+	server.OrderBy = orderBy(s.order)
+	server.Offset, server.Limit = 0, s.page.depth()
+}
+
+func expressions(sources []source) []*query.Expr {
+	list := make([]*query.Expr, len(sources))
+	for i, s := range sources {
+		list[i] = s.expr
+	}
+	return list
+}
+
+func (s *selection) reduce(replies []*datatable.Table, m *meter) (*query.Table, error) {
+	types, err := columnTypes(replies, s.sources)
+	if err != nil {
+		return nil, err
+	}
+	candidates := math.MaxInt32
+	if len(s.order) == 0 {
+		candidates = s.page.depth()
+	}
+	all, err := listRows(replies, candidates, m)
+	if err != nil {
+		return nil, err
+	}
+	ids, err := all.ids(m)
+	if err != nil {
+		return nil, err
+	}
+
+	keys := make([]sortKey, len(s.order))
+	for col, t := range s.order {
+		keys[col] = sortKey{operand: all.column(col, types[col]), direction: t.direction}
+	}
+	if ids, err = top(ids, keys, s.page.depth(), m); err != nil {
+		return nil, err
+	}
+
+	outputs := make([]operand, len(s.picks))
+	for i, col := range s.picks {
+		outputs[i] = all.column(col, types[col])
+	}
+	return answer(s.names, outputs, s.page.cut(ids), m)
+}
