@@ -144,4 +144,3 @@ func (s *scope) predicate(e *query.Expr) (condition, error) {
 		return test(v), err
 	}, nil
 }
-

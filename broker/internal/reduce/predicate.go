@@ -131,7 +131,7 @@ func (p predicate) test(subject query.Type) (func(query.Value) truth, error) {
 func (p predicate) valuesAs(subject query.Type) ([]query.Value, error) {
 	if subject.IsArray() || subject == query.Object || subject == query.Map {
 		return nil, query.Errorf(query.MergeFailed,
-			"HAVING cannot compare %s, whose type is %s; CAST it", p.subject.Label(), subject)
+			"HAVING cannot compare %s, whose type is %s", p.subject.Label(), subject)
 	}
 	values := make([]query.Value, len(p.values))
 	for i, v := range p.values {

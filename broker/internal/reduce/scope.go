@@ -59,8 +59,18 @@ func (s *scope) outputs() (operands []operand, err error) {
 		if operands[i], err = s.operand(o.expr); err != nil {
 			return nil, err
 		}
+		if operands[i].typ == query.Object {
+			operands[i] = asObjectCell(operands[i])
+		}
 	}
 	return operands, nil
+}
+
+func asObjectCell(o operand) operand {
+	return operand{typ: o.typ, eval: func(head int32) (query.Value, error) {
+		v, err := o.eval(head)
+		return scalar.ObjectCell(v), err
+	}}
 }
 
 func (s *scope) sortKeys() (keys []sortKey, err error) {
