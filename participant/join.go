@@ -83,6 +83,10 @@ func (p *Participant) goLive(ctx context.Context, t *term) error {
 	if err != nil {
 		return err
 	}
+	enrolment, err := p.readEnrolment(ctx, t.session)
+	if err != nil {
+		return err
+	}
 	oldSessions, err := p.carryOver(ctx, t)
 	if err != nil {
 		return err
@@ -93,7 +97,7 @@ func (p *Participant) goLive(ctx context.Context, t *term) error {
 	stored, err := t.live.Claim(ctx, live.Claim{
 		Frozen:     p.freeze.active(),
 		Conditions: conditions,
-		SetUp:      t.config.SetUp,
+		SetUp:      func(ctx context.Context) ([]zkconn.Op, error) { return t.config.SetUp(ctx, enrolment.EditConfig) },
 		StatesDir:  statesDir,
 		States:     states,
 		// A restored partition goes on from the latest copy that is reported once all are live.
@@ -109,6 +113,10 @@ func (p *Participant) goLive(ctx context.Context, t *term) error {
 		if err := t.live.NoteReported(ctx, p.freeze.active()); err != nil {
 			return err
 		}
+	}
+	// This comes before tidy, whose entry in the history says that it has been done.
+	if err := enrolment.TakeTables(ctx); err != nil {
+		return err
 	}
 	return p.tidy(ctx, t, oldSessions)
 }

@@ -36,9 +36,17 @@ const (
 // earlier one failed. The first two get a third of that time, or 15 seconds if there is no
 // deadline. The marking gets half of the rest, and a session timeout at most. The notice
 // gets at most half of what is then left.
+//
+// A broker, which is an instance with [WithBrokerRole], closes the participant in place of
+// the marking. It then waits up to 15 seconds for the external view to drop it, gives
+// clients the notice to hear of that, and drains last.
 func (p *Participant) Leave(ctx context.Context, drain func(context.Context) error) error {
 	handOffErr := p.handOff(ctx)
-	noticeErr := p.turnRoutersAway(ctx)
+	turnAway := p.turnRoutersAway
+	if p.settings.broker {
+		turnAway = p.turnClientsAway
+	}
+	noticeErr := turnAway(ctx)
 	var drainErr error
 	if drain != nil {
 		drainErr = drain(ctx)

@@ -15,6 +15,7 @@ import (
 	"github.com/strand/strand/participant/internal/executor"
 	"github.com/strand/strand/participant/internal/live"
 	"github.com/strand/strand/participant/internal/mailbox"
+	"github.com/strand/strand/participant/internal/tenant"
 )
 
 // An Option configures a [Participant].
@@ -24,16 +25,18 @@ const defaultWorkers = 40
 
 // settings do not change once the options have been applied.
 type settings struct {
-	application  *application
-	edits        []instanceconfig.Edit
-	capabilities *capability.Registry
-	liveFields   map[string]string
-	limits       executor.Limits
-	storage      rules.Storage
-	inventory    func(context.Context) ([]Copy, error) // Nil without WithInventory.
-	readiness    bool
-	takeoverWait *time.Duration // Nil for the default, which depends on the session.
-	leaveNotice  time.Duration
+	application    *application
+	edits          []instanceconfig.Edit
+	capabilities   *capability.Registry
+	liveFields     map[string]string
+	limits         executor.Limits
+	storage        rules.Storage
+	inventory      func(context.Context) ([]Copy, error) // Nil without WithInventory.
+	readiness      bool
+	takeoverWait   *time.Duration // Nil for the default, which depends on the session.
+	leaveNotice    time.Duration  // Negative until an option or the default sets it.
+	broker         bool
+	selfAssignment *bool // Nil for the default, which depends on the cluster.
 
 	// ownConfig is the fields of the instance config that the participant keeps as
 	// they are. It is made from the other settings.
@@ -64,6 +67,7 @@ func newSettings(id string, opts []Option) (*settings, error) {
 		application: newApplication(),
 		liveFields:  map[string]string{},
 		storage:     rules.Local,
+		leaveNotice: -1,
 		limits: executor.Limits{
 			Workers:   defaultWorkers,
 			Resources: map[string]int{},
@@ -73,10 +77,23 @@ func newSettings(id string, opts []Option) (*settings, error) {
 	for _, opt := range opts {
 		opt(s)
 	}
+	if s.broker {
+		s.edits = append(s.edits, tenant.BareHost)
+	}
+	if s.leaveNotice < 0 {
+		s.leaveNotice = s.defaultNotice()
+	}
 	own, err := s.ownFields(id)
 	s.ownConfig = own
 	s.problems = append(s.problems, err)
 	return s, errors.Join(s.problems...)
+}
+
+func (s *settings) defaultNotice() time.Duration {
+	if s.broker {
+		return brokerNotice
+	}
+	return 0
 }
 
 // require notes a problem unless ok.
@@ -240,7 +257,7 @@ func WithTakeoverWait(d time.Duration) Option {
 
 // WithLeaveNotice sets how long [Participant.Leave] goes on serving after it has
 // told routers to turn away, so that they can hear of it. A second is usually
-// enough. The default is none.
+// enough. The default is none, or two seconds with [WithBrokerRole].
 func WithLeaveNotice(d time.Duration) Option {
 	return func(s *settings) {
 		s.require(d >= 0, "the leave notice is %v", d)

@@ -16,14 +16,24 @@ import (
 // transitions decide which tables are routed. Other user messages are acknowledged
 // and ignored, but for those given to [participant.WithSubtypeHandler].
 //
+// Pinot's clients send SQL to such a broker, so listen before the participant starts,
+// and stop with [participant.Participant.Leave]. Under Pinot's controller a new broker
+// adds itself to its tenant's tables: see [participant.WithSelfAssignment]. That is off
+// in a federation's secondary, whose clients would get the primary's rows.
+//
 // A table is built before it is reported ONLINE. One with a broken record goes
 // ONLINE too, since it mends as soon as the record does. Tables stay routed when
 // the participant loses its session.
 func (r *ClusterRouter) Participate() []participant.Option {
-	return []participant.Option{
+	opts := []participant.Option{
+		participant.WithBrokerRole(),
 		participant.WithModel(pinot.BrokerModel().Name(), r.transition),
 		participant.WithMessageHandler(participant.UserMessage, r.refresh),
 	}
+	if r.secondary {
+		opts = append(opts, participant.WithSelfAssignment(false))
+	}
+	return opts
 }
 
 func (r *ClusterRouter) transition(ctx context.Context, t participant.Transition) error {

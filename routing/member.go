@@ -54,6 +54,7 @@ func (r *ClusterRouter) Sibling(name string, s *spectator.Spectator) (*ClusterRo
 		return nil, err
 	}
 	sibling.name = name
+	sibling.secondary = true
 	sibling.member.Name = name
 	return sibling, nil
 }

@@ -22,6 +22,7 @@ import (
 // A ClusterRouter is the [Router] of one cluster. It is safe for concurrent use.
 type ClusterRouter struct {
 	name      string
+	secondary bool // It was made by Sibling.
 	spectator *spectator.Spectator
 	settings  *settings
 	member    *Member // How its own plans show the cluster.

@@ -21,8 +21,8 @@ import (
 
 // SetUp returns the operations that make the instance's missing directories and
 // bring its config up to date, for the transaction that makes it live. They fail
-// if someone else has written either meanwhile.
-func (k *Keeper) SetUp(ctx context.Context) ([]zkconn.Op, error) {
+// if someone else has written either meanwhile. The last edits follow all of the keeper's own.
+func (k *Keeper) SetUp(ctx context.Context, last ...instanceconfig.Edit) ([]zkconn.Op, error) {
 	missing, err := k.missingDirs(ctx)
 	if err != nil {
 		return nil, err
@@ -31,7 +31,7 @@ func (k *Keeper) SetUp(ctx context.Context) ([]zkconn.Op, error) {
 	for _, dir := range missing {
 		ops = append(ops, zkconn.CreateOp(k.session.Abs(dir), nil, zkconn.Persistent))
 	}
-	write, err := k.startUpWrite(ctx)
+	write, err := k.startUpWrite(ctx, last)
 	if err != nil {
 		return nil, err
 	}
@@ -57,8 +57,8 @@ func (k *Keeper) missingDirs(ctx context.Context) ([]helix.Path, error) {
 
 // startUpWrite returns the one operation on the config, after its guards. If the edits
 // change nothing, that is only a check that it is still as it was read.
-func (k *Keeper) startUpWrite(ctx context.Context) ([]zkconn.Op, error) {
-	edits := append(slices.Clone(k.settings.Edits), k.restoreOwn)
+func (k *Keeper) startUpWrite(ctx context.Context, last []instanceconfig.Edit) ([]zkconn.Op, error) {
+	edits := slices.Concat(k.settings.Edits, []instanceconfig.Edit{k.restoreOwn}, last)
 	stored, stat, err := k.session.ZK.Get(ctx, k.watch.Path)
 	if errors.Is(err, helix.ErrNotFound) {
 		return k.autoJoin(ctx, edits)
