@@ -9,6 +9,11 @@ import (
 	"slices"
 )
 
+// openedPackages are those of the JDK that Pinot reaches into.
+var openedPackages = []string{
+	"java.nio", "sun.nio.ch", "java.lang", "java.util", "java.lang.reflect", "jdk.internal.misc",
+}
+
 // A PinotNode is a JVM that runs any roles of one Pinot cluster, on loopback.
 type PinotNode struct{ *Peer }
 
@@ -24,7 +29,7 @@ func StartPinotNode(ctx context.Context, zkAddr, cluster, dir string, opts ...Op
 		WithProperty("jdk.net.hosts.file", hosts),
 	))
 	o.project = pinotProject
-	for _, name := range []string{"java.nio", "sun.nio.ch", "java.lang", "java.util", "java.lang.reflect", "jdk.internal.misc"} {
+	for _, name := range openedPackages {
 		o.jvmFlags = append(slices.Clip(o.jvmFlags), "--add-opens=java.base/"+name+"=ALL-UNNAMED")
 	}
 	peer, err := startPeer(ctx, o, "PinotMain", zkAddr, cluster, dir)

@@ -22,6 +22,7 @@ type Cluster struct {
 	Controller string   // A base URL.
 	Broker     string   // The base URL of the Java broker.
 	Servers    []string // The host and Netty port of each.
+	BrokerPID  int      // Set once the broker has been restarted.
 	Dir        string   // It holds the streams, and the JVMs' data.
 
 	jvm []java.Option
@@ -70,8 +71,8 @@ func (c *Cluster) startRoles(ctx context.Context, l layout) error {
 		return c.main.StartController(launchCtx, port(c.Controller))
 	})
 	if l.apart {
-		launches.Go(func() error { return c.launch(launchCtx, &c.broker, "broker", nil) })
-		launches.Go(func() error { return c.launch(launchCtx, &c.secondServer, "server", c.jvm) })
+		launches.Go(func() error { return c.launch(launchCtx, &c.broker, "broker", killable) })
+		launches.Go(func() error { return c.launch(launchCtx, &c.secondServer, "server", slices.Concat(c.jvm, killable)) })
 	}
 	if err := launches.Wait(); err != nil {
 		return err
@@ -94,27 +95,4 @@ func (c *Cluster) launch(ctx context.Context, node *java.PinotNode, folder strin
 func (c *Cluster) nodes() []java.PinotNode {
 	all := []java.PinotNode{c.main, c.broker, c.secondServer}
 	return slices.DeleteFunc(all, func(n java.PinotNode) bool { return n.Peer == nil })
-}
-
-// KillServer kills east's second server, as a crash would.
-func (c *Cluster) KillServer() error { return c.secondServer.Close() }
-
-// RestartServer starts the killed server again. It returns once the server has joined, which it can
-// do only when its last session has timed out.
-func (c *Cluster) RestartServer(ctx context.Context) error {
-	if err := c.launch(ctx, &c.secondServer, "server", c.jvm); err != nil {
-		return err
-	}
-	return c.secondServer.StartServer(ctx, port(c.Servers[1]))
-}
-
-// KillBroker kills east's Java broker, as a crash would.
-func (c *Cluster) KillBroker() error { return c.broker.Close() }
-
-// RestartBroker starts the killed broker again, and returns its process id.
-func (c *Cluster) RestartBroker(ctx context.Context, jvm ...java.Option) (int, error) {
-	if err := c.launch(ctx, &c.broker, "broker", jvm); err != nil {
-		return 0, err
-	}
-	return c.broker.PID(), c.broker.StartBroker(ctx, port(c.Broker))
 }

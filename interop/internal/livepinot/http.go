@@ -13,7 +13,7 @@ import (
 )
 
 // client ignores any proxy that the environment names.
-var client = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 16}}
+var client = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 16, DisableCompression: true}}
 
 // A Reply is a broker's answer.
 type Reply struct {
@@ -23,6 +23,9 @@ type Reply struct {
 	PartialResult bool
 	ForwardedTo   string
 	BrokerID      string
+
+	NumServersQueried, NumServersResponded int
+
 	// Body is the whole reply as it was sent.
 	Body []byte `json:"-"`
 }
@@ -56,6 +59,11 @@ func Ask(ctx context.Context, broker, sql string) (*Reply, error) {
 	return askAt(ctx, broker+"/query/sql", sql)
 }
 
+// AskRaw is Ask without the cost of reading the reply's JSON.
+func AskRaw(ctx context.Context, broker, sql string) ([]byte, error) {
+	return postJSON(ctx, broker+"/query/sql", object{"sql": sql})
+}
+
 // AskController sends a query as Pinot's console does. The controller passes it to one of the table's brokers.
 func (c *Cluster) AskController(ctx context.Context, sql string) (*Reply, error) {
 	return askAt(ctx, c.Controller+"/sql", sql)
@@ -82,15 +90,19 @@ func ParseReply(body []byte) (*Reply, error) {
 
 // Get decodes what the controller answers at a path.
 func (c *Cluster) Get(ctx context.Context, path string, into any) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, c.Controller+path, nil)
-	if err != nil {
-		return err
-	}
-	body, err := roundTrip(request)
+	body, err := c.call(ctx, http.MethodGet, path)
 	if err != nil {
 		return err
 	}
 	return json.Unmarshal(body, into)
+}
+
+func (c *Cluster) call(ctx context.Context, method, path string) ([]byte, error) {
+	request, err := http.NewRequestWithContext(ctx, method, c.Controller+path, nil)
+	if err != nil {
+		return nil, err
+	}
+	return roundTrip(request)
 }
 
 func (c *Cluster) post(ctx context.Context, path string, value object) error {

@@ -10,13 +10,11 @@ import (
 	"mime/multipart"
 	"os"
 	"path/filepath"
-	"reflect"
 	"strconv"
 
 	"github.com/go-json-experiment/json"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/strand/strand/interop/internal/java"
 	"github.com/strand/strand/interop/internal/pinotdata"
 )
 
@@ -39,12 +37,7 @@ func (c *Cluster) load(ctx context.Context, tables []pinotdata.Table, replicas i
 			return err
 		}
 	}
-	for _, t := range tables {
-		if err := c.AwaitRows(ctx, t, len(t.Rows)); err != nil {
-			return err
-		}
-	}
-	return nil
+	return c.AwaitLoaded(ctx, tables...)
 }
 
 func (c *Cluster) addTable(ctx context.Context, t pinotdata.Table, replicas int) error {
@@ -121,56 +114,4 @@ func appendToFile(name string, text []byte) error {
 	}
 	_, err = file.Write(text)
 	return errors.Join(err, file.Close())
-}
-
-// AwaitRows waits until a table's replicas are all in place, and the Java broker counts so many rows
-// in each.
-func (c *Cluster) AwaitRows(ctx context.Context, t pinotdata.Table, rows int) error {
-	return java.Poll(ctx, func() error {
-		if t.Over == nil {
-			if err := c.checkConverged(ctx, t.Name); err != nil {
-				return err
-			}
-		}
-		// The broker takes the replicas in turn.
-		for range c.Servers {
-			if err := c.checkCount(ctx, t.Name, rows); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-}
-
-// States gives each replica's state, by the table's type, the segment and the server.
-type States map[string]map[string]map[string]string
-
-// ExternalView returns the states of a table's replicas.
-func (c *Cluster) ExternalView(ctx context.Context, table string) (States, error) {
-	var view States
-	err := c.Get(ctx, "/tables/"+table+"/externalview", &view)
-	return view, err
-}
-
-func (c *Cluster) checkConverged(ctx context.Context, table string) error {
-	var ideal States
-	if err := c.Get(ctx, "/tables/"+table+"/idealstate", &ideal); err != nil {
-		return err
-	}
-	view, err := c.ExternalView(ctx, table)
-	if err == nil && !reflect.DeepEqual(ideal, view) {
-		return fmt.Errorf("%s in %s is %v, and should be %v", table, c.Name, view, ideal)
-	}
-	return err
-}
-
-func (c *Cluster) checkCount(ctx context.Context, table string, rows int) error {
-	reply, err := Ask(ctx, c.Broker, "SELECT count(*) FROM "+table)
-	if err != nil {
-		return err
-	}
-	if reply.PartialResult || reply.Text() != strconv.Itoa(rows) {
-		return fmt.Errorf("%s in %s should have %d rows: %s", table, c.Name, rows, reply.Body)
-	}
-	return nil
 }
