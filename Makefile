@@ -28,10 +28,12 @@ mutation:
 browser:
 	go test -tags browser -count=1 -run Browser ./observe/statuspage/
 
-# Needs JDK 17 or later and Maven. The tests build interop/java and interop/pinot when they have changed.
+# Needs JDK 17 or later, Maven, and Python 3.10 or later with venv. The tests build interop/java and
+# interop/pinot when they have changed.
 interop:
 	go test -tags interop -count=1 ./interop/internal/...
 	go test -tags interop -count=1 ./interop/pinotrouting
+	go test -tags interop -count=1 -timeout 20m ./interop/pinotquery
 	go test -tags interop -count=1 ./interop/lease
 	go test -tags interop -count=1 -run Javas ./interop/restore
 	set -e; for version in $(HELIX_VERSIONS); do \
@@ -47,11 +49,12 @@ differential:
 	HELIX_VERSION=1.4.3 SEEDS=55 $(DIFFERENTIAL)
 	HELIX_VERSION=1.3.2 SEEDS=55 $(DIFFERENTIAL)
 
-# Takes about twenty minutes, and wants the machine to itself.
+# Takes about 25 minutes, and wants the machine to itself.
 bench:
 	go test -p 1 -run '^$$' -bench 'Table|TenClusters' -count 3 ./routing ./federation
 	go test -run '^$$' -bench 'Table/random/on_every_core' -count 3 -cpu 1,2 ./routing
 	go run -tags interop ./interop/bench
+	go run -tags interop ./interop/bench/broker
 
 # A seed takes about a minute and a half on the rig of queries, and 45 seconds on that of
 # the store. RIGS=store runs one alone.

@@ -35,6 +35,11 @@ type layout struct {
 	apart    bool // The broker and the second server have their own JVMs.
 }
 
+var (
+	eastLayout = layout{replicas: 2, apart: true}
+	westLayout = layout{replicas: 1}
+)
+
 func newCluster(name, zooKeeper, dir string) (*Cluster, error) {
 	var addresses [4]string
 	for i := range addresses {

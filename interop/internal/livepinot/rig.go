@@ -86,16 +86,14 @@ func (r *Rig) start(ctx context.Context, o Options) error {
 	}
 	if o.Benchmark {
 		r.East.jvm = []java.Option{java.WithJVMFlags("-Xmx1g")}
-		return r.East.start(ctx, layout{replicas: 2, apart: true}, []pinotdata.Table{pinotdata.Wide()})
+		return r.East.start(ctx, eastLayout, []pinotdata.Table{pinotdata.Wide()})
 	}
 	if r.West, err = newCluster(pinotdata.West, r.ZooKeeper, r.dir); err != nil {
 		return err
 	}
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error {
-		return r.East.start(ctx, layout{replicas: 2, apart: true}, pinotdata.Tables(pinotdata.East))
-	})
-	group.Go(func() error { return r.West.start(ctx, layout{replicas: 1}, pinotdata.Tables(pinotdata.West)) })
+	group.Go(func() error { return r.East.start(ctx, eastLayout, pinotdata.Tables(pinotdata.East)) })
+	group.Go(func() error { return r.West.start(ctx, westLayout, pinotdata.Tables(pinotdata.West)) })
 	return group.Wait()
 }
 

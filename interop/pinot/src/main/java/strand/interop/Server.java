@@ -44,7 +44,8 @@ final class Server {
     prepareJvm(helix);
     Tables tables = new Tables(helix, dir);
     listen(port, requestHandler(id, tables));
-    helix.getStateMachineEngine().registerStateModelFactory("SegmentOnlineOfflineStateModel", new Replica.Factory(tables));
+    Replica.Factory replicas = new Replica.Factory(tables);
+    helix.getStateMachineEngine().registerStateModelFactory("SegmentOnlineOfflineStateModel", replicas);
     helix.connect();
 
     InstanceConfig config = HelixHelper.getInstanceConfig(helix, id);
