@@ -140,5 +140,8 @@ func FuzzParse(f *testing.F) {
 	for col, column := range every.Columns {
 		f.Add(oneColumn(column.Type, every.Rows[0][col], query.Value{}).Bytes())
 	}
+	for _, name := range []string{"types", "nulls", "objects", "maps", "missing", "failure"} {
+		f.Add(recorded(f, name+".bin"))
+	}
 	f.Fuzz(readAll)
 }
