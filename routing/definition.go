@@ -119,6 +119,9 @@ func (d *definition) timeColumn() (pinot.Column, bool) {
 
 func (d *definition) readSelector(snap *spectator.Snapshot, s *settings) error {
 	d.selector = cmp.Or(d.config.Selector, pinot.Balanced)
+	// Replicas of an upsert table agree on a key's latest row only once they have consumed
+	// alike. A partition that was split between them would count keys twice, or not at all.
+	d.strict = d.config.Upsert
 	d.custom = s.selectors[d.selector]
 	if d.custom != nil {
 		return nil

@@ -99,12 +99,15 @@ func (s *scan) reassign(ids []int32, unusable func(*server) bool) *replicas.Assi
 	return t.replicas.Assign(ids, choice, t.pick(s.req, s.router.settings.score))
 }
 
-// passOn gives each optional segment to the first of the targets that is a
-// candidate for it. In an upsert table its rows may have superseded older ones.
-func passOn(optional Segments, targets []Target) {
+// passOn gives each optional segment to the first of the targets that is a candidate
+// for it: in an upsert table its rows may have superseded older ones. It returns the
+// targets, and further ones for the other segments that a server has loaded.
+func (s *scan) passOn(
+	optional Segments, targets []Target, barred func(instance string) bool, policy ejectedPolicy,
+) []Target {
 	for i := range targets {
 		if optional.Len() == 0 {
-			return
+			break
 		}
 		target := &targets[i]
 		t := target.origin.table
@@ -115,6 +118,11 @@ func passOn(optional Segments, targets []Target) {
 		}))
 		_, optional = optional.split(target.Optional)
 	}
+	if optional.Len() == 0 {
+		return targets
+	}
+	further, _ := s.replan(optional, barred, policy) // The rest are still loading everywhere.
+	return append(targets, further...)
 }
 
 // successor returns a table as it is in this state, or nil.

@@ -180,7 +180,7 @@ func (r *clusterRun[R]) divert(ctx context.Context, t Target, history attempt) c
 		t.Segments = left
 		targets = append(targets, t)
 	} else {
-		passOn(t.Optional, targets)
+		targets = t.origin.passOn(t.Optional, targets, barred, skipEjected)
 	}
 	return r.coverAll(ctx, targets, history)
 }
@@ -214,7 +214,7 @@ func (r *clusterRun[R]) planRetry(
 		return nil, segments
 	}
 	if segments.Len() == t.Segments.Len() { // Else t's answer is kept, and has them.
-		passOn(t.Optional, targets)
+		targets = t.origin.passOn(t.Optional, targets, barred, ejectedLast)
 	}
 	return targets, left
 }

@@ -54,7 +54,7 @@ func (t *table) choice(req *Request) replicas.Choice {
 	default:
 		return replicas.Choice{
 			Seed:   uint32(req.ID % seedModulus),
-			Rotate: t.selector == pinot.Balanced,
+			Rotate: t.selector == pinot.Balanced && !t.strict,
 			Spread: t.spread(req),
 		}
 	}

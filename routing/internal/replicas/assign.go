@@ -109,6 +109,9 @@ func (t *Table) Assign(ids []int32, choice Choice, pick Pick) *Assignment {
 		}
 		chosen[i] = candidates[position]
 	}
+	if len(t.New) > 0 {
+		t.moveOffUnasked(ids, chosen, choice.Mask)
+	}
 	return t.collect(ids, chosen)
 }
 
