@@ -34,6 +34,7 @@ const (
 	ClusterUnavailable Code = 510
 	Invalid            Code = 700
 	UnknownColumn      Code = 710
+	PlanningFailed     Code = 720
 )
 
 // An Error is an exception as Pinot reports it to a client.

@@ -1,0 +1,57 @@
+package broker
+
+import (
+	"sync"
+	"sync/atomic"
+
+	"github.com/strand/strand/broker/internal/query"
+)
+
+// A memoryPool counts the bytes that all running queries hold.
+type memoryPool struct {
+	limit int64
+	used  atomic.Int64
+}
+
+// An allowance counts the bytes that one query holds. Nothing is given back until
+// the query ends, since its answer points into the servers' replies.
+type allowance struct {
+	pool  *memoryPool
+	limit int64
+
+	mu   sync.Mutex
+	used int64
+}
+
+func (p *memoryPool) open(limit int64) *allowance {
+	return &allowance{pool: p, limit: limit}
+}
+
+// reserve refuses and never waits: queries that each hold a part of what they
+// need would wait for each other.
+func (a *allowance) reserve(bytes int) error {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	more := int64(bytes)
+	if more > a.limit-a.used {
+		return query.Errorf(query.OverResourceLimit,
+			"the query needs more than the %d bytes of the broker's memory that one may use; ask for fewer rows or groups",
+			a.limit)
+	}
+	if a.pool.used.Add(more) > a.pool.limit {
+		a.pool.used.Add(-more)
+		return query.Errorf(query.OverResourceLimit,
+			"the running queries need more than the %d bytes of the broker's memory that all may use; try again",
+			a.pool.limit)
+	}
+	a.used += more
+	return nil
+}
+
+// release gives everything back. The allowance may be used again.
+func (a *allowance) release() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.pool.used.Add(-a.used)
+	a.used = 0
+}

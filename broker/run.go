@@ -1,0 +1,200 @@
+package broker
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/strand/strand/broker/internal/query"
+	"github.com/strand/strand/broker/internal/reduce"
+	"github.com/strand/strand/broker/internal/rewrite"
+	"github.com/strand/strand/broker/internal/sql"
+	"github.com/strand/strand/routing"
+)
+
+var errMultiStage = &query.Unsupported{What: "the multi-stage engine"}
+
+// A run is one query on its way through the broker.
+type run struct {
+	broker  *Broker
+	request Request
+	memory  *allowance
+	id      int64
+	began   time.Time
+
+	options queryOptions
+	wishes  wishes
+	// functions has the name of each that the query calls.
+	functions []string
+	federated bool
+
+	answer answer
+}
+
+// execute fills in the answer, or returns why there is none.
+func (r *run) execute(ctx context.Context) error {
+	err := r.executeHere(ctx)
+	if unsupported, ok := errors.AsType[*query.Unsupported](err); ok {
+		return r.forward(ctx, unsupported)
+	}
+	return err
+}
+
+// executeHere takes the steps of Pinot's broker in their order, so that a query
+// with several faults gets the same error code.
+func (r *run) executeHere(ctx context.Context) error {
+	parsed, err := r.parse()
+	if err != nil {
+		return err
+	}
+	// A query of literals is answered whether or not its table exists.
+	var t table
+	described, noTable := r.describe(ctx, parsed.Table, r.request.Database)
+	if noTable == nil {
+		t = described.Descriptions
+		r.federated = described.Federated
+		parsed = t.withDefaults(parsed)
+	}
+	compiled, err := rewrite.Compile(parsed, r.began)
+	if err != nil {
+		return err
+	}
+	if literals, ok := reduce.Literals(compiled); ok {
+		r.answer.table = literals
+		return nil
+	}
+	if parsed.Table == "" {
+		return query.Errorf(query.Invalid, "the query has no FROM clause")
+	}
+	if noTable != nil {
+		return noTable
+	}
+	r.answer.tableName = t.name()
+
+	bound, err := r.bind(ctx, parsed, compiled, t)
+	if err != nil {
+		return err
+	}
+	reducer, err := reduce.New(bound, t[0].Schema)
+	if err != nil {
+		return err
+	}
+	if err := r.broker.meter.admit(t.quotas(r.broker.id, r.options[optionApplication]), r.began); err != nil {
+		return err
+	}
+	replies, err := r.gather(ctx, t, r.routingRequest(t, parsed, bound), reducer.ServerQuery())
+	if err != nil {
+		return err
+	}
+	if nothingKnown := len(replies) == 0 && len(r.answer.exceptions) > 0; nothingKnown {
+		return nil
+	}
+
+	reducing := time.Now()
+	r.answer.table, err = reducer.Reduce(ctx, replies, r.memory.reserve)
+	r.answer.reduceTook = time.Since(reducing)
+	if r.options.is(optionDropResults) {
+		r.answer.table = nil
+	}
+	return err
+}
+
+// parse returns the query with the request's options in it.
+func (r *run) parse() (*query.Query, error) {
+	if mergeOptions(r.request.Options, nil).is(optionMultiStage) && !r.choosesSingleStage() {
+		// That engine's dialect is wider, so only a Java broker can judge the text.
+		return nil, errMultiStage
+	}
+	parsed, err := sql.Parse(r.request.SQL)
+	if err != nil {
+		return nil, err
+	}
+	if err := r.readOptions(parsed.Options); err != nil {
+		return nil, err
+	}
+	parsed.Options = r.options
+	switch {
+	case r.options.is(optionMultiStage):
+		return nil, errMultiStage
+	case r.options[optionSampler] != "":
+		return nil, &query.Unsupported{What: "a table sampler"}
+	}
+	return parsed, nil
+}
+
+// choosesSingleStage reports whether the SQL overrules a request for the other engine.
+func (r *run) choosesSingleStage() bool {
+	outline, err := sql.Survey(r.request.SQL)
+	return err == nil && !mergeOptions(r.request.Options, outline.Options).is(optionMultiStage)
+}
+
+func (r *run) readOptions(ofSQL map[string]string) error {
+	r.options = mergeOptions(r.request.Options, ofSQL)
+	r.answer.clientRequestID = r.options[optionClientID]
+	var err error
+	r.wishes, err = r.options.wishes()
+	return err
+}
+
+// bind fits a query to its table, and refuses what the table does not allow.
+func (r *run) bind(ctx context.Context, parsed, compiled *query.Query, t table) (*query.Query, error) {
+	if t[0].Settings.UnescapeOnce && strings.Contains(r.request.SQL, "''''") {
+		return nil, &query.Unsupported{What: "two quotes in a string, which this cluster reads in its own way"}
+	}
+	bound, err := rewrite.Bind(compiled, t.binding())
+	if err != nil {
+		return nil, err
+	}
+	// Rewriting both adds functions and evaluates some away.
+	for _, q := range []*query.Query{parsed, bound} {
+		outline, err := sql.SurveyTree(q)
+		if err != nil {
+			return nil, err
+		}
+		r.functions = append(r.functions, outline.Functions...)
+	}
+	if r.usesGroovy() && !t.allowsGroovy() {
+		return nil, errGroovy
+	}
+	if err := r.authorizeLookups(ctx, bound); err != nil {
+		return nil, err
+	}
+	limited := *bound
+	limited.Limit, err = t.limit(bound.Limit)
+	return &limited, err
+}
+
+func (r *run) routingRequest(t table, parsed, bound *query.Query) routing.Request {
+	columns := rewrite.Columns(bound)
+	if slices.ContainsFunc(parsed.Select, isStar) {
+		columns = t.columns()
+	}
+	return routing.Request{
+		Table:          t[0].Name,
+		ID:             uint64(r.id),
+		Filter:         rewrite.Filter(bound, t[0].Schema),
+		Columns:        columns,
+		ExactColumns:   true,
+		Require:        r.broker.neededBy(r.functions),
+		Federate:       r.wishes.federate,
+		FixedReplica:   r.wishes.fixedReplica,
+		ReplicaGroups:  r.wishes.replicaGroups,
+		PreferredPools: r.wishes.pools,
+	}
+}
+
+func isStar(e *query.Expr) bool {
+	return e.Kind == query.Identifier && (e.Name == "*" || strings.HasSuffix(e.Name, ".*"))
+}
+
+func (r *run) usesGroovy() bool {
+	return slices.Contains(r.functions, groovy)
+}
+
+// deadline returns when the query's time is up.
+func (r *run) deadline(t table) time.Time {
+	return r.began.Add(cmp.Or(r.wishes.timeout, t.timeout()))
+}
