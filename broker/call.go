@@ -48,6 +48,9 @@ func (c *serverCall) ask(ctx context.Context, target routing.Target) (*datatable
 	if err != nil {
 		return nil, judgeFailure(err)
 	}
+	if c.options.is(optionIgnoreMissing) {
+		reply.CountsSegments = false
+	}
 	return reply, judgeReply(reply, target.Segments)
 }
 

@@ -12,12 +12,15 @@ type Metadata struct {
 	// RequestID is 0 if the server reports a failure of the connection itself.
 	RequestID int64
 	Stats     Stats
+	// CountsSegments tells a [Stats.SegmentsQueried] of 0 from a reply that has none.
+	CountsSegments bool
 	// Trace is JSON, if the request asked for it.
 	Trace string
 }
 
 // The keys that are not among the counters of [Stats].
 const (
+	keySegmentsQueried    = 5
 	keyFreshness          = 9
 	keyGroupsLimit        = 11
 	keyTrace              = 13
@@ -71,6 +74,9 @@ func (m *Metadata) setNumber(key int, n int64) {
 		m.RequestID = n
 	case keyFreshness:
 		m.Stats.FreshnessMillis = n
+	case keySegmentsQueried:
+		m.Stats.SegmentsQueried = n
+		m.CountsSegments = true
 	default:
 		if counter := m.Stats.counter(key); counter != nil {
 			*counter = n

@@ -37,7 +37,8 @@ func TestMetadataAndExceptionsAreRead(t *testing.T) {
 	}
 	table := reply.Table()
 	assert.Equal(t, reply.Exceptions, table.Exceptions)
-	assert.Equal(t, datatable.Metadata{RequestID: 1 << 40, Stats: reply.Stats, Trace: "[]"}, table.Metadata)
+	want := datatable.Metadata{RequestID: 1 << 40, Stats: reply.Stats, CountsSegments: true, Trace: "[]"}
+	assert.Equal(t, want, table.Metadata)
 	assert.Empty(t, table.Columns)
 }
 

@@ -29,6 +29,10 @@ func (r Reply) metadata() []byte {
 	} {
 		entries[key] = appendInt(nil, int(n))
 	}
+	if s.SegmentsQueried == 0 {
+		// A broker would take it for a server that has deleted every segment.
+		delete(entries, 5)
+	}
 	for key, flag := range map[int]bool{
 		11: s.GroupsLimitReached, 35: s.GroupsWarningLimitReached, 39: s.GroupsTrimmed, 43: s.EndedEarly,
 	} {
