@@ -65,6 +65,8 @@ func (s *Stats) counter(key int) *int64 {
 		return &s.EntriesScannedInFilter
 	case 4:
 		return &s.EntriesScannedPostFilter
+	case 5:
+		return &s.SegmentsQueried
 	case 6:
 		return &s.SegmentsProcessed
 	case 7:
