@@ -112,4 +112,3 @@ func (a *answer) record(result *gathered, federated bool) {
 		}
 	}
 }
-

@@ -20,6 +20,8 @@ type Query struct {
 	Having  *Expr
 	Limit   int
 	Offset  int
+	// HasLimit is false if Limit is only a default, which a cluster may replace.
+	HasLimit bool
 	// Options has those that Pinot knows under the names that it gives them.
 	Options map[string]string
 	// Overrides are hints to a server that a column holds an expression's value.

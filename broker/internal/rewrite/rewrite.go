@@ -19,6 +19,8 @@ type Table struct {
 	ExactCase bool
 	// Log2m is the cluster's default.hyperloglog.log2m, or 0 to leave it to the servers.
 	Log2m int
+	// BitmapDistinctCount is the cluster's enable.distinct.count.bitmap.override.
+	BitmapDistinctCount bool
 	// Approximate is the table's useApproximateFunction.
 	Approximate bool
 	// Overrides is the table's expressionOverrideMap.

@@ -177,6 +177,7 @@ func (p *parser) limits(q *query.Query) {
 			q.Offset = p.rowCount()
 			p.next()
 		}
+		q.HasLimit = true
 		q.Limit = math.MaxInt32
 		if !p.accept("ALL") {
 			q.Limit = p.rowCount()
@@ -188,6 +189,7 @@ func (p *parser) limits(q *query.Query) {
 		if !p.accept("NEXT") {
 			p.expect("FIRST")
 		}
+		q.HasLimit = true
 		q.Limit = p.rowCount()
 		if !p.accept("ROW") {
 			p.expect("ROWS")
