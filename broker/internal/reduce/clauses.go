@@ -16,7 +16,7 @@ type clauses struct {
 	order        []term
 	page         page
 	nullHandling bool
-	options      map[string]string
+	whole        *query.Query
 }
 
 func readClauses(q *query.Query) clauses {
@@ -25,7 +25,7 @@ func readClauses(q *query.Query) clauses {
 		having:       q.Having,
 		page:         page{offset: max(q.Offset, 0), limit: max(q.Limit, 0)},
 		nullHandling: q.NullHandling(),
-		options:      q.Options,
+		whole:        q,
 	}
 	selected := q.Select
 	if len(selected) == 1 && selected[0].IsCall("distinct") {
@@ -48,9 +48,12 @@ func readClauses(q *query.Query) clauses {
 
 // makesGroups reports whether a row of the answer may stand for many.
 func (c clauses) makesGroups() bool {
-	return c.distinct || len(c.groupBy) > 0 || c.having != nil ||
-		slices.ContainsFunc(c.outputs, func(o output) bool { return o.expr.Aggregates() }) ||
+	return c.distinct || len(c.groupBy) > 0 || c.having != nil || c.selectsAggregation() ||
 		slices.ContainsFunc(c.order, func(t term) bool { return t.expr.Aggregates() })
+}
+
+func (c clauses) selectsAggregation() bool {
+	return slices.ContainsFunc(c.whole.Select, (*query.Expr).Aggregates)
 }
 
 // An output is an item of the select list.

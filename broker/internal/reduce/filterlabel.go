@@ -92,6 +92,8 @@ func (p predicate) label() string {
 		return subject + " < " + values[0]
 	case "LESS_THAN_OR_EQUAL":
 		return subject + " <= " + values[0]
+	case "LIKE":
+		return "regexp_like(" + subject + ",'" + likePattern(p.values[0].String()) + "','i')"
 	case "REGEXP_LIKE":
 		// Of its flags, only the one that ignores case is shown.
 		if len(values) == 2 && strings.EqualFold(values[1], "'i'") {

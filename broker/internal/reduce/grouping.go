@@ -19,6 +19,8 @@ type grouping struct {
 	columns exprList
 	sources []source
 	keys    int
+	// single is set if all rows make one group, which is there even if it has no rows.
+	single bool
 	// functions has one for each column after the keys.
 	functions []*aggregate.Function
 	names     []string
@@ -26,6 +28,9 @@ type grouping struct {
 }
 
 func newGrouping(c clauses, schema *pinot.Schema) (*grouping, error) {
+	if c.distinct && (len(c.groupBy) > 0 || c.selectsAggregation()) {
+		return nil, &query.Unsupported{What: "DISTINCT together with GROUP BY or an aggregation"}
+	}
 	g := &grouping{clauses: c}
 	g.addKeys(schema)
 	if err := g.addAggregations(); err != nil {
@@ -41,10 +46,15 @@ func newGrouping(c clauses, schema *pinot.Schema) (*grouping, error) {
 
 func (g *grouping) addKeys(schema *pinot.Schema) {
 	keys := g.groupBy
-	if g.distinct && len(keys) == 0 {
+	g.single = !g.distinct && len(keys) == 0
+	if g.distinct {
 		for _, o := range g.outputs {
 			keys = append(keys, o.expr)
 		}
+	}
+	if g.single && g.garblesEmptyShares() {
+		// With a key, a server that has no rows sends no share at all.
+		keys = []*query.Expr{query.Lit(query.StringValue("all"))}
 	}
 	for _, key := range keys {
 		typ := schemaType(key, schema)
@@ -58,25 +68,22 @@ func (g *grouping) addKeys(schema *pinot.Schema) {
 }
 
 func (g *grouping) addAggregations() error {
-	if g.keys == 0 {
+	if g.single {
 		// One row needs no order, and Pinot takes any.
 		g.order = slices.DeleteFunc(g.order, func(t term) bool { return !t.expr.Aggregates() })
 	}
 	for _, o := range g.outputs {
-		if err := g.collect(o.expr); err != nil {
+		if err := g.collect(o.expr, query.MergeFailed); err != nil {
 			return err
 		}
 	}
 	for _, t := range g.order {
-		if err := g.collect(t.expr); err != nil {
+		if err := g.collect(t.expr, query.ExecutionFailed); err != nil {
 			return err
 		}
 	}
 	if err := g.collectCondition(g.having); err != nil {
 		return err
-	}
-	if g.distinct && (len(g.groupBy) > 0 || slices.ContainsFunc(g.columns.all, (*query.Expr).Aggregates)) {
-		return &query.Unsupported{What: "DISTINCT together with GROUP BY or an aggregation"}
 	}
 	if len(g.sources) == 0 {
 		return query.Errorf(query.Invalid, "HAVING needs GROUP BY or an aggregation")
@@ -84,8 +91,9 @@ func (g *grouping) addAggregations() error {
 	return nil
 }
 
-// collect adds the aggregations in e, and checks that what is around them can be evaluated.
-func (g *grouping) collect(e *query.Expr) error {
+// collect adds the aggregations in e, and checks that what is around them can be
+// evaluated. Pinot's code for a column that is no key depends on the clause, and is stray.
+func (g *grouping) collect(e *query.Expr, stray query.Code) error {
 	if _, known := g.columns.index(e); known {
 		return nil
 	}
@@ -93,14 +101,14 @@ func (g *grouping) collect(e *query.Expr) error {
 	case e.Kind == query.Literal:
 		return nil
 	case e.Kind == query.Identifier:
-		return query.Errorf(query.MergeFailed, "%s is neither grouped by nor aggregated", e.Name)
+		return query.Errorf(stray, "%s is neither grouped by nor aggregated", e.Name)
 	case e.IsCall("filter") || query.IsAggregation(e.Name):
 		return g.addAggregation(e)
 	case !scalar.Known(e.Name):
 		return &query.Unsupported{What: "the function " + e.Name + " on the results of GROUP BY or an aggregation"}
 	}
 	for _, arg := range e.Args {
-		if err := g.collect(arg); err != nil {
+		if err := g.collect(arg, stray); err != nil {
 			return err
 		}
 	}
@@ -112,6 +120,10 @@ func (g *grouping) addAggregation(e *query.Expr) error {
 	if e.IsCall("filter") {
 		if len(e.Args) != 2 || e.Args[0].Kind != query.Function || !query.IsAggregation(e.Args[0].Name) {
 			return query.Errorf(query.Invalid, "FILTER must follow an aggregation")
+		}
+		if g.garblesEmptyShare(e.Args[0]) {
+			return query.Errorf(query.Invalid, "%s with FILTER needs SET enableNullHandling=true: "+
+				"without it, servers send a wrong value where no row passes", e.Args[0].Name)
 		}
 		filter, err := filterLabel(e.Args[1])
 		if err != nil {
@@ -128,6 +140,21 @@ func (g *grouping) addAggregation(e *query.Expr) error {
 	g.sources = append(g.sources, source{expr: e, typ: f.Form})
 	g.functions = append(g.functions, f)
 	return nil
+}
+
+// garblesEmptyShare reports whether e is an aggregation for which a server that
+// has no rows sends an arbitrary string, or a reply that cannot be read.
+func (g *grouping) garblesEmptyShare(e *query.Expr) bool {
+	return !g.nullHandling && (e.IsCall("minstring") || e.IsCall("maxstring"))
+}
+
+func (g *grouping) garblesEmptyShares() bool {
+	for e := range g.whole.All() {
+		if g.garblesEmptyShare(e) {
+			return true
+		}
+	}
+	return false
 }
 
 // label differs from [query.Expr.Label] for an aggregation that has no function around it.
@@ -170,8 +197,7 @@ func (g *grouping) reduce(replies []*datatable.Table, m *meter) (*query.Table, e
 	if err != nil {
 		return nil, err
 	}
-	if g.keys == 0 {
-		// The one group is there even if it has no rows.
+	if g.single {
 		found.heads = []int32{0}
 	}
 

@@ -37,10 +37,10 @@ func (g *grouping) collectCondition(e *query.Expr) error {
 		if err != nil {
 			return err
 		}
-		if p.needsIndex() {
+		if !p.testable() {
 			return &query.Unsupported{What: p.name + " in HAVING"}
 		}
-		return g.collect(p.subject)
+		return g.collect(p.subject, query.MergeFailed)
 	}
 	for _, arg := range e.Args {
 		if err := g.collectCondition(arg); err != nil {
@@ -121,16 +121,6 @@ func (s *scope) predicate(e *query.Expr) (condition, error) {
 	subject, err := s.compared(p.subject)
 	if err != nil {
 		return nil, err
-	}
-	if p.name == "REGEXP_LIKE" {
-		args := []operand{subject}
-		for _, v := range p.values {
-			args = append(args, constant(v))
-		}
-		if subject, err = s.call("regexplike", args...); err != nil {
-			return nil, err
-		}
-		p = isTruePredicate(e)
 	}
 	test, err := p.test(subject.typ)
 	if err != nil {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/strand/strand/broker/internal/query"
 	"github.com/strand/strand/broker/internal/scalar"
@@ -37,15 +36,14 @@ func literalCounts(name string) (least, most int, ok bool) {
 	}
 }
 
-// readPredicate takes LIKE for the regular expression that Pinot makes of it,
-// and anything that is no predicate for a comparison with true.
+// readPredicate takes anything that is no predicate for a comparison with true.
 func readPredicate(e *query.Expr) (predicate, error) {
 	if e.IsCall("RANGE") || e.IsCall("VECTOR_SIMILARITY") {
 		return predicate{}, &query.Unsupported{What: e.Name + " in HAVING or FILTER"}
 	}
 	least, most, ok := literalCounts(e.Name)
 	if !ok || e.Kind != query.Function {
-		return isTruePredicate(e), nil
+		return predicate{name: "EQUALS", subject: e, values: []query.Value{query.BoolValue(true)}}, nil
 	}
 	if count := len(e.Args) - 1; count < least || count > most {
 		return predicate{}, query.Errorf(query.Invalid, "%s has the wrong number of operands", e.Label())
@@ -57,54 +55,13 @@ func readPredicate(e *query.Expr) (predicate, error) {
 		}
 		p.values = append(p.values, arg.Value)
 	}
-	if p.name == "LIKE" {
-		pattern := likePattern(p.values[0].String())
-		p.name, p.values = "REGEXP_LIKE", []query.Value{query.StringValue(pattern), query.StringValue("i")}
-	}
 	return p, nil
 }
 
-func isTruePredicate(e *query.Expr) predicate {
-	return predicate{name: "EQUALS", subject: e, values: []query.Value{query.BoolValue(true)}}
-}
-
-// likePattern returns the regular expression that Pinot makes of a pattern of LIKE.
-func likePattern(like string) string {
-	var pattern strings.Builder
-	if !strings.HasPrefix(like, "%") {
-		pattern.WriteByte('^')
-	}
-	like = strings.TrimLeft(like, "%")
-	escaped, open := false, pattern.Len() == 0 && like == ""
-	for i, r := range like {
-		if r == '%' && !escaped && strings.TrimLeft(like[i:], "%") == "" {
-			open = true
-			break
-		}
-		switch {
-		case r == '_' && !escaped:
-			pattern.WriteByte('.')
-		case r == '%' && !escaped:
-			pattern.WriteString(".*")
-		case r != '_' && r != '%' && (escaped || strings.ContainsRune(`^$.{}[]()*+?|<>-&/`, r)):
-			pattern.WriteString(`\` + string(r))
-		default:
-			pattern.WriteRune(r)
-		}
-		escaped = r == '\\'
-	}
-	if escaped {
-		pattern.WriteByte('\\')
-	}
-	if !open {
-		pattern.WriteByte('$')
-	}
-	return pattern.String()
-}
-
-// needsIndex reports whether only a server can evaluate the predicate.
-func (p predicate) needsIndex() bool {
-	return p.name == "TEXT_MATCH" || p.name == "TEXT_CONTAINS" || p.name == "JSON_MATCH"
+// testable reports whether the predicate can be evaluated here. The others take
+// an index of a server's, or Java's dialect of regular expressions.
+func (p predicate) testable() bool {
+	return !slices.Contains([]string{"TEXT_MATCH", "TEXT_CONTAINS", "JSON_MATCH", "REGEXP_LIKE"}, p.name)
 }
 
 // test returns the predicate as a function of its subject's value.
@@ -113,17 +70,28 @@ func (p predicate) test(subject query.Type) (func(query.Value) truth, error) {
 		wantsNull := p.name == "IS_NULL"
 		return func(v query.Value) truth { return truthOf(v.IsNull() == wantsNull) }, nil
 	}
-	values, err := p.valuesAs(subject)
+	test, err := p.testOfValues(subject)
 	if err != nil {
 		return nil, err
 	}
-	test := comparison(p.name, values)
 	return func(v query.Value) truth {
 		if v.IsNull() {
 			return isUnknown
 		}
 		return test(v)
 	}, nil
+}
+
+// testOfValues returns the test of a value that is not null.
+func (p predicate) testOfValues(subject query.Type) (func(query.Value) truth, error) {
+	if p.name == "LIKE" {
+		return p.like(subject)
+	}
+	values, err := p.valuesAs(subject)
+	if err != nil {
+		return nil, err
+	}
+	return comparison(p.name, values), nil
 }
 
 // valuesAs reads the literals' text as the subject's type. So, as in Pinot, 1.5
@@ -147,7 +115,6 @@ func (p predicate) valuesAs(subject query.Type) ([]query.Value, error) {
 	return values, nil
 }
 
-// comparison returns the test of a value that is not null.
 func comparison(name string, values []query.Value) func(query.Value) truth {
 	switch name {
 	case "IN":

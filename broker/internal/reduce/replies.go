@@ -18,6 +18,9 @@ func schemaType(e *query.Expr, schema *pinot.Schema) query.Type {
 	if e.Kind != query.Identifier || schema == nil {
 		return query.Unknown
 	}
+	if e.Name == "$docId" {
+		return query.Int // Every table has it, and no stored schema.
+	}
 	column, _ := schema.Column(e.Name)
 	typ, _ := query.ParseType(column.DataType)
 	if column.MultiValue {

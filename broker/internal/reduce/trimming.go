@@ -39,10 +39,10 @@ func (g *grouping) chooseTrimming() trimming {
 	}
 	// Terms that follow all of the keys have no ties to settle.
 	deciding := g.order[:min(g.keys, len(g.order))]
-	_, trimsServers := g.options[serverTrimOption]
-	_, trimsSegments := g.options[segmentTrimOption]
+	_, trimsServers := g.whole.Options[serverTrimOption]
+	_, trimsSegments := g.whole.Options[segmentTrimOption]
 	switch {
-	case g.keys == 0 || g.page.limit == 0:
+	case g.single || g.page.limit == 0:
 		return byKeys
 	case g.having == nil && !slices.ContainsFunc(deciding, notKey):
 		return byKeys
@@ -55,13 +55,13 @@ func (g *grouping) chooseTrimming() trimming {
 
 // ask selects each key and aggregation once, and nothing around them.
 func (g *grouping) ask(server *query.Query) {
-	server.Select = g.columns.all
+	server.Select, server.GroupBy = g.columns.all, g.columns.all[:g.keys]
 	server.Having, server.OrderBy = nil, nil
 	server.Offset, server.Limit = 0, g.page.depth()
 	if len(g.functions) == 0 {
 		server.Select, server.GroupBy = []*query.Expr{query.Call("distinct", g.columns.all...)}, nil
 	}
-	if g.keys == 0 || g.page.limit == 0 {
+	if g.single || g.page.limit == 0 {
 		return
 	}
 	switch g.trimming {
