@@ -26,7 +26,7 @@ func Compile(parsed *query.Query, now time.Time) (*query.Query, error) {
 	if c.err != nil {
 		return nil, c.err
 	}
-	groupWithoutAggregation(&q)
+	groupingToDistinct(&q)
 	mapQuery(&q, c.nameCastType)
 	if c.err != nil {
 		return nil, c.err
@@ -90,21 +90,16 @@ func pinotTypeName(sqlName string) (name string, differs bool) {
 	return name, false
 }
 
-// groupWithoutAggregation deals with a GROUP BY that computes nothing for its
-// groups. A server would take that for a plain selection, and return a row for
-// each record.
-func groupWithoutAggregation(q *query.Query) {
-	if len(q.GroupBy) == 0 || anyAggregates(q.Select) || anyAggregates(q.OrderBy) || q.Having.Aggregates() {
+// groupingToDistinct turns a GROUP BY that only lists its keys into DISTINCT. One
+// with a HAVING stays, since DISTINCT has no groups to test.
+func groupingToDistinct(q *query.Query) {
+	if len(q.GroupBy) == 0 || q.Having != nil || anyAggregates(q.Select) || anyAggregates(q.OrderBy) {
 		return
 	}
-	if q.Having == nil && selectsItsKeys(q) {
+	if selectsItsKeys(q) {
 		q.Select = []*query.Expr{query.Call("distinct", q.Select...)}
 		q.GroupBy = nil
-		return
 	}
-	// Every group passes this, and counting makes the server form the groups.
-	notEmpty := query.Call(greater, query.Call("count", query.Ident("*")), intLiteral(0))
-	q.Having = conjoin(q.Having, notEmpty)
 }
 
 func anyAggregates(list []*query.Expr) bool {
