@@ -120,7 +120,7 @@ func cutYear(t token, text string) (year int, rest string, ok bool) {
 		// Joda's century runs from 80 years ago.
 		first := time.Now().Year() - 80
 		return first + (year-first%100+100)%100, rest, ok
-	case short && t.packed:
+	case short && t.packed, !takesSign && year == 0:
 		return 0, text, false
 	default:
 		return sign * year, rest, ok && year <= maxYear
@@ -148,12 +148,17 @@ func cutName(text string, count int, nameOf func(int) string) (n int, rest strin
 	for n := 1; n <= count; n++ {
 		name := nameOf(n)
 		for _, spelling := range []string{name, name[:min(len(name), 3)]} {
-			if rest, ok := cutFold(text, spelling); ok {
+			rest, ok := cutFold(text, spelling)
+			if ok && isUsualCase(text[:len(spelling)], spelling) {
 				return n, rest, true
 			}
 		}
 	}
 	return 0, text, false
+}
+
+func isUsualCase(text, name string) bool {
+	return text == name || text == strings.ToLower(name) || text == strings.ToUpper(name)
 }
 
 // cutNumber reads from one digit up to so many.

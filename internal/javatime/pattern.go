@@ -181,14 +181,14 @@ func (t token) number(at time.Time) int {
 	if t.letter == 'x' {
 		year = weekYear
 	}
-	yearOfEra := max(year, -year)
+	unsigned := max(year, -year)
 	switch {
 	case t.letter == 'C':
-		return yearOfEra / 100
+		return unsigned / 100
 	case t.count == 2:
-		return yearOfEra % 100
-	case t.letter == 'Y':
-		return yearOfEra
+		return unsigned % 100
+	case t.letter == 'Y' && year < 1:
+		return 1 - year
 	default:
 		return year
 	}

@@ -31,6 +31,8 @@ func power(x, y float64) float64 {
 	switch {
 	case y == 2:
 		return x * x
+	case y == -1:
+		return 1 / x
 	case math.Abs(x) == 1 && !isFinite(y):
 		return math.NaN() // Package math says 1.
 	case x == 0, math.Abs(x) == 1, !isFinite(x), !isFinite(y), x < 0 && y != math.Trunc(y):
