@@ -102,6 +102,8 @@ func TestBadValuesOfTablesAreRefused(t *testing.T) {
 		"JSON column cannot have many values": column(pinot.Column{Name: "k", DataType: "JSON", MultiValue: true}),
 		"did you mean DAYS?":                  column(timed("1:DAY:EPOCH")),
 		"did you mean EPOCH?":                 column(timed("1:DAYS:EPOC")),
+		"would take for UTC":                  column(timed("SIMPLE_DATE_FORMAT|yyyyMMdd|UTC+8")),
+		`unknown time zone "Asia/Tokio"`:      column(timed("1:DAYS:SIMPLE_DATE_FORMAT:yyyyMMdd tz(Asia/Tokio)")),
 		"from the year down":                  column(timed("SIMPLE_DATE_FORMAT|ddMMyyyy")),
 		"did you mean Server_a_1?":            groups([]string{"server_a_1"}),
 		"is a broker and not a server":        groups([]string{"Broker_e_1"}),

@@ -50,7 +50,7 @@ func TestBadRequestIsNotAClustersFault(t *testing.T) {
 	b := logSite(t, "east").broker(remotes(west))
 	for _, req := range []routing.Request{
 		table(""), table("a/b"), table("a.b.c"),
-		with(logs, func(r *routing.Request) { r.Filter = routing.AtLeast("ts", "yesterday") }),
+		with(logs, func(r *routing.Request) { r.Filter = routing.AtLeast(routing.TimeColumn, "yesterday") }),
 	} {
 		require.ErrorIs(t, b.refusal(req), helix.ErrInvalid)
 		require.NotErrorIs(t, b.refusal(req), helix.ErrUnavailable)

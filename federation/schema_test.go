@@ -56,6 +56,25 @@ func TestCompare(t *testing.T) {
 	require.NoError(t, schemaless.check(&routing.Request{Columns: []string{"ts"}}))
 }
 
+func TestZonesAreComparedAsPinotReadsThem(t *testing.T) {
+	in := func(cluster, zone string) shape {
+		return shapeOf(cluster, pinot.Column{Name: "ts", Format: "1:DAYS:SIMPLE_DATE_FORMAT:yyyyMMdd " + zone})
+	}
+	for _, c := range []struct {
+		east, west string
+		same       bool
+	}{
+		{"tz(Asia/Tokyo)", "tz (Asia/Tokyo)", true},
+		{"tz(Asia/Shanghai)", "tz(CTT)", true},
+		{"tz(UTC)", "tz(UTC+8)", true},
+		{"tz(GMT+8)", "tz(UTC+8)", false},
+		{"tz(UTC)", "tz(Asia/Tokio)", false},
+	} {
+		differences := compare([]shape{in("east", c.east), in("west", c.west)}).all
+		require.Equal(t, c.same, len(differences) == 0, "%s and %s", c.east, c.west)
+	}
+}
+
 func TestComparisonsAreCachedByIdentity(t *testing.T) {
 	var cache schemaCache
 	column := pinot.Column{Name: "app", DataType: "INT"}

@@ -76,7 +76,8 @@ func sameFormat(typed, stored string) bool {
 	spelled, spellingErr := normalizeFormat(typed)
 	a, typedErr := ParseTimeFormat(spelled)
 	b, storedErr := ParseTimeFormat(stored)
-	return typed == stored || cmp.Or(spellingErr, typedErr, storedErr) == nil && a == b
+	_, unknownZone := splitFormat(spelled).unknownZone()
+	return typed == stored || cmp.Or(spellingErr, typedErr, storedErr) == nil && a == b && !unknownZone
 }
 
 func (c Column) normalize() (Column, error) {
@@ -127,6 +128,10 @@ func (c *Column) normalizeTimes() (err error) {
 	if err != nil {
 		cause := strings.TrimPrefix(err.Error(), helix.ErrBadRecord.Error()+": field ")
 		return fmt.Errorf("%w: %s", helix.ErrInvalid, cause) // The caller's mistake, not a bad record.
+	}
+	if zone, unknown := splitFormat(c.Format).unknownZone(); unknown {
+		return fmt.Errorf("%w: unknown time zone %q, which Pinot would take for UTC: use one like Asia/Tokyo or GMT+8",
+			helix.ErrInvalid, zone)
 	}
 	if !sortsByTime(format.pattern) {
 		return fmt.Errorf("%w: pattern %q must go from the year down, as yyyy-MM-dd HH:mm:ss does, to sort by time",

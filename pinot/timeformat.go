@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/javatime"
 )
 
 // A TimeFormat is how a time column writes instants. Two spellings of one format
@@ -23,6 +24,8 @@ type TimeFormat struct {
 	// Of a date format. No pattern means ISO 8601.
 	pattern string
 	zone    *time.Location
+	// guessedZone is the zone's name, if the zone is only a guess at what Pinot makes of it.
+	guessedZone string
 }
 
 type formatKind uint8
@@ -33,92 +36,6 @@ const (
 	dateFormat
 )
 
-// ParseTimeFormat reads a column's format in either of Pinot's spellings, such
-// as "1:DAYS:EPOCH" or "SIMPLE_DATE_FORMAT|yyyyMMdd|Asia/Tokyo". Patterns are
-// Joda's, in English, with any letter but G and C.
-func ParseTimeFormat(text string) (TimeFormat, error) {
-	parse := parsePipes
-	if text != "" && isDigit(text[0]) {
-		parse = parseColons
-	}
-	f, err := parse(text)
-	if err != nil {
-		return TimeFormat{}, badField("format", fmt.Errorf("%q: %w", text, err))
-	}
-	return f, nil
-}
-
-var errFormatKind = errors.New("is neither EPOCH, TIMESTAMP nor SIMPLE_DATE_FORMAT")
-
-func parseColons(text string) (TimeFormat, error) {
-	size, rest, _ := strings.Cut(text, ":")
-	unit, rest, _ := strings.Cut(rest, ":")
-	kind, pattern, _ := strings.Cut(rest, ":")
-	switch kind {
-	case "EPOCH":
-		return newEpochFormat(unit, size)
-	case "TIMESTAMP":
-		return TimeFormat{kind: timestampFormat}, nil
-	case "SIMPLE_DATE_FORMAT":
-		return newDateFormat(cutZone(pattern))
-	default:
-		return TimeFormat{}, errFormatKind
-	}
-}
-
-func parsePipes(text string) (TimeFormat, error) {
-	kind, rest, _ := strings.Cut(text, "|")
-	first, second, _ := strings.Cut(rest, "|")
-	switch kind {
-	case "EPOCH":
-		return newEpochFormat(cmp.Or(first, "MILLISECONDS"), cmp.Or(second, "1"))
-	case "TIMESTAMP":
-		return TimeFormat{kind: timestampFormat}, nil
-	case "SIMPLE_DATE_FORMAT":
-		if second == "" {
-			return newDateFormat(cutZone(first))
-		}
-		return newDateFormat(first, second)
-	default:
-		return TimeFormat{}, errFormatKind
-	}
-}
-
-// cutZone splits "pattern tz(zone)".
-func cutZone(text string) (pattern, zone string) {
-	rest, closed := strings.CutSuffix(strings.TrimSpace(text), ")")
-	if pattern, zone, ok := strings.Cut(rest, "tz("); ok && closed {
-		return strings.TrimSpace(pattern), strings.TrimSpace(zone)
-	}
-	return text, ""
-}
-
-func newEpochFormat(unitName, sizeText string) (TimeFormat, error) {
-	unit, err := parseUnit(unitName)
-	if err != nil {
-		return TimeFormat{}, err
-	}
-	size, err := strconv.ParseInt(sizeText, 10, 32)
-	if err != nil || size <= 0 {
-		return TimeFormat{}, fmt.Errorf("size %q is not a positive number", sizeText)
-	}
-	if unit == time.Millisecond && size == 1 {
-		return TimeFormat{}, nil
-	}
-	return TimeFormat{unit: unit, size: size}, nil
-}
-
-func newDateFormat(pattern, zoneName string) (TimeFormat, error) {
-	zone, err := loadZone(zoneName)
-	if err != nil {
-		return TimeFormat{}, err
-	}
-	if err := checkPattern(pattern); err != nil {
-		return TimeFormat{}, err
-	}
-	return TimeFormat{kind: dateFormat, pattern: pattern, zone: zone}, nil
-}
-
 // Unit returns the unit of an epoch format, without its size. Pinot counts every
 // other format as milliseconds.
 func (f TimeFormat) Unit() time.Duration { return cmp.Or(f.unit, time.Millisecond) }
@@ -126,16 +43,21 @@ func (f TimeFormat) Unit() time.Duration { return cmp.Or(f.unit, time.Millisecon
 // Zone returns the time zone of a date format. Every other format is in UTC.
 func (f TimeFormat) Zone() *time.Location { return cmp.Or(f.zone, time.UTC) }
 
+// ZoneIsGuessed reports whether the format has a name such as Asia/Tokio, which
+// this program's zone database lacks. Its zone is then UTC, and so is Pinot's unless
+// Pinot has a newer database. A segment's times may thus be hours off the format's.
+func (f TimeFormat) ZoneIsGuessed() bool { return f.guessedZone != "" }
+
 // String returns the format as Pinot reads it.
 func (f TimeFormat) String() string {
 	switch f.kind {
 	case timestampFormat:
 		return "TIMESTAMP"
 	case dateFormat:
-		if f.zone == time.UTC {
+		if f.zone == time.UTC && !f.ZoneIsGuessed() {
 			return strings.TrimSuffix("SIMPLE_DATE_FORMAT|"+f.pattern, "|")
 		}
-		return fmt.Sprintf("SIMPLE_DATE_FORMAT|%s|%s", f.pattern, f.zone)
+		return fmt.Sprintf("SIMPLE_DATE_FORMAT|%s|%s", f.pattern, cmp.Or(f.guessedZone, f.zone.String()))
 	default:
 		return fmt.Sprintf("%d:%s:EPOCH", max(f.size, 1), unitName(f.Unit()))
 	}
@@ -152,9 +74,9 @@ func (f TimeFormat) Millis(literal string) (ms int64, err error) {
 	case f.kind == timestampFormat:
 		ms, err = parseTimestamp(literal)
 	case f.pattern == "":
-		ms, err = parseISO(literal, f.zone)
+		ms, err = javatime.ParseISO(literal, f.zone)
 	default:
-		ms, err = parsePattern(f.pattern, literal, f.zone)
+		ms, err = javatime.Parse(f.pattern, literal, f.zone)
 	}
 	if err != nil {
 		return 0, fmt.Errorf("%w: time %q is not in format %s: %w", helix.ErrInvalid, literal, f, err)
@@ -165,17 +87,33 @@ func (f TimeFormat) Millis(literal string) (ms int64, err error) {
 func (f TimeFormat) parseEpoch(literal string) (int64, error) {
 	n, err := strconv.ParseInt(literal, 10, 64)
 	if err != nil {
-		return 0, errors.Unwrap(err) // Without the literal, which the caller names.
+		var whole bool
+		n, whole = parseWholeDecimal(literal)
+		if !whole {
+			return 0, errors.Unwrap(err) // Without the literal, which the caller names.
+		}
 	}
 	return toMillis(saturatedProduct(n, max(f.size, 1)), f.Unit()), nil
 }
 
-// parseTimestamp reads milliseconds, or a date with a space or a T before its time.
+// parseWholeDecimal reads a whole number that is written like 20454.0 or 1.7E12.
+// Pinot also drops a fraction, and then prunes the rows of day 1 for "< 1.5".
+func parseWholeDecimal(literal string) (int64, bool) {
+	const exactDigits = 15 // So many always survive in a float64.
+	mantissa, _, _ := strings.Cut(strings.ToUpper(literal), "E")
+	significant := strings.Trim(strings.Replace(mantissa, ".", "", 1), "+-0")
+	x, err := strconv.ParseFloat(literal, 64)
+	isDecimal := err == nil && strings.Trim(literal, "0123456789.eE+-") == ""
+	isExact := len(significant) <= exactDigits && math.Abs(x) < 1<<53 && (x != 0 || significant == "")
+	return int64(x), isDecimal && isExact && x == math.Trunc(x)
+}
+
 func parseTimestamp(literal string) (int64, error) {
-	if ms, err := strconv.ParseInt(literal, 10, 64); err == nil {
-		return ms, nil
+	ms, ok := javatime.ParseTimestamp(literal)
+	if !ok {
+		return 0, errors.New("expected milliseconds, or the likes of 2026-01-31 or 2026-01-31 23:59:59")
 	}
-	return parseISO(strings.Replace(literal, " ", "T", 1), time.UTC)
+	return ms, nil
 }
 
 // SharesMillisecond reports whether the millisecond that [TimeFormat.Millis] gives
@@ -195,7 +133,7 @@ func (f TimeFormat) SharesMillisecond(literal string) bool {
 	case f.pattern == "":
 		return true
 	default:
-		return patternFractionDigits(f.pattern) > millisDigits
+		return javatime.FractionDigits(f.pattern) > millisDigits
 	}
 }
 
@@ -221,41 +159,12 @@ func (f TimeFormat) Literal(ms int64) string {
 	case f.kind == epochFormat:
 		return strconv.FormatInt(floorDiv(fromMillis(ms, f.Unit()), max(f.size, 1)), 10)
 	case f.kind == timestampFormat:
-		text := time.UnixMilli(ms).UTC().Format("2006-01-02 15:04:05.999")
-		if ms%1000 == 0 {
-			text += ".0" // As java.sql.Timestamp has it.
-		}
-		return text
+		return string(javatime.AppendTimestamp(nil, ms))
 	case f.pattern == "":
 		return time.UnixMilli(ms).In(f.zone).Format(time.RFC3339) // Pinot writes no fraction.
 	default:
-		return formatPattern(f.pattern, time.UnixMilli(ms).In(f.zone))
+		return javatime.Format(f.pattern, time.UnixMilli(ms).In(f.zone))
 	}
-}
-
-var (
-	isoLayouts = []string{"2006-01-02T15:04:05", "2006-01-02", "2006-01-02T15:04", "2006-01-02T15", "2006-01", "2006"}
-	isoOffsets = []string{"Z07:00", "Z0700", "Z07"}
-)
-
-// parseISO reads an ISO 8601 date with as much of a time as it has. Package time
-// takes a fraction after the seconds, though no layout shows one.
-func parseISO(text string, zone *time.Location) (int64, error) {
-	for _, layout := range isoLayouts {
-		if wall, err := time.Parse(layout, text); err == nil {
-			t, err := inZone(wall, zone)
-			return t.UnixMilli(), err
-		}
-		if !strings.Contains(layout, "T") {
-			continue // Only a time of day can have an offset.
-		}
-		for _, offset := range isoOffsets {
-			if t, err := time.Parse(layout+offset, text); err == nil {
-				return t.UnixMilli(), nil
-			}
-		}
-	}
-	return 0, errors.New("expected the likes of 2026-01-31 or 2026-01-31T23:59:59Z")
 }
 
 var units = map[string]time.Duration{

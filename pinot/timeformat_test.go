@@ -2,10 +2,14 @@ package pinot_test
 
 import (
 	"math"
+	"os"
+	"strconv"
+	"strings"
 	"testing"
 	"time"
 	_ "time/tzdata"
 
+	"github.com/go-json-experiment/json"
 	"github.com/stretchr/testify/require"
 
 	"github.com/strand/strand/helix"
@@ -72,6 +76,42 @@ func TestTimeLiterals(t *testing.T) {
 	}
 }
 
+// Each line of the file is a format, a literal, the milliseconds that Pinot 1.5.1
+// reads in it, and the literal that it writes for those.
+func TestTimesRecordedFromPinot(t *testing.T) {
+	data, err := os.ReadFile("testdata/times.jsonl")
+	require.NoError(t, err)
+	for line := range strings.Lines(string(data)) {
+		var words [4]string
+		require.NoError(t, json.Unmarshal([]byte(line), &words))
+		f, err := pinot.ParseTimeFormat(words[0])
+		if words[2] == "bad format" {
+			require.ErrorIs(t, err, helix.ErrBadRecord, line)
+			continue
+		}
+		require.NoError(t, err, line)
+		ms, err := f.Millis(words[1])
+		if words[2] == "bad literal" {
+			require.ErrorIs(t, err, helix.ErrInvalid, line)
+			continue
+		}
+		require.NoError(t, err, line)
+		require.Equal(t, words[2], strconv.FormatInt(ms, 10), line)
+		require.Equal(t, words[3], f.Literal(ms), line)
+	}
+}
+
+func TestOnlyANameThatANewerDatabaseMayHaveIsGuessed(t *testing.T) {
+	for zone, guessed := range map[string]bool{
+		"Asia/Tokio": true, "Mars/Olympus": false, "Local": false, "UTC+8": false,
+	} {
+		f := format(t, sdf+"yyyy|"+zone)
+		require.Equal(t, time.UTC, f.Zone(), zone)
+		require.Equal(t, guessed, f.ZoneIsGuessed(), zone)
+		require.Equal(t, f, format(t, f.String()), zone)
+	}
+}
+
 func TestEpochRoundsDownAndSaturates(t *testing.T) {
 	days := format(t, "1:DAYS:EPOCH")
 	require.Equal(t, 24*time.Hour, days.Unit())
@@ -122,13 +162,13 @@ func TestSpellingsOfOneFormatAreEqual(t *testing.T) {
 func TestBadTimes(t *testing.T) {
 	for _, text := range []string{
 		"", "1:DAYS", "0:DAYS:EPOCH", "EPOCH|WEEKS",
-		sdf + "yyyy-QQ", sdf + "yyyy|Mars/Olympus", sdf + "yyyy|Local",
+		sdf + "yyyy-QQ",
 	} {
 		_, err := pinot.ParseTimeFormat(text)
 		require.ErrorIs(t, err, helix.ErrBadRecord, text)
 	}
 	for text, literals := range map[string][]string{
-		"EPOCH":                                {"", "1.5", "today"},
+		"EPOCH":                                {"", "1.5", "1e-400", "1.0000000000000000001", "today"},
 		"TIMESTAMP":                            {"2026-13-01 00:00:00"},
 		sdf + "yyyyMMdd":                       {"20260230", "2026", "202601011", "2026-01-01"},
 		sdf + "yyyy-MM-dd HH:mm|Europe/Berlin": {"2026-03-29 02:30", "2026-01-01 24:00"},

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 	"unicode/utf16"
 
 	"github.com/strand/strand/helix"
@@ -76,36 +75,29 @@ func readDefinition(snap *spectator.Snapshot, name string, s *settings) (*defini
 	if config.FixedReplica != nil {
 		d.fixed = *config.FixedReplica
 	}
-	if err := d.readTimeFormat(snap); err != nil {
-		return nil, err
-	}
+	d.format, d.noFormat = d.readTimeFormat(snap)
 	if err := d.readSelector(snap, s); err != nil {
 		return nil, err
 	}
 	return d, nil
 }
 
-// readTimeFormat fails only for a format that does not parse, and that the time
-// pruner needs. With no time column that pruner is off, as in Pinot.
-func (d *definition) readTimeFormat(snap *spectator.Snapshot) error {
+// readTimeFormat's error turns the time pruner off. It fails only the queries of
+// both halves of a hybrid table: with no boundary that can be written, those would
+// count rows twice or leave some out.
+func (d *definition) readTimeFormat(snap *spectator.Snapshot) (*pinot.TimeFormat, error) {
 	path := znode(snap, pinot.SchemaPath(d.name))
 	column, ok := d.timeColumn()
 	if !ok {
-		d.noFormat = fmt.Errorf("%s: %w: it lacks the time column %q of hybrid table %s",
+		return nil, fmt.Errorf("%s: %w: it lacks the time column %q of hybrid table %s",
 			path, helix.ErrBadRecord, d.config.TimeColumn, d.name)
-		return nil
 	}
 	format, err := column.TimeFormat()
-	if err == nil {
-		d.format = &format
-		return nil
+	if err != nil {
+		// Only the text is kept: the cause may be an ErrInvalid, which stands for a bad request.
+		return nil, fmt.Errorf("%s: %w: %s", path, helix.ErrBadRecord, err.Error())
 	}
-	// Only the text is kept: the cause may be an ErrInvalid, which stands for a bad request.
-	d.noFormat = fmt.Errorf("%s: %w: %s", path, helix.ErrBadRecord, err.Error())
-	if slices.Contains(d.config.Pruners, pinot.PruneTime) {
-		return d.noFormat
-	}
-	return nil
+	return &format, nil
 }
 
 func (d *definition) timeColumn() (pinot.Column, bool) {

@@ -232,7 +232,7 @@ func TestPruners(t *testing.T) {
 	for range routing.MaxFilterDepth - 2 {
 		wide = routing.Or(wide, wide)
 	}
-	for _, bad := range []routing.Filter{routing.Eq("ts", "noon"), routing.Eq("app", "web"), deep, wide} {
+	for _, bad := range []routing.Filter{routing.Eq(routing.TimeColumn, "noon"), routing.Eq("app", "web"), deep, wide} {
 		assert.ErrorIs(t, r.refusal(request{Filter: bad}), helix.ErrInvalid, bad.String())
 	}
 }

@@ -7,10 +7,12 @@ import (
 	"strconv"
 	"testing"
 	"time"
+	_ "time/tzdata"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/strand/strand/helix"
 	"github.com/strand/strand/pinot"
 	"github.com/strand/strand/routing"
 )
@@ -53,6 +55,60 @@ func TestTimesFinerThanAMillisecondAreNotPrunedAway(t *testing.T) {
 			assert.Equal(t, "-1", r.show(request{Table: "logs_REALTIME", Filter: routing.Greater("ts", c.after)}))
 			assert.Equal(t, fmt.Sprintf("a[o <=%s] b[r >%[1]s]", c.boundary), r.show(request{}))
 		})
+	}
+}
+
+// The boundary is at 20:00 UTC on the first, when it is the second in the Far East.
+func TestZonesAreReadAsPinotReadsThem(t *testing.T) {
+	boundary := newYear.Add(20 * time.Hour).UnixMilli()
+	for zone, c := range map[string]struct{ hybrid, onTheSecond string }{
+		"tz (Asia/Tokyo)": {"a[o <=20260102] b[r >20260102]", "a[o]"},
+		"tz(CTT)":         {"a[o <=20260102] b[r >20260102]", "a[o]"},
+		"tz(UTC+8)":       {"a[o <=20260101] b[r >20260101]", "-1"},
+		"tz(Asia/Tokio)":  {"a[o <=20260101] b[r >20260101]", "a[o]"}, // Only a guess, so nothing is pruned.
+	} {
+		t.Run(zone, func(t *testing.T) {
+			f := newFixture(t, "a", "b")
+			format := "1:DAYS:SIMPLE_DATE_FORMAT:yyyyMMdd " + zone
+			f.cutAt("logs", format, boundary, placement{"o": "a"}, placement{"r": "b"})
+			f.segment("logs_OFFLINE", pinot.Segment{Name: "o", Start: newYear.UnixMilli(), End: boundary})
+			r := f.router()
+			assert.Equal(t, c.hybrid, r.show(request{}))
+			assert.Equal(t, c.onTheSecond, r.show(request{Table: "logs_OFFLINE", Filter: routing.Eq("ts", "20260102")}))
+		})
+	}
+}
+
+func TestUnreadableFormatTurnsPruningOff(t *testing.T) {
+	f := newFixture(t, "a", "b")
+	f.cutAt("logs", "EPOCH", day, placement{"o": "a"}, placement{"r": "b"})
+	f.days("logs_OFFLINE", "o", 1, 2)
+	f.property(pinot.SchemaPath("logs"), func(r *helix.Record) error {
+		r.Simple["schemaJSON"] = `{"schemaName": "logs", "dateTimeFieldSpecs": [
+			{"name": "ts", "dataType": "LONG", "format": "1:WEEKS:EPOCH", "granularity": "7:DAYS"}]}`
+		return nil
+	})
+	r := f.router()
+	assert.Equal(t, "a[o]", r.show(request{Table: "logs_OFFLINE", Filter: routing.Eq("ts", "99")}))
+	assert.Equal(t, "b[r]", r.show(request{Table: "logs_REALTIME"}))
+	assert.ErrorIs(t, r.refusal(request{}), helix.ErrBadRecord, "with no boundary, rows would count twice")
+}
+
+func TestUnreadableLiteralPrunesNothing(t *testing.T) {
+	f := newFixture(t, "a")
+	f.table(pinot.TableConfig{Name: "logs_OFFLINE", Pruners: byTime}, placement{"d1": "a", "d5": "a"})
+	f.schema("logs", "1:DAYS:EPOCH")
+	f.days("logs_OFFLINE", "d1", 1, 1)
+	f.days("logs_OFFLINE", "d5", 5, 5)
+	r := f.router()
+	unreadable := routing.Less("ts", "1.5")
+	for want, filters := range map[string][]routing.Filter{
+		"a[d1 d5]": {unreadable, routing.Not(unreadable), routing.In("ts", "1", "noon")},
+		"a[d5] -1": {routing.And(routing.Not(unreadable), routing.AtLeast("ts", "5")), routing.Eq("ts", "5.0")},
+	} {
+		for _, filter := range filters {
+			assert.Equal(t, want, r.show(request{Filter: filter}), filter.String())
+		}
 	}
 }
 

@@ -2,6 +2,7 @@ package javatime
 
 import (
 	"errors"
+	"strings"
 	"time"
 )
 
@@ -16,6 +17,11 @@ func ParseISO(text string, zone *time.Location) (int64, error) {
 	for _, date := range isoDates {
 		f := fields{zone: zone}
 		rest, ok := f.read(date, text)
+		read := text[:len(text)-len(rest)]
+		lastNumber := read[strings.LastIndexByte(read, '-')+1:]
+		if f.hasAny("D") && len(lastNumber) < 3 {
+			continue // 2026-13 is a bad month, and not a day of the year.
+		}
 		if ok && (rest == "" || f.readISOTime(rest)) {
 			return f.millis()
 		}

@@ -57,6 +57,8 @@ func ZoneByID(id string) (*time.Location, bool) {
 
 // shortIDs pairs each of Java's three-letter ids with the zone that Joda makes of
 // it. Joda gives EST and MST daylight saving, which the zone database does not.
+//
+//nolint:misspell // These are ids, not words.
 const shortIDs = `
 	ACT=Australia/Darwin AET=Australia/Sydney AGT=America/Argentina/Buenos_Aires ART=Africa/Cairo
 	AST=America/Anchorage BET=America/Sao_Paulo BST=Asia/Dhaka CAT=Africa/Harare CNT=America/St_Johns

@@ -34,6 +34,12 @@ var timeColumns = []pinot.Column{
 	{DataType: "INT", Format: "1:DAYS:SIMPLE_DATE_FORMAT:yyyyMMdd"},
 	{DataType: "STRING", Format: "SIMPLE_DATE_FORMAT|yyyy-MM-dd HH:mm|Asia/Kolkata"},
 	{DataType: "STRING", Format: "1:HOURS:SIMPLE_DATE_FORMAT:yyyy-MM-dd'T'HH tz(America/New_York)"},
+	{DataType: "INT", Format: "1:DAYS:SIMPLE_DATE_FORMAT:yyyyMMdd tz (Asia/Tokyo)"},
+	{DataType: "LONG", Format: "1:HOURS:SIMPLE_DATE_FORMAT:yyyyMMddHH tz(CTT)"},
+	{DataType: "LONG", Format: "1:HOURS:SIMPLE_DATE_FORMAT:yyyyMMddHH tz(UTC+8)"},
+	{DataType: "STRING", Format: "SIMPLE_DATE_FORMAT|yyyy-MM-dd HH:mm|GMT-330"},
+	{DataType: "STRING", Format: "SIMPLE_DATE_FORMAT|yyyy-MM-dd HH| Asia/Tokyo"},
+	{DataType: "STRING", Format: "SIMPLE_DATE_FORMAT|YYYY-MM-dd G|PST"},
 	{DataType: "STRING", Format: "SIMPLE_DATE_FORMAT"},
 	{DataType: "TIMESTAMP", Format: "1:MILLISECONDS:TIMESTAMP"},
 }

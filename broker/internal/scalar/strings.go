@@ -31,7 +31,8 @@ func (f functions) addStrings() {
 
 	fromZero := tryTernary(text, integer, integer, text, substr)
 	f.add("substr", fromZero, fromZero.withDefaults(query.IntValue(-1)))
-	f.add("substring", tryTernary(text, integer, integer, text, substring), tryBinary(text, integer, text, substringFrom))
+	fromOne := tryTernary(text, integer, integer, text, substring)
+	f.add("substring", fromOne, tryBinary(text, integer, text, substringFrom))
 	f.add("left leftSubStr", tryBinary(text, integer, text, left))
 	f.add("right rightSubStr", tryBinary(text, integer, text, right))
 

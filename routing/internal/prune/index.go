@@ -16,19 +16,19 @@ type Index struct {
 	All []int32
 
 	timeColumn string
-	format     *pinot.TimeFormat // Nil if the time column is not in the schema.
+	format     *pinot.TimeFormat // Nil if the schema has none that can be read.
 	time       *timeIndex        // Nil unless the time pruner is on.
 	columns    []*columnIndex    // Nil unless the partition pruner is on.
 }
 
 // NewIndex indexes the online segments. Segments has an entry, perhaps a blank
-// one, for each of them. Format is nil if the time column is not in the schema.
+// one, for each of them. Format is nil if the schema has none that can be read.
 func NewIndex(config *pinot.TableConfig, format *pinot.TimeFormat, online []int32, segments []*pinot.Segment) *Index {
 	x := &Index{All: online, timeColumn: config.TimeColumn, format: format}
 	if slices.Contains(config.Pruners, pinot.PruneEmpty) {
 		x.All = slices.DeleteFunc(slices.Clone(online), func(id int32) bool { return segments[id].Empty })
 	}
-	if format != nil && slices.Contains(config.Pruners, pinot.PruneTime) {
+	if format != nil && !format.ZoneIsGuessed() && slices.Contains(config.Pruners, pinot.PruneTime) {
 		x.time = newTimeIndex(x.All, func(id int32) Range { return timesOf(segments[id]) })
 	}
 	if slices.Contains(config.Pruners, pinot.PrunePartition) {
@@ -64,7 +64,7 @@ type Match struct {
 func (m *Match) Narrows() bool { return m.timed || m.partitioned }
 
 // Match reads a filter. It returns an [helix.ErrInvalid] for a value that does
-// not suit its column, even if the time pruner is off.
+// not suit [TimeColumn], even if the time pruner is off, or a partitioned column.
 func (x *Index) Match(f *Filter, exactCase bool) (m Match, err error) {
 	if f.Op == Unknown {
 		return m, nil

@@ -1,6 +1,11 @@
 package prune
 
-import "github.com/strand/strand/pinot"
+import (
+	"errors"
+
+	"github.com/strand/strand/internal/javatime"
+	"github.com/strand/strand/pinot"
+)
 
 // A timeReader turns a filter into the milliseconds in which a row can match it.
 type timeReader struct {
@@ -47,7 +52,7 @@ func (t timeReader) comparison(f *Filter, negated bool) (ranges, error) {
 	for i, literal := range f.Values {
 		at, err := t.format.Millis(literal)
 		if err != nil {
-			return nil, err
+			return unreadable(f, err)
 		}
 		own := Range{From: at, To: at}
 		switch f.Op {
@@ -65,6 +70,16 @@ func (t timeReader) comparison(f *Filter, negated bool) (ranges, error) {
 	exclusive := f.Op == Greater || f.Op == Less
 	matching := complementIf(exclusive != negated, merged(inclusive))
 	return merged(append(matching, shared...)), nil
+}
+
+// unreadable lets a comparison with a literal that is no time match anywhere. Servers
+// compare by the column's type, so "2026-01" may well be a bound for days as text.
+// Only a caller who asks by [TimeColumn] has said that the literal is a time.
+func unreadable(f *Filter, err error) (ranges, error) {
+	if f.Column == TimeColumn && !errors.Is(err, javatime.ErrAmbiguous) {
+		return nil, err
+	}
+	return ranges{Always}, nil
 }
 
 func complementIf(do bool, rs ranges) ranges {
