@@ -57,7 +57,7 @@ func TestAnswers(t *testing.T) {
 		{"SELECT s FROM t GROUP BY s HAVING count(*) = 3 ORDER BY s LIMIT 5 OFFSET 1", counts, []string{"c"}},
 		{"SELECT s, count(*) FROM t GROUP BY s HAVING false", counts, []string{}},
 		{
-			"SELECT s FROM t GROUP BY s ORDER BY CASE WHEN s = 'a' THEN 10 WHEN s = 'b' THEN 9.5 ELSE count(*) END",
+			"SELECT s FROM t GROUP BY s ORDER BY CASE WHEN s = 'a' THEN 10 WHEN s = 'c' THEN count(*) ELSE 9.5 END",
 			counts, []string{"c", "b", "a"},
 		},
 		{"SELECT count(*) FROM t HAVING count(*) > 11", total, []string{"12"}},
@@ -121,7 +121,7 @@ func TestRepliesThatCannotBeMergedFailTheQuery(t *testing.T) {
 		{"SELECT avg(qty) FROM t", "sent avg(qty) as DOUBLE", replies{one("DOUBLE", 1)}},
 		{"SELECT s, count(*) + s FROM t GROUP BY s", `"x"`, replies{one("STRING LONG", "x", 1)}},
 		{
-			"SELECT s FROM t GROUP BY s ORDER BY CASE WHEN s = 'a' THEN s ELSE count(*) END", "STRING and LONG",
+			"SELECT s FROM t GROUP BY s ORDER BY CASE WHEN s = 'a' THEN count(*) ELSE s END", "LONG and STRING",
 			replies{one("STRING LONG", "a", 1), one("STRING LONG", "b", 1)},
 		},
 	} {
