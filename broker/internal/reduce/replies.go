@@ -3,6 +3,7 @@ package reduce
 import (
 	"github.com/strand/strand/broker/internal/datatable"
 	"github.com/strand/strand/broker/internal/query"
+	"github.com/strand/strand/broker/internal/rewrite"
 	"github.com/strand/strand/pinot"
 )
 
@@ -15,13 +16,7 @@ type source struct {
 
 // schemaType returns the type of an expression that is a column, or else Unknown.
 func schemaType(e *query.Expr, schema *pinot.Schema) query.Type {
-	if e.Kind != query.Identifier || schema == nil {
-		return query.Unknown
-	}
-	if e.Name == "$docId" {
-		return query.Int // Every table has it, and no stored schema.
-	}
-	column, _ := schema.Column(e.Name)
+	column := rewrite.ColumnOf(e, schema)
 	typ, _ := query.ParseType(column.DataType)
 	if column.MultiValue {
 		return typ.Array()

@@ -124,3 +124,10 @@ func isFloating(t query.Type) bool {
 func isNumber(t query.Type) bool {
 	return t == query.Int || t == query.Long || isFloating(t)
 }
+
+// ColumnOf returns the column of a table that a bound expression names, which
+// may be a virtual one, or the zero Column. The schema may be nil.
+func ColumnOf(e *query.Expr, schema *pinot.Schema) pinot.Column {
+	c := newCatalog(schema, true)
+	return c.column(e)
+}
