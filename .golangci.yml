@@ -84,6 +84,14 @@ linters:
         prometheus:
           files: ["!${config-path}/{observe/prommetrics,cmd,examples,interop}/**", "!$test"]
           deny: [{pkg: github.com/prometheus/, desc: report through hooks}]
+        broker:
+          files: ["!${config-path}/{broker,cmd,examples,interop}/**", "!$test"]
+          deny:
+            - {pkg: github.com/strand/strand/broker, desc: no other package of the library links the broker}
+            - {pkg: github.com/RoaringBitmap/, desc: only the broker reads bitmaps}
+        thrift:
+          files: ["!${config-path}/broker/internal/wire/**", "!$test"]
+          deny: [{pkg: github.com/apache/thrift, desc: use broker/internal/wire}]
         cobra:
           files: ["!${config-path}/{cmd,examples,interop}/**", "!$test"]
           deny: [{pkg: github.com/spf13/, desc: only programs parse flags}]
@@ -98,6 +106,7 @@ linters:
             - {pkg: github.com/rogpeppe/go-internal, desc: for tests only}
             - {pkg: go.uber.org/goleak, desc: for tests only}
             - {pkg: github.com/strand/strand/internal/testkit, desc: for tests only}
+            - {pkg: github.com/strand/strand/broker/internal/wire/wiretest, desc: for tests only}
         examples:
           files: ["${config-path}/examples/**", "!$test"]
           deny: [{pkg: github.com/strand/strand/internal/, desc: examples use only what a user can import}]

@@ -18,8 +18,8 @@ import (
 )
 
 // readOnlyVerbs are the last words of the commands that change no record, or that run a member.
-var readOnlyVerbs = strings.Fields(`status replicas capabilities route watch dump can-stop wait list show
-	dev participant controller serve bash zsh fish powershell help`)
+var readOnlyVerbs = strings.Fields(`status replicas capabilities route query watch dump can-stop wait list show
+	dev participant controller serve broker bash zsh fish powershell help`)
 
 // A console runs the real strand command against a cluster whose members are all Java's.
 type console struct {

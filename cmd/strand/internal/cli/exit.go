@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/strand/strand/admin"
+	"github.com/strand/strand/broker"
 	"github.com/strand/strand/capability"
 	"github.com/strand/strand/cmd/strand/internal/console"
 	"github.com/strand/strand/federation"
@@ -80,11 +81,25 @@ var errorCodes = []struct {
 	{participant.ErrDuplicate, "in_use"},
 }
 
+// pinotCodes has the command's codes for those of Pinot's that have one.
+var pinotCodes = map[int]string{
+	150: "bad_request",
+	190: "no_such_table",
+	191: "table_disabled",
+	305: "segment_unavailable",
+	510: codeUnavailable,
+	700: "bad_request",
+	710: "bad_request",
+}
+
 func errorCode(err error) string {
 	for _, known := range errorCodes {
 		if errors.Is(err, known.err) {
 			return known.code
 		}
+	}
+	if refused, ok := errors.AsType[*broker.Error](err); ok && pinotCodes[refused.Code] != "" {
+		return pinotCodes[refused.Code]
 	}
 	return "failed"
 }

@@ -95,6 +95,19 @@ func positive(to *time.Duration, initial time.Duration) *value {
 	return v
 }
 
+// parseSize reads a number of bytes with its unit. As for a JVM, each unit is a power of 1024.
+func parseSize(text string) (int64, error) {
+	unit := strings.TrimLeft(text, "0123456789")
+	n, err := strconv.ParseUint(strings.TrimSuffix(text, unit), 10, 31)
+	for i, prefix := range []string{"K", "M", "G"} {
+		spellings := []string{prefix, prefix + "B", prefix + "IB"}
+		if err == nil && n > 0 && slices.Contains(spellings, strings.ToUpper(strings.TrimSpace(unit))) {
+			return int64(n) << (10 * (i + 1)), nil
+		}
+	}
+	return 0, errors.New("want a size above zero with its unit, such as 512KiB, 256MiB or 2GiB")
+}
+
 // choice adds a flag that takes one of a few words.
 func choice[T ~string](cmd *cobra.Command, to *T, name, usage string, allowed ...T) {
 	v := one(to, strings.ToUpper(name), oneOf(allowed...))

@@ -69,12 +69,13 @@ Exit codes: 0 complete, 1 failure, 2 wrong usage, 3 partial answer, 4 the answer
 		}
 	}
 	cobra.EnableCommandSorting = false
-	section("Look", a.status(), a.replicas(), a.capabilities(), a.route(), a.watch(), a.dump(), a.export())
+	section("Look",
+		a.status(), a.replicas(), a.capabilities(), a.route(), a.query(), a.watch(), a.dump(), a.export())
 	section("Deploy", a.canStop(), a.wait(), a.holdVerbs(), a.reset(), a.recover())
 	section("Change",
 		a.clusterVerbs(), a.instanceVerbs(), a.resourceVerbs(), a.modelVerbs(),
 		a.tableVerbs(), a.segmentVerbs(), a.remoteVerbs(), a.apply(), a.restore())
-	section("Run", a.dev(), a.participant(), a.controller(), a.serve())
+	section("Run", a.dev(), a.participant(), a.controller(), a.serve(), a.broker())
 	root.InitDefaultCompletionCmd()
 	finish(root)
 	checkHelpTopic(root)

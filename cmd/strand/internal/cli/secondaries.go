@@ -15,6 +15,8 @@ import (
 type secondaries struct {
 	named    []federation.Remote
 	federate bool
+	// onRequest means that a query may ask for the secondaries without --federate.
+	onRequest bool
 }
 
 func (s *secondaries) flags(cmd *cobra.Command) {
@@ -35,7 +37,7 @@ type routers struct {
 func (a *app) federate(local *routing.ClusterRouter, others secondaries, opts ...federation.Option) (routers, error) {
 	clientOptions := func(remote federation.Remote) ([]helix.Option, error) { return a.clientOptions(remote.Alias) }
 	opts = append(opts, federation.WithRemotes(others.named...), federation.WithClientOptions(clientOptions))
-	if others.federate && len(others.named) == 0 {
+	if (others.federate || others.onRequest) && len(others.named) == 0 {
 		opts = append(opts, federation.WithStoredRemotes())
 	}
 	federated, err := federation.New(local, opts...)
@@ -46,20 +48,26 @@ func (a *app) federate(local *routing.ClusterRouter, others secondaries, opts ..
 	return routers{local: local, federated: federated}, nil
 }
 
-// survey reads the primary, and then gives all clusters --timeout, side by side, to
-// be ready for the requests. Only a failure of the primary is an error.
-func (a *app) survey(ctx context.Context, others secondaries, requests ...routing.Request) (r routers, err error) {
+// startFederation returns once the primary has been read, while the secondaries connect.
+func (a *app) startFederation(ctx context.Context, s secondaries, opts ...federation.Option) (r routers, err error) {
 	err = a.within(ctx, func(ctx context.Context, primary *helix.Cluster) error {
 		local, err := routing.New(spectator.New(primary))
 		if err != nil {
 			return err
 		}
-		r, err = a.federate(local, others, federation.WithWait(0))
+		r, err = a.federate(local, s, opts...)
 		if err != nil {
 			return err
 		}
 		return r.federated.Start(ctx)
 	})
+	return r, err
+}
+
+// survey reads the primary, and then gives all clusters --timeout, side by side, to
+// be ready for the requests. Only a failure of the primary is an error.
+func (a *app) survey(ctx context.Context, others secondaries, requests ...routing.Request) (routers, error) {
+	r, err := a.startFederation(ctx, others, federation.WithWait(0))
 	if err != nil {
 		return r, err
 	}

@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"crypto/tls"
-	"crypto/x509"
 	"os"
 	"strings"
 	"unicode"
@@ -73,17 +72,25 @@ func (s *security) options(alias string) ([]helix.Option, error) {
 }
 
 func (s *security) secret(alias string) (source, secret string, err error) {
-	if alias != "" || s.authFile == "" {
+	if alias != "" {
 		return authVariable(alias), os.Getenv(authVariable(alias)), nil
 	}
-	secret, err = readText(s.authFile)
+	return readSecret("--auth-file", s.authFile, authVariable(alias))
+}
+
+// readSecret returns what is in the file that a flag names, or with no file in a variable.
+func readSecret(flag, file, variable string) (source, secret string, err error) {
+	if file == "" {
+		return variable, os.Getenv(variable), nil
+	}
+	secret, err = readText(file)
 	if err != nil {
-		return "", "", usagef("--auth-file: %w", err)
+		return "", "", usagef("%s: %w", flag, err)
 	}
 	if secret == "" {
-		return "", "", usagef("--auth-file: %s is empty", s.authFile)
+		return "", "", usagef("%s: %s is empty", flag, file)
 	}
-	return s.authFile, secret, nil
+	return file, secret, nil
 }
 
 // authVariable returns STRAND_AUTH_US_WEST for the alias "us-west".
@@ -101,34 +108,11 @@ func authVariable(alias string) string {
 
 // tlsConfig returns nil if no setting asks for TLS.
 func (s *security) tlsConfig() (*tls.Config, error) {
-	ca := cmp.Or(s.ca, os.Getenv("STRAND_TLS_CA"))
-	cert := cmp.Or(s.cert, os.Getenv("STRAND_TLS_CERT"))
-	key := cmp.Or(s.key, os.Getenv("STRAND_TLS_KEY"))
-	wanted := s.tls || ca != "" || cert != "" || key != ""
-	if !wanted {
-		return nil, nil
+	settings := clientTLS{
+		wanted: s.tls,
+		ca:     cmp.Or(s.ca, os.Getenv("STRAND_TLS_CA")),
+		cert:   cmp.Or(s.cert, os.Getenv("STRAND_TLS_CERT")),
+		key:    cmp.Or(s.key, os.Getenv("STRAND_TLS_KEY")),
 	}
-	config := new(tls.Config)
-	if ca != "" {
-		pem, err := os.ReadFile(ca)
-		if err != nil {
-			return nil, usagef("--tls-ca: %w", err)
-		}
-		config.RootCAs = x509.NewCertPool()
-		found := config.RootCAs.AppendCertsFromPEM(pem)
-		if !found {
-			return nil, usagef("--tls-ca: %s holds no PEM certificate", ca)
-		}
-	}
-	if cert == "" && key != "" {
-		return nil, usagef("--tls-key needs --tls-cert")
-	}
-	if cert != "" {
-		identity, err := tls.LoadX509KeyPair(cert, cmp.Or(key, cert))
-		if err != nil {
-			return nil, usagef("--tls-cert %s: %w", cert, err)
-		}
-		config.Certificates = []tls.Certificate{identity}
-	}
-	return config, nil
+	return settings.config("--tls")
 }

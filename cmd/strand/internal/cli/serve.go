@@ -8,18 +8,11 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"github.com/spf13/cobra"
 	"go.uber.org/zap"
 
-	"github.com/strand/strand/federation"
-	"github.com/strand/strand/helix"
 	"github.com/strand/strand/observe/health"
-	"github.com/strand/strand/observe/prommetrics"
 	"github.com/strand/strand/observe/statuspage"
-	"github.com/strand/strand/routing"
-	"github.com/strand/strand/spectator"
 )
 
 func (a *app) serve() *cobra.Command {
@@ -45,12 +38,7 @@ SIGINT or SIGTERM. There is no login: whoever can reach the address can read eve
 		if err != nil {
 			return cannotListen(err)
 		}
-		server := &http.Server{
-			Handler:           handler,
-			ReadHeaderTimeout: 10 * time.Second,
-			IdleTimeout:       time.Minute,
-			ErrorLog:          zap.NewStdLog(a.log),
-		}
+		server := a.httpServer(handler)
 		stop := context.AfterFunc(ctx, func() { _ = server.Close() })
 		defer stop()
 		a.out.Linef("ready: http://%s/", listener.Addr())
@@ -60,20 +48,7 @@ SIGINT or SIGTERM. There is no login: whoever can reach the address can read eve
 
 // site returns the handler of serve, once the primary has been read.
 func (a *app) site(ctx context.Context, others secondaries) (http.Handler, error) {
-	registry := prometheus.NewRegistry()
-	metrics, err := prommetrics.New(registry, "serve")
-	if err != nil {
-		return nil, err
-	}
-	primary, err := a.primary(helix.WithHooks(metrics.ClientHooks()))
-	if err != nil {
-		return nil, err
-	}
-	local, err := routing.New(spectator.New(primary), routing.WithHooks(metrics.RouterHooks()))
-	if err != nil {
-		return nil, err
-	}
-	r, err := a.federate(local, others, federation.WithHooks(metrics.FederationHooks()))
+	r, err := a.meteredRouters("serve", others)
 	if err != nil {
 		return nil, err
 	}
@@ -87,23 +62,25 @@ func (a *app) site(ctx context.Context, others secondaries) (http.Handler, error
 	}
 	a.closeLater(page)
 
-	ctx, cancel := context.WithTimeout(ctx, a.timeout)
-	defer cancel()
-	if err := r.federated.Start(ctx); err != nil {
-		return nil, a.withAdvice(ctx, primary, err)
+	if err := a.startRouters(ctx, r, page.Start); err != nil {
+		return nil, err
 	}
-	if err := page.Start(ctx); err != nil {
-		return nil, a.withAdvice(ctx, primary, err)
-	}
-	metrics.ObserveClient(primary.Client())
-	metrics.ObserveFederation(r.federated)
 
 	mux := http.NewServeMux()
 	mux.Handle("GET /{$}", page)
-	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
+	mux.Handle("GET /metrics", r.metricsHandler())
 	mux.Handle("GET /livez", health.Live(health.Federation(r.federated)))
 	mux.Handle("GET /readyz", health.Ready(health.Federation(r.federated)))
 	return mux, nil
+}
+
+func (a *app) httpServer(handler http.Handler) *http.Server {
+	return &http.Server{
+		Handler:           handler,
+		ReadHeaderTimeout: 10 * time.Second,
+		IdleTimeout:       time.Minute,
+		ErrorLog:          zap.NewStdLog(a.log),
+	}
 }
 
 // listenFlag adds --listen. Other interfaces than loopback must be asked for by name.
