@@ -18,7 +18,8 @@ import (
 )
 
 // gather asks the servers, and returns their replies, which cover each segment at
-// most once. What they lack goes into the answer's exceptions.
+// most once. What they lack goes into the answer's exceptions. The list is nil, and
+// not just empty, if those are all that there is to say.
 func (r *run) gather(ctx context.Context, t table, req routing.Request, q *query.Query) ([]*datatable.Table, error) {
 	ctx, cancel := context.WithDeadline(ctx, r.deadline(t))
 	defer cancel()
@@ -33,7 +34,8 @@ func (r *run) gather(ctx context.Context, t table, req routing.Request, q *query
 		return nil, err
 	}
 	r.answer.record(result, r.federated)
-	if clusterLost {
+	nobodyAnswered := len(result.Answers) == 0 && len(result.Unavailable) > 0
+	if clusterLost || nobodyAnswered {
 		return nil, nil
 	}
 	replies := make([]*datatable.Table, len(result.Answers))

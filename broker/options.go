@@ -34,6 +34,8 @@ type settings struct {
 	open                 bool
 	hosts                []string
 	forwardAuthorization string
+	// nilGuard notes a nil function, which must not pass for the absence of a guard.
+	nilGuard bool
 }
 
 func newSettings(opts []Option) (settings, error) {
@@ -55,6 +57,8 @@ func newSettings(opts []Option) (settings, error) {
 	case s.queryMemory <= 0 || s.totalMemory < s.queryMemory:
 		return s, fmt.Errorf("the memory limits of %d bytes for a query and %d for all must be positive, and in that order",
 			s.queryMemory, s.totalMemory)
+	case s.nilGuard:
+		return s, errors.New("the authenticator or the authorizer is nil")
 	case s.open && s.authenticate != nil:
 		return s, errors.New("WithoutCredentials contradicts WithAuthenticator")
 	}
@@ -64,7 +68,9 @@ func newSettings(opts []Option) (settings, error) {
 			return s, fmt.Errorf("function %q: %w", function, err)
 		}
 	}
-	return s, nil
+	// Scatter checks its options before it finds that the plan is empty.
+	_, err := routing.Scatter[struct{}](context.Background(), &routing.Plan{}, nil, s.scatter...)
+	return s, err
 }
 
 // WithID sets the name that replies and servers' logs have for this broker. A
@@ -118,7 +124,10 @@ func WithCapability(function string, needed capability.Capability) Option {
 // WithAuthenticator demands credentials of every HTTP request but for /health.
 // The function returns who is asking, or an error to refuse them with status 401.
 func WithAuthenticator(authenticate func(*http.Request) (user string, err error)) Option {
-	return func(s *settings) { s.authenticate = authenticate }
+	return func(s *settings) {
+		s.authenticate = authenticate
+		s.nilGuard = s.nilGuard || authenticate == nil
+	}
 }
 
 // WithAuthorizer has every table of every query authorized, also of one that is
@@ -129,7 +138,10 @@ func WithAuthenticator(authenticate func(*http.Request) (user string, err error)
 // asked about a table that does not exist, as that was typed, so that a user
 // who may not see a table cannot tell whether there is one.
 func WithAuthorizer(authorize func(ctx context.Context, user, table string) error) Option {
-	return func(s *settings) { s.authorize = authorize }
+	return func(s *settings) {
+		s.authorize = authorize
+		s.nilGuard = s.nilGuard || authorize == nil
+	}
 }
 
 // WithoutCredentials answers anyone who can connect, on any address and under any

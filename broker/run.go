@@ -89,7 +89,7 @@ func (r *run) executeHere(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if nothingKnown := len(replies) == 0 && len(r.answer.exceptions) > 0; nothingKnown {
+	if replies == nil {
 		return nil
 	}
 
