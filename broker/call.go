@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"net"
+	"slices"
 	"strconv"
 	"time"
 
@@ -102,7 +103,7 @@ func judgeReply(reply *datatable.Table, asked routing.Segments) error {
 		switch e := &reply.Exceptions[i]; e.Code {
 		case query.SegmentsMissing:
 			names, sure := datatable.MissingSegments(e.Message)
-			if !sure {
+			if !sure || !allAmong(names, asked) {
 				names = asked.Names()
 			}
 			lacking = lacks(e, names)
@@ -124,6 +125,14 @@ func judgeReply(reply *datatable.Table, asked routing.Segments) error {
 		return lacks(short, asked.Names())
 	}
 	return lacking
+}
+
+func allAmong(names []string, segments routing.Segments) bool {
+	sorted := segments.Names()
+	return !slices.ContainsFunc(names, func(name string) bool {
+		_, found := slices.BinarySearch(sorted, name)
+		return !found
+	})
 }
 
 // lacks keeps the server's own words beside the error that Scatter acts on.

@@ -23,13 +23,30 @@ import (
 func (r *run) gather(ctx context.Context, t table, req routing.Request, q *query.Query) ([]*datatable.Table, error) {
 	ctx, cancel := context.WithDeadline(ctx, r.deadline(t))
 	defer cancel()
-	result, err := r.scatter(ctx, t, req, q)
-	if result != nil && planWasOutdated(result) && concur.Sleep(ctx, catchUp) == nil {
-		r.memory.release()
-		result, err = r.scatter(ctx, t, req, q)
+	// Even a query that asks no server must pass the schema check and the gate.
+	plan, err := r.broker.router.Route(ctx, req)
+	if err != nil {
+		return nil, err
+	}
+	if rewrite.NeverMatches(q) {
+		r.answer.record(&gathered{Coverage: routing.Coverage{Clusters: plan.Clusters}}, r.federated)
+		return []*datatable.Table{}, nil
+	}
+	if err := ctx.Err(); err != nil {
+		return nil, fmt.Errorf("before any server was asked: %w", err)
+	}
+
+	result, err := r.scatter(ctx, t, plan, q)
+	lostInFlight := len(result.Unavailable) > len(plan.Unavailable)
+	if lostInFlight && (err == nil || errors.Is(err, helix.ErrUnavailable)) {
+		if newer := r.newerPlan(ctx, req, plan); newer != nil {
+			if again, failure := r.scatter(ctx, t, newer, q); failure == nil && !again.Partial() {
+				result, err = again, nil
+			}
+		}
 	}
 	// A cluster without which there is no answer is named by the result itself.
-	clusterLost := result != nil && errors.Is(err, helix.ErrUnavailable)
+	clusterLost := errors.Is(err, helix.ErrUnavailable)
 	if err != nil && !clusterLost {
 		return nil, err
 	}
@@ -48,30 +65,31 @@ func (r *run) gather(ctx context.Context, t table, req routing.Request, q *query
 // catchUp is the time that a router is given to hear of what servers have done already.
 const catchUp = 100 * time.Millisecond
 
-// planWasOutdated reports that no replica had some segment. It may have been deleted
-// or replaced meanwhile, and only a new plan has the segments that replace it.
-func planWasOutdated(result *gathered) bool {
-	lacked := func(failure routing.Failure) bool {
-		return query.Code(exceptionOfCall(failure).Code) == query.SegmentsMissing
+// newerPlan returns a plan with other targets than one that fell short, or nil if the
+// router has none. A segment may have been committed, deleted or replaced during the
+// query, and a retry within the old plan cannot follow that.
+func (r *run) newerPlan(ctx context.Context, req routing.Request, old *routing.Plan) *routing.Plan {
+	tried := slices.Collect(old.Targets.All())
+	for _, pause := range []time.Duration{0, catchUp} {
+		if concur.Sleep(ctx, pause) != nil {
+			return nil
+		}
+		// The request has the same id, so its plan differs only if the cluster has changed.
+		plan, err := r.broker.router.Route(ctx, req)
+		if err == nil && !slices.EqualFunc(slices.Collect(plan.Targets.All()), tried, sameWork) {
+			return plan
+		}
 	}
-	return result.Partial() && slices.ContainsFunc(result.Failures, lacked)
+	return nil
+}
+
+func sameWork(a, b routing.Target) bool {
+	return a.Server == b.Server && a.Table == b.Table && slices.Equal(a.Segments.Names(), b.Segments.Names())
 }
 
 type gathered = routing.Result[*datatable.Table]
 
-// scatter plans a query and runs the plan. The result is nil if there was no plan.
-func (r *run) scatter(ctx context.Context, t table, req routing.Request, q *query.Query) (*gathered, error) {
-	// Even a query that asks no server must pass the schema check and the gate.
-	plan, err := r.broker.router.Route(ctx, req)
-	if err != nil {
-		return nil, err
-	}
-	if rewrite.NeverMatches(q) {
-		return &gathered{Coverage: routing.Coverage{Clusters: plan.Clusters}}, nil
-	}
-	if err := ctx.Err(); err != nil {
-		return nil, fmt.Errorf("before any server was asked: %w", err)
-	}
+func (r *run) scatter(ctx context.Context, t table, plan *routing.Plan, q *query.Query) (*gathered, error) {
 	call := serverCall{run: r, table: t, query: q, servers: plan.Targets.Len()}
 	result, err := routing.Scatter(ctx, plan, call.ask, r.broker.scatter...)
 	for _, failure := range result.Failures {

@@ -31,6 +31,7 @@ func TestAnotherReplicaMakesUpForAServer(t *testing.T) {
 		"out of capacity":    func(s *server) { s.does(failing(query.ServerOverloaded)) },
 		"without the table":  func(s *server) { s.does(failing(query.ServerLacksTable)) },
 		"without a segment":  func(s *server) { s.does(lacking("s1")) },
+		"naming another":     func(s *server) { s.does(namingAnother) },
 		"deleted in silence": func(s *server) { s.does(deleted("s1")) },
 	}
 	for name, fault := range faults {
@@ -52,6 +53,13 @@ func TestAnotherReplicaMakesUpForAServer(t *testing.T) {
 	}
 }
 
+// namingAnother lacks a segment, under a name that it was not asked for.
+func namingAnother(_ context.Context, r wire.Request) []byte {
+	reply := countOf(r.Segments.Len() - 1)
+	reply.Exceptions = []query.Error{{Code: query.SegmentsMissing, Message: "1 segments [?] missing on server: X"}}
+	return reply.Bytes()
+}
+
 // deleted answers as a server that has just deleted a segment, and reports no error.
 func deleted(segment string) func(context.Context, wire.Request) []byte {
 	return func(ctx context.Context, r wire.Request) []byte {
@@ -67,6 +75,7 @@ func TestASegmentThatNobodyHasIsNamedBesideTheRest(t *testing.T) {
 	east.bothDo(lacking("s2"))
 	reply, err := east.broker().ask(countLogs)
 	require.ErrorIs(t, err, broker.ErrPartial)
+	assert.Len(t, east.requests(), 3, "the same plan was run again")
 	assert.EqualValues(t, 30, onlyCell(t, reply))
 	assert.Contains(t, messages(reply), "1 segments unavailable in logs_OFFLINE of cluster east: [s2] (code 305)")
 }
@@ -112,23 +121,26 @@ func TestTheFilterPrunes(t *testing.T) {
 	east := newSite(t, "east")
 	east.table(pinot.TableConfig{Name: "logs_OFFLINE", Pruners: []pinot.Pruner{pinot.PruneTime}}, "s0", "s1", "s2")
 	for day := range 3 {
-		east.days("logs_OFFLINE", "s"+strconv.Itoa(day), day)
+		east.days("logs_OFFLINE", "s"+strconv.Itoa(day), day+1)
 	}
-	reply := east.broker().post(t, countLogs+" WHERE DAY > 1")
+	reply := east.broker().post(t, countLogs+" WHERE DAY > 2")
 	assert.JSONEq(t, `[[10]]`, string(reply.ResultTable.Rows))
 	assert.Equal(t, 2, reply.NumSegmentsPrunedByBroker)
 }
 
 func (s *site) days(table, segment string, day int) {
 	at := (time.Duration(day) * 24 * time.Hour).Milliseconds()
-	s.store(pinot.SegmentsDir(table).Child(segment), pinot.Segment{Name: segment, Start: max(at, 1), End: max(at, 1), Docs: 1}.Apply)
+	metadata := pinot.Segment{Name: segment, Start: at, End: at, Docs: 1}
+	s.store(pinot.SegmentsDir(table).Child(segment), metadata.Apply)
 }
 
 func TestTimeouts(t *testing.T) {
 	east := newSite(t, "east")
 	b := east.broker()
 	sent := func(sql string) time.Duration {
-		b.count(sql)
+		// A context with a deadline would shorten the time.
+		_, err := b.Query(t.Context(), broker.Request{SQL: sql})
+		require.NoError(t, err)
 		ms, err := strconv.Atoi(east.requests()[0].Query.Options["timeoutMs"])
 		require.NoError(t, err)
 		return (time.Duration(ms) * time.Millisecond).Round(time.Hour)

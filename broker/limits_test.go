@@ -129,7 +129,7 @@ func TestAQuotaRefusesBeforeServersAreAsked(t *testing.T) {
 
 func TestSQLPastItsLimitsIsRefused(t *testing.T) {
 	b := newSite(t, "east").broker()
-	b.refuses(countLogs+strings.Repeat(" ", 1<<20), query.BadSQL, "long")
+	b.refuses(countLogs+strings.Repeat(" ", 1<<20), query.BadSQL, "the limit is 1048576")
 	b.refuses(countLogs+" WHERE "+strings.Repeat("(", 100_000), query.BadSQL, "deep")
 }
 

@@ -48,7 +48,6 @@ func (a *allowance) reserve(bytes int) error {
 	return nil
 }
 
-// release gives everything back. The allowance may be used again.
 func (a *allowance) release() {
 	a.mu.Lock()
 	defer a.mu.Unlock()

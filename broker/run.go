@@ -66,9 +66,6 @@ func (r *run) executeHere(ctx context.Context) error {
 		r.answer.table = literals
 		return nil
 	}
-	if parsed.Table == "" {
-		return query.Errorf(query.Invalid, "the query has no FROM clause")
-	}
 	if noTable != nil {
 		return noTable
 	}
