@@ -26,7 +26,7 @@ func (p *parser) keywordLiteral(following token) (query.Value, bool) {
 			return value, false
 		}
 		p.next()
-		value = query.StringValue(unquote(p.spelling()))
+		return p.stringValue(), true
 	default:
 		return value, false
 	}
@@ -34,19 +34,20 @@ func (p *parser) keywordLiteral(following token) (query.Value, bool) {
 	return value, true
 }
 
-func (p *parser) stringValue() string {
+// stringValue reads a string. Pinot's default is to halve pairs of quotes twice,
+// and its clients may rely on that: four quotes in a row stand for one.
+func (p *parser) stringValue() query.Value {
 	if p.token.kind != stringLiteral {
 		p.unexpected("a string in single quotes")
-		return ""
+		return query.Value{}
 	}
-	text := unquote(p.spelling())
+	text := strings.ReplaceAll(unquote(p.spelling()), "''", "'")
 	p.next()
-	return text
+	return query.StringValue(text)
 }
 
-// refuseContinuation stops at a string that follows another. It is no alias, but
-// a second part.
-func (p *parser) refuseContinuation() {
+// stopAtSecondPart stops at a string that follows another, which is no alias.
+func (p *parser) stopAtSecondPart() {
 	if p.token.kind == stringLiteral {
 		p.unsupported("a string in several parts")
 	}
@@ -58,7 +59,7 @@ func (p *parser) bytesValue() query.Value {
 		p.failf("%s is not pairs of hexadecimal digits", excerpt(p.spelling()))
 	}
 	p.next()
-	p.refuseContinuation()
+	p.stopAtSecondPart()
 	return query.TextValue(query.Bytes, string(data))
 }
 

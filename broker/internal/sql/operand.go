@@ -14,11 +14,11 @@ func (p *parser) operand() *query.Expr {
 	switch {
 	case p.accept("CASE"):
 		return p.caseExpr()
-	case key == "SELECT", key == "WITH", key == "VALUES", key == "TABLE":
+	case p.previous == "(" && isQueryKeyword(key):
 		p.unsupported("a subquery")
 	case key == "ARRAY" && following.key == "[":
 		return p.array()
-	case isRareOperand(key, following):
+	case p.atRareOperand(following):
 		p.unsupported(key)
 	case following.key == "(":
 		if e := p.specialCall(); e != nil {
@@ -40,9 +40,9 @@ func (p *parser) operandThatIsNoWord() *query.Expr {
 	case p.token.kind == bytesLiteral:
 		return query.Lit(p.bytesValue())
 	case p.token.kind == stringLiteral:
-		text := p.stringValue()
-		p.refuseContinuation()
-		return query.Lit(query.StringValue(text))
+		value := p.stringValue()
+		p.stopAtSecondPart()
+		return query.Lit(value)
 	case p.token.kind == encodedString:
 		p.unsupported("a string with a prefix")
 	case p.is("{"):
@@ -53,13 +53,14 @@ func (p *parser) operandThatIsNoWord() *query.Expr {
 	return p.columnOrCall()
 }
 
-// isRareOperand reports whether a word begins syntax that is left to Pinot.
-func isRareOperand(key string, following token) bool {
-	switch key {
+// atRareOperand reports whether the current word begins syntax that is left to Pinot.
+func (p *parser) atRareOperand(following token) bool {
+	switch key := p.token.key; key {
 	case "EXISTS", "UNIQUE":
 		return true
 	case "NEW", "SPECIFIC", "RUNNING", "FINAL":
-		return following.isName() && wordPrecedence(following.key) == noOperator && !followsOperand(following.key)
+		beforeCall := following.isName() && scan(p.upper, following.end()).key == "("
+		return beforeCall && wordPrecedence(following.key) == noOperator
 	case "NEXT", "CURRENT":
 		return following.key == "VALUE" || following.key == "("
 	case "ARRAY", "MAP", "MULTISET":
@@ -74,16 +75,6 @@ func isRareOperand(key string, following token) bool {
 		"PERCENTILE_DISC", "PERIOD", "PREV", "ROW", "SAFE_CAST", "STRING_AGG", "TIME_DIFF", "TIME_TRUNC",
 		"TIMESTAMP_DIFF", "TIMESTAMP_TRUNC", "TRANSLATE", "TRY_CAST":
 		return following.key == "("
-	}
-	return false
-}
-
-// followsOperand reports whether a word that is not reserved, and no operator,
-// is usual after a column.
-func followsOperand(key string) bool {
-	switch key {
-	case "AS", "ASC", "DESC", "NULLS", "ELSE", "END":
-		return true
 	}
 	return false
 }

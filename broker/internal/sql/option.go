@@ -11,7 +11,7 @@ func ParseOptions(text string) (map[string]string, error) {
 	if len(text) > MaxLength {
 		return nil, query.Errorf(query.BadSQL, "the options have %d bytes, and the limit is %d", len(text), MaxLength)
 	}
-	var set optionSet
+	options := map[string]string{}
 	for pair := range strings.SplitSeq(text, ";") {
 		pair = strings.TrimSpace(pair)
 		if pair == "" {
@@ -21,11 +21,13 @@ func ParseOptions(text string) (map[string]string, error) {
 		if !ok || strings.Contains(value, "=") {
 			return nil, query.Errorf(query.BadSQL, "an option is written as name=value, not %s", excerpt(pair))
 		}
-		if !set.add(strings.TrimSpace(name), strings.TrimSpace(value)) {
-			return nil, query.Errorf(query.BadSQL, conflictingOption, excerpt(name))
+		name, value = OptionName(strings.TrimSpace(name)), strings.TrimSpace(value)
+		if earlier, repeated := options[name]; repeated && earlier != value {
+			return nil, query.Errorf(query.BadSQL, "the option %s has two values", excerpt(name))
 		}
+		options[name] = value
 	}
-	return set.values, nil
+	return options, nil
 }
 
 // OptionName returns Pinot's spelling of an option's name in any letter case.

@@ -15,7 +15,9 @@ type parser struct {
 	// upper is text after upperASCII, less a final OPTION clause.
 	upper string
 	token token
-	err   error
+	// previous is the key of the token before.
+	previous string
+	err      error
 	// depth counts the expressions or brackets that are open.
 	depth int
 	// aggregations counts those read so far.
@@ -33,6 +35,7 @@ func (p *parser) next() {
 	if p.err != nil {
 		return
 	}
+	p.previous = p.token.key
 	p.token = p.peek()
 	switch p.token.kind {
 	case unclosed:

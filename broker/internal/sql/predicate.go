@@ -44,15 +44,18 @@ func (p *parser) match(e *query.Expr) *query.Expr {
 	default:
 		p.unexpected("IN, BETWEEN or LIKE")
 	}
-	if _, following := p.operator(); following >= matching {
-		p.unsupported(unclearGrouping)
-	}
+	p.stopAtOperator(matching)
 	return e
 }
 
-// unclearGrouping is for the likes of "a LIKE b IN (c)", which Pinot groups in
-// another way for each pair of operators.
-const unclearGrouping = "IN, BETWEEN, LIKE or AT TIME ZONE beside another operator, with no parentheses"
+// stopAtOperator leaves the query to Pinot if an operator of at least some
+// precedence is next. Pinot groups the likes of "a LIKE b IN (c)" in another way
+// for each pair of operators.
+func (p *parser) stopAtOperator(least precedence) {
+	if _, following := p.operator(); following >= least {
+		p.unsupported("IN, BETWEEN, LIKE or AT TIME ZONE beside another operator, with no parentheses")
+	}
+}
 
 func negatedIf(negated bool, e *query.Expr) *query.Expr {
 	if negated {
@@ -74,11 +77,12 @@ func (p *parser) in(e *query.Expr, negated bool) *query.Expr {
 func (p *parser) between(e *query.Expr) *query.Expr {
 	symmetric := !p.accept("ASYMMETRIC") && p.accept("SYMMETRIC")
 	low := p.exprAbove(matching)
-	if _, following := p.operator(); following > conjunction {
-		p.unsupported(unclearGrouping)
+	if !p.is("AND") {
+		p.stopAtOperator(disjunction)
 	}
 	p.expect("AND")
 	high := p.exprAbove(matching)
+	p.stopAtOperator(comparison)
 	between := query.Call("BETWEEN", e, low, high)
 	if !symmetric {
 		return between
@@ -92,7 +96,9 @@ func (p *parser) like(e *query.Expr) *query.Expr {
 	if !p.accept("ESCAPE") {
 		return query.Call("LIKE", e, pattern)
 	}
-	return query.Call("LIKE", e, pattern, p.exprAbove(matching))
+	escape := p.exprAbove(matching)
+	p.stopAtOperator(comparison)
+	return query.Call("LIKE", e, pattern, escape)
 }
 
 // caseExpr reads the rest of either form of CASE.

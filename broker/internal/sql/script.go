@@ -43,11 +43,12 @@ func (p *parser) script(readQuery func()) map[string]string {
 }
 
 func beginsQuery(key string) bool {
-	switch key {
-	case "SELECT", "WITH", "VALUES", "VALUE", "TABLE", "EXPLAIN", "(":
-		return true
-	}
-	return false
+	return isQueryKeyword(key) || key == "EXPLAIN" || key == "("
+}
+
+// isQueryKeyword reports whether a word can begin a subquery.
+func isQueryKeyword(key string) bool {
+	return key == "SELECT" || key == "WITH" || key == "VALUES" || key == "TABLE"
 }
 
 func (p *parser) setStatement(set *optionSet) {
@@ -84,6 +85,7 @@ func (p *parser) optionValue() string {
 // options. Pinot looks for it before it reads any token, so it counts even in a
 // comment, and its values are not SQL.
 func (p *parser) cutOptionClause() map[string]string {
+	p.upper = strings.TrimRightFunc(p.upper, isTrailingBlank)
 	start, open, closing := findOptionClause(p.upper)
 	if start < 0 {
 		return nil
@@ -112,7 +114,7 @@ func (p *parser) cutOptionClause() map[string]string {
 // or a negative start.
 func findOptionClause(upper string) (start, open, closing int) {
 	const blanks = " \t\n\v\f\r"
-	rest := strings.TrimSuffix(strings.TrimRightFunc(upper, isTrailingBlank), ";")
+	rest := strings.TrimSuffix(upper, ";")
 	rest, ok := strings.CutSuffix(strings.TrimRight(rest, blanks), ")")
 	if !ok {
 		return -1, 0, 0

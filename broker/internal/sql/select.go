@@ -12,13 +12,12 @@ const defaultLimit = 10
 // query reads a SELECT.
 func (p *parser) query() *query.Query {
 	q := &query.Query{Limit: defaultLimit}
-	switch p.token.key {
-	case "EXPLAIN", "WITH", "VALUES", "VALUE", "TABLE":
-		p.unsupported(p.token.key)
-	case "(":
+	switch {
+	case p.is("("):
 		p.unsupported("a query in parentheses")
+	case !p.accept("SELECT"):
+		p.unsupported(p.token.key)
 	}
-	p.expect("SELECT")
 	distinct := p.selectList(q)
 	if p.accept("FROM") {
 		q.Table = p.table()
@@ -38,10 +37,8 @@ func (p *parser) query() *query.Query {
 
 // selectList reports whether the query is a SELECT DISTINCT.
 func (p *parser) selectList(q *query.Query) bool {
-	switch p.token.key {
-	case "/*+":
-		p.unsupported("a hint")
-	case "STREAM":
+	p.skipHints()
+	if p.is("STREAM") {
 		p.unsupported("STREAM")
 	}
 	start := p.token.start
@@ -62,6 +59,17 @@ func (p *parser) selectList(q *query.Query) bool {
 	return true
 }
 
+// skipHints passes over hints, which only the multi-stage engine reads.
+func (p *parser) skipHints() {
+	if !p.accept("/*+") {
+		return
+	}
+	for p.token.kind != end && !p.is("*/") {
+		p.next()
+	}
+	p.expect("*/")
+}
+
 func (p *parser) selectItem() *query.Expr {
 	var e *query.Expr
 	if p.accept("*") {
@@ -75,7 +83,8 @@ func (p *parser) selectItem() *query.Expr {
 	case explicit && p.is("MEASURE") && p.peek().isName():
 		p.unsupported("MEASURE")
 	case p.token.kind == stringLiteral:
-		alias = p.stringValue()
+		alias = unquote(p.spelling())
+		p.next()
 	case explicit, p.token.isName(), p.token.kind == encodedName:
 		alias = p.name()
 	default:
@@ -103,9 +112,9 @@ func (p *parser) table() string {
 	case "EXTEND", "FOR", "PIVOT", "UNPIVOT", "MATCH_RECOGNIZE":
 		p.unsupported(p.token.key)
 	}
-	aliased := p.accept("AS") || p.token.isName()
-	if aliased {
-		p.name()
+	var alias string
+	if p.accept("AS") || p.token.isName() {
+		alias = p.name()
 	}
 	switch p.token.key {
 	case ",", "JOIN", "INNER", "LEFT", "RIGHT", "FULL", "CROSS", "NATURAL", "OUTER", "ASOF":
@@ -115,9 +124,8 @@ func (p *parser) table() string {
 	case "TABLESAMPLE":
 		p.unsupported(p.token.key)
 	}
-	if aliased {
-		alias := excerpt(p.text[aliasStart:p.token.start])
-		p.failAt(aliasStart, "%s is read as the table's alias, which only the multi-stage engine allows", alias)
+	if alias != "" {
+		p.failAt(aliasStart, "%s is read as the table's alias, which only the multi-stage engine allows", excerpt(alias))
 	}
 	return name
 }

@@ -221,12 +221,12 @@ func (p *parser) dateTruncArguments() []*query.Expr {
 	if knownTimeUnit(p.token.key) != "" {
 		unit = p.timeUnit()
 	} else {
-		unit = stringExpr(p.stringValue())
+		unit = query.Lit(p.stringValue())
 	}
 	p.expect(",")
 	args := []*query.Expr{unit, p.expr()}
 	for len(args) < most && p.accept(",") {
-		args = append(args, stringExpr(p.stringValue()))
+		args = append(args, query.Lit(p.stringValue()))
 	}
 	return args
 }

@@ -20,9 +20,7 @@ func (s *surveyor) subqueryOrJoin() {
 	s.descend()
 	s.expect("(")
 	var inner level
-	switch s.token.key {
-	case "SELECT", "WITH", "VALUES", "TABLE":
-	default:
+	if !isQueryKeyword(s.token.key) {
 		s.tableReference(&inner)
 	}
 	s.sequence(&inner)

@@ -119,7 +119,7 @@ func measure(s string) (tokenKind, int) {
 	// A name may begin with digits, and the longer reading wins.
 	asWord, asNumber := wordLength(s), numberLength(s)
 	switch {
-	case asWord > asNumber:
+	case asWord > asNumber && s[:asWord] != "$":
 		return word, asWord
 	case asNumber > 0:
 		return number, asNumber
@@ -156,7 +156,7 @@ func measureSymbol(s string) (tokenKind, int) {
 		}
 		return unclosed, len(s)
 	}
-	if strings.IndexByte("(),.;=<>+-*/%[]{}?:|^", s[0]) >= 0 {
+	if strings.IndexByte("(),.;=<>+-*/%[]{}?:|^$", s[0]) >= 0 {
 		return symbol, 1
 	}
 	_, n := utf8.DecodeRuneInString(s)
