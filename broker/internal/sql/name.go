@@ -96,11 +96,15 @@ func (p *parser) name() string {
 	case p.token.kind == quotedName:
 		name = unquote(name)
 	}
+	p.checkLength(name)
+	p.next()
+	return name
+}
+
+func (p *parser) checkLength(name string) {
 	if len(name) > MaxNameLength && utf8.RuneCountInString(name) > MaxNameLength {
 		p.failf("a name is longer than the limit of %d characters", MaxNameLength)
 	}
-	p.next()
-	return name
 }
 
 // dottedName reads names with dots between them, as in db.events.

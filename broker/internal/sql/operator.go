@@ -26,22 +26,39 @@ func (p *parser) clauseExpr() *query.Expr {
 	start := p.token.start
 	e := p.expr()
 	// Chains in parentheses, such as (a+b+c)+d+e, are deeper than the parser went.
-	if p.err == nil && deeperThan(e, MaxDepth) {
+	if p.err == nil && !flatten(e, MaxDepth) {
 		p.failAt(start, tooDeep, MaxDepth)
 	}
 	return e
 }
 
-func deeperThan(e *query.Expr, depth int) bool {
+// flatten merges each AND within an AND into it, and likewise OR. It does so once
+// for a whole new tree, so that no operand is copied at every level. It reports
+// whether the tree is then within a depth.
+func flatten(e *query.Expr, depth int) bool {
 	if depth == 0 {
-		return true
+		return false
+	}
+	if e.IsCall("AND") || e.IsCall("OR") {
+		e.Args = appendOperands(make([]*query.Expr, 0, len(e.Args)), e)
 	}
 	for _, arg := range e.Args {
-		if deeperThan(arg, depth-1) {
-			return true
+		if !flatten(arg, depth-1) {
+			return false
 		}
 	}
-	return false
+	return true
+}
+
+func appendOperands(flat []*query.Expr, junction *query.Expr) []*query.Expr {
+	for _, arg := range junction.Args {
+		if arg.IsCall(junction.Name) {
+			flat = appendOperands(flat, arg)
+		} else {
+			flat = append(flat, arg)
+		}
+	}
+	return flat
 }
 
 func (p *parser) expr() *query.Expr {
@@ -179,20 +196,14 @@ func (p *parser) prefixed() *query.Expr {
 	return p.fields(p.operand())
 }
 
-// junction reads a run of AND or of OR as one flat list.
+// junction reads a run of AND or of OR as one list.
 func (p *parser) junction(name string, level precedence, first *query.Expr) *query.Expr {
-	var operands []*query.Expr
-	for e := first; ; e = p.exprAbove(level) {
-		if e.IsCall(name) {
-			operands = append(operands, e.Args...)
-		} else {
-			operands = append(operands, e)
-		}
-		if _, following := p.operator(); following != level {
-			return query.Call(name, operands...)
-		}
+	operands := []*query.Expr{first}
+	for following := level; following == level; _, following = p.operator() {
 		p.next()
+		operands = append(operands, p.exprAbove(level))
 	}
+	return query.Call(name, operands...)
 }
 
 // item reads the rest of a[1].
@@ -214,6 +225,7 @@ func (p *parser) fields(e *query.Expr) *query.Expr {
 	if e.Kind != query.Identifier {
 		p.failf("only a name can be followed by a dot")
 	}
+	p.checkLength(e.Name)
 	p.next()
 	path, _ := p.dottedName()
 	return query.Ident(e.Name + "." + path)

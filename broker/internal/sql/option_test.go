@@ -37,7 +37,7 @@ func TestOptionsInAQuery(t *testing.T) {
 
 func TestBadOptionsInAQuery(t *testing.T) {
 	assertRefused(t, map[string]string{
-		"SET a = b; SELECT 1":                                    "column 9: expected a number, TRUE, FALSE or a string",
+		"SET a = b; SELECT 1":                                    "column 9: expected a number, TRUE, FALSE",
 		"SET a = 1 SELECT 1":                                     "expected the end of the statement",
 		"SELECT 1 OPTION(a)":                                     `column 10: OPTION takes name=value, not "a"`,
 		"SELECT 1 OPTION(a=b=c)":                                 "OPTION takes name=value",

@@ -83,6 +83,19 @@ func TestParse(t *testing.T) {
 	}
 }
 
+func TestParseTellsWhetherALimitWasGiven(t *testing.T) {
+	for clause, want := range map[string]bool{
+		"":                      false,
+		"OFFSET 1":              false,
+		"LIMIT 10":              true,
+		"FETCH NEXT 1 ROW ONLY": true,
+	} {
+		q, err := sql.Parse("SELECT a FROM t " + clause)
+		require.NoError(t, err)
+		assert.Equal(t, want, q.HasLimit, clause)
+	}
+}
+
 func TestParseRefuses(t *testing.T) {
 	assertRefused(t, map[string]string{
 		"":                                  "line 1, column 1: expected a query, but the SQL ends",
@@ -195,6 +208,7 @@ func TestLimits(t *testing.T) {
 		"the limit is 1048576": {"SELECT 1" + strings.Repeat(" ", sql.MaxLength)},
 		"limit of 1024 characters": {
 			"SELECT " + strings.Repeat("é", sql.MaxNameLength+1),
+			nested("(", "a", ").long", 300),
 			"SELECT " + strings.Repeat("1", sql.MaxNameLength+1),
 		},
 		"limit of 500 levels": {

@@ -125,7 +125,7 @@ func (p *parser) table() string {
 		p.unsupported(p.token.key)
 	}
 	if alias != "" {
-		p.failAt(aliasStart, "%s is read as the table's alias, which only the multi-stage engine allows", excerpt(alias))
+		p.failAt(aliasStart, "%s is read as the table's alias, which needs the multi-stage engine", excerpt(alias))
 	}
 	return name
 }
