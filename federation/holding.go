@@ -36,6 +36,17 @@ func (h *holding) enabled() bool {
 	return false
 }
 
+// hybrid reports whether it has both offline and realtime tables.
+func (h *holding) hybrid() bool {
+	has := func(want pinot.TableType) bool {
+		return slices.ContainsFunc(h.Tables, func(t routing.TableDescription) bool {
+			_, tableType := pinot.SplitTable(t.Name)
+			return tableType == want
+		})
+	}
+	return has(pinot.Offline) && has(pinot.Realtime)
+}
+
 // anyEnabled reports whether the cluster has something to scan for any of the requests.
 func (p *part) anyEnabled() bool {
 	for n := range p.tables {

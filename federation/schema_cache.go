@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/strand/strand/pinot"
+	"github.com/strand/strand/routing"
 )
 
 // A schemaCache finds comparisons by the identity of their schemas, which are the
@@ -99,6 +100,26 @@ func (s *survey) checkSchemas() error {
 		if err := s.compare(n).check(&s.requests[n]); err != nil {
 			return err
 		}
+		for i := range s.parts {
+			if err := s.checkBoundary(&s.parts[i], n); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// checkBoundary refuses a borrowed logical table whose members in one cluster are of both
+// types and differ in their time column. One boundary cuts them all, whatever columns the
+// query uses, and no controller has checked them against each other.
+func (s *survey) checkBoundary(p *part, n int) error {
+	h := &p.tables[n]
+	if !h.borrowed || !p.usable() || !h.hybrid() {
+		return nil
+	}
+	members := s.schemas.compare(h.appendMemberShapes(nil, p.Alias, true))
+	if differences := members.byColumn[routing.TimeColumn]; len(differences) > 0 {
+		return differences[0]
 	}
 	return nil
 }
