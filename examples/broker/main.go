@@ -1,6 +1,7 @@
 // Broker takes queries at POST /query, and answers them from the log servers of a
 // primary cluster and its secondaries: those of -remote, and those stored in the
-// primary. It writes nothing to ZooKeeper.
+// primary. It writes nothing to ZooKeeper, so Pinot's clients never find it and send
+// it SQL, which it does not answer.
 //
 //	broker -zk 127.0.0.1:2181 -cluster east -remote west=west@127.0.0.1:2182
 package main
