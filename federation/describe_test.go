@@ -65,7 +65,8 @@ func TestDescribeOnly(t *testing.T) {
 func TestExactColumns(t *testing.T) {
 	t.Parallel()
 	west := logSite(t, "west")
-	west.schema("logs", pinot.Column{Name: "App", DataType: "INT"}, tsColumn, pinot.Column{Name: "more", DataType: "INT"})
+	more := pinot.Column{Name: "more", DataType: "INT"}
+	west.schema("logs", pinot.Column{Name: "App", DataType: "INT"}, tsColumn, more)
 	b := logSite(t, "east").broker(remotes(west))
 	using := func(columns ...string) routing.Request {
 		return routing.Request{Table: "logs", Federate: routing.On, ExactColumns: true, Columns: columns}

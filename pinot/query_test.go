@@ -48,7 +48,8 @@ func TestOnlyAskingLiftsALimit(t *testing.T) {
 		QueriesPerSecond:       -1,
 	}
 	require.NoError(t, config.Apply(r))
-	assert.JSONEq(t, `{"disableGroovy":true,"useApproximateFunction":"true","maxServerResponseSizeBytes":300,"other":1}`,
+	assert.JSONEq(t,
+		`{"disableGroovy":true,"useApproximateFunction":"true","maxServerResponseSizeBytes":300,"other":1}`,
 		r.Simple["query"])
 	assert.JSONEq(t, `{"storage":"1G"}`, r.Simple["quota"])
 }

@@ -105,8 +105,14 @@ func (m *Member) brokers(stored []Broker) []Broker {
 	}
 	shown := slices.Clone(stored)
 	for i, b := range stored {
-		server := Server{Cluster: m.Name, Instance: b.Instance, Host: b.Host, Port: b.Port, TLSPort: b.TLSPort, Pool: -1}
-		shown[i].Host = m.RewriteHost(server)
+		shown[i].Host = m.RewriteHost(Server{
+			Cluster:  m.Name,
+			Instance: b.Instance,
+			Host:     b.Host,
+			Port:     b.Port,
+			TLSPort:  b.TLSPort,
+			Pool:     -1,
+		})
 	}
 	return shown
 }

@@ -16,7 +16,8 @@ import (
 
 func TestDescribeOnly(t *testing.T) {
 	f := newFixture(t, "a")
-	f.table(pinot.TableConfig{Name: "logs_OFFLINE", Query: pinot.QuerySettings{QueriesPerSecond: 5}}, placement{"s1": "a"})
+	quota := pinot.QuerySettings{QueriesPerSecond: 5}
+	f.table(pinot.TableConfig{Name: "logs_OFFLINE", Query: quota}, placement{"s1": "a"})
 	planned := 0
 	r := f.router(routing.WithHooks(routing.Hooks{Planned: func(string, bool, error) { planned++ }}))
 	config := helix.NewRecord("east")

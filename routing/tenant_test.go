@@ -260,7 +260,8 @@ func TestANewBrokerHeedsATagThatChangesAsItJoins(t *testing.T) {
 func TestABrokerThatClientsCannotUseIsRefused(t *testing.T) {
 	t.Parallel()
 	c := newPinotTenancy(t)
-	for _, id := range []string{"Broker_go", "Broker_go_", "broker_go_8099", "go_8099", "Broker_go_http", "Broker__8099"} {
+	ids := []string{"Broker_go", "Broker_go_", "broker_go_8099", "go_8099", "Broker_go_http", "Broker__8099"}
+	for _, id := range ids {
 		_, err := c.try(id)
 		require.ErrorIs(t, err, helix.ErrInvalid, id)
 		_, err = instanceconfig.Get(c.ctx, c.Helix(), id)
