@@ -48,6 +48,7 @@ func Bind(compiled *query.Query, t Table) (*query.Query, error) {
 	if b.err != nil {
 		return nil, b.err
 	}
+	avoidOverflow(&q)
 	q.Overrides = timestampHints(&q, t.TimestampColumns)
 	return &q, nil
 }

@@ -1,6 +1,10 @@
 package rewrite
 
-import "github.com/strand/strand/broker/internal/query"
+import (
+	"strings"
+
+	"github.com/strand/strand/broker/internal/query"
+)
 
 // having rewrites the predicates of HAVING.
 func (b *binder) having(e *query.Expr) *query.Expr {
@@ -16,17 +20,22 @@ func (b *binder) having(e *query.Expr) *query.Expr {
 // withLiteralOnRight turns a comparison of two expressions into one of an
 // expression and a literal, as in a - b > 0.
 func (b *binder) withLiteralOnRight(e *query.Expr) *query.Expr {
-	if mirrored(e.Name) != "" && !isLiteral(e.Args[1]) {
-		if subtractionMisleads(b.columns.typeOf(e.Args[0]), b.columns.typeOf(e.Args[1])) {
-			return query.Call(equals, e, truth(true)) // As an operand, a comparison may have any sides.
-		}
-		e = query.Call(e.Name, query.Call("minus", e.Args...), intLiteral(0))
+	if mirrored(e.Name) == "" || isLiteral(e.Args[1]) {
+		return e
 	}
-	operand := e.Args[0]
-	if operand.IsCall("minus") && len(operand.Args) == 2 && b.isText(operand.Args[0]) && b.isText(operand.Args[1]) {
-		return query.Call(e.Name, append([]*query.Expr{renamed(operand, "strcmp")}, e.Args[1:]...)...)
+	left, right := b.resultType(e.Args[0]), b.resultType(e.Args[1])
+	switch {
+	case left == query.String && right == query.String:
+		return againstZero(e, "strcmp")
+	case subtractionMisleads(left, right):
+		return query.Call(equals, e, truth(true)) // As an operand, a comparison may have any sides.
 	}
-	return e
+	return againstZero(e, "minus")
+}
+
+// againstZero turns a > b into difference(a, b) > 0.
+func againstZero(comparison *query.Expr, difference string) *query.Expr {
+	return query.Call(comparison.Name, renamed(comparison, difference), intLiteral(0))
 }
 
 // subtractionMisleads reports whether the sign of a difference can misjudge two
@@ -40,8 +49,45 @@ func subtractionMisleads(left, right query.Type) bool {
 	return isFloating(left) && isFloating(right)
 }
 
-func (b *binder) isText(e *query.Expr) bool {
-	return b.columns.typeOf(e) == query.String || e.Kind == query.Function && returnsText(e.Name)
+// resultType returns the type of an expression's values where a comparison depends
+// on it, and may return Unknown elsewhere.
+func (b *binder) resultType(e *query.Expr) query.Type {
+	switch {
+	case e.Kind == query.Identifier, e.Name == "cast":
+		return b.columns.typeOf(e)
+	case isLiteral(e):
+		return e.Value.Type()
+	case returnsText(e.Name):
+		return query.String
+	case e.Name == "jsonextractscalar" && len(e.Args) >= 3:
+		t, _ := query.ParseType(strings.ToUpper(textOf(e.Args[2])))
+		return t
+	case e.Name == "coalesce", e.Name == "least", e.Name == "greatest", e.Name == "case":
+		return b.choiceType(e)
+	}
+	return query.Unknown
+}
+
+// choiceType is resultType for a function that returns one of its operands.
+func (b *binder) choiceType(call *query.Expr) query.Type {
+	common := query.Unknown
+	for i, arg := range call.Args {
+		isWhen := call.Name == "case" && i%2 == 0 && i < len(call.Args)-1
+		if isWhen || isNullLiteral(arg) {
+			continue
+		}
+		switch t := b.resultType(arg); {
+		case t == query.Unknown:
+			return query.Unknown
+		case common == query.Unknown, common == t:
+			common = t
+		case isWhole(common) && isWhole(t):
+			common = query.Long
+		default:
+			return query.Unknown
+		}
+	}
+	return common
 }
 
 // returnsText knows the scalar functions of Pinot's whose result is a STRING.

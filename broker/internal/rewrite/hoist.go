@@ -1,6 +1,10 @@
 package rewrite
 
-import "github.com/strand/strand/broker/internal/query"
+import (
+	"slices"
+
+	"github.com/strand/strand/broker/internal/query"
+)
 
 // hoistArithmetic moves a constant out of a selected sum, avg, min or max, so that
 // sum(x+2) becomes add(sum(x), mult(2, count(x))). As in Pinot, that is also the
@@ -45,6 +49,38 @@ func hoistArithmetic(e *query.Expr) *query.Expr {
 		return query.Call("mult", same, constant)
 	}
 	return e
+}
+
+// avoidOverflow has the constant of a hoisted sum multiplied as a DOUBLE. As LONGs,
+// the product in sum(ts - 1700000000000) wraps around after six million rows. An
+// alias keeps the column's name, so this must follow all that can change the name.
+func avoidOverflow(q *query.Query) {
+	q.Select, _ = mapList(q.Select, func(e *query.Expr) *query.Expr {
+		if widened := widenOffset(e); widened != e {
+			return query.Call("as", widened, query.Ident(e.Label()))
+		}
+		return e
+	})
+	q.OrderBy, _ = mapList(q.OrderBy, func(term *query.Expr) *query.Expr {
+		if widened := widenOffset(sortKey(term)); widened != sortKey(term) {
+			return withSortKey(term, widened)
+		}
+		return term
+	})
+}
+
+func widenOffset(e *query.Expr) *query.Expr {
+	isSum := func(e *query.Expr) bool { return e.IsCall("sum") || e.IsCall("summv") }
+	if e.Name != "add" && e.Name != "sub" || !slices.ContainsFunc(e.Args, isSum) {
+		return e
+	}
+	return mapArgs(e, func(offset *query.Expr) *query.Expr {
+		if offset.Name != "mult" || len(offset.Args) != 2 || !isWhole(offset.Args[0].Value.Type()) {
+			return offset
+		}
+		constant := query.DoubleValue(float64(offset.Args[0].Value.Int()))
+		return query.Call("mult", query.Lit(constant), offset.Args[1])
+	})
 }
 
 // oppositeExtreme swaps min and max, and leaves other aggregations as they are.

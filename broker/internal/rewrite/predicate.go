@@ -64,7 +64,7 @@ func (b *binder) withStoredLiterals(e *query.Expr) *query.Expr {
 
 // rangePredicate returns the condition that an operand lies within a span.
 func (b *binder) rangePredicate(operand *query.Expr, s span, negated bool) *query.Expr {
-	if s.endsAtStar() && b.isText(operand) {
+	if s.endsAtStar() && b.resultType(operand) == query.String {
 		return textRange(operand, s)
 	}
 	s, possible := s.fit(b.columns.typeOf(operand))
@@ -86,9 +86,7 @@ func textRange(operand *query.Expr, s span) (condition *query.Expr) {
 		if half.isEverything() {
 			continue
 		}
-		comparison := half.predicate(operand)
-		condition = conjoin(condition,
-			query.Call(comparison.Name, query.Call("strcmp", comparison.Args...), intLiteral(0)))
+		condition = conjoin(condition, againstZero(half.predicate(operand), "strcmp"))
 	}
 	return condition
 }
