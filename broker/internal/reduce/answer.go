@@ -1,6 +1,10 @@
 package reduce
 
-import "github.com/strand/strand/broker/internal/query"
+import (
+	"slices"
+
+	"github.com/strand/strand/broker/internal/query"
+)
 
 // An operand gives an expression's value for a row, or for the group that the row heads.
 type operand struct {
@@ -10,28 +14,50 @@ type operand struct {
 
 // answer returns the table that has a row for each id, and a column for each operand.
 func answer(names []string, operands []operand, ids []int32, m *meter) (*query.Table, error) {
-	columns := make([]query.Column, len(operands))
+	table := &query.Table{Columns: make([]query.Column, len(operands))}
 	for i, o := range operands {
-		columns[i] = query.Column{Name: names[i], Type: o.typ}
+		table.Columns[i] = query.Column{Name: names[i], Type: o.typ}
 	}
-	cells, err := allocate[query.Value](m, len(ids)*len(operands))
+	if len(ids) == 0 {
+		return table, nil
+	}
+	var err error
+	if table.Cells, err = allocate[query.Value](m, len(ids)*len(operands)); err != nil {
+		return nil, err
+	}
+
+	// Rows are filled in the order of their ids, which reads the replies from front
+	// to back. Reading them in the answer's order misses the cache at every cell.
+	rowNumbers, err := allocate[int32](m, int(slices.Max(ids))+1)
 	if err != nil {
 		return nil, err
 	}
-	table := &query.Table{Columns: columns, Cells: cells}
 	for i, id := range ids {
-		if err := m.step(len(operands)); err != nil {
-			return nil, err
+		rowNumbers[id] = int32(i) + 1
+	}
+	for id, number := range rowNumbers {
+		if number == 0 {
+			continue
 		}
-		row := table.Row(i)
-		for col, o := range operands {
-			if row[col], err = o.eval(id); err != nil {
-				return nil, err
-			}
-			if err := m.take(weight(row[col])); err != nil {
-				return nil, err
-			}
+		if err := fill(table.Row(int(number-1)), operands, int32(id), m); err != nil {
+			return nil, err
 		}
 	}
 	return table, nil
+}
+
+func fill(row []query.Value, operands []operand, id int32, m *meter) error {
+	bytes := 0
+	for col, o := range operands {
+		v, err := o.eval(id)
+		if err != nil {
+			return err
+		}
+		row[col] = v
+		bytes += weight(v)
+	}
+	if err := m.take(bytes); err != nil {
+		return err
+	}
+	return m.step(len(operands))
 }

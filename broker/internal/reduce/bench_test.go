@@ -22,15 +22,17 @@ var workloads = sync.OnceValue(func() []workload {
 	const size = 10_000
 	random := rand.New(rand.NewPCG(1, 2))
 	var counts, groups, sorted, values replies
+	// Servers send groups in the order of their hash tables, which are alike.
+	users := random.Perm(size)
 	for range 2 {
 		var groupRows, sortedRows [][]any
 		doubles := binary.BigEndian.AppendUint32(nil, 10*size)
 		time := 0
-		for _, user := range random.Perm(size) {
+		for _, user := range users {
 			name := fmt.Sprint("user", user)
-			average := binary.BigEndian.AppendUint64(nil, math.Float64bits(random.Float64()))
-			average = binary.BigEndian.AppendUint64(average, 3)
-			groupRows = append(groupRows, []any{name, random.IntN(9), random.Float64(), datatabletest.Object(4, average)})
+			sum := binary.BigEndian.AppendUint64(nil, math.Float64bits(random.Float64()))
+			average := datatabletest.Object(4, binary.BigEndian.AppendUint64(sum, 3))
+			groupRows = append(groupRows, []any{name, random.IntN(9), random.Float64(), average})
 			time += random.IntN(100)
 			sortedRows = append(sortedRows, []any{time, user, name, random.Float64()})
 			for range 10 {

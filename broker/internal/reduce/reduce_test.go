@@ -68,7 +68,7 @@ func TestAnswers(t *testing.T) {
 		{"SELECT count(*) FROM t LIMIT 0", nil, []string{}},
 		{"SELECT maxstring(s), count(*) FROM t", replies{reply("STRING STRING LONG")}, []string{"null 0"}},
 		{withNulls + "SELECT s FROM t GROUP BY s HAVING NOT sum(x) > 5", sums, []string{"low"}},
-		{withNulls + "SELECT s FROM t GROUP BY s HAVING NOT (sum(x) > 5 AND s = 'high')", sums, []string{"none", "low"}},
+		{withNulls + "SELECT s FROM t GROUP BY s HAVING NOT (sum(x) > 5 AND s < 'i')", sums, []string{"none", "low"}},
 		{withNulls + "SELECT s FROM t GROUP BY s HAVING NOT (sum(x) > 5 OR s = 'low')", sums, []string{}},
 		{withNulls + "SELECT s FROM t GROUP BY s HAVING sum(x) NOT IN (1, NULL)", sums, []string{}},
 		{withNulls + "SELECT s FROM t GROUP BY s HAVING sum(x) IN (NULL, 9)", sums, []string{"high"}},

@@ -127,12 +127,11 @@ func (c *sortColumn) compare(a, b int32) int {
 }
 
 func (c *sortColumn) compareNulls(aIsNull, bIsNull bool) int {
-	switch {
-	case aIsNull == bIsNull:
+	if aIsNull && bIsNull {
 		return 0
-	case aIsNull == c.nullsFirst:
-		return -1
-	default:
-		return 1
 	}
+	if aIsNull == c.nullsFirst {
+		return -1
+	}
+	return 1
 }

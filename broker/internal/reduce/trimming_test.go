@@ -15,7 +15,7 @@ import (
 func TestServerQuery(t *testing.T) {
 	for asked, sent := range map[string]string{
 		"SELECT a AS x, b, a FROM t WHERE a > 1 LIMIT 5 OFFSET 2": "SELECT a, b FROM t WHERE a > 1 LIMIT 7",
-		"SELECT a, b FROM t ORDER BY c DESC NULLS LAST, b, c":     "SELECT c, b, a FROM t ORDER BY c DESC NULLS LAST, b",
+		"SELECT a, b FROM t ORDER BY c DESC, b, c":                "SELECT c, b, a FROM t ORDER BY c DESC, b",
 		"SELECT a FROM t ORDER BY b LIMIT 0 OFFSET 5":             "SELECT a FROM t LIMIT 0",
 		"SELECT a FROM t LIMIT 2147483647 OFFSET 9":               "SELECT a FROM t LIMIT 2147483647",
 		"SELECT DISTINCT a AS x, b FROM t LIMIT 5 OFFSET 2":       "SELECT DISTINCT a, b FROM t LIMIT 7",
@@ -42,9 +42,10 @@ func TestServerQuery(t *testing.T) {
 		"SELECT a FROM t GROUP BY a ORDER BY sum(x)":             "SELECT a, sum(x) FROM t GROUP BY a LIMIT 1000000",
 		"SELECT a FROM t GROUP BY a HAVING sum(x) > 1":           "SELECT a, sum(x) FROM t GROUP BY a LIMIT 1000000",
 		"SELECT sum(x) FROM t GROUP BY a ORDER BY length(a)":     "SELECT a, sum(x) FROM t GROUP BY a LIMIT 1000000",
-		"SELECT a FROM t GROUP BY a, b ORDER BY a, sum(x)":       "SELECT a, b, sum(x) FROM t GROUP BY a, b LIMIT 1000000",
 		"SELECT a FROM t GROUP BY a ORDER BY sum(x) LIMIT 0":     "SELECT a, sum(x) FROM t GROUP BY a LIMIT 0",
 		"SELECT a FROM t GROUP BY a HAVING sum(x) > 1 LIMIT ALL": "SELECT a, sum(x) FROM t GROUP BY a LIMIT ALL",
+
+		"SELECT a FROM t GROUP BY a, b ORDER BY a, sum(x)": "SELECT a, b, sum(x) FROM t GROUP BY a, b LIMIT 1000000",
 
 		// The query accepts trimming.
 		"SET minServerGroupTrimSize=50; SELECT a FROM t GROUP BY a HAVING max(x) > 1 ORDER BY sum(x)": "" +

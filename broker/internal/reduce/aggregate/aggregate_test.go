@@ -176,6 +176,7 @@ func TestResults(t *testing.T) {
 	const ones = 0b00001_00001_00001_00001_00001_00001
 	full := object(6, int32(4), int32(12), [3]uint32{ones, ones, ones >> 10})
 	unused := object(6, int32(2), int32(4), uint32(0))
+	tie := []query.Value{object(27, int32(7), int64(5)), object(27, int32(2), int64(5))}
 	noRows := object(27, int32(math.MinInt32), int64(math.MinInt64))
 	for _, c := range []struct {
 		call, want string
@@ -190,9 +191,9 @@ func TestResults(t *testing.T) {
 		{"sumprecision(x, 9, 0)", "-1", []query.Value{decimal("-0.51")}},
 		{"distinctcounthll(x, 4)", "22", []query.Value{unused, full, unused}},
 		{"distinctcount(x)", "1", []query.Value{object(9, int32(0)), object(18, int32(1), int32(0))}},
-		{"lastwithtime(x, t, 'INT')", "7", []query.Value{object(27, int32(7), int64(5)), object(27, int32(2), int64(5))}},
+		{"lastwithtime(x, t, 'INT')", "7", tie},
 		{"lastwithtime(x, t, 'BOOLEAN')", "true", []query.Value{noRows, object(27, int32(1), int64(math.MinInt64))}},
-		{"firstwithtime(x, t, 'INT')", "2", []query.Value{object(27, int32(7), int64(5)), object(27, int32(2), int64(5))}},
+		{"firstwithtime(x, t, 'INT')", "2", tie},
 	} {
 		for range 2 {
 			got, err := merge(merger(t, c.call), c.shares...)
