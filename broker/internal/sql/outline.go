@@ -16,6 +16,9 @@ type Outline struct {
 	Options map[string]string
 	// Tables are as written, with any database before a dot, and without quotes.
 	Tables []string
+	// Lookups are those of Tables that lookUp names. Servers read them under just
+	// that name, whatever the request's database.
+	Lookups []string
 	// Functions are as [FunctionName] gives them.
 	Functions []string
 }
@@ -41,10 +44,10 @@ func SurveyTree(q *query.Query) (Outline, error) {
 }
 
 func (o *Outline) tidy() {
-	slices.Sort(o.Tables)
-	o.Tables = slices.Compact(o.Tables)
-	slices.Sort(o.Functions)
-	o.Functions = slices.Compact(o.Functions)
+	for _, list := range []*[]string{&o.Tables, &o.Lookups, &o.Functions} {
+		slices.Sort(*list)
+		*list = slices.Compact(*list)
+	}
 }
 
 // An embedding is what Pinot makes of a function's string arguments.
@@ -79,7 +82,7 @@ func (o *Outline) addEmbedded(function string, args []*query.Expr) error {
 	case embedsNothing:
 		return nil
 	case embedsTable:
-		args, add = args[:min(1, len(args))], (*Outline).addTable
+		args, add = args[:min(1, len(args))], (*Outline).addLookup
 	case embedsQuery:
 		args, add = args[min(1, len(args)):], (*Outline).addSubquery
 	case embedsFilters:
@@ -97,8 +100,9 @@ func (o *Outline) addEmbedded(function string, args []*query.Expr) error {
 	return nil
 }
 
-func (o *Outline) addTable(name string) error {
+func (o *Outline) addLookup(name string) error {
 	o.Tables = append(o.Tables, name)
+	o.Lookups = append(o.Lookups, name)
 	return nil
 }
 

@@ -68,6 +68,13 @@ func TestSurveyFindsTables(t *testing.T) {
 	}
 }
 
+func TestSurveyTellsLookupsApart(t *testing.T) {
+	outline, err := sql.Survey("SELECT lookUp('a', 'x', 'y', z), IN_SUBQUERY(x, 'SELECT lookUp(''b'') FROM c') FROM a")
+	require.NoError(t, err)
+	assert.Equal(t, []string{"a", "b", "c"}, outline.Tables)
+	assert.Equal(t, []string{"a", "b"}, outline.Lookups)
+}
+
 func TestSurveyFindsFunctions(t *testing.T) {
 	for _, text := range []string{
 		"SELECT GROOVY('a', 'b') FROM t",
@@ -160,6 +167,7 @@ func checkAgreement(t *testing.T, text string) {
 	require.NoError(t, err)
 	require.Equal(t, outline.Options, fromTree.Options)
 	require.Equal(t, outline.Tables, fromTree.Tables)
+	require.Equal(t, outline.Lookups, fromTree.Lookups)
 	for _, name := range []string{"groovy", "lookup", "insubquery", "inpartitionedsubquery"} {
 		require.Equal(t, slices.Contains(outline.Functions, name), slices.Contains(fromTree.Functions, name), name)
 	}
