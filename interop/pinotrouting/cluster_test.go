@@ -92,11 +92,15 @@ func eachHalf(t *testing.T, tables []*table, do func(context.Context, *table, *h
 
 // create stores a half, and has Pinot route it.
 func (c *cluster) create(ctx context.Context, t *table, h *half) error {
-	schema := pinot.Schema{Columns: []pinot.Column{
+	schema := pinot.Schema{Name: t.name, Columns: []pinot.Column{
 		t.column,
 		{Name: "app", DataType: "STRING"},
 		{Name: "shard", DataType: "LONG"},
 	}}
+	// Admin takes a zone that Pinot does not know only if it is stored already.
+	if err := c.admin.Cluster().PropertyStore().Upsert(ctx, pinot.SchemaPath(t.name), schema.Apply); err != nil {
+		return err
+	}
 	if err := c.admin.AddTable(ctx, h.config, schema); err != nil {
 		return err
 	}
