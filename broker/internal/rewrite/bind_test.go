@@ -46,7 +46,8 @@ func TestManyNamesAreFoundLikeFew(t *testing.T) {
 }
 
 func TestColumns(t *testing.T) {
-	q := mustBind(t, "SELECT count(*) AS n, $segmentName FROM t WHERE I > 1 GROUP BY s, 2 ORDER BY sum(i + d)", testTable)
+	const text = "SELECT count(*) AS n, $segmentName FROM t WHERE I > 1 GROUP BY s, 2 ORDER BY sum(i + d)"
+	q := mustBind(t, text, testTable)
 	assert.Equal(t, []string{"d", "i", "s"}, Columns(q))
 	assert.Len(t, Columns(mustBind(t, "SELECT * FROM t", testTable)), len(testSchema.Columns))
 }
@@ -60,8 +61,10 @@ func TestAggregationVariants(t *testing.T) {
 		table      Table
 		text, want string
 	}{
-		{testTable, "sum(nums) / count(nums), percentile(nums, 5)", "divide(summv(nums), countmv(nums)), percentile(nums, 5)"},
-		{testTable, "distinctCountHLL(nums), distinctCountHLL(i, 9)", "distinctcounthllmv(nums, 8), distinctcounthll(i, 9)"},
+		{testTable, "sum(nums) / count(nums)", "divide(summv(nums), countmv(nums))"},
+		{testTable, "percentile(nums, 5)", "percentile(nums, 5)"},
+		{testTable, "distinctCountHLL(nums)", "distinctcounthllmv(nums, 8)"},
+		{testTable, "distinctCountHLL(i, 9)", "distinctcounthll(i, 9)"},
 		{Table{Schema: testSchema}, "distinctCountHLL(i)", "distinctcounthll(i)"},
 		{testTable, "max(nums) FILTER (WHERE i > 1)", "filter(maxmv(nums), >(i, 1))"},
 		{approximate, "count(DISTINCT nums), sum(i)", "distinctcountsmarthll(nums), sum(i)"},
@@ -76,7 +79,8 @@ func TestAggregationVariants(t *testing.T) {
 	const typed = "SET autoRewriteAggregationType=true; " +
 		"SELECT min(s), max(ts), sum(i), sum(d), sum(l) AS n FROM t GROUP BY j ORDER BY 1, n"
 	assert.Equal(t,
-		"minstring(s), maxlong(ts), sumint(i), sum(d), as(sum(l), n) GROUP BY j ORDER BY asc(minstring(s)), asc(sum(l))",
+		"minstring(s), maxlong(ts), sumint(i), sum(d), as(sum(l), n) GROUP BY j "+
+			"ORDER BY asc(minstring(s)), asc(sum(l))",
 		showQuery(mustBind(t, typed, testTable)))
 }
 

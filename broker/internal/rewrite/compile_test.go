@@ -50,6 +50,7 @@ func TestCompileClauses(t *testing.T) {
 		{"i AS j, j AS i FROM t WHERE i = 1 ORDER BY i", "as(i, j), as(j, i) WHERE =(i, 1) ORDER BY asc(j)"},
 		{"s AS k, count(*) FROM t GROUP BY 1 ORDER BY 2", "as(s, k), count(*) GROUP BY s ORDER BY asc(count(*))"},
 		{"s AS k, i FROM t GROUP BY i, k, i", "distinct(as(s, k), i)"},
+		{"abs(i + j) * 2, count(*) FROM t GROUP BY i + j", "times(abs(plus(i, j)), 2), count(*) GROUP BY plus(i, j)"},
 		{"s FROM t GROUP BY s, i", "s GROUP BY s, i"},
 		{"s FROM t GROUP BY s ORDER BY sum(i)", "s GROUP BY s ORDER BY asc(sum(i))"},
 

@@ -42,7 +42,7 @@ func compileText(t testing.TB, text string) (*query.Query, error) {
 	require.NoError(t, err)
 	before := showQuery(parsed)
 	compiled, err := Compile(parsed, testNow)
-	require.True(t, before == showQuery(parsed), "Compile changed its argument")
+	require.Equal(t, before, showQuery(parsed), "Compile changed its argument")
 	return compiled, err
 }
 
@@ -52,7 +52,7 @@ func bindText(t testing.TB, text string, table Table) (*query.Query, error) {
 	require.NoError(t, err)
 	before := showQuery(compiled)
 	bound, err := Bind(compiled, table)
-	require.True(t, before == showQuery(compiled), "Bind changed its argument")
+	require.Equal(t, before, showQuery(compiled), "Bind changed its argument")
 	return bound, err
 }
 

@@ -82,8 +82,9 @@ func (s span) predicate(operand *query.Expr) *query.Expr {
 	case !s.from.exclusive && !s.to.exclusive:
 		return query.Call(between, operand, query.Lit(s.from.value), query.Lit(s.to.value))
 	}
-	text := s.from.choose("(", "[") + s.from.value.String() + rangeSeparator + s.to.value.String() + s.to.choose(")", "]")
-	return query.Call(inRange, operand, query.Lit(query.StringValue(text)))
+	from := s.from.choose("(", "[") + s.from.value.String()
+	to := s.to.value.String() + s.to.choose(")", "]")
+	return query.Call(inRange, operand, query.Lit(query.StringValue(from+rangeSeparator+to)))
 }
 
 func (b bound) choose(ifExclusive, ifInclusive string) string {

@@ -1,7 +1,6 @@
 package rewrite
 
 import (
-	"hash/maphash"
 	"slices"
 
 	"github.com/strand/strand/broker/internal/query"
@@ -124,62 +123,4 @@ func withSortKey(term, key *query.Expr) *query.Expr {
 		return key
 	}
 	return query.Call(term.Name, withSortKey(term.Args[0], key))
-}
-
-// An exprSet numbers distinct expressions in the order in which they are added.
-// It hashes them, since a query may have very many.
-type exprSet struct {
-	members []*query.Expr
-	byHash  map[uint64][]int
-}
-
-var hashSeed = maphash.MakeSeed()
-
-func setOf(list []*query.Expr) *exprSet {
-	s := &exprSet{byHash: map[uint64][]int{}}
-	for _, e := range list {
-		s.add(e)
-	}
-	return s
-}
-
-// add returns the expression's number, and whether it is new.
-func (s *exprSet) add(e *query.Expr) (number int, added bool) {
-	hash := hashOf(e)
-	if number := s.find(e, hash); number >= 0 {
-		return number, false
-	}
-	number = len(s.members)
-	s.members = append(s.members, e)
-	s.byHash[hash] = append(s.byHash[hash], number)
-	return number, true
-}
-
-func (s *exprSet) has(e *query.Expr) bool {
-	return s.find(e, hashOf(e)) >= 0
-}
-
-func (s *exprSet) find(e *query.Expr, hash uint64) int {
-	for _, number := range s.byHash[hash] {
-		if s.members[number].Equal(e) {
-			return number
-		}
-	}
-	return -1
-}
-
-func hashOf(e *query.Expr) uint64 {
-	type node struct {
-		name, text string
-		bits       int64
-		arity      int
-	}
-	hash := maphash.Comparable(hashSeed, node{e.Name, e.Value.Text(), e.Value.Int(), len(e.Args)})
-	for _, element := range e.Value.Elements() {
-		hash = maphash.Comparable(hashSeed, [2]uint64{hash, hashOf(query.Lit(element))})
-	}
-	for _, arg := range e.Args {
-		hash = maphash.Comparable(hashSeed, [2]uint64{hash, hashOf(arg)})
-	}
-	return hash
 }

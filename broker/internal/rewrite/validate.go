@@ -1,6 +1,7 @@
 package rewrite
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/strand/strand/broker/internal/query"
@@ -37,7 +38,7 @@ func validateGrouping(q *query.Query) error {
 		if e.Aggregates() {
 			continue
 		}
-		if column := ungrouped(withoutAlias(e), keys); column != nil {
+		if column, _ := ungrouped(withoutAlias(e), keys); column != nil {
 			return query.Errorf(query.BadSQL, "column %q must be in GROUP BY, or within an aggregation", column.Name)
 		}
 	}
@@ -47,20 +48,22 @@ func validateGrouping(q *query.Query) error {
 	return nil
 }
 
-// ungrouped returns a column of e that lies within none of the keys, or nil.
-func ungrouped(e *query.Expr, keys *exprSet) *query.Expr {
-	if isLiteral(e) || keys.has(e) {
-		return nil
-	}
+// ungrouped returns a column of e that lies within none of the keys, or nil. It
+// also returns the hash of e, so that no part of a deep tree is hashed twice.
+func ungrouped(e *query.Expr, keys *exprSet) (column *query.Expr, hash uint64) {
 	if e.Kind == query.Identifier {
-		return e
+		column = e
 	}
+	hash = hashOfNode(e)
 	for _, arg := range e.Args {
-		if column := ungrouped(arg, keys); column != nil {
-			return column
-		}
+		argColumn, argHash := ungrouped(arg, keys)
+		column = cmp.Or(column, argColumn)
+		hash = joinHashes(hash, argHash)
 	}
-	return nil
+	if keys.find(e, hash) >= 0 {
+		return nil, hash
+	}
+	return column, hash
 }
 
 func validateDistinct(q *query.Query) error {
