@@ -20,10 +20,12 @@ func TestCommittingRealtimeSegmentsChangesNoAnswer(t *testing.T) {
 	first := pinotdata.Rows(pinotdata.East, table)[0].ID()
 	next := number(t, "SELECT count(*) FROM "+table) + first
 	// Rows from next on may or may not have arrived, but none may ever be there twice.
-	noDuplicates := probe{sql: "SELECT count(*) - distinctcount(id) FROM " + table, want: "0.0"}
+	noDuplicates := probe{sql: "SELECT id, count(*) FROM " + table + " GROUP BY id HAVING count(*) > 1"}
+	// The function makes a server scan. It otherwise answers from a consuming segment's dictionary, which
+	// runs ahead of the rows.
 	arrived := func() probe {
 		count := strconv.Itoa(next - first)
-		sql := fmt.Sprintf("SELECT count(*), distinctcount(id) FROM %s WHERE id < %d", table, next)
+		sql := fmt.Sprintf("SELECT count(*), distinctcount(id) FROM %s WHERE abs(id) < %d", table, next)
 		return probe{sql: sql, want: count + " " + count}
 	}
 

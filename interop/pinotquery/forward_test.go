@@ -51,7 +51,7 @@ func TestWhatStrandCannotRunIsRefusedWhenFederated(t *testing.T) {
 			require.Empty(t, reply.ForwardedTo)
 			require.Len(t, reply.Exceptions, 1)
 			require.Contains(t, strings.ToLower(reply.Exceptions[0].Message), "distinctcountthetasketch")
-			require.Contains(t, reply.Exceptions[0].Message, "federated")
+			require.Contains(t, reply.Exceptions[0].Message, "every cluster")
 		})
 	}
 }
