@@ -41,11 +41,13 @@ func TestWhereWeDifferFromPinot(t *testing.T) {
 	}
 }
 
-func TestTextGrowsOnlySoFar(t *testing.T) {
+func TestTextAndWorkAreBounded(t *testing.T) {
 	long := query.StringValue(strings.Repeat("a", 1<<20))
 	for name, args := range map[string][]query.Value{
 		"lpad":    {query.StringValue("a"), query.IntValue(2e9), query.StringValue("x")},
 		"rpad":    {query.StringValue("a"), query.IntValue(2e9), query.StringValue("")},
+		"strpos":  {long, query.StringValue(long.Text()[1<<19:]), query.IntValue(1 << 19)},
+		"trim":    {query.StringValue("BOTH"), query.StringValue("é" + long.Text()), long},
 		"replace": {long, query.StringValue("a"), long},
 	} {
 		_, _, err := scalar.Fold(name, args, time.Time{})

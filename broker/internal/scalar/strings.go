@@ -25,7 +25,7 @@ func (f functions) addStrings() {
 	f.add("lower", unary(text, text, func(s string) string { return cases.Lower(language.Und).String(s) }))
 	f.add("reverse", unary(text, text, reverse))
 
-	f.add("trim", unary(text, text, trim), ternary(text, text, text, text, trimSide))
+	f.add("trim", unary(text, text, trim), tryTernary(text, text, text, text, trimSide))
 	f.add("ltrim", unary(text, text, func(s string) string { return strings.TrimLeft(s, spaces) }))
 	f.add("rtrim", unary(text, text, func(s string) string { return strings.TrimRight(s, spaces) }))
 
@@ -43,7 +43,7 @@ func (f functions) addStrings() {
 
 	f.add("length", unary(text, integer, length))
 	f.add("strcmp", binary(text, text, integer, strcmp))
-	nth := ternary(text, text, integer, integer, position)
+	nth := tryTernary(text, text, integer, integer, position)
 	f.add("strpos", nth, nth.withDefaults(query.IntValue(1)))
 	f.add("startsWith", binary(text, text, boolean, strings.HasPrefix))
 	f.add("endsWith", binary(text, text, boolean, strings.HasSuffix))
@@ -60,6 +60,16 @@ const maxGrowth = 64 << 10
 func checkGrowth(bytes int64) error {
 	if bytes > maxGrowth {
 		return query.Errorf(query.OverResourceLimit, "the result is more than %d bytes longer than the text", maxGrowth)
+	}
+	return nil
+}
+
+// maxWork bounds the searches that take as long as the product of two lengths.
+const maxWork = 1 << 26
+
+func checkWork(passes, bytes int) error {
+	if int64(passes)*int64(bytes) > maxWork {
+		return query.Errorf(query.OverResourceLimit, "the search could compare more than %d bytes", maxWork)
 	}
 	return nil
 }
@@ -138,17 +148,17 @@ func trim(s string) string {
 	return strings.TrimFunc(s, func(r rune) bool { return r <= ' ' })
 }
 
-func trimSide(side, characters, s string) string {
-	switch side {
-	case "BOTH":
-		return strings.Trim(s, characters)
-	case "LEADING":
-		return strings.TrimLeft(s, characters)
-	case "TRAILING":
-		return strings.TrimRight(s, characters)
-	default:
-		return s
+func trimSide(side, characters, s string) (string, error) {
+	if err := checkWork(len(s), len(characters)); err != nil {
+		return "", err
 	}
+	if side == "BOTH" || side == "LEADING" {
+		s = strings.TrimLeft(s, characters)
+	}
+	if side == "BOTH" || side == "TRAILING" {
+		s = strings.TrimRight(s, characters)
+	}
+	return s, nil
 }
 
 func replace(s, old, replacement string) (string, error) {
@@ -200,9 +210,12 @@ func strcmp(a, b string) int32 {
 }
 
 // position returns the index of the nth match, or -1. Matches may overlap.
-func position(s, part string, nth int32) int32 {
+func position(s, part string, nth int32) (int32, error) {
 	if nth <= 0 {
-		return -1
+		return -1, nil
+	}
+	if err := checkWork(min(int(nth), len(s)), len(part)); err != nil {
+		return 0, err
 	}
 	offset := -1
 	if part == "" {
@@ -211,11 +224,11 @@ func position(s, part string, nth int32) int32 {
 	for range nth {
 		found := strings.Index(s[offset+1:], part)
 		if found < 0 {
-			return -1
+			return -1, nil
 		}
 		offset += 1 + found
 	}
-	return length(s[:offset])
+	return length(s[:offset]), nil
 }
 
 func codepoint(s string) (int32, error) {
