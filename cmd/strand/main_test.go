@@ -44,6 +44,11 @@ func TestTranscripts(t *testing.T) {
 			"await":   positive(await),
 			"signal":  positive(signal),
 			"get":     positive(get),
+			"getting": positive(getting),
+			"send":    positive(send),
+			"left":    positive(left),
+			"pinot":   positive(startPinot),
+			"stall":   stall,
 		},
 	})
 }

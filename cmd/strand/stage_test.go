@@ -1,8 +1,8 @@
 package main
 
 import (
-	"bytes"
 	"crypto/tls"
+	"crypto/x509"
 	"encoding/pem"
 	"errors"
 	"fmt"
@@ -13,6 +13,8 @@ import (
 	"os/exec"
 	"regexp"
 	"strconv"
+	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -27,6 +29,7 @@ import (
 type stage struct {
 	servers   map[string]*zooKeeper
 	processes map[string]*process
+	pinots    map[string]*pinotServer
 }
 
 type stageKey struct{}
@@ -43,7 +46,7 @@ type process struct {
 }
 
 func newStage() *stage {
-	return &stage{servers: map[string]*zooKeeper{}, processes: map[string]*process{}}
+	return &stage{servers: map[string]*zooKeeper{}, processes: map[string]*process{}, pinots: map[string]*pinotServer{}}
 }
 
 func stageOf(ts *testscript.TestScript) *stage { return ts.Value(stageKey{}).(*stage) }
@@ -68,11 +71,15 @@ func startZooKeeper(ts *testscript.TestScript, args []string) {
 	ts.Setenv(args[0], proxy.Addr())
 }
 
+// loopbackTLS writes its authority to ca.pem, and the same certificate's key to key.pem.
 func loopbackTLS(ts *testscript.TestScript) *tls.Config {
 	donor := httptest.NewTLSServer(nil)
 	defer donor.Close()
 	authority := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: donor.Certificate().Raw})
 	ts.Check(os.WriteFile(ts.MkAbs("ca.pem"), authority, 0o600))
+	key, err := x509.MarshalPKCS8PrivateKey(donor.TLS.Certificates[0].PrivateKey)
+	ts.Check(err)
+	ts.Check(os.WriteFile(ts.MkAbs("key.pem"), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}), 0o600))
 	return &tls.Config{Certificates: donor.TLS.Certificates}
 }
 
@@ -149,10 +156,21 @@ func await(ts *testscript.TestScript, args []string) {
 	ts.Fatalf("no match in:\n%s", ts.ReadFile(args[0]))
 }
 
-// signal NAME INT|TERM checks that a spawned program leaves with exit code 0.
-func signal(ts *testscript.TestScript, args []string) {
+// send NAME INT|TERM signals a spawned program.
+func send(ts *testscript.TestScript, args []string) {
 	p := stageOf(ts).processes[args[0]]
 	ts.Check(p.Process.Signal(map[string]os.Signal{"INT": os.Interrupt, "TERM": syscall.SIGTERM}[args[1]]))
+}
+
+// signal NAME INT|TERM checks that a spawned program leaves with exit code 0.
+func signal(ts *testscript.TestScript, args []string) {
+	send(ts, args)
+	left(ts, args)
+}
+
+// left NAME waits for a spawned program to end with exit code 0.
+func left(ts *testscript.TestScript, args []string) {
+	p := stageOf(ts).processes[args[0]]
 	select {
 	case <-p.exited:
 	case <-time.After(testenv.Patience):
@@ -163,14 +181,45 @@ func signal(ts *testscript.TestScript, args []string) {
 	}
 }
 
-// get URL prints the status and the body.
+// get URL [HEADER=VALUE] prints the status and the body. It trusts ca.pem.
 func get(ts *testscript.TestScript, args []string) {
-	client := http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: testenv.Patience}
-	response, err := client.Get(args[0])
+	answer, err := prepareGet(ts, args)()
 	ts.Check(err)
-	defer response.Body.Close()
-	var body bytes.Buffer
-	_, err = body.ReadFrom(response.Body)
+	fmt.Fprint(ts.Stdout(), answer)
+}
+
+// getting FILE URL is get in the background, with its output or its error in a file.
+func getting(ts *testscript.TestScript, args []string) {
+	file, run := ts.MkAbs(args[0]), prepareGet(ts, args[1:])
+	ts.Check(os.WriteFile(file, nil, 0o600))
+	var running sync.WaitGroup
+	ts.Defer(running.Wait)
+	running.Go(func() {
+		answer, err := run()
+		_ = os.WriteFile(file, fmt.Append(nil, answer, err), 0o600)
+	})
+}
+
+func prepareGet(ts *testscript.TestScript, args []string) func() (string, error) {
+	request, err := http.NewRequest(http.MethodGet, args[0], nil)
 	ts.Check(err)
-	fmt.Fprintf(ts.Stdout(), "%s\n%s", response.Status, &body)
+	for _, header := range args[1:] {
+		name, value, _ := strings.Cut(header, "=")
+		request.Header.Set(name, value)
+	}
+	request.Host = request.Header.Get("Host")
+	roots := x509.NewCertPool()
+	authority, _ := os.ReadFile(ts.MkAbs("ca.pem"))
+	roots.AppendCertsFromPEM(authority)
+	transport := &http.Transport{DisableKeepAlives: true, TLSClientConfig: &tls.Config{RootCAs: roots}}
+	client := http.Client{Transport: transport, Timeout: testenv.Patience}
+	return func() (string, error) {
+		response, err := client.Do(request)
+		if err != nil {
+			return "", err
+		}
+		defer response.Body.Close()
+		body, err := io.ReadAll(response.Body)
+		return fmt.Sprintf("%s\n%s", response.Status, body), err
+	}
 }

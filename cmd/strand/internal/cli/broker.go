@@ -169,6 +169,7 @@ func (a *app) runStation(ctx context.Context, s *station) error {
 		}
 		a.ready(ctx, "%s", s.url)
 
+		a.log.Info("stopping")
 		stopping, cancel := context.WithTimeout(context.WithoutCancel(ctx), brokerStopLimit)
 		defer cancel()
 		if err := stop(stopping); err != nil {

@@ -81,7 +81,8 @@ func (r *meteredRouters) brokerHooks() broker.Hooks {
 		Help:    "How long queries took.",
 		Buckets: prometheus.ExponentialBuckets(0.0005, 2, 17),
 	})
-	r.registry.MustRegister(queries, exceptions, forwarded, took)
+	registry := prometheus.WrapRegistererWith(prometheus.Labels{"client": "broker"}, r.registry)
+	registry.MustRegister(queries, exceptions, forwarded, took)
 	complete := queries.WithLabelValues("complete")
 	partial := queries.WithLabelValues("partial")
 	failed := queries.WithLabelValues("failed")
