@@ -59,7 +59,7 @@ func ParseMetadata(b []byte) (Metadata, error) {
 		case 38:
 			c.take(1)
 		default:
-			return m, &query.Unsupported{What: fmt.Sprintf("a server whose replies have the unknown metadata key %d", key)}
+			return m, &query.Unsupported{What: fmt.Sprintf("a server that sends the unknown metadata key %d", key)}
 		}
 	}
 	if outer.short || c.short {

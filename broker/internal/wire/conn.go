@@ -145,6 +145,9 @@ func (c *conn) abandon(call *call, reason error) {
 	switch {
 	case call.end == 0:
 		delete(c.calls, call.id)
+	case c.inBulk && c.waiting == 0:
+		// The reply that is being read no longer counts against anyone's memory.
+		c.retire()
 	case silent && errors.Is(reason, context.DeadlineExceeded):
 		// A slow query looks just like a dead connection, and a new one costs little.
 		c.retire()

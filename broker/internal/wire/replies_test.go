@@ -137,6 +137,17 @@ func TestAHugeReplyThatNobodyWantsIsNotDownloaded(t *testing.T) {
 	p.awaitClose()
 }
 
+func TestALargeReplyIsDroppedWhenItsCallerLeavesHalfway(t *testing.T) {
+	s := newScript(t, wire.Config{})
+	p := s.warm()
+	request, sizes := reserving(nil)
+	asked := s.ask(request)
+	p.send(wiretest.Frame(replyOf(p.next(), filler(large)))[:100])
+	<-sizes
+	asked.cancel()
+	p.awaitClose()
+}
+
 func TestSmallRepliesDoNotWaitBehindALargeOne(t *testing.T) {
 	s := newScript(t, wire.Config{})
 	p := s.warm()

@@ -104,7 +104,9 @@ func exprOf(n *node) *query.Expr {
 }
 
 func literalOf(union *node) query.Value {
-	arrays := map[int16]query.Type{12: query.IntArray, 13: query.LongArray, 15: query.DoubleArray, 16: query.StringArray}
+	arrays := map[int16]query.Type{
+		12: query.IntArray, 13: query.LongArray, 15: query.DoubleArray, 16: query.StringArray,
+	}
 	for id, n := range union.fields {
 		switch id {
 		case 1, 4, 5, 6, 7:

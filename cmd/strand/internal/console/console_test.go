@@ -43,3 +43,13 @@ func TestOnlyATerminalShowsProgress(t *testing.T) {
 	console.New(&out).Progress("half way")
 	assert.Empty(t, out.String())
 }
+
+func TestOneLongCellWidensOnlyItsOwnRow(t *testing.T) {
+	long := strings.Repeat("x", 1000)
+	table := console.NewTable("doc", "n")
+	table.Add(console.Plain, long, "1")
+	table.Add(console.Plain, "short", "2")
+	var out strings.Builder
+	console.New(&out).Table(table, "")
+	assert.Equal(t, "doc    n\n"+long+"  1\nshort  2\n", out.String())
+}

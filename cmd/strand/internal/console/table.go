@@ -5,6 +5,10 @@ import (
 	"unicode/utf8"
 )
 
+// widestColumn keeps one long cell, such as a document, from padding every other
+// row to its length. Such a cell pushes only its own row out of line.
+const widestColumn = 200
+
 // A Table is rows under a heading, in aligned columns.
 type Table struct {
 	rows  [][]string
@@ -39,14 +43,17 @@ func (c *Console) Table(t *Table, ifEmpty string) {
 	widths := make([]int, len(t.rows[0]))
 	for _, row := range t.rows {
 		for i, cell := range row {
-			widths[i] = max(widths[i], utf8.RuneCountInString(cell))
+			if width := utf8.RuneCountInString(cell); width <= widestColumn {
+				widths[i] = max(widths[i], width)
+			}
 		}
 	}
 	var text strings.Builder
 	for n, row := range t.rows {
 		var line strings.Builder
 		for i, cell := range row {
-			line.WriteString(cell + strings.Repeat(" ", widths[i]-utf8.RuneCountInString(cell)+2))
+			padding := max(widths[i]-utf8.RuneCountInString(cell), 0)
+			line.WriteString(cell + strings.Repeat(" ", padding+2))
 		}
 		text.WriteString(c.paint(t.tones[n], strings.TrimRight(line.String(), " ")) + "\n")
 	}
