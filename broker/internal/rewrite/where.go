@@ -16,7 +16,7 @@ func (b *binder) where(e *query.Expr) *query.Expr {
 		return nil
 	}
 	if b.nullHandling {
-		return guardNulls(e, false)
+		return lowerNegations(e, false)
 	}
 	return e
 }
@@ -86,20 +86,32 @@ func (b *binder) settled(outcome bool, operand *query.Expr, negated bool) *query
 	return query.Call(isNull, operand)
 }
 
-// guardNulls makes each negated predicate true for nulls, so that NOT leaves them
-// out. A server forgets them if the predicate matches nothing in a segment, or lies
-// more than one connective below the NOT.
-func guardNulls(e *query.Expr, negated bool) *query.Expr {
-	switch e.Name {
-	case and, or, not:
-		negated = negated != (e.Name == not)
-		return mapArgs(e, func(arg *query.Expr) *query.Expr { return guardNulls(arg, negated) })
-	case equals, notEquals, greater, atLeast, less, atMost, between, inRange, in, notIn, like, regexpLike:
-		if negated {
-			return query.Call(or, query.Call(isNull, e.Args[0]), e)
-		}
+// lowerNegations moves each NOT down to the predicates, and has it pass no null. A
+// server's own NOT forgets nulls if its predicate matches nothing in a segment, or
+// lies under a further connective.
+func lowerNegations(e *query.Expr, negated bool) *query.Expr {
+	switch {
+	case e.IsCall(not):
+		return lowerNegations(e.Args[0], !negated)
+	case isConnective(e):
+		e = mapArgs(e, func(arg *query.Expr) *query.Expr { return lowerNegations(arg, negated) })
 	}
-	return e
+	if !negated {
+		return e
+	}
+	switch e.Name {
+	case and:
+		return renamed(e, or)
+	case or:
+		return renamed(e, and)
+	case isNull:
+		return renamed(e, isNotNull)
+	case isNotNull:
+		return renamed(e, isNull)
+	case equals, notEquals, greater, atLeast, less, atMost, between, inRange, in, notIn, like, regexpLike:
+		return query.Call(and, query.Call(isNotNull, e.Args[0]), query.Call(not, e))
+	}
+	return query.Call(not, e)
 }
 
 // mergeEqualities turns x = 1 OR x = 2 into x IN (1, 2), which a server tests at once.

@@ -92,10 +92,11 @@ func TestNullsPassNoComparison(t *testing.T) {
 		{"i < 3000000000", "IS_NOT_NULL(i)"},
 		{"i = i", "IS_NOT_NULL(i)"},
 		{"i = 1.5", "false"},
-		{"NOT i = 1.5", "NOT(IS_NULL(i))"},
+		{"NOT i = 1.5", "IS_NOT_NULL(i)"},
 		{"NOT i <> 1.5", "false"},
-		{"i NOT BETWEEN 1 AND 2", "NOT(OR(IS_NULL(i), BETWEEN(i, 1, 2)))"},
-		{"NOT (i IS NULL OR NOT j = 1)", "NOT(OR(IS_NULL(i), NOT(=(j, 1))))"},
+		{"i NOT BETWEEN 1 AND 2", "AND(IS_NOT_NULL(i), NOT(BETWEEN(i, 1, 2)))"},
+		{"NOT (i IS NULL OR NOT j = 1)", "AND(IS_NOT_NULL(i), =(j, 1))"},
+		{"NOT (i IS NOT NULL AND text_match(s, 'a'))", "OR(IS_NULL(i), NOT(TEXT_MATCH(s, 'a')))"},
 	})
 }
 
