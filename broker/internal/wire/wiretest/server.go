@@ -12,8 +12,14 @@ import (
 
 	"github.com/strand/strand/broker/internal/datatable/datatabletest"
 	"github.com/strand/strand/broker/internal/wire"
-	"github.com/strand/strand/helixtest"
 )
+
+// TB is the part of [testing.TB] that a server needs.
+type TB interface {
+	Helper()
+	Cleanup(func())
+	Fatalf(format string, args ...any)
+}
 
 // A Handler returns the DataTable that answers a request, or nil for no reply.
 // The server puts the request's id into it. Handlers run side by side, and ctx
@@ -32,13 +38,13 @@ type Server struct {
 }
 
 // NewServer starts a server.
-func NewServer(t helixtest.TB, handle Handler) *Server {
+func NewServer(t TB, handle Handler) *Server {
 	t.Helper()
 	return NewTLSServer(t, nil, handle)
 }
 
 // NewTLSServer starts a server that speaks TLS, unless config is nil.
-func NewTLSServer(t helixtest.TB, config *tls.Config, handle Handler) *Server {
+func NewTLSServer(t TB, config *tls.Config, handle Handler) *Server {
 	t.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
