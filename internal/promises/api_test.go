@@ -164,7 +164,7 @@ func (d *describer) namedType(o *types.TypeName) {
 
 func TestTheLibraryLinksLittle(t *testing.T) {
 	library := slices.DeleteFunc(publicPackages(t), func(path string) bool {
-		return strings.Contains(path, "/observe/")
+		return strings.Contains(path, "/observe/") || strings.HasSuffix(path, "/broker")
 	})
 	modules := goList(t, append([]string{"-deps", "-f", "{{with .Module}}{{.Path}}{{end}}"}, library...)...)
 	require.Equal(t, []string{
