@@ -122,15 +122,29 @@ func (s *scope) predicate(e *query.Expr) (condition, error) {
 	if err != nil {
 		return nil, err
 	}
-	test, err := p.test(subject.typ)
-	if err != nil {
-		return nil, err
+	// The values of CASE and its kin have types of their own, and each type takes its own test.
+	var tests [query.Map]test
+	if subject.typ < query.Map {
+		if tests[subject.typ], err = p.test(subject.typ, false); err != nil {
+			return nil, err
+		}
 	}
 	return func(head int32) (truth, error) {
 		if err := s.meter.step(1); err != nil {
 			return isUnknown, err
 		}
 		v, err := subject.eval(head)
-		return test(v), err
+		if err != nil {
+			return isUnknown, err
+		}
+		if v.Type() >= query.Map {
+			return isUnknown, query.Errorf(query.MergeFailed, "HAVING cannot test a value of the type %s", v.Type())
+		}
+		if tests[v.Type()] == nil {
+			if tests[v.Type()], err = p.test(v.Type(), true); err != nil {
+				return isUnknown, err
+			}
+		}
+		return tests[v.Type()](v), nil
 	}, nil
 }

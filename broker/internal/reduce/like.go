@@ -8,7 +8,7 @@ import (
 )
 
 // like returns the test of LIKE, which in Pinot ignores case.
-func (p predicate) like(subject query.Type) (func(query.Value) truth, error) {
+func (p predicate) like(subject query.Type) (test, error) {
 	if subject != query.String {
 		return nil, query.Errorf(query.Invalid, "LIKE needs a STRING, and %s is %s", p.subject.Label(), subject)
 	}

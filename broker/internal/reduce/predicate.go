@@ -2,6 +2,7 @@ package reduce
 
 import (
 	"cmp"
+	"errors"
 	"math"
 	"slices"
 
@@ -64,42 +65,42 @@ func (p predicate) testable() bool {
 	return !slices.Contains([]string{"TEXT_MATCH", "TEXT_CONTAINS", "JSON_MATCH", "REGEXP_LIKE"}, p.name)
 }
 
-// test returns the predicate as a function of its subject's value.
-func (p predicate) test(subject query.Type) (func(query.Value) truth, error) {
-	if p.name == "IS_NULL" || p.name == "IS_NOT_NULL" {
-		wantsNull := p.name == "IS_NULL"
-		return func(v query.Value) truth { return truthOf(v.IsNull() == wantsNull) }, nil
+// A test is a predicate as a function of its subject's value.
+type test func(query.Value) truth
+
+// test returns the test of the values of one type. If mixed, others have other types.
+func (p predicate) test(typ query.Type, mixed bool) (test, error) {
+	switch {
+	case p.name == "IS_NULL":
+		return always(truthOf(typ == query.Unknown)), nil
+	case p.name == "IS_NOT_NULL":
+		return always(truthOf(typ != query.Unknown)), nil
+	case typ == query.Unknown:
+		return always(isUnknown), nil
+	case p.name == "LIKE":
+		return p.like(typ)
 	}
-	test, err := p.testOfValues(subject)
-	if err != nil {
+	values, err := p.valuesAs(typ)
+	if err == nil {
+		return comparison(p.name, values), nil
+	}
+	if !mixed || typ != query.Int && typ != query.Long {
 		return nil, err
 	}
-	return func(v query.Value) truth {
-		if v.IsNull() {
-			return isUnknown
-		}
-		return test(v)
-	}, nil
+	// The 0 of CASE ... THEN avg(x) ELSE 0 END must compare with 1.5 as the averages do.
+	ofDoubles, err := p.test(query.Double, false)
+	return func(v query.Value) truth { return ofDoubles(query.DoubleValue(float64(v.Int()))) }, err
 }
 
-// testOfValues returns the test of a value that is not null.
-func (p predicate) testOfValues(subject query.Type) (func(query.Value) truth, error) {
-	if p.name == "LIKE" {
-		return p.like(subject)
-	}
-	values, err := p.valuesAs(subject)
-	if err != nil {
-		return nil, err
-	}
-	return comparison(p.name, values), nil
+func always(t truth) test {
+	return func(query.Value) truth { return t }
 }
 
 // valuesAs reads the literals' text as the subject's type. So, as in Pinot, 1.5
 // is refused for a LONG, where converting the number would cut it to 1.
 func (p predicate) valuesAs(subject query.Type) ([]query.Value, error) {
-	if subject.IsArray() || subject == query.Object || subject == query.Map {
-		return nil, query.Errorf(query.MergeFailed,
-			"HAVING cannot compare %s, whose type is %s", p.subject.Label(), subject)
+	if subject == query.JSON {
+		subject = query.String
 	}
 	values := make([]query.Value, len(p.values))
 	for i, v := range p.values {
@@ -107,7 +108,11 @@ func (p predicate) valuesAs(subject query.Type) ([]query.Value, error) {
 			continue
 		}
 		var err error
-		if values[i], err = scalar.Convert(query.StringValue(v.String()), subject); err != nil {
+		values[i], err = scalar.Convert(query.StringValue(v.String()), subject)
+		if unsupported, ok := errors.AsType[*query.Unsupported](err); ok {
+			return nil, unsupported
+		}
+		if err != nil {
 			return nil, query.Errorf(query.Invalid,
 				"HAVING cannot compare %s, whose type is %s, with %q", p.subject.Label(), subject, v)
 		}
@@ -115,7 +120,7 @@ func (p predicate) valuesAs(subject query.Type) ([]query.Value, error) {
 	return values, nil
 }
 
-func comparison(name string, values []query.Value) func(query.Value) truth {
+func comparison(name string, values []query.Value) test {
 	switch name {
 	case "IN":
 		return among(values)
@@ -139,11 +144,11 @@ func comparison(name string, values []query.Value) func(query.Value) truth {
 	}
 }
 
-func not(test func(query.Value) truth) func(query.Value) truth {
-	return func(v query.Value) truth { return isTrue - test(v) }
+func not(t test) test {
+	return func(v query.Value) truth { return isTrue - t(v) }
 }
 
-func among(values []query.Value) func(query.Value) truth {
+func among(values []query.Value) test {
 	slices.SortFunc(values, query.Compare)
 	otherwise := isFalse
 	if values[0].IsNull() {
@@ -159,7 +164,7 @@ func among(values []query.Value) func(query.Value) truth {
 
 // ordered tests whether comparing a value with the bound gives from low to high.
 // Unlike in sorting, -0.0 equals 0.0, and NaN is neither less, equal nor greater.
-func ordered(bound query.Value, low, high int) func(query.Value) truth {
+func ordered(bound query.Value, low, high int) test {
 	isFloat := bound.Type() == query.Float || bound.Type() == query.Double
 	return func(v query.Value) truth {
 		var order int

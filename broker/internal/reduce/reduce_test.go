@@ -38,6 +38,7 @@ func TestAnswers(t *testing.T) {
 	floats := replies{reply("DOUBLE LONG",
 		[]any{"NaN", 1}, []any{0.0, 1}, []any{"-0.0", 1}, []any{-2.5, 1}, []any{"-Infinity", 1}, []any{"NaN", 1})}
 	decimals := replies{reply("STRING OBJECT", []any{"a", decimal(t, "10000")}, []any{"b", decimal(t, "600.5")})}
+	documents := replies{reply("JSON", []any{query.TextValue(query.JSON, "{}")})}
 	total := replies{reply("LONG", []any{5}), reply("LONG", []any{7})}
 
 	for _, c := range []struct {
@@ -60,6 +61,9 @@ func TestAnswers(t *testing.T) {
 			"SELECT s FROM t GROUP BY s ORDER BY CASE WHEN s = 'a' THEN 10 WHEN s = 'c' THEN count(*) ELSE 9.5 END",
 			counts, []string{"c", "b", "a"},
 		},
+		{"SELECT s FROM t GROUP BY s HAVING CASE WHEN s = 'a' THEN count(*) ELSE 0 END > 1.5", counts, []string{"a"}},
+		{"SELECT s FROM t GROUP BY s HAVING nullif(count(*), 3) IS NOT NULL", counts, []string{"a"}},
+		{"SELECT j FROM t GROUP BY j HAVING j != 'x'", documents, []string{"{}"}},
 		{"SELECT count(*) FROM t HAVING count(*) > 11", total, []string{"12"}},
 		{"SELECT count(*) FROM t HAVING count(*) > 12", total, []string{}},
 		{"SELECT count(*) FROM t LIMIT 1 OFFSET 1", total, []string{}},
@@ -119,7 +123,6 @@ func TestRepliesThatCannotBeMergedFailTheQuery(t *testing.T) {
 		{"SELECT DISTINCT qty FROM t", "type of qty: INT or STRING", replies{one("INT", 1), one("STRING", 1)}},
 		{"SELECT qty FROM t", "sent 2 columns, where 1", replies{one("INT INT", 1, 2)}},
 		{"SELECT avg(qty) FROM t", "sent avg(qty) as DOUBLE", replies{one("DOUBLE", 1)}},
-		{"SELECT s, count(*) + s FROM t GROUP BY s", `"x"`, replies{one("STRING LONG", "x", 1)}},
 		{
 			"SELECT s FROM t GROUP BY s ORDER BY CASE WHEN s = 'a' THEN count(*) ELSE s END", "LONG and STRING",
 			replies{one("STRING LONG", "a", 1), one("STRING LONG", "b", 1)},

@@ -1,8 +1,6 @@
 package reduce
 
 import (
-	"errors"
-
 	"github.com/strand/strand/broker/internal/query"
 	"github.com/strand/strand/broker/internal/reduce/aggregate"
 	"github.com/strand/strand/broker/internal/scalar"
@@ -129,7 +127,7 @@ func (s *scope) call(name string, args ...operand) (operand, error) {
 	}
 	f, err := scalar.Resolve(name, types)
 	if err != nil {
-		return operand{}, failed(err)
+		return operand{}, err
 	}
 	values := make([]query.Value, len(args))
 	return operand{typ: f.Result, eval: func(head int32) (v query.Value, err error) {
@@ -141,19 +139,8 @@ func (s *scope) call(name string, args ...operand) (operand, error) {
 				return v, err
 			}
 		}
-		if v, err = f.Call(values); err != nil {
-			return v, failed(err)
-		}
-		return v, nil
+		return f.Call(values)
 	}}, nil
-}
-
-// failed gives a function's error the code that Pinot has for any failure during a merge.
-func failed(err error) error {
-	if _, ok := errors.AsType[*query.Unsupported](err); ok {
-		return err
-	}
-	return query.Errorf(query.MergeFailed, "%v", err)
 }
 
 // aggregation merges a column over the rows of a group. It remembers the last

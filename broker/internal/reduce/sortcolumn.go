@@ -94,7 +94,7 @@ func unify(values []query.Value) (err error) {
 	}
 	for i, v := range values {
 		if values[i], err = scalar.Convert(v, common); err != nil {
-			return failed(err)
+			return err
 		}
 	}
 	return nil

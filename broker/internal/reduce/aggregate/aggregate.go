@@ -19,7 +19,7 @@ type Function struct {
 	// merges the same shares into that number, for ORDER BY and HAVING.
 	Compared *Function
 
-	// nullIfNone makes the result null when every share is null, or there is none.
+	// nullIfNone makes the result null when there is no share.
 	nullIfNone bool
 	// growth is at most how many bytes a state holds for each byte of its shares.
 	growth   int
@@ -47,7 +47,8 @@ type Merger struct {
 	function *Function
 	state    state
 	reserve  func(bytes int) error
-	none     bool
+	// Which kinds of share the present group has had.
+	hasNull, hasValue bool
 	// The present group may take up needed bytes, and reserved is the most that any did.
 	needed, reserved int
 }
@@ -62,7 +63,7 @@ func (f *Function) NewMerger(reserve func(bytes int) error) *Merger {
 // Reset begins the next group.
 func (m *Merger) Reset() {
 	m.state.reset()
-	m.none = true
+	m.hasNull, m.hasValue = false, false
 	m.needed = 0
 }
 
@@ -70,6 +71,7 @@ func (m *Merger) Reset() {
 // object of a kind that the function is not known to send.
 func (m *Merger) Add(share Share) error {
 	if share.Reply.IsNull(share.Row, share.Col) {
+		m.hasNull = true
 		return nil
 	}
 	if m.function.growth > 0 {
@@ -77,7 +79,7 @@ func (m *Merger) Add(share Share) error {
 			return err
 		}
 	}
-	m.none = false
+	m.hasValue = true
 	return m.state.add(share)
 }
 
@@ -94,7 +96,7 @@ func (m *Merger) makeRoom(share Share) error {
 
 // Result ends the group, and returns its value.
 func (m *Merger) Result() query.Value {
-	if m.none && m.function.nullIfNone {
+	if !m.hasValue && (m.hasNull || m.function.nullIfNone) {
 		return query.Value{}
 	}
 	return m.state.result()

@@ -1,6 +1,9 @@
 package aggregate
 
-import "github.com/strand/strand/broker/internal/query"
+import (
+	"github.com/strand/strand/broker/internal/datatable"
+	"github.com/strand/strand/broker/internal/query"
+)
 
 // The functions of this file have shares that are plain cells.
 
@@ -11,55 +14,47 @@ func least[N number](a, b N) N    { return min(a, b) }
 func greatest[N number](a, b N) N { return max(a, b) }
 
 func ofDoubles(start float64, combine func(a, b float64) float64) *Function {
-	return &Function{Form: query.Double, Result: query.Double, newState: func() state {
-		return &doubles{start: start, combine: combine}
-	}}
+	blank := fold[float64]{start: start, combine: combine, read: (*datatable.Table).Float64, write: query.DoubleValue}
+	return blank.function(query.Double, query.Double)
 }
-
-type doubles struct {
-	start, total float64
-	combine      func(a, b float64) float64
-}
-
-func (d *doubles) reset() { d.total = d.start }
-
-func (d *doubles) add(s Share) error {
-	d.total = d.combine(d.total, s.Reply.Float64(s.Row, s.Col))
-	return nil
-}
-
-func (d *doubles) result() query.Value { return query.DoubleValue(d.total) }
 
 func ofLongs(start int64, combine func(a, b int64) int64) *Function {
-	return &Function{Form: query.Long, Result: query.Long, newState: func() state {
-		return &longs{start: start, combine: combine}
-	}}
+	blank := fold[int64]{start: start, combine: combine, read: (*datatable.Table).Int64, write: query.LongValue}
+	return blank.function(query.Long, query.Long)
 }
-
-type longs struct {
-	start, total int64
-	combine      func(a, b int64) int64
-}
-
-func (l *longs) reset() { l.total = l.start }
-
-func (l *longs) add(s Share) error {
-	l.total = l.combine(l.total, s.Reply.Int64(s.Row, s.Col))
-	return nil
-}
-
-func (l *longs) result() query.Value { return query.LongValue(l.total) }
 
 // ofBooleans combines truth values that are 0 or 1.
 func ofBooleans(start int64, combine func(a, b int64) int64) *Function {
-	return &Function{Form: query.Int, Result: query.Boolean, newState: func() state {
-		return &booleans{longs{start: start, combine: combine}}
+	write := func(n int64) query.Value { return query.BoolValue(n == 1) }
+	blank := fold[int64]{start: start, combine: combine, read: (*datatable.Table).Int64, write: write}
+	return blank.function(query.Int, query.Boolean)
+}
+
+// A fold is the state of a function that combines one number with the next.
+type fold[N number] struct {
+	start   N
+	combine func(a, b N) N
+	read    func(reply *datatable.Table, row, col int) N
+	write   func(N) query.Value
+
+	total N
+}
+
+func (f fold[N]) function(form, result query.Type) *Function {
+	return &Function{Form: form, Result: result, newState: func() state {
+		fresh := f
+		return &fresh
 	}}
 }
 
-type booleans struct{ longs }
+func (f *fold[N]) reset() { f.total = f.start }
 
-func (b *booleans) result() query.Value { return query.BoolValue(b.total == 1) }
+func (f *fold[N]) add(s Share) error {
+	f.total = f.combine(f.total, f.read(s.Reply, s.Row, s.Col))
+	return nil
+}
+
+func (f *fold[N]) result() query.Value { return f.write(f.total) }
 
 // ofStrings keeps the least string if sign is -1, and the greatest if it is 1.
 func ofStrings(sign int) *Function {

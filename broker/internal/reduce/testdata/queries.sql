@@ -140,6 +140,8 @@ SELECT count(*) FILTER (WHERE note LIKE '%a_b.%'), count(*) FILTER (WHERE servic
 SELECT count(*) FILTER (WHERE optInt IS NULL), max(qty) FILTER (WHERE qty NOT IN (80, 79) AND qty != 78 AND price <= 1.5), count(*) FILTER (WHERE flag), count(*) FILTER (WHERE startswith(service, 'a')) FROM plain
 SELECT service, 100 * count(*) FILTER (WHERE qty >= 70) / count(*) FROM plain GROUP BY service ORDER BY count(*) FILTER (WHERE qty < 0) DESC, service
 SET enableNullHandling=true; SELECT service, avg(qty) FILTER (WHERE service = 'api'), sum(qty) FILTER (WHERE service = 'web') FROM plain GROUP BY service ORDER BY service
+SELECT id, varpop(qty) FILTER (WHERE part = 1), avg(qty) FILTER (WHERE part = 1) FROM plain GROUP BY id ORDER BY id LIMIT 8
+SELECT service, count(*) + service FROM plain GROUP BY service
 
 -- Literals alone.
 SELECT 1, 3000000000, 1.5, 'a', true, NULL, 'b' AS c
