@@ -11,9 +11,9 @@ import (
 // An INT compares with a LONG, and a FLOAT with a DOUBLE. Null comes first.
 func Compare(a, b Value) int {
 	if a.IsNull() || b.IsNull() {
-		return cmp.Compare(a.typ, b.typ)
+		return cmp.Compare(a.Type(), b.Type())
 	}
-	switch a.typ {
+	switch a.Type() {
 	case Int, Long, Timestamp, Boolean:
 		return cmp.Compare(a.Int(), b.Int())
 	case Float, Double:

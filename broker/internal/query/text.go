@@ -14,7 +14,7 @@ import (
 // String returns the text that Java gives the value: 1.0E10 for a DOUBLE, hex
 // for BYTES, a TIMESTAMP in UTC, "null" for null, and "[1, 2]" for an array.
 func (v Value) String() string {
-	switch v.typ {
+	switch v.Type() {
 	case String, JSON, Map, BigDecimal:
 		return v.text
 	default:
@@ -24,7 +24,7 @@ func (v Value) String() string {
 }
 
 func (v Value) appendScalarOrArray(dst []byte) []byte {
-	if !v.typ.IsArray() {
+	if !v.Type().IsArray() {
 		return v.appendScalar(dst)
 	}
 	dst = append(dst, '[')
@@ -38,7 +38,7 @@ func (v Value) appendScalarOrArray(dst []byte) []byte {
 }
 
 func (v Value) appendScalar(dst []byte) []byte {
-	switch v.typ {
+	switch v.Type() {
 	case Unknown:
 		return append(dst, "null"...)
 	case Int, Long:
@@ -60,7 +60,7 @@ func (v Value) appendScalar(dst []byte) []byte {
 
 // AppendJSON appends the value as a cell of Pinot's HTTP reply.
 func (v Value) AppendJSON(dst []byte) []byte {
-	switch v.typ {
+	switch v.Type() {
 	case Unknown, Int, Long, Boolean:
 		return v.appendScalar(dst)
 	case Float, Double:

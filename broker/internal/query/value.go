@@ -7,52 +7,75 @@ import (
 
 // A Value is a literal or a cell. The zero Value is null.
 type Value struct {
-	typ Type
+	// The compiler keeps a struct of at most four words in registers, and copies a
+	// larger one at every call. That halves the speed of a merge, so add no field.
+
+	// shape is nil for null.
+	shape *shape
 	// bits is an integer, a boolean as 0 or 1, or a float widened to a float64.
 	bits uint64
 	text string
-	// elements is a pointer so that the many values that are no arrays stay small.
-	elements *[]Value
 }
 
+// A shape is a value's type, with its elements if it is an array.
+type shape struct {
+	typ      Type
+	elements []Value
+}
+
+// shapes has the one that all values of a type share, unless they are arrays.
+var shapes = func() (all [len(typeNames)]shape) {
+	for i := range all {
+		all[i].typ = Type(i)
+	}
+	return all
+}()
+
 // IntValue returns an INT.
-func IntValue(n int32) Value { return Value{typ: Int, bits: uint64(n)} }
+func IntValue(n int32) Value { return Value{shape: &shapes[Int], bits: uint64(n)} }
 
 // LongValue returns a LONG.
-func LongValue(n int64) Value { return Value{typ: Long, bits: uint64(n)} }
+func LongValue(n int64) Value { return Value{shape: &shapes[Long], bits: uint64(n)} }
 
 // TimestampValue returns a TIMESTAMP of milliseconds since the epoch.
-func TimestampValue(ms int64) Value { return Value{typ: Timestamp, bits: uint64(ms)} }
+func TimestampValue(ms int64) Value { return Value{shape: &shapes[Timestamp], bits: uint64(ms)} }
 
 // FloatValue returns a FLOAT.
-func FloatValue(f float32) Value { return Value{typ: Float, bits: math.Float64bits(float64(f))} }
+func FloatValue(f float32) Value {
+	return Value{shape: &shapes[Float], bits: math.Float64bits(float64(f))}
+}
 
 // DoubleValue returns a DOUBLE.
-func DoubleValue(f float64) Value { return Value{typ: Double, bits: math.Float64bits(f)} }
+func DoubleValue(f float64) Value { return Value{shape: &shapes[Double], bits: math.Float64bits(f)} }
 
 // BoolValue returns a BOOLEAN.
 func BoolValue(b bool) Value {
 	if b {
-		return Value{typ: Boolean, bits: 1}
+		return Value{shape: &shapes[Boolean], bits: 1}
 	}
-	return Value{typ: Boolean}
+	return Value{shape: &shapes[Boolean]}
 }
 
 // StringValue returns a STRING.
-func StringValue(s string) Value { return Value{typ: String, text: s} }
+func StringValue(s string) Value { return Value{shape: &shapes[String], text: s} }
 
 // TextValue returns a value of a type that is kept as text: STRING, JSON, a MAP
 // as JSON, BYTES as they are, or a BIG_DECIMAL in digits with no exponent.
-func TextValue(t Type, text string) Value { return Value{typ: t, text: text} }
+func TextValue(t Type, text string) Value { return Value{shape: &shapes[t], text: text} }
 
 // ArrayValue returns a value of an array type.
-func ArrayValue(t Type, elements []Value) Value { return Value{typ: t, elements: &elements} }
+func ArrayValue(t Type, elements []Value) Value { return Value{shape: &shape{t, elements}} }
 
 // Type returns the value's type, which is Unknown for null.
-func (v Value) Type() Type { return v.typ }
+func (v Value) Type() Type {
+	if v.shape == nil {
+		return Unknown
+	}
+	return v.shape.typ
+}
 
 // IsNull reports whether the value is null.
-func (v Value) IsNull() bool { return v.typ == Unknown }
+func (v Value) IsNull() bool { return v.Type() == Unknown }
 
 // Int returns an INT, a LONG, a TIMESTAMP, or a BOOLEAN as 0 or 1. Like the
 // methods below it converts nothing, and means nothing for another type.
@@ -69,15 +92,15 @@ func (v Value) Text() string { return v.text }
 
 // Elements returns those of an array. Do not change them.
 func (v Value) Elements() []Value {
-	if v.elements == nil {
+	if v.shape == nil {
 		return nil
 	}
-	return *v.elements
+	return v.shape.elements
 }
 
 // Same reports whether two values have the same type and the same bits.
 func (v Value) Same(other Value) bool {
-	return v.typ == other.typ &&
+	return v.Type() == other.Type() &&
 		v.bits == other.bits &&
 		v.text == other.text &&
 		slices.EqualFunc(v.Elements(), other.Elements(), Value.Same)

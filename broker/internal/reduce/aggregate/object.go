@@ -24,8 +24,8 @@ const (
 // An object reads a share from front to back. Past the end it reads zeros, and
 // close reports that.
 type object struct {
-	kind  int32
 	rest  []byte
+	kind  int32
 	short bool
 }
 
