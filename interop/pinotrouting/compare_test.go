@@ -97,6 +97,40 @@ func (o *outcome) choose(t *table, id int, segment, server string) {
 	o.Servers[segment] = sortedSet(append(o.Servers[segment], server))
 }
 
+// setAsideRescued removes one listed difference. Pinot drops a segment without a word if it
+// falls to a server that is still loading it and has no other. We ask one that has it. That
+// is set aside only for a segment with such a replica, and for the request ids that drop it.
+func (o *outcome) setAsideRescued(t *table, pinots *outcome) {
+	for _, h := range t.halves {
+		if h.config.Selector == pinot.Balanced {
+			continue // Its anchors see to it that every server is asked.
+		}
+		routed := false
+		for _, s := range h.segments {
+			name := h.config.Name + "/" + s.metadata.Name
+			if len(s.pending(s.external)) > 0 {
+				o.keepIDsOf(name, pinots)
+			}
+			routed = routed || o.Servers[name] != nil
+		}
+		if !routed {
+			delete(o.Bounds, h.config.Name)
+		}
+	}
+}
+
+// keepIDsOf keeps a segment's servers for the request ids under which other routes it too.
+func (o *outcome) keepIDsOf(segment string, other *outcome) {
+	o.Servers[segment] = slices.DeleteFunc(o.Servers[segment], func(choice string) bool {
+		id, _, _ := strings.Cut(choice, ": ")
+		sameID := func(theirs string) bool { return strings.HasPrefix(theirs, id+": ") }
+		return !slices.ContainsFunc(other.Servers[segment], sameID)
+	})
+	if len(o.Servers[segment]) == 0 {
+		delete(o.Servers, segment)
+	}
+}
+
 // kept returns the segments that are routed or missed.
 func (o *outcome) kept() []string {
 	return sortedSet(slices.AppendSeq(slices.Clone(o.Unavailable), maps.Keys(o.Servers)))
@@ -206,6 +240,7 @@ func (c *cluster) compareAll(t *testing.T, d dice, tables []*table) {
 			name := names[i%len(names)]
 			want := c.pinots(t, table, name, f)
 			got := c.ours(t, table, name, f)
+			got.setAsideRescued(table, want)
 			selector := table.halves[0].config.Selector
 			if !assert.Equal(t, want, got, "%s (%s, %s) where %s", name, selector, table.format, f.ours) {
 				break
