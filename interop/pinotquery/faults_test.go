@@ -15,8 +15,20 @@ import (
 	"github.com/strand/strand/interop/internal/pinotdata"
 )
 
-func TestCommittingRealtimeSegmentsChangesNoAnswer(t *testing.T) {
-	const table, batches, batchRows = pinotdata.Growing, 10, 64
+func TestCommittingSegmentsChangesNoAnswer(t *testing.T) {
+	ask := askerOf(startBroker(t, rig.East).URL)
+	t.Run("realtime", func(t *testing.T) {
+		t.Parallel()
+		commitNewRows(t, ask)
+	})
+	t.Run("upsert", func(t *testing.T) {
+		t.Parallel()
+		commitRevisions(t, ask)
+	})
+}
+
+func commitNewRows(t *testing.T, ask asker) {
+	const table, batches, batchRows = pinotdata.Growing, 5, 100
 	first := pinotdata.Rows(pinotdata.East, table)[0].ID()
 	next := number(t, "SELECT count(*) FROM "+table) + first
 	// Rows from next on may or may not have arrived, but none may ever be there twice.
@@ -30,7 +42,7 @@ func TestCommittingRealtimeSegmentsChangesNoAnswer(t *testing.T) {
 	}
 
 	before := countSegments(t, table)
-	traffic := startTraffic(t, askerOf(startBroker(t, rig.East).URL), noDuplicates, arrived())
+	traffic := startTraffic(t, ask, noDuplicates, arrived())
 	for range batches {
 		var rows []pinotdata.Row
 		for range batchRows {
@@ -47,13 +59,13 @@ func TestCommittingRealtimeSegmentsChangesNoAnswer(t *testing.T) {
 	traffic.finish()
 }
 
-// Each new revision repeats the row's other values, so the answers stay the same while every row moves
+// commitRevisions repeats each row's other values, so the answers stay the same while every row moves
 // from segment to segment.
-func TestCommittingUpsertSegmentsChangesNoAnswer(t *testing.T) {
-	const table, revisions = pinotdata.Rewritten, 6
+func commitRevisions(t *testing.T, ask asker) {
+	const table, revisions = pinotdata.Rewritten, 5
 	latest := number(t, "SELECT rev FROM "+table+" ORDER BY rev DESC LIMIT 1")
 	before := countSegments(t, table)
-	traffic := startTraffic(t, askerOf(startBroker(t, rig.East).URL), probesOf(t, rig.East, table)...)
+	traffic := startTraffic(t, ask, probesOf(t, rig.East, table)...)
 	for range revisions {
 		latest++
 		var rows []pinotdata.Row

@@ -61,8 +61,9 @@ func TestAMemberIsFoundLikeJavasAndLeavesWithoutFailingAQuery(t *testing.T) {
 // servesEveryTable reads the external view that clients of ZooKeeper go by. The controller's own list
 // leaves logical tables out, also for a Java broker.
 func servesEveryTable(t *testing.T, cluster *livepinot.Cluster, id string) error {
+	node := "/" + cluster.Name + "/EXTERNALVIEW/brokerResource"
 	var view struct{ MapFields map[string]map[string]string }
-	if err := cluster.Get(t.Context(), "/zk/get?path=/"+cluster.Name+"/EXTERNALVIEW/brokerResource", &view); err != nil {
+	if err := cluster.Get(t.Context(), "/zk/get?path="+node, &view); err != nil {
 		return err
 	}
 	require.Contains(t, view.MapFields, pinotdata.Logical)

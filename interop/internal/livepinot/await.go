@@ -52,10 +52,10 @@ func (c *Cluster) AwaitConverged(ctx context.Context, table string) (States, err
 }
 
 // AwaitAnswer waits until each replica gives an answer, written as [Reply.Text] does. It asks the Java
-// broker, which takes the replicas in turn.
+// broker, which picks one of two replicas by whether the request's id is odd.
 func (c *Cluster) AwaitAnswer(ctx context.Context, sql, want string) error {
 	return java.Poll(ctx, func() error {
-		for range c.Servers {
+		for asked := map[int64]bool{}; len(asked) < 2; {
 			reply, err := Ask(ctx, c.Broker, sql)
 			if err != nil {
 				return err
@@ -63,6 +63,7 @@ func (c *Cluster) AwaitAnswer(ctx context.Context, sql, want string) error {
 			if reply.PartialResult || reply.Text() != want {
 				return fmt.Errorf("%s in %s should give %s: %s", sql, c.Name, want, reply.Body)
 			}
+			asked[reply.RequestID%2] = true
 		}
 		return nil
 	})

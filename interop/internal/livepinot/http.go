@@ -23,6 +23,7 @@ type Reply struct {
 	PartialResult bool
 	ForwardedTo   string
 	BrokerID      string
+	RequestID     int64 `json:",string"`
 
 	NumServersQueried, NumServersResponded int
 
