@@ -9,7 +9,6 @@ import (
 	"log"
 	"os"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -17,9 +16,6 @@ import (
 
 	"github.com/strand/strand/interop/internal/livepinot"
 )
-
-// startTimeout leaves room for the first build, which downloads Pinot.
-const startTimeout = 8 * time.Minute
 
 // The tests share the clusters. One that disturbs them must not be parallel, and must put them back.
 var (
@@ -39,8 +35,7 @@ func runOnRig(m *testing.M) error {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	ctx, cancel := context.WithTimeout(context.Background(), startTimeout)
-	defer cancel()
+	ctx := context.Background()
 
 	var build errgroup.Group
 	build.Go(func() (err error) {

@@ -34,8 +34,9 @@ func TestAMemberIsFoundLikeJavasAndLeavesWithoutFailingAQuery(t *testing.T) {
 	var listed map[string][]listedBroker
 	require.NoError(t, cluster.Get(t.Context(), "/v2/brokers/tables?state=ONLINE", &listed))
 	require.Contains(t, listed, pinotdata.Hybrid)
+	want := listedBroker{InstanceName: id, Host: "127.0.0.1", Port: int(endpoint.Port())}
 	for table, brokers := range listed {
-		assert.Contains(t, brokers, listedBroker{InstanceName: id, Host: "127.0.0.1", Port: int(endpoint.Port())}, table)
+		assert.Contains(t, brokers, want, table)
 	}
 
 	// The controller picks one of the two brokers at random, and tries no other.

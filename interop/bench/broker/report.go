@@ -58,8 +58,9 @@ func report(w io.Writer, ours, theirs samples) error {
 		case len(theirs[f.key]) == 0:
 			fmt.Fprintf(table, "%s\t%.0f\t\t\t\n", f.title, f.of(ours))
 		default:
-			ratio := f.of(theirs) / f.of(ours)
-			fmt.Fprintf(table, "%s\t%.0f\t%.0f\t%.1f×\t%s\n", f.title, f.of(ours), f.of(theirs), ratio, f.verdict(ratio))
+			strand, java := f.of(ours), f.of(theirs)
+			ratio := java / strand
+			fmt.Fprintf(table, "%s\t%.0f\t%.0f\t%.1f×\t%s\n", f.title, strand, java, ratio, f.verdict(ratio))
 		}
 	}
 	return table.Flush()

@@ -1,8 +1,8 @@
 //go:build interop
 
-// Package java runs real ZooKeeper and Java Helix as child processes on
+// Package java runs real ZooKeeper, Java Helix and Pinot as child processes on
 // loopback. It needs a Unix system with JDK 17 or later and Maven, and builds
-// the Maven project in interop/java when its sources have changed.
+// the Maven projects in interop/java and interop/pinot when their sources have changed.
 //
 //	zk := java.NewZooKeeper(t)
 //	peer := java.NewPeer(t, zk.Addr())

@@ -68,5 +68,6 @@ func (n PinotNode) StartServer(ctx context.Context, port string) error {
 // BuildSegment builds an offline segment from a table config, a schema and an array of rows. It
 // returns the path of the archive to upload.
 func (n PinotNode) BuildSegment(ctx context.Context, name string, config, schema, rows any) (string, error) {
-	return ask[string](ctx, n.Peer, "buildSegment", args{"name": name, "config": config, "schema": schema, "rows": rows})
+	a := args{"name": name, "config": config, "schema": schema, "rows": rows}
+	return ask[string](ctx, n.Peer, "buildSegment", a)
 }

@@ -77,7 +77,7 @@ func (c *Cluster) startRoles(ctx context.Context, l layout) error {
 	})
 	if l.apart {
 		launches.Go(func() error { return c.launch(launchCtx, &c.broker, "broker", killable) })
-		launches.Go(func() error { return c.launch(launchCtx, &c.secondServer, "server", slices.Concat(c.jvm, killable)) })
+		launches.Go(func() error { return c.launchSecondServer(launchCtx) })
 	}
 	if err := launches.Wait(); err != nil {
 		return err
@@ -95,6 +95,10 @@ func (c *Cluster) launch(ctx context.Context, node *java.PinotNode, folder strin
 	var err error
 	*node, err = java.StartPinotNode(ctx, c.ZooKeeper, c.Name, filepath.Join(c.Dir, folder), jvm...)
 	return err
+}
+
+func (c *Cluster) launchSecondServer(ctx context.Context) error {
+	return c.launch(ctx, &c.secondServer, "server", slices.Concat(c.jvm, killable))
 }
 
 func (c *Cluster) nodes() []java.PinotNode {

@@ -86,7 +86,8 @@ func logicalConfig(t pinotdata.Table) object {
 			continue
 		}
 		config["refRealtimeTableName"] = table
-		config["timeBoundaryConfig"] = object{"boundaryStrategy": "min", "parameters": object{"includedTables": t.Over[:1]}}
+		fromOffline := object{"includedTables": t.Over[:1]}
+		config["timeBoundaryConfig"] = object{"boundaryStrategy": "min", "parameters": fromOffline}
 	}
 	return config
 }

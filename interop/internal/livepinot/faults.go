@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"slices"
 	"time"
 
 	"github.com/strand/strand/interop/internal/java"
@@ -30,7 +29,7 @@ func (c *Cluster) KillServer(ctx context.Context) error {
 
 // RestartServer starts the killed server again, and returns once it has joined.
 func (c *Cluster) RestartServer(ctx context.Context) error {
-	if err := c.launch(ctx, &c.secondServer, "server", slices.Concat(c.jvm, killable)); err != nil {
+	if err := c.launchSecondServer(ctx); err != nil {
 		return err
 	}
 	return c.secondServer.StartServer(ctx, port(c.Servers[1]))

@@ -15,6 +15,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -27,13 +28,16 @@ import (
 // RigVariable is the environment variable that makes [Open] attach to a running rig.
 const RigVariable = "PINOT_RIG"
 
+// startTimeout leaves room for the first build, which downloads Pinot.
+const startTimeout = 8 * time.Minute
+
 // A Rig is ZooKeeper and the two clusters.
 type Rig struct {
 	ZooKeeper  string
 	East, West *Cluster
 
-	dir       string          // It is "" if another process runs the rig.
-	zooKeeper *java.ZooKeeper // Likewise nil.
+	dir       string          // Empty if another process runs the rig.
+	zooKeeper *java.ZooKeeper // Nil in that case.
 }
 
 // Options adjust a rig that is started.
@@ -67,6 +71,8 @@ func Start(ctx context.Context, o Options) (*Rig, error) {
 	if err != nil {
 		return nil, err
 	}
+	ctx, cancel := context.WithTimeout(ctx, startTimeout)
+	defer cancel()
 	r := &Rig{dir: dir}
 	if err := r.start(ctx, o); err != nil {
 		return nil, errors.Join(fmt.Errorf("start Pinot: %w\n%s", err, r.Stderr()), r.Close())

@@ -49,7 +49,8 @@ func (c *Cluster) StartStrand(ctx context.Context, program string, flags ...stri
 	}
 	s := &Strand{URL: "http://" + address}
 	ctx, s.stop = context.WithCancel(ctx)
-	s.cmd = exec.CommandContext(ctx, program, slices.Concat([]string{"broker", "--listen", address}, c.Flags(), flags)...)
+	args := slices.Concat([]string{"broker", "--listen", address}, c.Flags(), flags)
+	s.cmd = exec.CommandContext(ctx, program, args...)
 	s.cmd.Cancel = func() error { return s.cmd.Process.Signal(syscall.SIGTERM) }
 	s.cmd.WaitDelay = time.Minute
 	s.cmd.Stderr = &s.stderr

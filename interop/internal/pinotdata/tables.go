@@ -55,7 +55,7 @@ type Table struct {
 	SegmentRows int
 	Partitioned bool
 	Upsert      bool
-	// Over lists the typed names of a logical table's physical tables.
+	// Over lists the typed names of a logical table's physical tables, the offline ones first.
 	Over []string
 	// Rows are those that a query sees, in the order of their ids.
 	Rows []Row
