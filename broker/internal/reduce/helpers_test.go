@@ -19,7 +19,7 @@ import (
 // schema has those columns of the recorded table that are selected from no rows.
 var schema = &pinot.Schema{Columns: []pinot.Column{
 	{Name: "id", DataType: "INT"},
-	{Name: "dt", DataType: "INT"},
+	{Name: "dt", DataType: "INT", Type: pinot.DateTime},
 	{Name: "qty", DataType: "INT"},
 	{Name: "price", DataType: "DOUBLE"},
 	{Name: "ts", DataType: "TIMESTAMP"},

@@ -2,6 +2,7 @@ package reduce
 
 import (
 	"math"
+	"slices"
 
 	"github.com/strand/strand/broker/internal/datatable"
 	"github.com/strand/strand/broker/internal/query"
@@ -24,6 +25,9 @@ func newSelection(c clauses, schema *pinot.Schema) *selection {
 	if c.page.limit == 0 {
 		s.order = nil
 	}
+	if len(s.order) > 0 && c.nullHandling && mayHoldNulls(s.order[0].expr, schema) {
+		s.order = nullsApart(s.order)
+	}
 	var columns exprList
 	for _, t := range s.order {
 		columns.add(t.expr)
@@ -36,6 +40,32 @@ func newSelection(c clauses, schema *pinot.Schema) *selection {
 		s.sources = append(s.sources, source{expr: e, typ: schemaType(e, schema)})
 	}
 	return s
+}
+
+// nullsApart returns the same order with a first term that is no column. If it is
+// one, a server skips segments by its least and greatest stored value. That loses
+// nulls, which are stored as a value but sort apart from it.
+func nullsApart(order []term) []term {
+	isNull := term{expr: query.Call("IS_NULL", order[0].expr)}
+	isNull.descending, isNull.nullsFirst = order[0].nullsFirst, order[0].nullsFirst
+	rest := slices.DeleteFunc(order, func(t term) bool { return t.expr.Equal(isNull.expr) })
+	return slices.Insert(rest, 0, isNull)
+}
+
+// mayHoldNulls reports whether e is a column, other than the table's only time
+// column. That one is required of every row, and queries for the newest rows of
+// a large table depend on the skipping.
+func mayHoldNulls(e *query.Expr, schema *pinot.Schema) bool {
+	if e.Kind != query.Identifier || schema == nil {
+		return e.Kind == query.Identifier
+	}
+	var times []string
+	for _, column := range schema.Columns {
+		if column.Type == pinot.DateTime || column.Type == pinot.LegacyTime {
+			times = append(times, column.Name)
+		}
+	}
+	return !slices.Equal(times, []string{e.Name})
 }
 
 // ask selects just the columns that a server sends if it has rows. It then

@@ -21,6 +21,7 @@ type record map[string]query.Value
 
 var modelTypes = map[string]string{
 	"id": "INT", "a": "INT", "b": "STRING", "x": "DOUBLE", "count(*)": "LONG", "sum(x)": "DOUBLE", "max(x)": "DOUBLE",
+	"is_null(a)": "BOOLEAN", "is_null(b)": "BOOLEAN", "is_null(x)": "BOOLEAN",
 }
 
 // The answer to a query must be what a naive engine makes of all rows, however
@@ -71,6 +72,9 @@ func randomRecords(random *rand.Rand) []record {
 			"a":  orNull(query.IntValue(random.Int32N(7) - 3)),
 			"b":  orNull(query.StringValue([]string{"a", "ab", "B", "\uff5e", "😀"}[random.IntN(5)])),
 			"x":  orNull(query.DoubleValue(float64(random.IntN(40)-20) / 4)),
+		}
+		for _, column := range []string{"a", "b", "x"} {
+			table[i]["is_null("+column+")"] = query.BoolValue(table[i][column].IsNull())
 		}
 	}
 	return table

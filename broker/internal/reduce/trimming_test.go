@@ -29,6 +29,11 @@ func TestServerQuery(t *testing.T) {
 		"SET serverReturnFinalResult=true; SET SERVERRETURNFINALRESULTKEYUNPARTITIONED=true; SET timeoutMs=5; " +
 			"SELECT avg(a) FROM t": "SET timeoutMs=5; SELECT avg(a) FROM t",
 
+		// Servers must not skip segments that hold nulls.
+		withNulls + "SELECT a FROM t ORDER BY a DESC, a IS NULL": withNulls +
+			"SELECT a IS NULL, a FROM t ORDER BY a IS NULL DESC, a DESC",
+		withNulls + "SELECT a FROM t ORDER BY dt DESC": withNulls + "SELECT dt, a FROM t ORDER BY dt DESC",
+
 		// Servers may keep the first groups by key.
 		"SELECT sum(x) FROM t GROUP BY a, b LIMIT 5 OFFSET 2": "" +
 			"SELECT a, b, sum(x) FROM t GROUP BY a, b ORDER BY a, b LIMIT 7",
