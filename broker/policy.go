@@ -214,6 +214,7 @@ func (t table) binding() rewrite.Table {
 				started = true
 			}
 			maps.DeleteFunc(b.Overrides, func(from, to string) bool { return typed.Config.Query.Overrides[from] != to })
+			b.Upsert = b.Upsert || typed.Config.Upsert
 			b.TimestampColumns = common(b.TimestampColumns, typed.Fields.TimestampColumns)
 			b.SegmentPartitioned = common(b.SegmentPartitioned, typed.Fields.SegmentPartitioned)
 		}

@@ -27,6 +27,8 @@ type Table struct {
 	TimestampColumns []string
 	// SegmentPartitioned are the columns of which no two segments share a value.
 	SegmentPartitioned []string
+	// Upsert is whether any of its rows may have been superseded.
+	Upsert bool
 }
 
 // Bind fits a compiled query to its table. It leaves the table's name as it is.
@@ -49,8 +51,21 @@ func Bind(compiled *query.Query, t Table) (*query.Query, error) {
 		return nil, b.err
 	}
 	avoidOverflow(&q)
+	if t.Upsert {
+		avoidDictionary(&q)
+	}
 	q.Overrides = timestampHints(&q, t.TimestampColumns)
 	return &q, nil
+}
+
+// avoidDictionary gives DISTINCT a filter that every row passes. With no filter a
+// server lists a column's dictionary, which has the values of superseded rows too.
+// A GROUP BY with no aggregation is sent as DISTINCT.
+func avoidDictionary(q *query.Query) {
+	distinct := q.Select[0].IsCall("distinct") || len(q.GroupBy) > 0
+	if distinct && (q.Where == nil || isTruth(q.Where, true)) {
+		q.Where = query.Call("IS_NOT_NULL", query.Ident("$docId"))
+	}
 }
 
 type binder struct {

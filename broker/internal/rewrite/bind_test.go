@@ -52,6 +52,20 @@ func TestColumns(t *testing.T) {
 	assert.Len(t, Columns(mustBind(t, "SELECT * FROM t", testTable)), len(testSchema.Columns))
 }
 
+func TestDistinctOnAnUpsertTableHasAFilter(t *testing.T) {
+	upserts := testTable
+	upserts.Upsert = true
+	for text, want := range map[string]string{
+		"SELECT DISTINCT i FROM t":               "is_not_null($docId)",
+		"SELECT i FROM t WHERE 1 = 1 GROUP BY i": "is_not_null($docId)",
+		"SELECT DISTINCT i FROM t WHERE i = 1":   "equals(i,'1')",
+	} {
+		assert.Equal(t, want, mustBind(t, text, upserts).Where.Label(), text)
+	}
+	assert.Nil(t, mustBind(t, "SELECT i FROM t", upserts).Where)
+	assert.Nil(t, mustBind(t, "SELECT DISTINCT i FROM t", testTable).Where)
+}
+
 func TestAggregationVariants(t *testing.T) {
 	approximate, bitmap := testTable, testTable
 	approximate.Approximate = true
