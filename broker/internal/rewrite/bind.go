@@ -51,6 +51,7 @@ func Bind(compiled *query.Query, t Table) (*query.Query, error) {
 		return nil, b.err
 	}
 	avoidOverflow(&q)
+	protectNegations(&q)
 	if t.Upsert {
 		avoidDictionary(&q)
 	}
@@ -64,7 +65,7 @@ func Bind(compiled *query.Query, t Table) (*query.Query, error) {
 func avoidDictionary(q *query.Query) {
 	distinct := q.Select[0].IsCall("distinct") || len(q.GroupBy) > 0
 	if distinct && (q.Where == nil || isTruth(q.Where, true)) {
-		q.Where = query.Call("IS_NOT_NULL", query.Ident("$docId"))
+		q.Where = query.Call(isNotNull, query.Ident("$docId"))
 	}
 }
 

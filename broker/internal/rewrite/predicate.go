@@ -37,15 +37,10 @@ func (b *binder) predicate(e *query.Expr, negated bool) *query.Expr {
 
 // comparesWithItself finds x = x and x <> x, which tools write for true and false.
 func comparesWithItself(e *query.Expr) bool {
-	if e.Name != equals && e.Name != notEquals || isLiteral(e.Args[0]) || !e.Args[0].Equal(e.Args[1]) {
+	if e.Name != equals && e.Name != notEquals || isLiteral(e.Args[0]) {
 		return false
 	}
-	for part := range e.Args[0].All() {
-		if part.IsCall("rand") {
-			return false
-		}
-	}
-	return true
+	return e.Args[0].Equal(e.Args[1]) && !calls(e.All(), "rand")
 }
 
 // withStoredLiterals writes a predicate's literals as its column stores them. A

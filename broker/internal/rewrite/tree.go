@@ -1,6 +1,7 @@
 package rewrite
 
 import (
+	"iter"
 	"slices"
 
 	"github.com/strand/strand/broker/internal/query"
@@ -63,6 +64,16 @@ func mapQuery(q *query.Query, apply step) {
 
 func renamed(call *query.Expr, name string) *query.Expr {
 	return query.Call(name, call.Args...)
+}
+
+// calls reports whether a function is among the expressions.
+func calls(all iter.Seq[*query.Expr], name string) bool {
+	for e := range all {
+		if e.IsCall(name) {
+			return true
+		}
+	}
+	return false
 }
 
 func isLiteral(e *query.Expr) bool {

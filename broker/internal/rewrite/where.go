@@ -86,34 +86,6 @@ func (b *binder) settled(outcome bool, operand *query.Expr, negated bool) *query
 	return query.Call(isNull, operand)
 }
 
-// lowerNegations moves each NOT down to the predicates, and has it pass no null. A
-// server's own NOT forgets nulls if its predicate matches nothing in a segment, or
-// lies under a further connective.
-func lowerNegations(e *query.Expr, negated bool) *query.Expr {
-	switch {
-	case e.IsCall(not):
-		return lowerNegations(e.Args[0], !negated)
-	case isConnective(e):
-		e = mapArgs(e, func(arg *query.Expr) *query.Expr { return lowerNegations(arg, negated) })
-	}
-	if !negated {
-		return e
-	}
-	switch e.Name {
-	case and:
-		return renamed(e, or)
-	case or:
-		return renamed(e, and)
-	case isNull:
-		return renamed(e, isNotNull)
-	case isNotNull:
-		return renamed(e, isNull)
-	case equals, notEquals, greater, atLeast, less, atMost, between, inRange, in, notIn, like, regexpLike:
-		return query.Call(and, query.Call(isNotNull, e.Args[0]), query.Call(not, e))
-	}
-	return query.Call(not, e)
-}
-
 // mergeEqualities turns x = 1 OR x = 2 into x IN (1, 2), which a server tests at once.
 func mergeEqualities(alternatives []*query.Expr) []*query.Expr {
 	merged := make([]*query.Expr, 0, len(alternatives))

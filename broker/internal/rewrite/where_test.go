@@ -100,6 +100,17 @@ func TestNullsPassNoComparison(t *testing.T) {
 	})
 }
 
+func TestNegationsAreProtectedBesideAFilteredAggregation(t *testing.T) {
+	for where, want := range map[string]string{
+		"s NOT LIKE 'a%'":            "AND(NOT(LIKE(s, 'a%')), NOT(LIKE(s, 'a%')))",
+		"i = 1 OR NOT NOT j = 1":     "OR(=(i, 1), AND(NOT(NOT(=(j, 1))), NOT(NOT(=(j, 1)))))",
+		"i <> 1 AND NOT rand() > .5": "AND(<>(i, 1), NOT(>(rand(), 0.5)))",
+	} {
+		q := mustBind(t, "SELECT count(*) FILTER (WHERE i > 1) FROM t WHERE "+where, testTable)
+		assert.Equal(t, want, show(q.Where))
+	}
+}
+
 func TestConvertedTimesBecomeRanges(t *testing.T) {
 	checkFilters(t, "", [][2]string{
 		{"timeConvert(dt, 'days', 'HOURS') > 25", ">=(dt, 2)"},
