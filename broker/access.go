@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/strand/strand/broker/internal/query"
-	"github.com/strand/strand/broker/internal/sql"
 	"github.com/strand/strand/capability"
 	"github.com/strand/strand/pinot"
 	"github.com/strand/strand/routing"
@@ -85,19 +84,13 @@ func (r *run) authorize(ctx context.Context, table string) error {
 	return nil
 }
 
-// authorizeLookups covers the tables that servers read through a function such as
-// lookUp. They know nothing of the request's database.
-func (r *run) authorizeLookups(ctx context.Context, q *query.Query) error {
+// authorizeLookups covers the tables that servers read through the function lookUp.
+// They know nothing of the request's database.
+func (r *run) authorizeLookups(ctx context.Context, tables []string) error {
 	if r.broker.authorize == nil {
 		return nil
 	}
-	own := *q
-	own.Table = ""
-	outline, err := sql.SurveyTree(&own)
-	if err != nil {
-		return err
-	}
-	for _, name := range outline.Tables {
+	for _, name := range tables {
 		if _, err := r.describe(ctx, name, ""); err != nil {
 			return err
 		}

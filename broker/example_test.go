@@ -45,8 +45,8 @@ func Example() {
 		fmt.Println(exception.Code, errors.Is(err, routing.ErrNoTable))
 	}
 	// Output:
-	// [{name STRING} {answer DOUBLE}]
-	// [STRAND 42.0]
+	// [{name STRING} {answer LONG}]
+	// [STRAND 42]
 	// <nil>
 	// 190 true
 }

@@ -3,6 +3,7 @@ package broker
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -26,33 +27,20 @@ func (r *run) forward(ctx context.Context, why *query.Unsupported) error {
 	}
 	r.request.SQL = outline.Text
 	r.functions = outline.Functions
-	names := outline.Tables
-	if len(names) == 0 {
-		names = []string{""}
+	if err := r.authorizeLookups(ctx, outline.Lookups); err != nil {
+		return err
 	}
-	var brokers []routing.Broker
-	var deadline time.Time
-	for i, name := range names {
-		t, err := r.admitForwarded(ctx, name, why)
-		if err != nil {
-			return err
-		}
-		if i == 0 {
-			r.answer.tableName = t.name()
-			brokers = slices.Clone(t[0].Brokers)
-			deadline = r.deadline(t)
-		}
-		// A multi-stage query needs a broker that routes all its tables.
-		brokers = slices.DeleteFunc(brokers, func(b routing.Broker) bool {
-			lacksTable := r.options.is(optionMultiStage) && !slices.Contains(t[0].Brokers, b)
-			return !b.Java || lacksTable
-		})
+	tables, err := r.admitTables(ctx, outline, why)
+	if err != nil {
+		return err
 	}
+	r.answer.tableName = tables[0].name()
+	brokers := javaBrokersOf(tables)
 	if len(brokers) == 0 {
 		return query.Errorf(query.NoBroker, "%v, which needs a Java broker, and none is online for its tables", why)
 	}
 
-	ctx, cancel := context.WithDeadline(ctx, deadline.Add(javaGrace))
+	ctx, cancel := context.WithDeadline(ctx, r.deadline(tables[0]).Add(javaGrace))
 	defer cancel()
 	reply, err := r.askJavaBrokers(ctx, brokers)
 	if err != nil {
@@ -63,9 +51,53 @@ func (r *run) forward(ctx context.Context, why *query.Unsupported) error {
 	return nil
 }
 
-// admitForwarded returns one of a query's tables, if the query may be forwarded as
+// javaBrokersOf returns those that route all of the tables.
+func javaBrokersOf(tables []table) []routing.Broker {
+	brokers := slices.Clone(tables[0][0].Brokers)
+	for _, t := range tables {
+		brokers = slices.DeleteFunc(brokers, func(b routing.Broker) bool {
+			return !b.Java || !slices.Contains(t[0].Brokers, b)
+		})
+	}
+	return brokers
+}
+
+// admitTables returns the tables that a Java broker would route the query to, or
+// the primary's description if it names none.
+func (r *run) admitTables(ctx context.Context, outline sql.Outline, why *query.Unsupported) ([]table, error) {
+	names := outline.Tables
+	if len(names) == 0 {
+		names = []string{""}
+	}
+	var tables, lookedUp []table
+	var unknown error
+	for _, name := range names {
+		t, err := r.admitTable(ctx, name, why)
+		switch {
+		case errors.Is(err, routing.ErrNoTable) && !errors.Is(err, routing.ErrNotAssigned) && !r.usesGroovy():
+			// An outline may take the name of a WITH clause for a table's. Java can tell.
+			unknown = err
+		case err != nil:
+			return nil, err
+		case slices.Contains(outline.Lookups, name):
+			lookedUp = append(lookedUp, t)
+		default:
+			tables = append(tables, t)
+		}
+	}
+	// Servers read a lookUp's table by themselves, so the broker need not route it.
+	if len(tables) == 0 {
+		tables = lookedUp
+	}
+	if len(tables) == 0 {
+		return nil, unknown
+	}
+	return tables, nil
+}
+
+// admitTable returns one of a query's tables, if the query may be forwarded as
 // far as that table goes.
-func (r *run) admitForwarded(ctx context.Context, name string, why *query.Unsupported) (table, error) {
+func (r *run) admitTable(ctx context.Context, name string, why *query.Unsupported) (table, error) {
 	database := r.request.Database
 	if r.options.is(optionMultiStage) {
 		// Only that engine heeds the option. Java refuses one that differs from the header.

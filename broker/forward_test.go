@@ -76,6 +76,7 @@ func TestWhatCannotRunHereIsForwardedAndSaysSo(t *testing.T) {
 		multiStage + countLogs,
 		multiStage + "SELECT 1",
 		multiStage + "SELECT l.app FROM logs AS l JOIN logs AS r ON l.app = r.app",
+		multiStage + "WITH Recent AS (SELECT app FROM logs) SELECT count(*) FROM recent",
 		"EXPLAIN PLAN FOR " + countLogs,
 	} {
 		reply := b.post(t, sql)

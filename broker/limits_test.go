@@ -163,6 +163,15 @@ func TestEveryTableIsAuthorizedUnderItsStoredName(t *testing.T) {
 	}
 	reply, err := b.Query(t.Context(), broker.Request{SQL: countLogs, Database: "hr"})
 	requireFailure(t, reply, err, query.AccessDenied, "hr.logs")
+	// Servers look this table up outside the request's database.
+	east.table(pinot.TableConfig{Name: "sales.logs_OFFLINE"}, "s0")
+	east.table(pinot.TableConfig{Name: "sales.Secrets_OFFLINE"}, "s0")
+	b.sync()
+	for _, prefix := range []string{"", multiStage} {
+		sql := prefix + "SELECT lookUp('Secrets', 'app', 'userId', userId) FROM logs"
+		reply, err = b.Query(t.Context(), broker.Request{SQL: sql, Database: "sales"})
+		requireFailure(t, reply, err, query.AccessDenied, "Secrets")
+	}
 	assert.Empty(t, east.requests())
 	assert.Empty(t, java.received())
 

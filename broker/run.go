@@ -152,12 +152,12 @@ func (r *run) bind(ctx context.Context, parsed, compiled *query.Query, t table) 
 			return nil, err
 		}
 		r.functions = append(r.functions, outline.Functions...)
+		if err := r.authorizeLookups(ctx, outline.Lookups); err != nil {
+			return nil, err
+		}
 	}
 	if r.usesGroovy() && !t.allowsGroovy() {
 		return nil, errGroovy
-	}
-	if err := r.authorizeLookups(ctx, bound); err != nil {
-		return nil, err
 	}
 	limited := *bound
 	limited.Limit, err = t.limit(bound.Limit)
