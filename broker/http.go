@@ -19,8 +19,8 @@ const (
 	// useStatusHeader asks for a status that follows the error code, in place of 200.
 	useStatusHeader = "Pinot-Use-Http-Status-For-Errors"
 
-	// clientPatience is how long a client may take to send a query, and to read the
-	// answer. Until it has, the answer counts toward the broker's memory limit.
+	// clientPatience is how long a client may take to read an answer. Until it has,
+	// the answer counts toward the broker's memory limit.
 	clientPatience = time.Minute
 )
 

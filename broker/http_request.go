@@ -7,7 +7,6 @@ import (
 	"io"
 	"net/http"
 	"strings"
-	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -64,16 +63,10 @@ func readRequest(w http.ResponseWriter, r *http.Request) (Request, error) {
 
 func readPosted(w http.ResponseWriter, r *http.Request) (requestBody, error) {
 	var body requestBody
-	control := http.NewResponseController(w)
-	_ = control.SetReadDeadline(time.Now().Add(clientPatience))
 	data, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBody))
 	if err != nil {
 		return body, err
 	}
-	// The server goes on reading to notice a client that leaves, and would take a
-	// deadline that passes during a long query for that.
-	_ = control.SetReadDeadline(time.Time{})
-
 	data = bytes.TrimPrefix(data, []byte("\uFEFF"))
 	if err := json.Unmarshal(data, &body); err != nil {
 		return body, fmt.Errorf(`the request is not a JSON object such as {"sql": "SELECT 1"}: %w`, err)
