@@ -53,6 +53,7 @@ func TestAnOpenDoorMustBeAskedFor(t *testing.T) {
 		_, err := new(door).guard(false)
 		assert.ErrorContains(t, err, want)
 	}
+	t.Setenv("STRAND_BROKER_USERS", "ann:secret")
 	_, err := (&door{noCredentials: true}).guard(false)
 	assert.ErrorContains(t, err, "does not go with the users in STRAND_BROKER_USERS")
 }
