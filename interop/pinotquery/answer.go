@@ -1,0 +1,101 @@
+package pinotquery
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"slices"
+)
+
+// An Answer is what is compared of a broker's reply.
+type Answer struct {
+	// Names and Types are nil if the reply has no table.
+	Names, Types []string
+	Rows         []Row
+	// Codes are those of the exceptions, in order and without repeats, since each
+	// server that was asked may report the same one.
+	Codes     []int
+	Message   string
+	Partial   bool
+	Forwarded bool
+}
+
+// A Row has each cell as JSON. A number keeps the digits that the broker wrote.
+type Row []string
+
+// ParseAnswer reads a broker's reply.
+func ParseAnswer(body []byte) (Answer, error) {
+	var reply struct {
+		ResultTable struct {
+			DataSchema struct{ ColumnNames, ColumnDataTypes []string }
+			Rows       [][]json.RawMessage
+		}
+		Exceptions []struct {
+			ErrorCode int
+			Message   string
+		}
+		NumRowsResultSet int
+		PartialResult    bool
+		ForwardedTo      string
+	}
+	if err := json.Unmarshal(body, &reply); err != nil {
+		return Answer{}, fmt.Errorf("read the reply %.200q: %w", body, err)
+	}
+	table := reply.ResultTable
+	if reply.NumRowsResultSet != len(table.Rows) {
+		return Answer{}, fmt.Errorf("the reply has %d rows, and says %d", len(table.Rows), reply.NumRowsResultSet)
+	}
+
+	answer := Answer{
+		Names:     table.DataSchema.ColumnNames,
+		Types:     table.DataSchema.ColumnDataTypes,
+		Partial:   reply.PartialResult,
+		Forwarded: reply.ForwardedTo != "",
+	}
+	for _, exception := range reply.Exceptions {
+		answer.Codes = append(answer.Codes, exception.ErrorCode)
+		answer.Message = exception.Message
+	}
+	slices.Sort(answer.Codes)
+	answer.Codes = slices.Compact(answer.Codes)
+	for _, cells := range table.Rows {
+		if len(cells) != len(answer.Names) {
+			return Answer{}, fmt.Errorf("a row has %d cells for %d columns", len(cells), len(answer.Names))
+		}
+		row := make(Row, len(cells))
+		for i, cell := range cells {
+			row[i] = plainJSON(cell)
+		}
+		answer.Rows = append(answer.Rows, row)
+	}
+	return answer, nil
+}
+
+// plainJSON gives valid JSON one spelling for each string, of the several that escapes allow.
+func plainJSON(cell json.RawMessage) string {
+	if !bytes.ContainsFunc(cell, func(r rune) bool { return r == '\\' || r > '~' || r == '<' || r == '>' || r == '&' }) {
+		return string(cell)
+	}
+	decoder := json.NewDecoder(bytes.NewReader(cell))
+	decoder.UseNumber()
+	var value any
+	_ = decoder.Decode(&value) // It was read once already.
+	spelled, _ := json.Marshal(value)
+	return string(spelled)
+}
+
+func (a Answer) failed() bool {
+	return len(a.Codes) > 0
+}
+
+func (a Answer) sameRows(other Answer) bool {
+	return slices.EqualFunc(a.Rows, other.Rows, slices.Equal)
+}
+
+// String is short enough for a test's log.
+func (a Answer) String() string {
+	if a.failed() {
+		return fmt.Sprintf("error %v %.200q", a.Codes, a.Message)
+	}
+	return fmt.Sprintf("%q %v, %d rows %.300s", a.Names, a.Types, len(a.Rows), fmt.Sprint(a.Rows[:min(len(a.Rows), 12)]))
+}

@@ -1,0 +1,118 @@
+package querygen
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/strand/strand/interop/internal/pinotdata"
+)
+
+// filter returns a condition on rows, nested at most that deep.
+func (g *generator) filter(depth int) string {
+	return g.logic(depth, g.predicate)
+}
+
+// logic joins predicates with AND, OR and NOT.
+func (g *generator) logic(depth int, predicate func() string) string {
+	if depth == 0 || g.chance(45) {
+		return predicate()
+	}
+	if g.chance(15) {
+		return "NOT (" + g.logic(depth-1, predicate) + ")"
+	}
+	operands := several(g, 2, 3, func() string { return g.logic(depth-1, predicate) })
+	joined := strings.Join(operands, pick(g, " AND ", " OR ", " OR "))
+	if g.chance(20) {
+		return joined
+	}
+	return "(" + joined + ")"
+}
+
+func (g *generator) predicate() string {
+	switch n := g.IntN(100); {
+	case n < 35:
+		return g.onColumn(g.column(anything &^ jsonText))
+	case n < 55:
+		return g.onColumn(g.named(partitionColumn, dayColumn))
+	case n < 61:
+		return g.onColumn(g.multiValue(anything))
+	case n < 69:
+		return g.pattern(g.column(text))
+	case n < 75:
+		return g.name(g.column(anything)) + pick(g, " IS NULL", " IS NOT NULL", " IS NOT NULL")
+	case n < 81:
+		set := pick(g, number, number, text)
+		return g.name(g.column(set)) + g.comparison() + g.name(g.column(set))
+	case n < 88:
+		return g.numeric(1).SQL + g.comparison() + g.constant().SQL
+	case n < 92:
+		return g.onTime()
+	case n < 95:
+		flag := g.name(g.column(boolean))
+		return pick(g, flag, "NOT "+flag, "startsWith("+g.name(g.column(text))+", 'a')", flag+" IS TRUE",
+			flag+" IS NOT FALSE")
+	case n < 97:
+		c := g.column(text)
+		return fmt.Sprintf("%s(%s) <> %s", pick(g, "upper", "lower", "trim"), g.name(c), g.present(c))
+	}
+	return pick(g, "1 = 1", "1 = 0", "true", "false", "'a' = 'a'", "'a' <> 'a'", "2 > 1", "1 = 1.0", "1 + 1 = 2")
+}
+
+func (g *generator) comparison() string {
+	return pick(g, " = ", " <> ", " != ", " < ", " <= ", " > ", " >= ")
+}
+
+// onColumn compares a column with literals, also in the pairs that Pinot merges.
+func (g *generator) onColumn(c column) string {
+	name := g.name(c)
+	literal := func() string { return g.literal(c) }
+	switch n := g.IntN(100); {
+	case n < 40:
+		return name + g.comparison() + literal()
+	case n < 48:
+		return literal() + g.comparison() + name
+	case n < 60:
+		return name + pick(g, " BETWEEN ", " BETWEEN ", " NOT BETWEEN ") + literal() + " AND " + literal()
+	case n < 76:
+		list := several(g, 1, pick(g, 3, 3, 20), func() string { return g.present(c) })
+		list[0] = literal()
+		return name + pick(g, " IN (", " IN (", " NOT IN (") + strings.Join(list, ", ") + ")"
+	case n < 86:
+		return fmt.Sprintf("(%s = %s OR %s = %s OR %s IN (%s))", name, literal(), name, literal(), name, g.present(c))
+	case n < 98:
+		ranges := several(g, 2, 3, func() string { return name + pick(g, " > ", " >= ", " < ", " <= ") + literal() })
+		return "(" + strings.Join(ranges, " AND ") + ")"
+	}
+	return name + pick(g, " = NULL", " <> NULL", " = "+name, " <> "+name, " IS DISTINCT FROM "+g.present(c),
+		" IS NOT DISTINCT FROM "+g.present(c))
+}
+
+func (g *generator) pattern(c column) string {
+	letters := []rune(pick(g, c.values...))
+	cut := g.IntN(len(letters) + 1)
+	head, tail := string(letters[:cut]), string(letters[cut:])
+	if g.chance(30) {
+		expression := pick(g, "^"+regexp.QuoteMeta(head), regexp.QuoteMeta(tail)+"$", "[a-m].*[0-9]?")
+		return fmt.Sprintf("%s(%s, %s%s)", pick(g, "REGEXP_LIKE", "regexp_like", "NOT regexpLike"), g.name(c),
+			quote(expression), pick(g, "", "", ", 'i'"))
+	}
+	return g.name(c) + pick(g, " LIKE ", " LIKE ", " NOT LIKE ") + quote(pick(g, head+"%", "%"+tail, "_%"+tail, "%a%"))
+}
+
+// onTime compares a converted time, which Pinot turns into a range of the column.
+func (g *generator) onTime() string {
+	const hour, day = 3_600_000, 86_400_000
+	days := int64(pinotdata.FirstDay - 1 + g.IntN(12))
+	millis := days*day + pick(g, 0, g.Int64N(day))
+	instant, date, op := g.name(g.column(timestamp)), g.name(g.named(dayColumn)), g.comparison()
+	return pick(g,
+		fmt.Sprintf("timeConvert(%s, 'MILLISECONDS', 'HOURS')%s%d", instant, op, millis/hour),
+		fmt.Sprintf("timeConvert(%s, 'DAYS', 'HOURS')%s%d", date, op, millis/hour),
+		fmt.Sprintf("timeConvert(%s, 'DAYS', 'SECONDS') BETWEEN %d AND %d", date, millis/1000, (millis+2*day)/1000),
+		fmt.Sprintf("dateTimeConvert(%s, '1:MILLISECONDS:EPOCH', '1:DAYS:EPOCH', '1:DAYS')%s%d", instant, op, days),
+		fmt.Sprintf("dateTimeConvert(%s, '1:DAYS:EPOCH', '1:HOURS:EPOCH', '1:HOURS')%s%d", date, op, millis/hour),
+		fmt.Sprintf("dateTrunc('DAY', %s)%s%d", instant, op, millis),
+		fmt.Sprintf("toEpochDays(%s)%s%d", instant, op, days),
+		fmt.Sprintf("%s%stoEpochDays(%d)", date, op, millis))
+}

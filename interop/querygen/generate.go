@@ -1,0 +1,277 @@
+package querygen
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+)
+
+// Generate returns the seed's query on one of the tables. Tables that differ
+// only in name get queries that differ only in that name.
+func Generate(seed uint64, tables []Table) Query {
+	g := &generator{Rand: rand.New(rand.NewPCG(seed, 0))}
+	g.table = pick(g, tables...)
+	g.oddNames = g.chance(15)
+	switch n := g.IntN(100); {
+	case n < 3:
+		return g.literals()
+	case n < 10:
+		return g.invalid()
+	}
+	return g.valid()
+}
+
+type generator struct {
+	*rand.Rand
+	table Table
+	// oddNames varies the case, quoting and qualifiers of names.
+	oddNames bool
+}
+
+func (g *generator) chance(percent int) bool {
+	return g.IntN(100) < percent
+}
+
+func pick[T any](g *generator, choices ...T) T {
+	return choices[g.IntN(len(choices))]
+}
+
+func several[T any](g *generator, least, most int, one func() T) []T {
+	all := make([]T, least+g.IntN(most-least+1))
+	for i := range all {
+		all[i] = one()
+	}
+	return all
+}
+
+func (g *generator) call(function string, operands ...string) string {
+	if g.chance(30) {
+		function = pick(g, strings.ToUpper, strings.ToLower)(function)
+	}
+	return function + "(" + strings.Join(operands, ", ") + ")"
+}
+
+// base returns what queries of every shape have: a table, options and a filter.
+func (g *generator) base(shape Shape) Query {
+	q := Query{Shape: shape, From: g.table.Name, Limit: DefaultLimit}
+	q.style = style{lowerCase: g.chance(15), manyLines: g.chance(5), commaOffset: g.chance(40), legacyOptions: g.chance(8)}
+	if g.oddNames {
+		q.From = pick(g, q.From, strings.ToUpper(q.From), `"`+q.From+`"`, "default."+q.From)
+	}
+	if g.chance(30) {
+		q.Options = append(q.Options, NullHandling)
+	}
+	if g.chance(4) {
+		q.Options = append(q.Options, pick(g, "timeoutMs=60000", "useMultistageEngine=false", "unheardOf=1"))
+	}
+	if g.chance(72) {
+		q.Where = g.filter(pick(g, 0, 1, 1, 2))
+	}
+	if g.chance(5) && !q.style.legacyOptions {
+		q.Tail = pick(g, ";", " ; ", " -- that's all", " /* LIMIT 1 */", "\n")
+	}
+	return q
+}
+
+func (g *generator) valid() Query {
+	var q Query
+	switch n := g.IntN(100); {
+	case n < 9:
+		q = g.selection(Selection)
+	case n < 25:
+		q = g.selection(Sorted)
+	case n < 37:
+		q = g.distinct()
+	case n < 62:
+		return g.aggregate()
+	default:
+		q = g.grouped()
+	}
+	q.Limit = pick(g, DefaultLimit, DefaultLimit, DefaultLimit, 1, 2, 3, 5, 7, 25, 100, 100, 1000, 5000, 100_000)
+	if g.chance(2) {
+		q.Limit = 0
+	}
+	if g.chance(15) {
+		q.Offset = pick(g, 1, 1, 2, 3, 10, 50, 5000)
+	}
+	return q
+}
+
+func (g *generator) selection(shape Shape) Query {
+	q := g.base(shape)
+	terms := several(g, 1, 4, func() Term {
+		switch n := g.IntN(100); {
+		case n < 10:
+			return Term{SQL: g.name(g.multiValue(anything))}
+		case n < 13:
+			return Term{SQL: pick(g, "1", "'x'", "2.5", "true", "3000000000", "1 + 2", "$segmentName", "$docId")}
+		}
+		return g.ofRow()
+	})
+	q.Select = g.items(terms)
+	if g.chance(12) {
+		q.Select = append([]Item{{Term: Term{SQL: "*"}}}, q.Select[:g.IntN(2)]...)
+	}
+	if shape == Sorted {
+		q.OrderBy = g.orderBy(q.Select, g.ofRow)
+	}
+	return q
+}
+
+func (g *generator) distinct() Query {
+	q := g.base(Distinct)
+	keys := several(g, 1, pick(g, 1, 2, 3), g.key)
+	q.Select = g.items(keys)
+	q.Distinct = g.chance(75)
+	if !q.Distinct {
+		q.GroupBy = g.groupBy(keys, q.Select)
+	}
+	if g.chance(65) {
+		q.OrderBy = g.orderBy(q.Select, func() Term { return pick(g, keys...) })
+	}
+	return q
+}
+
+func (g *generator) aggregate() Query {
+	q := g.base(Aggregation)
+	terms := several(g, 1, 4, g.ofGroup)
+	if g.chance(8) {
+		terms = append(terms, pick(g, terms[0], Term{SQL: "'total'"}, g.constant()))
+	}
+	q.Select = g.items(terms)
+	if g.chance(4) {
+		q.Having = g.having(nil)
+	}
+	if g.chance(3) {
+		q.OrderBy = []Key{{Term: g.determined(number)}}
+	}
+	if g.chance(6) {
+		q.Limit = pick(g, 0, 1, 1, 100)
+	}
+	return q
+}
+
+func (g *generator) grouped() Query {
+	q := g.base(Grouped)
+	keys := several(g, 1, pick(g, 1, 2, 3), g.key)
+	terms := several(g, 1, 3, g.ofGroup)
+	for _, key := range keys {
+		switch n := g.IntN(100); {
+		case n < 82:
+			terms = slices.Insert(terms, pick(g, 0, 0, 0, len(terms)), key)
+		case n < 94:
+			terms = append(terms, g.around(key, g.constant))
+		}
+	}
+	q.Select = g.items(terms)
+	q.GroupBy = g.groupBy(keys, q.Select)
+	if g.chance(28) {
+		q.Having = g.logic(1, func() string { return g.having(keys) })
+	}
+	if g.chance(72) {
+		q.OrderBy = g.orderBy(q.Select, func() Term { return pick(g, pick(g, keys...), g.determined(anything)) })
+	}
+	return q
+}
+
+func (g *generator) literals() Query {
+	q := Query{Shape: Literals, Select: g.items(several(g, 1, 3, g.constantExpression)), Limit: DefaultLimit}
+	if g.chance(25) {
+		q.From = g.table.Name
+	}
+	return q
+}
+
+// key returns something to group by, often with few values.
+func (g *generator) key() Term {
+	switch n := g.IntN(100); {
+	case n < 40:
+		return g.term(g.columnWhere(func(c column) bool { return !c.Multi && len(c.values) <= 30 }))
+	case n < 47:
+		return g.term(g.multiValue(anything))
+	}
+	return g.ofRow()
+}
+
+// ofGroup returns an aggregation, or an expression around some.
+func (g *generator) ofGroup() Term {
+	t := g.aggregation()
+	for g.chance(25) {
+		t = g.around(t, func() Term { return g.determined(number) })
+	}
+	return t
+}
+
+// having returns a predicate on a group. A rounded value is compared only with
+// a number that it will not be near.
+func (g *generator) having(keys []Term) string {
+	if len(keys) > 0 && g.chance(20) {
+		key := pick(g, keys...)
+		i := slices.IndexFunc(g.table.columns, func(c column) bool { return c.Name == key.SQL })
+		if i >= 0 {
+			return g.onColumn(g.table.columns[i])
+		}
+	}
+	t := g.determined(number)
+	if g.chance(35) {
+		t = count("count(*)")
+	}
+	if g.chance(15) {
+		t = g.aroundNumber(t, g.constant)
+	}
+	if t.Rounded {
+		return t.SQL + pick(g, " < ", " > ", " >= ") + pick(g, "0.37171", "41.70313", "-3.19173", "1234.56789")
+	}
+	bound := pick(g, "0", "1", "2", "5", "20", "100", "2.5", "10.0", "'3'", "3000000000")
+	return t.SQL + pick(g, g.comparison()+bound, g.comparison()+bound, " > "+bound, " BETWEEN 2 AND 200",
+		" NOT BETWEEN 2 AND 5", " IN (1, 2, 3)", " NOT IN (0, 1)", " IS NOT NULL", " IS NULL", " >= count(*)")
+}
+
+func (g *generator) items(terms []Term) []Item {
+	var items []Item
+	for i, t := range terms {
+		item := Item{Term: t}
+		if g.chance(30) {
+			item.Alias = fmt.Sprintf(pick(g, "c%d", "c%d", "Total_%d", `"my col %d"`, `"é""%d"`), i)
+		}
+		items = append(items, item)
+	}
+	return items
+}
+
+// reference returns an alias or an ordinal for item i, or nothing.
+func (g *generator) reference(items []Item, i int) string {
+	if g.chance(25) && items[0].SQL != "*" {
+		return fmt.Sprint(i + 1)
+	}
+	return pick(g, items[i].Alias, items[i].Alias, "")
+}
+
+func (g *generator) groupBy(terms []Term, items []Item) []Key {
+	var keys []Key
+	for _, t := range terms {
+		key := Key{Term: t}
+		if i := slices.IndexFunc(items, func(item Item) bool { return item.SQL == t.SQL }); i >= 0 {
+			key.As = g.reference(items, i)
+		}
+		keys = append(keys, key)
+	}
+	return keys
+}
+
+// orderBy sorts by items of the select list, and by other terms.
+func (g *generator) orderBy(items []Item, other func() Term) []Key {
+	return several(g, 1, 3, func() Key {
+		direction := pick(g, "", "", " ASC", " DESC", " desc") + pick(g, "", "", "", "", " NULLS FIRST", " NULLS LAST")
+		order := Key{Direction: strings.TrimSpace(direction)}
+		i := g.IntN(len(items))
+		sortable := items[i].kind != 0 && items[i].Low == ""
+		if sortable && g.chance(70) {
+			order.Term, order.As = items[i].Term, g.reference(items, i)
+		} else {
+			order.Term = other()
+		}
+		return order
+	})
+}
