@@ -2,6 +2,7 @@ package pinotquery
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/strand/strand/interop/querygen"
 )
@@ -22,35 +23,31 @@ var Differences = []Difference{
 	{Name: "whole-groups", applies: trial.sharesLost},
 }
 
-// explain returns the differences that bear on the trial, and checks Strand's
-// answer against Java's to a query that is free of them.
-func (t trial) explain() ([]string, error) {
-	var names []string
+// differences returns those that bear on the trial.
+func (t trial) differences() []Difference {
+	return slices.DeleteFunc(slices.Clone(Differences), func(d Difference) bool { return !d.applies(t) })
+}
+
+// compareRestated checks Strand's answer against Java's to a query that is free of the differences.
+func (t trial) compareRestated(differences []Difference) error {
 	restated := t.query
-	for _, d := range Differences {
-		if !d.applies(t) {
-			continue
-		}
-		names = append(names, d.Name)
+	for _, d := range differences {
 		if d.restate != nil {
 			restated = d.restate(restated)
 		}
 	}
-	if len(names) == 0 {
-		return nil, nil
-	}
-
-	all, err := t.askJava(unlimited(restated).String())
+	asked := unlimited(restated)
+	all, err := t.askJava(asked.String())
 	if err != nil {
-		return names, err
+		return err
 	}
-	if err := sameHeading(t.ours, t.rightHeading(all, len(unlimited(restated).Select)-len(restated.Select))); err != nil {
-		return names, fmt.Errorf("%w: %v", err, all)
+	if err := sameHeading(t.ours, t.rightHeading(all, len(asked.Select)-len(restated.Select))); err != nil {
+		return fmt.Errorf("%w: %v", err, all)
 	}
 	if all.failed() {
-		return names, nil
+		return nil
 	}
-	return names, whole{query: restated, rows: all.Rows}.admits(t.ours.Rows)
+	return whole{query: restated, rows: all.Rows}.admits(t.ours.Rows)
 }
 
 // rightHeading is that of the restated query less its extra columns, under the

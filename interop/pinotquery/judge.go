@@ -64,12 +64,16 @@ func (t trial) judge() (Verdict, error) {
 	if err == nil {
 		return Verdict{Outcome: outcome}, nil
 	}
-	names, explanation := t.explain()
-	if len(names) == 0 {
+	differences := t.differences()
+	if len(differences) == 0 {
 		return Verdict{}, err
 	}
-	if explanation != nil {
-		return Verdict{}, fmt.Errorf("%w; and allowing for %v, %w", err, names, explanation)
+	var names []string
+	for _, d := range differences {
+		names = append(names, d.Name)
+	}
+	if still := t.compareRestated(differences); still != nil {
+		return Verdict{}, fmt.Errorf("%w; and allowing for %v, %w", err, names, still)
 	}
 	return Verdict{Outcome: Listed, Differences: names}, nil
 }
@@ -82,9 +86,11 @@ func (t trial) compare() (Outcome, error) {
 	if t.java.failed() {
 		return SameError, nil
 	}
-	if t.ours.sameRows(t.java) {
+	identical := t.ours.sameRows(t.java)
+	if identical && len(t.differences()) == 0 {
 		return Identical, nil
 	}
+	// Where Java is known to err, agreeing with it proves nothing.
 	all, err := t.askJava(unlimited(t.query).String())
 	if err != nil {
 		return "", err
@@ -98,6 +104,9 @@ func (t trial) compare() (Outcome, error) {
 	}
 	if err := w.admits(t.java.Rows); err != nil {
 		return "", fmt.Errorf("in Java's own answer %w", err)
+	}
+	if identical {
+		return Identical, nil
 	}
 	return EquallyRight, nil
 }
