@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"slices"
 )
 
@@ -13,7 +14,8 @@ type Answer struct {
 	Names, Types []string
 	Rows         []Row
 	// Codes are those of the exceptions, in order and without repeats, since each
-	// server that was asked may report the same one.
+	// server that was asked may report the same one. An HTTP status of failure
+	// stands here as a negative number.
 	Codes     []int
 	Message   string
 	Partial   bool
@@ -24,7 +26,10 @@ type Answer struct {
 type Row []string
 
 // ParseAnswer reads a broker's reply.
-func ParseAnswer(body []byte) (Answer, error) {
+func ParseAnswer(status int, body []byte) (Answer, error) {
+	if status != http.StatusOK {
+		return Answer{Codes: []int{-status}, Message: string(body)}, nil
+	}
 	var reply struct {
 		ResultTable struct {
 			DataSchema struct{ ColumnNames, ColumnDataTypes []string }

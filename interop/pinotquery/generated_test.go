@@ -3,15 +3,20 @@
 package pinotquery_test
 
 import (
+	"bytes"
 	"cmp"
+	"encoding/json"
 	"fmt"
+	"io"
 	"maps"
+	"net/http"
 	"os"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
@@ -21,6 +26,9 @@ import (
 	"github.com/strand/strand/interop/pinotquery"
 	"github.com/strand/strand/interop/querygen"
 )
+
+// atOnce is how many queries are judged at a time.
+const atOnce = 4
 
 // East has two replicas of each segment, and so a choice of servers. In west every answer is merged from two.
 func TestGeneratedQueriesAgainstJava(t *testing.T) {
@@ -63,12 +71,23 @@ type match struct {
 }
 
 func asker(t *testing.T, broker string) pinotquery.Asker {
+	client := &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: atOnce}, Timeout: 2 * time.Minute}
+	t.Cleanup(client.CloseIdleConnections)
 	return func(sql string) (pinotquery.Answer, error) {
-		reply, err := livepinot.Ask(t.Context(), broker, sql)
+		request, err := json.Marshal(map[string]string{"sql": sql})
 		if err != nil {
 			return pinotquery.Answer{}, err
 		}
-		return pinotquery.ParseAnswer(reply.Body)
+		response, err := client.Post(broker+"/query/sql", "application/json", bytes.NewReader(request))
+		if err != nil {
+			return pinotquery.Answer{}, err
+		}
+		defer response.Body.Close()
+		body, err := io.ReadAll(response.Body)
+		if err != nil {
+			return pinotquery.Answer{}, err
+		}
+		return pinotquery.ParseAnswer(response.StatusCode, body)
 	}
 }
 
@@ -89,7 +108,7 @@ func seeds(t *testing.T, byDefault int) []uint64 {
 func play(t *testing.T, seeds []uint64, matches ...match) {
 	counts := tally{counts: map[string]int{}}
 	var group errgroup.Group
-	group.SetLimit(3)
+	group.SetLimit(atOnce)
 	for _, seed := range seeds {
 		group.Go(func() error {
 			m := matches[seed%uint64(len(matches))]

@@ -137,7 +137,7 @@ func TestJudgeOfErrors(t *testing.T) {
 }
 
 func TestParseAnswerKeepsDigitsAndDropsEscapes(t *testing.T) {
-	answer, err := ParseAnswer([]byte(`{"resultTable": {
+	answer, err := ParseAnswer(200, []byte(`{"resultTable": {
 		"dataSchema": {"columnNames": ["a", "b"], "columnDataTypes": ["DOUBLE", "STRING"]},
 		"rows": [[1.0E10, "\u00e9<"], [1e10, "é\u003c"]]}, "numRowsResultSet": 2,
 		"exceptions": [{"errorCode": 700}, {"errorCode": 200}, {"errorCode": 700}]}`))
@@ -145,6 +145,6 @@ func TestParseAnswerKeepsDigitsAndDropsEscapes(t *testing.T) {
 	assert.Equal(t, []Row{{"1.0E10", `"é\u003c"`}, {"1e10", `"é\u003c"`}}, answer.Rows)
 	assert.Equal(t, []int{200, 700}, answer.Codes)
 
-	_, err = ParseAnswer([]byte(`{"numRowsResultSet": 2}`))
+	_, err = ParseAnswer(200, []byte(`{"numRowsResultSet": 2}`))
 	assert.ErrorContains(t, err, "says 2")
 }

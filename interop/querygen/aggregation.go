@@ -17,7 +17,9 @@ func (g *generator) aggregation() Term {
 	if !g.chance(10) {
 		return t
 	}
+	g.inFilter = true
 	filter := " FILTER (WHERE " + g.filter(1) + ")"
+	g.inFilter = false
 	t.SQL += filter
 	if t.Low != "" {
 		t.Low += filter
@@ -82,9 +84,14 @@ func added(sql string, x Term) Term {
 }
 
 func (g *generator) distinctCount() Term {
-	x := g.name(g.column(anything &^ decimal))
-	if g.chance(15) {
-		x = g.ofRow().SQL
+	t := g.ofRow()
+	for t.kind == decimal {
+		t = g.ofRow()
+	}
+	x := t.SQL
+	if t.kind == binary {
+		// The other functions would read the bytes as a sketch.
+		return count(g.call("distinctCount", x))
 	}
 	return count(pick(g, g.call("distinctCount", x), "COUNT(DISTINCT "+x+")", g.call("distinct_count", x),
 		g.call("distinctCountBitmap", x), g.call("distinctCountHLL", x), g.call("distinctCountHLL", x),

@@ -41,18 +41,18 @@ func (g *generator) predicate() string {
 		return g.pattern(g.column(text))
 	case n < 75:
 		return g.name(g.column(anything)) + pick(g, " IS NULL", " IS NOT NULL", " IS NOT NULL")
-	case n < 81:
+	case n < 81 && !g.inFilter:
 		set := pick(g, number, number, text)
 		return g.name(g.column(set)) + g.comparison() + g.name(g.column(set))
 	case n < 88:
 		return g.numeric(1).SQL + g.comparison() + g.constant().SQL
 	case n < 92:
 		return g.onTime()
-	case n < 95:
+	case n < 95 && !g.inFilter:
 		flag := g.name(g.column(boolean))
 		return pick(g, flag, "NOT "+flag, "startsWith("+g.name(g.column(text))+", 'a')", flag+" IS TRUE",
 			flag+" IS NOT FALSE")
-	case n < 97:
+	case n < 97 || g.inFilter:
 		c := g.column(text)
 		return fmt.Sprintf("%s(%s) <> %s", pick(g, "upper", "lower", "trim"), g.name(c), g.present(c))
 	}
@@ -70,17 +70,20 @@ func (g *generator) onColumn(c column) string {
 	switch n := g.IntN(100); {
 	case n < 40:
 		return name + g.comparison() + literal()
-	case n < 48:
+	case n < 48 && !g.inFilter:
 		return literal() + g.comparison() + name
 	case n < 60:
 		return name + pick(g, " BETWEEN ", " BETWEEN ", " NOT BETWEEN ") + literal() + " AND " + literal()
 	case n < 76:
 		list := several(g, 1, pick(g, 3, 3, 20), func() string { return g.present(c) })
-		list[0] = literal()
+		if g.chance(30) {
+			list[0] = literal()
+		}
 		return name + pick(g, " IN (", " IN (", " NOT IN (") + strings.Join(list, ", ") + ")"
 	case n < 86:
-		return fmt.Sprintf("(%s = %s OR %s = %s OR %s IN (%s))", name, literal(), name, literal(), name, g.present(c))
-	case n < 98:
+		second := pick(g, g.present(c), g.present(c), literal())
+		return fmt.Sprintf("(%s = %s OR %s = %s OR %s IN (%s))", name, g.present(c), name, second, name, g.present(c))
+	case n < 98 || g.inFilter:
 		ranges := several(g, 2, 3, func() string { return name + pick(g, " > ", " >= ", " < ", " <= ") + literal() })
 		return "(" + strings.Join(ranges, " AND ") + ")"
 	}

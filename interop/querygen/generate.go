@@ -27,6 +27,8 @@ type generator struct {
 	table Table
 	// oddNames varies the case, quoting and qualifiers of names.
 	oddNames bool
+	// inFilter says that a predicate is for an aggregation's FILTER.
+	inFilter bool
 }
 
 func (g *generator) chance(percent int) bool {
@@ -130,6 +132,13 @@ func (g *generator) distinct() Query {
 	if g.chance(65) {
 		q.OrderBy = g.orderBy(q.Select, func() Term { return pick(g, keys...) })
 	}
+	if q.Distinct && q.OrderBy != nil && g.chance(90) {
+		// Pinot refuses most aliases and ordinals here.
+		q.OrderBy = writtenOut(q.OrderBy)
+		for i := range q.Select {
+			q.Select[i].Alias = ""
+		}
+	}
 	return q
 }
 
@@ -137,7 +146,7 @@ func (g *generator) aggregate() Query {
 	q := g.base(Aggregation)
 	terms := several(g, 1, 4, g.ofGroup)
 	if g.chance(8) {
-		terms = append(terms, pick(g, terms[0], Term{SQL: "'total'"}, g.constant()))
+		terms = append(terms, terms[0])
 	}
 	q.Select = g.items(terms)
 	if g.chance(4) {
@@ -156,6 +165,9 @@ func (g *generator) grouped() Query {
 	q := g.base(Grouped)
 	keys := several(g, 1, pick(g, 1, 2, 3), g.key)
 	terms := several(g, 1, 3, g.ofGroup)
+	if g.chance(3) {
+		terms = append(terms, Term{SQL: pick(g, "'total'", "7", "2.5")})
+	}
 	for _, key := range keys {
 		switch n := g.IntN(100); {
 		case n < 82:

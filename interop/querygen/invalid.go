@@ -44,6 +44,8 @@ func (g *generator) invalid() Query {
 		selects(pick(g, "sum("+word+")", "avg("+word+")", "sum()", "sum(*)", "max(min("+x+"))", "min("+x+", 2)",
 			"percentile("+x+")", "percentile("+x+", 'half')", "boolAnd("+word+")", "sumMV("+x+")", "mode("+word+")",
 			"lastWithTime("+x+", "+x+")", "count(DISTINCT "+x+", "+word+")", "percentile("+x+", 200)"))
+		// Servers never answer some of these.
+		q.Options = []string{"timeoutMs=3000"}
 	case 8:
 		q.Where = pick(g, x+" = 'abc'", x+" IN (1.5, 2)", x+" > ''", x+" IN ()", x+" IN ("+x+")", "count(*) > 1",
 			x+" BETWEEN "+x+" AND 5", word+" LIKE "+word, "REGEXP_LIKE("+word+", '(')", "REGEXP_LIKE("+word+")",
