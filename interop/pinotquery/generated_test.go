@@ -44,7 +44,7 @@ func TestGeneratedQueriesAgainstJava(t *testing.T) {
 }
 
 func TestGeneratedFederatedQueriesAgainstJava(t *testing.T) {
-	strand := asker(t, startFederatingBroker(t).URL)
+	strand := asker(t, startBroker(t, rig.East, remote(rig.West), "--federate").URL)
 	inEachCluster := strings.NewReplacer("_both", "", "_BOTH", "")
 	m := match{
 		name:   "federated",

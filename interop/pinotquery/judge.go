@@ -44,7 +44,7 @@ func Judge(q querygen.Query, ours Answer, askJava Asker) (Verdict, error) {
 	if err != nil {
 		return Verdict{}, err
 	}
-	t := trial{query: q, ours: ours, java: java, askJava: askJava}
+	t := trial{query: q, ours: ours, java: java, askJava: remembering(askJava)}
 	verdict, err := t.judge()
 	if err != nil {
 		return Verdict{}, fmt.Errorf("%w\nStrand: %v\nJava:   %v", err, ours, java)
@@ -61,21 +61,23 @@ type trial struct {
 
 func (t trial) judge() (Verdict, error) {
 	outcome, err := t.compare()
-	if err == nil {
-		return Verdict{Outcome: outcome}, nil
-	}
 	differences := t.differences()
 	if len(differences) == 0 {
-		return Verdict{}, err
+		return Verdict{Outcome: outcome}, err
 	}
+
+	// Where Java is known to err, agreeing with it proves nothing.
 	var names []string
 	for _, d := range differences {
 		names = append(names, d.Name)
 	}
-	if still := t.compareRestated(differences); still != nil {
-		return Verdict{}, fmt.Errorf("%w; and allowing for %v, %w", err, names, still)
+	if err := t.compareRestated(differences); err != nil {
+		return Verdict{}, fmt.Errorf("allowing for %v, %w", names, err)
 	}
-	return Verdict{Outcome: Listed, Differences: names}, nil
+	if err != nil {
+		return Verdict{Outcome: Listed, Differences: names}, nil
+	}
+	return Verdict{Outcome: outcome}, nil
 }
 
 // compare accepts only what is no difference at all.
@@ -86,11 +88,9 @@ func (t trial) compare() (Outcome, error) {
 	if t.java.failed() {
 		return SameError, nil
 	}
-	identical := t.ours.sameRows(t.java)
-	if identical && len(t.differences()) == 0 {
+	if t.ours.sameRows(t.java) {
 		return Identical, nil
 	}
-	// Where Java is known to err, agreeing with it proves nothing.
 	all, err := t.askJava(unlimited(t.query).String())
 	if err != nil {
 		return "", err
@@ -104,9 +104,6 @@ func (t trial) compare() (Outcome, error) {
 	}
 	if err := w.admits(t.java.Rows); err != nil {
 		return "", fmt.Errorf("in Java's own answer %w", err)
-	}
-	if identical {
-		return Identical, nil
 	}
 	return EquallyRight, nil
 }
@@ -126,4 +123,19 @@ func sameHeading(ours, java Answer) error {
 		return errors.New("the column types differ")
 	}
 	return nil
+}
+
+// remembering asks each thing once.
+func remembering(ask Asker) Asker {
+	answers := map[string]Answer{}
+	return func(sql string) (Answer, error) {
+		if answer, asked := answers[sql]; asked {
+			return answer, nil
+		}
+		answer, err := ask(sql)
+		if err == nil {
+			answers[sql] = answer
+		}
+		return answer, err
+	}
 }

@@ -137,12 +137,18 @@ func (g *generator) typed() Term {
 	case 0:
 		return of(integer, "%s", g.call(pick(g, "sumLong", "minLong", "maxLong"), g.name(g.column(integer))))
 	case 1:
-		return of(text, "%s", g.call(pick(g, "minString", "maxString"), g.name(g.column(text))))
+		if g.nulls {
+			return g.extremeString(g.column(text))
+		}
 	case 2:
 		return of(boolean, "%s", g.call(pick(g, "boolAnd", "bool_or"), g.name(g.column(boolean))))
 	}
 	x := g.name(g.column(decimal | pick(g, decimal, number)))
 	return of(decimal, "%s", g.call("sumPrecision", x+pick(g, "", "", ", 10", ", 30, 2")))
+}
+
+func (g *generator) extremeString(c column) Term {
+	return of(text, "%s", g.call(pick(g, "minString", "maxString"), g.name(c)))
 }
 
 // ofMultiValue aggregates a multi-value column, with or without the suffix that

@@ -3,6 +3,7 @@ package querygen
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/strand/strand/interop/internal/pinotdata"
@@ -10,18 +11,13 @@ import (
 
 // filter returns a condition on rows, nested at most that deep.
 func (g *generator) filter(depth int) string {
-	return g.logic(depth, g.predicate)
-}
-
-// logic joins predicates with AND, OR and NOT.
-func (g *generator) logic(depth int, predicate func() string) string {
 	if depth == 0 || g.chance(45) {
-		return predicate()
+		return g.predicate()
 	}
 	if g.chance(15) {
-		return "NOT (" + g.logic(depth-1, predicate) + ")"
+		return "NOT (" + g.filter(depth-1) + ")"
 	}
-	operands := several(g, 2, 3, func() string { return g.logic(depth-1, predicate) })
+	operands := several(g, 2, 3, func() string { return g.filter(depth - 1) })
 	joined := strings.Join(operands, pick(g, " AND ", " OR ", " OR "))
 	if g.chance(20) {
 		return joined
@@ -118,4 +114,44 @@ func (g *generator) onTime() string {
 		fmt.Sprintf("dateTrunc('DAY', %s)%s%d", instant, op, millis),
 		fmt.Sprintf("toEpochDays(%s)%s%d", instant, op, days),
 		fmt.Sprintf("%s%stoEpochDays(%d)", date, op, millis))
+}
+
+// having returns a predicate on a group.
+func (g *generator) having(keys []Term) string {
+	operand, predicate := g.onGroup(keys)
+	if g.chance(12) {
+		predicate = "NOT (" + predicate + ")"
+	}
+	negates := strings.HasPrefix(predicate, "NOT (") || strings.HasPrefix(predicate, operand+" NOT BETWEEN")
+	asksForNull := strings.HasSuffix(predicate, " NULL)") || strings.Contains(predicate, " DISTINCT FROM ")
+	if g.nulls && negates && !asksForNull {
+		known := fmt.Sprintf("(%s IS NOT NULL AND %s)", operand, predicate)
+		g.synonyms = append(g.synonyms, Synonym{Name: "not-unknown", Piece: predicate, SQL: known})
+	}
+	return predicate
+}
+
+// onGroup compares a key or an aggregation. A rounded value is compared only
+// with a number that it will not be near.
+func (g *generator) onGroup(keys []Term) (operand, predicate string) {
+	if len(keys) > 0 && g.chance(25) {
+		key := pick(g, keys...)
+		i := slices.IndexFunc(g.table.columns, func(c column) bool { return c.Name == key.SQL })
+		if i >= 0 {
+			return key.SQL, g.onColumn(g.table.columns[i])
+		}
+	}
+	t := g.determined(number)
+	if g.chance(35) {
+		t = count("count(*)")
+	}
+	if g.chance(15) {
+		t = g.aroundNumber(t, g.constant)
+	}
+	if t.Rounded {
+		return t.SQL, t.SQL + pick(g, " < ", " > ", " >= ") + pick(g, "0.37171", "41.70313", "-3.19173", "1234.56789")
+	}
+	bound := pick(g, "0", "1", "2", "5", "20", "100", "2.5", "10.0", "'3'", "3000000000")
+	return t.SQL, t.SQL + pick(g, g.comparison()+bound, g.comparison()+bound, " > "+bound, " BETWEEN 2 AND 200",
+		" NOT BETWEEN 2 AND 5", " IN (1, 2, 3)", " NOT IN (0, 1)", " IS NOT NULL", " IS NULL", " >= count(*)")
 }

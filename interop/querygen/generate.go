@@ -18,8 +18,12 @@ func Generate(seed uint64, tables []Table) Query {
 		return g.literals()
 	case n < 10:
 		return g.invalid()
+	case n < 11:
+		return g.extremeStrings()
 	}
-	return g.valid()
+	q := g.valid()
+	q.Synonyms = g.synonyms
+	return q
 }
 
 type generator struct {
@@ -29,6 +33,9 @@ type generator struct {
 	oddNames bool
 	// inFilter says that a predicate is for an aggregation's FILTER.
 	inFilter bool
+	// nulls says that the query has null handling.
+	nulls    bool
+	synonyms []Synonym
 }
 
 func (g *generator) chance(percent int) bool {
@@ -61,7 +68,8 @@ func (g *generator) base(shape Shape) Query {
 	if g.oddNames {
 		q.From = pick(g, q.From, strings.ToUpper(q.From), `"`+q.From+`"`, "default."+q.From)
 	}
-	if g.chance(30) {
+	g.nulls = g.chance(30)
+	if g.nulls {
 		q.Options = append(q.Options, NullHandling)
 	}
 	if g.chance(4) {
@@ -129,6 +137,9 @@ func (g *generator) distinct() Query {
 	if !q.Distinct {
 		q.GroupBy = g.groupBy(keys, q.Select)
 	}
+	if !q.Distinct && g.chance(15) {
+		q.Having = g.having(keys)
+	}
 	if g.chance(65) {
 		q.OrderBy = g.orderBy(q.Select, func() Term { return pick(g, keys...) })
 	}
@@ -149,7 +160,7 @@ func (g *generator) aggregate() Query {
 		terms = append(terms, terms[0])
 	}
 	q.Select = g.items(terms)
-	if g.chance(4) {
+	if q.Where == "" && g.chance(15) {
 		q.Having = g.having(nil)
 	}
 	if g.chance(3) {
@@ -179,11 +190,22 @@ func (g *generator) grouped() Query {
 	q.Select = g.items(terms)
 	q.GroupBy = g.groupBy(keys, q.Select)
 	if g.chance(28) {
-		q.Having = g.logic(1, func() string { return g.having(keys) })
+		predicates := several(g, 1, pick(g, 1, 3), func() string { return g.having(keys) })
+		q.Having = strings.Join(predicates, pick(g, " AND ", " OR "))
 	}
 	if g.chance(72) {
 		q.OrderBy = g.orderBy(q.Select, func() Term { return pick(g, pick(g, keys...), g.determined(anything)) })
 	}
+	return q
+}
+
+// extremeStrings returns a query that touches no null, so that null handling
+// does not change its meaning. Without that option Pinot often fails it.
+func (g *generator) extremeStrings() Query {
+	q := Query{Shape: Aggregation, From: g.table.Name, Limit: DefaultLimit}
+	terms := several(g, 1, 2, func() Term { return g.extremeString(g.named("note", "service", "userName")) })
+	q.Select = g.items(append(terms, count("count(*)")))
+	q.Where = g.onColumn(g.named(uniqueColumn, partitionColumn, dayColumn))
 	return q
 }
 
@@ -213,31 +235,6 @@ func (g *generator) ofGroup() Term {
 		t = g.around(t, func() Term { return g.determined(number) })
 	}
 	return t
-}
-
-// having returns a predicate on a group. A rounded value is compared only with
-// a number that it will not be near.
-func (g *generator) having(keys []Term) string {
-	if len(keys) > 0 && g.chance(20) {
-		key := pick(g, keys...)
-		i := slices.IndexFunc(g.table.columns, func(c column) bool { return c.Name == key.SQL })
-		if i >= 0 {
-			return g.onColumn(g.table.columns[i])
-		}
-	}
-	t := g.determined(number)
-	if g.chance(35) {
-		t = count("count(*)")
-	}
-	if g.chance(15) {
-		t = g.aroundNumber(t, g.constant)
-	}
-	if t.Rounded {
-		return t.SQL + pick(g, " < ", " > ", " >= ") + pick(g, "0.37171", "41.70313", "-3.19173", "1234.56789")
-	}
-	bound := pick(g, "0", "1", "2", "5", "20", "100", "2.5", "10.0", "'3'", "3000000000")
-	return t.SQL + pick(g, g.comparison()+bound, g.comparison()+bound, " > "+bound, " BETWEEN 2 AND 200",
-		" NOT BETWEEN 2 AND 5", " IN (1, 2, 3)", " NOT IN (0, 1)", " IS NOT NULL", " IS NULL", " >= count(*)")
 }
 
 func (g *generator) items(terms []Term) []Item {

@@ -42,8 +42,17 @@ type Query struct {
 	// Limit is written unless it is the default and there is no offset.
 	Limit, Offset int
 	// Tail follows the last clause.
-	Tail  string
-	style style
+	Tail string
+	// Synonyms are other ways to write parts of the query, on which Pinot errs.
+	Synonyms []Synonym
+	style    style
+}
+
+// A Synonym means the same as a piece of SQL.
+type Synonym struct {
+	// Name is that of the difference between the brokers which the piece shows.
+	Name       string
+	Piece, SQL string
 }
 
 // A style chooses among ways to write the same query.

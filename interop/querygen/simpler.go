@@ -1,6 +1,9 @@
 package querygen
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // Simpler returns queries that each lack one part of q, to find the least that
 // shows a fault.
@@ -30,6 +33,26 @@ func (q Query) Simpler() []Query {
 	}
 	try(func(s *Query) { s.GroupBy, s.OrderBy = writtenOut(q.GroupBy), writtenOut(q.OrderBy) })
 	return all
+}
+
+// Replace returns q with other SQL in place of each piece that it has.
+func (q Query) Replace(piece, sql string) Query {
+	replace := func(texts ...*string) {
+		for _, text := range texts {
+			*text = strings.ReplaceAll(*text, piece, sql)
+		}
+	}
+	q.Select, q.GroupBy, q.OrderBy = slices.Clone(q.Select), slices.Clone(q.GroupBy), slices.Clone(q.OrderBy)
+	replace(&q.Where, &q.Having)
+	for i := range q.Select {
+		replace(&q.Select[i].SQL, &q.Select[i].Low, &q.Select[i].High)
+	}
+	for _, keys := range [][]Key{q.GroupBy, q.OrderBy} {
+		for i := range keys {
+			replace(&keys[i].SQL)
+		}
+	}
+	return q
 }
 
 func without[T any](list []T, i int) []T {
