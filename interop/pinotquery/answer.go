@@ -5,7 +5,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"regexp"
 	"slices"
+	"strconv"
+	"strings"
 )
 
 // An Answer is what is compared of a broker's reply.
@@ -22,7 +25,8 @@ type Answer struct {
 	Forwarded bool
 }
 
-// A Row has each cell as JSON. A number keeps the digits that the broker wrote.
+// A Row has each cell as JSON. A number keeps the form that the broker gave it, so 1, 1.0
+// and 1.0E0 all differ.
 type Row []string
 
 // ParseAnswer reads a broker's reply.
@@ -64,12 +68,12 @@ func ParseAnswer(status int, body []byte) (Answer, error) {
 	slices.Sort(answer.Codes)
 	answer.Codes = slices.Compact(answer.Codes)
 	for _, cells := range table.Rows {
-		if len(cells) != len(answer.Names) {
+		if len(cells) != len(answer.Names) || len(cells) != len(answer.Types) {
 			return Answer{}, fmt.Errorf("a row has %d cells for %d columns", len(cells), len(answer.Names))
 		}
 		row := make(Row, len(cells))
 		for i, cell := range cells {
-			row[i] = plainJSON(cell)
+			row[i] = fewestDigits(plainJSON(cell), answer.Types[i])
 		}
 		answer.Rows = append(answer.Rows, row)
 	}
@@ -87,6 +91,29 @@ func plainJSON(cell json.RawMessage) string {
 	_ = decoder.Decode(&value) // It was read once already.
 	spelled, _ := json.Marshal(value)
 	return string(spelled)
+}
+
+// largeNumber matches one that is in Java's scientific form.
+var largeNumber = regexp.MustCompile(`\b[1-9]\.\d+E-?\d+`)
+
+// fewestDigits drops those that Java writes before its release 19, and that do not change the number.
+func fewestDigits(cell, columnType string) string {
+	if strings.HasPrefix(cell, `"`) || strings.HasPrefix(columnType, "STRING") || !strings.Contains(cell, "E") {
+		return cell
+	}
+	bits := 64
+	if strings.HasPrefix(columnType, "FLOAT") {
+		bits = 32
+	}
+	return largeNumber.ReplaceAllStringFunc(cell, func(number string) string {
+		f, _ := strconv.ParseFloat(number, bits)
+		digits, exponent, _ := strings.Cut(strconv.FormatFloat(f, 'E', -1, bits), "E")
+		if len(digits) == 1 {
+			digits += ".0"
+		}
+		power, _ := strconv.Atoi(exponent)
+		return fmt.Sprint(digits, "E", power)
+	})
 }
 
 func (a Answer) failed() bool {

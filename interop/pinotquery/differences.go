@@ -2,6 +2,7 @@ package pinotquery
 
 import (
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -18,28 +19,35 @@ type Difference struct {
 	restate func(querygen.Query) querygen.Query
 	// sortsWrongly has the judge sort Java's rows itself.
 	sortsWrongly bool
-	// refusal gives the error code that is due, where Java has no proper one.
-	refusal func(trial) int
+	// refused says that Strand must call the query invalid, where Java has no proper error.
+	refused bool
 }
 
 // Differences lists all that the judge allows.
 var Differences = []Difference{
-	{Name: "no-reply", applies: trial.serversSilent, refusal: func(trial) int { return invalid }},
-	{Name: "plain-text-failure", applies: trial.failedInPlainText, refusal: trial.codeOfPlainText},
+	{Name: "no-reply", applies: trial.serversSilent, refused: true},
+	{Name: "plain-text-failure", applies: trial.failedInPlainText, refused: true},
 	{Name: "offset", applies: trial.offsetIgnored},
 	{Name: "limit-zero", applies: trial.limitZeroIgnored},
 	{Name: "whole-groups", applies: trial.sharesLost},
 	{Name: "computed-keys", applies: trial.computedKeysMerged},
-	{Name: "having", applies: trial.havingIgnored, restate: heedingHaving},
+	{Name: "lone-having", applies: trial.loneHavingIgnored, restate: inOneGroup},
+	{Name: "groups-alone", applies: trial.groupsAloneIgnored, restate: aggregating},
+	{Name: "having-not-null", applies: trial.havingNegatesNull, restate: withSafeHaving},
 	{Name: "order-by-case", applies: trial.caseSortedAsText, sortsWrongly: true},
 	{Name: "extreme-strings", applies: trial.extremeStringsBroken, restate: handlingNulls},
 	{Name: "empty-types", applies: trial.typesGuessed},
-	bySynonym("not-unknown"),
+	ofTrap(querygen.NullLogic),
+	ofTrap(querygen.NegatedTime),
+	ofTrap(querygen.UnfitLiteral),
+	ofTrap(querygen.StarBound),
+	ofTrap(querygen.DateTrunc),
+	ofTrap(querygen.HexLiteral),
+	ofTrap(querygen.Subtraction),
 }
 
 // The error codes that differences name.
 const (
-	accessDenied = 180
 	serverSilent = 427
 	invalid      = 700
 )
@@ -49,21 +57,13 @@ func (t trial) differences() []Difference {
 	return slices.DeleteFunc(slices.Clone(Differences), func(d Difference) bool { return !d.applies(t) })
 }
 
-// bySynonym is a difference for which the generator knows what to write instead.
-func bySynonym(name string) Difference {
+// ofTrap is a difference in reading a WHERE clause.
+func ofTrap(trap querygen.Trap) Difference {
 	return Difference{
-		Name: name,
-		applies: func(t trial) bool {
-			return slices.ContainsFunc(t.query.Synonyms, func(s querygen.Synonym) bool {
-				return s.Name == name && strings.Contains(t.query.String(), s.Piece)
-			})
-		},
+		Name:    string(trap),
+		applies: func(t trial) bool { return slices.Contains(t.query.Traps, trap) },
 		restate: func(q querygen.Query) querygen.Query {
-			for _, s := range q.Synonyms {
-				if s.Name == name {
-					q = q.Replace(s.Piece, s.SQL)
-				}
-			}
+			q.Where = q.SafeWhere
 			return q
 		},
 	}
@@ -76,19 +76,12 @@ func (t trial) serversSilent() bool {
 
 // Pinot answers some bad queries with HTTP's status 500, and no error code.
 func (t trial) failedInPlainText() bool {
-	return slices.Contains(t.java.Codes, -http.StatusInternalServerError)
-}
-
-func (t trial) codeOfPlainText() int {
-	if strings.HasPrefix(t.java.Message, "Groovy") {
-		return accessDenied
-	}
-	return invalid
+	return slices.Contains(t.java.Codes, -http.StatusInternalServerError) && t.ours.failed()
 }
 
 // Pinot applies an offset only to a sorted selection.
 func (t trial) offsetIgnored() bool {
-	return t.query.Offset > 0 && t.query.Shape != querygen.Sorted && !t.java.failed()
+	return t.query.Offset > 0 && t.query.Shape != querygen.Sorted
 }
 
 // Pinot gives a row despite LIMIT 0 when it asks no server.
@@ -111,22 +104,47 @@ func (t trial) computedKeysMerged() bool {
 			computed++
 		}
 	}
-	return computed > 1 && len(t.query.OrderBy) >= len(t.query.GroupBy) && !t.java.failed()
+	return computed > 1 && len(t.query.OrderBy) >= len(t.query.GroupBy)
 }
 
-// Pinot ignores HAVING unless the query has both groups and aggregations.
-func (t trial) havingIgnored() bool {
-	return t.query.Having != "" && (t.query.Shape == querygen.Aggregation || t.query.Shape == querygen.Distinct)
+// Pinot ignores HAVING if there is no GROUP BY.
+func (t trial) loneHavingIgnored() bool {
+	return t.query.Having != "" && len(t.query.GroupBy) == 0
 }
 
-func heedingHaving(q querygen.Query) querygen.Query {
-	if len(q.GroupBy) == 0 {
-		// Ids are positive, so this is one group of all rows.
-		q.GroupBy = []querygen.Key{{Term: querygen.Term{SQL: "sign(id)"}}}
-		return q
+// inOneGroup relies on ids being positive.
+func inOneGroup(q querygen.Query) querygen.Query {
+	q.GroupBy = []querygen.Key{{Term: querygen.Term{SQL: "sign(id)"}}}
+	return q
+}
+
+// If it neither selects nor sorts by an aggregation, Pinot ignores HAVING, and
+// GROUP BY too unless that is just what it selects.
+func (t trial) groupsAloneIgnored() bool {
+	q := t.query
+	if q.Shape == querygen.Distinct {
+		return q.Having != ""
 	}
-	// An aggregation to sort by, which is the same for all groups.
+	q.Where, q.Having = "", ""
+	return q.Shape == querygen.Grouped && !aggregation.MatchString(q.String())
+}
+
+var aggregation = regexp.MustCompile(
+	`(?i)\b(count|sum|avg|min|max|distinct_?count|percentile|var|stddev|mode|(first|last)with|bool)\w*\(`)
+
+// aggregating sorts last by an aggregation that is the same for all groups.
+func aggregating(q querygen.Query) querygen.Query {
 	q.OrderBy = append(slices.Clone(q.OrderBy), querygen.Key{Term: querygen.Term{SQL: "sign(count(*))"}})
+	return q
+}
+
+// In Pinot's HAVING, NOT of a comparison with null is true.
+func (t trial) havingNegatesNull() bool {
+	return t.query.SafeHaving != "" && t.query.SafeHaving != t.query.Having
+}
+
+func withSafeHaving(q querygen.Query) querygen.Query {
+	q.Having = q.SafeHaving
 	return q
 }
 

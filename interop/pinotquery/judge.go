@@ -13,7 +13,7 @@ type Outcome string
 
 // The outcomes.
 const (
-	// Identical is the same names, types and rows, in the same order and digits.
+	// Identical is the same names, types and rows, in the same order.
 	Identical Outcome = "identical"
 	// SameError is the same error codes.
 	SameError Outcome = "same error"
@@ -62,7 +62,7 @@ type trial struct {
 func (t trial) judge() (Verdict, error) {
 	outcome, err := t.compare()
 	differences := t.differences()
-	if len(differences) == 0 {
+	if len(differences) == 0 || outcome == SameError {
 		return Verdict{Outcome: outcome}, err
 	}
 

@@ -136,13 +136,13 @@ func TestJudgeOfErrors(t *testing.T) {
 	}
 }
 
-func TestParseAnswerKeepsDigitsAndDropsEscapes(t *testing.T) {
+func TestParseAnswerKeepsFormsButNotSpareDigitsOrEscapes(t *testing.T) {
 	answer, err := ParseAnswer(200, []byte(`{"resultTable": {
 		"dataSchema": {"columnNames": ["a", "b"], "columnDataTypes": ["DOUBLE", "STRING"]},
-		"rows": [[1.0E10, "\u00e9<"], [1e10, "é\u003c"]]}, "numRowsResultSet": 2,
+		"rows": [[2.16198226614389581E18, "\u00e9<"], [1e10, "é\u003c"]]}, "numRowsResultSet": 2,
 		"exceptions": [{"errorCode": 700}, {"errorCode": 200}, {"errorCode": 700}]}`))
 	require.NoError(t, err)
-	assert.Equal(t, []Row{{"1.0E10", `"é\u003c"`}, {"1e10", `"é\u003c"`}}, answer.Rows)
+	assert.Equal(t, []Row{{"2.1619822661438958E18", `"é\u003c"`}, {"1e10", `"é\u003c"`}}, answer.Rows)
 	assert.Equal(t, []int{200, 700}, answer.Codes)
 
 	_, err = ParseAnswer(200, []byte(`{"numRowsResultSet": 2}`))

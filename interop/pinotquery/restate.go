@@ -12,8 +12,8 @@ import (
 func (t trial) compareRestated(differences []Difference) error {
 	restated := t.query
 	for _, d := range differences {
-		if d.refusal != nil {
-			return sameHeading(t.ours, Answer{Codes: []int{d.refusal(t)}, Partial: true})
+		if d.refused {
+			return sameHeading(t.ours, Answer{Codes: []int{invalid}, Partial: true})
 		}
 		if d.restate != nil {
 			restated = d.restate(restated)

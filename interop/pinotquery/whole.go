@@ -92,7 +92,7 @@ func (w whole) admits(rows []Row) error {
 			}
 		}
 		key := l.exactCells(row)
-		match := slices.IndexFunc(unused[key], func(candidate Row) bool { return l.agrees(row, candidate) })
+		match := l.closest(row, unused[key])
 		if match < 0 {
 			return fmt.Errorf("row %d is %.300s, and should be like %.300s", i, fmt.Sprint(row), fmt.Sprint(w.rows[place]))
 		}
@@ -135,6 +135,30 @@ func (l layout) exactCells(row Row) string {
 		}
 	}
 	return key.String()
+}
+
+// closest returns the index of the candidate that agrees best with the row, or
+// -1. To take just any could leave a later row without its own.
+func (l layout) closest(row Row, candidates []Row) int {
+	if i := slices.IndexFunc(candidates, func(c Row) bool { return slices.Equal(row, c[:len(row)]) }); i >= 0 {
+		return i
+	}
+	best, least := -1, math.Inf(1)
+	for i, candidate := range candidates {
+		if !l.agrees(row, candidate) {
+			continue
+		}
+		distance := 0.0
+		for j, cell := range row {
+			if cell != candidate[j] {
+				distance += math.Abs(double(cell) - double(candidate[j]))
+			}
+		}
+		if best < 0 || distance < least {
+			best, least = i, distance
+		}
+	}
+	return best
 }
 
 // agrees compares the cells that are not exact.

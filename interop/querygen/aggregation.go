@@ -17,9 +17,7 @@ func (g *generator) aggregation() Term {
 	if !g.chance(10) {
 		return t
 	}
-	g.inFilter = true
-	filter := " FILTER (WHERE " + g.filter(1) + ")"
-	g.inFilter = false
+	filter := " FILTER (WHERE " + g.filter(1).sql + ")"
 	t.SQL += filter
 	if t.Low != "" {
 		t.Low += filter
@@ -95,7 +93,7 @@ func (g *generator) distinctCount() Term {
 	}
 	return count(pick(g, g.call("distinctCount", x), "COUNT(DISTINCT "+x+")", g.call("distinct_count", x),
 		g.call("distinctCountBitmap", x), g.call("distinctCountHLL", x), g.call("distinctCountHLL", x),
-		g.call("distinctCountHLL", x, pick(g, "4", "5", "6", "10", "12")), g.call("distinctCountSmartHLL", x)))
+		g.call("distinctCountHLL", x, pick(g, "4", "5", "6", "10", "12"))))
 }
 
 // percentile returns one of x. The suffix is "MV" for a multi-value function.

@@ -2,143 +2,126 @@ package querygen
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/strand/strand/interop/internal/pinotdata"
 )
 
-// filter returns a condition on rows, nested at most that deep.
-func (g *generator) filter(depth int) string {
+// A Trap is something in a WHERE clause on which Pinot's broker may err.
+type Trap string
+
+// The traps.
+const (
+	NullLogic    Trap = "null-logic"
+	NegatedTime  Trap = "negated-time"
+	UnfitLiteral Trap = "unfit-literal"
+	StarBound    Trap = "star-bound"
+	DateTrunc    Trap = "date-trunc"
+	HexLiteral   Trap = "hex-literal"
+	Subtraction  Trap = "comparison-by-subtraction"
+)
+
+// A condition is a filter on rows, with two more that avoid every [Trap]: one
+// for the rows where it is true, and one for those where it is false.
+type condition struct {
+	sql          string
+	holds, fails string
+	// operator is the AND or OR that joins it, if that is not in parentheses.
+	operator string
+}
+
+// where sets a query's filter.
+func (g *generator) where(q *Query, depth int) {
+	g.inWhere = true
+	c := g.filter(depth)
+	g.inWhere = false
+	q.Where, q.SafeWhere, q.Traps = c.sql, c.holds, g.traps
+}
+
+func (g *generator) trap(t Trap) {
+	if g.inWhere && !slices.Contains(g.traps, t) {
+		g.traps = append(g.traps, t)
+	}
+}
+
+// filter returns a condition that is nested at most that deep.
+func (g *generator) filter(depth int) condition {
 	if depth == 0 || g.chance(45) {
-		return g.predicate()
+		return g.leaf(g.predicate())
 	}
 	if g.chance(15) {
-		return "NOT (" + g.filter(depth-1) + ")"
-	}
-	operands := several(g, 2, 3, func() string { return g.filter(depth - 1) })
-	joined := strings.Join(operands, pick(g, " AND ", " OR ", " OR "))
-	if g.chance(20) {
-		return joined
-	}
-	return "(" + joined + ")"
-}
-
-func (g *generator) predicate() string {
-	switch n := g.IntN(100); {
-	case n < 35:
-		return g.onColumn(g.column(anything &^ jsonText))
-	case n < 55:
-		return g.onColumn(g.named(partitionColumn, dayColumn))
-	case n < 61:
-		return g.onColumn(g.multiValue(anything))
-	case n < 69:
-		return g.pattern(g.column(text))
-	case n < 75:
-		return g.name(g.column(anything)) + pick(g, " IS NULL", " IS NOT NULL", " IS NOT NULL")
-	case n < 81 && !g.inFilter:
-		set := pick(g, number, number, text)
-		return g.name(g.column(set)) + g.comparison() + g.name(g.column(set))
-	case n < 88:
-		return g.numeric(1).SQL + g.comparison() + g.constant().SQL
-	case n < 92:
-		return g.onTime()
-	case n < 95 && !g.inFilter:
-		flag := g.name(g.column(boolean))
-		return pick(g, flag, "NOT "+flag, "startsWith("+g.name(g.column(text))+", 'a')", flag+" IS TRUE",
-			flag+" IS NOT FALSE")
-	case n < 97 || g.inFilter:
-		c := g.column(text)
-		return fmt.Sprintf("%s(%s) <> %s", pick(g, "upper", "lower", "trim"), g.name(c), g.present(c))
-	}
-	return pick(g, "1 = 1", "1 = 0", "true", "false", "'a' = 'a'", "'a' <> 'a'", "2 > 1", "1 = 1.0", "1 + 1 = 2")
-}
-
-func (g *generator) comparison() string {
-	return pick(g, " = ", " <> ", " != ", " < ", " <= ", " > ", " >= ")
-}
-
-// onColumn compares a column with literals, also in the pairs that Pinot merges.
-func (g *generator) onColumn(c column) string {
-	name := g.name(c)
-	literal := func() string { return g.literal(c) }
-	switch n := g.IntN(100); {
-	case n < 40:
-		return name + g.comparison() + literal()
-	case n < 48 && !g.inFilter:
-		return literal() + g.comparison() + name
-	case n < 60:
-		return name + pick(g, " BETWEEN ", " BETWEEN ", " NOT BETWEEN ") + literal() + " AND " + literal()
-	case n < 76:
-		list := several(g, 1, pick(g, 3, 3, 20), func() string { return g.present(c) })
-		if g.chance(30) {
-			list[0] = literal()
+		c := g.filter(depth - 1)
+		if strings.Contains(strings.ToLower(c.sql), dayColumn) {
+			g.trap(NegatedTime)
 		}
-		return name + pick(g, " IN (", " IN (", " NOT IN (") + strings.Join(list, ", ") + ")"
-	case n < 86:
-		second := pick(g, g.present(c), g.present(c), literal())
-		return fmt.Sprintf("(%s = %s OR %s = %s OR %s IN (%s))", name, g.present(c), name, second, name, g.present(c))
-	case n < 98 || g.inFilter:
-		ranges := several(g, 2, 3, func() string { return name + pick(g, " > ", " >= ", " < ", " <= ") + literal() })
-		return "(" + strings.Join(ranges, " AND ") + ")"
+		return condition{sql: "NOT (" + c.sql + ")", holds: c.fails, fails: c.holds}
 	}
-	return name + pick(g, " = NULL", " <> NULL", " = "+name, " <> "+name, " IS DISTINCT FROM "+g.present(c),
-		" IS NOT DISTINCT FROM "+g.present(c))
-}
 
-func (g *generator) pattern(c column) string {
-	letters := []rune(pick(g, c.values...))
-	cut := g.IntN(len(letters) + 1)
-	head, tail := string(letters[:cut]), string(letters[cut:])
-	if g.chance(30) {
-		expression := pick(g, "^"+regexp.QuoteMeta(head), regexp.QuoteMeta(tail)+"$", "[a-m].*[0-9]?")
-		return fmt.Sprintf("%s(%s, %s%s)", pick(g, "REGEXP_LIKE", "regexp_like", "NOT regexpLike"), g.name(c),
-			quote(expression), pick(g, "", "", ", 'i'"))
+	operator, opposite := " OR ", " AND "
+	if g.chance(40) {
+		operator, opposite = opposite, operator
 	}
-	return g.name(c) + pick(g, " LIKE ", " LIKE ", " NOT LIKE ") + quote(pick(g, head+"%", "%"+tail, "_%"+tail, "%a%"))
+	var sql, holds, fails []string
+	for range 2 + g.IntN(2) {
+		c := g.filter(depth - 1)
+		needsParentheses := c.operator == " OR " && operator == " AND "
+		if needsParentheses || c.operator != "" && g.chance(50) {
+			c.sql = "(" + c.sql + ")"
+		}
+		sql, holds, fails = append(sql, c.sql), append(holds, c.holds), append(fails, c.fails)
+	}
+	return condition{
+		sql:      strings.Join(sql, operator),
+		holds:    "(" + strings.Join(holds, operator) + ")",
+		fails:    "(" + strings.Join(fails, opposite) + ")",
+		operator: operator,
+	}
 }
 
-// onTime compares a converted time, which Pinot turns into a range of the column.
-func (g *generator) onTime() string {
-	const hour, day = 3_600_000, 86_400_000
-	days := int64(pinotdata.FirstDay - 1 + g.IntN(12))
-	millis := days*day + pick(g, 0, g.Int64N(day))
-	instant, date, op := g.name(g.column(timestamp)), g.name(g.named(dayColumn)), g.comparison()
-	return pick(g,
-		fmt.Sprintf("timeConvert(%s, 'MILLISECONDS', 'HOURS')%s%d", instant, op, millis/hour),
-		fmt.Sprintf("timeConvert(%s, 'DAYS', 'HOURS')%s%d", date, op, millis/hour),
-		fmt.Sprintf("timeConvert(%s, 'DAYS', 'SECONDS') BETWEEN %d AND %d", date, millis/1000, (millis+2*day)/1000),
-		fmt.Sprintf("dateTimeConvert(%s, '1:MILLISECONDS:EPOCH', '1:DAYS:EPOCH', '1:DAYS')%s%d", instant, op, days),
-		fmt.Sprintf("dateTimeConvert(%s, '1:DAYS:EPOCH', '1:HOURS:EPOCH', '1:HOURS')%s%d", date, op, millis/hour),
-		fmt.Sprintf("dateTrunc('DAY', %s)%s%d", instant, op, millis),
-		fmt.Sprintf("toEpochDays(%s)%s%d", instant, op, days),
-		fmt.Sprintf("%s%stoEpochDays(%d)", date, op, millis))
+// leaf spells out that a predicate on a null is neither true nor false.
+func (g *generator) leaf(p predicate) condition {
+	known := ""
+	for _, operand := range p.operands {
+		if g.nulls && g.mayBeNull(operand) {
+			g.trap(NullLogic)
+			known += operand + " IS NOT NULL AND "
+		}
+	}
+	if p.safe == "" {
+		p.safe = p.sql
+	}
+	return condition{
+		sql:   p.sql,
+		holds: fmt.Sprintf("(%s%s)", known, p.safe),
+		fails: fmt.Sprintf("(%sNOT (%s))", known, p.safe),
+	}
 }
 
-// having returns a predicate on a group.
-func (g *generator) having(keys []Term) string {
-	operand, predicate := g.onGroup(keys)
+func (g *generator) mayBeNull(sql string) bool {
+	return slices.ContainsFunc(g.table.columns, func(c column) bool {
+		return c.Nullable && strings.Contains(strings.ToLower(sql), strings.ToLower(c.Name))
+	})
+}
+
+// having returns a predicate on a group, and one that spells out its logic of nulls.
+func (g *generator) having(keys []Term) (sql, safe string) {
+	p := g.onGroup(keys)
 	if g.chance(12) {
-		predicate = "NOT (" + predicate + ")"
+		p.sql = "NOT (" + p.sql + ")"
 	}
-	negates := strings.HasPrefix(predicate, "NOT (") || strings.HasPrefix(predicate, operand+" NOT BETWEEN")
-	asksForNull := strings.HasSuffix(predicate, " NULL)") || strings.Contains(predicate, " DISTINCT FROM ")
-	if g.nulls && negates && !asksForNull {
-		known := fmt.Sprintf("(%s IS NOT NULL AND %s)", operand, predicate)
-		g.synonyms = append(g.synonyms, Synonym{Name: "not-unknown", Piece: predicate, SQL: known})
+	if !g.nulls || len(p.operands) == 0 || !strings.Contains(p.sql, "NOT ") {
+		return p.sql, p.sql
 	}
-	return predicate
+	return p.sql, fmt.Sprintf("(%s IS NOT NULL AND %s)", p.operands[0], p.sql)
 }
 
 // onGroup compares a key or an aggregation. A rounded value is compared only
 // with a number that it will not be near.
-func (g *generator) onGroup(keys []Term) (operand, predicate string) {
+func (g *generator) onGroup(keys []Term) predicate {
 	if len(keys) > 0 && g.chance(25) {
 		key := pick(g, keys...)
 		i := slices.IndexFunc(g.table.columns, func(c column) bool { return c.Name == key.SQL })
-		if i >= 0 {
-			return key.SQL, g.onColumn(g.table.columns[i])
+		if i >= 0 && key.kind != jsonText {
+			return g.withLiterals(g.table.columns[i])
 		}
 	}
 	t := g.determined(number)
@@ -148,10 +131,13 @@ func (g *generator) onGroup(keys []Term) (operand, predicate string) {
 	if g.chance(15) {
 		t = g.aroundNumber(t, g.constant)
 	}
-	if t.Rounded {
-		return t.SQL, t.SQL + pick(g, " < ", " > ", " >= ") + pick(g, "0.37171", "41.70313", "-3.19173", "1234.56789")
+	switch {
+	case t.Rounded:
+		return on(t.SQL, pick(g, " < ", " > ", " >= ")+pick(g, "0.37171", "41.70313", "-3.19173", "1234.56789"))
+	case g.chance(15):
+		return predicate{sql: t.SQL + pick(g, " IS NOT NULL", " IS NULL")}
 	}
 	bound := pick(g, "0", "1", "2", "5", "20", "100", "2.5", "10.0", "'3'", "3000000000")
-	return t.SQL, t.SQL + pick(g, g.comparison()+bound, g.comparison()+bound, " > "+bound, " BETWEEN 2 AND 200",
-		" NOT BETWEEN 2 AND 5", " IN (1, 2, 3)", " NOT IN (0, 1)", " IS NOT NULL", " IS NULL", " >= count(*)")
+	return on(t.SQL, pick(g, g.comparison()+bound, g.comparison()+bound, " > "+bound, " BETWEEN 2 AND 200",
+		" NOT BETWEEN 2 AND 5", " IN (1, 2, 3)", " NOT IN (0, 1)", " >= count(*)"))
 }

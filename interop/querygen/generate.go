@@ -21,9 +21,7 @@ func Generate(seed uint64, tables []Table) Query {
 	case n < 11:
 		return g.extremeStrings()
 	}
-	q := g.valid()
-	q.Synonyms = g.synonyms
-	return q
+	return g.valid()
 }
 
 type generator struct {
@@ -31,11 +29,11 @@ type generator struct {
 	table Table
 	// oddNames varies the case, quoting and qualifiers of names.
 	oddNames bool
-	// inFilter says that a predicate is for an aggregation's FILTER.
-	inFilter bool
 	// nulls says that the query has null handling.
-	nulls    bool
-	synonyms []Synonym
+	nulls bool
+	// inWhere is set while the WHERE clause is made, and traps are those in it so far.
+	inWhere bool
+	traps   []Trap
 }
 
 func (g *generator) chance(percent int) bool {
@@ -76,7 +74,7 @@ func (g *generator) base(shape Shape) Query {
 		q.Options = append(q.Options, pick(g, "timeoutMs=60000", "useMultistageEngine=false", "unheardOf=1"))
 	}
 	if g.chance(72) {
-		q.Where = g.filter(pick(g, 0, 1, 1, 2))
+		g.where(&q, pick(g, 0, 1, 1, 2))
 	}
 	if g.chance(5) && !q.style.legacyOptions {
 		q.Tail = pick(g, ";", " ; ", " -- that's all", " /* LIMIT 1 */", "\n")
@@ -138,7 +136,7 @@ func (g *generator) distinct() Query {
 		q.GroupBy = g.groupBy(keys, q.Select)
 	}
 	if !q.Distinct && g.chance(15) {
-		q.Having = g.having(keys)
+		q.Having, q.SafeHaving = g.having(keys)
 	}
 	if g.chance(65) {
 		q.OrderBy = g.orderBy(q.Select, func() Term { return pick(g, keys...) })
@@ -161,7 +159,7 @@ func (g *generator) aggregate() Query {
 	}
 	q.Select = g.items(terms)
 	if q.Where == "" && g.chance(15) {
-		q.Having = g.having(nil)
+		q.Having, q.SafeHaving = g.having(nil)
 	}
 	if g.chance(3) {
 		q.OrderBy = []Key{{Term: g.determined(number)}}
@@ -176,6 +174,9 @@ func (g *generator) grouped() Query {
 	q := g.base(Grouped)
 	keys := several(g, 1, pick(g, 1, 2, 3), g.key)
 	terms := several(g, 1, 3, g.ofGroup)
+	if len(keys) > 1 && g.chance(3) {
+		terms = []Term{keys[0]}
+	}
 	if g.chance(3) {
 		terms = append(terms, Term{SQL: pick(g, "'total'", "7", "2.5")})
 	}
@@ -190,8 +191,12 @@ func (g *generator) grouped() Query {
 	q.Select = g.items(terms)
 	q.GroupBy = g.groupBy(keys, q.Select)
 	if g.chance(28) {
-		predicates := several(g, 1, pick(g, 1, 3), func() string { return g.having(keys) })
-		q.Having = strings.Join(predicates, pick(g, " AND ", " OR "))
+		q.Having, q.SafeHaving = g.having(keys)
+	}
+	for q.Having != "" && g.chance(25) {
+		operator := pick(g, " AND ", " OR ")
+		sql, safe := g.having(keys)
+		q.Having, q.SafeHaving = q.Having+operator+sql, q.SafeHaving+operator+safe
 	}
 	if g.chance(72) {
 		q.OrderBy = g.orderBy(q.Select, func() Term { return pick(g, pick(g, keys...), g.determined(anything)) })
@@ -205,7 +210,8 @@ func (g *generator) extremeStrings() Query {
 	q := Query{Shape: Aggregation, From: g.table.Name, Limit: DefaultLimit}
 	terms := several(g, 1, 2, func() Term { return g.extremeString(g.named("note", "service", "userName")) })
 	q.Select = g.items(append(terms, count("count(*)")))
-	q.Where = g.onColumn(g.named(uniqueColumn, partitionColumn, dayColumn))
+	c := g.named(uniqueColumn, partitionColumn, dayColumn)
+	q.Where = c.Name + g.comparison() + g.present(c)
 	return q
 }
 

@@ -31,7 +31,7 @@ func TestSeedsCoverTheDialect(t *testing.T) {
 		"select distinct", "select *", "group by 1", "having", "order by c0", "nulls first", "offset", "filter (where",
 		"case when", "cast(", "enablenullhandling", "option (", "not between", "not in", "like", "is null", `"parted".`,
 		"count(distinct", "sum(", "avg(", "minmaxrange(", "sumlong(", "maxlong(", "minstring(", "booland(",
-		"distinctcountbitmap(", "distinctcounthll(", "distinctcountsmarthll(", "percentile(", "percentiletdigest(",
+		"distinctcountbitmap(", "distinctcounthll(", "percentile(", "percentiletdigest(",
 		"sumprecision(", "varpop(", "stddev_samp(", "mode(", "lastwithtime(", "summv(",
 	} {
 		assert.True(t, strings.Contains(all.String(), part), "no query has %q", part)

@@ -25,7 +25,7 @@ func (g *generator) invalid() Query {
 	case 0:
 		q.From = pick(g, "nowhere", "nowhere_OFFLINE", "other."+q.From, "a.b."+q.From, q.From+"x", "", "1")
 	case 1:
-		selects(pick(g, unknown, "max("+unknown+")", "noSuchFunction(count(*))", "abs(count(*), 1, 2)"))
+		selects(pick(g, unknown, "max("+unknown+")", "abs(count(*), 1, 2)"))
 	case 2:
 		q.Where = unknown + " = 1"
 	case 3:

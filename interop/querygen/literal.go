@@ -36,9 +36,9 @@ func (g *generator) literal(c column) string {
 		return pick(g, millis, quote(millis), quote(instant.Format(time.DateTime)), quote(instant.Format(time.DateOnly)),
 			"CAST("+quote(value)+" AS TIMESTAMP)", quote(instant.Format(time.RFC3339)))
 	case binary:
-		return pick(g, "''", "'00'", quote(strings.ToUpper(value)), "X"+quote(value), "hexToBytes("+quote(value)+")")
+		return pick(g, "''", "'00'", quote(strings.ToUpper(value)))
 	}
-	return pick(g, "''", "'null'", "'it''s'", "'é'", "'\U0001F600'", "'\uFF5E'", "'*'", `'a\b'`, "'a, b'", "5", "1.50",
+	return pick(g, "''", "'null'", "'it''s'", "'é'", "'\U0001F600'", "'\uFF5E'", `'a\b'`, "'a, b'", "5", "1.50",
 		quote(value+" "), quote(strings.ToUpper(value)), "lower("+quote(value)+")", "concat("+quote(value)+", '', '')")
 }
 
@@ -73,7 +73,7 @@ func (g *generator) constantExpression() Term {
 		return g.aroundTime(of(integer, "%d", 1_600_000_000_000+g.Int64N(300_000_000_000)))
 	}
 	return of(text, "%s", pick(g, "'a'", "''", "'it''s'", `'say "hi" <&>'`, "'日本語'", "true", "FALSE", "NULL", "1 < 2",
-		"'a' = 'b'", "X'0aff'", "ARRAY[1, 2, 3]", "ARRAY['a', 'b']", "ARRAY[1.5, 2.5]", "CAST('12' AS INT)",
+		"'a' = 'b'", "ARRAY[1, 2, 3]", "ARRAY['a', 'b']", "ARRAY[1.5, 2.5]", "CAST('12' AS INT)",
 		"CAST(1 AS BOOLEAN)", "CAST('2024-02-29 12:00:00' AS TIMESTAMP)", "CAST('1.50' AS DECIMAL)", "1 / 0",
 		"toBase64(toUtf8('hello'))", "fromDateTime('2024-02-29', 'yyyy-MM-dd')", "CASE WHEN 1 = 1 THEN 'a' ELSE 'b' END"))
 }

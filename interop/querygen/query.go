@@ -43,16 +43,14 @@ type Query struct {
 	Limit, Offset int
 	// Tail follows the last clause.
 	Tail string
-	// Synonyms are other ways to write parts of the query, on which Pinot errs.
-	Synonyms []Synonym
-	style    style
-}
 
-// A Synonym means the same as a piece of SQL.
-type Synonym struct {
-	// Name is that of the difference between the brokers which the piece shows.
-	Name       string
-	Piece, SQL string
+	// SafeWhere means what Where does, without its Traps.
+	SafeWhere string
+	Traps     []Trap
+	// SafeHaving means what Having does, and never negates an unknown.
+	SafeHaving string
+
+	style style
 }
 
 // A style chooses among ways to write the same query.

@@ -29,7 +29,8 @@ func (g *generator) numeric(depth int) Term {
 	case n < 78:
 		t = g.aroundNumber(g.numeric(depth-1), one)
 	case n < 88:
-		t = of(integer, "CASE WHEN %s THEN %s ELSE %s END", g.onColumn(g.column(integer|text)), one().SQL, g.constant().SQL)
+		t = of(integer, "CASE WHEN %s THEN %s ELSE %s END", g.withLiterals(g.column(integer|text)).sql, one().SQL,
+			g.constant().SQL)
 	case n < 94:
 		t = Term{SQL: "length(" + g.name(g.column(text)) + ")", kind: integer, span: 1000}
 	default:
@@ -53,7 +54,8 @@ func (g *generator) ofRow() Term {
 	case n < 95:
 		t = g.aroundTime(g.term(g.column(timestamp)))
 	case n < 98:
-		t = of(text, "CASE WHEN %s THEN 'yes' %s END", g.onColumn(g.column(number)), pick(g, "ELSE 'no'", "ELSE 'no'", ""))
+		t = of(text, "CASE WHEN %s THEN 'yes' %s END", g.withLiterals(g.column(number)).sql,
+			pick(g, "ELSE 'no'", "ELSE 'no'", ""))
 	default:
 		t = of(boolean, "(%s)", g.name(g.column(number))+g.comparison()+g.constant().SQL)
 	}
@@ -116,7 +118,7 @@ func (g *generator) aroundText(x Term) Term {
 	}
 	return of(text, pick(g, "upper(%s)", "LOWER(%s)", "trim(%s)", "ltrim(%s)", "reverse(%s)", "concat(%s, 'x', '-')",
 		"substr(%s, 0, 2)", "substr(%s, 1)", "replace(%s, 'a', 'AA')", "lpad(%s, 8, '*')", "rpad(%s, 8, 'xy')",
-		"coalesce(%s, 'none')", "splitPart(%s, ' ', 0)", "CAST(%s AS VARCHAR)", "repeat(%s, 2)"), x.SQL)
+		"coalesce(%s, 'none')", "splitPart(%s, ' ', 0)", "CAST(%s AS VARCHAR)"), x.SQL)
 }
 
 // aroundTime applies a function to epoch milliseconds.
@@ -143,7 +145,8 @@ func (g *generator) around(x Term, another func() Term) Term {
 		return g.aroundText(x)
 	case !x.kind.in(number):
 		return x
-	case !x.Rounded && g.chance(8):
+	case x.span < 1e7 && g.chance(20):
+		// Larger doubles have other digits from one Java release to the next.
 		return of(text, "CAST(%s AS %s)", x.SQL, pick(g, "VARCHAR", "STRING"))
 	case !x.Rounded && g.chance(8):
 		return of(text, "CASE WHEN %s%s%s THEN 'high' ELSE 'low' END", x.SQL, g.comparison(), g.constant().SQL)

@@ -1,9 +1,6 @@
 package querygen
 
-import (
-	"slices"
-	"strings"
-)
+import "slices"
 
 // Simpler returns queries that each lack one part of q, to find the least that
 // shows a fault.
@@ -16,9 +13,8 @@ func (q Query) Simpler() []Query {
 			all = append(all, simpler)
 		}
 	}
-	try(func(s *Query) { s.Where = "" })
-	try(func(s *Query) { s.Having = "" })
-	try(func(s *Query) { s.Options = nil })
+	try(func(s *Query) { s.Where, s.SafeWhere, s.Traps = "", "", nil })
+	try(func(s *Query) { s.Having, s.SafeHaving = "", "" })
 	try(func(s *Query) { s.Offset = 0 })
 	try(func(s *Query) { s.style, s.Tail = style{}, "" })
 	for i := range q.OrderBy {
@@ -33,26 +29,6 @@ func (q Query) Simpler() []Query {
 	}
 	try(func(s *Query) { s.GroupBy, s.OrderBy = writtenOut(q.GroupBy), writtenOut(q.OrderBy) })
 	return all
-}
-
-// Replace returns q with other SQL in place of each piece that it has.
-func (q Query) Replace(piece, sql string) Query {
-	replace := func(texts ...*string) {
-		for _, text := range texts {
-			*text = strings.ReplaceAll(*text, piece, sql)
-		}
-	}
-	q.Select, q.GroupBy, q.OrderBy = slices.Clone(q.Select), slices.Clone(q.GroupBy), slices.Clone(q.OrderBy)
-	replace(&q.Where, &q.Having)
-	for i := range q.Select {
-		replace(&q.Select[i].SQL, &q.Select[i].Low, &q.Select[i].High)
-	}
-	for _, keys := range [][]Key{q.GroupBy, q.OrderBy} {
-		for i := range keys {
-			replace(&keys[i].SQL)
-		}
-	}
-	return q
 }
 
 func without[T any](list []T, i int) []T {
