@@ -23,6 +23,8 @@ type Answer struct {
 	Message   string
 	Partial   bool
 	Forwarded bool
+	// Servers is how many were asked.
+	Servers int
 }
 
 // A Row has each cell as JSON. A number keeps the form that the broker gave it, so 1, 1.0
@@ -43,9 +45,10 @@ func ParseAnswer(status int, body []byte) (Answer, error) {
 			ErrorCode int
 			Message   string
 		}
-		NumRowsResultSet int
-		PartialResult    bool
-		ForwardedTo      string
+		NumRowsResultSet  int
+		PartialResult     bool
+		ForwardedTo       string
+		NumServersQueried int
 	}
 	if err := json.Unmarshal(body, &reply); err != nil {
 		return Answer{}, fmt.Errorf("read the reply %.200q: %w", body, err)
@@ -60,6 +63,7 @@ func ParseAnswer(status int, body []byte) (Answer, error) {
 		Types:     table.DataSchema.ColumnDataTypes,
 		Partial:   reply.PartialResult,
 		Forwarded: reply.ForwardedTo != "",
+		Servers:   reply.NumServersQueried,
 	}
 	for _, exception := range reply.Exceptions {
 		answer.Codes = append(answer.Codes, exception.ErrorCode)

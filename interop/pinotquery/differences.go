@@ -1,6 +1,7 @@
 package pinotquery
 
 import (
+	"cmp"
 	"net/http"
 	"regexp"
 	"slices"
@@ -33,9 +34,11 @@ var Differences = []Difference{
 	{Name: "computed-keys", applies: trial.computedKeysMerged},
 	{Name: "lone-having", applies: trial.loneHavingIgnored, restate: inOneGroup},
 	{Name: "groups-alone", applies: trial.groupsAloneIgnored, restate: aggregating},
-	{Name: "having-not-null", applies: trial.havingNegatesNull, restate: withSafeHaving},
-	{Name: "order-by-case", applies: trial.caseSortedAsText, sortsWrongly: true},
-	{Name: "extreme-strings", applies: trial.extremeStringsBroken, restate: handlingNulls},
+	{Name: "unselected-filter", applies: trial.filterIgnored, restate: selectingFilter},
+	{Name: "one-server-nulls", applies: trial.nullsLost, restate: with("serverReturnFinalResult=false")},
+	{Name: "null-text", applies: trial.textOfNull, restate: withSafeText},
+	{Name: "order-by-literals", applies: trial.literalsSortedAsText, sortsWrongly: true},
+	{Name: "extreme-strings", applies: trial.extremeStringsBroken, restate: with(querygen.NullHandling)},
 	{Name: "empty-types", applies: trial.typesGuessed},
 	ofTrap(querygen.NullLogic),
 	ofTrap(querygen.NegatedTime),
@@ -44,10 +47,12 @@ var Differences = []Difference{
 	ofTrap(querygen.DateTrunc),
 	ofTrap(querygen.HexLiteral),
 	ofTrap(querygen.Subtraction),
+	ofTrap(querygen.UntypedHaving),
 }
 
 // The error codes that differences name.
 const (
+	badSQL       = 150
 	serverSilent = 427
 	invalid      = 700
 )
@@ -57,13 +62,13 @@ func (t trial) differences() []Difference {
 	return slices.DeleteFunc(slices.Clone(Differences), func(d Difference) bool { return !d.applies(t) })
 }
 
-// ofTrap is a difference in reading a WHERE clause.
+// ofTrap is a difference in reading WHERE or HAVING.
 func ofTrap(trap querygen.Trap) Difference {
 	return Difference{
 		Name:    string(trap),
 		applies: func(t trial) bool { return slices.Contains(t.query.Traps, trap) },
 		restate: func(q querygen.Query) querygen.Query {
-			q.Where = q.SafeWhere
+			q.Where, q.Having = q.SafeWhere, q.SafeHaving
 			return q
 		},
 	}
@@ -132,26 +137,48 @@ func (t trial) groupsAloneIgnored() bool {
 var aggregation = regexp.MustCompile(
 	`(?i)\b(count|sum|avg|min|max|distinct_?count|percentile|var|stddev|mode|(first|last)with|bool)\w*\(`)
 
-// aggregating sorts last by an aggregation that is the same for all groups.
 func aggregating(q querygen.Query) querygen.Query {
-	q.OrderBy = append(slices.Clone(q.OrderBy), querygen.Key{Term: querygen.Term{SQL: "sign(count(*))"}})
+	return sortingLastBy(q, "sign(count(*))")
+}
+
+// sortingLastBy adds a key that is the same for all groups. The judge selects each key too.
+func sortingLastBy(q querygen.Query, sql string) querygen.Query {
+	q.OrderBy = append(slices.Clone(q.OrderBy), querygen.Key{Term: querygen.Term{SQL: sql}})
 	return q
 }
 
-// In Pinot's HAVING, NOT of a comparison with null is true.
-func (t trial) havingNegatesNull() bool {
-	return t.query.SafeHaving != "" && t.query.SafeHaving != t.query.Having
+// Pinot ignores FILTER in HAVING and ORDER BY, unless the select list has one too.
+func (t trial) filterIgnored() bool {
+	const filter = " FILTER ("
+	selected := slices.ContainsFunc(t.query.Select, func(i querygen.Item) bool { return strings.Contains(i.SQL, filter) })
+	return !selected && strings.Contains(t.query.String(), filter) && len(t.query.GroupBy)+len(t.query.Having) > 0
 }
 
-func withSafeHaving(q querygen.Query) querygen.Query {
-	q.Having = q.SafeHaving
+func selectingFilter(q querygen.Query) querygen.Query {
+	return sortingLastBy(q, "sign(count(*) FILTER (WHERE id > 0))")
+}
+
+// If one server has all the rows it finishes the groups, and Pinot reads their nulls as zeros.
+func (t trial) nullsLost() bool {
+	return t.query.HandlesNulls() && t.query.Shape == querygen.Grouped && t.java.Servers == 1
+}
+
+// Pinot fails when a function around groups gives a null for a STRING.
+func (t trial) textOfNull() bool {
+	return slices.ContainsFunc(t.query.Select, func(item querygen.Item) bool { return item.Safe != "" })
+}
+
+func withSafeText(q querygen.Query) querygen.Query {
+	q.Select = slices.Clone(q.Select)
+	for i, item := range q.Select {
+		q.Select[i].SQL = cmp.Or(item.Safe, item.SQL)
+	}
 	return q
 }
 
-// In ORDER BY, Pinot takes the literals of a CASE around groups for strings.
-func (t trial) caseSortedAsText() bool {
-	return t.query.Shape == querygen.Grouped &&
-		slices.ContainsFunc(t.query.OrderBy, func(key querygen.Key) bool { return strings.Contains(key.SQL, "CASE") })
+// In ORDER BY, Pinot takes the literals of an expression around groups for strings.
+func (t trial) literalsSortedAsText() bool {
+	return slices.ContainsFunc(t.query.OrderBy, func(key querygen.Key) bool { return key.Outer })
 }
 
 // A server with no matching rows breaks its reply to MINSTRING or MAXSTRING, unless it handles nulls.
@@ -160,9 +187,12 @@ func (t trial) extremeStringsBroken() bool {
 	return !t.query.HandlesNulls() && (strings.Contains(sql, "minstring(") || strings.Contains(sql, "maxstring("))
 }
 
-func handlingNulls(q querygen.Query) querygen.Query {
-	q.Options = append(slices.Clone(q.Options), querygen.NullHandling)
-	return q
+// with restates a query by adding an option.
+func with(option string) func(querygen.Query) querygen.Query {
+	return func(q querygen.Query) querygen.Query {
+		q.Options = append(slices.Clone(q.Options), option)
+		return q
+	}
 }
 
 // With no rows, Pinot looks each column's type up by its name in the answer.

@@ -15,7 +15,7 @@ var (
 	key    = querygen.Term{SQL: "k"}
 	exact  = querygen.Term{SQL: "max(x)"}
 	sum    = querygen.Term{SQL: "sum(x)", Rounded: true}
-	digest = querygen.Term{SQL: "digest(x)", Rounded: true, Low: "low(x)", High: "high(x)"}
+	digest = querygen.Term{SQL: "percentileTDigest(x)", Rounded: true, Low: "low(x)", High: "high(x)"}
 )
 
 // groups returns a query of the first two groups of k with one aggregation.

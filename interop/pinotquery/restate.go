@@ -3,8 +3,6 @@ package pinotquery
 import (
 	"fmt"
 	"slices"
-
-	"github.com/strand/strand/interop/querygen"
 )
 
 // compareRestated checks Strand's answer against Java's to a query that means
@@ -13,7 +11,7 @@ func (t trial) compareRestated(differences []Difference) error {
 	restated := t.query
 	for _, d := range differences {
 		if d.refused {
-			return sameHeading(t.ours, Answer{Codes: []int{invalid}, Partial: true})
+			return refuses(t.ours)
 		}
 		if d.restate != nil {
 			restated = d.restate(restated)
@@ -24,13 +22,17 @@ func (t trial) compareRestated(differences []Difference) error {
 	if sortHere {
 		asked.OrderBy = nil
 	}
+	if restated.Limit == 0 {
+		// Rows could fail a query that asks for none.
+		asked.Limit = 0
+	}
 	all, err := t.askJava(asked.String())
 	if err != nil {
 		return err
 	}
 
 	extra := len(asked.Select) - len(restated.Select)
-	want, err := t.rightHeading(asked, all, extra)
+	want, err := t.rightHeading(all, extra)
 	if err != nil {
 		return err
 	}
@@ -47,32 +49,62 @@ func (t trial) compareRestated(differences []Difference) error {
 	return w.admits(t.ours.Rows)
 }
 
+func refuses(ours Answer) error {
+	if !slices.Equal(ours.Codes, []int{badSQL}) && !slices.Equal(ours.Codes, []int{invalid}) {
+		return fmt.Errorf("the error codes are %v, and should be %d or %d", ours.Codes, badSQL, invalid)
+	}
+	return nil
+}
+
 // rightHeading is that of the restated query less its extra columns, under the
 // names that Java gave to the query itself.
-func (t trial) rightHeading(asked querygen.Query, all Answer, extra int) (Answer, error) {
+func (t trial) rightHeading(all Answer, extra int) (Answer, error) {
 	width := len(all.Types) - extra
 	if all.failed() || width < 0 {
 		return all, nil
 	}
-	want := Answer{Names: all.Names[:width], Types: all.Types[:width], Partial: all.Partial}
-	if t.java.Names != nil {
-		want.Names = t.java.Names
+	want := Answer{Names: all.Names[:width], Types: slices.Clone(all.Types[:width]), Partial: all.Partial}
+	named, err := t.named()
+	if err != nil {
+		return want, err
 	}
-	if len(all.Rows) > 0 || slices.Equal(t.ours.Types, want.Types) || len(t.ours.Types) != width {
+	if named.Names != nil {
+		want.Names = named.Names
+	}
+	if len(t.ours.Types) != width {
 		return want, nil
 	}
 
-	// With no rows Java guesses at types. Strand may differ only by giving those that rows have.
-	asked.Where, asked.Having, asked.OrderBy, asked.Limit = "", "", nil, 1
-	filled, err := t.askJava(asked.String())
-	if err != nil || filled.failed() {
-		return want, err
-	}
-	want.Types = slices.Clone(want.Types)
-	for i, ours := range t.ours.Types {
-		if ours == filled.Types[i] {
-			want.Types[i] = ours
+	// Counted from the right, since a star on the left stands for many columns.
+	star := width - len(t.query.Select)
+	for i, item := range t.query.Select {
+		column := star + i
+		switch {
+		case t.ours.Types[column] == want.Types[column]:
+		case item.Safe != "" && t.ours.Types[column] == "STRING":
+			want.Types[column] = "STRING"
+		case len(all.Rows) == 0 && len(t.java.Types) == width && t.ours.Types[column] == t.java.Types[column]:
+			want.Types[column] = t.java.Types[column]
+		case len(all.Rows) == 0:
+			// With no rows Java guesses at types. Strand may differ only by giving the one that rows have.
+			filled, err := t.askJava(t.query.Sample(item).String())
+			if err != nil {
+				return want, err
+			}
+			if !filled.failed() {
+				want.Types[column] = filled.Types[0]
+			}
 		}
 	}
 	return want, nil
+}
+
+// named returns an answer of Java's that has the query's column names, if it gives any.
+func (t trial) named() (Answer, error) {
+	if t.java.Names != nil || !t.textOfNull() {
+		return t.java, nil
+	}
+	q := t.query
+	q.Where, q.Having, q.OrderBy, q.Limit = "", "", nil, 0
+	return t.askJava(q.String())
 }

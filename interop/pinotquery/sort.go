@@ -16,7 +16,11 @@ func (w whole) sorted(types []string) whole {
 	w.rows = slices.Clone(w.rows)
 	slices.SortFunc(w.rows, func(a, b Row) int {
 		for _, key := range w.query.OrderBy {
-			order := compareCells(l.cell(a, key.SQL), l.cell(b, key.SQL), l.cell(types, key.SQL), key.Direction)
+			keyType := l.cell(types, key.SQL)
+			if strings.HasPrefix(strings.ToLower(key.SQL), "sumprecision(") {
+				keyType = "BIG_DECIMAL" // It is called a STRING only in the answer.
+			}
+			order := compareCells(l.cell(a, key.SQL), l.cell(b, key.SQL), keyType, key.Direction)
 			if order != 0 {
 				return order
 			}
@@ -53,6 +57,9 @@ func compareCells(a, b, columnType, direction string) int {
 }
 
 func compareValues(a, b, columnType string) int {
+	if _, err := strconv.ParseFloat(a, 64); columnType == "OBJECT" && err == nil {
+		columnType = "DOUBLE"
+	}
 	switch columnType {
 	case "INT", "LONG", "BIG_DECIMAL":
 		x, _ := new(big.Rat).SetString(a)

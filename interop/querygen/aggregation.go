@@ -3,6 +3,7 @@ package querygen
 import (
 	"fmt"
 	"math"
+	"strings"
 )
 
 // manyRows is more values than any column has, and so bounds counts and sums.
@@ -14,7 +15,7 @@ const digestSlack = 5
 // aggregation returns one aggregation, perhaps with a FILTER.
 func (g *generator) aggregation() Term {
 	t := g.plainAggregation()
-	if !g.chance(10) {
+	if !g.chance(10) || g.grouping && t.needsRows {
 		return t
 	}
 	filter := " FILTER (WHERE " + g.filter(1).sql + ")"
@@ -54,10 +55,10 @@ func (g *generator) plainAggregation() Term {
 	case n < 59:
 		return g.distinctCount()
 	case n < 67:
-		return g.percentile(x.SQL, "")
+		return g.percentile(x, "")
 	case n < 72:
 		t := inexact(g.call(pick(g, "varPop", "var_samp", "stdDevPop", "stddev_samp"), x.SQL))
-		t.Rounded = true
+		t.Rounded, t.needsRows = true, true
 		return t
 	case n < 76:
 		return g.mode()
@@ -97,19 +98,24 @@ func (g *generator) distinctCount() Term {
 }
 
 // percentile returns one of x. The suffix is "MV" for a multi-value function.
-func (g *generator) percentile(x, suffix string) Term {
+func (g *generator) percentile(x Term, suffix string) Term {
 	rank := pick(g, 0, 1, 25, 50, 50, 75, 90, 99, 99.9, 100)
-	exact := func(rank float64) string { return g.call("percentile"+suffix, x, fmt.Sprint(rank)) }
+	exact := func(rank float64) string { return g.call("percentile"+suffix, x.SQL, fmt.Sprint(rank)) }
 	switch n := g.IntN(100); {
 	case n < 45:
 		return inexact(exact(rank))
-	case n < 60:
-		return inexact(g.call(fmt.Sprint("percentile", int(rank), suffix), x))
+	case n < 60 || g.mayBeInfinite(x):
+		return inexact(g.call(fmt.Sprint("percentile", int(rank), suffix), x.SQL))
 	}
-	t := inexact(g.call("percentileTDigest"+suffix, x, fmt.Sprint(rank)))
+	t := inexact(g.call("percentileTDigest"+suffix, x.SQL, fmt.Sprint(rank)))
 	t.Low, t.High = exact(max(rank-digestSlack, 0)), exact(min(rank+digestSlack, 100))
 	t.Rounded = true
 	return t
+}
+
+// mayBeInfinite marks what Pinot's t-digest turns into NaN. A null may read as minus infinity.
+func (g *generator) mayBeInfinite(x Term) bool {
+	return strings.Contains(x.SQL, "(") || !g.nulls && x.kind == floating && g.mayBeNull(x.SQL)
 }
 
 func (g *generator) mode() Term {
@@ -163,5 +169,5 @@ func (g *generator) ofMultiValue() Term {
 	case n < 85:
 		return inexact(g.call(pick(g, "min", "max", "minMaxRange")+suffix, x.SQL))
 	}
-	return g.percentile(x.SQL, suffix)
+	return g.percentile(x, suffix)
 }

@@ -6,18 +6,19 @@ import (
 	"strings"
 )
 
-// A Trap is something in a WHERE clause on which Pinot's broker may err.
+// A Trap is something in WHERE or HAVING on which Pinot's broker may err.
 type Trap string
 
 // The traps.
 const (
-	NullLogic    Trap = "null-logic"
-	NegatedTime  Trap = "negated-time"
-	UnfitLiteral Trap = "unfit-literal"
-	StarBound    Trap = "star-bound"
-	DateTrunc    Trap = "date-trunc"
-	HexLiteral   Trap = "hex-literal"
-	Subtraction  Trap = "comparison-by-subtraction"
+	NullLogic     Trap = "null-logic"
+	NegatedTime   Trap = "negated-time"
+	UnfitLiteral  Trap = "unfit-literal"
+	StarBound     Trap = "star-bound"
+	DateTrunc     Trap = "date-trunc"
+	HexLiteral    Trap = "hex-literal"
+	Subtraction   Trap = "comparison-by-subtraction"
+	UntypedHaving Trap = "untyped-having"
 )
 
 // A condition is a filter on rows, with two more that avoid every [Trap]: one
@@ -34,11 +35,13 @@ func (g *generator) where(q *Query, depth int) {
 	g.inWhere = true
 	c := g.filter(depth)
 	g.inWhere = false
-	q.Where, q.SafeWhere, q.Traps = c.sql, c.holds, g.traps
+	g.negates = strings.Contains(c.sql, "NOT ")
+	q.Where, q.SafeWhere = c.sql, c.holds
 }
 
+// trap notes one of the WHERE clause's.
 func (g *generator) trap(t Trap) {
-	if g.inWhere && !slices.Contains(g.traps, t) {
+	if g.inWhere {
 		g.traps = append(g.traps, t)
 	}
 }
@@ -102,16 +105,30 @@ func (g *generator) mayBeNull(sql string) bool {
 	})
 }
 
-// having returns a predicate on a group, and one that spells out its logic of nulls.
+// having returns a predicate on a group, and the same without a [Trap].
 func (g *generator) having(keys []Term) (sql, safe string) {
 	p := g.onGroup(keys)
+	sql, safe = p.sql, p.sql
+	if operand := p.operands[0]; untyped(operand) {
+		g.traps = append(g.traps, UntypedHaving)
+		safe = strings.Replace(safe, operand, "("+operand+" + 0)", 1)
+		p.operands[0] = "(" + operand + " + 0)"
+	}
 	if g.chance(12) {
-		p.sql = "NOT (" + p.sql + ")"
+		sql, safe = "NOT ("+sql+")", "NOT ("+safe+")"
 	}
-	if !g.nulls || len(p.operands) == 0 || !strings.Contains(p.sql, "NOT ") {
-		return p.sql, p.sql
+	if g.nulls && strings.Contains(sql, "NOT ") && !strings.HasSuffix(p.sql, " NULL") {
+		g.traps = append(g.traps, NullLogic)
+		safe = fmt.Sprintf("(%s IS NOT NULL AND %s)", p.operands[0], safe)
 	}
-	return p.sql, fmt.Sprintf("(%s IS NOT NULL AND %s)", p.operands[0], p.sql)
+	return sql, safe
+}
+
+// untyped reports whether Pinot's broker gives an expression the type OBJECT.
+func untyped(sql string) bool {
+	return slices.ContainsFunc([]string{"CAST(", "CASE ", "COALESCE("}, func(start string) bool {
+		return strings.HasPrefix(strings.ToUpper(sql), start)
+	})
 }
 
 // onGroup compares a key or an aggregation. A rounded value is compared only
@@ -135,7 +152,7 @@ func (g *generator) onGroup(keys []Term) predicate {
 	case t.Rounded:
 		return on(t.SQL, pick(g, " < ", " > ", " >= ")+pick(g, "0.37171", "41.70313", "-3.19173", "1234.56789"))
 	case g.chance(15):
-		return predicate{sql: t.SQL + pick(g, " IS NOT NULL", " IS NULL")}
+		return on(t.SQL, pick(g, " IS NOT NULL", " IS NULL"))
 	}
 	bound := pick(g, "0", "1", "2", "5", "20", "100", "2.5", "10.0", "'3'", "3000000000")
 	return on(t.SQL, pick(g, g.comparison()+bound, g.comparison()+bound, " > "+bound, " BETWEEN 2 AND 200",

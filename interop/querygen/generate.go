@@ -21,7 +21,9 @@ func Generate(seed uint64, tables []Table) Query {
 	case n < 11:
 		return g.extremeStrings()
 	}
-	return g.valid()
+	q := g.valid()
+	q.Traps = g.traps
+	return q
 }
 
 type generator struct {
@@ -31,8 +33,12 @@ type generator struct {
 	oddNames bool
 	// nulls says that the query has null handling.
 	nulls bool
-	// inWhere is set while the WHERE clause is made, and traps are those in it so far.
+	// grouping says that the query has GROUP BY.
+	grouping bool
+	// inWhere is set while the WHERE clause is made.
 	inWhere bool
+	// negates says that the WHERE clause has a NOT.
+	negates bool
 	traps   []Trap
 }
 
@@ -129,6 +135,7 @@ func (g *generator) selection(shape Shape) Query {
 
 func (g *generator) distinct() Query {
 	q := g.base(Distinct)
+	g.grouping = true
 	keys := several(g, 1, pick(g, 1, 2, 3), g.key)
 	q.Select = g.items(keys)
 	q.Distinct = g.chance(75)
@@ -172,6 +179,7 @@ func (g *generator) aggregate() Query {
 
 func (g *generator) grouped() Query {
 	q := g.base(Grouped)
+	g.grouping = true
 	keys := several(g, 1, pick(g, 1, 2, 3), g.key)
 	terms := several(g, 1, 3, g.ofGroup)
 	if len(keys) > 1 && g.chance(3) {

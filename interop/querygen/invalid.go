@@ -39,7 +39,7 @@ func (g *generator) invalid() Query {
 	case 6:
 		selects(key, "count(*)")
 		q.GroupBy = by(key)
-		q.Having = pick(g, unknown+" > 1", g.name(g.column(floating))+" > 1", "count(*) > 'many'", "count(*)")
+		q.Having = pick(g, "nowhere > 1", g.name(g.column(floating))+" > 1", "count(*) > 'many'", "count(*)")
 	case 7:
 		selects(pick(g, "sum("+word+")", "avg("+word+")", "sum()", "sum(*)", "max(min("+x+"))", "min("+x+", 2)",
 			"percentile("+x+")", "percentile("+x+", 'half')", "boolAnd("+word+")", "sumMV("+x+")", "mode("+word+")",
@@ -65,7 +65,7 @@ func (g *generator) invalid() Query {
 		script := `groovy('{"returnType":"INT","isSingleValue":true}', 'arg0', ` + x + ")"
 		selects(pick(g, script, "max("+script+")", "", x+",", x+" AS", "select", x+" AS a, "+word+" AS a"))
 	default:
-		q.Where = g.garbled(x + " > 3 AND ( " + word + " IN ( 'a' , 'b' ) OR NOT " + x + " BETWEEN 1 AND 5 )")
+		q.Where = g.garbled(x + " > 3 AND 1 = 1 AND ( " + word + " IS NULL OR " + x + " NOT BETWEEN 1 AND 5 )")
 	}
 	return q
 }

@@ -44,11 +44,9 @@ type Query struct {
 	// Tail follows the last clause.
 	Tail string
 
-	// SafeWhere means what Where does, without its Traps.
-	SafeWhere string
-	Traps     []Trap
-	// SafeHaving means what Having does, and never negates an unknown.
-	SafeHaving string
+	// SafeWhere and SafeHaving mean what Where and Having do, without the Traps.
+	SafeWhere, SafeHaving string
+	Traps                 []Trap
 
 	style style
 }
@@ -70,6 +68,11 @@ type Term struct {
 	// Low and High are set for an estimate that depends on the order of merging.
 	// They are exact aggregations between which it must lie.
 	Low, High string
+	// Outer says that a broker computes it from a group's keys and aggregations.
+	Outer bool
+	// Safe is set for text that may be computed from a null, on which Pinot fails.
+	// It has the same value, and Pinot gives it the type OBJECT.
+	Safe string
 
 	kind kind
 	// span is the greatest magnitude, counted in a power of two of which every
@@ -77,6 +80,9 @@ type Term struct {
 	span float64
 	// instant says that the term is in epoch milliseconds.
 	instant bool
+	// needsRows marks an aggregation that Pinot's servers fail to merge, for a group
+	// that has no value in some segment. That depends on which segments a server is asked for.
+	needsRows bool
 }
 
 // An Item is an entry of the select list.

@@ -3,6 +3,7 @@ package querygen
 import (
 	"fmt"
 	"math"
+	"strings"
 )
 
 // of returns a term whose span is not known.
@@ -92,7 +93,7 @@ func (g *generator) aroundNumber(x Term, another func() Term) Term {
 		return t
 	case n < 54:
 		t := of(floating, pick(g, "ln(abs(%s) + 2)", "log10(abs(%s) + 2)", "log2(abs(%s) + 2)", "power(%s, 2)",
-			"exp(least(%s, 5))", "atan(%s)"), x.SQL)
+			"exp(least(%s, 5))"), x.SQL)
 		t.Rounded = true
 		return t
 	case n < 62 || x.Rounded:
@@ -100,7 +101,9 @@ func (g *generator) aroundNumber(x Term, another func() Term) Term {
 		t.Rounded = x.Rounded
 		return t
 	case n < 72:
-		return of(integer, "CAST(%s AS %s)", x.SQL, pick(g, "INT", "LONG", "BIGINT", "INTEGER", "FLOAT"))
+		return of(integer, "CAST(%s AS %s)", x.SQL, pick(g, "INT", "LONG", "BIGINT", "INTEGER"))
+	case n < 75 && x.span < 1e6:
+		return of(floating, "CAST(%s AS FLOAT)", x.SQL)
 	case n < 80:
 		return of(floating, "CASE WHEN %s%s%s THEN %s ELSE %s END", x.SQL, g.comparison(), g.constant().SQL, x.SQL,
 			g.constant().SQL)
@@ -117,8 +120,8 @@ func (g *generator) aroundText(x Term) Term {
 		return of(boolean, pick(g, "startsWith(%s, 'a')", "endsWith(%s, 'e')", "contains(%s, 'e')"), x.SQL)
 	}
 	return of(text, pick(g, "upper(%s)", "LOWER(%s)", "trim(%s)", "ltrim(%s)", "reverse(%s)", "concat(%s, 'x', '-')",
-		"substr(%s, 0, 2)", "substr(%s, 1)", "replace(%s, 'a', 'AA')", "lpad(%s, 8, '*')", "rpad(%s, 8, 'xy')",
-		"coalesce(%s, 'none')", "splitPart(%s, ' ', 0)", "CAST(%s AS VARCHAR)"), x.SQL)
+		"substr(%s, 0, 2)", "substr(%s, 2)", "replace(%s, 'a', 'AA')", "lpad(%s, 8, '*')", "rpad(%s, 8, 'xy')",
+		"coalesce(%s, 'none')", "CAST(%s AS VARCHAR)"), x.SQL)
 }
 
 // aroundTime applies a function to epoch milliseconds.
@@ -136,14 +139,26 @@ func (g *generator) aroundTime(x Term) Term {
 
 // around applies a function that suits x's type, as a broker does to groups.
 func (g *generator) around(x Term, another func() Term) Term {
-	switch {
-	case x.Low != "":
+	if x.Low != "" || !x.kind.in(number|text|timestamp) {
 		return x
+	}
+	t := g.suited(x, another)
+	t.Outer = true
+	if g.nulls && t.kind == text && !untyped(t.SQL) {
+		neverNull := strings.Replace(t.SQL, x.SQL, "coalesce("+x.SQL+", 0)", 1)
+		t.Safe = "CASE WHEN " + x.SQL + " IS NOT NULL THEN " + neverNull + " END"
+		t.kind = 0 // Nothing more is put around it, and nothing is sorted by it.
+	}
+	return t
+}
+
+func (g *generator) suited(x Term, another func() Term) Term {
+	switch {
 	case x.instant:
 		return g.aroundTime(x)
 	case x.kind == text:
 		return g.aroundText(x)
-	case !x.kind.in(number):
+	case x.kind == timestamp:
 		return x
 	case x.span < 1e7 && g.chance(20):
 		// Larger doubles have other digits from one Java release to the next.

@@ -31,6 +31,19 @@ func (q Query) Simpler() []Query {
 	return all
 }
 
+// Sample returns a query for one value of an item of q, from any row or group.
+func (q Query) Sample(item Item) Query {
+	sample := Query{Options: q.Options, Select: []Item{item}, From: q.From, GroupBy: writtenOut(q.GroupBy), Limit: 1}
+	sample.Distinct = q.Distinct
+	if q.Shape == Grouped {
+		sample.Select = append(sample.Select, Item{Term: count("count(*)")})
+	}
+	if q.Shape == Distinct && !q.Distinct {
+		sample.GroupBy = []Key{{Term: item.Term}}
+	}
+	return sample
+}
+
 func without[T any](list []T, i int) []T {
 	return slices.Delete(slices.Clone(list), i, i+1)
 }
