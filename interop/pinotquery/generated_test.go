@@ -32,24 +32,18 @@ const atOnce = 4
 
 // East has two replicas of each segment, and so a choice of servers. In west every answer is merged from two.
 func TestGeneratedQueriesAgainstJava(t *testing.T) {
-	var matches []match
-	for _, cluster := range []*livepinot.Cluster{rig.East, rig.West} {
-		m := match{name: cluster.Name, strand: asker(t, startBroker(t, cluster).URL), java: asker(t, cluster.Broker)}
-		for _, name := range pinotdata.Queried {
-			m.tables = append(m.tables, querygen.NewTable(name, pinotdata.Rows(cluster.Name, name)))
-		}
-		matches = append(matches, m)
-	}
-	play(t, seeds(t, 400), matches...)
+	east := matchIn(t, rig.East, startBroker(t, rig.East).URL)
+	west := matchIn(t, rig.West, startBroker(t, rig.West).URL)
+	play(t, seeds(t, 400), east, west)
 }
 
 func TestGeneratedFederatedQueriesAgainstJava(t *testing.T) {
-	strand := asker(t, startBroker(t, rig.East, remote(rig.West), "--federate").URL)
+	strand := brokerAt(t, startBroker(t, rig.East, remote(rig.West), "--federate").URL)
 	inEachCluster := strings.NewReplacer("_both", "", "_BOTH", "")
 	m := match{
 		name:   "federated",
 		strand: func(sql string) (pinotquery.Answer, error) { return strand(inEachCluster.Replace(sql)) },
-		java:   asker(t, rig.East.Broker),
+		java:   brokerAt(t, rig.East.Broker),
 		// These say where a row is stored, which differs in the table of both clusters' rows.
 		unfit: []string{"$segmentName", "$docId"},
 	}
@@ -70,7 +64,16 @@ type match struct {
 	unfit []string
 }
 
-func asker(t *testing.T, broker string) pinotquery.Asker {
+// matchIn sets Strand's broker at a URL beside the cluster's own.
+func matchIn(t *testing.T, cluster *livepinot.Cluster, strand string) match {
+	m := match{name: cluster.Name, strand: brokerAt(t, strand), java: brokerAt(t, cluster.Broker)}
+	for _, name := range pinotdata.Queried {
+		m.tables = append(m.tables, querygen.NewTable(name, pinotdata.Rows(cluster.Name, name)))
+	}
+	return m
+}
+
+func brokerAt(t *testing.T, broker string) pinotquery.Asker {
 	client := &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: atOnce}, Timeout: 2 * time.Minute}
 	t.Cleanup(client.CloseIdleConnections)
 	return func(sql string) (pinotquery.Answer, error) {

@@ -57,6 +57,10 @@ func (g *generator) plainAggregation() Term {
 	case n < 67:
 		return g.percentile(x, "")
 	case n < 72:
+		if math.IsInf(x.span, 1) || x.span > math.Exp2(40) {
+			// The variance of one inexact value, repeated, would be nothing but rounding error.
+			x = g.term(g.column(number))
+		}
 		t := inexact(g.call(pick(g, "varPop", "var_samp", "stdDevPop", "stddev_samp"), x.SQL))
 		t.Rounded, t.needsRows = true, true
 		return t

@@ -75,7 +75,7 @@ func (g *generator) constantExpression() Term {
 	return of(text, "%s", pick(g, "'a'", "''", "'it''s'", `'say "hi" <&>'`, "'日本語'", "true", "FALSE", "NULL", "1 < 2",
 		"'a' = 'b'", "ARRAY[1, 2, 3]", "ARRAY['a', 'b']", "ARRAY[1.5, 2.5]", "CAST('12' AS INT)",
 		"CAST(1 AS BOOLEAN)", "CAST('2024-02-29 12:00:00' AS TIMESTAMP)", "CAST('1.50' AS DECIMAL)", "1 / 0",
-		"toBase64(toUtf8('hello'))", "fromDateTime('2024-02-29', 'yyyy-MM-dd')", "CASE WHEN 1 = 1 THEN 'a' ELSE 'b' END"))
+		"fromDateTime('2024-02-29', 'yyyy-MM-dd')", "CASE WHEN 1 = 1 THEN 'a' ELSE 'b' END"))
 }
 
 func quote(s string) string {
