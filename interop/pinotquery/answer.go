@@ -23,6 +23,8 @@ type Answer struct {
 	Message   string
 	Partial   bool
 	Forwarded bool
+	// Trimmed says that groups were dropped before they were merged.
+	Trimmed bool
 	// Servers is how many were asked.
 	Servers int
 }
@@ -48,6 +50,7 @@ func ParseAnswer(status int, body []byte) (Answer, error) {
 		NumRowsResultSet  int
 		PartialResult     bool
 		ForwardedTo       string
+		GroupsTrimmed     bool
 		NumServersQueried int
 	}
 	if err := json.Unmarshal(body, &reply); err != nil {
@@ -63,6 +66,7 @@ func ParseAnswer(status int, body []byte) (Answer, error) {
 		Types:     table.DataSchema.ColumnDataTypes,
 		Partial:   reply.PartialResult,
 		Forwarded: reply.ForwardedTo != "",
+		Trimmed:   reply.GroupsTrimmed,
 		Servers:   reply.NumServersQueried,
 	}
 	for _, exception := range reply.Exceptions {

@@ -31,11 +31,12 @@ var Differences = []Difference{
 	{Name: "offset", applies: trial.offsetIgnored},
 	{Name: "limit-zero", applies: trial.limitZeroIgnored},
 	{Name: "whole-groups", applies: trial.sharesLost},
+	{Name: "trimmed-groups", applies: func(t trial) bool { return t.java.Trimmed }},
 	{Name: "computed-keys", applies: trial.computedKeysMerged},
 	{Name: "lone-having", applies: trial.loneHavingIgnored, restate: inOneGroup},
 	{Name: "groups-alone", applies: trial.groupsAloneIgnored, restate: aggregating},
 	{Name: "unselected-filter", applies: trial.filterIgnored, restate: selectingFilter},
-	{Name: "one-server-nulls", applies: trial.nullsLost, restate: with("serverReturnFinalResult=false")},
+	{Name: "one-server-nulls", applies: trial.nullsLost},
 	{Name: "null-text", applies: trial.textOfNull, restate: withSafeText},
 	{Name: "order-by-literals", applies: trial.literalsSortedAsText, sortsWrongly: true},
 	{Name: "extreme-strings", applies: trial.extremeStringsBroken, restate: with(querygen.NullHandling)},
@@ -151,7 +152,7 @@ func sortingLastBy(q querygen.Query, sql string) querygen.Query {
 func (t trial) filterIgnored() bool {
 	const filter = " FILTER ("
 	selected := slices.ContainsFunc(t.query.Select, func(i querygen.Item) bool { return strings.Contains(i.SQL, filter) })
-	return !selected && strings.Contains(t.query.String(), filter) && len(t.query.GroupBy)+len(t.query.Having) > 0
+	return !selected && strings.Contains(t.query.String(), filter)
 }
 
 func selectingFilter(q querygen.Query) querygen.Query {
@@ -160,7 +161,7 @@ func selectingFilter(q querygen.Query) querygen.Query {
 
 // If one server has all the rows it finishes the groups, and Pinot reads their nulls as zeros.
 func (t trial) nullsLost() bool {
-	return t.query.HandlesNulls() && t.query.Shape == querygen.Grouped && t.java.Servers == 1
+	return t.query.HandlesNulls() && len(t.query.GroupBy) > 0 && t.java.Servers == 1
 }
 
 // Pinot fails when a function around groups gives a null for a STRING.

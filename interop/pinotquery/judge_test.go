@@ -45,10 +45,10 @@ func table(rows string) Answer {
 // java answers q in one way, and q without its limit in another.
 func java(q querygen.Query, limited, all Answer) Asker {
 	return func(sql string) (Answer, error) {
-		switch sql {
-		case q.String():
+		switch {
+		case sql == q.String():
 			return limited, nil
-		case unlimited(q).String():
+		case strings.HasSuffix(sql, unlimited(q).String()):
 			return all, nil
 		}
 		return Answer{}, fmt.Errorf("asked %s", sql)

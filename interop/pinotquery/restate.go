@@ -8,7 +8,8 @@ import (
 // compareRestated checks Strand's answer against Java's to a query that means
 // the same, and is free of the differences.
 func (t trial) compareRestated(differences []Difference) error {
-	restated := t.query
+	// Without this option a lone server would finish the groups itself.
+	restated := with("serverReturnFinalResult=false")(t.query)
 	for _, d := range differences {
 		if d.refused {
 			return refuses(t.ours)

@@ -16,10 +16,7 @@ func (w whole) sorted(types []string) whole {
 	w.rows = slices.Clone(w.rows)
 	slices.SortFunc(w.rows, func(a, b Row) int {
 		for _, key := range w.query.OrderBy {
-			keyType := l.cell(types, key.SQL)
-			if strings.HasPrefix(strings.ToLower(key.SQL), "sumprecision(") {
-				keyType = "BIG_DECIMAL" // It is called a STRING only in the answer.
-			}
+			keyType := sortingType(key.SQL, l.cell(types, key.SQL))
 			order := compareCells(l.cell(a, key.SQL), l.cell(b, key.SQL), keyType, key.Direction)
 			if order != 0 {
 				return order
@@ -28,6 +25,19 @@ func (w whole) sorted(types []string) whole {
 		return 0
 	})
 	return w
+}
+
+// sortingType returns the type by which an expression sorts, given the one that an answer shows.
+func sortingType(sql, shown string) string {
+	isText := strings.HasSuffix(sql, "VARCHAR)") || strings.HasSuffix(sql, "STRING)") ||
+		strings.HasSuffix(sql, "'low' END") || strings.HasSuffix(sql, "'none')")
+	switch {
+	case strings.HasPrefix(strings.ToLower(sql), "sumprecision("):
+		return "BIG_DECIMAL"
+	case shown == "OBJECT" && !isText:
+		return "DOUBLE"
+	}
+	return shown
 }
 
 // compareCells orders two cells. Null is the greatest unless the direction places it.
@@ -57,9 +67,6 @@ func compareCells(a, b, columnType, direction string) int {
 }
 
 func compareValues(a, b, columnType string) int {
-	if _, err := strconv.ParseFloat(a, 64); columnType == "OBJECT" && err == nil {
-		columnType = "DOUBLE"
-	}
 	switch columnType {
 	case "INT", "LONG", "BIG_DECIMAL":
 		x, _ := new(big.Rat).SetString(a)

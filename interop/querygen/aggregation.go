@@ -15,10 +15,14 @@ const digestSlack = 5
 // aggregation returns one aggregation, perhaps with a FILTER.
 func (g *generator) aggregation() Term {
 	t := g.plainAggregation()
-	if !g.chance(10) || g.grouping && t.needsRows {
+	// Pinot's servers use up the iterator of a NOT in WHERE when they pair it with a FILTER. What
+	// they then count depends on how the rows lie in segments, whichever broker asks.
+	if !g.chance(14) || g.negates || g.grouping && t.needsRows {
 		return t
 	}
+	g.inFilter = true
 	filter := " FILTER (WHERE " + g.filter(1).sql + ")"
+	g.inFilter = false
 	t.SQL += filter
 	if t.Low != "" {
 		t.Low += filter

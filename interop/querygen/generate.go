@@ -37,6 +37,8 @@ type generator struct {
 	grouping bool
 	// inWhere is set while the WHERE clause is made.
 	inWhere bool
+	// inFilter is set while an aggregation's FILTER is made.
+	inFilter bool
 	// negates says that the WHERE clause has a NOT.
 	negates bool
 	traps   []Trap
@@ -136,7 +138,7 @@ func (g *generator) selection(shape Shape) Query {
 func (g *generator) distinct() Query {
 	q := g.base(Distinct)
 	g.grouping = true
-	keys := several(g, 1, pick(g, 1, 2, 3), g.key)
+	keys := g.keys()
 	q.Select = g.items(keys)
 	q.Distinct = g.chance(75)
 	if !q.Distinct {
@@ -180,7 +182,7 @@ func (g *generator) aggregate() Query {
 func (g *generator) grouped() Query {
 	q := g.base(Grouped)
 	g.grouping = true
-	keys := several(g, 1, pick(g, 1, 2, 3), g.key)
+	keys := g.keys()
 	terms := several(g, 1, 3, g.ofGroup)
 	if len(keys) > 1 && g.chance(3) {
 		terms = []Term{keys[0]}
@@ -231,13 +233,19 @@ func (g *generator) literals() Query {
 	return q
 }
 
+// keys has at most one multi-value column. Pinot pairs each value of one that is repeated with every other.
+func (g *generator) keys() []Term {
+	keys := several(g, 1, pick(g, 1, 2, 3), g.key)
+	if g.chance(12) {
+		keys[g.IntN(len(keys))] = g.term(g.multiValue(anything))
+	}
+	return keys
+}
+
 // key returns something to group by, often with few values.
 func (g *generator) key() Term {
-	switch n := g.IntN(100); {
-	case n < 40:
+	if g.chance(43) {
 		return g.term(g.columnWhere(func(c column) bool { return !c.Multi && len(c.values) <= 30 }))
-	case n < 47:
-		return g.term(g.multiValue(anything))
 	}
 	return g.ofRow()
 }

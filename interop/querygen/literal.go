@@ -17,7 +17,8 @@ var edges = []string{
 // literal returns something to compare a column with: mostly a value that it
 // has, and otherwise one that is near, of another type, or out of range.
 func (g *generator) literal(c column) string {
-	if g.chance(65) {
+	// In a FILTER no broker fits a number to its column, and a server fails only if it gets that far.
+	if g.chance(65) || g.inFilter && c.kind() == integer {
 		return g.present(c)
 	}
 	value := pick(g, c.values...)

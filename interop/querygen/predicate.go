@@ -24,10 +24,8 @@ func on(operand, rest string) predicate {
 }
 
 func (g *generator) predicate() predicate {
-	// Beside some filters with NOT, Pinot's servers fail a FILTER that computes anything.
-	columnsOnly := !g.inWhere && g.negates
 	switch n := g.IntN(100); {
-	case n < 35 || columnsOnly && n >= 73:
+	case n < 35:
 		return g.withLiterals(g.column(anything &^ jsonText))
 	case n < 55:
 		return g.withLiterals(g.named(partitionColumn, dayColumn))

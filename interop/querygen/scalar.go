@@ -107,9 +107,12 @@ func (g *generator) aroundNumber(x Term, another func() Term) Term {
 	case n < 80:
 		return of(floating, "CASE WHEN %s%s%s THEN %s ELSE %s END", x.SQL, g.comparison(), g.constant().SQL, x.SQL,
 			g.constant().SQL)
+	case n < 85 && !math.IsInf(x.span, 1):
+		// Pinot fails or saturates beyond a LONG, and on NaN.
+		return of(floating, pick(g, "roundDecimal(%s)", "truncate(%s, 1)"), "least(greatest("+x.SQL+", -1e15), 1e15)")
 	}
 	return of(floating, pick(g, "floor(%s)", "ceil(%s)", "sign(%s)", "mod(%s, 7)", "(%s %% 3)", "roundDecimal(%s, 1)",
-		"roundDecimal(%s)", "truncate(%s, 1)", "round(%s, 10)", "sqrt(%s)"), x.SQL)
+		"round(%s, 10)", "sqrt(%s)"), x.SQL)
 }
 
 func (g *generator) aroundText(x Term) Term {

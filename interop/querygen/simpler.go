@@ -13,7 +13,7 @@ func (q Query) Simpler() []Query {
 			all = append(all, simpler)
 		}
 	}
-	try(func(s *Query) { s.Where, s.SafeWhere, s.Traps = "", "", nil })
+	try(func(s *Query) { s.Where, s.SafeWhere = "", "" })
 	try(func(s *Query) { s.Having, s.SafeHaving = "", "" })
 	try(func(s *Query) { s.Offset = 0 })
 	try(func(s *Query) { s.style, s.Tail = style{}, "" })
