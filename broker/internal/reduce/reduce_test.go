@@ -246,3 +246,21 @@ func TestALongMergeEndsWithItsContext(t *testing.T) {
 		}
 	}
 }
+
+func TestASumOfNegativeZerosKeepsItsSign(t *testing.T) {
+	share := reply("DOUBLE", []any{math.Copysign(0, -1)})
+	table, err := run(t, "SELECT sum(price) FROM t", share, share)
+	require.NoError(t, err)
+	assert.Equal(t, []string{"-0.0"}, lines(table))
+}
+
+// The values are those that Pinot's broker gives.
+func TestTimeFunctionsOfAnAggregationOverNoRows(t *testing.T) {
+	table, err := run(t, `SELECT year(max(ts)), toDateTime(max(ts), 'yyyy-MM-dd'), toDateTime(min(ts), 'yyyy-MM-dd HH'),
+		toDateTime(max(ts), 'HH', 'Asia/Tokyo'), toDateTime(min(ts), 'HH', 'Asia/Tokyo'), month(max(ts)),
+		dateTrunc('DAY', max(ts)), dateTrunc('DAY', min(ts)), dateTrunc('week', max(ts)) FROM t`)
+	require.NoError(t, err)
+	want := "-292275055 -292275055-05-16 292278994-08-17 07 02 07 5 " +
+		"9223372036794351616 9223372036828800000 9223372036275951616"
+	assert.Equal(t, []string{want}, lines(table))
+}

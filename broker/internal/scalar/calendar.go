@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"strings"
 	"time"
 
@@ -70,10 +71,16 @@ func timeIn(ms int64, zoneID string) (time.Time, error) {
 	if err != nil {
 		return time.Time{}, err
 	}
-	if isFar(ms) {
+	// MIN and MAX over no rows come to the ends of a LONG, and must not fail the query.
+	if isFar(ms) && ms != math.MinInt64 && ms != math.MaxInt64 {
 		return time.Time{}, errFarTime
 	}
-	return time.UnixMilli(ms).In(zone), nil
+	t := time.UnixMilli(ms).In(zone)
+	_, offset := t.Zone()
+	if overflows := ms == math.MaxInt64 && offset > 0 || ms == math.MinInt64 && offset < 0; overflows {
+		return t.UTC(), nil // As Joda writes it.
+	}
+	return t, nil
 }
 
 func month(t time.Time) int { return int(t.Month()) }

@@ -34,7 +34,7 @@ func TestWhereWeDifferFromPinot(t *testing.T) {
 		"left STRING:😀 INT:1":                                "unsupported",
 		"fromDateTime STRING:2026-05 STRING:yyyy-ww":         "unsupported",
 		"hour LONG:0 STRING:Local":                           "unsupported",
-		"year LONG:9223372036854775807":                      "unsupported",
+		"year LONG:9223372036854775806":                      "unsupported",
 	} {
 		words := strings.Fields(call)
 		assert.Equal(t, want, outcome(t, words[0], words[1:]...), call)

@@ -38,6 +38,7 @@ type fold[N number] struct {
 	write   func(N) query.Value
 
 	total N
+	begun bool
 }
 
 func (f fold[N]) function(form, result query.Type) *Function {
@@ -47,10 +48,15 @@ func (f fold[N]) function(form, result query.Type) *Function {
 	}}
 }
 
-func (f *fold[N]) reset() { f.total = f.start }
+func (f *fold[N]) reset() { f.total, f.begun = f.start, false }
 
 func (f *fold[N]) add(s Share) error {
-	f.total = f.combine(f.total, f.read(s.Reply, s.Row, s.Col))
+	share := f.read(s.Reply, s.Row, s.Col)
+	// The first share is taken as it is, since 0 + -0 would lose the sign.
+	if f.begun {
+		share = f.combine(f.total, share)
+	}
+	f.total, f.begun = share, true
 	return nil
 }
 
