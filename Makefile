@@ -3,7 +3,7 @@ LINT_VERSION := v2.15.0
 LINT := bin/golangci-lint-$(LINT_VERSION)/golangci-lint
 TAGS := interop,browser,mutation
 
-.PHONY: test race vet lint mutation browser interop differential bench chaos chaos-queries chaos-store api
+.PHONY: test race vet lint mutation browser interop differential queries bench chaos chaos-queries chaos-store api
 
 test:
 	go test ./...

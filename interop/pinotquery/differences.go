@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/strand/strand/interop/internal/pinotdata"
 	"github.com/strand/strand/interop/querygen"
 )
 
@@ -28,6 +29,14 @@ type Difference struct {
 var Differences = []Difference{
 	{Name: "no-reply", applies: trial.serversSilent, refused: true},
 	{Name: "plain-text-failure", applies: trial.failedInPlainText, refused: true},
+	ofTrap(querygen.NullLogic),
+	ofTrap(querygen.NegatedTime),
+	ofTrap(querygen.UnfitLiteral),
+	ofTrap(querygen.StarBound),
+	ofTrap(querygen.DateTrunc),
+	ofTrap(querygen.HexLiteral),
+	ofTrap(querygen.Subtraction),
+	ofTrap(querygen.UntypedHaving),
 	{Name: "offset", applies: trial.offsetIgnored},
 	{Name: "limit-zero", applies: trial.limitZeroIgnored},
 	{Name: "whole-groups", applies: trial.sharesLost},
@@ -39,16 +48,10 @@ var Differences = []Difference{
 	{Name: "one-server-nulls", applies: trial.nullsLost},
 	{Name: "null-text", applies: trial.textOfNull, restate: withSafeText},
 	{Name: "order-by-literals", applies: trial.literalsSortedAsText, sortsWrongly: true},
+	{Name: "null-boundary", applies: trial.nullBoundary, sortsWrongly: true},
+	{Name: "upsert-distinct", applies: trial.supersededValuesKept, restate: filtering},
 	{Name: "extreme-strings", applies: trial.extremeStringsBroken, restate: with(querygen.NullHandling)},
 	{Name: "empty-types", applies: trial.typesGuessed},
-	ofTrap(querygen.NullLogic),
-	ofTrap(querygen.NegatedTime),
-	ofTrap(querygen.UnfitLiteral),
-	ofTrap(querygen.StarBound),
-	ofTrap(querygen.DateTrunc),
-	ofTrap(querygen.HexLiteral),
-	ofTrap(querygen.Subtraction),
-	ofTrap(querygen.UntypedHaving),
 }
 
 // The error codes that differences name.
@@ -180,6 +183,25 @@ func withSafeText(q querygen.Query) querygen.Query {
 // In ORDER BY, Pinot takes the literals of an expression around groups for strings.
 func (t trial) literalsSortedAsText() bool {
 	return slices.ContainsFunc(t.query.OrderBy, func(key querygen.Key) bool { return key.Outer })
+}
+
+// To sort by a column, Pinot's servers compare the segments' least and greatest
+// values, which takes no account of nulls.
+func (t trial) nullBoundary() bool {
+	q := t.query
+	return q.HandlesNulls() && q.Shape == querygen.Sorted && !strings.Contains(q.OrderBy[0].SQL, "(")
+}
+
+// With no filter, Pinot's servers read DISTINCT values from a dictionary, which
+// also has those of rows that an upsert has replaced.
+func (t trial) supersededValuesKept() bool {
+	return t.query.Shape == querygen.Distinct && strings.Contains(strings.ToLower(t.query.From), pinotdata.Upserts)
+}
+
+// filtering adds a condition that all rows meet, and that no broker sees through.
+func filtering(q querygen.Query) querygen.Query {
+	q.Where = "(" + cmp.Or(q.Where, "true") + ") AND id > 0"
+	return q
 }
 
 // A server with no matching rows breaks its reply to MINSTRING or MAXSTRING, unless it handles nulls.

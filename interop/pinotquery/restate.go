@@ -3,6 +3,7 @@ package pinotquery
 import (
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // compareRestated checks Strand's answer against Java's to a query that means
@@ -86,6 +87,9 @@ func (t trial) rightHeading(all Answer, extra int) (Answer, error) {
 			want.Types[column] = "STRING"
 		case len(all.Rows) == 0 && len(t.java.Types) == width && t.ours.Types[column] == t.java.Types[column]:
 			want.Types[column] = t.java.Types[column]
+		case len(all.Rows)+t.ours.Servers == 0 && t.ours.Types[column] == "STRING" && strings.Contains(item.SQL, "("):
+			// Only a server can type what it computes, and none was asked.
+			want.Types[column] = "STRING"
 		case len(all.Rows) == 0:
 			// With no rows Java guesses at types. Strand may differ only by giving the one that rows have.
 			filled, err := t.askJava(t.query.Sample(item).String())

@@ -135,7 +135,7 @@ func (g *generator) aroundTime(x Term) Term {
 	if g.chance(10) {
 		return of(timestamp, "CAST(%s AS TIMESTAMP)", x.SQL)
 	}
-	return of(integer, pick(g, "toEpochDays(%s)", "toEpochHours(%s)", "toEpochSeconds(%s)", "year(%s)", "dayOfWeek(%s)",
+	return of(integer, pick(g, "toEpochDays(%s)", "toEpochHours(%s)", "toEpochSeconds(%s)", "year(%s)", "dayOfMonth(%s)",
 		"hour(%s)", "month(%s)", "dateTrunc('DAY', %s)", "date_trunc('week', %s)", "toEpochMinutesBucket(%s, 15)",
 		"fromEpochDays(toEpochDays(%s))"), x.SQL)
 }
