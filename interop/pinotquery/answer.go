@@ -124,11 +124,6 @@ func fewestDigits(cell, columnType string) string {
 	})
 }
 
-// TimedOut reports whether servers did not reply.
-func (a Answer) TimedOut() bool {
-	return slices.Contains(a.Codes, serverSilent)
-}
-
 func (a Answer) failed() bool {
 	return len(a.Codes) > 0
 }

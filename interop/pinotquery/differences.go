@@ -80,7 +80,7 @@ func ofTrap(trap querygen.Trap) Difference {
 
 // Pinot's servers never reply to an aggregation with bad arguments.
 func (t trial) serversSilent() bool {
-	return t.query.Shape == querygen.Invalid && t.java.TimedOut()
+	return t.query.Shape == querygen.Invalid && slices.Contains(t.java.Codes, serverSilent)
 }
 
 // Pinot answers some bad queries with HTTP's status 500, and no error code.

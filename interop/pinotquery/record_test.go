@@ -64,12 +64,16 @@ func TestRecord(t *testing.T) {
 		java, err := m.java(q.String())
 		require.NoError(t, err)
 		dull := len(java.Rows) == 0 && q.Shape != querygen.Invalid && seed%8 != 0
-		if dull || java.TimedOut() {
+		// One server's error ends a query, and the request to the other may then arrive during the next.
+		serversFailed := java.Codes != nil && java.Servers > 0
+		if dull || serversFailed {
 			continue
 		}
-		_, verdict, err := m.judge(q)
+		ours, verdict, err := m.judge(q)
 		exchanges, size := tap.take()
 		same := verdict.Outcome == pinotquery.Identical || verdict.Outcome == pinotquery.SameError
+		// The judge asked Java again, and may have had other rows.
+		same = same && assert.ObjectsAreEqual(java.Rows, ours.Rows)
 		if err == nil && same && size <= mostRecordedBytes {
 			wanted[q.Shape]--
 			java.Message = ""
@@ -81,10 +85,10 @@ func TestRecord(t *testing.T) {
 	require.NoError(t, recording.Write(recordingPath))
 }
 
-// routingRecords dumps what a broker reads of a cluster, less the addresses and paths of the machine.
+// routingRecords dumps what a broker reads of a cluster, less the name and paths of the machine.
 func routingRecords(t *testing.T, cluster *livepinot.Cluster) string {
 	unread := regexp.MustCompile(`^/\w+/(INSTANCES|CONTROLLER|STATEMODELDEFS)/.*/|/Broker_|/Controller_`)
-	local := regexp.MustCompile(`"(segment\.download\.url|stream\.[\w.]+|streamConfigs?\w*|LIVE_INSTANCE)":"(\\.|[^"\\])*"`)
+	ofMachine := regexp.MustCompile(`/[\w/.-]*strand-pinot-[\w/.-]+|\d+@[\w.-]+`)
 	nodes, err := znodes.Read(strings.NewReader(outputOf(t, program, append(cluster.Flags(), "dump")...)))
 	require.NoError(t, err)
 	var tree strings.Builder
@@ -94,7 +98,7 @@ func routingRecords(t *testing.T, cluster *livepinot.Cluster) string {
 		}
 		var compact bytes.Buffer
 		if json.Compact(&compact, node.Data) == nil {
-			node.Data = local.ReplaceAll(compact.Bytes(), []byte(`"$1":""`))
+			node.Data = ofMachine.ReplaceAll(compact.Bytes(), nil)
 		}
 		node.Summary = nil
 		require.NoError(t, znodes.Write(&tree, node))
