@@ -90,7 +90,8 @@ func ParseAnswer(status int, body []byte) (Answer, error) {
 
 // plainJSON gives valid JSON one spelling for each string, of the several that escapes allow.
 func plainJSON(cell json.RawMessage) string {
-	if !bytes.ContainsFunc(cell, func(r rune) bool { return r == '\\' || r > '~' || r == '<' || r == '>' || r == '&' }) {
+	escapable := func(r rune) bool { return r > '~' || strings.ContainsRune(`\<>&`, r) }
+	if !bytes.ContainsFunc(cell, escapable) {
 		return string(cell)
 	}
 	decoder := json.NewDecoder(bytes.NewReader(cell))
@@ -137,5 +138,6 @@ func (a Answer) String() string {
 	if a.failed() {
 		return fmt.Sprintf("error %v %.200q", a.Codes, a.Message)
 	}
-	return fmt.Sprintf("%q %v, %d rows %.300s", a.Names, a.Types, len(a.Rows), fmt.Sprint(a.Rows[:min(len(a.Rows), 12)]))
+	first := fmt.Sprint(a.Rows[:min(len(a.Rows), 12)])
+	return fmt.Sprintf("%q %v, %d rows %.300s", a.Names, a.Types, len(a.Rows), first)
 }

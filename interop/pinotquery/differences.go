@@ -154,8 +154,8 @@ func sortingLastBy(q querygen.Query, sql string) querygen.Query {
 // Pinot ignores FILTER in HAVING and ORDER BY, unless the select list has one too.
 func (t trial) filterIgnored() bool {
 	const filter = " FILTER ("
-	selected := slices.ContainsFunc(t.query.Select, func(i querygen.Item) bool { return strings.Contains(i.SQL, filter) })
-	return !selected && strings.Contains(t.query.String(), filter)
+	filtered := func(item querygen.Item) bool { return strings.Contains(item.SQL, filter) }
+	return !slices.ContainsFunc(t.query.Select, filtered) && strings.Contains(t.query.String(), filter)
 }
 
 func selectingFilter(q querygen.Query) querygen.Query {

@@ -91,7 +91,7 @@ func TestJudgeOfRows(t *testing.T) {
 		{"an offset applied twice", skipping, tie, "1 1.0, 2 5.0", "3 5.0, 4 9.0", rejected},
 		{"an offset that both ignore", skipping, tie, "1 1.0, 2 5.0", "1 1.0, 2 5.0", rejected},
 
-		{"a sum's last digit", groups(sum, key), rounding, "1 0.3, 2 0.3", "1 0.30000000000000004, 2 0.3", EquallyRight},
+		{"a sum rounded", groups(sum, key), rounding, "1 0.3, 2 0.3", "1 0.30000000000000004, 2 0.3", EquallyRight},
 		{"a sum's seventh digit", groups(sum, key), rounding, "1 0.3, 2 0.3", "1 0.3000001, 2 0.3", rejected},
 		{"a sum in another form", groups(sum, key), rounding, "1 0.3, 2 0.3", "1 3.0E-1, 2 0.3", rejected},
 		{"a sum that is null", groups(sum, key), rounding, "1 0.3, 2 0.3", "1 null, 2 0.3", rejected},

@@ -153,8 +153,9 @@ func (w *wiretap) relay(broker net.Conn, address netip.AddrPort) error {
 		if err != nil {
 			return err
 		}
+		exchange := pinotquery.Exchange{Port: int(address.Port()), Request: request, Reply: reply}
 		w.mu.Lock()
-		w.exchanges = append(w.exchanges, pinotquery.Exchange{Port: int(address.Port()), Request: request, Reply: reply})
+		w.exchanges = append(w.exchanges, exchange)
 		w.mu.Unlock()
 		if _, err := broker.Write(reply); err != nil {
 			return nil

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/strand/strand/interop/querygen"
 )
 
 // compareRestated checks Strand's answer against Java's to a query that means
@@ -81,27 +83,35 @@ func (t trial) rightHeading(all Answer, extra int) (Answer, error) {
 	star := width - len(t.query.Select)
 	for i, item := range t.query.Select {
 		column := star + i
-		switch {
-		case t.ours.Types[column] == want.Types[column]:
-		case item.Safe != "" && t.ours.Types[column] == "STRING":
-			want.Types[column] = "STRING"
-		case len(all.Rows) == 0 && len(t.java.Types) == width && t.ours.Types[column] == t.java.Types[column]:
-			want.Types[column] = t.java.Types[column]
-		case len(all.Rows)+t.ours.Servers == 0 && t.ours.Types[column] == "STRING" && strings.Contains(item.SQL, "("):
-			// Only a server can type what it computes, and none was asked.
-			want.Types[column] = "STRING"
+		switch ours := t.ours.Types[column]; {
+		case ours == want.Types[column]:
+		case item.Safe != "" && ours == "STRING":
+			want.Types[column] = ours
 		case len(all.Rows) == 0:
-			// With no rows Java guesses at types. Strand may differ only by giving the one that rows have.
-			filled, err := t.askJava(t.query.Sample(item).String())
+			fits, err := t.fitsWithNoRows(item, column)
 			if err != nil {
 				return want, err
 			}
-			if !filled.failed() {
-				want.Types[column] = filled.Types[0]
+			if fits {
+				want.Types[column] = ours
 			}
 		}
 	}
 	return want, nil
+}
+
+// fitsWithNoRows judges a column's type where Java guesses it. Strand may make
+// the same guess, or give the type that rows would have.
+func (t trial) fitsWithNoRows(item querygen.Item, column int) (bool, error) {
+	ours := t.ours.Types[column]
+	sameGuess := len(t.java.Types) > column && ours == t.java.Types[column]
+	// Only a server can type what it computes.
+	noServerTypedIt := t.ours.Servers == 0 && ours == "STRING" && strings.Contains(item.SQL, "(")
+	if sameGuess || noServerTypedIt {
+		return true, nil
+	}
+	sample, err := t.askJava(t.query.Sample(item).String())
+	return len(sample.Types) > 0 && ours == sample.Types[0], err
 }
 
 // named returns an answer of Java's that has the query's column names, if it gives any.

@@ -94,7 +94,7 @@ func (w whole) admits(rows []Row) error {
 		key := l.exactCells(row)
 		match := l.closest(row, unused[key])
 		if match < 0 {
-			return fmt.Errorf("row %d is %.300s, and should be like %.300s", i, fmt.Sprint(row), fmt.Sprint(w.rows[place]))
+			return fmt.Errorf("row %d is %.100s, and should be like %.100s", i, row, w.rows[place])
 		}
 		unused[key] = slices.Delete(unused[key], match, match+1)
 	}

@@ -82,11 +82,11 @@ func (g *generator) filter(depth int) condition {
 
 // leaf spells out that a predicate on a null is neither true nor false.
 func (g *generator) leaf(p predicate) condition {
-	known := ""
+	var known []string
 	for _, operand := range p.operands {
 		if g.nulls && g.mayBeNull(operand) {
 			g.trap(NullLogic)
-			known += operand + " IS NOT NULL AND "
+			known = append(known, operand+" IS NOT NULL AND ")
 		}
 	}
 	if p.safe == "" {
@@ -94,8 +94,8 @@ func (g *generator) leaf(p predicate) condition {
 	}
 	return condition{
 		sql:   p.sql,
-		holds: fmt.Sprintf("(%s%s)", known, p.safe),
-		fails: fmt.Sprintf("(%sNOT (%s))", known, p.safe),
+		holds: fmt.Sprintf("(%s%s)", strings.Join(known, ""), p.safe),
+		fails: fmt.Sprintf("(%sNOT (%s))", strings.Join(known, ""), p.safe),
 	}
 }
 

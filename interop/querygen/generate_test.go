@@ -34,14 +34,14 @@ func TestSeedsCoverTheDialect(t *testing.T) {
 		"distinctcountbitmap(", "distinctcounthll(", "percentile(", "percentiletdigest(",
 		"sumprecision(", "varpop(", "stddev_samp(", "mode(", "lastwithtime(", "summv(",
 	} {
-		assert.True(t, strings.Contains(all.String(), part), "no query has %q", part)
+		assert.Positive(t, strings.Count(all.String(), part), "no query has %q", part)
 	}
 }
 
 func TestOnlySumsThatCanRoundAreRounded(t *testing.T) {
+	rounded := map[string]bool{"qty": false, "price": false, "noise": true, "big": true, "optLong": true}
 	for _, c := range tables()[0].columns {
-		want, listed := map[string]bool{"qty": false, "price": false, "noise": true, "big": true, "optLong": true}[c.Name]
-		if listed {
+		if want, listed := rounded[c.Name]; listed {
 			assert.Equal(t, want, added("sum(x)", Term{span: c.span}).Rounded, c.Name)
 		}
 	}

@@ -60,7 +60,8 @@ func (g *generator) invalid() Query {
 		q.Tail = pick(g, " LIMIT -1", " LIMIT 'a'", " LIMIT 1.5", " LIMIT 3000000000", " LIMIT", " WHERE", " ORDER BY",
 			" GROUP", ")", " /* open", "; SELECT 1", " a b")
 	case 11:
-		q.Options = []string{pick(g, "timeoutMs='soon'", "timeoutMs=-5", "timeoutMs", "=1", "numGroupsLimit=0", "a=b c")}
+		option := pick(g, "timeoutMs='soon'", "timeoutMs=-5", "timeoutMs", "=1", "numGroupsLimit=0", "a=b c")
+		q.Options = []string{option}
 	case 12:
 		script := `groovy('{"returnType":"INT","isSingleValue":true}', 'arg0', ` + x + ")"
 		selects(pick(g, script, "max("+script+")", "", x+",", x+" AS", "select", x+" AS a, "+word+" AS a"))

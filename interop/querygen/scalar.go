@@ -130,14 +130,15 @@ func (g *generator) aroundText(x Term) Term {
 // aroundTime applies a function to epoch milliseconds.
 func (g *generator) aroundTime(x Term) Term {
 	if g.chance(15) {
-		return of(text, "toDateTime(%s, %s)", x.SQL, pick(g, "'yyyy-MM-dd'", "'yyyy-MM-dd HH:mm:ss'", "'HH', 'Asia/Tokyo'"))
+		format := pick(g, "'yyyy-MM-dd'", "'yyyy-MM-dd HH:mm:ss'", "'HH', 'Asia/Tokyo'")
+		return of(text, "toDateTime(%s, %s)", x.SQL, format)
 	}
 	if g.chance(10) {
 		return of(timestamp, "CAST(%s AS TIMESTAMP)", x.SQL)
 	}
-	return of(integer, pick(g, "toEpochDays(%s)", "toEpochHours(%s)", "toEpochSeconds(%s)", "year(%s)", "dayOfMonth(%s)",
-		"hour(%s)", "month(%s)", "dateTrunc('DAY', %s)", "date_trunc('week', %s)", "toEpochMinutesBucket(%s, 15)",
-		"fromEpochDays(toEpochDays(%s))"), x.SQL)
+	return of(integer, pick(g, "toEpochDays(%s)", "toEpochHours(%s)", "toEpochSeconds(%s)", "year(%s)",
+		"dayOfMonth(%s)", "hour(%s)", "month(%s)", "dateTrunc('DAY', %s)", "date_trunc('week', %s)",
+		"toEpochMinutesBucket(%s, 15)", "fromEpochDays(toEpochDays(%s))"), x.SQL)
 }
 
 // around applies a function that suits x's type, as a broker does to groups.
