@@ -53,7 +53,8 @@ func TestTheJudgeSortsWhereJavaCannot(t *testing.T) {
 		"LIMIT 2":                 {Codes: []int{500}},
 		"GROUP BY k LIMIT 100000": table(`1 9.0, 2 null, 3 10.0, 4 "NaN", 5 "-Infinity"`),
 	})
-	excused(t, "order-by-literals", q, java, table(`4 "NaN", 3 10.0`), table(`4 "NaN", 1 9.0`), table(`2 null, 4 "NaN"`))
+	asText, nullFirst := table(`4 "NaN", 1 9.0`), table(`2 null, 4 "NaN"`)
+	excused(t, "order-by-literals", q, java, table(`4 "NaN", 3 10.0`), asText, nullFirst)
 }
 
 func TestWhereJavaHasNoCodeStrandMustRefuse(t *testing.T) {

@@ -35,7 +35,8 @@ func (g *generator) literal(c column) string {
 		instant, _ := time.Parse(time.DateTime, value)
 		millis := fmt.Sprint(instant.UnixMilli())
 		return pick(g, millis, quote(millis), quote(instant.Format(time.DateTime)),
-			quote(instant.Format(time.DateOnly)), "CAST("+quote(value)+" AS TIMESTAMP)", quote(instant.Format(time.RFC3339)))
+			quote(instant.Format(time.DateOnly)), "CAST("+quote(value)+" AS TIMESTAMP)",
+			quote(instant.Format(time.RFC3339)))
 	case binary:
 		return pick(g, "''", "'00'", quote(strings.ToUpper(value)))
 	}
