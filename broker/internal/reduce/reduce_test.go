@@ -264,3 +264,21 @@ func TestTimeFunctionsOfAnAggregationOverNoRows(t *testing.T) {
 		"9223372036794351616 9223372036828800000 9223372036275951616"
 	assert.Equal(t, []string{want}, lines(table))
 }
+
+func TestTextThatFunctionsBuildOnTheWayIsReserved(t *testing.T) {
+	const padded, doublings = 60_000, 6
+	text := "rpad(service, 60000, 'x')"
+	for range doublings {
+		text = "concat(" + text + ", " + text + ")"
+	}
+	r := newReducer(t, "SELECT length("+text+"), count(*) FROM t GROUP BY service")
+	replies := []*datatable.Table{reply("STRING LONG", []any{"a", 1}, []any{"b", 1})}
+	reserved := 0
+	_, err := r.Reduce(t.Context(), replies, func(bytes int) error {
+		reserved += bytes
+		return nil
+	})
+	require.NoError(t, err)
+	// Each level of the tree holds the whole text once, and the second group needs no more than the first.
+	assert.InEpsilon(t, (doublings+1)*(padded<<doublings), reserved, 0.01)
+}

@@ -130,6 +130,9 @@ func (s *scope) call(name string, args ...operand) (operand, error) {
 		return operand{}, err
 	}
 	values := make([]query.Value, len(args))
+	// A result is held until the next group's replaces it, and nested calls can make
+	// it far larger than any cell. So each call reserves room for its longest.
+	longest := 0
 	return operand{typ: f.Result, eval: func(head int32) (v query.Value, err error) {
 		if err := s.meter.step(len(args)); err != nil {
 			return v, err
@@ -139,7 +142,12 @@ func (s *scope) call(name string, args ...operand) (operand, error) {
 				return v, err
 			}
 		}
-		return f.Call(values)
+		if v, err = f.Call(values); err != nil {
+			return v, err
+		}
+		growth := max(len(v.Text())-longest, 0)
+		longest += growth
+		return v, s.meter.take(growth)
 	}}, nil
 }
 
