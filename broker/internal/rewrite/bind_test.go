@@ -28,6 +28,7 @@ func TestColumnNames(t *testing.T) {
 		{exact, "t.userName", "userName"},
 		{small, "A, *, T.B", "a, Z, a, t.b, t.b"},
 		{Table{Name: "t"}, "*, Any_Name", "*, Any_Name"},
+		{Table{Name: "t", Schema: &pinot.Schema{}, Upsert: true}, "*", "*"},
 	} {
 		assert.Equal(t, c.want, showQuery(mustBind(t, "SELECT "+c.text+" FROM t", c.table)))
 	}

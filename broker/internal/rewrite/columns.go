@@ -53,6 +53,9 @@ func (b *binder) expandStars(selected []*query.Expr) []*query.Expr {
 			all = append(all, query.Ident(column.Name))
 		}
 	}
+	if len(all) == 0 {
+		return selected // As with no schema. A query must select something.
+	}
 	slices.SortFunc(all, func(a, b *query.Expr) int { return query.CompareStrings(a.Name, b.Name) })
 	var expanded []*query.Expr
 	for _, e := range selected {
