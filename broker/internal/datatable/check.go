@@ -35,7 +35,7 @@ type checker struct {
 // checkCells reads the null bitmaps, and makes sure that every cell can be read.
 func (t *Table) checkCells() error {
 	k := checker{Table: t, unclaimed: len(t.variable), zeros: spareZeros + zerosPerByte*int64(t.size)}
-	slots := cursor{rest: t.fixed[t.Rows*t.rowSize:]}
+	slots := NewCursor(t.fixed[t.Rows*t.rowSize:])
 	for col := range t.layout {
 		c := &t.layout[col]
 		err := k.checkColumn(c)
@@ -80,9 +80,9 @@ func (k *checker) checkCell(typ query.Type, cell []byte) error {
 	if offset < 0 || count < 0 || count > len(k.variable)-offset {
 		return errOutside
 	}
-	c := cursor{rest: k.variable[offset:]}
+	c := NewCursor(k.variable[offset:])
 	if typ == query.Object {
-		c.int32() // The count leaves out the object's kind.
+		c.Int() // The count leaves out the object's kind.
 	}
 	var err error
 	if typ.IsArray() {
@@ -101,10 +101,10 @@ func (k *checker) checkCell(typ query.Type, cell []byte) error {
 	}
 }
 
-func (k *checker) checkArray(element query.Type, c *cursor, count int) error {
+func (k *checker) checkArray(element query.Type, c *Cursor, count int) error {
 	if !isInline(element) {
 		for range count {
-			if err := k.checkSized(element, c.sized()); err != nil {
+			if err := k.checkSized(element, c.Sized()); err != nil {
 				return err
 			}
 		}
@@ -140,10 +140,10 @@ func (k *checker) checkSized(typ query.Type, b []byte) error {
 
 // checkMap insists on JSON, since a map's values go into an answer as they are.
 func checkMap(b []byte) error {
-	c := cursor{rest: b}
-	for range c.count(8) {
-		key := c.sized()
-		if !jsontext.Value(c.sized()).IsValid() {
+	c := NewCursor(b)
+	for range c.Count(8) {
+		key := c.Sized()
+		if !jsontext.Value(c.Sized()).IsValid() {
 			return fmt.Errorf("the value of the key %.80q is not JSON", key)
 		}
 	}

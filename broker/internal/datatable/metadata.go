@@ -41,21 +41,21 @@ const (
 // therefore refused, with a [*query.Unsupported].
 func ParseMetadata(b []byte) (Metadata, error) {
 	var m Metadata
-	outer := cursor{rest: b}
-	c := cursor{rest: outer.sized()}
+	outer := NewCursor(b)
+	c := NewCursor(outer.Sized())
 	if len(c.rest) > 0 {
 		// The count is of no use, as it includes entries that the server left out.
-		c.int32()
+		c.Int()
 	}
 	for len(c.rest) > 0 && !c.short {
-		switch key := c.int32(); key {
+		switch key := c.Int(); key {
 		case 2, 3, 4, keyFreshness, 10, 12, keyRequestID, 16, 17, 18, 19, 30, 32, 33, 36, 37:
-			m.setNumber(key, c.int64())
+			m.setNumber(key, c.Long())
 		case 5, 6, 7, 8, 15, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29:
-			m.setNumber(key, int64(c.int32()))
+			m.setNumber(key, int64(c.Int()))
 		case 0, 1, keyGroupsLimit, keyTrace, 31, 34, keyGroupsWarningLimit, keyGroupsTrimmed, 40, 41,
 			keyEarlyEnd, keyIncompleteMerge, keyLeafLimit:
-			m.setText(key, view(c.sized()))
+			m.setText(key, view(c.Sized()))
 		case 38:
 			c.take(1)
 		default:

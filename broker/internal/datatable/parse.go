@@ -41,13 +41,13 @@ func parseHeader(b []byte, size int) (header, error) {
 	if len(b) < HeaderSize {
 		return header{}, malformed("%d bytes are too few for a header", len(b))
 	}
-	c := cursor{rest: b}
-	if v := c.int32(); v != version {
+	c := NewCursor(b)
+	if v := c.Int(); v != version {
 		return header{}, malformed("it is a DataTable of version %d, and only version %d can be read", v, version)
 	}
-	h := header{rows: c.int32(), columns: c.int32(), metadata: HeaderSize}
+	h := header{rows: c.Int(), columns: c.Int(), metadata: HeaderSize}
 	for i := range h.sections {
-		start, length := c.int32(), c.int32()
+		start, length := c.Int(), c.Int()
 		if length == 0 {
 			continue
 		}
@@ -112,11 +112,11 @@ func parseExceptions(b []byte) ([]query.Error, error) {
 	if len(b) == 0 {
 		return nil, nil
 	}
-	c := cursor{rest: b}
+	c := NewCursor(b)
 	var exceptions []query.Error
-	for range c.count(8) {
+	for range c.Count(8) {
 		// The message is copied, since an error may outlive its reply by far.
-		exceptions = append(exceptions, query.Error{Code: query.Code(c.int32()), Message: string(c.sized())})
+		exceptions = append(exceptions, query.Error{Code: query.Code(c.Int()), Message: string(c.Sized())})
 	}
 	if c.short {
 		return nil, malformed("the exceptions are cut short")
@@ -129,13 +129,13 @@ func indexDictionary(b []byte) ([]uint32, error) {
 	if len(b) == 0 {
 		return nil, nil
 	}
-	c := cursor{rest: b}
+	c := NewCursor(b)
 	var starts []uint32
-	if n := c.count(4); n > 0 {
+	if n := c.Count(4); n > 0 {
 		starts = make([]uint32, n+1)
 		for i := range n {
 			starts[i] = uint32(len(b) - len(c.rest))
-			c.sized()
+			c.Sized()
 		}
 		starts[n] = uint32(len(b) - len(c.rest))
 	}
@@ -149,13 +149,13 @@ func parseSchema(b []byte) ([]query.Column, error) {
 	if len(b) == 0 {
 		return nil, nil
 	}
-	c := cursor{rest: b}
-	columns := make([]query.Column, c.count(8))
+	c := NewCursor(b)
+	columns := make([]query.Column, c.Count(8))
 	for i := range columns {
-		columns[i].Name = view(c.sized())
+		columns[i].Name = view(c.Sized())
 	}
 	for i := range columns {
-		name := view(c.sized())
+		name := view(c.Sized())
 		typ, known := query.ParseType(name)
 		if !known && !c.short {
 			return nil, &query.Unsupported{What: fmt.Sprintf("a column of the type %.40q", name)}

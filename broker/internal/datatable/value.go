@@ -75,14 +75,14 @@ func sizedValue(typ query.Type, b []byte) query.Value {
 
 func (t *Table) arrayValue(typ query.Type, cell []byte) query.Value {
 	offset, count := span(cell)
-	c := cursor{rest: t.variable[offset:]}
+	c := NewCursor(t.variable[offset:])
 	element := typ.Element()
 	elements := make([]query.Value, count)
 	for i := range elements {
 		if isInline(element) {
 			elements[i] = t.inlineValue(element, c.take(cellSize(element)))
 		} else {
-			elements[i] = sizedValue(element, c.sized())
+			elements[i] = sizedValue(element, c.Sized())
 		}
 	}
 	return query.ArrayValue(typ, elements)
@@ -90,16 +90,16 @@ func (t *Table) arrayValue(typ query.Type, cell []byte) query.Value {
 
 // mapText joins a map's keys, and its values, which are JSON, into an object.
 func mapText(b []byte) string {
-	c := cursor{rest: b}
+	c := NewCursor(b)
 	text := append(make([]byte, 0, len(b)), '{')
-	for i := range c.int32() {
+	for i := range c.Int() {
 		if i > 0 {
 			text = append(text, ',')
 		}
 		// The only error is for bytes that are not UTF-8, which are replaced.
-		text, _ = jsontext.AppendQuote(text, c.sized())
+		text, _ = jsontext.AppendQuote(text, c.Sized())
 		text = append(text, ':')
-		text = append(text, c.sized()...)
+		text = append(text, c.Sized()...)
 	}
 	return view(append(text, '}'))
 }

@@ -50,7 +50,7 @@ func (e *exactSum) add(s Share) error {
 	if err != nil {
 		return err
 	}
-	text, ok := datatable.Decimal(o.rest)
+	text, ok := datatable.Decimal(o.Rest())
 	if !ok {
 		return o.malformed()
 	}

@@ -40,18 +40,18 @@ func (d *digest) add(s Share) error {
 	if err != nil {
 		return err
 	}
-	if o.int32() != verboseEncoding {
+	if o.Int() != verboseEncoding {
 		return o.malformed()
 	}
-	low, high, compression := o.float64(), o.float64(), o.float64()
-	count := o.count(16)
+	low, high, compression := o.Double(), o.Double(), o.Double()
+	count := o.Count(16)
 	if count == 0 {
 		return o.close()
 	}
 	d.shares++
 	d.low, d.high, d.compression = min(d.low, low), max(d.high, high), max(d.compression, compression)
 	for range count {
-		c := centroid{weight: o.float64(), mean: o.float64()}
+		c := centroid{weight: o.Double(), mean: o.Double()}
 		d.centroids = append(d.centroids, c)
 		d.weight += c.weight
 	}

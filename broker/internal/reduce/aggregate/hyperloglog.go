@@ -62,7 +62,7 @@ func (h *hyperLogLog) add(s Share) error {
 	if err != nil {
 		return err
 	}
-	log2m, words := int(o.int32()), o.sized()
+	log2m, words := o.Int(), o.Sized()
 	if log2m < 0 || log2m > maxLog2m || len(words) != 4*wordCount(log2m) {
 		return o.malformed()
 	}

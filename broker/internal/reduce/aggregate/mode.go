@@ -63,7 +63,7 @@ func (m *mode) add(s Share) error {
 	if typ == query.Unknown {
 		return o.unknown()
 	}
-	count := o.count(4 + 8)
+	count := o.Count(4 + 8)
 	if count == 0 {
 		return o.close()
 	}
@@ -71,7 +71,7 @@ func (m *mode) add(s Share) error {
 		return err
 	}
 	for range count {
-		m.tallies = append(m.tallies, tally{bits: o.bits(typ), times: o.int64()})
+		m.tallies = append(m.tallies, tally{bits: o.bits(typ), times: o.Long()})
 	}
 	return o.close()
 }

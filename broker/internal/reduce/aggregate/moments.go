@@ -21,8 +21,8 @@ func (a *average) add(s Share) error {
 	if err != nil {
 		return err
 	}
-	a.sum += o.float64()
-	a.count += o.int64()
+	a.sum += o.Double()
+	a.count += o.Long()
 	return o.close()
 }
 
@@ -45,8 +45,8 @@ func (e *extent) add(s Share) error {
 	if err != nil {
 		return err
 	}
-	e.low = min(e.low, o.float64())
-	e.high = max(e.high, o.float64())
+	e.low = min(e.low, o.Double())
+	e.high = max(e.high, o.Double())
 	return o.close()
 }
 
@@ -68,7 +68,7 @@ func (v *variance) add(s Share) error {
 	if err != nil {
 		return err
 	}
-	count, sum, squares := float64(o.int64()), o.float64(), o.float64()
+	count, sum, squares := float64(o.Long()), o.Double(), o.Double()
 	if count > 0 && v.count > 0 {
 		// Each side's squares are measured from its own mean, and not from the common one.
 		gap := sum/count - v.sum/v.count

@@ -1,10 +1,10 @@
 package aggregate
 
 import (
-	"encoding/binary"
 	"fmt"
 	"math"
 
+	"github.com/strand/strand/broker/internal/datatable"
 	"github.com/strand/strand/broker/internal/query"
 )
 
@@ -24,14 +24,13 @@ const (
 // An object reads a share from front to back. Past the end it reads zeros, and
 // close reports that.
 type object struct {
-	rest  []byte
-	kind  int32
-	short bool
+	datatable.Cursor
+	kind int32
 }
 
 func open(s Share) object {
 	kind, data := s.Reply.Object(s.Row, s.Col)
-	return object{kind: kind, rest: data}
+	return object{Cursor: datatable.NewCursor(data), kind: kind}
 }
 
 // openKind is for a function that has only one kind of object.
@@ -43,59 +42,15 @@ func openKind(s Share, kind int32) (object, error) {
 	return o, nil
 }
 
-// take returns the next n bytes, or none if fewer are left.
-func (o *object) take(n int) []byte {
-	if n < 0 || n > len(o.rest) {
-		o.short = true
-		return nil
-	}
-	taken := o.rest[:n]
-	o.rest = o.rest[n:]
-	return taken
-}
-
-func (o *object) int32() int32 {
-	if b := o.take(4); b != nil {
-		return int32(binary.BigEndian.Uint32(b))
-	}
-	return 0
-}
-
-func (o *object) int64() int64 {
-	if b := o.take(8); b != nil {
-		return int64(binary.BigEndian.Uint64(b))
-	}
-	return 0
-}
-
-func (o *object) float64() float64 {
-	return math.Float64frombits(uint64(o.int64()))
-}
-
-// sized reads a length and that many bytes.
-func (o *object) sized() []byte {
-	return o.take(int(o.int32()))
-}
-
-// count reads how many items follow, each of at least size bytes.
-func (o *object) count(size int) int {
-	n := int(o.int32())
-	if n < 0 || n > len(o.rest)/size {
-		o.short = true
-		return 0
-	}
-	return n
-}
-
 // bits reads a number of the type into 64 bits, which are equal for equal numbers.
 func (o *object) bits(t query.Type) uint64 {
 	switch t {
 	case query.Int:
-		return uint64(o.int32())
+		return uint64(o.Int())
 	case query.Float:
-		return math.Float64bits(float64(math.Float32frombits(uint32(o.int32()))))
+		return math.Float64bits(float64(o.Float()))
 	default:
-		return uint64(o.int64())
+		return uint64(o.Long())
 	}
 }
 
@@ -109,7 +64,7 @@ func fromBits(bits uint64, t query.Type) float64 {
 
 // close checks that the object had just the bytes that were read.
 func (o *object) close() error {
-	if o.short || len(o.rest) > 0 {
+	if !o.Complete() {
 		return o.malformed()
 	}
 	return nil

@@ -82,10 +82,10 @@ func (r *ranked) add(s Share) error {
 	if err != nil {
 		return err
 	}
-	count := o.count(8)
+	count := o.Count(8)
 	r.values = slices.Grow(r.values, count)
 	for range count {
-		r.values = append(r.values, o.float64())
+		r.values = append(r.values, o.Double())
 	}
 	return o.close()
 }

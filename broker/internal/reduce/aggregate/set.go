@@ -54,7 +54,7 @@ func (u *set) add(s Share) error {
 	if typ == query.Unknown {
 		return o.unknown()
 	}
-	count := o.count(4)
+	count := o.Count(4)
 	if count == 0 {
 		// An empty set is sent as one of INT, whatever the column.
 		return o.close()
@@ -66,7 +66,7 @@ func (u *set) add(s Share) error {
 	if typ == query.String || typ == query.Bytes {
 		u.texts = slices.Grow(u.texts, count)
 		for range count {
-			u.texts = append(u.texts, o.sized())
+			u.texts = append(u.texts, o.Sized())
 		}
 	} else {
 		u.numbers = slices.Grow(u.numbers, count)
@@ -138,7 +138,7 @@ func (b *bitmap) add(s Share) error {
 	if err != nil {
 		return err
 	}
-	if _, err := b.union.OrFromBuffer(o.rest); err != nil {
+	if _, err := b.union.OrFromBuffer(o.Rest()); err != nil {
 		return o.malformed()
 	}
 	return nil

@@ -61,7 +61,7 @@ func (t *timed) add(s Share) error {
 	if err != nil {
 		return err
 	}
-	value, time := readValue(&o, t.ifNone.Type()), o.int64()
+	value, time := readValue(&o, t.ifNone.Type()), o.Long()
 	if !t.found || t.losesTo(value, time) {
 		t.found, t.value, t.time = true, value, time
 	}
@@ -87,16 +87,16 @@ func (t *timed) result() query.Value { return t.value }
 func readValue(o *object, t query.Type) query.Value {
 	switch t {
 	case query.Boolean:
-		return query.BoolValue(o.int32() == 1)
+		return query.BoolValue(o.Int() == 1)
 	case query.Int:
-		return query.IntValue(o.int32())
+		return query.IntValue(int32(o.Int()))
 	case query.Long:
-		return query.LongValue(o.int64())
+		return query.LongValue(o.Long())
 	case query.Float:
-		return query.FloatValue(math.Float32frombits(uint32(o.int32())))
+		return query.FloatValue(o.Float())
 	case query.Double:
-		return query.DoubleValue(o.float64())
+		return query.DoubleValue(o.Double())
 	default:
-		return query.StringValue(string(o.sized()))
+		return query.StringValue(string(o.Sized()))
 	}
 }
