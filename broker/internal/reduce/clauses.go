@@ -36,10 +36,10 @@ func readClauses(q *query.Query) clauses {
 		c.outputs[i] = readOutput(e)
 	}
 	// Servers drop a term that repeats an earlier one, and its column with it.
-	var sorted exprList
+	var sorted query.ExprList
 	for _, e := range q.OrderBy {
 		t := readTerm(e)
-		if sorted.add(t.expr) == len(c.order) {
+		if _, added := sorted.Add(t.expr); added {
 			c.order = append(c.order, t)
 		}
 	}

@@ -16,7 +16,7 @@ import (
 type grouping struct {
 	clauses
 	// columns and sources have what servers send: the keys, and then the aggregations.
-	columns exprList
+	columns query.ExprList
 	sources []source
 	keys    int
 	// single is set if all rows make one group, which is there even if it has no rows.
@@ -61,7 +61,7 @@ func (g *grouping) addKeys(schema *pinot.Schema) {
 		if typ.IsArray() {
 			typ = typ.Element() // Each value makes a group.
 		}
-		g.columns.append(key)
+		g.columns.Append(key)
 		g.sources = append(g.sources, source{expr: key, typ: typ})
 	}
 	g.keys = len(keys)
@@ -94,7 +94,7 @@ func (g *grouping) addAggregations() error {
 // collect adds the aggregations in e, and checks that what is around them can be
 // evaluated. Pinot's code for a column that is no key depends on the clause, and is stray.
 func (g *grouping) collect(e *query.Expr, stray query.Code) error {
-	if _, known := g.columns.index(e); known {
+	if g.columns.Has(e) {
 		return nil
 	}
 	switch {
@@ -136,7 +136,7 @@ func (g *grouping) addAggregation(e *query.Expr) error {
 		return err
 	}
 	f.Label += suffix
-	g.columns.append(e)
+	g.columns.Append(e)
 	g.sources = append(g.sources, source{expr: e, typ: f.Form})
 	g.functions = append(g.functions, f)
 	return nil
@@ -159,7 +159,7 @@ func (g *grouping) garblesEmptyShares() bool {
 
 // label differs from [query.Expr.Label] for an aggregation that has no function around it.
 func (g *grouping) label(e *query.Expr) string {
-	if col, ok := g.columns.index(e); ok && col >= g.keys {
+	if col, ok := g.columns.Index(e); ok && col >= g.keys {
 		return g.functions[col-g.keys].Label
 	}
 	return e.Label()

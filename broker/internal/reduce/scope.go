@@ -85,7 +85,7 @@ func (s *scope) sortKeys() (keys []sortKey, err error) {
 
 // compared is [scope.operand] for an expression that is sorted by or tested.
 func (s *scope) compared(e *query.Expr) (operand, error) {
-	if col, ok := s.plan.columns.index(e); ok && col >= s.plan.keys {
+	if col, ok := s.plan.columns.Index(e); ok && col >= s.plan.keys {
 		if f := s.plan.functions[col-s.plan.keys].Compared; f != nil {
 			return s.aggregation(col, f), nil
 		}
@@ -98,7 +98,7 @@ func (s *scope) operand(e *query.Expr) (operand, error) {
 	if e.Kind == query.Literal {
 		return constant(e.Value), nil
 	}
-	if col, ok := s.plan.columns.index(e); ok {
+	if col, ok := s.plan.columns.Index(e); ok {
 		return s.columns[col], nil
 	}
 	args := make([]operand, len(e.Args))

@@ -28,15 +28,16 @@ func newSelection(c clauses, schema *pinot.Schema) *selection {
 	if len(s.order) > 0 && c.nullHandling && mayHoldNulls(s.order[0].expr, schema) {
 		s.order = nullsApart(s.order)
 	}
-	var columns exprList
+	var columns query.ExprList
 	for _, t := range s.order {
-		columns.add(t.expr)
+		columns.Add(t.expr)
 	}
 	for _, o := range c.outputs {
 		s.names = append(s.names, o.name(o.expr.Label()))
-		s.picks = append(s.picks, columns.add(o.expr))
+		col, _ := columns.Add(o.expr)
+		s.picks = append(s.picks, col)
 	}
-	for _, e := range columns.all {
+	for _, e := range columns.Exprs() {
 		s.sources = append(s.sources, source{expr: e, typ: schemaType(e, schema)})
 	}
 	return s

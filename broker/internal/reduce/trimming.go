@@ -34,7 +34,7 @@ const (
 
 func (g *grouping) chooseTrimming() trimming {
 	notKey := func(t term) bool {
-		col, ok := g.columns.index(t.expr)
+		col, ok := g.columns.Index(t.expr)
 		return !ok || col >= g.keys
 	}
 	// Terms that follow all of the keys have no ties to settle.
@@ -55,11 +55,12 @@ func (g *grouping) chooseTrimming() trimming {
 
 // ask selects each key and aggregation once, and nothing around them.
 func (g *grouping) ask(server *query.Query) {
-	server.Select, server.GroupBy = g.columns.all, g.columns.all[:g.keys]
+	columns := g.columns.Exprs()
+	server.Select, server.GroupBy = columns, columns[:g.keys]
 	server.Having, server.OrderBy = nil, nil
 	server.Offset, server.Limit = 0, g.page.depth()
 	if len(g.functions) == 0 {
-		server.Select, server.GroupBy = []*query.Expr{query.Call("distinct", g.columns.all...)}, nil
+		server.Select, server.GroupBy = []*query.Expr{query.Call("distinct", columns...)}, nil
 	}
 	if g.single || g.page.limit == 0 {
 		return
@@ -109,13 +110,13 @@ func (g *grouping) avoidSortedMerge(server *query.Query) {
 // thenByKeys returns the terms, and after them the keys that they lack. No two
 // groups tie in that order.
 func (g *grouping) thenByKeys(terms []term) []term {
-	var sorted exprList
+	var sorted query.ExprList
 	for _, t := range terms {
-		sorted.add(t.expr)
+		sorted.Add(t.expr)
 	}
 	terms = slices.Clone(terms)
-	for _, key := range g.columns.all[:g.keys] {
-		if sorted.add(key) == len(terms) {
+	for _, key := range g.columns.Exprs()[:g.keys] {
+		if _, added := sorted.Add(key); added {
 			terms = append(terms, term{expr: key})
 		}
 	}

@@ -79,10 +79,10 @@ func (b *binder) typeAggregations(q *query.Query) {
 	if !strings.EqualFold(q.Options["autoRewriteAggregationType"], "true") {
 		return
 	}
-	selected := setOf(q.Select)
+	selected := query.ListOf(q.Select)
 	q.Select, _ = mapList(q.Select, b.typed)
 	q.OrderBy, _ = mapList(q.OrderBy, func(term *query.Expr) *query.Expr {
-		if key := sortKey(term); selected.has(key) {
+		if key := sortKey(term); selected.Has(key) {
 			return withSortKey(term, b.typed(key))
 		}
 		return term

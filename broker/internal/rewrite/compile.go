@@ -108,8 +108,8 @@ func anyAggregates(list []*query.Expr) bool {
 
 // selectsItsKeys reports whether the select list has all keys, and nothing else.
 func selectsItsKeys(q *query.Query) bool {
-	keys := setOf(q.GroupBy)
+	keys := query.ListOf(q.GroupBy)
 	selected, _ := mapList(q.Select, withoutAlias)
-	isOther := func(e *query.Expr) bool { return !keys.has(e) }
-	return !slices.ContainsFunc(selected, isOther) && len(setOf(selected).members) == len(keys.members)
+	isOther := func(e *query.Expr) bool { return !keys.Has(e) }
+	return !slices.ContainsFunc(selected, isOther) && len(query.ListOf(selected).Exprs()) == len(keys.Exprs())
 }

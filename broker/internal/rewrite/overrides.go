@@ -42,7 +42,7 @@ func timestampHints(q *query.Query, derived []string) []query.Override {
 		return nil
 	}
 	var hints []query.Override
-	seen := setOf(nil)
+	var seen query.ExprList
 	for e := range q.All() {
 		if !truncatesMillis(e) {
 			continue
@@ -51,7 +51,7 @@ func timestampHints(q *query.Query, derived []string) []query.Override {
 		if !slices.Contains(derived, column) {
 			continue
 		}
-		if _, added := seen.add(e); added {
+		if _, added := seen.Add(e); added {
 			hints = append(hints, query.Override{Expr: e, With: query.Ident(column)})
 		}
 	}

@@ -1,7 +1,6 @@
 package rewrite
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/strand/strand/broker/internal/query"
@@ -33,12 +32,12 @@ func validateGrouping(q *query.Query) error {
 		}
 		return nil
 	}
-	keys := setOf(q.GroupBy)
+	keys := query.ListOf(q.GroupBy)
 	for _, e := range q.Select {
 		if e.Aggregates() {
 			continue
 		}
-		if column, _ := ungrouped(withoutAlias(e), keys); column != nil {
+		if column := keys.ColumnOutside(withoutAlias(e)); column != nil {
 			return query.Errorf(query.BadSQL, "column %q must be in GROUP BY, or within an aggregation", column.Name)
 		}
 	}
@@ -46,24 +45,6 @@ func validateGrouping(q *query.Query) error {
 		return query.Errorf(query.BadSQL, "GROUP BY cannot have an aggregation")
 	}
 	return nil
-}
-
-// ungrouped returns a column of e that lies within none of the keys, or nil. It
-// also returns the hash of e, so that no part of a deep tree is hashed twice.
-func ungrouped(e *query.Expr, keys *exprSet) (column *query.Expr, hash uint64) {
-	if e.Kind == query.Identifier {
-		column = e
-	}
-	hash = hashOfNode(e)
-	for _, arg := range e.Args {
-		argColumn, argHash := ungrouped(arg, keys)
-		column = cmp.Or(column, argColumn)
-		hash = joinHashes(hash, argHash)
-	}
-	if keys.find(e, hash) >= 0 {
-		return nil, hash
-	}
-	return column, hash
 }
 
 func validateDistinct(q *query.Query) error {
@@ -77,9 +58,9 @@ func validateDistinct(q *query.Query) error {
 		return query.Errorf(query.BadSQL, "DISTINCT needs a LIMIT above 0")
 	}
 	selected, _ := mapList(q.Select[0].Args, withoutAlias)
-	distinct := setOf(selected)
+	distinct := query.ListOf(selected)
 	for _, term := range q.OrderBy {
-		if !distinct.has(sortKey(term)) {
+		if !distinct.Has(sortKey(term)) {
 			return query.Errorf(query.BadSQL,
 				"with DISTINCT, ORDER BY takes only selected expressions, and not their aliases or positions")
 		}

@@ -89,14 +89,14 @@ func (b *binder) settled(outcome bool, operand *query.Expr, negated bool) *query
 // mergeEqualities turns x = 1 OR x = 2 into x IN (1, 2), which a server tests at once.
 func mergeEqualities(alternatives []*query.Expr) []*query.Expr {
 	merged := make([]*query.Expr, 0, len(alternatives))
-	operands := setOf(nil)
+	var operands query.ExprList
 	var lists []*query.Expr // By the number of their operand. Each is a copy of ours.
 	for _, e := range alternatives {
 		if !e.IsCall(equals) && !e.IsCall(in) {
 			merged = append(merged, e)
 			continue
 		}
-		number, added := operands.add(e.Args[0])
+		number, added := operands.Add(e.Args[0])
 		if added {
 			lists = append(lists, query.Call(e.Name, slices.Clip(e.Args)...))
 			merged = append(merged, lists[number])
