@@ -47,6 +47,16 @@ func (e *Expr) IsCall(name string) bool {
 	return e != nil && e.Kind == Function && e.Name == name
 }
 
+// IsStar reports whether e is the * that stands for all columns.
+func (e *Expr) IsStar() bool {
+	return e.Kind == Identifier && e.Name == "*"
+}
+
+// IsAliased reports whether e is a selected expression, and then its alias.
+func (e *Expr) IsAliased() bool {
+	return e.IsCall("as") && len(e.Args) == 2
+}
+
 // Equal reports whether two trees are the same.
 func (e *Expr) Equal(other *Expr) bool {
 	if e == nil || other == nil {

@@ -83,6 +83,16 @@ func (t Type) String() string {
 	return typeNames[t]
 }
 
+// IsNumber reports whether the type is INT, LONG, FLOAT, DOUBLE or BIG_DECIMAL.
+func (t Type) IsNumber() bool {
+	return Int <= t && t <= BigDecimal
+}
+
+// IsFloating reports whether the type is FLOAT or DOUBLE.
+func (t Type) IsFloating() bool {
+	return t == Float || t == Double
+}
+
 // IsArray reports whether the type's values have elements.
 func (t Type) IsArray() bool {
 	return t >= IntArray

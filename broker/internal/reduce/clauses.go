@@ -64,14 +64,14 @@ type output struct {
 }
 
 func readOutput(e *query.Expr) output {
-	if e.IsCall("as") && len(e.Args) == 2 {
+	if e.IsAliased() {
 		return output{expr: e.Args[0], alias: e.Args[1]}
 	}
 	return output{expr: e}
 }
 
 func (o output) isStar() bool {
-	return o.expr.Kind == query.Identifier && o.expr.Name == "*"
+	return o.expr.IsStar()
 }
 
 // name returns the alias, or else the label.

@@ -165,7 +165,7 @@ func among(values []query.Value) test {
 // ordered tests whether comparing a value with the bound gives from low to high.
 // Unlike in sorting, -0.0 equals 0.0, and NaN is neither less, equal nor greater.
 func ordered(bound query.Value, low, high int) test {
-	isFloat := bound.Type() == query.Float || bound.Type() == query.Double
+	isFloat := bound.Type().IsFloating()
 	return func(v query.Value) truth {
 		var order int
 		switch {

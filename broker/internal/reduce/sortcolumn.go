@@ -69,7 +69,7 @@ func (c *sortColumn) set(i int, v query.Value, count int, m *meter) (err error) 
 
 // rank returns an integer that sorts as the number does in [query.Compare].
 func rank(v query.Value) int64 {
-	if v.Type() != query.Float && v.Type() != query.Double {
+	if !v.Type().IsFloating() {
 		return v.Int()
 	}
 	if math.IsNaN(v.Float()) {
@@ -101,9 +101,8 @@ func unify(values []query.Value) (err error) {
 }
 
 func commonType(a, b query.Type) (query.Type, error) {
-	isNumber := func(t query.Type) bool { return query.Int <= t && t <= query.BigDecimal }
 	// Null's type is the least of all, and those of numbers ascend by width.
-	if a == b || min(a, b) == query.Unknown || isNumber(a) && isNumber(b) {
+	if a == b || min(a, b) == query.Unknown || a.IsNumber() && b.IsNumber() {
 		return max(a, b), nil
 	}
 	return a, query.Errorf(query.MergeFailed, "ORDER BY cannot compare values of the types %s and %s", a, b)

@@ -117,12 +117,9 @@ func isWhole(t query.Type) bool {
 	return t == query.Int || t == query.Long || t == query.Timestamp
 }
 
-func isFloating(t query.Type) bool {
-	return t == query.Float || t == query.Double
-}
-
-func isNumber(t query.Type) bool {
-	return t == query.Int || t == query.Long || isFloating(t)
+// isPrimitiveNumber leaves out BIG_DECIMAL.
+func isPrimitiveNumber(t query.Type) bool {
+	return t.IsNumber() && t != query.BigDecimal
 }
 
 // ColumnOf returns the column of a table that a bound expression names, which

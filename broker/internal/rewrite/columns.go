@@ -10,7 +10,7 @@ import (
 // resolveColumns spells each column as the schema does.
 func (b *binder) resolveColumns(e *query.Expr) *query.Expr {
 	switch {
-	case b.err != nil, isStar(e):
+	case b.err != nil, e.IsStar():
 		return e
 	case e.IsCall("lookup"): // Pinot leaves its operands to the server.
 		return e
@@ -44,7 +44,7 @@ func (b *binder) unqualified(name string) string {
 
 // expandStars puts all columns, sorted by name, in place of each selected star.
 func (b *binder) expandStars(selected []*query.Expr) []*query.Expr {
-	if !slices.ContainsFunc(selected, isStar) {
+	if !slices.ContainsFunc(selected, (*query.Expr).IsStar) {
 		return selected
 	}
 	var all []*query.Expr
@@ -59,7 +59,7 @@ func (b *binder) expandStars(selected []*query.Expr) []*query.Expr {
 	slices.SortFunc(all, func(a, b *query.Expr) int { return query.CompareStrings(a.Name, b.Name) })
 	var expanded []*query.Expr
 	for _, e := range selected {
-		if !isStar(e) {
+		if !e.IsStar() {
 			expanded = append(expanded, e)
 		} else if b.makeRoom(all...) {
 			expanded = append(expanded, all...)
@@ -73,7 +73,7 @@ func Columns(q *query.Query) []string {
 	var names []string
 	var collect step
 	collect = func(e *query.Expr) *query.Expr {
-		if e.Kind == query.Identifier && !isStar(e) && !isVirtual(e.Name) {
+		if e.Kind == query.Identifier && !e.IsStar() && !isVirtual(e.Name) {
 			names = append(names, e.Name)
 		}
 		return mapArgs(e, collect)

@@ -46,7 +46,7 @@ func subtractionMisleads(left, right query.Type) bool {
 	if isWhole(left) && isWhole(right) {
 		return left != query.Int || right != query.Int
 	}
-	return isFloating(left) && isFloating(right)
+	return left.IsFloating() && right.IsFloating()
 }
 
 // resultType returns the type of an expression's values where a comparison depends

@@ -59,7 +59,7 @@ type prunedColumn struct {
 func newPrunedColumn(column pinot.Column) prunedColumn {
 	c := prunedColumn{name: column.Name, dataType: singleType(column)}
 	// How a fraction is written depends on the version of Java that made the segment.
-	if isFloating(c.dataType) || isVirtual(column.Name) {
+	if c.dataType.IsFloating() || isVirtual(column.Name) {
 		return prunedColumn{}
 	}
 	if column.Format == "" {

@@ -61,6 +61,6 @@ func arrayOf(call *query.Expr, elements []query.Value) (query.Value, bool) {
 			return query.Value{}, false
 		}
 	}
-	ok := isNumber(elementType) || elementType == query.String
+	ok := isPrimitiveNumber(elementType) || elementType == query.String
 	return query.ArrayValue(elementType.Array(), elements), ok
 }

@@ -24,7 +24,7 @@ func hoistArithmetic(e *query.Expr) *query.Expr {
 	if constantFirst {
 		column, constant = constant, column
 	}
-	if column.Kind != query.Identifier || !isNumber(constant.Value.Type()) {
+	if column.Kind != query.Identifier || !isPrimitiveNumber(constant.Value.Type()) {
 		return e
 	}
 
@@ -95,7 +95,7 @@ func oppositeExtreme(name string) string {
 }
 
 func isNegative(number query.Value) bool {
-	if isFloating(number.Type()) {
+	if number.Type().IsFloating() {
 		return number.Float() < 0
 	}
 	return number.Int() < 0

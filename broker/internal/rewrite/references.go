@@ -8,7 +8,7 @@ import "github.com/strand/strand/broker/internal/query"
 func (c *compiler) resolveAliases(q *query.Query) {
 	aliases := map[string]*query.Expr{}
 	for _, e := range q.Select {
-		if !isAliased(e) {
+		if !e.IsAliased() {
 			continue
 		}
 		alias := e.Args[1].Name

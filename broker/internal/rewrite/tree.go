@@ -30,7 +30,7 @@ func mapList(list []*query.Expr, apply step) (mapped []*query.Expr, changed bool
 // mapArgs applies a step to each operand of e. An alias is no operand.
 func mapArgs(e *query.Expr, apply step) *query.Expr {
 	operands := e.Args
-	if isAliased(e) {
+	if e.IsAliased() {
 		operands = operands[:1:1]
 	}
 	mapped, changed := mapList(operands, apply)
@@ -96,16 +96,8 @@ func textOf(e *query.Expr) string {
 	return e.Value.Text()
 }
 
-func isStar(e *query.Expr) bool {
-	return e.Kind == query.Identifier && e.Name == "*"
-}
-
-func isAliased(e *query.Expr) bool {
-	return e.IsCall("as") && len(e.Args) == 2
-}
-
 func withoutAlias(e *query.Expr) *query.Expr {
-	if isAliased(e) {
+	if e.IsAliased() {
 		return e.Args[0]
 	}
 	return e

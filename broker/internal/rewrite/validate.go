@@ -79,7 +79,7 @@ func validateFilter(e *query.Expr) error {
 		}
 	case e.Name == similar:
 		vector := e.Args[1].Value.Type()
-		if e.Args[0].Kind != query.Identifier || !isFloating(vector.Element()) {
+		if e.Args[0].Kind != query.Identifier || !vector.Element().IsFloating() {
 			return query.Errorf(query.BadSQL, "%s takes a column and an array of FLOAT or DOUBLE", e.Name)
 		}
 	case slices.ContainsFunc(e.Args[1:], isNullLiteral):

@@ -145,7 +145,7 @@ func (b *binder) numericSpan(e *query.Expr) (span, bool) {
 		return span{}, false
 	}
 	t := b.columns.columnType(e.Args[0])
-	if !isWhole(t) && !isFloating(t) {
+	if !isWhole(t) && !t.IsFloating() {
 		return span{}, false
 	}
 	return s.stored(t)

@@ -54,14 +54,14 @@ func wholeOrDouble(ofLongs func(a, b int64) int64, ofDoubles func(a, b float64) 
 		if len(args) != 2 {
 			return overload{}, false
 		}
-		if isWhole(args[0]) && isWhole(args[1]) {
+		if isStoredWhole(args[0]) && isStoredWhole(args[1]) {
 			return whole, true
 		}
 		return other, true
 	}
 }
 
-func isWhole(t query.Type) bool { return stored(t) == query.Int || stored(t) == query.Long }
+func isStoredWhole(t query.Type) bool { return stored(t) == query.Int || stored(t) == query.Long }
 
 func plus[T int64 | float64](a, b T) T { return a + b }
 

@@ -78,18 +78,16 @@ func swapped(holds relation) relation {
 	return func(a, b query.Value) bool { return holds(b, a) }
 }
 
-func isFloating(v query.Value) bool { return v.Type() == query.Float || v.Type() == query.Double }
-
 // equal and less differ from sorting on floats: the zeros are equal, and NaN is in no relation.
 func equal(a, b query.Value) bool {
-	if isFloating(a) {
+	if a.Type().IsFloating() {
 		return a.Float() == b.Float()
 	}
 	return query.Compare(a, b) == 0
 }
 
 func less(a, b query.Value) bool {
-	if isFloating(a) {
+	if a.Type().IsFloating() {
 		return a.Float() < b.Float()
 	}
 	return query.Compare(a, b) < 0

@@ -37,9 +37,9 @@ func convert(v query.Value, to query.Type) (query.Value, error) {
 		converted, ok = fromText(trim(v.Text()), to)
 	case from == query.BigDecimal:
 		converted, ok = fromDecimal(v.Text(), to)
-	case isFloating(v):
+	case v.Type().IsFloating():
 		converted, ok = fromFloating(v, to)
-	case isWhole(from):
+	case isStoredWhole(from):
 		converted, ok = fromWhole(v, to)
 	}
 	if !ok {

@@ -65,9 +65,9 @@ func nullIf(args []query.Value) query.Value {
 // their Java classes too, so that its NULLIF(COUNT(*), 0) is never null.
 func identical(a, b query.Value) bool {
 	switch {
-	case !isNumber(a) || !isNumber(b):
+	case !a.Type().IsNumber() || !b.Type().IsNumber():
 		return sameKind(a.Type(), b.Type()) && query.Compare(a, b) == 0
-	case isFloating(a) || isFloating(b):
+	case a.Type().IsFloating() || b.Type().IsFloating():
 		x, _ := convert(a, query.Double)
 		y, _ := convert(b, query.Double)
 		return equal(x, y) || query.Compare(x, y) == 0
@@ -80,10 +80,6 @@ func identical(a, b query.Value) bool {
 
 func sameKind(a, b query.Type) bool {
 	return a == b || (stored(a) == query.String && stored(b) == query.String)
-}
-
-func isNumber(v query.Value) bool {
-	return isFloating(v) || v.Type() == query.Int || v.Type() == query.Long || v.Type() == query.BigDecimal
 }
 
 func coalesce(args []query.Value) query.Value {

@@ -93,14 +93,6 @@ func narrowest(n int64) query.Value {
 	return query.LongValue(n)
 }
 
-func isNumber(e *query.Expr) bool {
-	switch e.Value.Type() {
-	case query.Int, query.Long, query.Double, query.BigDecimal:
-		return true
-	}
-	return false
-}
-
 func negate(v query.Value) query.Value {
 	switch {
 	case v.Type() == query.Double:

@@ -182,13 +182,13 @@ func (p *parser) prefixed() *query.Expr {
 		return query.Call("NOT", p.exprAbove(negation))
 	case p.accept("-"):
 		e := p.exprAbove(sign)
-		if isNumber(e) {
+		if e.Value.Type().IsNumber() {
 			return query.Lit(negate(e.Value))
 		}
 		return query.Call("minusprefix", e)
 	case p.accept("+"):
 		e := p.exprAbove(sign)
-		if isNumber(e) {
+		if e.Value.Type().IsNumber() {
 			return e
 		}
 		return query.Call("plusprefix", e)

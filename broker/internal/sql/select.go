@@ -49,7 +49,7 @@ func (p *parser) selectList(q *query.Query) bool {
 	items := p.list(p.selectItem)
 	for _, item := range items {
 		switch {
-		case item.Kind == query.Identifier && item.Name == "*":
+		case item.IsStar():
 			p.failAt(start, "DISTINCT needs the names of columns, not *")
 		case item.Kind == query.Function && query.IsAggregation(item.Name):
 			p.failAt(start, "DISTINCT cannot select an aggregation")
