@@ -3,13 +3,13 @@ package pinot
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 
 	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/javatime"
 )
 
 var (
@@ -137,13 +137,13 @@ func (c *Column) normalizeTimes() (err error) {
 		return fmt.Errorf("%w: pattern %q must go from the year down, as yyyy-MM-dd HH:mm:ss does, to sort by time",
 			helix.ErrInvalid, format.pattern)
 	}
-	step := fmt.Sprintf("%d:%s", max(format.size, 1), unitName(format.Unit()))
+	step := fmt.Sprintf("%d:%s", max(format.size, 1), javatime.UnitName(format.Unit()))
 	c.Granularity, err = normalizeGranularity(cmp.Or(c.Granularity, step))
 	return err
 }
 
 func spelledUnit(name string) (string, error) {
-	return spelled("time unit", name, slices.Sorted(maps.Keys(units))...)
+	return spelled("time unit", name, javatime.UnitNames()...)
 }
 
 // normalizeFormat puts a format's kind and unit in upper case, which Pinot demands. In a

@@ -59,7 +59,7 @@ func (f TimeFormat) String() string {
 		}
 		return fmt.Sprintf("SIMPLE_DATE_FORMAT|%s|%s", f.pattern, cmp.Or(f.guessedZone, f.zone.String()))
 	default:
-		return fmt.Sprintf("%d:%s:EPOCH", max(f.size, 1), unitName(f.Unit()))
+		return fmt.Sprintf("%d:%s:EPOCH", max(f.size, 1), javatime.UnitName(f.Unit()))
 	}
 }
 
@@ -93,7 +93,7 @@ func (f TimeFormat) parseEpoch(literal string) (int64, error) {
 			return 0, errors.Unwrap(err) // Without the literal, which the caller names.
 		}
 	}
-	return toMillis(saturatedProduct(n, max(f.size, 1)), f.Unit()), nil
+	return toMillis(javatime.SaturatedProduct(n, max(f.size, 1)), f.Unit()), nil
 }
 
 // parseWholeDecimal reads a whole number that is written like 20454.0 or 1.7E12.
@@ -167,38 +167,19 @@ func (f TimeFormat) Literal(ms int64) string {
 	}
 }
 
-var units = map[string]time.Duration{
-	"NANOSECONDS":  time.Nanosecond,
-	"MICROSECONDS": time.Microsecond,
-	"MILLISECONDS": time.Millisecond,
-	"SECONDS":      time.Second,
-	"MINUTES":      time.Minute,
-	"HOURS":        time.Hour,
-	"DAYS":         24 * time.Hour,
-}
-
 func parseUnit(name string) (time.Duration, error) {
-	unit, ok := units[strings.ToUpper(name)]
+	unit, ok := javatime.ParseUnit(name)
 	if !ok {
 		return 0, fmt.Errorf("unknown time unit %q", name)
 	}
 	return unit, nil
 }
 
-func unitName(unit time.Duration) string {
-	for name, length := range units {
-		if length == unit {
-			return name
-		}
-	}
-	return unit.String()
-}
-
 func toMillis(n int64, unit time.Duration) int64 {
 	if unit < time.Millisecond {
 		return floorDiv(n, int64(time.Millisecond/unit))
 	}
-	return saturatedProduct(n, unit.Milliseconds())
+	return javatime.SaturatedProduct(n, unit.Milliseconds())
 }
 
 // storedMillis is toMillis for a segment's time, of which a negative is missing.
@@ -206,20 +187,9 @@ func storedMillis(n int64, unit time.Duration) int64 { return max(toMillis(n, un
 
 func fromMillis(ms int64, unit time.Duration) int64 {
 	if unit < time.Millisecond {
-		return saturatedProduct(ms, int64(time.Millisecond/unit))
+		return javatime.SaturatedProduct(ms, int64(time.Millisecond/unit))
 	}
 	return floorDiv(ms, unit.Milliseconds())
-}
-
-func saturatedProduct(n, positive int64) int64 {
-	switch {
-	case n > math.MaxInt64/positive:
-		return math.MaxInt64
-	case n < math.MinInt64/positive:
-		return math.MinInt64
-	default:
-		return n * positive
-	}
 }
 
 func floorDiv(n, positive int64) int64 {

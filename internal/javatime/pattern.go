@@ -1,5 +1,5 @@
 // Package javatime reads and writes times as Pinot's Java libraries do: Joda's
-// patterns and zones, ISO 8601, and java.sql.Timestamp.
+// patterns and zones, ISO 8601, java.sql.Timestamp, and TimeUnit.
 package javatime
 
 import (

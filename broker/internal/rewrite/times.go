@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/strand/strand/broker/internal/query"
+	"github.com/strand/strand/internal/javatime"
 	"github.com/strand/strand/pinot"
 )
 
@@ -134,7 +135,8 @@ func tickOf(f pinot.TimeFormat) (tick, bool) {
 }
 
 func parseUnit(name string) (tick, bool) {
-	return parseTick("1:" + strings.ToUpper(name) + ":EPOCH")
+	unit, ok := javatime.ParseUnit(name)
+	return tick{size: 1, unit: unit}, ok
 }
 
 // millis returns the first millisecond at or after n ticks.

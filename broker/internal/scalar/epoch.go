@@ -2,7 +2,6 @@ package scalar
 
 import (
 	"fmt"
-	"math"
 	"regexp"
 	"strconv"
 	"strings"
@@ -10,6 +9,7 @@ import (
 	"time"
 
 	"github.com/strand/strand/broker/internal/query"
+	"github.com/strand/strand/internal/javatime"
 )
 
 const day = 24 * time.Hour
@@ -40,36 +40,15 @@ func rescale(n int64, from, to time.Duration) int64 {
 	if from <= to {
 		return n / int64(to/from)
 	}
-	factor := int64(from / to)
-	switch {
-	case n > math.MaxInt64/factor:
-		return math.MaxInt64
-	case n < math.MinInt64/factor:
-		return math.MinInt64
-	default:
-		return n * factor
-	}
+	return javatime.SaturatedProduct(n, int64(from/to))
 }
 
 func timeUnit(name string) (time.Duration, error) {
-	switch strings.ToUpper(name) {
-	case "NANOSECONDS":
-		return time.Nanosecond, nil
-	case "MICROSECONDS":
-		return time.Microsecond, nil
-	case "MILLISECONDS":
-		return time.Millisecond, nil
-	case "SECONDS":
-		return time.Second, nil
-	case "MINUTES":
-		return time.Minute, nil
-	case "HOURS":
-		return time.Hour, nil
-	case "DAYS":
-		return day, nil
-	default:
+	unit, ok := javatime.ParseUnit(name)
+	if !ok {
 		return 0, fmt.Errorf("%.100q is no unit such as MILLISECONDS or DAYS", name)
 	}
+	return unit, nil
 }
 
 // readsClock reports whether only [Fold] can evaluate a function.
