@@ -38,6 +38,9 @@ func (r *run) describe(ctx context.Context, name, database string) (*routing.Pla
 		Federate:     r.wishes.federate,
 		DescribeOnly: true,
 	})
+	if r.described.IsZero() {
+		r.described = time.Now()
+	}
 	switch {
 	case err != nil && name != "":
 		raw, _ := pinot.SplitTable(name)

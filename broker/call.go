@@ -18,6 +18,11 @@ import (
 	"github.com/strand/strand/routing"
 )
 
+// errTableGrew reports a target in a cluster or a typed table that was read after the
+// query was admitted and rewritten, and so had no say in either.
+var errTableGrew = query.Errorf(query.BrokerTimeout,
+	"the table kept gaining parts while the query was planned; try again")
+
 // A serverCall puts one query to any server that [routing.Scatter] chooses.
 type serverCall struct {
 	*run
@@ -28,9 +33,8 @@ type serverCall struct {
 }
 
 func (c *serverCall) ask(ctx context.Context, target routing.Target) (*datatable.Table, error) {
-	// A cluster that joined after the query was admitted has not allowed anything.
-	if c.table.in(target.Cluster) == nil && c.usesGroovy() {
-		return nil, routing.Abort(errGroovy)
+	if !c.table.has(&target) {
+		return nil, routing.Abort(errTableGrew)
 	}
 	address, err := c.broker.addressOf(target.Host, target.Port, target.TLSPort)
 	if err != nil {

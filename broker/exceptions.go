@@ -76,7 +76,11 @@ func shortfall(coverage *routing.Coverage, failures []routing.Failure, federated
 		exceptions = append(exceptions, exception(query.TableDisabled, only.Check()))
 	}
 	for _, failure := range failures {
-		exceptions = append(exceptions, exceptionOfCall(failure))
+		// A server that was also asked for another's segments may have failed twice alike.
+		failed := exceptionOfCall(failure)
+		if !slices.ContainsFunc(exceptions, func(e Error) bool { return e.Message == failed.Message }) {
+			exceptions = append(exceptions, failed)
+		}
 	}
 	exceptions = append(exceptions, unavailableSegments(coverage.Unavailable)...)
 	if len(exceptions) == 0 {
@@ -86,14 +90,15 @@ func shortfall(coverage *routing.Coverage, failures []routing.Failure, federated
 }
 
 func exceptionOfCall(failure routing.Failure) Error {
-	code := query.SendFailed
-	if coded, ok := errors.AsType[*query.Error](failure.Err); ok {
+	code, err := query.SendFailed, failure.Err
+	if coded, ok := errors.AsType[*query.Error](err); ok {
 		code = coded.Code
-	} else if errors.Is(failure.Err, context.DeadlineExceeded) {
+	} else if errors.Is(err, context.DeadlineExceeded) {
 		code = query.ServerSilent
+		err = fmt.Errorf("no reply within the timeout, which the option %s sets: %w", optionTimeout, err)
 	}
 	server := failure.Target.Server
-	return exception(code, fmt.Errorf("%s in cluster %s: %w", server.Instance, server.Cluster, failure.Err))
+	return exception(code, fmt.Errorf("%s in cluster %s: %w", server.Instance, server.Cluster, err))
 }
 
 // unavailableSegments returns an exception for each table of a sorted list.

@@ -159,3 +159,15 @@ func TestAFunctionNeedsItsCapabilityInEveryClusterAsked(t *testing.T) {
 	assert.ErrorIs(t, err, capability.ErrUnmet)
 	assert.Empty(t, west.requests())
 }
+
+func TestAColumnOfASecondaryAloneNamesTheClusterThatLacksIt(t *testing.T) {
+	east, west := newSite(t, "east"), newSite(t, "west")
+	west.schema("logs", append([]pinot.Column{{Name: "zone", DataType: "STRING"}}, logColumns...)...)
+	east.joinedTo(west).refuses(federated+"SELECT zone FROM logs", query.UnknownColumn, "zone", "cluster east")
+}
+
+func TestAFederatedQueryNamesItsOnlyCluster(t *testing.T) {
+	reply, err := newSite(t, "east").broker().ask(federated + countLogs)
+	require.NoError(t, err)
+	assert.Equal(t, []routing.ClusterStatus{{Name: "east", Status: routing.StatusOK}}, reply.Clusters)
+}

@@ -209,3 +209,13 @@ func TestNewRefusesBadOptions(t *testing.T) {
 	_, err := broker.New(nil)
 	assert.ErrorIs(t, err, helix.ErrInvalid)
 }
+
+func TestASilentServersExceptionNamesTheTimeoutOnce(t *testing.T) {
+	east := newSite(t, "east")
+	b := east.broker()
+	b.count(countLogs)
+	east.bothDo(silent)
+	reply, err := b.ask("SET timeoutMs=300; " + countLogs)
+	requireFailure(t, reply, err, query.ServerSilent, "timeoutMs")
+	assert.Len(t, reply.Exceptions, 3, "one for each server, and one for the segments")
+}

@@ -43,6 +43,21 @@ func (b *Broker) Protect(next http.Handler) http.Handler {
 	})
 }
 
+// sameOrigin holds a GET to the rule for a POST. The standard rule takes a GET for
+// harmless, but an image on any page could then run a query from its visitor's browser.
+func sameOrigin(next http.HandlerFunc) http.HandlerFunc {
+	protection := http.NewCrossOriginProtection()
+	return func(w http.ResponseWriter, r *http.Request) {
+		posted := *r
+		posted.Method = http.MethodPost
+		if err := protection.Check(&posted); err != nil {
+			http.Error(w, err.Error(), http.StatusForbidden)
+			return
+		}
+		next(w, r)
+	}
+}
+
 // arrivedOnLoopback is also true of a request that came through a Unix socket, or
 // that the program itself made.
 func arrivedOnLoopback(r *http.Request) bool {

@@ -34,10 +34,10 @@ func (b *Broker) routes() http.Handler {
 	protected := func(pattern string, serve http.HandlerFunc) {
 		mux.Handle(pattern, b.Protect(serve))
 	}
-	protected("GET /query/sql", b.serveQuery)
-	protected("POST /query/sql", b.serveQuery)
-	protected("GET /query", b.serveQuery)
-	protected("POST /query", b.serveQuery)
+	for _, path := range []string{"/query/sql", "/query/sql/{$}", "/query"} {
+		protected("GET "+path, sameOrigin(b.serveQuery))
+		protected("POST "+path, b.serveQuery)
+	}
 	protected("GET /queries", b.serveRunning)
 	protected("DELETE /query/{id}", b.serveCancel)
 	if b.authenticate == nil {

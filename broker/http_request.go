@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -27,13 +28,20 @@ type requestBody struct {
 
 // readRequest reads a query in any of the forms that Pinot takes.
 func readRequest(w http.ResponseWriter, r *http.Request) (Request, error) {
-	read := readPosted
-	if r.Method != http.MethodPost {
-		read = readParameters
-	}
-	body, err := read(w, r)
+	parameters, err := parametersOf(r.URL)
 	if err != nil {
 		return Request{}, err
+	}
+	body := requestBody{Trace: jsontext.Value(parameters.Get("trace"))}
+	if r.Method == http.MethodPost {
+		if body, err = readPosted(w, r); err != nil {
+			return Request{}, err
+		}
+	} else if parameters.Has("sql") {
+		body.SQL = new(parameters.Get("sql"))
+	}
+	for _, more := range parameters["queryOptions"] {
+		body.QueryOptions += ";" + more
 	}
 	if body.SQL == nil {
 		return Request{}, errors.New(`the request has no "sql"`)
@@ -55,7 +63,7 @@ func readRequest(w http.ResponseWriter, r *http.Request) (Request, error) {
 	if _, chosen := options[optionMultiStage]; !chosen && r.URL.Path == "/query" {
 		set(optionMultiStage)
 	}
-	if r.URL.RawQuery != "" && strings.EqualFold(r.URL.Query().Get(optionCursor), "true") {
+	if strings.EqualFold(parameters.Get(optionCursor), "true") {
 		set(optionCursor)
 	}
 	return Request{SQL: *body.SQL, Database: r.Header.Get("Database"), Options: options}, nil
@@ -74,11 +82,15 @@ func readPosted(w http.ResponseWriter, r *http.Request) (requestBody, error) {
 	return body, nil
 }
 
-func readParameters(_ http.ResponseWriter, r *http.Request) (requestBody, error) {
-	parameters := r.URL.Query()
-	body := requestBody{QueryOptions: parameters.Get("queryOptions"), Trace: jsontext.Value(parameters.Get("trace"))}
-	if parameters.Has("sql") {
-		body.SQL = new(parameters.Get("sql"))
+// parametersOf takes a semicolon for text, as Pinot does. [url.URL.Query] would drop
+// its parameter without a word, and the option that federates a query with it.
+func parametersOf(u *url.URL) (url.Values, error) {
+	if u.RawQuery == "" {
+		return nil, nil
 	}
-	return body, nil
+	parameters, err := url.ParseQuery(strings.ReplaceAll(u.RawQuery, ";", "%3B"))
+	if err != nil {
+		return nil, fmt.Errorf("the URL's parameters: %w", err)
+	}
+	return parameters, nil
 }

@@ -226,3 +226,29 @@ func TestUsersListAndCancelOnlyTheirOwnQueries(t *testing.T) {
 	client.Wait()
 	assert.Equal(t, broker.Outcome{Table: "logs", Code: 503, Took: outcome.Took}, outcome)
 }
+
+func TestNoPartOfAURLIsDropped(t *testing.T) {
+	b := newSite(t, "east").joinedTo(newSite(t, "west"))
+	const count = "SELECT+count(*)+FROM+logs"
+	for target, rows := range map[string]string{
+		"/query/sql?sql=" + count + ";":                                                   "[[40]]",
+		"/query/sql/?sql=" + count:                                                        "[[40]]",
+		"/query/sql?sql=SET+enableMultiClusterRouting=true;" + count:                      "[[80]]",
+		"/query/sql?sql=" + count + "&queryOptions=enableMultiClusterRouting=true;a=b":    "[[80]]",
+		"/query/sql?sql=" + count + "&queryOptions=enableMultiClusterRouting=true;a=100%": "",
+	} {
+		assert.Equal(t, rows, string(b.serve(t, "GET "+target, "").ResultTable.Rows), target)
+	}
+	posted := b.serve(t, "POST /query/sql?queryOptions=enableMultiClusterRouting=true", countBody)
+	assert.Equal(t, "[[80]]", string(posted.ResultTable.Rows))
+}
+
+func TestAnotherSitesPageCannotRunAQuery(t *testing.T) {
+	east := newSite(t, "east")
+	b := east.broker()
+	get := "GET /query/sql?sql=" + url.QueryEscape(countLogs)
+	assert.Equal(t, http.StatusForbidden, b.serve(t, get, "", "Sec-Fetch-Site: cross-site").status)
+	assert.Equal(t, http.StatusForbidden, b.serve(t, get, "", "Origin: http://other.test").status)
+	assert.Empty(t, east.requests())
+	assert.Equal(t, http.StatusOK, b.serve(t, get, "", "Sec-Fetch-Site: none").status, "typed into the address bar")
+}

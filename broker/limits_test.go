@@ -199,3 +199,15 @@ func TestTheCodesOfQueriesThatReachNoServer(t *testing.T) {
 	assert.EqualValues(t, 1, b.count("SELECT 1 FROM nosuch"))
 	assert.Empty(t, east.requests())
 }
+
+func TestLongSQLCountsTowardTheMemoryOfAllQueries(t *testing.T) {
+	east := newSite(t, "east")
+	long := countLogs + " WHERE userId IN (" + strings.Repeat("1,", 50_000) + "1)"
+	east.broker(broker.WithMemoryLimit(1<<20, 1<<20)).refuses(long, query.OverResourceLimit, "SQL")
+	assert.Empty(t, east.requests())
+
+	b := east.broker(broker.WithMemoryLimit(1<<20, 10<<20))
+	for range 3 {
+		assert.EqualValues(t, 40, b.count(long))
+	}
+}

@@ -5,12 +5,31 @@ import (
 	"sync/atomic"
 
 	"github.com/strand/strand/broker/internal/query"
+	"github.com/strand/strand/broker/internal/sql"
 )
 
 // A memoryPool counts the bytes that all running queries hold.
 type memoryPool struct {
 	limit int64
 	used  atomic.Int64
+}
+
+// bytesPerSQLByte is what the trees of a query take, at worst, for each byte of its text.
+const bytesPerSQLByte = 64
+
+// reserveFor counts a query's trees, until the caller releases them. SQL has a limit
+// of its own for one query, but many long ones at once have only this.
+func (p *memoryPool) reserveFor(text string) (*allowance, error) {
+	trees := p.open(p.limit)
+	if len(text) > sql.MaxLength {
+		return trees, nil // The parser refuses it unread.
+	}
+	if trees.reserve(bytesPerSQLByte*len(text)) != nil {
+		return nil, query.Errorf(query.OverResourceLimit,
+			"%d bytes of SQL need more than is left of the %d bytes of the broker's memory that all queries may use",
+			len(text), p.limit)
+	}
+	return trees, nil
 }
 
 // An allowance counts the bytes that one query holds. Nothing is given back until

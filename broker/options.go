@@ -86,8 +86,9 @@ func WithLogger(log *zap.Logger) Option {
 }
 
 // WithMemoryLimit bounds the bytes that servers' replies and their merging may
-// take, for one query and for all that run at once. A query that would pass either
-// fails with code 245. The defaults are 256 MiB and 1 GiB.
+// take, for one query and for all that run at once. The total also counts their parsed
+// SQL. A query that would pass either fails with code 245. The defaults are 256 MiB
+// and 1 GiB.
 func WithMemoryLimit(perQuery, total int64) Option {
 	return func(s *settings) {
 		s.queryMemory = perQuery

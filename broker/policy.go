@@ -48,6 +48,14 @@ func (t table) in(cluster string) *routing.Description {
 	return nil
 }
 
+// has reports whether a target's typed table is among those described.
+func (t table) has(target *routing.Target) bool {
+	d := t.in(target.Cluster)
+	return d != nil && slices.ContainsFunc(d.Tables, func(typed routing.TableDescription) bool {
+		return typed.Name == target.Table
+	})
+}
+
 // columns returns those of every cluster, so that "*" fails unless they agree.
 func (t table) columns() []string {
 	var names []string
@@ -90,9 +98,8 @@ func permits(d *routing.Description, ofCluster bool, ofTable func(*pinot.QuerySe
 	return permitted
 }
 
-// allowsGroovy is false of a nil description.
 func allowsGroovy(d *routing.Description) bool {
-	return d != nil && permits(d, d.Settings.Groovy, func(s *pinot.QuerySettings) *bool { return s.Groovy })
+	return permits(d, d.Settings.Groovy, func(s *pinot.QuerySettings) *bool { return s.Groovy })
 }
 
 func (t table) allowsGroovy() bool {
@@ -144,9 +151,6 @@ func (l sizeLimit) share(servers int) int64 {
 // logical table's, or else its cluster's.
 func (t table) sizeLimit(target *routing.Target) sizeLimit {
 	d := t.in(target.Cluster)
-	if d == nil {
-		return sizeLimit{}
-	}
 	var ofTable, ofLogical sizeLimit
 	for _, typed := range d.Tables {
 		if typed.Name == target.Table {

@@ -66,6 +66,9 @@ type meter struct {
 	mu      sync.Mutex
 	buckets map[quotaOwner]*rate.Limiter
 	swept   time.Time
+	// latest keeps the buckets' clock from going back, after which they would be
+	// filled twice for the same time.
+	latest time.Time
 }
 
 // admit counts a query toward all its quotas, or toward none if one is used up.
@@ -75,6 +78,10 @@ func (m *meter) admit(quotas []quota, now time.Time) error {
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	if now.Before(m.latest) {
+		now = m.latest
+	}
+	m.latest = now
 	m.sweep(now)
 	for _, q := range quotas {
 		if m.bucket(q, now).TokensAt(now) < 1 {

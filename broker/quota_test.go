@@ -71,3 +71,12 @@ func TestQueriesShareTheBrokersMemory(t *testing.T) {
 	first.release()
 	require.NoError(t, second.reserve(50))
 }
+
+func TestAQueryThatBeganEarlierRefillsNoQuota(t *testing.T) {
+	var m meter
+	now := time.Now()
+	quotas := []quota{{quotaOwner{kind: "table"}, 2}}
+	require.NoError(t, m.admit(quotas, now))
+	require.NoError(t, m.admit(quotas, now.Add(-time.Second)))
+	require.Error(t, m.admit(quotas, now))
+}

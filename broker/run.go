@@ -1,7 +1,6 @@
 package broker
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -17,6 +16,9 @@ import (
 
 var errMultiStage = &query.Unsupported{What: "the multi-stage engine"}
 
+// planTries is how often a query is planned, if its table gains parts meanwhile.
+const planTries = 3
+
 // A run is one query on its way through the broker.
 type run struct {
 	broker  *Broker
@@ -24,6 +26,8 @@ type run struct {
 	memory  *allowance
 	id      int64
 	began   time.Time
+	// described is when the router had first read the query's table.
+	described time.Time
 
 	options queryOptions
 	wishes  wishes
@@ -36,7 +40,16 @@ type run struct {
 
 // execute fills in the answer, or returns why there is none.
 func (r *run) execute(ctx context.Context) error {
-	err := r.executeHere(ctx)
+	trees, err := r.broker.memory.reserveFor(r.request.SQL)
+	if err != nil {
+		return err
+	}
+	defer trees.release()
+
+	err = r.executeHere(ctx)
+	for try := 1; try < planTries && errors.Is(err, errTableGrew); try++ {
+		err = r.executeHere(ctx)
+	}
 	if unsupported, ok := errors.AsType[*query.Unsupported](err); ok {
 		return r.forward(ctx, unsupported)
 	}
@@ -55,7 +68,7 @@ func (r *run) executeHere(ctx context.Context) error {
 	described, noTable := r.describe(ctx, parsed.Table, r.request.Database)
 	if noTable == nil {
 		t = described.Descriptions
-		r.federated = described.Federated
+		r.federated = described.Federated || r.wishes.federate == routing.On
 		parsed = t.withDefaults(parsed)
 	}
 	compiled, err := rewrite.Compile(parsed, r.began)
@@ -142,6 +155,9 @@ func (r *run) bind(ctx context.Context, parsed, compiled *query.Query, t table) 
 		return nil, &query.Unsupported{What: "two quotes in a string, which this cluster reads in its own way"}
 	}
 	bound, err := rewrite.Bind(compiled, t.binding())
+	if unknown, ok := errors.AsType[*query.Error](err); ok && unknown.Code == query.UnknownColumn && r.federated {
+		return nil, query.Errorf(query.UnknownColumn, "%s in cluster %s", unknown.Message, t[0].Cluster)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -191,7 +207,11 @@ func (r *run) usesGroovy() bool {
 	return slices.Contains(r.functions, groovy)
 }
 
-// deadline returns when the query's time is up.
+// deadline returns when the query's time is up. A table's own timeout is meant for
+// brokers that have read the table already, so reading it does not count.
 func (r *run) deadline(t table) time.Time {
-	return r.began.Add(cmp.Or(r.wishes.timeout, t.timeout()))
+	if r.wishes.timeout > 0 {
+		return r.began.Add(r.wishes.timeout)
+	}
+	return r.described.Add(t.timeout())
 }
