@@ -12,6 +12,7 @@ import (
 
 	"github.com/strand/strand/broker/internal/datatable"
 	"github.com/strand/strand/broker/internal/query"
+	"github.com/strand/strand/broker/internal/rewrite"
 	"github.com/strand/strand/pinot"
 )
 
@@ -40,7 +41,7 @@ func New(q *query.Query, schema *pinot.Schema) (*Reducer, error) {
 	server := *q
 	server.Options = mergeableOptions(q.Options)
 	p.ask(&server)
-	return &Reducer{plan: p, server: &server}, nil
+	return &Reducer{plan: p, server: rewrite.GuardFilters(&server)}, nil
 }
 
 func newPlan(c clauses, schema *pinot.Schema) (plan, error) {

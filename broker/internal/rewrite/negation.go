@@ -7,13 +7,16 @@ import "github.com/strand/strand/broker/internal/query"
 // lies under a further connective.
 func lowerNegations(e *query.Expr, negated bool) *query.Expr {
 	switch {
-	case e.IsCall(not):
+	case e.IsCall(not) && isCondition(e):
 		return lowerNegations(e.Args[0], !negated)
 	case isConnective(e):
 		e = mapArgs(e, func(arg *query.Expr) *query.Expr { return lowerNegations(arg, negated) })
 	}
 	if !negated {
 		return e
+	}
+	if !isCondition(e) { // Within FILTER, any BOOLEAN may stand for itself.
+		return negation(e, e)
 	}
 	switch e.Name {
 	case and:
@@ -25,9 +28,35 @@ func lowerNegations(e *query.Expr, negated bool) *query.Expr {
 	case isNotNull:
 		return renamed(e, isNull)
 	case equals, notEquals, greater, atLeast, less, atMost, between, inRange, in, notIn, like, regexpLike:
-		return query.Call(and, query.Call(isNotNull, e.Args[0]), query.Call(not, e))
+		return negation(e, e.Args[0])
 	}
 	return query.Call(not, e)
+}
+
+// negation returns the opposite of a condition that is null where its operand is.
+func negation(condition, operand *query.Expr) *query.Expr {
+	if isLiteral(operand) {
+		return query.Call(not, condition)
+	}
+	return query.Call(and, query.Call(isNotNull, operand), query.Call(not, condition))
+}
+
+// GuardFilters returns a query in which no NOT within an aggregation's FILTER passes
+// a null. That changes the names of columns, so it is only for what servers are sent.
+func GuardFilters(q *query.Query) *query.Query {
+	if !q.NullHandling() {
+		return q
+	}
+	var guard step
+	guard = func(e *query.Expr) *query.Expr {
+		if !e.IsCall("filter") || len(e.Args) != 2 {
+			return mapArgs(e, guard)
+		}
+		return query.Call(e.Name, e.Args[0], lowerNegations(e.Args[1], false))
+	}
+	guarded := *q
+	mapResults(&guarded, guard)
+	return &guarded
 }
 
 // protectNegations writes NOT p as NOT p AND NOT p if an aggregation has a FILTER. A

@@ -111,6 +111,13 @@ func TestNegationsAreProtectedBesideAFilteredAggregation(t *testing.T) {
 	}
 }
 
+func TestNullsPassNoNegationWithinFilter(t *testing.T) {
+	const text = "SELECT count(*) FILTER (WHERE NOT (i = 1 AND flag)) FROM t"
+	assert.Equal(t, "filter(count(*), OR(AND(IS_NOT_NULL(i), NOT(=(i, 1))), AND(IS_NOT_NULL(flag), NOT(flag))))",
+		showQuery(GuardFilters(mustBind(t, nullHandling+text, testTable))))
+	assert.Equal(t, "filter(count(*), NOT(AND(=(i, 1), flag)))", showQuery(GuardFilters(mustBind(t, text, testTable))))
+}
+
 func TestConvertedTimesBecomeRanges(t *testing.T) {
 	checkFilters(t, "", [][2]string{
 		{"timeConvert(dt, 'days', 'HOURS') > 25", ">=(dt, 2)"},
