@@ -21,7 +21,11 @@ func (g *generator) aggregation() Term {
 		return t
 	}
 	g.inFilter = true
-	filter := " FILTER (WHERE " + g.filter(1).sql + ")"
+	c := g.filter(1)
+	if g.nulls && strings.Contains(c.sql, "NOT ") { // Pinot's NOT passes nulls in some segments.
+		c.sql = c.holds
+	}
+	filter := " FILTER (WHERE " + c.sql + ")"
 	g.inFilter = false
 	t.SQL += filter
 	if t.Low != "" {
