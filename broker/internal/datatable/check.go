@@ -33,8 +33,8 @@ type checker struct {
 }
 
 // checkCells reads the null bitmaps, and makes sure that every cell can be read.
-func (t *Table) checkCells() error {
-	k := checker{Table: t, unclaimed: len(t.variable), zeros: spareZeros + zerosPerByte*int64(t.size)}
+func (t *Table) checkCells(replySize int) error {
+	k := checker{Table: t, unclaimed: len(t.variable), zeros: spareZeros + zerosPerByte*int64(replySize)}
 	slots := NewCursor(t.fixed[t.Rows*t.rowSize:])
 	for col := range t.layout {
 		c := &t.layout[col]

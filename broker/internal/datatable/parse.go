@@ -79,7 +79,6 @@ func Parse(b []byte) (*Table, error) {
 	section := func(i int) []byte { return b[h.sections[i].start:h.sections[i].end] }
 	t := &Table{
 		Rows:       h.rows,
-		size:       len(b),
 		dictionary: section(dictionarySection),
 		fixed:      section(fixedSection),
 		variable:   section(variableSection),
@@ -102,7 +101,7 @@ func Parse(b []byte) (*Table, error) {
 	if err := t.layOut(); err != nil {
 		return nil, err
 	}
-	if err := t.checkCells(); err != nil {
+	if err := t.checkCells(len(b)); err != nil {
 		return nil, err
 	}
 	return t, nil

@@ -22,7 +22,6 @@ type Table struct {
 	Exceptions []query.Error
 	Metadata
 
-	size     int
 	layout   []column
 	rowSize  int
 	fixed    []byte
@@ -39,17 +38,6 @@ type column struct {
 	offset int
 	// nulls has a bit for each row up to the last that is null.
 	nulls []uint64
-}
-
-// Size returns the length of the reply in bytes.
-func (t *Table) Size() int {
-	return t.size
-}
-
-// MayHaveNulls reports whether [Table.IsNull] is worth asking of a column's cells.
-func (t *Table) MayHaveNulls(col int) bool {
-	c := &t.layout[col]
-	return len(c.nulls) > 0 || c.typ == query.Unknown || c.typ == query.Object || c.typ == query.Map
 }
 
 // IsNull reports whether a cell is null. The typed accessors read a null cell

@@ -59,13 +59,11 @@ func TestEveryTypeIsReadBack(t *testing.T) {
 	table := reply.Table()
 	require.Len(t, table.Columns, int(query.BytesArray)+1)
 	assert.Equal(t, reply.Columns, table.Columns)
-	assert.Equal(t, len(reply.Bytes()), table.Size())
 	require.Equal(t, len(reply.Rows), table.Rows)
 	for row, values := range reply.Rows {
 		for col, want := range values {
 			assert.Equal(t, want, table.Value(row, col), "row %d of %s", row, table.Columns[col].Name)
 			assert.Equal(t, want.IsNull(), table.IsNull(row, col))
-			assert.True(t, table.MayHaveNulls(col))
 		}
 	}
 }
@@ -128,7 +126,6 @@ func TestNullsInSeveralContainers(t *testing.T) {
 			t.Fatalf("row %d", row)
 		}
 	}
-	assert.False(t, oneColumn(query.Int, query.IntValue(1)).Table().MayHaveNulls(0))
 }
 
 func TestDecimals(t *testing.T) {

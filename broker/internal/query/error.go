@@ -9,7 +9,6 @@ type Code int
 const (
 	BadJSON            Code = 100
 	BadSQL             Code = 150
-	SQLRuntime         Code = 160
 	AccessDenied       Code = 180
 	NoTable            Code = 190
 	TableDisabled      Code = 191
