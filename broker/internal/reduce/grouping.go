@@ -92,8 +92,9 @@ func (g *grouping) addAggregations() error {
 }
 
 // collect adds the aggregations in e, and checks that what is around them can be
-// evaluated. Pinot's code for a column that is no key depends on the clause, and is stray.
-func (g *grouping) collect(e *query.Expr, stray query.Code) error {
+// evaluated. A column that is no key fails with the code ungrouped, since Pinot's
+// depends on the clause.
+func (g *grouping) collect(e *query.Expr, ungrouped query.Code) error {
 	if g.columns.Has(e) {
 		return nil
 	}
@@ -101,14 +102,14 @@ func (g *grouping) collect(e *query.Expr, stray query.Code) error {
 	case e.Kind == query.Literal:
 		return nil
 	case e.Kind == query.Identifier:
-		return query.Errorf(stray, "%s is neither grouped by nor aggregated", e.Name)
+		return query.Errorf(ungrouped, "%s is neither grouped by nor aggregated", e.Name)
 	case e.IsCall("filter") || query.IsAggregation(e.Name):
 		return g.addAggregation(e)
 	case !scalar.Known(e.Name):
 		return &query.Unsupported{What: "the function " + e.Name + " on the results of GROUP BY or an aggregation"}
 	}
 	for _, arg := range e.Args {
-		if err := g.collect(arg, stray); err != nil {
+		if err := g.collect(arg, ungrouped); err != nil {
 			return err
 		}
 	}

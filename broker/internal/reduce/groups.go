@@ -60,7 +60,7 @@ func (g *groups) link(id int32, keys int, slots []slot) {
 	for col := range keys {
 		hash = mix(hash, hashValue(g.value(id, col)))
 	}
-	tag := uint32(hash>>32) | 1
+	tag := uint32(hash>>32) | 1 // Never that of a free slot.
 	for ; ; hash++ {
 		s := &slots[hash&uint64(len(slots)-1)]
 		if s.tag == 0 {
@@ -69,7 +69,9 @@ func (g *groups) link(id int32, keys int, slots []slot) {
 			return
 		}
 		if s.tag == tag && g.sameKeys(s.head, id, keys) {
-			g.next[id], g.next[s.head] = g.next[s.head], id
+			// The row goes in just after the head, so no list is walked.
+			g.next[id] = g.next[s.head]
+			g.next[s.head] = id
 			return
 		}
 	}

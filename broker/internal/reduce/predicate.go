@@ -120,6 +120,13 @@ func (p predicate) valuesAs(subject query.Type) ([]query.Value, error) {
 	return values, nil
 }
 
+// The results of comparing a value with a bound.
+const (
+	below = -1
+	level = 0
+	above = 1
+)
+
 func comparison(name string, values []query.Value) test {
 	switch name {
 	case "IN":
@@ -127,19 +134,19 @@ func comparison(name string, values []query.Value) test {
 	case "NOT_IN":
 		return not(among(values))
 	case "EQUALS":
-		return ordered(values[0], 0, 0)
+		return ordered(values[0], level, level)
 	case "NOT_EQUALS":
-		return not(ordered(values[0], 0, 0))
+		return not(ordered(values[0], level, level))
 	case "GREATER_THAN":
-		return ordered(values[0], 1, 1)
+		return ordered(values[0], above, above)
 	case "GREATER_THAN_OR_EQUAL":
-		return ordered(values[0], 0, 1)
+		return ordered(values[0], level, above)
 	case "LESS_THAN":
-		return ordered(values[0], -1, -1)
+		return ordered(values[0], below, below)
 	case "LESS_THAN_OR_EQUAL":
-		return ordered(values[0], -1, 0)
+		return ordered(values[0], below, level)
 	default: // BETWEEN
-		from, to := ordered(values[0], 0, 1), ordered(values[1], -1, 0)
+		from, to := ordered(values[0], level, above), ordered(values[1], below, level)
 		return func(v query.Value) truth { return min(from(v), to(v)) }
 	}
 }

@@ -57,8 +57,11 @@ func nullsApart(order []term) []term {
 // column. That one is required of every row, and queries for the newest rows of
 // a large table depend on the skipping.
 func mayHoldNulls(e *query.Expr, schema *pinot.Schema) bool {
-	if e.Kind != query.Identifier || schema == nil {
-		return e.Kind == query.Identifier
+	if e.Kind != query.Identifier {
+		return false
+	}
+	if schema == nil {
+		return true
 	}
 	var times []string
 	for _, column := range schema.Columns {

@@ -18,7 +18,7 @@ func (b *binder) predicate(e *query.Expr, negated bool) *query.Expr {
 	if s, ok := spanOf(e); ok {
 		return b.rangePredicate(e.Args[0], s, negated)
 	}
-	if e.Name == in && !slices.ContainsFunc(e.Args[2:], func(v *query.Expr) bool { return !v.Equal(e.Args[1]) }) {
+	if e.Name == in && allEqual(e.Args[1:]) {
 		e = query.Call(equals, e.Args[:2]...)
 	}
 	switch e.Name {
@@ -33,6 +33,11 @@ func (b *binder) predicate(e *query.Expr, negated bool) *query.Expr {
 		return b.withStoredLiterals(e)
 	}
 	return e
+}
+
+func allEqual(list []*query.Expr) bool {
+	differs := func(e *query.Expr) bool { return !e.Equal(list[0]) }
+	return !slices.ContainsFunc(list, differs)
 }
 
 // comparesWithItself finds x = x and x <> x, which tools write for true and false.

@@ -199,11 +199,13 @@ func (p *parser) prefixed() *query.Expr {
 // junction reads a run of AND or of OR as one list.
 func (p *parser) junction(name string, level precedence, first *query.Expr) *query.Expr {
 	operands := []*query.Expr{first}
-	for following := level; following == level; _, following = p.operator() {
+	for {
 		p.next()
 		operands = append(operands, p.exprAbove(level))
+		if _, following := p.operator(); following != level {
+			return query.Call(name, operands...)
+		}
 	}
-	return query.Call(name, operands...)
 }
 
 // item reads the rest of a[1].

@@ -43,7 +43,7 @@ func (s *surveyor) tableName() {
 // the item, so one that refers to itself counts as reading that table.
 func (s *surveyor) withItems(l *level) {
 	s.accept("RECURSIVE")
-	for more := true; more; more = s.accept(",") {
+	for {
 		name := s.name()
 		if s.is("(") {
 			s.brackets()
@@ -52,6 +52,9 @@ func (s *surveyor) withItems(l *level) {
 		s.subqueryOrJoin()
 		s.defined[name]++
 		l.defines = append(l.defines, name)
+		if !s.accept(",") {
+			return
+		}
 	}
 }
 

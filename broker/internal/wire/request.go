@@ -53,8 +53,8 @@ var encoders = sync.Pool{New: func() any {
 	return e
 }}
 
-// unused is for the protocol's methods, which take a context and never wait.
-var unused = context.Background()
+// background is for the protocol's methods, which take a context and never wait.
+var background = context.Background()
 
 // frame returns a request as it is sent. The bytes are good until the next call.
 func (e *encoder) frame(id int64, r *Request) ([]byte, error) {
@@ -67,10 +67,12 @@ func (e *encoder) frame(id int64, r *Request) ([]byte, error) {
 	return frame, e.err
 }
 
+// request writes an InstanceRequest. The numbers here and below are the ids that
+// Pinot's request.thrift and query.thrift give the fields.
 func (e *encoder) request(id int64, r *Request) {
 	e.begin()
 	e.field(1, thrift.I64)
-	_ = e.protocol.WriteI64(unused, id)
+	_ = e.protocol.WriteI64(background, id)
 	e.beginField(2) // BrokerRequest
 	e.nameField(2, r.Query.Table)
 	e.beginField(17)
@@ -184,13 +186,13 @@ func (e *encoder) literal(v query.Value) {
 func (e *encoder) element(v query.Value) {
 	switch v.Type() {
 	case query.Int:
-		_ = e.protocol.WriteI32(unused, int32(v.Int()))
+		_ = e.protocol.WriteI32(background, int32(v.Int()))
 	case query.Long, query.Timestamp:
-		_ = e.protocol.WriteI64(unused, v.Int())
+		_ = e.protocol.WriteI64(background, v.Int())
 	case query.Float:
-		_ = e.protocol.WriteI32(unused, int32(math.Float32bits(float32(v.Float()))))
+		_ = e.protocol.WriteI32(background, int32(math.Float32bits(float32(v.Float()))))
 	case query.Double:
-		_ = e.protocol.WriteDouble(unused, v.Float())
+		_ = e.protocol.WriteDouble(background, v.Float())
 	default:
 		e.string(v.Text())
 	}
@@ -250,18 +252,18 @@ func (e *encoder) intField(id int16, n int32) {
 
 func (e *encoder) boolField(id int16, b bool) {
 	e.field(id, thrift.BOOL)
-	_ = e.protocol.WriteBool(unused, b)
+	_ = e.protocol.WriteBool(background, b)
 }
 
 func (e *encoder) listField(id int16, typ thrift.TType, size int) {
 	e.field(id, thrift.LIST)
-	_ = e.protocol.WriteListBegin(unused, typ, size)
+	_ = e.protocol.WriteListBegin(background, typ, size)
 }
 
 // mapField begins a map whose keys and values have the same type.
 func (e *encoder) mapField(id int16, typ thrift.TType, size int) {
 	e.field(id, thrift.MAP)
-	_ = e.protocol.WriteMapBegin(unused, typ, typ, size)
+	_ = e.protocol.WriteMapBegin(background, typ, typ, size)
 }
 
 // beginField begins a field that is a struct.
@@ -271,18 +273,18 @@ func (e *encoder) beginField(id int16) {
 }
 
 func (e *encoder) field(id int16, typ thrift.TType) {
-	_ = e.protocol.WriteFieldBegin(unused, "", typ, id)
+	_ = e.protocol.WriteFieldBegin(background, "", typ, id)
 }
 
 func (e *encoder) string(s string) {
-	_ = e.protocol.WriteString(unused, s)
+	_ = e.protocol.WriteString(background, s)
 }
 
 func (e *encoder) begin() {
-	_ = e.protocol.WriteStructBegin(unused, "")
+	_ = e.protocol.WriteStructBegin(background, "")
 }
 
 func (e *encoder) end() {
-	_ = e.protocol.WriteFieldStop(unused)
-	_ = e.protocol.WriteStructEnd(unused)
+	_ = e.protocol.WriteFieldStop(background)
+	_ = e.protocol.WriteStructEnd(background)
 }
