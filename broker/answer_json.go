@@ -57,12 +57,11 @@ func writeTable(w io.Writer, out []byte, table *query.Table) ([]byte, error) {
 	out = append(out, `{"dataSchema":`...)
 	out = append(out, schema...)
 	out = append(out, `,"rows":[`...)
-	for i := range table.Len() {
-		if i > 0 {
-			out = append(out, ',')
-		}
-		out = append(out, '[')
-		for j, cell := range table.Row(i) {
+	opening := "["
+	for row := range table.Rows {
+		out = append(out, opening...)
+		opening = ",["
+		for j, cell := range row {
 			if j > 0 {
 				out = append(out, ',')
 			}
@@ -210,7 +209,7 @@ func (a *answer) summary() *summary {
 		RealtimeTotalBytes:       realtime.ThreadAllocatedBytes + realtime.SerializationAllocatedBytes,
 	}
 	if a.table != nil {
-		s.NumRowsResultSet = a.table.Len()
+		s.NumRowsResultSet = a.table.Len
 	}
 	if a.clientRequestID != "" {
 		s.ClientRequestID = &a.clientRequestID

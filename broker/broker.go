@@ -77,7 +77,7 @@ func New(router routing.Router, opts ...Option) (*Broker, error) {
 func (b *Broker) Query(ctx context.Context, req Request) (*Reply, error) {
 	memory := b.memory.open(b.queryMemory)
 	defer memory.release()
-	return newReply(b.answer(ctx, req, memory))
+	return newReply(ctx, b.answer(ctx, req, memory), memory)
 }
 
 // Close cancels the running queries, waits for them, and closes the connections.

@@ -73,21 +73,22 @@ func (j *javaReply) table() (*query.Table, error) {
 	if len(schema.ColumnNames) != len(schema.ColumnDataTypes) {
 		return nil, fmt.Errorf("the reply of %s does not have a type for each column", j.broker)
 	}
-	table := &query.Table{}
+	var columns []query.Column
+	var cells []query.Value
 	for i, name := range schema.ColumnNames {
 		kind, _ := query.ParseType(schema.ColumnDataTypes[i])
-		table.Columns = append(table.Columns, query.Column{Name: name, Type: kind})
+		columns = append(columns, query.Column{Name: name, Type: kind})
 	}
 	for _, row := range reply.ResultTable.Rows {
-		if len(row) != len(table.Columns) {
+		if len(row) != len(columns) {
 			return nil, fmt.Errorf("the reply of %s has a row of %d cells, and %d columns",
-				j.broker, len(row), len(table.Columns))
+				j.broker, len(row), len(columns))
 		}
 		for i, cell := range row {
-			table.Cells = append(table.Cells, readCell(cell, table.Columns[i].Type))
+			cells = append(cells, readCell(cell, columns[i].Type))
 		}
 	}
-	return table, nil
+	return query.TableOf(columns, cells), nil
 }
 
 // readCell keeps a cell that is not of its column's type as a string, so that nothing is lost.

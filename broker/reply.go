@@ -2,10 +2,11 @@ package broker
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
+	"unsafe"
 
-	"github.com/strand/strand/broker/internal/query"
 	"github.com/strand/strand/routing"
 )
 
@@ -53,38 +54,45 @@ func (e *Error) Unwrap() error {
 	return e.cause
 }
 
-func newReply(a *answer) (*Reply, error) {
-	table := a.table
-	if a.forwarded != nil {
-		var err error
-		table, err = a.forwarded.table()
-		if err != nil {
-			a.forwarded = nil
-			a.fail(exception(query.Internal, err))
-		}
+func newReply(ctx context.Context, a *answer, memory *allowance) (*Reply, error) {
+	reply := &Reply{Clusters: a.clusters, answer: a}
+	if err := reply.fill(memory); err != nil {
+		a.forwarded = nil
+		a.fail(exceptionOf(ctx, err))
 	}
-	reply := &Reply{Exceptions: a.exceptions, Clusters: a.clusters, answer: a}
+	reply.Exceptions = a.exceptions
 	if a.forwarded != nil {
 		reply.ForwardedTo = a.forwarded.broker
-	}
-	if table != nil {
-		reply.Columns, reply.Rows = export(table)
 	}
 	return reply, verdict(a)
 }
 
-func export(table *query.Table) ([]Column, [][]Value) {
-	columns := make([]Column, len(table.Columns))
+// fill copies the answer's rows, which over HTTP are never all in memory as values.
+func (r *Reply) fill(memory *allowance) (err error) {
+	table := r.answer.table
+	if r.answer.forwarded != nil {
+		table, err = r.answer.forwarded.table()
+	}
+	if table == nil {
+		return err
+	}
+	var rows [][]Value
+	for row := range table.Rows {
+		bytes := int(unsafe.Sizeof(row))
+		for _, cell := range row {
+			bytes += int(unsafe.Sizeof(cell)) + cell.Weight()
+		}
+		if err := memory.reserve(bytes); err != nil {
+			return err
+		}
+		rows = append(rows, exportValues(row))
+	}
+	r.Rows = rows
+	r.Columns = make([]Column, len(table.Columns))
 	for i, column := range table.Columns {
-		columns[i] = Column{Name: column.Name, Type: column.Type.String()}
+		r.Columns[i] = Column{Name: column.Name, Type: column.Type.String()}
 	}
-	cells := exportValues(table.Cells)
-	rows := make([][]Value, table.Len())
-	for i := range rows {
-		end := (i + 1) * len(columns)
-		rows[i] = cells[i*len(columns) : end : end]
-	}
-	return columns, rows
+	return nil
 }
 
 // verdict returns the error that [Broker.Query] promises.

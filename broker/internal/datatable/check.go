@@ -45,6 +45,7 @@ func (t *Table) checkCells(replySize int) error {
 		if err != nil {
 			return malformed("column %.80q: %v", t.Columns[col].Name, err)
 		}
+		c.plain = isInline(c.typ) && len(c.nulls) == 0
 	}
 	return nil
 }

@@ -38,6 +38,8 @@ type column struct {
 	offset int
 	// nulls has a bit for each row up to the last that is null.
 	nulls []uint64
+	// plain is set if every cell is inline and none is null, as in most columns.
+	plain bool
 }
 
 // IsNull reports whether a cell is null. The typed accessors read a null cell

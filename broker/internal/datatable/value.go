@@ -9,12 +9,13 @@ import (
 // Value returns a cell of any type. It allocates only for an array, a MAP or a
 // BIG_DECIMAL. An OBJECT's text is its kind in four bytes, and then its data.
 func (t *Table) Value(row, col int) query.Value {
-	if t.IsNull(row, col) {
-		return query.Value{}
-	}
 	c := &t.layout[col]
 	cell := t.cell(row, c)
 	switch {
+	case c.plain:
+		return t.inlineValue(c.typ, cell)
+	case t.IsNull(row, col):
+		return query.Value{}
 	case isInline(c.typ):
 		return t.inlineValue(c.typ, cell)
 	case c.typ.IsArray():

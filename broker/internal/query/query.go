@@ -50,30 +50,3 @@ func (q *Query) All() iter.Seq[*Expr] {
 		}
 	}
 }
-
-// A Table is the answer to a query.
-type Table struct {
-	Columns []Column
-	// Cells holds the rows one after another.
-	Cells []Value
-}
-
-// A Column is the heading of one column of a [Table].
-type Column struct {
-	Name string
-	Type Type
-}
-
-// Len returns the number of rows.
-func (t *Table) Len() int {
-	if len(t.Columns) == 0 {
-		return 0
-	}
-	return len(t.Cells) / len(t.Columns)
-}
-
-// Row returns the cells of row i.
-func (t *Table) Row(i int) []Value {
-	width := len(t.Columns)
-	return t.Cells[i*width : (i+1)*width]
-}

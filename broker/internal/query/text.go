@@ -61,7 +61,9 @@ func (v Value) appendScalar(dst []byte) []byte {
 // AppendJSON appends the value as a cell of Pinot's HTTP reply.
 func (v Value) AppendJSON(dst []byte) []byte {
 	switch v.Type() {
-	case Unknown, Int, Long, Boolean:
+	case Int, Long:
+		return strconv.AppendInt(dst, v.Int(), 10)
+	case Unknown, Boolean:
 		return v.appendScalar(dst)
 	case Float, Double:
 		if math.IsInf(v.Float(), 0) || math.IsNaN(v.Float()) {
@@ -91,9 +93,18 @@ func (v Value) appendInQuotes(dst []byte) []byte {
 }
 
 func appendQuoted(dst []byte, text string) []byte {
-	// The only error says that invalid UTF-8 became U+FFFD, as it does in Java.
-	dst, _ = jsontext.AppendQuote(dst, text)
-	return dst
+	// Most cells are short and have nothing to escape. For those the library's call
+	// costs more than the copy.
+	for i := range len(text) {
+		if c := text[i]; c < ' ' || c > '~' || c == '"' || c == '\\' {
+			// The only error says that invalid UTF-8 became U+FFFD, as it does in Java.
+			dst, _ = jsontext.AppendQuote(dst, text)
+			return dst
+		}
+	}
+	dst = append(dst, '"')
+	dst = append(dst, text...)
+	return append(dst, '"')
 }
 
 func (v Value) appendJSONArray(dst []byte) []byte {
@@ -120,15 +131,27 @@ func appendFloat(dst []byte, f float64, bits int) []byte {
 		return append(dst, "-Infinity"...)
 	case size >= 1e7 || size < 1e-3 && size != 0:
 		return appendScientific(dst, f, bits)
-	case size != math.Trunc(size):
+	}
+	// The commonest doubles are whole numbers and prices, which need no search for digits.
+	// If a number of thousandths reads back as f, no shorter one does: it has at most
+	// ten digits, and doubles tell all numbers of up to fifteen apart.
+	thousandths := uint64(size*1000 + 0.5)
+	whole, fraction := thousandths/1000, thousandths%1000
+	if float64(thousandths)/1000 != size || bits == 32 && fraction != 0 {
 		return strconv.AppendFloat(dst, f, 'f', -1, bits)
 	}
-	// Sums of integers are the commonest doubles, and need no search for digits.
 	if math.Signbit(f) {
 		dst = append(dst, '-')
 	}
-	dst = strconv.AppendInt(dst, int64(size), 10)
-	return append(dst, ".0"...)
+	dst = strconv.AppendUint(dst, whole, 10)
+	dst = append(dst, '.', '0'+byte(fraction/100), '0'+byte(fraction/10%10), '0'+byte(fraction%10))
+	switch {
+	case fraction%100 == 0:
+		return dst[:len(dst)-2]
+	case fraction%10 == 0:
+		return dst[:len(dst)-1]
+	}
+	return dst
 }
 
 func appendScientific(dst []byte, f float64, bits int) []byte {

@@ -2,6 +2,9 @@ package query_test
 
 import (
 	"math"
+	"math/rand/v2"
+	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -53,5 +56,23 @@ func TestWritingACellAllocatesNothing(t *testing.T) {
 		query.StringValue("é\n"), query.TimestampValue(1767225600001),
 	} {
 		assert.Zero(t, testing.AllocsPerRun(10, func() { v.AppendJSON(buffer) }), v.String())
+	}
+}
+
+func TestShortFloatsHaveTheDigitsThatTheSearchFinds(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 20_000 {
+		f := float64(1+random.Int64N(1<<random.IntN(33))) / 1000
+		for _, near := range []float64{f, -f, math.Nextafter(f, math.Inf(1))} {
+			for bits, v := range map[int]query.Value{64: query.DoubleValue(near), 32: query.FloatValue(float32(near))} {
+				want := strconv.FormatFloat(v.Float(), 'f', -1, bits)
+				if !strings.Contains(want, ".") {
+					want += ".0"
+				}
+				if got := v.String(); got != want {
+					t.Fatalf("a float of %d bits is written %s, and not %s", bits, got, want)
+				}
+			}
+		}
 	}
 }

@@ -3,6 +3,7 @@ package query
 import (
 	"math"
 	"slices"
+	"unsafe"
 )
 
 // A Value is a literal or a cell. The zero Value is null.
@@ -104,4 +105,14 @@ func (v Value) Same(other Value) bool {
 		v.bits == other.bits &&
 		v.text == other.text &&
 		slices.EqualFunc(v.Elements(), other.Elements(), Value.Same)
+}
+
+// Weight returns the bytes that the value points to. Text counts even where it is
+// shared with a reply, since it takes room of its own when the answer is written.
+func (v Value) Weight() int {
+	bytes := len(v.text)
+	for _, element := range v.Elements() {
+		bytes += int(unsafe.Sizeof(element)) + len(element.text)
+	}
+	return bytes
 }

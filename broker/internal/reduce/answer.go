@@ -14,15 +14,16 @@ type operand struct {
 
 // answer returns the table that has a row for each id, and a column for each operand.
 func answer(names []string, operands []operand, ids []int32, m *meter) (*query.Table, error) {
-	table := &query.Table{Columns: make([]query.Column, len(operands))}
+	columns := make([]query.Column, len(operands))
 	for i, o := range operands {
-		table.Columns[i] = query.Column{Name: names[i], Type: o.typ}
+		columns[i] = query.Column{Name: names[i], Type: o.typ}
 	}
 	if len(ids) == 0 {
-		return table, nil
+		return query.TableOf(columns, nil), nil
 	}
-	var err error
-	if table.Cells, err = allocate[query.Value](m, len(ids)*len(operands)); err != nil {
+	width := len(operands)
+	cells, err := allocate[query.Value](m, len(ids)*width)
+	if err != nil {
 		return nil, err
 	}
 
@@ -39,11 +40,12 @@ func answer(names []string, operands []operand, ids []int32, m *meter) (*query.T
 		if number == 0 {
 			continue
 		}
-		if err := fill(table.Row(int(number-1)), operands, int32(id), m); err != nil {
+		row := cells[int(number-1)*width:][:width]
+		if err := fill(row, operands, int32(id), m); err != nil {
 			return nil, err
 		}
 	}
-	return table, nil
+	return query.TableOf(columns, cells), nil
 }
 
 func fill(row []query.Value, operands []operand, id int32, m *meter) error {
@@ -54,7 +56,7 @@ func fill(row []query.Value, operands []operand, id int32, m *meter) error {
 			return err
 		}
 		row[col] = v
-		bytes += weight(v)
+		bytes += v.Weight()
 	}
 	if err := m.take(bytes); err != nil {
 		return err

@@ -84,8 +84,8 @@ func cell(c any, typ query.Type) query.Value {
 // lines returns a table's rows, each with spaces between its cells.
 func lines(table *query.Table) []string {
 	all := []string{}
-	for i := range table.Len() {
-		all = append(all, strings.Trim(fmt.Sprint(table.Row(i)), "[]"))
+	for row := range table.Rows {
+		all = append(all, strings.Trim(fmt.Sprint(row), "[]"))
 	}
 	return all
 }

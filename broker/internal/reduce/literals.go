@@ -14,17 +14,18 @@ func Literals(q *query.Query) (*query.Table, bool) {
 			return nil, false
 		}
 	}
-	table := &query.Table{}
+	var columns []query.Column
+	var cells []query.Value
 	for _, e := range q.Select {
 		o := readOutput(e)
 		v := o.expr.Value
-		table.Columns = append(table.Columns, query.Column{Name: o.name(literalLabel(v)), Type: v.Type()})
-		table.Cells = append(table.Cells, v)
+		columns = append(columns, query.Column{Name: o.name(literalLabel(v)), Type: v.Type()})
+		cells = append(cells, v)
 	}
 	if q.Offset > 0 || q.Limit == 0 {
-		table.Cells = nil
+		cells = nil
 	}
-	return table, true
+	return query.TableOf(columns, cells), true
 }
 
 // literalLabel differs from [query.Expr.Label] in that it quotes only text.

@@ -3,8 +3,6 @@ package reduce
 import (
 	"context"
 	"unsafe"
-
-	"github.com/strand/strand/broker/internal/query"
 )
 
 const (
@@ -57,14 +55,4 @@ func allocate[T any](m *meter, n int) ([]T, error) {
 		return nil, err
 	}
 	return make([]T, n), nil
-}
-
-// weight returns the bytes that a value points to. Text counts even where it is
-// shared with a reply, since it takes room of its own when the answer is written.
-func weight(v query.Value) int {
-	bytes := len(v.Text())
-	for _, element := range v.Elements() {
-		bytes += int(unsafe.Sizeof(element)) + len(element.Text())
-	}
-	return bytes
 }

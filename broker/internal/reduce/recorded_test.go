@@ -60,11 +60,13 @@ func TestAnswersEqualPinots(t *testing.T) {
 				assert.Equal(t, want.DataSchema.ColumnNames[i], column.Name)
 				assert.Equal(t, want.DataSchema.ColumnDataTypes[i], column.Type.String(), column.Name)
 			}
-			require.Len(t, want.Rows, got.Len())
-			for i, row := range want.Rows {
-				for col, v := range got.Row(i) {
-					assertCell(t, row[col], v, got.Columns[col].Name)
+			require.Len(t, want.Rows, got.Len)
+			i := 0
+			for row := range got.Rows {
+				for col, v := range row {
+					assertCell(t, want.Rows[i][col], v, got.Columns[col].Name)
 				}
+				i++
 			}
 		})
 	}

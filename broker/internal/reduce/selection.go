@@ -114,9 +114,27 @@ func (s *selection) reduce(replies []*datatable.Table, m *meter) (*query.Table, 
 		return nil, err
 	}
 
-	outputs := make([]operand, len(s.picks))
+	return s.table(all, s.page.cut(ids), types), nil
+}
+
+// table reads its rows from the replies only as they are wanted. A selection
+// computes nothing, and a copy of its cells would take more room than the replies.
+func (s *selection) table(all rows, ids []int32, types []query.Type) *query.Table {
+	table := &query.Table{Columns: make([]query.Column, len(s.picks)), Len: len(ids)}
 	for i, col := range s.picks {
-		outputs[i] = all.column(col, types[col])
+		table.Columns[i] = query.Column{Name: s.names[i], Type: types[col]}
 	}
-	return answer(s.names, outputs, s.page.cut(ids), m)
+	table.Rows = func(yield func([]query.Value) bool) {
+		cells := make([]query.Value, len(s.picks))
+		for _, id := range ids {
+			reply, row := all.locate(id)
+			for i, col := range s.picks {
+				cells[i] = reply.Value(row, col)
+			}
+			if !yield(cells) {
+				return
+			}
+		}
+	}
+	return table
 }

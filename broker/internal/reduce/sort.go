@@ -17,6 +17,9 @@ func top(ids []int32, keys []sortKey, n int, m *meter) ([]int32, error) {
 			return nil, err
 		}
 	}
+	if first := &s.columns[0]; first.nulls == nil {
+		s.lead = first.ranks
+	}
 	room, err := allocate[int32](m, len(ids)+len(ids)/2)
 	if err != nil {
 		return nil, err
@@ -39,6 +42,8 @@ func top(ids []int32, keys []sortKey, n int, m *meter) ([]int32, error) {
 // server's rows of a selection are, cost one comparison to join.
 type sorter struct {
 	columns []sortColumn
+	// lead is the first column's ranks, if they alone order it. They settle most comparisons.
+	lead    []int64
 	n       int
 	scratch []int32
 	meter   *meter
@@ -46,10 +51,14 @@ type sorter struct {
 	err error
 }
 
+// shortRun is the length up to which splitting a run costs more than it saves.
+const shortRun = 8
+
 // sort moves the first n positions to the front, in order, and returns those.
 func (s *sorter) sort(positions []int32) []int32 {
-	if len(positions) == 1 {
-		return positions
+	if len(positions) <= shortRun {
+		s.insertionSort(positions)
+		return positions[:min(s.n, len(positions))]
 	}
 	half := len(positions) / 2
 	left, right := s.sort(positions[:half]), s.sort(positions[half:])
@@ -68,17 +77,45 @@ func (s *sorter) sort(positions []int32) []int32 {
 	return merged
 }
 
-func (s *sorter) merge(merged, left, right []int32) {
-	for i := range merged {
-		if len(left) == 0 || len(right) > 0 && s.before(right[0], left[0]) {
-			merged[i], right = right[0], right[1:]
-		} else {
-			merged[i], left = left[0], left[1:]
+func (s *sorter) insertionSort(positions []int32) {
+	for i := 1; i < len(positions); i++ {
+		next := positions[i]
+		at := i
+		for ; at > 0 && s.before(next, positions[at-1]); at-- {
+			positions[at] = positions[at-1]
 		}
+		positions[at] = next
 	}
 }
 
+func (s *sorter) merge(merged, left, right []int32) {
+	var l, r int
+	for l < len(left) && r < len(right) && l+r < len(merged) {
+		// Which side comes next cannot be predicted. Written like this, it takes no branch.
+		next := left[l]
+		other := right[r]
+		fromRight := 0
+		if s.before(other, next) {
+			next = other
+			fromRight = 1
+		}
+		merged[l+r] = next
+		r += fromRight
+		l += 1 - fromRight
+	}
+	rest := merged[l+r:]
+	rest = rest[copy(rest, left[l:]):]
+	copy(rest, right[r:])
+}
+
 func (s *sorter) before(a, b int32) bool {
+	if s.lead != nil && s.lead[a] != s.lead[b] {
+		return s.lead[a] < s.lead[b]
+	}
+	return s.beforeByColumns(a, b)
+}
+
+func (s *sorter) beforeByColumns(a, b int32) bool {
 	for i := range s.columns {
 		if order := s.columns[i].compare(a, b); order != 0 {
 			return order < 0

@@ -12,6 +12,7 @@ import (
 // form that keeps their order. Just one of ranks, texts and values is set.
 type sortColumn struct {
 	direction
+	// ranks ascend in the order that is wanted, also if that is descending.
 	ranks  []int64
 	texts  []string
 	values []query.Value
@@ -32,6 +33,10 @@ func (c *sortColumn) load(key sortKey, ids []int32, m *meter) (err error) {
 	if err != nil {
 		return err
 	}
+	var flip int64
+	if c.descending {
+		flip = ^0
+	}
 	for i, id := range ids {
 		if err := m.step(1); err != nil {
 			return err
@@ -40,6 +45,10 @@ func (c *sortColumn) load(key sortKey, ids []int32, m *meter) (err error) {
 		if err != nil {
 			return err
 		}
+		if c.ranks != nil && !v.IsNull() {
+			c.ranks[i] = rank(v) ^ flip
+			continue
+		}
 		if err := c.set(i, v, len(ids), m); err != nil {
 			return err
 		}
@@ -47,6 +56,7 @@ func (c *sortColumn) load(key sortKey, ids []int32, m *meter) (err error) {
 	return unify(c.values)
 }
 
+// set takes a value that has no rank.
 func (c *sortColumn) set(i int, v query.Value, count int, m *meter) (err error) {
 	switch {
 	case v.IsNull():
@@ -56,15 +66,12 @@ func (c *sortColumn) set(i int, v query.Value, count int, m *meter) (err error) 
 			}
 		}
 		c.nulls[i] = true
-	case c.ranks != nil:
-		c.ranks[i] = rank(v)
-		return nil
 	case c.texts != nil:
 		c.texts[i] = v.Text()
 	default:
 		c.values[i] = v
 	}
-	return m.take(weight(v))
+	return m.take(v.Weight())
 }
 
 // rank returns an integer that sorts as the number does in [query.Compare].
@@ -112,17 +119,16 @@ func (c *sortColumn) compare(a, b int32) int {
 	if c.nulls != nil && (c.nulls[a] || c.nulls[b]) {
 		return c.compareNulls(c.nulls[a], c.nulls[b])
 	}
+	if c.ranks != nil {
+		return cmp.Compare(c.ranks[a], c.ranks[b])
+	}
 	if c.descending {
 		a, b = b, a
 	}
-	switch {
-	case c.ranks != nil:
-		return cmp.Compare(c.ranks[a], c.ranks[b])
-	case c.texts != nil:
+	if c.texts != nil {
 		return query.CompareStrings(c.texts[a], c.texts[b])
-	default:
-		return query.Compare(c.values[a], c.values[b])
 	}
+	return query.Compare(c.values[a], c.values[b])
 }
 
 func (c *sortColumn) compareNulls(aIsNull, bIsNull bool) int {
