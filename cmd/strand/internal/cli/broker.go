@@ -75,6 +75,7 @@ type station struct {
 	listener net.Listener
 	server   *http.Server
 	routers  *meteredRouters
+	federate bool
 	// member is nil without --instance.
 	member *participant.Participant
 }
@@ -96,6 +97,7 @@ func (a *app) newStation(ctx context.Context, f *brokerFlags) (*station, error) 
 	}
 	a.closeLater(listener)
 	s := &station{url: f.door.scheme() + "://" + listener.Addr().String() + "/", listener: listener, routers: r}
+	s.federate = f.engine.others.federate
 	if err := f.member.settle(listener.Addr().(*net.TCPAddr)); err != nil {
 		return nil, err
 	}
@@ -149,6 +151,9 @@ func (s *station) handler(ctx context.Context, b *broker.Broker, hasUsers bool) 
 func (a *app) runStation(ctx context.Context, s *station) error {
 	if err := a.startRouters(ctx, s.routers); err != nil {
 		return err
+	}
+	if s.federate && s.routers.alone() {
+		a.log.Warn(noSecondaries)
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {

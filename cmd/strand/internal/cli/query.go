@@ -3,6 +3,8 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
+	"io"
 	"strconv"
 	"strings"
 
@@ -24,18 +26,47 @@ func (a *app) query() *cobra.Command {
 		Short: "Run one query of Pinot's SQL, with no broker process",
 		Long: `Run one query on Pinot's servers, as "strand broker" would, and print a table, or with --json Pinot's
 reply. Options go before the query, as in "SET enableNullHandling=true; SELECT ...".
+With - for SQL, it is read from standard input. As in Pinot, a query with no LIMIT gives 10 rows.
 A missing cluster or segment makes the answer partial (exit 3).`,
 		Example: `  strand query 'SELECT service, count(*) FROM logs GROUP BY service'
   strand query --federate 'SELECT count(*) FROM logs'`,
 		Args: takes(1, 1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			request.SQL = strings.TrimPrefix(args[0], "\uFEFF")
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			if request.SQL, err = readSQL(cmd.Context(), args[0]); err != nil {
+				return err
+			}
 			return a.runQuery(cmd.Context(), &e, request)
 		},
 	}
 	e.flags(cmd)
 	cmd.Flags().StringVar(&request.Database, "database", "", "the `NAME` of the database that has the table")
 	return cmd
+}
+
+// longestSQLInput is past the broker's own limit, so that SQL which was cut is refused.
+const longestSQLInput = 4 << 20
+
+func readSQL(ctx context.Context, argument string) (string, error) {
+	if argument != "-" {
+		return argument, nil
+	}
+	data, err := fromStdin(ctx, func(r io.Reader) ([]byte, error) {
+		return io.ReadAll(io.LimitReader(r, longestSQLInput))
+	})
+	return string(data), err
+}
+
+// shieldComments keeps SQL whose first line is a comment from being taken for a flag.
+func shieldComments(root *cobra.Command, args []string) []string {
+	if cmd, _, _ := root.Find(args); cmd.Name() != "query" {
+		return args
+	}
+	return convertAll(args, func(arg string) string {
+		if strings.HasPrefix(arg, "--") && strings.Contains(strings.TrimSpace(arg), "\n") {
+			return " " + arg
+		}
+		return arg
+	})
 }
 
 func (a *app) runQuery(ctx context.Context, e *engine, request broker.Request) error {
@@ -45,12 +76,16 @@ func (a *app) runQuery(ctx context.Context, e *engine, request broker.Request) e
 	}
 	// Secondaries are left in peace unless the query may ask for them.
 	e.others.onRequest = strings.Contains(strings.ToLower(request.SQL), "enablemulticlusterrouting")
-	if !e.others.federate && !e.others.onRequest {
+	if !e.others.federate && !e.others.onRequest && len(e.others.named) > 0 {
+		a.warnf("only cluster %s is asked, since --remote counts only with --federate", a.cluster)
 		e.others.named = nil
 	}
 	r, err := a.startFederation(ctx, e.others, append(e.federationOptions(), federation.WithWait(a.timeout))...)
 	if err != nil {
 		return err
+	}
+	if e.others.federate && r.alone() {
+		a.warnf(noSecondaries)
 	}
 	b, err := a.newBroker(r.federated, opts...)
 	if err != nil {
@@ -66,11 +101,19 @@ func (a *app) runQuery(ctx context.Context, e *engine, request broker.Request) e
 		return ctx.Err()
 	}
 	if err != nil && !partial {
-		return err
+		return withLaterExceptions(err, reply)
 	}
 	a.print(reply, func() { a.printRows(reply) })
 	a.explainReply(reply, err)
 	return exitPartial.when(partial)
+}
+
+// withLaterExceptions adds to the error of a query, which has only the first.
+func withLaterExceptions(err error, reply *broker.Reply) error {
+	for i := 1; i < len(reply.Exceptions); i++ {
+		err = fmt.Errorf("%w; %w", err, &reply.Exceptions[i])
+	}
+	return err
 }
 
 func (a *app) printRows(reply *broker.Reply) {

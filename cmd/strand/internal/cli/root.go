@@ -41,7 +41,9 @@ func Main() int {
 	defer stop()
 	a := &app{out: console.New(os.Stdout), errOut: console.New(os.Stderr), log: zap.NewNop()}
 	defer a.disconnect()
-	cmd, err := a.root().ExecuteContextC(ctx)
+	root := a.root()
+	root.SetArgs(shieldComments(root, os.Args[1:]))
+	cmd, err := root.ExecuteContextC(ctx)
 	return a.exit(ctx, cmd, err)
 }
 

@@ -32,6 +32,11 @@ type routers struct {
 	federated *federation.Router
 }
 
+const noSecondaries = "--federate has no secondary to ask: none is stored, and none is given by --remote"
+
+// alone reports whether a federation that has started has only its primary.
+func (r routers) alone() bool { return len(r.federated.Clusters()) == 1 }
+
 // federate returns a federation on the primary's router, which is closed when the
 // command ends. It does no I/O.
 func (a *app) federate(local *routing.ClusterRouter, others secondaries, opts ...federation.Option) (routers, error) {
