@@ -25,8 +25,8 @@ type Answer struct {
 	Forwarded bool
 	// Trimmed says that groups were dropped before they were merged.
 	Trimmed bool
-	// Servers is how many were asked.
-	Servers int
+	// Servers is how many were asked, and Segments how many of theirs they did not prune.
+	Servers, Segments int
 }
 
 // A Row has each cell as JSON. A number keeps the form that the broker gave it, so 1, 1.0
@@ -47,11 +47,12 @@ func ParseAnswer(status int, body []byte) (Answer, error) {
 			ErrorCode int
 			Message   string
 		}
-		NumRowsResultSet  int
-		PartialResult     bool
-		ForwardedTo       string
-		GroupsTrimmed     bool
-		NumServersQueried int
+		NumRowsResultSet     int
+		PartialResult        bool
+		ForwardedTo          string
+		GroupsTrimmed        bool
+		NumSegmentsProcessed int
+		NumServersQueried    int
 	}
 	if err := json.Unmarshal(body, &reply); err != nil {
 		return Answer{}, fmt.Errorf("read the reply %.200q: %w", body, err)
@@ -67,7 +68,11 @@ func ParseAnswer(status int, body []byte) (Answer, error) {
 		Partial:   reply.PartialResult,
 		Forwarded: reply.ForwardedTo != "",
 		Trimmed:   reply.GroupsTrimmed,
+		Segments:  reply.NumSegmentsProcessed,
 		Servers:   reply.NumServersQueried,
+	}
+	for i, name := range answer.Names {
+		answer.Names[i] = fewestDigits(name, "DOUBLE") // A name may hold a literal.
 	}
 	for _, exception := range reply.Exceptions {
 		answer.Codes = append(answer.Codes, exception.ErrorCode)

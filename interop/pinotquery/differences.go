@@ -37,6 +37,7 @@ var Differences = []Difference{
 	ofTrap(querygen.HexLiteral),
 	ofTrap(querygen.Subtraction),
 	ofTrap(querygen.UntypedHaving),
+	{Name: "not-beside-filter", applies: trial.negationUsedUp, restate: doublingWhere},
 	{Name: "offset", applies: trial.offsetIgnored},
 	{Name: "limit-zero", applies: trial.limitZeroIgnored},
 	{Name: "whole-groups", applies: trial.sharesLost},
@@ -86,6 +87,19 @@ func (t trial) serversSilent() bool {
 // Pinot answers some bad queries with HTTP's status 500, and no error code.
 func (t trial) failedInPlainText() bool {
 	return slices.Contains(t.java.Codes, -http.StatusInternalServerError) && t.ours.failed()
+}
+
+// Pinot's servers use up the rows of a NOT in WHERE when they pair it with a FILTER.
+func (t trial) negationUsedUp() bool {
+	q := t.query
+	negates := strings.Contains(q.Where, "NOT ") || len(q.Traps) > 0 && strings.Contains(q.SafeWhere, "NOT (")
+	return negates && strings.Contains(q.String(), " FILTER (")
+}
+
+// doublingWhere puts an AND on top, which servers build anew for each FILTER.
+func doublingWhere(q querygen.Query) querygen.Query {
+	q.Where = "(" + q.Where + ") AND (" + q.Where + ")"
+	return q
 }
 
 // Pinot applies an offset only to a sorted selection.

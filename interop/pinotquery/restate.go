@@ -105,8 +105,8 @@ func (t trial) rightHeading(all Answer, extra int) (Answer, error) {
 func (t trial) fitsWithNoRows(item querygen.Item, column int) (bool, error) {
 	ours := t.ours.Types[column]
 	sameGuess := len(t.java.Types) > column && ours == t.java.Types[column]
-	// Only a server can type what it computes.
-	noServerTypedIt := t.ours.Servers == 0 && ours == "STRING" && strings.Contains(item.SQL, "(")
+	// A server types what it computes only if it reads a segment.
+	noServerTypedIt := t.ours.Segments == 0 && ours == "STRING" && strings.Contains(item.SQL, "(")
 	if sameGuess || noServerTypedIt {
 		return true, nil
 	}

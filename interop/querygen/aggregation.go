@@ -15,9 +15,7 @@ const digestSlack = 5
 // aggregation returns one aggregation, perhaps with a FILTER.
 func (g *generator) aggregation() Term {
 	t := g.plainAggregation()
-	// Pinot's servers use up the iterator of a NOT in WHERE when they pair it with a FILTER. What
-	// they then count depends on how the rows lie in segments, whichever broker asks.
-	if !g.chance(14) || g.negates || g.grouping && t.needsRows {
+	if !g.chance(11) || g.grouping && t.needsRows {
 		return t
 	}
 	g.inFilter = true

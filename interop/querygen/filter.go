@@ -35,7 +35,6 @@ func (g *generator) where(q *Query, depth int) {
 	g.inWhere = true
 	c := g.filter(depth)
 	g.inWhere = false
-	g.negates = strings.Contains(c.sql, "NOT ")
 	q.Where, q.SafeWhere = c.sql, c.holds
 }
 

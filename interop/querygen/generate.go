@@ -38,9 +38,7 @@ type generator struct {
 	inWhere bool
 	// inFilter is set while an aggregation's FILTER is made.
 	inFilter bool
-	// negates says that the WHERE clause has a NOT.
-	negates bool
-	traps   []Trap
+	traps    []Trap
 }
 
 func (g *generator) chance(percent int) bool {
