@@ -16,7 +16,8 @@ const (
 
 // TimeColumn in a filter stands for the table's time column, whatever its name.
 // A literal that is no time in its format is then an [helix.ErrInvalid]. With the
-// column's own name, such a literal just prunes nothing.
+// column's own name, such a literal just prunes nothing, and nor does one that
+// Pinot's servers would not compare as a time, such as the text 2026-1-3.
 const TimeColumn = prune.TimeColumn
 
 // A Filter tells a router which rows a query can match, so that it can leave

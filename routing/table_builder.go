@@ -233,5 +233,6 @@ func (b *tableBuilder) index() {
 	for _, id := range b.ideal.Online {
 		b.segments[id] = b.metadataOf(b.ideal.Names[id])
 	}
-	b.pruner = prune.NewIndex(&b.definition.config, b.definition.format, b.ideal.Online, b.segments)
+	timeColumn, _ := b.definition.timeColumn()
+	b.pruner = prune.NewIndex(&b.definition.config, b.definition.format, timeColumn.DataType, b.ideal.Online, b.segments)
 }

@@ -34,9 +34,11 @@ func (f *fixture) cutAt(raw, format string, boundary int64, offline, realtime pl
 // the column's values.
 func TestTimesFinerThanAMillisecondAreNotPrunedAway(t *testing.T) {
 	for format, c := range map[string]struct{ within, after, boundary string }{
-		"1:MICROSECONDS:EPOCH":         {within: "5500", after: "6000", boundary: "5000"},
-		"1:NANOSECONDS:EPOCH":          {within: "5000100", after: "6000000", boundary: "5000000"},
-		"SIMPLE_DATE_FORMAT|ss.SSSSSS": {within: "00.005100", after: "00.006000", boundary: "00.005000"},
+		"1:MICROSECONDS:EPOCH": {within: "5500", after: "6000", boundary: "5000"},
+		"1:NANOSECONDS:EPOCH":  {within: "5000100", after: "6000000", boundary: "5000000"},
+		"SIMPLE_DATE_FORMAT|yyyyMMddHHmmss.SSSSSS": {
+			within: "19700101000000.005100", after: "19700101000000.006000", boundary: "19700101000000.005000",
+		},
 	} {
 		t.Run(format, func(t *testing.T) {
 			f := newFixture(t, "a", "b")
@@ -265,6 +267,45 @@ func TestEachMatchingRowCountsOnceInEveryFormat(t *testing.T) {
 				}
 			}
 			require.Positive(t, pruned)
+		})
+	}
+}
+
+// Servers compare by the column's type, and not by the time that a value stands for.
+func TestOnlyWhatServersOrderByTimePrunes(t *testing.T) {
+	const date, all, none = "SIMPLE_DATE_FORMAT|", "a[s]", "-1"
+	for _, c := range []struct{ dataType, format, literal, want string }{
+		{"STRING", date + "yyyy-MM-dd", "2026-01-03", none},
+		{"STRING", date + "yyyy-MM-dd", "2026-1-3", all}, // As text, it follows every day of September.
+		{"STRING", date + "yyyy-MM-dd'T'HH|Asia/Tokyo", "2026-01-03T10", none},
+		{"STRING", date + "yyyy-MM-dd HH:mm:ss.SSSSSS", "2026-01-03 10:00:00.123456", none},
+		{"STRING", date + "yyyy-MM-dd HH:mm:ss.SSS", "2026-01-03 10:00:00.1", all},
+		{"STRING", date + "yyyy-M-d", "2026-1-3", all},
+		{"STRING", date + "yyyy-MM-dd hh", "2026-01-03 10", all},
+		{"STRING", date + "yyyy-MM-dd HHZ", "2026-01-03 10+0000", all},
+		{"STRING", "SIMPLE_DATE_FORMAT", "2026-01-03T10:00:00Z", all},
+		{"STRING", "EPOCH|DAYS", "9999", all},
+		{"INT", date + "yyyyMMdd", "20260103", none},
+		{"INT", date + "yyyyMMdd", "2026013", all},
+		{"INT", date + "ddMMyyyy", "13012026", all},
+		{"INT", "EPOCH|DAYS", "9999", none},
+		{"DOUBLE", "EPOCH|DAYS", "9999", all}, // Segments' times have lost their fractions.
+		{"TIMESTAMP", "TIMESTAMP", "2026-01-03", none},
+	} {
+		t.Run(c.dataType+" "+c.format+" "+c.literal, func(t *testing.T) {
+			f := newFixture(t, "a")
+			f.table(pinot.TableConfig{Name: "logs_OFFLINE", Pruners: byTime}, placement{"s": "a"})
+			f.property(pinot.SchemaPath("logs"), func(r *helix.Record) error {
+				r.Simple["schemaJSON"] = fmt.Sprintf(`{"schemaName": "logs", "dateTimeFieldSpecs": [
+					{"name": "ts", "dataType": %q, "format": %q, "granularity": "1:DAYS"}]}`, c.dataType, c.format)
+				return nil
+			})
+			june := newYear.AddDate(0, 5, 0).UnixMilli()
+			f.segment("logs_OFFLINE", pinot.Segment{Name: "s", Start: june, End: june})
+			r := f.router()
+			assert.Equal(t, c.want, r.show(request{Filter: routing.Less("ts", c.literal)}))
+			assert.Equal(t, c.want, r.show(request{Filter: routing.Not(routing.AtLeast("ts", c.literal))}))
+			assert.Equal(t, none, r.show(request{Filter: routing.Less(routing.TimeColumn, c.literal)}))
 		})
 	}
 }

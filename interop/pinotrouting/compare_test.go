@@ -144,6 +144,9 @@ func sortedSet(names []string) []string {
 const optional = " (optional)"
 
 func (c *cluster) ours(t *testing.T, table *table, name string, f filter) *outcome {
+	if table.column.Format == "SIMPLE_DATE_FORMAT" {
+		f = onTimeColumn(f.pinots)
+	}
 	o := newOutcome()
 	for id := range requestIDs {
 		plan, err := c.router.Route(t.Context(), routing.Request{Table: name, ID: uint64(id), Filter: f.ours})

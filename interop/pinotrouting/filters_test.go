@@ -57,6 +57,26 @@ func not(f filter) filter {
 	return filter{routing.Not(f.ours), java.PinotFilter{Op: "NOT", Children: []java.PinotFilter{f.pinots}}}
 }
 
+// onTimeColumn has our router take a filter's literals as times, as Pinot's does
+// even where its servers compare text that sorts otherwise.
+func onTimeColumn(f java.PinotFilter) filter {
+	var children []filter
+	for _, child := range f.Children {
+		children = append(children, onTimeColumn(child))
+	}
+	switch {
+	case f.Op == "AND":
+		return and(children...)
+	case f.Op == "OR":
+		return or(children...)
+	case f.Op == "NOT":
+		return not(children[0])
+	case f.Column == "ts":
+		return condition(f.Op, routing.TimeColumn, f.Values...)
+	}
+	return condition(f.Op, f.Column, f.Values...)
+}
+
 // keepingLiterals rewrites a filter so that Pinot keeps the millisecond of each time
 // in it, as we do where that can hold finer values. Negated tells whether the filter
 // lies under an odd number of NOTs: it must then match less, for the whole to match more.

@@ -1,10 +1,6 @@
 package rewrite
 
 import (
-	"slices"
-	"strings"
-	"unicode"
-
 	"github.com/strand/strand/broker/internal/query"
 	"github.com/strand/strand/pinot"
 	"github.com/strand/strand/routing"
@@ -50,49 +46,17 @@ type prunedColumn struct {
 	name string
 	// dataType is Unknown if nothing of the column can be used.
 	dataType query.Type
-	// If isTime, the column's values have format. If ordered, a server orders them by
-	// time too. If isDate, it does so only for those that are written out in full.
-	format                  pinot.TimeFormat
-	isTime, ordered, isDate bool
+	// isTime is set for a time column. The router knows which of its values prune.
+	isTime bool
 }
 
 func newPrunedColumn(column pinot.Column) prunedColumn {
-	c := prunedColumn{name: column.Name, dataType: singleType(column)}
+	dataType := singleType(column)
 	// How a fraction is written depends on the version of Java that made the segment.
-	if c.dataType.IsFloating() || isVirtual(column.Name) {
+	if dataType.IsFloating() || isVirtual(column.Name) {
 		return prunedColumn{}
 	}
-	if column.Format == "" {
-		return c
-	}
-	format, err := column.TimeFormat()
-	if err != nil {
-		return c
-	}
-	_, isEpoch := tickOf(format)
-	c.format = format
-	c.isTime = true
-	c.isDate = !isEpoch
-	c.ordered = isEpoch && isWhole(c.dataType) || c.isDate && sortsByTime(format)
-	return c
-}
-
-// sortsByTime reports whether a format of dates has fields of fixed width, from the
-// year down, so that the order of its text is that of time.
-func sortsByTime(format pinot.TimeFormat) bool {
-	_, pattern, _ := strings.Cut(format.String(), "|")
-	pattern, _, _ = strings.Cut(pattern, "|")
-	var fields strings.Builder
-	quoted := false
-	for _, r := range strings.ReplaceAll(pattern, "Y", "y") {
-		if r == '\'' {
-			quoted = !quoted
-		} else if !quoted && unicode.IsLetter(r) {
-			fields.WriteRune(r)
-		}
-	}
-	sorted := []string{"yyyy", "yyyyMM", "yyyyMMdd", "yyyyMMddHH", "yyyyMMddHHmm", "yyyyMMddHHmmss"}
-	return slices.Contains(sorted, strings.TrimRight(fields.String(), "S"))
+	return prunedColumn{name: column.Name, dataType: dataType, isTime: column.Format != ""}
 }
 
 func (c prunedColumn) filter(predicate *query.Expr) routing.Filter {
@@ -100,12 +64,12 @@ func (c prunedColumn) filter(predicate *query.Expr) routing.Filter {
 	case equals, in:
 		return c.among(predicate.Args[1:])
 	case notEquals, notIn:
-		if c.ordered {
+		if c.isTime {
 			return routing.Not(c.among(predicate.Args[1:]))
 		}
 	}
 	s, ok := spanOf(predicate)
-	if !ok || !c.ordered {
+	if !ok || !c.isTime {
 		return routing.Filter{}
 	}
 	from := c.comparison(s.from, routing.Greater, routing.AtLeast)
@@ -120,10 +84,6 @@ func (c prunedColumn) filter(predicate *query.Expr) routing.Filter {
 }
 
 func (c prunedColumn) among(literals []*query.Expr) routing.Filter {
-	// Under NOT, a router takes a value for its instant, which has other spellings.
-	if c.isTime && !c.ordered {
-		return routing.Filter{}
-	}
 	values := make([]string, len(literals))
 	for i, literal := range literals {
 		text, ok := c.text(literal.Value)
@@ -151,13 +111,5 @@ func (c prunedColumn) comparison(b bound, exclusive, inclusive routingComparison
 // text returns a literal as the column's values are written.
 func (c prunedColumn) text(literal query.Value) (string, bool) {
 	value, ok := stored(literal, c.dataType)
-	if !ok {
-		return "", false
-	}
-	text := value.String()
-	if !c.isTime {
-		return text, true
-	}
-	ms, err := c.format.Millis(text)
-	return text, err == nil && (!c.isDate || c.format.Literal(ms) == text)
+	return value.String(), ok
 }

@@ -16,6 +16,7 @@ type Index struct {
 	All []int32
 
 	timeColumn string
+	timeType   string
 	format     *pinot.TimeFormat // Nil if the schema has none that can be read.
 	time       *timeIndex        // Nil unless the time pruner is on.
 	columns    []*columnIndex    // Nil unless the partition pruner is on.
@@ -23,8 +24,11 @@ type Index struct {
 
 // NewIndex indexes the online segments. Segments has an entry, perhaps a blank
 // one, for each of them. Format is nil if the schema has none that can be read.
-func NewIndex(config *pinot.TableConfig, format *pinot.TimeFormat, online []int32, segments []*pinot.Segment) *Index {
-	x := &Index{All: online, timeColumn: config.TimeColumn, format: format}
+// TimeType is the time column's data type.
+func NewIndex(
+	config *pinot.TableConfig, format *pinot.TimeFormat, timeType string, online []int32, segments []*pinot.Segment,
+) *Index {
+	x := &Index{All: online, timeColumn: config.TimeColumn, timeType: timeType, format: format}
 	if slices.Contains(config.Pruners, pinot.PruneEmpty) {
 		x.All = slices.DeleteFunc(slices.Clone(online), func(id int32) bool { return segments[id].Empty })
 	}
@@ -75,7 +79,7 @@ func (x *Index) Match(f *Filter, exactCase bool) (m Match, err error) {
 	}
 	if x.format != nil {
 		isTime := func(column string) bool { return column == TimeColumn || same(column, x.timeColumn) }
-		reader := timeReader{isTime: isTime, format: *x.format}
+		reader := timeReader{isTime: isTime, format: *x.format, dataType: x.timeType}
 		m.times, err = reader.instants(f, false)
 		if err != nil {
 			return m, fmt.Errorf("column %s: %w", x.timeColumn, err)

@@ -73,7 +73,7 @@ func TestEachSegmentIsPrunedByItsOwnPartitioning(t *testing.T) {
 		Pruners:      []pinot.Pruner{pinot.PrunePartition},
 		Partitioning: map[string]pinot.Partitioning{"app": {}},
 	}
-	index := NewIndex(config, nil, []int32{0, 1, 2, 3, 4, 5}, segments)
+	index := NewIndex(config, nil, "", []int32{0, 1, 2, 3, 4, 5}, segments)
 	match, err := index.Match(new(Leaf(In, "app", "6")), false)
 	require.NoError(t, err)
 	assert.Equal(t, []int32{0, 2, 3, 4, 5}, index.Keep(&match, Always))

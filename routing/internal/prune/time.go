@@ -9,8 +9,9 @@ import (
 
 // A timeReader turns a filter into the milliseconds in which a row can match it.
 type timeReader struct {
-	isTime func(column string) bool
-	format pinot.TimeFormat
+	isTime   func(column string) bool
+	format   pinot.TimeFormat
+	dataType string
 }
 
 // instants pushes negation down to the leaves. Pinot complements a subtree's
@@ -53,6 +54,9 @@ func (t timeReader) comparison(f *Filter, negated bool) (ranges, error) {
 		at, err := t.format.Millis(literal)
 		if err != nil {
 			return unreadable(f, err)
+		}
+		if f.Column != TimeColumn && !t.format.ComparesAsTime(t.dataType, literal) {
+			return ranges{Always}, nil
 		}
 		own := Range{From: at, To: at}
 		switch f.Op {
