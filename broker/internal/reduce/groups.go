@@ -3,6 +3,7 @@ package reduce
 import (
 	"math"
 	"math/bits"
+	"slices"
 
 	"github.com/strand/strand/broker/internal/datatable"
 	"github.com/strand/strand/broker/internal/reduce/aggregate"
@@ -12,8 +13,8 @@ import (
 // heads the first group.
 const endOfGroup = 0
 
-// groups links the rows that have the same keys. Nothing is merged until an
-// aggregation's value is wanted, which for most groups it never is unless
+// groups links the rows that have the same keys. An aggregation that is costly to
+// merge is left until its value is wanted, which for most groups it never is unless
 // HAVING or ORDER BY has it.
 type groups struct {
 	rows
@@ -21,6 +22,8 @@ type groups struct {
 	heads []int32
 	// next has, for each row, another of its group.
 	next []int32
+	// headOf has, for each row, the head of its group.
+	headOf []int32
 }
 
 // linkGroups groups the rows by their first keys columns.
@@ -30,11 +33,11 @@ func linkGroups(replies []*datatable.Table, keys int, m *meter) (*groups, error)
 		return nil, err
 	}
 	count := len(all.places)
-	links, err := allocate[int32](m, 2*count)
+	links, err := allocate[int32](m, 3*count)
 	if err != nil {
 		return nil, err
 	}
-	g := &groups{rows: all, next: links[:count], heads: links[count:count]}
+	g := &groups{rows: all, next: links[:count], headOf: links[count : 2*count], heads: links[2*count : 2*count]}
 	// An open-addressed table, less than two thirds full, finds the head that has a row's keys.
 	slots, err := allocate[slot](m, 1<<bits.Len(uint(count+count/2)))
 	if err != nil {
@@ -66,9 +69,11 @@ func (g *groups) link(id int32, keys int, slots []slot) {
 		if s.tag == 0 {
 			*s = slot{tag: tag, head: id}
 			g.heads = append(g.heads, id)
+			g.headOf[id] = id
 			return
 		}
 		if s.tag == tag && g.sameKeys(s.head, id, keys) {
+			g.headOf[id] = s.head
 			// The row goes in just after the head, so no list is walked.
 			g.next[id] = g.next[s.head]
 			g.next[s.head] = id
@@ -84,6 +89,12 @@ func (g *groups) sameKeys(a, b int32, keys int) bool {
 		}
 	}
 	return true
+}
+
+// hasOnlyValues reports whether there are rows, and none is null in a column.
+func (g *groups) hasOnlyValues(col int) bool {
+	mayHaveNulls := func(reply *datatable.Table) bool { return reply.Rows > 0 && reply.MayHaveNulls(col) }
+	return len(g.places) > 0 && !slices.ContainsFunc(g.replies, mayHaveNulls)
 }
 
 // merge gives the merger one column of a group's rows.

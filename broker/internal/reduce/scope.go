@@ -154,6 +154,9 @@ func (s *scope) call(name string, args ...operand) (operand, error) {
 // aggregation merges a column over the rows of a group. It remembers the last
 // group, since an expression may use the value many times.
 func (s *scope) aggregation(col int, f *aggregate.Function) operand {
+	if f.MergeAll != nil && s.groups.hasOnlyValues(col) {
+		return s.mergedAtOnce(col, f)
+	}
 	var merger *aggregate.Merger
 	var last query.Value
 	lastHead := int32(-1)
@@ -169,5 +172,19 @@ func (s *scope) aggregation(col int, f *aggregate.Function) operand {
 		}
 		last, lastHead = merger.Result(), head
 		return last, nil
+	}}
+}
+
+// mergedAtOnce merges a column for all groups when the first one's value is wanted.
+func (s *scope) mergedAtOnce(col int, f *aggregate.Function) operand {
+	var result func(head int32) query.Value
+	return operand{typ: f.Result, eval: func(head int32) (query.Value, error) {
+		if result == nil {
+			if err := s.meter.take(len(s.groups.headOf) * aggregate.BytesPerRow); err != nil {
+				return query.Value{}, err
+			}
+			result = f.MergeAll(s.groups.replies, col, s.groups.headOf)
+		}
+		return result(head), nil
 	}}
 }

@@ -18,6 +18,11 @@ type Function struct {
 	// Compared is set if the result is a STRING that stands for a number. It
 	// merges the same shares into that number, for ORDER BY and HAVING.
 	Compared *Function
+	// MergeAll is set if a share is one number. It merges a column that has no nulls
+	// for all groups in one pass, several times faster than a [Merger] does. The rows
+	// of the replies are numbered in their order, and heads has the first of each one's group.
+	// It takes up [BytesPerRow] for each.
+	MergeAll func(replies []*datatable.Table, col int, heads []int32) (result func(head int32) query.Value)
 
 	// nullIfNone makes the result null when there is no share.
 	nullIfNone bool
@@ -25,6 +30,9 @@ type Function struct {
 	growth   int
 	newState func() state
 }
+
+// BytesPerRow is the memory that [Function.MergeAll] needs.
+const BytesPerRow = 8
 
 // A Share is one server's part of one group's aggregation.
 type Share struct {

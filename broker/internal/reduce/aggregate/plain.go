@@ -42,10 +42,27 @@ type fold[N number] struct {
 }
 
 func (f fold[N]) function(form, result query.Type) *Function {
-	return &Function{Form: form, Result: result, newState: func() state {
+	return &Function{Form: form, Result: result, MergeAll: f.mergeAll, newState: func() state {
 		fresh := f
 		return &fresh
 	}}
+}
+
+func (f fold[N]) mergeAll(replies []*datatable.Table, col int, heads []int32) func(head int32) query.Value {
+	totals := make([]N, len(heads))
+	var id int32
+	for _, reply := range replies {
+		for row := range reply.Rows {
+			share := f.read(reply, row, col)
+			head := heads[id]
+			if head != id {
+				share = f.combine(totals[head], share)
+			}
+			totals[head] = share
+			id++
+		}
+	}
+	return func(head int32) query.Value { return f.write(totals[head]) }
 }
 
 func (f *fold[N]) reset() { f.total, f.begun = f.start, false }
