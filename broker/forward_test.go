@@ -153,6 +153,14 @@ func TestAnotherJavaBrokerIsTriedIfOneFails(t *testing.T) {
 	b.refuses(sketch, query.SendFailed, "forward to Broker_")
 }
 
+func TestAQueryThatJavaCannotCompileIsInvalid(t *testing.T) {
+	east := newSite(t, "east")
+	east.otherBroker("Broker_j_1", "1.3.2", func(w http.ResponseWriter, _ *http.Request) {
+		http.Error(w, "no nested queries", http.StatusInternalServerError)
+	}, "logs_OFFLINE")
+	east.broker().refuses("SELECT count(*) FROM (SELECT * FROM logs)", query.Invalid, "no nested queries")
+}
+
 func TestJavasShortAnswerStaysShort(t *testing.T) {
 	east := newSite(t, "east")
 	short := strings.Replace(javaAnswer, `false,"exceptions":[]`, `true,"exceptions":[{"errorCode":305,"message":"x"}]`, 1)

@@ -72,6 +72,9 @@ func (r *run) askJavaBroker(ctx context.Context, java routing.Broker) (*javaRepl
 	case http.StatusUnauthorized, http.StatusForbidden:
 		return nil, query.Errorf(query.AccessDenied, "the query was forwarded to %s, which answered %s",
 			java.Instance, response.Status)
+	case http.StatusInternalServerError: // Pinot's word for many a query that it cannot compile.
+		return nil, query.Errorf(query.Invalid, "the query was forwarded to %s, which could not run it: %.300q",
+			java.Instance, body)
 	default:
 		return nil, fmt.Errorf("it answered %s: %.300q", response.Status, body)
 	}

@@ -144,7 +144,7 @@ func TestWhatCannotBeReducedIsKnownBeforeAnyServerIsAsked(t *testing.T) {
 		"SELECT percentilekll(qty, 50) FROM t",
 		"SELECT s FROM t GROUP BY s ORDER BY distinctcountthetasketch(qty)",
 		"SELECT s FROM t GROUP BY s HAVING histogram(qty) FILTER (WHERE qty > 1) > 1",
-		"SELECT st_point(sum(x), sum(y)) FROM t",
+		"SELECT geoToH3(sum(x), sum(y), 5) FROM t",
 		"SELECT s, count(*) FROM t GROUP BY s HAVING regexp_like(s, 'a')",
 		"SELECT s, count(*) FROM t GROUP BY s HAVING text_match(s, 'a')",
 	} {

@@ -65,6 +65,8 @@ var catalog = sync.OnceValue(func() functions {
 	f.addStrings()
 	f.addEpochs()
 	f.addCalendar()
+	f.addTimeFormats()
+	f.addBytes()
 	f.add("cast", overload{result: query.Object, params: []query.Type{query.Object, query.String}, body: cast})
 	return f
 })
