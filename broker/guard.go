@@ -5,7 +5,6 @@ import (
 	"net"
 	"net/http"
 	"net/netip"
-	"net/url"
 	"slices"
 	"strings"
 )
@@ -68,11 +67,19 @@ func arrivedOnLoopback(r *http.Request) bool {
 // knowsHost stops DNS rebinding. A web page can point its own name at loopback, and
 // its scripts may then read the replies, but the browser still sends that name.
 func (b *Broker) knowsHost(header string) bool {
-	host := (&url.URL{Host: header}).Hostname()
-	host = strings.TrimSuffix(host, ".")
+	host := bareHost(header)
 	if address, err := netip.ParseAddr(host); err == nil && address.IsLoopback() {
 		return true
 	}
-	isHost := func(name string) bool { return strings.EqualFold(name, host) }
+	isHost := func(name string) bool { return strings.EqualFold(bareHost(name), host) }
 	return isHost("localhost") || slices.ContainsFunc(b.hosts, isHost)
+}
+
+// bareHost drops a port, and the dot that may end a name.
+func bareHost(address string) string {
+	host, _, err := net.SplitHostPort(address)
+	if err != nil {
+		host = strings.Trim(address, "[]")
+	}
+	return strings.TrimSuffix(host, ".")
 }

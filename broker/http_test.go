@@ -252,3 +252,10 @@ func TestAnotherSitesPageCannotRunAQuery(t *testing.T) {
 	assert.Empty(t, east.requests())
 	assert.Equal(t, http.StatusOK, b.serve(t, get, "", "Sec-Fetch-Site: none").status, "typed into the address bar")
 }
+
+func TestAFurtherHostMayBeGivenWithItsPort(t *testing.T) {
+	b := newSite(t, "east").broker(broker.WithHosts("proxy.test:8099", "full.test.", "fd00::1"))
+	for _, host := range []string{"proxy.test:8099", "full.test", "[fd00::1]:8099"} {
+		assert.Equal(t, http.StatusOK, b.serve(t, "GET /health", "", "Host: "+host).status, host)
+	}
+}

@@ -84,9 +84,6 @@ func (a *app) runQuery(ctx context.Context, e *engine, request broker.Request) e
 	if err != nil {
 		return err
 	}
-	if e.others.federate && r.alone() {
-		a.warnf(noSecondaries)
-	}
 	b, err := a.newBroker(r.federated, opts...)
 	if err != nil {
 		return err
@@ -99,6 +96,10 @@ func (a *app) runQuery(ctx context.Context, e *engine, request broker.Request) e
 	partial := errors.Is(err, broker.ErrPartial)
 	if ctx.Err() != nil {
 		return ctx.Err()
+	}
+	// A reply to a query that has the option names its clusters, even if there is one.
+	if (e.others.federate || e.others.onRequest && reply.Clusters != nil) && r.alone() {
+		a.warnf(noSecondaries)
 	}
 	if err != nil && !partial {
 		return withLaterExceptions(err, reply)

@@ -32,7 +32,7 @@ type routers struct {
 	federated *federation.Router
 }
 
-const noSecondaries = "--federate has no secondary to ask: none is stored, and none is given by --remote"
+const noSecondaries = "there is no secondary to ask: none is stored, and none is given by --remote"
 
 // alone reports whether a federation that has started has only its primary.
 func (r routers) alone() bool { return len(r.federated.Clusters()) == 1 }
