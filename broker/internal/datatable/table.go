@@ -42,6 +42,12 @@ type column struct {
 	plain bool
 }
 
+// MayHaveNulls reports whether [Table.IsNull] is worth asking of a column's cells.
+func (t *Table) MayHaveNulls(col int) bool {
+	c := &t.layout[col]
+	return len(c.nulls) > 0 || c.typ == query.Unknown || c.typ == query.Object || c.typ == query.Map
+}
+
 // IsNull reports whether a cell is null. The typed accessors read a null cell
 // as the placeholder that the server put there.
 func (t *Table) IsNull(row, col int) bool {
