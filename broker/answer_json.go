@@ -33,7 +33,8 @@ func (a *answer) writeJSON(w io.Writer) error {
 	chunk := chunks.Get().(*[2 * chunkSize]byte)
 	defer chunks.Put(chunk)
 
-	out := append(chunk[:0], '{')
+	out := chunk[:0]
+	out = append(out, '{')
 	if a.table != nil {
 		out = append(out, `"resultTable":`...)
 		out, err = writeTable(w, out, a.table)

@@ -163,7 +163,8 @@ func TestAQueryThatJavaCannotCompileIsInvalid(t *testing.T) {
 
 func TestJavasShortAnswerStaysShort(t *testing.T) {
 	east := newSite(t, "east")
-	short := strings.Replace(javaAnswer, `false,"exceptions":[]`, `true,"exceptions":[{"errorCode":305,"message":"x"}]`, 1)
+	short := strings.Replace(javaAnswer, `false,"exceptions":[]`,
+		`true,"exceptions":[{"errorCode":305,"message":"x"}]`, 1)
 	east.javaBroker("Broker_j_1", short, "logs_OFFLINE")
 	b := east.broker()
 	_, err := b.ask(sketch)

@@ -47,7 +47,7 @@ func TestAnotherReplicaMakesUpForAServer(t *testing.T) {
 				assert.False(t, reply.PartialResult)
 				assert.Empty(t, reply.Exceptions)
 				assert.Equal(t, reply.NumServersQueried, reply.NumServersResponded)
-				assert.EqualValues(t, 40, reply.NumDocsScanned)
+				assert.Equal(t, 40, reply.NumDocsScanned)
 			}
 		})
 	}

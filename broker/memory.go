@@ -54,7 +54,8 @@ func (a *allowance) reserve(bytes int) error {
 	more := int64(bytes)
 	if more > a.limit-a.used {
 		return query.Errorf(query.OverResourceLimit,
-			"the query needs more than the %d bytes of the broker's memory that one may use; ask for fewer rows or groups",
+			"the query needs more than the %d bytes of the broker's memory that one may use; "+
+				"ask for fewer rows or groups",
 			a.limit)
 	}
 	if a.pool.used.Add(more) > a.pool.limit {

@@ -55,7 +55,8 @@ func newSettings(opts []Option) (settings, error) {
 	case s.log == nil:
 		return s, errors.New("the logger is nil")
 	case s.queryMemory <= 0 || s.totalMemory < s.queryMemory:
-		return s, fmt.Errorf("the memory limits of %d bytes for a query and %d for all must be positive, and in that order",
+		return s, fmt.Errorf(
+			"the memory limits of %d bytes for a query and %d for all must be positive, and in that order",
 			s.queryMemory, s.totalMemory)
 	case s.nilGuard:
 		return s, errors.New("the authenticator or the authorizer is nil")
