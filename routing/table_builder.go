@@ -233,6 +233,6 @@ func (b *tableBuilder) index() {
 	for _, id := range b.ideal.Online {
 		b.segments[id] = b.metadataOf(b.ideal.Names[id])
 	}
-	timeColumn, _ := b.definition.timeColumn()
-	b.pruner = prune.NewIndex(&b.definition.config, b.definition.format, timeColumn.DataType, b.ideal.Online, b.segments)
+	column, _ := b.definition.timeColumn()
+	b.pruner = prune.NewIndex(&b.definition.config, b.definition.format, column.DataType, b.ideal.Online, b.segments)
 }
