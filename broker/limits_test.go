@@ -211,3 +211,25 @@ func TestLongSQLCountsTowardTheMemoryOfAllQueries(t *testing.T) {
 		assert.EqualValues(t, 40, b.count(long))
 	}
 }
+
+func TestAMergeThatOutlastsTheTimeoutIsEnded(t *testing.T) {
+	t.Parallel()
+	east := newSite(t, "east")
+	groups := datatabletest.Reply{Columns: []query.Column{{Type: query.Int}, {Type: query.Long}}}
+	for user := range int32(10_000) {
+		groups.Rows = append(groups.Rows, []query.Value{query.IntValue(user), query.LongValue(2)})
+	}
+	east.bothDo(func(_ context.Context, r wire.Request) []byte {
+		reply := groups
+		reply.Stats.SegmentsQueried = int64(r.Segments.Len())
+		return reply.Bytes()
+	})
+	b := east.broker()
+	const counts = "SELECT userId, count(*) FROM logs GROUP BY userId"
+	_, err := b.ask(counts)
+	require.NoError(t, err)
+
+	// Fifty million logarithms take tens of seconds.
+	laborious := "coalesce(0" + strings.Repeat(", ln(userId)", 5000) + ")"
+	b.refuses("SET timeoutMs=1000; "+counts+" ORDER BY "+laborious, query.BrokerTimeout, "merge")
+}

@@ -1,12 +1,15 @@
 package broker
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/strand/strand/broker/internal/datatable"
 	"github.com/strand/strand/broker/internal/query"
 	"github.com/strand/strand/broker/internal/reduce"
 	"github.com/strand/strand/broker/internal/rewrite"
@@ -104,12 +107,28 @@ func (r *run) executeHere(ctx context.Context) error {
 	}
 
 	reducing := time.Now()
-	r.answer.table, err = reducer.Reduce(ctx, replies, r.memory.reserve)
+	r.answer.table, err = r.merge(ctx, t, reducer, replies)
 	r.answer.reduceTook = time.Since(reducing)
 	if r.options.is(optionDropResults) {
 		r.answer.table = nil
 	}
 	return err
+}
+
+// leastMergeTime keeps a very short timeout from costing a partial answer its rows.
+const leastMergeTime = time.Second
+
+// merge has the query's timeout anew, since a silent server may have used it all.
+func (r *run) merge(
+	ctx context.Context, t table, reducer *reduce.Reducer, replies []*datatable.Table,
+) (*query.Table, error) {
+	ctx, cancel := context.WithTimeout(ctx, max(cmp.Or(r.wishes.timeout, t.timeout()), leastMergeTime))
+	defer cancel()
+	merged, err := reducer.Reduce(ctx, replies, r.memory.reserve)
+	if errors.Is(err, context.DeadlineExceeded) {
+		return nil, fmt.Errorf("merge the servers' replies: %w", err)
+	}
+	return merged, err
 }
 
 // parse returns the query with the request's options in it.
@@ -182,7 +201,7 @@ func (r *run) bind(ctx context.Context, parsed, compiled *query.Query, t table) 
 
 func (r *run) routingRequest(t table, parsed, bound *query.Query) routing.Request {
 	columns := rewrite.Columns(bound)
-	if slices.ContainsFunc(parsed.Select, isStar) {
+	if slices.ContainsFunc(parsed.Select, (*query.Expr).IsStar) {
 		columns = t.columns()
 	}
 	return routing.Request{
@@ -197,10 +216,6 @@ func (r *run) routingRequest(t table, parsed, bound *query.Query) routing.Reques
 		ReplicaGroups:  r.wishes.replicaGroups,
 		PreferredPools: r.wishes.pools,
 	}
-}
-
-func isStar(e *query.Expr) bool {
-	return e.Kind == query.Identifier && (e.Name == "*" || strings.HasSuffix(e.Name, ".*"))
 }
 
 func (r *run) usesGroovy() bool {
