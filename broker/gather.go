@@ -17,9 +17,11 @@ import (
 	"github.com/strand/strand/routing"
 )
 
+// errOnlyExceptions means that the answer's exceptions are all that there is to say.
+var errOnlyExceptions = errors.New("no answer")
+
 // gather asks the servers, and returns their replies, which cover each segment at
-// most once. What they lack goes into the answer's exceptions. The list is nil, and
-// not just empty, if those are all that there is to say.
+// most once. What they lack goes into the answer's exceptions.
 func (r *run) gather(ctx context.Context, t table, req routing.Request, q *query.Query) ([]*datatable.Table, error) {
 	ctx, cancel := context.WithDeadline(ctx, r.deadline(t))
 	defer cancel()
@@ -30,7 +32,7 @@ func (r *run) gather(ctx context.Context, t table, req routing.Request, q *query
 	}
 	if rewrite.NeverMatches(q) {
 		r.answer.record(&gathered{Coverage: routing.Coverage{Clusters: plan.Clusters}}, r.federated)
-		return []*datatable.Table{}, nil
+		return nil, nil
 	}
 	if err := ctx.Err(); err != nil {
 		return nil, fmt.Errorf("before any server was asked: %w", err)
@@ -53,7 +55,7 @@ func (r *run) gather(ctx context.Context, t table, req routing.Request, q *query
 	r.answer.record(result, r.federated)
 	nobodyAnswered := len(result.Answers) == 0 && len(result.Unavailable) > 0
 	if clusterLost || nobodyAnswered {
-		return nil, nil
+		return nil, errOnlyExceptions
 	}
 	replies := make([]*datatable.Table, len(result.Answers))
 	for i, answered := range result.Answers {

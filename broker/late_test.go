@@ -73,3 +73,10 @@ func TestReadingATableDoesNotUseUpItsTimeout(t *testing.T) {
 	slowly := func(ctx context.Context, _ *routing.Request) { _ = concur.Sleep(ctx, timeout) }
 	assert.EqualValues(t, 40, b.late(slowly).count(countLogs))
 }
+
+func TestAQueryThatIsPlannedAgainCountsOnceTowardAQuota(t *testing.T) {
+	east, west := newSite(t, "east"), newSite(t, "west")
+	east.limits(pinot.QuerySettings{QueriesPerSecond: 0.001})
+	b := east.joinedTo(west).late(func(_ context.Context, req *routing.Request) { req.Federate = routing.Off })
+	assert.EqualValues(t, 80, b.count(federated+countLogs))
+}

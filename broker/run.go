@@ -37,6 +37,8 @@ type run struct {
 	// functions has the name of each that the query calls.
 	functions []string
 	federated bool
+	// charged keeps a query that is planned again from counting twice toward a quota.
+	charged bool
 
 	answer answer
 }
@@ -95,15 +97,15 @@ func (r *run) executeHere(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := r.broker.meter.admit(t.quotas(r.broker.id, r.options[optionApplication]), r.began); err != nil {
+	if err := r.chargeQuotas(t); err != nil {
 		return err
 	}
 	replies, err := r.gather(ctx, t, r.routingRequest(t, parsed, bound), reducer.ServerQuery())
+	if errors.Is(err, errOnlyExceptions) {
+		return nil
+	}
 	if err != nil {
 		return err
-	}
-	if replies == nil {
-		return nil
 	}
 
 	reducing := time.Now()
@@ -113,6 +115,14 @@ func (r *run) executeHere(ctx context.Context) error {
 		r.answer.table = nil
 	}
 	return err
+}
+
+func (r *run) chargeQuotas(t table) error {
+	if r.charged {
+		return nil
+	}
+	r.charged = true
+	return r.broker.meter.admit(t.quotas(r.broker.id, r.options[optionApplication]), r.began)
 }
 
 // leastMergeTime keeps a very short timeout from costing a partial answer its rows.
