@@ -12,7 +12,7 @@ import (
 )
 
 // A Difference is a way in which Strand answers otherwise than Pinot, on purpose.
-// docs/broker.md gives the reason for each.
+// docs/sql.md says what each broker does.
 type Difference struct {
 	Name    string
 	applies func(trial) bool
