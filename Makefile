@@ -49,6 +49,10 @@ differential:
 	HELIX_VERSION=1.4.3 SEEDS=55 $(DIFFERENTIAL)
 	HELIX_VERSION=1.3.2 SEEDS=55 $(DIFFERENTIAL)
 
+# Our broker beside Pinot's, on many generated queries. It takes about ten minutes.
+queries:
+	SEEDS=10000 go test -tags interop -count=1 -timeout 1h -v -run 'Generated.*AgainstJava' ./interop/pinotquery
+
 # Takes about 25 minutes, and wants the machine to itself.
 bench:
 	go test -p 1 -run '^$$' -bench 'Table|TenClusters' -count 3 ./routing ./federation

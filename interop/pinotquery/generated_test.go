@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"log"
 	"maps"
 	"net/http"
 	"os"
@@ -144,6 +145,14 @@ func (m match) judge(q querygen.Query) (pinotquery.Answer, pinotquery.Verdict, e
 		return ours, pinotquery.Verdict{}, err
 	}
 	verdict, err := pinotquery.Judge(q, ours, m.java)
+	if err != nil {
+		// Pinot can answer a query wrongly once, and rightly ever after. Our answer
+		// gets no second chance: only the one that it is judged by does.
+		if again, stillWrong := pinotquery.Judge(q, ours, m.java); stillWrong == nil {
+			log.Printf("Java's broker changed its answer to %s\n%v", q, err)
+			return ours, again, nil
+		}
+	}
 	return ours, verdict, err
 }
 

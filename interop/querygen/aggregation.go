@@ -103,7 +103,7 @@ func (g *generator) distinctCount() Term {
 		return count(g.call("distinctCount", x))
 	}
 	return count(pick(g, g.call("distinctCount", x), "COUNT(DISTINCT "+x+")", g.call("distinct_count", x),
-		g.call("distinctCountBitmap", x), g.call("distinctCountHLL", x), g.call("distinctCountHLL", x),
+		g.call("distinctCountBitmap", x), g.call("distinctCountHLL", x), g.call("distinctCountSmartHLL", x),
 		g.call("distinctCountHLL", x, pick(g, "4", "5", "6", "10", "12"))))
 }
 

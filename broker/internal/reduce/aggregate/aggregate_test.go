@@ -191,6 +191,7 @@ func TestResults(t *testing.T) {
 		{"sumprecision(x, 9, 0)", "-1", []query.Value{decimal("-0.51")}},
 		{"distinctcounthll(x, 4)", "22", []query.Value{unused, full, unused}},
 		{"distinctcount(x)", "1", []query.Value{object(9, int32(0)), object(18, int32(1), int32(0))}},
+		{"distinctcountsmarthll(x)", "2", []query.Value{object(9, int32(1), int32(4)), object(9, int32(1), int32(5))}},
 		{"lastwithtime(x, t, 'INT')", "7", tie},
 		{"lastwithtime(x, t, 'BOOLEAN')", "true", []query.Value{noRows, object(27, int32(1), int64(math.MinInt64))}},
 		{"firstwithtime(x, t, 'INT')", "2", tie},
@@ -226,6 +227,13 @@ func TestSharesThatDisagreeOrAreCutShortAreRefused(t *testing.T) {
 		var unsupported *query.Unsupported
 		assert.ErrorAs(t, err, &unsupported, call)
 	}
+}
+
+func TestASmartCountThatHasBecomeASketchIsLeftToJava(t *testing.T) {
+	sketch := object(6, int32(4), int32(12), [3]uint32{})
+	_, err := merge(merger(t, "distinctcountsmarthll(x)"), object(9, int32(1), int32(4)), sketch)
+	var unsupported *query.Unsupported
+	assert.ErrorAs(t, err, &unsupported)
 }
 
 func TestBadArgumentsAreRefused(t *testing.T) {

@@ -30,6 +30,12 @@ func New(e *query.Expr, nullHandling bool) (*Function, error) {
 		return c.mode()
 	case "sumprecision":
 		return c.sumPrecision()
+	case "distinctcountsmarthll":
+		// Its share is a set until that grows large. The sketch that then replaces it
+		// could be merged with another server's set only by Java's hashes.
+		f := ofObjects(query.Int, setGrowth, distinctCount{})
+		f.Label = c.label()
+		return f, nil
 	case "distinctcounthll", "distinctcounthllmv":
 		return c.hyperLogLog()
 	case "distinctcountrawhll", "distinctcountrawhllmv":

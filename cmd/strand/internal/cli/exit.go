@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/spf13/cobra"
 
 	"github.com/strand/strand/admin"
@@ -131,7 +133,15 @@ func (a *app) exit(ctx context.Context, cmd *cobra.Command, err error) int {
 		Message string `json:"message"`
 	}
 	if a.json {
-		a.out.JSON(map[string]failure{"error": {Code: errorCode(err), Message: err.Error()}})
+		var report struct {
+			Error failure        `json:"error"`
+			More  jsontext.Value `json:",embed"`
+		}
+		report.Error = failure{Code: errorCode(err), Message: err.Error()}
+		if query, ok := errors.AsType[failedQuery](err); ok {
+			report.More = query.reply
+		}
+		a.out.JSON(report)
 	} else {
 		a.errOut.Tonef(console.Bad, "strand: %v", err)
 	}

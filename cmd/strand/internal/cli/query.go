@@ -102,19 +102,28 @@ func (a *app) runQuery(ctx context.Context, e *engine, request broker.Request) e
 		a.warnf(noSecondaries)
 	}
 	if err != nil && !partial {
-		return withLaterExceptions(err, reply)
+		return queryFailure(err, reply)
 	}
 	a.print(reply, func() { a.printRows(reply) })
 	a.explainReply(reply, err)
 	return exitPartial.when(partial)
 }
 
-// withLaterExceptions adds to the error of a query, which has only the first.
-func withLaterExceptions(err error, reply *broker.Reply) error {
+// A failedQuery has Pinot's reply, whose members --json prints beside the error.
+type failedQuery struct {
+	error
+	reply []byte
+}
+
+func (f failedQuery) Unwrap() error { return f.error }
+
+// queryFailure adds the later exceptions to the error of a query, which has only the first.
+func queryFailure(err error, reply *broker.Reply) error {
 	for i := 1; i < len(reply.Exceptions); i++ {
 		err = fmt.Errorf("%w; %w", err, &reply.Exceptions[i])
 	}
-	return err
+	text, marshalErr := reply.MarshalJSON()
+	return failedQuery{error: errors.Join(err, marshalErr), reply: text}
 }
 
 func (a *app) printRows(reply *broker.Reply) {
