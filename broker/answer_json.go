@@ -17,9 +17,12 @@ var anyText = jsontext.AllowInvalidUTF8(true)
 
 // chunkSize is how much JSON is gathered for one write. A large answer is never
 // in memory a second time as text.
-const chunkSize = 64 << 10
+const chunkSize = 192 << 10
 
-var chunks = sync.Pool{New: func() any { return new([2 * chunkSize]byte) }}
+// A chunk has room for the cell that fills it.
+type chunk [chunkSize + 16<<10]byte
+
+var chunks = sync.Pool{New: func() any { return new(chunk) }}
 
 // writeJSON writes the answer as Pinot's broker does.
 func (a *answer) writeJSON(w io.Writer) error {
@@ -30,10 +33,10 @@ func (a *answer) writeJSON(w io.Writer) error {
 	if err != nil {
 		return err
 	}
-	chunk := chunks.Get().(*[2 * chunkSize]byte)
-	defer chunks.Put(chunk)
+	buffer := chunks.Get().(*chunk)
+	defer chunks.Put(buffer)
 
-	out := chunk[:0]
+	out := buffer[:0]
 	out = append(out, '{')
 	if a.table != nil {
 		out = append(out, `"resultTable":`...)
@@ -60,23 +63,30 @@ func writeTable(w io.Writer, out []byte, table *query.Table) ([]byte, error) {
 	out = append(out, `,"rows":[`...)
 	opening := "["
 	for row := range table.Rows {
-		out = append(out, opening...)
-		opening = ",["
-		for j, cell := range row {
-			if j > 0 {
-				out = append(out, ',')
-			}
-			out = cell.AppendJSON(out)
-			if len(out) >= chunkSize {
-				if _, err := w.Write(out); err != nil {
-					return nil, err
-				}
-				out = out[:0]
-			}
+		out, err = writeRow(w, append(out, opening...), row)
+		if err != nil {
+			return nil, err
 		}
-		out = append(out, ']')
+		opening = ",["
 	}
 	return append(out, "]}"...), nil
+}
+
+// writeRow is apart from the loop over rows so that out stays in registers.
+func writeRow(w io.Writer, out []byte, row []query.Value) ([]byte, error) {
+	for i, cell := range row {
+		if i > 0 {
+			out = append(out, ',')
+		}
+		out = cell.AppendJSON(out)
+		if len(out) >= chunkSize {
+			if _, err := w.Write(out); err != nil {
+				return nil, err
+			}
+			out = out[:0]
+		}
+	}
+	return append(out, ']'), nil
 }
 
 type dataSchema struct {

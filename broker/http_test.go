@@ -128,12 +128,12 @@ func TestTheStatusFollowsTheCodeOnlyIfAsked(t *testing.T) {
 
 func TestALargeAnswerIsTheSameInGoAndOverHTTP(t *testing.T) {
 	east := newSite(t, "east")
-	east.bothDo(apps(2000))
+	east.bothDo(apps(3000))
 	b := east.broker()
-	const sql = "SELECT app FROM logs LIMIT 3000"
+	const sql = "SELECT app FROM logs LIMIT 5000"
 	reply, err := b.ask(sql)
 	require.NoError(t, err)
-	require.Len(t, reply.Rows, 3000)
+	require.Len(t, reply.Rows, 5000)
 	rows, err := json.Marshal(reply.Rows)
 	require.NoError(t, err)
 	assert.Equal(t, string(rows), string(b.post(t, sql).ResultTable.Rows))

@@ -129,18 +129,26 @@ func indexDictionary(b []byte) ([]uint32, error) {
 		return nil, nil
 	}
 	c := NewCursor(b)
-	var starts []uint32
-	if n := c.Count(4); n > 0 {
-		starts = make([]uint32, n+1)
-		for i := range n {
-			starts[i] = uint32(len(b) - len(c.rest))
-			c.Sized()
-		}
-		starts[n] = uint32(len(b) - len(c.rest))
-	}
+	count := c.Count(4)
 	if c.short {
 		return nil, malformed("the dictionary is cut short")
 	}
+	// A cursor stores a pointer at each step, which shows in a large dictionary.
+	starts := make([]uint32, count+1)
+	at := 4
+	for i := range count {
+		starts[i] = uint32(at)
+		length := -1
+		if len(b)-at >= 4 {
+			length = int(int32At(b[at:]))
+			at += 4
+		}
+		if length < 0 || length > len(b)-at {
+			return nil, malformed("the dictionary is cut short")
+		}
+		at += length
+	}
+	starts[count] = uint32(at)
 	return starts, nil
 }
 
