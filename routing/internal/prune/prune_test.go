@@ -28,7 +28,8 @@ func TestInstants(t *testing.T) {
 		{ts(Less, first), nil},
 		{Branch(Or, ts(AtMost, "0"), ts(AtLeast, "1")), ranges{Always}},
 	} {
-		got, err := timeReader{isTime: func(column string) bool { return column == "ts" }}.instants(&c.filter, false)
+		reader := timeReader{isTime: func(column string) bool { return column == "ts" }, dataType: "LONG"}
+		got, err := reader.instants(&c.filter, false)
 		require.NoError(t, err)
 		assert.True(t, slices.Equal(c.want, got), "%s gives %v", &c.filter, got)
 	}
