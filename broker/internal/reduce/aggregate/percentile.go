@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -83,7 +82,10 @@ func (r *ranked) add(s Share) error {
 		return err
 	}
 	count := o.Count(8)
-	r.values = slices.Grow(r.values, count)
+	if needed := len(r.values) + count; needed > cap(r.values) {
+		// Under the race detector, slices.Grow allocates more than is reserved.
+		r.values = append(make([]float64, 0, max(needed, 2*len(r.values))), r.values...)
+	}
 	for range count {
 		r.values = append(r.values, o.Double())
 	}
