@@ -49,7 +49,7 @@ differential:
 	HELIX_VERSION=1.4.3 SEEDS=55 $(DIFFERENTIAL)
 	HELIX_VERSION=1.3.2 SEEDS=55 $(DIFFERENTIAL)
 
-# Our broker beside Pinot's, on many generated queries. It takes about ten minutes.
+# Our broker beside Pinot's, on many generated queries. It takes about five minutes.
 queries:
 	SEEDS=10000 go test -tags interop -count=1 -timeout 1h -v -run 'Generated.*AgainstJava' ./interop/pinotquery
 

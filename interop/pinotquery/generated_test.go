@@ -12,6 +12,7 @@ import (
 	"maps"
 	"net/http"
 	"os"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -48,6 +49,10 @@ func TestGeneratedFederatedQueriesAgainstJava(t *testing.T) {
 		// These say where a row is stored, which differs in the table of both clusters' rows.
 		unfit: []string{"$segmentName", "$docId"},
 	}
+	for _, cluster := range []*livepinot.Cluster{rig.East, rig.West} {
+		java := brokerAt(t, cluster.Broker)
+		m.parts = append(m.parts, func(sql string) (pinotquery.Answer, error) { return java(inEachCluster.Replace(sql)) })
+	}
 	for _, name := range pinotdata.Queried {
 		if both := pinotdata.Both(name); strings.HasPrefix(both, name) {
 			m.tables = append(m.tables, querygen.NewTable(both, pinotdata.Rows(pinotdata.East, both)))
@@ -63,7 +68,12 @@ type match struct {
 	tables       []querygen.Table
 	// unfit are words that a query must not have.
 	unfit []string
+	// parts are the Java brokers of the clusters that a federated query reads.
+	parts []pinotquery.Asker
 }
+
+// extremeOfNaN finds MIN or MAX of what may be NaN, to which Pinot has no one answer.
+var extremeOfNaN = regexp.MustCompile(`(?i)(min|max)\(sqrt\(`)
 
 // matchIn sets Strand's broker at a URL beside the cluster's own.
 func matchIn(t *testing.T, cluster *livepinot.Cluster, strand string) match {
@@ -133,7 +143,8 @@ func play(t *testing.T, seeds []uint64, matches ...match) {
 func (m match) generate(seed uint64) querygen.Query {
 	for ; ; seed += 1 << 32 {
 		q := querygen.Generate(seed, m.tables)
-		if !slices.ContainsFunc(m.unfit, func(word string) bool { return strings.Contains(q.String(), word) }) {
+		unfit := slices.ContainsFunc(m.unfit, func(word string) bool { return strings.Contains(q.String(), word) })
+		if !unfit && !extremeOfNaN.MatchString(q.String()) {
 			return q
 		}
 	}
@@ -145,6 +156,15 @@ func (m match) judge(q querygen.Query) (pinotquery.Answer, pinotquery.Verdict, e
 		return ours, pinotquery.Verdict{}, err
 	}
 	verdict, err := pinotquery.Judge(q, ours, m.java)
+	if err != nil && len(ours.Codes) > 0 {
+		// A server reads a literal only in a segment where it comes to that predicate. So
+		// one cluster may refuse a query that the table of both clusters' rows answers.
+		for _, part := range m.parts {
+			if refused, other := pinotquery.Judge(q, ours, part); other == nil {
+				return ours, refused, nil
+			}
+		}
+	}
 	if err != nil {
 		// Pinot can answer a query wrongly once, and rightly ever after. Our answer
 		// gets no second chance: only the one that it is judged by does.
