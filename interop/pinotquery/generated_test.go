@@ -51,7 +51,9 @@ func TestGeneratedFederatedQueriesAgainstJava(t *testing.T) {
 	}
 	for _, cluster := range []*livepinot.Cluster{rig.East, rig.West} {
 		java := brokerAt(t, cluster.Broker)
-		m.parts = append(m.parts, func(sql string) (pinotquery.Answer, error) { return java(inEachCluster.Replace(sql)) })
+		m.parts = append(m.parts, func(sql string) (pinotquery.Answer, error) {
+			return java(inEachCluster.Replace(sql))
+		})
 	}
 	for _, name := range pinotdata.Queried {
 		if both := pinotdata.Both(name); strings.HasPrefix(both, name) {
