@@ -8,9 +8,11 @@ import (
 	"slices"
 	"strconv"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/strand/strand/internal/concur"
 	"github.com/strand/strand/interop/internal/java"
 	"github.com/strand/strand/interop/internal/pinotdata"
 )
@@ -98,9 +100,13 @@ func TestKillingAServerChangesNoAnswer(t *testing.T) {
 	traffic.send(offline...)
 	require.NoError(t, rig.East.RestartServer(patience(t)))
 	awaitStillTables(t)
+	// The broker has ejected the server, and tries it again only after a pause that doubles.
+	waiting := patience(t)
+	for ask.whole(t, offline[0].sql).NumServersQueried < 2 {
+		require.NoError(t, concur.Sleep(waiting, 100*time.Millisecond), "the server is never used again")
+	}
 	traffic.send(everyKind...)
 	traffic.finish()
-	require.Equal(t, 2, ask.whole(t, offline[0].sql).NumServersQueried, "the server is used again")
 }
 
 func TestRestartingTheJavaBrokerChangesNoAnswer(t *testing.T) {
