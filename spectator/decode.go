@@ -12,6 +12,7 @@ import (
 	"github.com/strand/strand/internal/helix/znrecord"
 	"github.com/strand/strand/internal/watch"
 	"github.com/strand/strand/internal/zk/zkconn"
+	"github.com/strand/strand/pinot"
 )
 
 type (
@@ -21,12 +22,13 @@ type (
 
 // A value is a znode's record, in the one form that its path calls for.
 type value struct {
-	view   *helix.View
-	ideal  *helix.IdealState
-	state  *helix.CurrentState
-	live   *helix.LiveInstance
-	config *instanceconfig.Config
-	model  *helix.StateModel
+	view    *helix.View
+	ideal   *helix.IdealState
+	state   *helix.CurrentState
+	live    *helix.LiveInstance
+	config  *instanceconfig.Config
+	model   *helix.StateModel
+	segment *pinot.Segment
 	// data is kept where no form above gives the whole record back. It is smaller
 	// than a decoded record, and cannot be changed by whoever reads it.
 	data []byte
@@ -48,7 +50,11 @@ const (
 	liveKind
 	configKind
 	modelKind
+	segmentKind
 )
+
+// segmentsRoot has a directory of segments' metadata for each Pinot table.
+const segmentsRoot = layout.PropertyStore + "/SEGMENTS"
 
 func kindOf(path string) kind {
 	dir, _ := core.Split(path)
@@ -71,6 +77,8 @@ func kindOf(path string) kind {
 		return liveKind
 	case helix.Path(above) == layout.CustomizedViews: // CUSTOMIZEDVIEW/{type}/{resource}
 		return viewKind
+	case helix.Path(above) == segmentsRoot:
+		return segmentKind
 	// Current, task and customized states are all INSTANCES/{instance}/{area}/{session or type}/{resource}.
 	case strings.HasSuffix(area, "STATES") && strings.Count(path, "/") == 4:
 		return stateKind
@@ -95,7 +103,7 @@ type decoder struct{ cluster *core.Cluster }
 
 func (d decoder) abs(path string) string { return core.Join(d.cluster.Root(), path) }
 
-func (d decoder) decode(path string, data []byte, stat zkconn.Stat) (value, error) {
+func (d decoder) decode(path string, data []byte, stat zkconn.Stat, _ value) (value, error) {
 	k := kindOf(path)
 	if k == otherKind {
 		return value{data: data}, nil
@@ -106,7 +114,7 @@ func (d decoder) decode(path string, data []byte, stat zkconn.Stat) (value, erro
 	if err != nil {
 		return value{}, err
 	}
-	if k == stateKind || k == modelKind {
+	if k == stateKind || k == modelKind || k == segmentKind {
 		v.data = data
 	}
 	return v, nil
@@ -135,6 +143,10 @@ func parseKind(k kind, json []byte, owner int64) (value, error) {
 	r, err := helix.ParseRecord(json)
 	if err != nil {
 		return value{}, err
+	}
+	if k == segmentKind {
+		segment, _ := pinot.ParseSegment(r) // What cannot be read of it stays unknown.
+		return value{segment: &segment}, nil
 	}
 	if k == configKind {
 		return value{config: instanceconfig.Parse(r)}, nil

@@ -6,6 +6,7 @@ import (
 	"github.com/strand/strand/internal/core"
 	"github.com/strand/strand/internal/helix/layout"
 	"github.com/strand/strand/internal/helix/offer"
+	"github.com/strand/strand/pinot"
 )
 
 // LiveInstances returns the running participants by id.
@@ -92,6 +93,12 @@ func (s *Snapshot) Property(path helix.Path) (*helix.Record, error) { return s.R
 
 // Properties returns the records in a directory of the property store.
 func (s *Snapshot) Properties(dir helix.Path) Set[*helix.Record] { return s.Records(property(dir)) }
+
+// Segments returns the metadata of a Pinot table's segments, by name. What cannot be read of
+// one is left unknown, as by [pinot.ParseSegment].
+func (s *Snapshot) Segments(table string) Set[*pinot.Segment] {
+	return newSet(s, property(pinot.SegmentsDir(table)), func(v *value) *pinot.Segment { return v.segment })
+}
 
 // Record returns any watched record by its path within the cluster.
 func (s *Snapshot) Record(path helix.Path) (*helix.Record, error) {

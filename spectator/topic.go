@@ -5,6 +5,7 @@ import (
 	"github.com/strand/strand/internal/core"
 	"github.com/strand/strand/internal/helix/layout"
 	"github.com/strand/strand/internal/watch"
+	"github.com/strand/strand/pinot"
 )
 
 // A Topic is a part of a cluster to watch. What is missing is watched for.
@@ -89,6 +90,10 @@ func Properties(dir helix.Path) Topic { return Records(property(dir)) }
 // store.
 func PropertyNames(dir helix.Path) Topic { return Names(property(dir)) }
 
+// Segments is the topic of [Snapshot.Segments], for one Pinot table with its type. It takes
+// far less memory than [Properties] of the same directory, since only what is parsed is kept.
+func Segments(table string) Topic { return topic(property(pinot.SegmentsDir(table)), segmentsRule) }
+
 // Record is the topic of any one record, by its path within the cluster.
 func Record(path helix.Path) Topic { return topic(path, recordRule) }
 
@@ -129,11 +134,12 @@ func wantsOf(topics []Topic) []want {
 // A message is read once and not watched. Any other record that turns out to be in
 // buckets has those watched too.
 var (
-	namesRule   = &rule{Name: "names", List: true}
-	bucketsRule = &rule{Name: "buckets", List: true, Child: &rule{Name: "bucket"}}
-	recordsRule = &rule{Name: "records", List: true, Child: recordRule}
-	queueRule   = &rule{Name: "queue", List: true, Child: &rule{Name: "message", Once: true}}
-	recordRule  = &rule{Name: "record", Then: func(path, _ string, v value) []want {
+	namesRule    = &rule{Name: "names", List: true}
+	bucketsRule  = &rule{Name: "buckets", List: true, Child: &rule{Name: "bucket"}}
+	recordsRule  = &rule{Name: "records", List: true, Child: recordRule}
+	segmentsRule = &rule{Name: "segments", List: true, Child: &rule{Name: "segment"}}
+	queueRule    = &rule{Name: "queue", List: true, Child: &rule{Name: "message", Once: true}}
+	recordRule   = &rule{Name: "record", Then: func(path, _ string, v value) []want {
 		if !v.bucketed {
 			return nil
 		}

@@ -118,7 +118,7 @@ func newRecheckingFixture(t *testing.T, recheck time.Duration) *fixture {
 	return f
 }
 
-func (f *fixture) decode(_ string, data []byte, _ zkconn.Stat) (string, error) {
+func (f *fixture) decode(_ string, data []byte, _ zkconn.Stat, _ string) (string, error) {
 	f.decodes.Add(1)
 	if string(data) == "corrupt" {
 		return "", errCorrupt

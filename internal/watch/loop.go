@@ -76,7 +76,7 @@ func (l *loop[V]) catchUp(ctx context.Context, session *zkconn.Session) error {
 			return err
 		}
 	} else {
-		l.reader = reader[V]{policy: l.policy, session: session}
+		l.reader = reader[V]{policy: l.policy, session: session, tree: &l.graph.tree}
 		for _, e := range known {
 			l.graph.nextPass.add(e)
 		}

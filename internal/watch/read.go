@@ -26,6 +26,7 @@ type reading[V any] struct {
 type reader[V any] struct {
 	policy  *Policy[V]
 	session *zkconn.Session
+	tree    *Tree[V]
 }
 
 func (r reader[V]) absolutePath(e *entry[V]) string { return core.Join(r.policy.Root, e.path) }
@@ -77,7 +78,7 @@ func (r reader[V]) readExisting(ctx context.Context, e *entry[V], path string) r
 	result := reading[V]{entry: e, stamp: e.stampOf(stat)}
 	result.stamp.sum = sumOf(data, stat)
 	if result.stamp.sum != e.stamp.sum {
-		value, err := r.policy.Decode(e.path, data, stat)
+		value, err := r.policy.Decode(e.path, data, stat, r.tree.value(e.path))
 		result.node = &Node[V]{Value: value, Err: err, Version: stat.Version, Ctime: stat.Ctime, Mtime: stat.Mtime}
 	}
 	return result

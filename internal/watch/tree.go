@@ -58,6 +58,13 @@ func (t *Tree[V]) Node(path string) *Node[V] {
 	return node
 }
 
+func (t *Tree[V]) value(path string) (none V) {
+	if node := t.Node(path); node != nil {
+		return node.Value
+	}
+	return none
+}
+
 // Has reports whether all that a want brings in has been read.
 func (t *Tree[V]) Has(w Want[V]) bool {
 	_, ok := t.loaded.Get(w.id())

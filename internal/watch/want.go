@@ -38,8 +38,9 @@ func (w Want[V]) id() string { return w.Rule.Name + " " + w.Arg + " " + w.Path }
 type Policy[V any] struct {
 	// Root is the absolute path that all others are relative to.
 	Root string
-	// Decode makes a node's value. It is called concurrently.
-	Decode func(path string, data []byte, stat zkconn.Stat) (V, error)
+	// Decode makes a node's value. Previous is the node's last one, or the zero value, and
+	// must not be changed. It is called concurrently.
+	Decode func(path string, data []byte, stat zkconn.Stat, previous V) (V, error)
 	// Memo may have the data of a node that is read once, though not its stat.
 	Memo *core.Memo
 	// Order tells which nodes must be seen to change in order. A leading node is
