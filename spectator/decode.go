@@ -20,25 +20,6 @@ type (
 	node = watch.Node[value]
 )
 
-// A value is a znode's record, in the one form that its path calls for.
-type value struct {
-	view    *helix.View
-	ideal   *helix.IdealState
-	state   *helix.CurrentState
-	live    *helix.LiveInstance
-	config  *instanceconfig.Config
-	model   *helix.StateModel
-	segment *pinot.Segment
-	// data is kept where no form above gives the whole record back. It is smaller
-	// than a decoded record, and cannot be changed by whoever reads it.
-	data []byte
-	// whole stands in for data in a current state that was merged from buckets, and in a
-	// record that is only supposed. It is never handed out.
-	whole *helix.Record
-	// bucketed says that this is only the head of a record. See [decoder.merge].
-	bucketed bool
-}
-
 // A kind is which of Helix's records a path holds.
 type kind int
 
@@ -106,72 +87,79 @@ func (d decoder) abs(path string) string { return core.Join(d.cluster.Root(), pa
 func (d decoder) decode(path string, data []byte, stat zkconn.Stat, _ value) (value, error) {
 	k := kindOf(path)
 	if k == otherKind {
-		return value{data: data}, nil
+		return value{backing: &backing{data: data}}, nil
 	}
-	v, err := core.Decode(d.cluster.Codec(), d.abs(path), data, func(json []byte) (value, error) {
+	form, err := core.Decode(d.cluster.Codec(), d.abs(path), data, func(json []byte) (any, error) {
 		return parseKind(k, json, stat.Owner)
 	})
 	if err != nil {
 		return value{}, err
 	}
-	if k == stateKind || k == modelKind || k == segmentKind {
-		v.data = data
+	v := value{form: form}
+	bucketed := isHead(k, form)
+	if bucketed || k == stateKind || k == modelKind || k == segmentKind {
+		v.backing = &backing{data: data, bucketed: bucketed}
 	}
 	return v, nil
 }
 
 // parseKind reads a record in the form of its kind. Owner is the session of an ephemeral node.
-func parseKind(k kind, json []byte, owner int64) (value, error) {
+func parseKind(k kind, json []byte, owner int64) (any, error) {
 	switch k {
 	case viewKind:
-		view, err := helix.ParseView(json)
-		return value{view: view, bucketed: err == nil && inBuckets(view.Field)}, err
+		return helix.ParseView(json)
 	case idealKind:
-		ideal, err := helix.ParseIdealState(json)
-		return value{ideal: ideal, bucketed: err == nil && inBuckets(ideal.Field)}, err
+		return helix.ParseIdealState(json)
 	case stateKind:
-		state, err := helix.ParseCurrentState(json)
-		return value{state: state, bucketed: err == nil && inBuckets(state.Field)}, err
+		return helix.ParseCurrentState(json)
 	case liveKind:
 		var session string
 		if owner != 0 {
 			session = core.SessionName(owner)
 		}
-		live, err := helix.ParseLiveInstance(json, session)
-		return value{live: live}, err
+		return helix.ParseLiveInstance(json, session)
 	}
 	r, err := helix.ParseRecord(json)
 	if err != nil {
-		return value{}, err
+		return nil, err
 	}
 	if k == segmentKind {
 		segment, _ := pinot.ParseSegment(r) // What cannot be read of it stays unknown.
-		return value{segment: &segment}, nil
+		return &segment, nil
 	}
 	if k == configKind {
-		return value{config: instanceconfig.Parse(r)}, nil
+		return instanceconfig.Parse(r), nil
 	}
-	model, err := helix.ParseStateModel(r)
-	return value{model: model}, err
+	return helix.ParseStateModel(r)
 }
 
-func inBuckets(fields rules.Fields) bool { return rules.BucketSize(fields) > 0 }
+// isHead reports whether a record's partitions lie in buckets.
+func isHead(k kind, form any) bool {
+	record, ok := form.(interface{ Field(name string) string })
+	return ok && k.hasPartitions() && rules.BucketSize(record.Field) > 0
+}
+
+func (k kind) hasPartitions() bool { return k == viewKind || k == idealKind || k == stateKind }
 
 // record returns a value as a record of the caller's own.
 func (d decoder) record(path string, v *value) (*helix.Record, error) {
+	switch form := v.form.(type) {
+	case *helix.View:
+		return form.Record(), nil
+	case *helix.IdealState:
+		return form.Record(), nil
+	case *helix.LiveInstance:
+		return form.Record(), nil
+	case *instanceconfig.Config:
+		return form.Record(), nil
+	}
 	switch {
-	case v.view != nil:
-		return v.view.Record(), nil
-	case v.ideal != nil:
-		return v.ideal.Record(), nil
-	case v.live != nil:
-		return v.live.Record(), nil
-	case v.config != nil:
-		return v.config.Record(), nil
-	case v.whole != nil:
-		return v.whole.Clone(), nil
+	case v.backing == nil: // It was abridged.
+		return nil, d.readError(path, helix.ErrNotReady)
+	case v.backing.whole != nil:
+		return v.backing.whole.Clone(), nil
 	default:
-		return znrecord.Decode(d.cluster.Codec(), d.abs(path), v.data)
+		return znrecord.Decode(d.cluster.Codec(), d.abs(path), v.backing.data)
 	}
 }
 
@@ -206,12 +194,12 @@ func (d decoder) merge(t *tree, path string) *node {
 	switch {
 	case err != nil:
 		merged.Value = value{}
-	case merged.Value.view != nil:
-		merged.Value = value{view: helix.NewView(r)}
-	case merged.Value.ideal != nil:
-		merged.Value = value{ideal: helix.NewIdealState(r)}
+	case kindOf(path) == viewKind:
+		merged.Value = value{form: helix.NewView(r)}
+	case kindOf(path) == idealKind:
+		merged.Value = value{form: helix.NewIdealState(r)}
 	default:
-		merged.Value = value{state: helix.NewCurrentState(r), whole: r}
+		merged.Value = value{form: helix.NewCurrentState(r), backing: &backing{whole: r}}
 	}
 	return &merged
 }

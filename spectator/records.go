@@ -16,12 +16,12 @@ func (s *Snapshot) LiveInstances() Set[*helix.LiveInstance] {
 
 // InstanceConfigs returns the configs by instance id.
 func (s *Snapshot) InstanceConfigs() Set[*instanceconfig.Config] {
-	return newSet(s, layout.InstanceConfigs, func(v *value) *instanceconfig.Config { return v.config })
+	return newSet(s, layout.InstanceConfigs, formOf[instanceconfig.Config])
 }
 
 // IdealStates returns the ideal states by resource.
 func (s *Snapshot) IdealStates() Set[*helix.IdealState] {
-	return newSet(s, layout.IdealStates, func(v *value) *helix.IdealState { return v.ideal })
+	return newSet(s, layout.IdealStates, formOf[helix.IdealState])
 }
 
 // ExternalViews returns the external views by resource.
@@ -39,7 +39,7 @@ func (s *Snapshot) CustomizedViews(stateType string) Set[*helix.View] {
 
 // StateModels returns the stored state models by name.
 func (s *Snapshot) StateModels() Set[*helix.StateModel] {
-	return newSet(s, layout.StateModels, func(v *value) *helix.StateModel { return v.model })
+	return newSet(s, layout.StateModels, formOf[helix.StateModel])
 }
 
 // CurrentStates returns what an instance's live session reports, by resource.
@@ -97,7 +97,7 @@ func (s *Snapshot) Properties(dir helix.Path) Set[*helix.Record] { return s.Reco
 // Segments returns the metadata of a Pinot table's segments, by name. What cannot be read of
 // one is left unknown, as by [pinot.ParseSegment].
 func (s *Snapshot) Segments(table string) Set[*pinot.Segment] {
-	return newSet(s, property(pinot.SegmentsDir(table)), func(v *value) *pinot.Segment { return v.segment })
+	return newSet(s, property(pinot.SegmentsDir(table)), formOf[pinot.Segment])
 }
 
 // Record returns any watched record by its path within the cluster.
@@ -112,6 +112,6 @@ func (s *Snapshot) Records(dir helix.Path) Set[*helix.Record] {
 	return Set[*helix.Record]{snap: s, path: string(dir), dir: s.tree.Dir(string(dir)), decode: decoder.record}
 }
 
-func pickView(v *value) *helix.View          { return v.view }
-func pickLive(v *value) *helix.LiveInstance  { return v.live }
-func pickState(v *value) *helix.CurrentState { return v.state }
+func pickView(v *value) *helix.View          { return formOf[helix.View](v) }
+func pickLive(v *value) *helix.LiveInstance  { return formOf[helix.LiveInstance](v) }
+func pickState(v *value) *helix.CurrentState { return formOf[helix.CurrentState](v) }

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/strand/strand/helix"
+	"github.com/strand/strand/instanceconfig"
 	"github.com/strand/strand/internal/helix/layout"
 	"github.com/strand/strand/internal/helix/rules"
 	"github.com/strand/strand/internal/pmap"
@@ -72,7 +73,7 @@ func routableIn(configs pmap.Map[*node]) func() map[string]bool {
 	return sync.OnceValue(func() map[string]bool {
 		routable := make(map[string]bool, configs.Len())
 		for instance, n := range configs.All() {
-			routable[instance] = rules.Routable(n.Value.config)
+			routable[instance] = rules.Routable(formOf[instanceconfig.Config](&n.Value))
 		}
 		return routable
 	})

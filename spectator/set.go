@@ -34,7 +34,7 @@ func emptySet[T any](s *Snapshot, dir helix.Path, pick func(*value) T) Set[T] {
 // node returns a record's node, with its buckets merged, or nil if it has not been read.
 func (s Set[T]) node(name string) *node {
 	n, _ := s.dir.Nodes.Get(name)
-	if n != nil && n.Value.bucketed {
+	if n != nil && n.Value.bucketed() {
 		n, _ = s.snap.merged.Get(core.Join(s.path, name))
 	}
 	return n

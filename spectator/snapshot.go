@@ -34,7 +34,7 @@ func (s *Snapshot) next(t *tree) *Snapshot {
 	n.tree = t
 	reporters := map[string]bool{}
 	for _, path := range n.changes(s) {
-		if head := t.Node(path); head != nil && head.Value.bucketed {
+		if head := t.Node(path); head != nil && head.Value.bucketed() {
 			n.merged = n.merged.Set(path, s.decoder().merge(t, path))
 		} else {
 			n.merged = n.merged.Delete(path)

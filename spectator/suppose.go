@@ -33,9 +33,8 @@ func supposedNode(path string, r *helix.Record, stored *node, now int64) *node {
 	}
 	if k := kindOf(path); k != otherKind {
 		json, _ := r.MarshalJSON() // It never fails.
-		n.Value, n.Err = parseKind(k, json, 0)
+		n.Value.form, n.Err = parseKind(k, json, 0)
 	}
-	n.Value.bucketed = false
-	n.Value.whole = r.Clone()
+	n.Value.backing = &backing{whole: r.Clone()}
 	return n
 }

@@ -140,7 +140,7 @@ var (
 	segmentsRule = &rule{Name: "segments", List: true, Child: &rule{Name: "segment"}}
 	queueRule    = &rule{Name: "queue", List: true, Child: &rule{Name: "message", Once: true}}
 	recordRule   = &rule{Name: "record", Then: func(path, _ string, v value) []want {
-		if !v.bucketed {
+		if !v.bucketed() {
 			return nil
 		}
 		return []want{{Path: path, Rule: bucketsRule}}
@@ -170,7 +170,7 @@ func queueDir(instance, _, _ string) helix.Path { return layout.Messages(instanc
 func forEachLive(name string, r *rule, dir func(instance, session, arg string) helix.Path) *rule {
 	follow := func(path, arg string, v value) []want {
 		_, instance := core.Split(path)
-		return []want{{Path: string(dir(instance, v.live.Session(), arg)), Rule: r}}
+		return []want{{Path: string(dir(instance, pickLive(&v).Session(), arg)), Rule: r}}
 	}
 	return &rule{Name: name, List: true, Child: &rule{Name: "live", Then: follow}}
 }
