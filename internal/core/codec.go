@@ -10,7 +10,6 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/strand/strand/internal/helix/rules/field"
 	"github.com/strand/strand/internal/zk/zkconn"
 )
 
@@ -31,46 +30,6 @@ type Codec struct {
 	MaxStored   int
 	MaxInflated int
 	Log         *zap.Logger
-}
-
-// A Record is a *helix.Record.
-type Record interface {
-	MarshalJSON() ([]byte, error)
-	Bool(field string, fallback bool) bool
-}
-
-// Encode returns the data to store at path. Like Java it compresses a record
-// that asks for it, or that would not fit.
-func (c Codec) Encode(path string, r Record) ([]byte, error) {
-	json, err := r.MarshalJSON()
-	if err != nil {
-		return nil, fmt.Errorf("write %s: %w", path, err)
-	}
-	if len(json) > c.MaxInflated {
-		return nil, fmt.Errorf("write %s: %w: %d bytes of JSON, and readers take %d",
-			path, zkconn.ErrTooLarge, len(json), c.MaxInflated)
-	}
-	if !r.Bool(field.Compression, false) && len(json) <= c.MaxStored {
-		return json, nil
-	}
-	data := deflate(json)
-	if len(data) > c.MaxStored {
-		return nil, fmt.Errorf("write %s: %w: %d bytes after gzip, and the limit is %d",
-			path, zkconn.ErrTooLarge, len(data), c.MaxStored)
-	}
-	if len(data) > c.MaxStored/10*8 {
-		c.Log.Warn("record is near the size limit",
-			zap.String("path", path), zap.Int("bytes", len(data)), zap.Int("limit", c.MaxStored))
-	}
-	return data, nil
-}
-
-func deflate(json []byte) []byte {
-	var packed bytes.Buffer
-	w := gzip.NewWriter(&packed)
-	_, _ = w.Write(json) // A bytes.Buffer takes everything.
-	_ = w.Close()
-	return packed.Bytes()
 }
 
 // Decode unpacks the data of the znode at path within the codec's limit, and gives

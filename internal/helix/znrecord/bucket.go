@@ -100,16 +100,14 @@ func Replace(path helix.Path, exists bool, stored []string, r *helix.Record) ([]
 	for _, name := range slices.Sorted(maps.Keys(buckets)) {
 		written = append(written, Part{Path: path.Child(name), Record: buckets[name], Exists: isStored[name]})
 	}
-	own := []Part{{Path: path, Record: head, Exists: exists}}
+	own := Part{Path: path, Record: head, Exists: exists}
 	switch {
-	case r == nil && !exists:
-		return nil, nil
-	case r == nil:
-		return slices.Concat(deleted, own), nil
-	case !exists:
-		return slices.Concat(own, written), nil
+	case r != nil:
+		return inOrder(own, exists, written, deleted), nil
+	case exists:
+		return append(deleted, own), nil
 	default:
-		return slices.Concat(written, own, deleted), nil
+		return nil, nil
 	}
 }
 

@@ -1,6 +1,7 @@
 // Package znrecord turns znodes into records and back: within a client's size
 // limits, and with a record that lies in buckets as one whole. It does no I/O.
-// Package zktxn, beneath it, commits the bytes.
+// Package zktxn, beneath it, commits the bytes. A large record that is written again
+// and again is kept in an [Encoder].
 //
 // Data from ZooKeeper is read by [Decode] or by [core.Decode], and never given to
 // helix.ParseRecord or its like directly: those know no client, and so would inflate

@@ -1,0 +1,95 @@
+package core
+
+import (
+	"fmt"
+
+	"go.uber.org/zap"
+
+	"github.com/strand/strand/internal/helix/rules/field"
+	"github.com/strand/strand/internal/zk/zkconn"
+)
+
+// A Record is a *helix.Record.
+type Record interface {
+	MarshalJSON() ([]byte, error)
+	Flags
+}
+
+// Flags is a record's simple fields, which say whether it asks to be compressed.
+type Flags interface {
+	Bool(field string, fallback bool) bool
+}
+
+// A Piece is a stretch of a record's JSON.
+type Piece interface {
+	// Size returns how many bytes AppendTo appends.
+	Size() int
+	AppendTo(json []byte) []byte
+	// Deflated returns what [Deflate] makes of those bytes. A piece that lasts keeps that.
+	Deflated() Deflated
+}
+
+// Literal is a piece that keeps nothing.
+type Literal []byte
+
+// Size implements [Piece].
+func (l Literal) Size() int { return len(l) }
+
+// AppendTo implements [Piece].
+func (l Literal) AppendTo(json []byte) []byte { return append(json, l...) }
+
+// Deflated implements [Piece].
+func (l Literal) Deflated() Deflated { return Deflate(l) }
+
+// Encode returns the data to store at path. Like Java it compresses a record
+// that asks for it, or that would not fit.
+func (c Codec) Encode(path string, r Record) ([]byte, error) {
+	json, err := r.MarshalJSON()
+	if err != nil {
+		return nil, WriteError(path, err)
+	}
+	return c.Pack(path, r, []Piece{Literal(json)})
+}
+
+// Pack is [Codec.Encode] for a record whose JSON is in pieces.
+func (c Codec) Pack(path string, flags Flags, pieces []Piece) ([]byte, error) {
+	size := 0
+	for _, piece := range pieces {
+		size += piece.Size()
+	}
+	if size > c.MaxInflated {
+		return nil, fmt.Errorf("write %s: %w: %d bytes of JSON, and readers take %d",
+			path, zkconn.ErrTooLarge, size, c.MaxInflated)
+	}
+	if !flags.Bool(field.Compression, false) && size <= c.MaxStored {
+		return join(pieces, size), nil
+	}
+	var data []byte
+	if size > PieceSize {
+		data = gzipPieces(pieces)
+	}
+	// One stream is somewhat smaller, so cutting a record into pieces never costs it its place.
+	if data == nil || len(data) > c.MaxStored {
+		data = gzipWhole(join(pieces, size))
+	}
+	if len(data) > c.MaxStored {
+		return nil, fmt.Errorf("write %s: %w: %d bytes after gzip, and the limit is %d",
+			path, zkconn.ErrTooLarge, len(data), c.MaxStored)
+	}
+	if len(data) > c.MaxStored/10*8 {
+		c.Log.Warn("record is near the size limit",
+			zap.String("path", path), zap.Int("bytes", len(data)), zap.Int("limit", c.MaxStored))
+	}
+	return data, nil
+}
+
+func join(pieces []Piece, size int) []byte {
+	json := make([]byte, 0, size)
+	for _, piece := range pieces {
+		json = piece.AppendTo(json)
+	}
+	return json
+}
+
+// WriteError says of err that it came from writing the znode at path.
+func WriteError(path string, err error) error { return fmt.Errorf("write %s: %w", path, err) }
