@@ -115,6 +115,18 @@ func (s Set[T]) Names() []string {
 	})
 }
 
+// Has reports whether a name is among [Set.Names].
+func (s Set[T]) Has(name string) bool {
+	n, _ := s.dir.Nodes.Get(name)
+	if n != nil && n.Missing {
+		return false
+	}
+	if s.dir.Listing == nil {
+		return n != nil
+	}
+	return s.mayHave(name)
+}
+
 // All yields the readable records, sorted by name.
 func (s Set[T]) All() iter.Seq2[string, T] {
 	return func(yield func(string, T) bool) {
