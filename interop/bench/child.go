@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"runtime/pprof"
 )
 
 // child returns this program as a process that plays one of Strand's roles.
@@ -17,24 +16,19 @@ func child(ctx context.Context, role string, args ...string) *exec.Cmd {
 	return cmd
 }
 
-// runChild plays a role. With $BENCH_PROFILE naming a directory, it leaves a CPU
-// profile there.
+// runChild plays a role.
 func runChild(ctx context.Context, args []string) error {
-	if dir := os.Getenv("BENCH_PROFILE"); dir != "" {
-		file, err := os.CreateTemp(dir, args[0]+"-*.pprof")
+	if args[0] != "members" { // Those are told when to profile.
+		profile, err := startProfile(args[0])
 		if err != nil {
 			return err
 		}
-		defer file.Close()
-		if err := pprof.StartCPUProfile(file); err != nil {
-			return err
-		}
-		defer pprof.StopCPUProfile()
+		defer profile.stop()
 	}
 	role := args[0]
 	switch {
-	case role == "members" && len(args) == 2:
-		return hostMembers(ctx, args[1])
+	case role == "members" && len(args) >= 2:
+		return hostMembers(ctx, args[1], args[2:])
 	case role == "idle" && len(args) == 4:
 		return idleSpectator(ctx, args[1], args[2])
 	case (role == "spectator" || role == "warm") && len(args) == 4:

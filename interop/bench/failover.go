@@ -52,12 +52,8 @@ func (m *memberRun) failover(ctx context.Context, round int) error {
 	const settle = 500 * time.Millisecond
 	time.Sleep(settle)
 
-	opts := []admin.ResourceOption{admin.WithReplicas(3)}
-	for p := range partitions {
-		opts = append(opts, admin.WithPreference(partitionName(0, p), preference(p)...))
-	}
 	start := time.Now()
-	if err := admin.New(cluster).AddResource(ctx, "r0", "MasterSlave", helix.SemiAuto, opts...); err != nil {
+	if err := addPreferred(ctx, cluster); err != nil {
 		return err
 	}
 	await(ctx, l, func(snap *spectator.Snapshot) bool { return isIdeal(snap, "") })
@@ -79,6 +75,14 @@ func (m *memberRun) failover(ctx context.Context, round int) error {
 		err = m.host.leave(ctx, instanceName(i))
 	}
 	return err
+}
+
+func addPreferred(ctx context.Context, cluster *helix.Cluster) error {
+	opts := []admin.ResourceOption{admin.WithReplicas(replicas)}
+	for partition, instances := range preferences {
+		opts = append(opts, admin.WithPreference(partition, instances...))
+	}
+	return admin.New(cluster).AddResource(ctx, "r0", "MasterSlave", helix.SemiAuto, opts...)
 }
 
 // preference spreads the second choices too, so that all share in a fail-over.

@@ -14,6 +14,7 @@ import (
 	"os"
 	"os/signal"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -25,21 +26,33 @@ import (
 const helixVersion = "2.0.1"
 
 // The JVM's own defaults, with its optimizing compiler, and room to spare.
-var jvm = []java.Option{java.WithHelixVersion(helixVersion), java.WithJVMFlags("-Xms2g", "-Xmx6g")}
+var jvm = []java.Option{
+	java.WithHelixVersion(helixVersion),
+	java.WithJVMFlags("-Xms2g", "-Xmx6g"),
+	java.WithProperty("jute.maxbuffer", strconv.Itoa(maxLargeRecord+24<<10)),
+}
+
+// maxLargeRecord makes room for the ideal state of 100,000 segments, which passes the
+// default limit even when it is compressed.
+const maxLargeRecord = 4 << 20
 
 func main() {
 	log.SetFlags(log.Ltime)
-	only := flag.String("only", "spectator,members,roles,growth,idle", "the `parts` to run")
-	withJava := flag.Bool("java", true, "measure Java Helix too")
+	b := &bench{strand: samples{}, java: samples{}}
+	only := flag.String("only", "spectator,members,roles,changes,growth,idle",
+		"the `parts` to run, or single rows of changes: "+changeNames())
+	flag.BoolVar(&b.withJava, "java", true, "measure Java Helix too")
+	flag.IntVar(&b.size, "size", 0, "run the rows of changes at this one size")
+	flag.DurationVar(&b.limit, "limit", time.Minute, "the time that a row of changes gets at each size")
 	flag.Parse()
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	ctx, cancel := context.WithTimeout(ctx, 28*time.Minute)
+	ctx, cancel := context.WithTimeout(ctx, 45*time.Minute)
 	var err error
 	if flag.NArg() > 0 {
 		err = runChild(ctx, flag.Args())
 	} else {
-		err = run(ctx, strings.Split(strings.ReplaceAll(*only, " ", ""), ","), *withJava)
+		err = b.run(ctx, strings.Split(strings.ReplaceAll(*only, " ", ""), ","))
 	}
 	cancel()
 	stop()
@@ -53,17 +66,26 @@ type bench struct {
 	zookeeper    *java.ZooKeeper
 	client       *helix.Client
 	withJava     bool
+	size         int
+	limit        time.Duration
 	strand, java samples
+	// questions counts the four-letter commands that tally has sent.
+	questions float64
+	// unfinished names the rows of changes that ran out of time.
+	unfinished []string
 }
 
-func run(ctx context.Context, parts []string, withJava bool) error {
-	b := &bench{withJava: withJava, strand: samples{}, java: samples{}}
+func (b *bench) run(ctx context.Context, parts []string) error {
 	known := map[string]func(context.Context) error{
 		"spectator": b.spectators,
 		"members":   b.members,
 		"roles":     b.roles,
 		"growth":    b.growth,
 		"idle":      b.idle,
+		"changes":   b.changes,
+	}
+	for _, c := range changes {
+		known[c.name] = func(ctx context.Context) error { return b.change(ctx, c) }
 	}
 	if i := slices.IndexFunc(parts, func(part string) bool { return known[part] == nil }); i >= 0 {
 		return fmt.Errorf("no part is named %q", parts[i])
@@ -84,14 +106,14 @@ func run(ctx context.Context, parts []string, withJava bool) error {
 	for _, part := range parts {
 		log.Println("measuring:", part)
 		if err := known[part](ctx); err != nil {
-			reportErr := report(os.Stdout, b.strand, b.java) // What was measured so far.
+			reportErr := b.report(os.Stdout) // What was measured so far.
 			return errors.Join(fmt.Errorf("%s: %w", part, err), context.Cause(ctx), reportErr)
 		}
 	}
-	return report(os.Stdout, b.strand, b.java)
+	return b.report(os.Stdout)
 }
 
 // newClient returns a client of the benchmark's ZooKeeper, with a session of its own.
-func (b *bench) newClient() (*helix.Client, error) {
-	return helix.NewClient(b.zookeeper.Addr(), helix.WithSessionTimeout(2*time.Minute))
+func (b *bench) newClient(opts ...helix.Option) (*helix.Client, error) {
+	return helix.NewClient(b.zookeeper.Addr(), append(opts, helix.WithSessionTimeout(2*time.Minute))...)
 }

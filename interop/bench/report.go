@@ -50,52 +50,6 @@ func rounded(value float64) float64 {
 
 func millisSince(start time.Time) float64 { return time.Since(start).Seconds() * 1000 }
 
-// A row is one key with its targets. A target of zero is none.
-type row struct {
-	key      string
-	overJava float64 // How many times better than Java.
-	atMost   float64 // In the key's unit, or with base, times that key.
-	base     string
-}
-
-var rows = []row{
-	{key: "view_change_ms", overJava: 100, atMost: 1.5, base: "floor_ms"},
-	{key: "config_change_ms", overJava: 100},
-	{key: "floor_ms"},
-	{key: "config_floor_ms"},
-	{key: "requests_per_change", atMost: 2},
-	{key: "cold_start_ms", overJava: 8},
-	{key: "cold_floor_ms"},
-	{key: "heap_mib", overJava: 8},
-	{key: "lookup_ns", overJava: 3},
-	{key: "lookup_allocations", atMost: 0.001},
-	{key: "join_ms", overJava: 10},
-	{key: "drain_one_ms", overJava: 10},
-	{key: "drain_many_ms", overJava: 6},
-	{key: "converge_ms", overJava: 5},
-	{key: "failover_ms", overJava: 5},
-	{key: "leave_ms"},
-	{key: "grown_view_change_ms", atMost: 1.5, base: "view_change_ms"},
-	{key: "grown_config_change_ms", atMost: 1.5, base: "config_change_ms"},
-	{key: "grown_floor_ms"},
-	{key: "grown_config_floor_ms"},
-	{key: "grown_cold_start_ms", atMost: 12, base: "cold_start_ms"},
-	{key: "grown_cold_floor_ms"},
-	{key: "grown_heap_mib", atMost: 12, base: "heap_mib"},
-	{key: "idle_spectator_cpu_percent", atMost: 0.1},
-	{key: "idle_participant_cpu_percent", atMost: 0.1},
-	{key: "participant_watches"},
-	{key: "participant_heap_mib"},
-	{key: "tracker_watches"},
-	{key: "tracker_heap_mib"},
-	{key: "router_watches"},
-	{key: "router_heap_mib"},
-	{key: "router_start_ms"},
-	{key: "controller_watches"},
-	{key: "controller_heap_mib"},
-	{key: "zookeeper_bytes_per_watch"},
-}
-
 // verdict says how a row stands against each target that was measured.
 func (r row) verdict(strand, java samples) string {
 	text := ""
@@ -118,9 +72,10 @@ func (r row) verdict(strand, java samples) string {
 	return text
 }
 
-func report(w io.Writer, strand, java samples) error {
+func (b *bench) report(w io.Writer) error {
+	strand, java := b.strand, b.java
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintf(table, "median (quartiles; samples)\tStrand\tJava Helix %s\ttarget\n", helixVersion)
+	fmt.Fprintf(table, "median (quartiles; samples)\tStrand\tJava Helix %s, Pinot 1.5.1\ttarget\n", helixVersion)
 	medians := map[string]map[string]float64{}
 	for _, r := range rows {
 		if len(strand[r.key]) == 0 {
@@ -132,6 +87,9 @@ func report(w io.Writer, strand, java samples) error {
 		if len(java[r.key]) > 0 {
 			medians[r.key]["java"] = rounded(java.median(r.key))
 		}
+	}
+	for _, name := range b.unfinished {
+		fmt.Fprintf(table, "%s\t\t\tnot finished in its time: MISSED\n", name)
 	}
 	if err := table.Flush(); err != nil {
 		return err
