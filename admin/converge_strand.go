@@ -19,7 +19,7 @@ func (r *resource) plan() *planner.Result {
 // resource. With no leader, a record of holders shows that the last one did.
 func (r *resource) plannedGoal() (*goal, bool) {
 	_, err := r.snap.Leader()
-	if inputs.ForeignLeader(r.snap) || r.Settings.NeedsJava() != nil || (err != nil && len(r.Holders) == 0) {
+	if inputs.ForeignLeader(r.snap) || r.Settings.NeedsJava() != nil || (err != nil && r.Holders.Len() == 0) {
 		return nil, false
 	}
 	result := r.plan()

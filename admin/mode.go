@@ -139,7 +139,8 @@ func (r *resource) compareReplicas(partition, a, b string) int {
 		}
 		return 0
 	}
-	stale := func(id string) int { return last(r.Holders[partition].Marks[id] != holders.Current) }
+	entry, _ := r.Holders.Get(partition)
+	stale := func(id string) int { return last(entry.Marks[id] != holders.Current) }
 	leaving := func(id string) int { return last(r.mustLeave(partition, id)) }
 	down := func(id string) int { return last(r.liveConfig(id) == nil) }
 	return cmp.Or(

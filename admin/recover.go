@@ -91,7 +91,7 @@ func (a *Admin) surveyResource(ctx context.Context, name string) (*resource, err
 func (r *resource) giveUp(partitions []string) (holders.Table, []Awaiting, error) {
 	listed := r.Ideal.Partitions()
 	for _, partition := range partitions {
-		_, recorded := r.Holders[partition]
+		_, recorded := r.Holders.Get(partition)
 		if !recorded && !slices.Contains(listed, partition) {
 			return nil, nil, fmt.Errorf("partition %q: %w", partition, helix.ErrNotFound)
 		}
@@ -103,12 +103,13 @@ func (r *resource) giveUp(partitions []string) (holders.Table, []Awaiting, error
 	if result.Stopped {
 		return nil, nil, result.Err
 	}
+	table := result.Holders.Table()
 	var givenUp []Awaiting
 	for _, waiting := range result.Awaiting {
 		if len(partitions) == 0 || slices.Contains(partitions, waiting.Partition) {
-			result.Holders[waiting.Partition] = result.Holders[waiting.Partition].GoOnFrom(waiting.Fallback)
+			table[waiting.Partition] = table[waiting.Partition].GoOnFrom(waiting.Fallback)
 			givenUp = append(givenUp, awaitingOf(r.Name, waiting))
 		}
 	}
-	return result.Holders, givenUp, nil
+	return table, givenUp, nil
 }

@@ -47,7 +47,7 @@ func (t *term) holdersWrite(r *planner.Resource, result *planner.Result) (w writ
 	if dropped := isMissing(t.snap.IdealStates().Err(r.Name)); dropped {
 		needed = exists
 	} else {
-		needed = !result.Stopped && !result.Holders.Equal(r.Holders)
+		needed = !result.Stopped && !result.Recorded()
 	}
 	if !needed {
 		return write{}, false

@@ -63,7 +63,7 @@ func (r *resource) findCopies() {
 			}
 		}
 	}
-	for partition, entry := range recorded {
+	for partition, entry := range recorded.All() {
 		found.begin(partition, entry.With(holders.Current))
 	}
 
@@ -73,7 +73,7 @@ func (r *resource) findCopies() {
 
 	lost := inputs.HeldByLost(r.snap, r.cluster, r.Resource)
 	for _, partition := range slices.AppendSeq(slices.Collect(maps.Keys(r.start)), maps.Keys(lost)) {
-		if _, known := recorded[partition]; known {
+		if _, known := recorded.Get(partition); known {
 			continue
 		}
 		// A replica that was idle when it was lost is behind any that went on.
@@ -137,7 +137,7 @@ func (r *resource) allRebuild() bool {
 		}
 		declared = declared || instance.Live()
 	}
-	return declared && len(r.Holders) == 0
+	return declared && r.Holders.Len() == 0
 }
 
 var segmentModel = pinot.SegmentModel().Name()
@@ -173,7 +173,7 @@ func (r *resource) keeps(partition, name string) bool {
 	if instance == nil {
 		return false
 	}
-	if entry, recorded := r.Holders[partition]; recorded {
+	if entry, recorded := r.Holders.Get(partition); recorded {
 		mark := entry.Marks[name]
 		counts := mark == holders.Current || mark == holders.First || entry.Restored != nil
 		return counts || r.isLoaded(r.states[partition][name])

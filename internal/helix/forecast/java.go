@@ -5,6 +5,7 @@ import (
 
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/instanceconfig"
+	"github.com/strand/strand/internal/helix/holders"
 	"github.com/strand/strand/internal/helix/planner"
 	"github.com/strand/strand/internal/helix/rules"
 )
@@ -17,7 +18,7 @@ import (
 // that our planner would put off.
 func (r *resource) handToJava() {
 	r.Settings = r.Settings.AsJavaRunsIt()
-	r.Holders = nil
+	r.Holders = holders.Index{}
 
 	hasPlaces := slices.ContainsFunc(r.cluster.Names, func(name string) bool {
 		return r.cluster.Instances[name].Usable(r.Resource)

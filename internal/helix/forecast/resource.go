@@ -199,7 +199,7 @@ func (r *resource) advance() bool {
 		case planner.Cancellation: // It may come too late, and the next plan turns back.
 		}
 	}
-	changed := len(moves) > 0 || len(r.Pending) > 0 || r.warmUps > warmUpsBefore || !r.Holders.Equal(r.result.Holders)
+	changed := len(moves) > 0 || len(r.Pending) > 0 || r.warmUps > warmUpsBefore || !r.result.Recorded()
 	r.Pending = nil
 	r.Holders = r.result.Holders
 	if len(moves) > 0 {

@@ -9,6 +9,7 @@ package holders
 
 import (
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
 	"strconv"
@@ -68,6 +69,10 @@ type Entry struct {
 type Restored struct {
 	// Instances were running when the dump was taken, so any may have a later copy. It is sorted.
 	Instances []string
+}
+
+func (r *Restored) same(other *Restored) bool {
+	return r == other || (r != nil && other != nil && slices.Equal(r.Instances, other.Instances))
 }
 
 // Witnesses returns the instances that must all be live before an entry that comes from a
@@ -170,32 +175,47 @@ func Parse(r *helix.Record) (Table, error) {
 // other records lie in buckets is too large for one node here too, so this takes its
 // bucket size, which is 0 for none.
 func (t Table) Record(resource string, bucketSize int) *helix.Record {
-	if len(t) == 0 {
-		return nil
-	}
+	return record(maps.All(t), resource, bucketSize)
+}
+
+func record(entries iter.Seq2[string, Entry], resource string, bucketSize int) *helix.Record {
 	r := helix.NewRecord(resource)
-	r.Simple[formatField] = format
-	if bucketSize > 0 {
-		r.Simple[field.BucketSize] = strconv.Itoa(bucketSize)
-	}
-	var restored *Restored
-	for partition, entry := range t {
-		marks := make(map[string]string, len(entry.Marks))
-		for instance, mark := range entry.Marks {
-			marks[instance] = string(mark)
-		}
-		if entry.Restored != nil {
-			restored = entry.Restored
-			marks[restoredKey] = "true"
-		}
-		r.Maps[partition] = marks
+	r.Simple = fields(entries, bucketSize)
+	for partition, entry := range entries {
+		r.Maps[partition] = entry.Stored()
 		if len(entry.Former) > 0 {
 			r.Lists[partition] = entry.Former
 		}
 	}
-	if restored != nil {
-		list, _ := json.Marshal(restored.Instances) // Names are valid UTF-8.
-		r.Simple[instancesField] = string(list)
+	if len(r.Maps) == 0 {
+		return nil
 	}
 	return r
+}
+
+func fields(entries iter.Seq2[string, Entry], bucketSize int) map[string]string {
+	simple := map[string]string{formatField: format}
+	if bucketSize > 0 {
+		simple[field.BucketSize] = strconv.Itoa(bucketSize)
+	}
+	for _, entry := range entries {
+		if entry.Restored != nil {
+			list, _ := json.Marshal(entry.Restored.Instances) // Names are valid UTF-8.
+			simple[instancesField] = string(list)
+			break
+		}
+	}
+	return simple
+}
+
+// Stored returns the entry's map field. Its list field is Former, unless that is empty.
+func (e Entry) Stored() map[string]string {
+	marks := make(map[string]string, len(e.Marks))
+	for instance, mark := range e.Marks {
+		marks[instance] = string(mark)
+	}
+	if e.Restored != nil {
+		marks[restoredKey] = "true"
+	}
+	return marks
 }

@@ -49,14 +49,15 @@ func Resource(snap *spectator.Snapshot, c *planner.Cluster, queues *Queues, name
 		r.WarmUps = warmUps(snap, c, name)
 	}
 	if r.Ideal != nil {
-		r.Holders, err = Holders(snap, name)
+		table, err := Holders(snap, name)
+		r.Holders = table.Index()
 		if err != nil {
 			return r, err
 		}
 	}
 
 	doubt := snap.LiveInstances().Doubt("")
-	if len(r.Holders) > 0 {
+	if r.Holders.Len() > 0 {
 		// A holder that is missing from the list of instances would pass for a dropped one.
 		doubt = errors.Join(snap.InstanceConfigs().Doubt(""), doubt)
 	}

@@ -16,6 +16,10 @@ type Limits struct {
 	// Unplanned holds the queued messages that constraints count and no result does:
 	// cancellations, and the transitions of resources that could not be planned.
 	Unplanned []Send
+	// Bulk, unless it is 0, bounds the messages of one call that are no [Send.FailOver].
+	// OnlyFailOvers lets none of those through.
+	Bulk          int
+	OnlyFailOvers bool
 }
 
 // A candidate is a message that is wanted or running.
@@ -51,7 +55,11 @@ func Admit(c *Cluster, limits Limits, results []*Result) []Send {
 	})
 
 	var sends []Send
+	bulk := 0
 	for _, s := range candidates {
+		if !s.FailOver() && (limits.OnlyFailOvers || (limits.Bulk > 0 && bulk >= limits.Bulk)) {
+			break
+		}
 		if a.queueIsFull(s) {
 			continue
 		}
@@ -61,6 +69,9 @@ func Admit(c *Cluster, limits Limits, results []*Result) []Send {
 		}
 		a.use(quotas)
 		a.admitted[s.Instance]++
+		if !s.FailOver() {
+			bulk++
+		}
 		sends = append(sends, s.Send)
 	}
 	return sends

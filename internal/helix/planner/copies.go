@@ -24,7 +24,7 @@ func Remembers(c *Cluster, r *Resource) bool {
 	if err != nil || r.Ideal == nil || options.Storage == rules.Rebuildable {
 		return false
 	}
-	if options.Storage == rules.Local || len(r.Holders) > 0 {
+	if options.Storage == rules.Local || r.Holders.Len() > 0 {
 		return true
 	}
 	local := map[string]bool{}

@@ -113,7 +113,7 @@ func (p *planning) keepAll(part *partition) {
 
 // noteAwaiting reports a partition that has data, and no replica that serves or will.
 func (p *planning) noteAwaiting(part *partition) {
-	_, recorded := p.Holders[part.name]
+	_, recorded := p.table[part.name]
 	if !recorded || part.unclaimed() || !p.resource.Settings.Enabled {
 		return
 	}

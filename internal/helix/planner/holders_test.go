@@ -222,7 +222,8 @@ func TestAPartitionThatIsDownGetsItsRecordFromItsLastStates(t *testing.T) {
 			outdated := w.resource()
 			outdated.Pending = nil
 			outdated.HoldersOutdated = true
-			require.Equal(t, test.want, planner.Plan(&w.cluster, outdated, nil).Holders["db_0"].With(holders.Current))
+			entry, _ := planner.Plan(&w.cluster, outdated, nil).Holders.Get("db_0")
+			require.Equal(t, test.want, entry.With(holders.Current))
 		})
 	}
 }

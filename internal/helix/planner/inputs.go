@@ -75,7 +75,7 @@ type Resource struct {
 	// WarmUps holds what live instances report of warm-ups in their present sessions.
 	WarmUps map[Replica]WarmUp
 	// Holders is the stored record of who holds each partition's data.
-	Holders holders.Table
+	Holders holders.Index
 	// HoldersOutdated says that a controller that does not keep that record has led since.
 	HoldersOutdated bool
 	// Pasts holds, by instance, what the present states do not show. A lost instance's is
@@ -97,7 +97,7 @@ type Past struct {
 
 // Vouches reports whether the record of holders has a partition, and is up to date.
 func (r *Resource) Vouches(partition string) bool {
-	entry, recorded := r.Holders[partition]
+	entry, recorded := r.Holders.Get(partition)
 	return recorded && entry.Restored == nil && !r.HoldersOutdated
 }
 

@@ -19,7 +19,8 @@ func TestTheSimulationFailsWithoutEachRule(t *testing.T) {
 	for _, m := range []struct{ rule, file, with, without string }{
 		{"local data is guarded", "guard.go",
 			"case rules.Local:\n\t\treturn true", "case rules.Local:\n\t\treturn false"},
-		{"the record outlasts a pass", "recall.go", "p.resource.Holders[part.name]", "holders.Table{}[part.name]"},
+		{"the record outlasts a pass", "recall.go",
+			"p.resource.Holders.Get(part.name)", "holders.Index{}.Get(part.name)"},
 		{"a copy that is left behind is stale", "remember.go", "part.makeStale(instance)", ""},
 		{"and is so before a promotion", "remember.go",
 			"return p.leads(r)\n", "return r.state == p.model.Top().Name\n"},

@@ -59,6 +59,7 @@ type planning struct {
 	remembers  bool   // Whether it keeps track of the holders.
 	remembered memory // From the previous result. It is only read.
 	byName     map[string]*partition
+	table      holders.Table
 	listed     int // How many of the partitions the ideal state has.
 	// withUnread is filled in by instancesWithUnreadMessage.
 	withUnread []*Instance
@@ -70,7 +71,7 @@ func plan(c *Cluster, r *Resource, remembered memory) *Result {
 		return Stop(err)
 	}
 	p := &planning{
-		Result:     &Result{Holders: holders.Table{}, mentioned: map[string]bool{}, memory: newMemory()},
+		Result:     &Result{mentioned: map[string]bool{}, memory: newMemory()},
 		cluster:    c,
 		resource:   r,
 		model:      rules.NewModel(r.Model),
@@ -78,6 +79,7 @@ func plan(c *Cluster, r *Resource, remembered memory) *Result {
 		options:    options,
 		remembers:  Remembers(c, r),
 		remembered: remembered,
+		table:      holders.Table{},
 		byName:     map[string]*partition{},
 	}
 	p.priority = r.Settings.Priority
@@ -97,13 +99,17 @@ func plan(c *Cluster, r *Resource, remembered memory) *Result {
 		p.remember(part)
 		p.noteAwaiting(part)
 	}
+	p.Holders = p.table.Index()
+	p.stored = r.Holders
+	p.initial = r.Model.Initial()
+	p.Result.byName = p.byName
 	return p.Result
 }
 
 // classify says what the ideal state has in mind for a partition.
 func (p *planning) classify(part *partition) {
 	if !part.listed {
-		_, recorded := p.resource.Holders[part.name]
+		_, recorded := p.resource.Holders.Get(part.name)
 		omission := rules.Omission{Partition: part.name, Listed: p.listed, Local: recorded}
 		omission.Persisted = p.cluster.Settings.Persists()
 		part.deleted = rules.Deleted(p.resource.Ideal, omission)
@@ -179,7 +185,7 @@ func (p *planning) gather() {
 		}
 	}
 	p.listed = len(p.partitions)
-	for name := range p.resource.Holders {
+	for name := range p.resource.Holders.All() {
 		p.partition(name)
 	}
 

@@ -13,7 +13,7 @@ func (p *planning) recall(part *partition) {
 	if !p.remembers || part.deleted {
 		return
 	}
-	stored, recorded := p.resource.Holders[part.name]
+	stored, recorded := p.resource.Holders.Get(part.name)
 	part.copies = copies{recorded: recorded}
 	part.Marks = make(map[string]holders.Mark, len(stored.Marks))
 	maps.Copy(part.Marks, stored.Marks)

@@ -37,7 +37,7 @@ func (p *planning) remember(part *partition) {
 		return gone || part.Marks[instance] == holders.Current
 	})
 	if p.worthRecording(part) {
-		p.Holders[part.name] = part.Entry
+		p.table[part.name] = part.Entry
 	}
 }
 

@@ -2,6 +2,7 @@ package planner
 
 import (
 	"iter"
+	"maps"
 	"slices"
 	"time"
 
@@ -16,7 +17,7 @@ type Result struct {
 	// Wanted holds the messages that exceed no state's bound, whichever of them are sent.
 	Wanted []Send
 	// Holders is what the record of holders must say before any of those is sent.
-	Holders holders.Table
+	Holders holders.Index
 	// Awaiting holds the partitions that wait for a holder, and Unplaced those that
 	// keep their replicas for want of a placement.
 	Awaiting []Awaiting
@@ -36,6 +37,9 @@ type Result struct {
 	partitions []*partition
 	mentioned  map[string]bool // The instances that the plan looked at; nil if any may matter.
 	memory     memory
+	stored     holders.Index
+	initial    string
+	byName     map[string]*partition
 }
 
 // Stop returns the result of a resource that cannot be planned.
@@ -158,4 +162,27 @@ func (r *Result) noteProblem(err error) {
 	if r.Err == nil {
 		r.Err = err
 	}
+}
+
+// Changes yields, in order, the partitions whose entries in the views or in the record of
+// holders may differ from those of another result, which may be nil.
+func (r *Result) Changes(since *Result) iter.Seq[string] {
+	names := slices.Collect(maps.Keys(r.byName))
+	if since != nil {
+		names = slices.AppendSeq(names, maps.Keys(since.byName))
+	}
+	slices.Sort(names)
+	return slices.Values(slices.Compact(names))
+}
+
+// Recorded reports whether the stored record of holders says what the plan does.
+func (r *Result) Recorded() bool { return r.Holders.Table().Equal(r.stored.Table()) }
+
+// WithdrawUnrecorded gives up the messages of the partitions whose entries have yet to be stored.
+func (r *Result) WithdrawUnrecorded() {
+	unrecorded := slices.Collect(r.Holders.Changes(r.stored))
+	r.Wanted = slices.DeleteFunc(r.Wanted, func(s Send) bool {
+		_, found := slices.BinarySearch(unrecorded, s.Partition)
+		return found
+	})
 }

@@ -148,6 +148,10 @@ func (p *planning) activeToTell(part *partition, hop helix.Hop) int {
 // active replicas. Any other balances load.
 func (s Send) Recovers() bool { return s.urgency != balance }
 
+// FailOver reports whether a message fills a top state that only some replicas have, or is a
+// cancellation, which may clear the way for one that does.
+func (s Send) FailOver() bool { return s.urgency == failOver }
+
 // loadsSurplus reports whether a transition loads a replica of a partition that has all it should.
 func (p *planning) loadsSurplus(part *partition, hop helix.Hop) bool {
 	loads := p.isUpward(hop) && hop.From != helix.Error && !p.isLoaded(part, hop.From)

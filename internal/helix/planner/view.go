@@ -26,20 +26,72 @@ func ExternalView(r *Resource, result *Result, stored *helix.View, unknown []str
 			}
 		}
 	}
+	view.Simple = ViewFields(r, stored, len(view.Maps) == 0)
+	if view.Simple == nil {
+		return nil
+	}
+	return view
+}
+
+// ViewFields returns the simple fields of [ExternalView], or nil if there is to be no view.
+// Empty says that it would show no partition.
+func ViewFields(r *Resource, stored *helix.View, empty bool) map[string]string {
+	var fields map[string]string
 	switch {
 	case r.Ideal != nil:
-		view.Simple = r.Ideal.View().Fields()
-	case len(view.Maps) == 0:
+		fields = r.Ideal.View().Fields()
+	case empty:
 		return nil
 	default:
-		view.Simple = stored.Fields()
+		fields = stored.Fields()
 	}
-	if !rules.PublishesView(rules.FieldsOf(view.Simple)) {
+	if !rules.PublishesView(rules.FieldsOf(fields)) {
 		return nil
 	}
 	// Java always writes this field. Without it, each handover would rewrite every view.
-	view.Simple[field.BucketSize] = cmp.Or(view.Simple[field.BucketSize], "0")
-	return view
+	fields[field.BucketSize] = cmp.Or(fields[field.BucketSize], "0")
+	return fields
+}
+
+// Shown returns a partition's entry in [ExternalView], or nil if it has none. That holds
+// unless the result is stopped, or some instance is unknown.
+func (r *Result) Shown(partition string) map[string]string {
+	return r.byInstance(partition, func(replica *replica) (string, bool) {
+		entry, _ := r.Holders.Get(partition)
+		if isHidden(entry.Marks[replica.Name], replica.state) {
+			return r.initial, replica.stored
+		}
+		return replica.state, replica.stored
+	})
+}
+
+// Heading returns a partition's entry in [TargetView], or nil if it has none.
+func (r *Result) Heading(partition string) map[string]string {
+	return r.byInstance(partition, func(replica *replica) (string, bool) {
+		return replica.target, replica.target != helix.Dropped
+	})
+}
+
+// byInstance collects a state of each of a partition's replicas that has one. It returns nil for none.
+func (r *Result) byInstance(partition string, stateOf func(*replica) (string, bool)) map[string]string {
+	part := r.byName[partition]
+	if part == nil {
+		return nil
+	}
+	states := make(map[string]string, len(part.replicas))
+	for _, replica := range part.replicas {
+		if state, has := stateOf(replica); has {
+			states[replica.Name] = state
+		}
+	}
+	if len(states) == 0 {
+		return nil
+	}
+	return states
+}
+
+func isHidden(mark holders.Mark, state string) bool {
+	return mark == holders.Void && state != "" && state != helix.Error
 }
 
 // hideVoid shows a copy that may lack data in its initial state, to which it is being sent,
@@ -49,10 +101,9 @@ func hideVoid(view *helix.Record, r *Resource, result *Result) {
 	if result.Stopped {
 		table = r.Holders
 	}
-	for partition, entry := range table {
+	for partition, entry := range table.All() {
 		for instance, mark := range entry.Marks {
-			state := view.Maps[partition][instance]
-			if mark == holders.Void && state != "" && state != helix.Error {
+			if isHidden(mark, view.Maps[partition][instance]) {
 				view.SetEntry(partition, instance, r.Model.Initial())
 			}
 		}

@@ -156,7 +156,7 @@ func (w *world) resource() *planner.Resource {
 		Name: "db", Ideal: w.ideal, Model: w.model, Pending: slices.Clone(w.queue), WarmUps: w.warmUps,
 		States:  map[string]*helix.CurrentState{},
 		Pasts:   map[string]planner.Past{},
-		Holders: w.holders,
+		Holders: w.holders.Index(),
 	}
 	for name, states := range w.states {
 		record := helix.NewRecord("db")
@@ -191,7 +191,7 @@ func (w *world) pass() (sent []string) {
 	w.cluster.Swaps = w.cluster.FindSwaps()
 	w.result = planner.Plan(&w.cluster, w.resource(), w.result)
 	if !w.result.Stopped {
-		w.holders = w.result.Holders
+		w.holders = w.result.Holders.Table()
 	}
 	w.limits.Queued = map[string]int{}
 	for _, m := range w.queue {
