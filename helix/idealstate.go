@@ -1,10 +1,13 @@
 package helix
 
 import (
-	"maps"
+	"iter"
 	"slices"
+	"unique"
 
 	"github.com/strand/strand/internal/helix/rules/field"
+	"github.com/strand/strand/internal/pieces"
+	"github.com/strand/strand/internal/recordjson"
 )
 
 // A Mode says who decides where a resource's replicas go, and in which states.
@@ -22,28 +25,70 @@ const (
 // An IdealState is what a resource should look like. It is immutable.
 type IdealState struct {
 	view  *View
-	lists map[string][]string
+	lists pieces.Table[unique.Handle[string]]
+}
+
+var (
+	listFormat      = pieces.Format[unique.Handle[string]]{PieceLen: pieces.MaxPiece}
+	emptyIdealState IdealState
+)
+
+func (s *IdealState) orEmpty() *IdealState {
+	if s == nil {
+		return &emptyIdealState
+	}
+	return s
 }
 
 // ParseIdealState reads the data of an ideal state's znode. It does not follow
 // buckets.
-func ParseIdealState(data []byte) (*IdealState, error) {
-	view, r, err := parseView(data)
+func ParseIdealState(data []byte) (*IdealState, error) { return emptyIdealState.ParseNext(data) }
+
+// ParseNext is [View.ParseNext] for an ideal state.
+func (s *IdealState) ParseNext(data []byte) (*IdealState, error) {
+	previous := s.orEmpty()
+	lists := listFormat.NewBuilder()
+	view, err := previous.view.parseNext(data, func(r *recordjson.Reader, member []byte) {
+		if string(member) != recordjson.ListFields {
+			r.Skip(member)
+			return
+		}
+		lists.Read(r, &previous.lists, func(list []unique.Handle[string]) []unique.Handle[string] {
+			r.List(func(instance []byte) { list = append(list, unique.Make(string(instance))) })
+			return list
+		})
+	})
 	if err != nil {
 		return nil, err
 	}
-	return &IdealState{view: view, lists: r.Lists}, nil
+	return &IdealState{view: view, lists: lists.Table()}, nil
 }
 
 // NewIdealState returns the ideal state that a record holds, as it would be read
 // once stored. It shares nothing with r.
 func NewIdealState(r *Record) *IdealState {
 	bound := r.listBound()
-	lists := make(map[string][]string, len(r.Lists))
-	for partition, list := range r.Lists {
-		lists[partition] = append([]string{}, list[:min(len(list), bound)]...)
+	lists := listFormat.NewBuilder()
+	var interned []unique.Handle[string]
+	for _, partition := range sortedKeys(r.Lists) {
+		list := r.Lists[partition]
+		interned = interned[:0]
+		for _, instance := range list[:min(len(list), bound)] {
+			interned = append(interned, unique.Make(instance))
+		}
+		lists.Add(partition, interned)
 	}
-	return &IdealState{view: NewView(r), lists: lists}
+	return &IdealState{view: NewView(r), lists: lists.Table()}
+}
+
+// WithBuckets is [View.WithBuckets] for an ideal state.
+func (s *IdealState) WithBuckets(buckets []*IdealState) *IdealState {
+	views := make([]*View, len(buckets))
+	for i, bucket := range buckets {
+		views[i] = bucket.view
+	}
+	lists := join(&listFormat, s, buckets, func(s *IdealState) *pieces.Table[unique.Handle[string]] { return &s.lists })
+	return &IdealState{view: s.view.WithBuckets(views), lists: lists}
 }
 
 // View returns the map fields, which are the wanted replicas of a CUSTOMIZED
@@ -79,7 +124,11 @@ func (s *IdealState) Mode() Mode {
 // CUSTOMIZED mode, and else those of the preference lists.
 func (s *IdealState) Partitions() []string {
 	if s.Mode() != Customized {
-		return slices.Sorted(maps.Keys(s.lists))
+		names := slices.Grow([]string(nil), s.lists.Len())
+		for name := range s.lists.All() {
+			names = append(names, name)
+		}
+		return names
 	}
 	names := make([]string, 0, s.view.Len())
 	for name := range s.view.All() {
@@ -91,13 +140,36 @@ func (s *IdealState) Partitions() []string {
 // Preference returns a copy of a partition's preference list, best first. It is
 // nil if the partition has no list.
 func (s *IdealState) Preference(partition string) []string {
-	return slices.Clone(s.lists[partition])
+	list, ok := s.lists.Get(partition)
+	if !ok {
+		return nil
+	}
+	instances := make([]string, len(list))
+	for i, instance := range list {
+		instances[i] = instance.Value()
+	}
+	return instances
+}
+
+// Changes is [View.Changes] for the map and the preference lists together. Either ideal
+// state may be nil.
+func (s *IdealState) Changes(since *IdealState) iter.Seq[string] {
+	now, then := s.orEmpty(), since.orEmpty()
+	names := slices.AppendSeq(now.lists.Changes(&then.lists), now.view.Changes(then.view))
+	slices.Sort(names)
+	return slices.Values(slices.Compact(names))
+}
+
+// SameFields reports whether two ideal states have the same id and simple fields. Either
+// may be nil.
+func (s *IdealState) SameFields(other *IdealState) bool {
+	return s.orEmpty().view.SameFields(other.orEmpty().view)
 }
 
 // Record returns the ideal state's fields as a new record.
 func (s *IdealState) Record() *Record {
 	r := s.view.Record()
-	for partition := range s.lists {
+	for partition := range s.lists.All() {
 		r.Lists[partition] = s.Preference(partition)
 	}
 	return r

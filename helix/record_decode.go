@@ -1,19 +1,17 @@
 package helix
 
-import (
-	"encoding/base64"
-	"errors"
-	"fmt"
-
-	"github.com/strand/strand/internal/core"
-)
+import "github.com/strand/strand/internal/recordjson"
 
 // ParseRecord reads a znode's data, gzipped or not. Like Java it takes a number
 // or a boolean for a string, and a null for something absent. Its error is an
 // [ErrBadRecord]. Having no client, it inflates up to the default of
 // [WithMaxInflatedSize].
 func ParseRecord(data []byte) (*Record, error) {
-	return parse(data, (*decoder).mapFields)
+	record := NewRecord("")
+	if err := recordjson.Read(data, record.readMember); err != nil {
+		return nil, err
+	}
+	return record, nil
 }
 
 // UnmarshalJSON replaces r by what [ParseRecord] reads.
@@ -25,67 +23,37 @@ func (r *Record) UnmarshalJSON(data []byte) error {
 	return err
 }
 
-// parse reads a record, and leaves its map fields to the caller: they are most
-// of the bytes of a large record, and each kind has a tighter form for them.
-func parse(data []byte, mapFields func(*decoder, *Record)) (*Record, error) {
-	json, err := core.Codec{MaxInflated: core.DefaultMaxInflated}.Unpack(data)
-	if err != nil {
-		return nil, err
-	}
-	d := decoders.Get().(*decoder)
-	defer d.release()
-	if err := d.begin(json); err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrBadRecord, err)
-	}
-	r := d.record(mapFields)
-	if d.err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrBadRecord, d.err)
-	}
-	return r, nil
-}
-
-func (d *decoder) record(mapFields func(*decoder, *Record)) *Record {
-	if d.peek() == 'n' {
-		d.fail(errors.New("the node holds null"))
-	}
-	r := NewRecord("")
-	d.members(func(name []byte) {
-		switch string(name) {
-		case "id":
-			id, _ := d.scalar()
-			r.ID = string(id)
-		case "simpleFields":
-			r.Simple = d.texts()
-		case "listFields":
-			d.members(func(name []byte) {
-				field := string(name)
-				r.Lists[field] = d.list()
-			})
-		case "mapFields":
-			mapFields(d, r)
-		case "rawPayload":
-			r.Payload = d.payload()
-		default:
-			d.unknown(r, string(name))
+func (r *Record) readMember(in *recordjson.Reader, member []byte) {
+	switch string(member) {
+	case recordjson.ID:
+		r.ID = readText(in)
+	case recordjson.SimpleFields:
+		r.Simple = readTexts(in)
+	case recordjson.ListFields:
+		in.Members(func(name []byte) { r.Lists[string(name)] = readList(in) })
+	case recordjson.MapFields:
+		in.Members(func(name []byte) { r.Maps[string(name)] = readTexts(in) })
+	case recordjson.RawPayload:
+		r.Payload = in.Payload()
+	default:
+		if r.unknown == nil {
+			r.unknown = map[string]string{}
 		}
-	})
-	return r
+		r.unknown[string(member)] = string(in.Raw())
+	}
 }
 
-func (d *decoder) mapFields(r *Record) {
-	d.members(func(name []byte) {
-		field := string(name)
-		r.Maps[field] = d.texts()
-	})
+func readText(r *recordjson.Reader) string {
+	text, _ := r.Scalar()
+	return string(text)
 }
 
-// texts counts the entries first, since growing a map costs as much as filling it.
-func (d *decoder) texts() map[string]string {
+// readTexts counts the entries first, since growing a map costs as much as filling it.
+func readTexts(r *recordjson.Reader) map[string]string {
 	found := make([][2]string, 0, 32)
-	d.members(func(name []byte) {
-		key := string(name)
-		if value, ok := d.scalar(); ok {
-			found = append(found, [2]string{key, string(value)})
+	r.Members(func(name []byte) {
+		if value, ok := r.Scalar(); ok {
+			found = append(found, [2]string{string(name), string(value)})
 		}
 	})
 	entries := make(map[string]string, len(found))
@@ -95,34 +63,8 @@ func (d *decoder) texts() map[string]string {
 	return entries
 }
 
-func (d *decoder) list() []string {
+func readList(r *recordjson.Reader) []string {
 	items := []string{}
-	if !d.open('[', "a list") {
-		return items
-	}
-	for d.more(']') {
-		if item, ok := d.scalar(); ok {
-			items = append(items, string(item))
-		}
-	}
+	r.List(func(item []byte) { items = append(items, string(item)) })
 	return items
-}
-
-func (d *decoder) payload() []byte {
-	text, ok := d.scalar()
-	if !ok {
-		return nil
-	}
-	payload, err := base64.StdEncoding.AppendDecode([]byte{}, text)
-	if err != nil {
-		d.fail(fmt.Errorf("rawPayload: %w", err))
-	}
-	return payload
-}
-
-func (d *decoder) unknown(r *Record, name string) {
-	if r.unknown == nil {
-		r.unknown = map[string]string{}
-	}
-	r.unknown[name] = string(d.value())
 }

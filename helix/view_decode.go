@@ -7,26 +7,83 @@ import (
 	"strings"
 	"sync"
 	"unique"
+
+	"github.com/strand/strand/internal/pieces"
+	"github.com/strand/strand/internal/recordjson"
 )
 
+var viewFormat = pieces.Format[unique.Handle[Replica]]{PieceLen: pieces.MaxPiece}
+
 // ParseView reads the data of a view's znode. It does not follow buckets.
-func ParseView(data []byte) (*View, error) {
-	view, _, err := parseView(data)
-	return view, err
+func ParseView(data []byte) (*View, error) { return emptyView.ParseNext(data) }
+
+// ParseNext is [ParseView] for a later version of v, which may be nil. The result is the same,
+// but it shares with v the partitions whose text has not changed, and those are not read again.
+func (v *View) ParseNext(data []byte) (*View, error) {
+	return v.parseNext(data, (*recordjson.Reader).Skip)
+}
+
+// parseNext leaves to other the record's members that a view does not keep.
+func (v *View) parseNext(data []byte, other func(r *recordjson.Reader, member []byte)) (*View, error) {
+	known := replicaCaches.Get().(*replicaCache)
+	defer replicaCaches.Put(known)
+	next := &View{}
+	b := viewFormat.NewBuilder()
+	err := recordjson.Read(data, func(r *recordjson.Reader, member []byte) {
+		switch string(member) {
+		case recordjson.ID:
+			next.resource = readText(r)
+		case recordjson.SimpleFields:
+			next.fields = readTexts(r)
+		case recordjson.MapFields:
+			b.Read(r, &v.orEmpty().partitions, func(list []unique.Handle[Replica]) []unique.Handle[Replica] {
+				return known.appendReplicas(list, r)
+			})
+		default:
+			other(r, member)
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	next.partitions = b.Table()
+	return next, nil
 }
 
 // NewView returns the view that a record holds. It shares nothing with r.
 func NewView(r *Record) *View {
-	b := newViewBuilder()
-	defer viewBuilders.Put(b)
+	b := viewFormat.NewBuilder()
+	var list []unique.Handle[Replica]
 	for _, partition := range sortedKeys(r.Maps) {
+		list = list[:0]
 		for instance, state := range r.Maps[partition] {
-			b.replicas = append(b.replicas, unique.Make(Replica{Instance: instance, State: state}))
+			list = append(list, unique.Make(Replica{Instance: instance, State: state}))
 		}
-		b.names = append(b.names, partition...)
-		b.endPartition()
+		slices.SortFunc(list, byInstance)
+		b.Add(partition, list)
 	}
-	return b.view(r.ID, cloneFields(r.Simple))
+	return &View{partitions: b.Table(), resource: r.ID, fields: cloneFields(r.Simple)}
+}
+
+// WithBuckets returns the whole of a record whose head is v: v with the partitions of its
+// buckets, whose memory it shares.
+func (v *View) WithBuckets(buckets []*View) *View {
+	partitions := join(&viewFormat, v, buckets, func(v *View) *pieces.Table[unique.Handle[Replica]] {
+		return &v.orEmpty().partitions
+	})
+	return &View{partitions: partitions, resource: v.Resource(), fields: v.orEmpty().fields}
+}
+
+// join makes one table of those of a head and its buckets.
+func join[R any, E comparable](
+	format *pieces.Format[E], head R, buckets []R, tableOf func(R) *pieces.Table[E],
+) pieces.Table[E] {
+	tables := make([]*pieces.Table[E], 0, 1+len(buckets))
+	tables = append(tables, tableOf(head))
+	for _, bucket := range buckets {
+		tables = append(tables, tableOf(bucket))
+	}
+	return format.Join(tables)
 }
 
 // cloneFields is maps.Clone that never returns nil.
@@ -36,84 +93,20 @@ func cloneFields(fields map[string]string) map[string]string {
 	return clone
 }
 
-// parseView also returns the rest of the record, which has no map fields.
-func parseView(data []byte) (*View, *Record, error) {
-	b := newViewBuilder()
-	defer viewBuilders.Put(b)
-	r, err := parse(data, func(d *decoder, _ *Record) { b.read(d) })
-	if err != nil {
-		return nil, nil, err
-	}
-	return b.view(r.ID, r.Simple), r, nil
-}
-
-// A viewBuilder collects partitions in any order, in arrays like those of a [View].
-// What follows the last bound in names and replicas is the partition being added.
-// Builders are reused, since their arrays grow to many megabytes.
-type viewBuilder struct {
-	bounds   []bound
-	names    []byte
-	replicas []unique.Handle[Replica]
-}
-
-var viewBuilders = sync.Pool{New: func() any { return new(viewBuilder) }}
-
-func newViewBuilder() *viewBuilder {
-	b := viewBuilders.Get().(*viewBuilder)
-	b.bounds = append(b.bounds[:0], bound{})
-	b.names = b.names[:0]
-	b.replicas = b.replicas[:0]
-	return b
-}
-
-// read adds the partitions in a record's map fields.
-func (b *viewBuilder) read(d *decoder) {
-	d.members(func(partition []byte) {
-		b.names = append(b.names, partition...)
-		d.members(func(instance []byte) {
-			if state, ok := d.scalar(); ok {
-				b.replicas = append(b.replicas, d.replicas.intern(instance, state))
-			}
-		})
-		b.endPartition()
+// appendReplicas reads one partition's map, and appends its replicas in order.
+func (c *replicaCache) appendReplicas(list []unique.Handle[Replica], r *recordjson.Reader) []unique.Handle[Replica] {
+	first := len(list)
+	r.Members(func(instance []byte) {
+		if state, ok := r.Scalar(); ok {
+			list = append(list, c.intern(instance, state))
+		}
 	})
+	own := sortKeepingLast(list[first:], byInstance)
+	return list[:first+len(own)]
 }
 
-// endPartition sorts the replicas of the partition being added, and closes it.
-func (b *viewBuilder) endPartition() {
-	first := int(b.bounds[len(b.bounds)-1].replica)
-	own := sortKeepingLast(b.replicas[first:], func(a, b unique.Handle[Replica]) int {
-		return strings.Compare(a.Value().Instance, b.Value().Instance)
-	})
-	b.replicas = b.replicas[:first+len(own)]
-	b.bounds = append(b.bounds, bound{name: uint32(len(b.names)), replica: uint32(len(b.replicas))})
-}
-
-// view returns the partitions sorted, in arrays of their own with no room to spare.
-func (b *viewBuilder) view(resource string, fields map[string]string) *View {
-	unsorted := &View{bounds: b.bounds, names: string(b.names), replicas: b.replicas}
-	order := make([]int, unsorted.Len())
-	for i := range order {
-		order[i] = i
-	}
-	order = sortKeepingLast(order, func(i, j int) int { return strings.Compare(unsorted.name(i), unsorted.name(j)) })
-
-	v := &View{
-		bounds:   make([]bound, 1, len(order)+1),
-		replicas: make([]unique.Handle[Replica], 0, len(b.replicas)),
-		resource: resource,
-		fields:   fields,
-	}
-	names := b.names[:0] // Unsorted has its own copy.
-	for _, i := range order {
-		name, replicas := unsorted.At(i)
-		names = append(names, name...)
-		v.replicas = append(v.replicas, replicas.list...)
-		v.bounds = append(v.bounds, bound{name: uint32(len(names)), replica: uint32(len(v.replicas))})
-	}
-	v.names = string(names)
-	v.buildIndex()
-	return v
+func byInstance(a, b unique.Handle[Replica]) int {
+	return strings.Compare(a.Value().Instance, b.Value().Instance)
 }
 
 // sortKeepingLast sorts in place and keeps the last of equal items, as Java
@@ -134,6 +127,11 @@ func sortKeepingLast[T any](items []T, compare func(a, b T) int) []T {
 // dearest step of reading a view. A replica's hash picks one of its sets, each of
 // which holds the four newest replicas that fell into it, newest first.
 type replicaCache [8192][4]unique.Handle[Replica]
+
+var (
+	replicaCaches = sync.Pool{New: func() any { return new(replicaCache) }}
+	hashSeed      = maphash.MakeSeed()
+)
 
 func (c *replicaCache) intern(instance, state []byte) unique.Handle[Replica] {
 	// An instance has few states, which their lengths tell apart well enough.
