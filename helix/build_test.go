@@ -67,21 +67,8 @@ func TestBuildingFromARecordIsParsingIt(t *testing.T) {
 		current := helix.NewCurrentState(r)
 		spoil(r)
 
-		parsedView, err := helix.ParseView(data)
-		require.NoError(t, err)
-		require.Equal(t, parsedView, view, about)
-
-		parsedIdeal, err := helix.ParseIdealState(data)
-		require.NoError(t, err)
-		require.Equal(t, parsedIdeal, ideal, about)
-
-		parsedCurrent, err := helix.ParseCurrentState(data)
-		require.NoError(t, err)
-		if parsedCurrent.Len() == 0 { // An empty list may be nil.
-			require.Zero(t, current.Len(), about)
-			require.Equal(t, parsedCurrent.Field("MASTER"), current.Field("MASTER"), about)
-		} else {
-			require.Equal(t, parsedCurrent, current, about)
-		}
+		requireSame(t, view, parse(t, helix.ParseView, data), about)
+		requireSame(t, ideal, parse(t, helix.ParseIdealState, data), about)
+		requireSame(t, current, parse(t, helix.ParseCurrentState, data), about)
 	}
 }

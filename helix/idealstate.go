@@ -137,6 +137,15 @@ func (s *IdealState) Partitions() []string {
 	return names
 }
 
+// Has reports whether a partition is among [IdealState.Partitions].
+func (s *IdealState) Has(partition string) bool {
+	if s.Mode() == Customized {
+		return s.view.Has(partition)
+	}
+	_, ok := s.lists.Get(partition)
+	return ok
+}
+
 // Preference returns a copy of a partition's preference list, best first. It is
 // nil if the partition has no list.
 func (s *IdealState) Preference(partition string) []string {

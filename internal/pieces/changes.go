@@ -5,6 +5,9 @@ import "slices"
 // Changes returns, sorted, the names that only one of two tables has, or that have other items
 // in each. A table has each name once, so none of them is in a piece that the two share.
 func (t *Table[E]) Changes(since *Table[E]) []string {
+	if t == since {
+		return nil
+	}
 	now, then := trimShared(t.pieces, since.pieces)
 	var names []string
 	for _, p := range notIn(now, then) {

@@ -1,9 +1,6 @@
 package rules
 
 import (
-	"sort"
-	"strings"
-
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/helix/rules/field"
 )
@@ -42,7 +39,7 @@ func Deleted(ideal *helix.IdealState, o Omission) bool {
 	switch {
 	case ideal.Preference(o.Partition) != nil:
 		return false
-	case hasMap(ideal.View(), o.Partition) && !mapsAreOutput:
+	case ideal.View().Has(o.Partition) && !mapsAreOutput:
 		return false
 	case o.Listed == 0:
 		return declared == 0
@@ -51,15 +48,6 @@ func Deleted(ideal *helix.IdealState, o Omission) bool {
 	default:
 		return o.Listed >= declared
 	}
-}
-
-// hasMap reports whether a view has a partition, even with no replica.
-func hasMap(view *helix.View, partition string) bool {
-	_, found := sort.Find(view.Len(), func(i int) int {
-		name, _ := view.At(i)
-		return strings.Compare(partition, name)
-	})
-	return found
 }
 
 // Places reports whether an ideal state says where a partition that it lists goes. An
