@@ -94,6 +94,11 @@ const (
 	partitionsField = "segment.partition.metadata"
 )
 
+// plainSegmentFields are all that [ParseSegment] reads, but for the partitions.
+var plainSegmentFields = []string{
+	startField, endField, unitField, docsField, createdField, pushedField, oldPushedField, refreshedField, statusField,
+}
+
 // ParseSegment reads a segment's metadata. Beside an error it returns all that
 // it could read, with the rest unknown, so that a router can keep the segment.
 func ParseSegment(r *helix.Record) (Segment, error) {
@@ -104,7 +109,10 @@ func ParseSegment(r *helix.Record) (Segment, error) {
 	oldPushed := in.number(oldPushedField)
 	refreshed := in.number(refreshedField)
 	start, end := in.segmentTimes()
-	partitions := in.segmentPartitions()
+	partitions, err := parseSegmentPartitions(r.Simple[partitionsField])
+	if err != nil {
+		in.fail(partitionsField, err)
+	}
 	return Segment{
 		Name:       r.ID,
 		Start:      start,
@@ -134,29 +142,26 @@ func (in *reader) segmentTimes() (start, end int64) {
 	return storedMillis(start, unit), storedMillis(end, unit)
 }
 
-// segmentPartitions returns none if those of any column cannot be read.
-func (in *reader) segmentPartitions() []SegmentPartitions {
-	text := in.record.Simple[partitionsField]
+// parseSegmentPartitions returns none if those of any column cannot be read.
+func parseSegmentPartitions(text string) ([]SegmentPartitions, error) {
 	if text == "" {
-		return nil
+		return nil, nil
 	}
 	var decoded partitionMap
 	if err := json.Unmarshal([]byte(text), &decoded, jsonOptions); err != nil {
-		in.fail(partitionsField, err)
-		return nil
+		return nil, err
 	}
 	var list []SegmentPartitions
 	for column, stored := range decoded.Columns {
 		p, functionErr := stored.partitioning()
 		ids, idsErr := stored.ids()
 		if err := cmp.Or(functionErr, idsErr); err != nil {
-			in.fail(partitionsField, fmt.Errorf("column %q: %w", column, err))
-			return nil
+			return nil, fmt.Errorf("column %q: %w", column, err)
 		}
 		list = append(list, SegmentPartitions{Column: column, Partitioning: p, IDs: ids})
 	}
 	slices.SortFunc(list, func(a, b SegmentPartitions) int { return strings.Compare(a.Column, b.Column) })
-	return list
+	return list, nil
 }
 
 // Apply writes the metadata into a record. It replaces a field that does not

@@ -68,6 +68,19 @@ func kindOf(path string) kind {
 	}
 }
 
+func (k kind) hasPartitions() bool { return k == viewKind || k == idealKind || k == stateKind }
+
+// formKind is [kindOf], but that a bucket has the kind of its head.
+func formKind(path string) (k kind, isBucket bool) {
+	if k := kindOf(path); k != otherKind {
+		return k, false
+	}
+	if head, _ := core.Split(path); kindOf(head).hasPartitions() {
+		return kindOf(head), true
+	}
+	return otherKind, false
+}
+
 // instanceArea splits INSTANCES/{instance}/{area}/….
 func instanceArea(path string) (instance, area string) {
 	rest, ok := strings.CutPrefix(path, string(layout.Instances)+"/")
@@ -84,34 +97,37 @@ type decoder struct{ cluster *core.Cluster }
 
 func (d decoder) abs(path string) string { return core.Join(d.cluster.Root(), path) }
 
-func (d decoder) decode(path string, data []byte, stat zkconn.Stat, _ value) (value, error) {
-	k := kindOf(path)
+// decode makes a node's value, which shares what it can with the node's previous one.
+func (d decoder) decode(path string, data []byte, stat zkconn.Stat, previous value) (value, error) {
+	k, isBucket := formKind(path)
 	if k == otherKind {
 		return value{backing: &backing{data: data}}, nil
 	}
 	form, err := core.Decode(d.cluster.Codec(), d.abs(path), data, func(json []byte) (any, error) {
-		return parseKind(k, json, stat.Owner)
+		return parseKind(k, json, stat.Owner, previous)
 	})
 	if err != nil {
 		return value{}, err
 	}
 	v := value{form: form}
-	bucketed := isHead(k, form)
-	if bucketed || k == stateKind || k == modelKind || k == segmentKind {
+	bucketed := k.hasPartitions() && !isBucket && inBuckets(form)
+	if bucketed || isBucket || k == stateKind || k == modelKind || k == segmentKind {
 		v.backing = &backing{data: data, bucketed: bucketed}
 	}
 	return v, nil
 }
 
 // parseKind reads a record in the form of its kind. Owner is the session of an ephemeral node.
-func parseKind(k kind, json []byte, owner int64) (any, error) {
+func parseKind(k kind, json []byte, owner int64, previous value) (any, error) {
 	switch k {
 	case viewKind:
-		return helix.ParseView(json)
+		return formOf[helix.View](&previous).ParseNext(json)
 	case idealKind:
-		return helix.ParseIdealState(json)
+		return formOf[helix.IdealState](&previous).ParseNext(json)
 	case stateKind:
-		return helix.ParseCurrentState(json)
+		return formOf[helix.CurrentState](&previous).ParseNext(json)
+	case segmentKind:
+		return pinot.DecodeSegment(json)
 	case liveKind:
 		var session string
 		if owner != 0 {
@@ -123,85 +139,44 @@ func parseKind(k kind, json []byte, owner int64) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	if k == segmentKind {
-		segment, _ := pinot.ParseSegment(r) // What cannot be read of it stays unknown.
-		return &segment, nil
-	}
 	if k == configKind {
 		return instanceconfig.Parse(r), nil
 	}
 	return helix.ParseStateModel(r)
 }
 
-// isHead reports whether a record's partitions lie in buckets.
-func isHead(k kind, form any) bool {
+func inBuckets(form any) bool {
 	record, ok := form.(interface{ Field(name string) string })
-	return ok && k.hasPartitions() && rules.BucketSize(record.Field) > 0
+	return ok && rules.BucketSize(record.Field) > 0
 }
-
-func (k kind) hasPartitions() bool { return k == viewKind || k == idealKind || k == stateKind }
 
 // record returns a value as a record of the caller's own.
 func (d decoder) record(path string, v *value) (*helix.Record, error) {
-	switch form := v.form.(type) {
-	case *helix.View:
-		return form.Record(), nil
-	case *helix.IdealState:
-		return form.Record(), nil
-	case *helix.LiveInstance:
-		return form.Record(), nil
-	case *instanceconfig.Config:
+	if v.backing != nil {
+		return d.backedRecord(path, v.backing)
+	}
+	if form, ok := v.form.(interface{ Record() *helix.Record }); ok {
 		return form.Record(), nil
 	}
-	switch {
-	case v.backing == nil: // It was abridged.
-		return nil, d.readError(path, helix.ErrNotReady)
-	case v.backing.whole != nil:
-		return v.backing.whole.Clone(), nil
-	default:
-		return znrecord.Decode(d.cluster.Codec(), d.abs(path), v.backing.data)
-	}
+	return nil, d.readError(path, helix.ErrNotReady) // It was abridged.
 }
 
-// merge returns the head at path as if its buckets were stored in it. It is dated by
-// the last change to any of them, and is not ready until all have been read.
-func (d decoder) merge(t *tree, path string) *node {
-	merged := *t.Node(path)
-	dir := t.Dir(path)
-	list := func() ([]string, error) {
-		if dir.Listing == nil {
-			return nil, d.readError(path, helix.ErrNotReady)
+func (d decoder) backedRecord(path string, b *backing) (*helix.Record, error) {
+	if b.whole != nil {
+		return b.whole.Clone(), nil
+	}
+	r, err := znrecord.Decode(d.cluster.Codec(), d.abs(path), b.data)
+	if err != nil {
+		return nil, err
+	}
+	for _, stored := range b.buckets {
+		bucket, err := d.backedRecord(path, stored)
+		if err != nil {
+			return nil, err
 		}
-		return dir.Listing.Names, nil
+		znrecord.MergeBucket(r, bucket)
 	}
-	read := func(name string) (*helix.Record, error) {
-		bucket, known := dir.Nodes.Get(name)
-		switch {
-		case !known:
-			return nil, d.readError(core.Join(path, name), helix.ErrNotReady)
-		case bucket.Missing:
-			return nil, helix.ErrNotFound
-		}
-		merged.Mtime = max(merged.Mtime, bucket.Mtime)
-		return d.record(core.Join(path, name), &bucket.Value)
-	}
-
-	r, err := d.record(path, &merged.Value)
-	if err == nil {
-		err = znrecord.MergeBuckets(r, list, read)
-	}
-	merged.Err = err
-	switch {
-	case err != nil:
-		merged.Value = value{}
-	case kindOf(path) == viewKind:
-		merged.Value = value{form: helix.NewView(r)}
-	case kindOf(path) == idealKind:
-		merged.Value = value{form: helix.NewIdealState(r)}
-	default:
-		merged.Value = value{form: helix.NewCurrentState(r), backing: &backing{whole: r}}
-	}
-	return &merged
+	return r, nil
 }
 
 func (d decoder) readError(path string, err error) error { return core.ReadError(d.abs(path), err) }

@@ -31,9 +31,9 @@ func supposedNode(path string, r *helix.Record, stored *node, now int64) *node {
 		n.Ctime = stored.Ctime
 		n.Version = stored.Version + 1
 	}
-	if k := kindOf(path); k != otherKind {
+	if k, _ := formKind(path); k != otherKind {
 		json, _ := r.MarshalJSON() // It never fails.
-		n.Value.form, n.Err = parseKind(k, json, 0)
+		n.Value.form, n.Err = parseKind(k, json, 0, value{})
 	}
 	n.Value.backing = &backing{whole: r.Clone()}
 	return n

@@ -19,8 +19,9 @@ type backing struct {
 	// data is the znode's. It is smaller than a decoded record, and cannot be changed by
 	// whoever reads it.
 	data []byte
-	// whole stands in for data in a current state that was merged from buckets, and in a
-	// record that is only supposed. It is never handed out.
+	// buckets are to be added to data, in a current state that was merged from them.
+	buckets []*backing
+	// whole stands in for data in a record that is only supposed. It is never handed out.
 	whole *helix.Record
 	// bucketed says that this is only the head of a record. See [decoder.merge].
 	bucketed bool
