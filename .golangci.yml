@@ -74,6 +74,7 @@ linters:
             - github.com/cenkalti/backoff/v4
             - github.com/go-json-experiment/json
             - github.com/go-zookeeper/zk
+            - github.com/klauspost/compress
             - github.com/strand/strand/
             - github.com/twmb/murmur3
             - go.uber.org/zap

@@ -2,10 +2,11 @@ package core
 
 import (
 	"bytes"
-	"compress/flate"
 	"encoding/binary"
 	"hash/crc32"
 	"sync"
+
+	"github.com/klauspost/compress/flate"
 )
 
 // PieceSize is about how much JSON is worth deflating by itself. A smaller piece is
@@ -33,9 +34,13 @@ const (
 	trailerSize = 8
 )
 
+// deflateLevel is the quickest at which views and current states come out as small as
+// Java makes them.
+const deflateLevel = 7
+
 // deflaters are reused, since each has about a megabyte of tables.
 var deflaters = sync.Pool{New: func() any {
-	w, _ := flate.NewWriter(nil, flate.DefaultCompression) // It fails only on a bad level.
+	w, _ := flate.NewWriter(nil, deflateLevel) // It fails only on a bad level.
 	return w
 }}
 
