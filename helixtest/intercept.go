@@ -78,6 +78,6 @@ func (s *Server) Intercept(f func(Request) error) (remove func()) {
 	})
 }
 
-// DropEvents swallows each watch event whose path f accepts, until remove is called. The watch is
-// used up and its client is not told. The function must not block or use the server.
+// DropEvents swallows each watch event whose path f accepts, until remove is called. A one-time watch
+// is used up, and its client is not told. The function must not block or use the server.
 func (s *Server) DropEvents(f func(path string) bool) (remove func()) { return s.zk.DropEvents(f) }

@@ -44,6 +44,12 @@ func WithSessionTimeouts(shortest, longest time.Duration) ServerOption {
 	}
 }
 
+// WithZooKeeper35 makes the server lack what came with ZooKeeper 3.6: like a server of 3.5, it
+// hangs up on a multi-read or a persistent watch.
+func WithZooKeeper35() ServerOption {
+	return func(c *serverConfig) { c.Before36 = true }
+}
+
 // NewServer starts a server that is closed when the test ends.
 func NewServer(t TB, opts ...ServerOption) *Server {
 	t.Helper()
@@ -98,7 +104,7 @@ func (s *Server) ExpireSession(id int64) { s.zk.ExpireSession(id) }
 func (s *Server) ExpireSessions() { s.zk.ExpireSessions() }
 
 // Stats counts a server's requests so far, and what it holds now.
-// Pings and the other requests that only keep up a session are not counted.
+// Pings and the other requests that only keep up a session or its watches are not counted.
 type Stats struct {
 	Reads       int // requests that read or sync a node, failed ones included
 	Writes      int // requests that change or check nodes, failed ones included; a multi is one
@@ -109,3 +115,12 @@ type Stats struct {
 
 // Stats returns the server's counts.
 func (s *Server) Stats() Stats { return Stats(s.zk.Stats()) }
+
+// Traffic measures what a server's clients have had it send so far.
+type Traffic struct {
+	Listings  int // requests that list a node's children
+	SentBytes int // in replies and events, without their headers
+}
+
+// Traffic returns the server's measures.
+func (s *Server) Traffic() Traffic { return Traffic(s.zk.Traffic()) }

@@ -38,8 +38,6 @@ func (l *loop[V]) recheck(ctx context.Context, entries []*entry[V]) (lostEvents 
 		if willBeRead || confirmed {
 			continue
 		}
-		// The server has spent the watch, and the session believes that it is still armed.
-		l.reader.session.Disarm(l.reader.absolutePath(e))
 		l.graph.markDirty(e.key)
 		if e.mode != unwatched {
 			lostEvents++

@@ -105,7 +105,7 @@ type ensemble struct {
 	servers []string
 	root    chroot
 
-	multiRead multiReadSupport
+	support support
 }
 
 func newEnsemble(cfg Config) (*ensemble, error) {

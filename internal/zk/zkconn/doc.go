@@ -18,8 +18,11 @@
 //     caught up with the leader. By then every call from before the outage is
 //     settled, so reading back tells whether a lost write was applied.
 //   - A watch event reaches subscribers before any later reply reaches its
-//     caller. Changes made during an outage are replayed, but that may take
-//     until after SessionResumed, and a node that came and went leaves no event.
+//     caller. Every watch is back before SessionResumed. By then each one-time
+//     watch has fired for what it missed, though a node that came and went
+//     leaves no event. A tree watch ([Session.WatchTree]) replays nothing.
+//   - Users share a session's watches, and none loses an event through another's
+//     calls: trees are counted, and a one-time watch that is removed fires.
 //
 // This package decides: how fast to dial, when a connection is fit for use, when to
 // give a session up, and what an error means. Package zkdriver carries the requests.

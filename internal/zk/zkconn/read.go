@@ -75,7 +75,3 @@ func (s *Session) Sync(ctx context.Context, path string) error {
 		return conn.Sync(ctx, serverPath)
 	})
 }
-
-// Disarm makes the next watching read of path ask the server for a watch, even if the
-// session believes that it has one. It is for a caller who finds that an event was lost.
-func (s *Session) Disarm(path string) { s.driver.Disarm(s.link.root.add(path)) }

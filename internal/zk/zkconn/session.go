@@ -22,8 +22,11 @@ type Session struct {
 	dialer  *dialer
 	started atomic.Bool // the link has handed it out
 
-	// lostBatchOn is the last connection that ended with a multi-read unanswered.
-	lostBatchOn atomic.Pointer[zkdriver.Conn]
+	// lastHangUp is the last connection that ended with a request of ZooKeeper 3.6 unanswered.
+	lastHangUp atomic.Pointer[zkdriver.Conn]
+	// restoresCut counts the connections in a row that ended while trees were being
+	// restored. It belongs to the goroutine of run.
+	restoresCut int
 }
 
 func newSession(l *Link) *Session {
@@ -124,6 +127,7 @@ func (s *Session) run() error {
 		}
 		s.dialer.lastUsable.Store(conn)
 		s.link.connected(s, conn)
+		conn.RemoveUnwanted()
 	}
 	s.link.ended(s)
 	if err := s.driver.Stop(); err != nil {
@@ -143,6 +147,9 @@ func (s *Session) prepare(conn *zkdriver.Conn) error {
 	// This server may lag behind what an earlier session saw or a lost write did.
 	if err := conn.Sync(s.ctx, "/"); err != nil {
 		return fmt.Errorf("sync: %w", translate(err))
+	}
+	if err := s.restoreWatches(conn); err != nil {
+		return fmt.Errorf("restore watches: %w", translate(err))
 	}
 	return nil
 }

@@ -2,6 +2,7 @@ package zkconn_test
 
 import (
 	"context"
+	"net"
 	"slices"
 	"strings"
 	"sync"
@@ -16,22 +17,20 @@ import (
 )
 
 func TestEventsSurviveASecondCutDuringTheRestore(t *testing.T) {
+	// By then the connection has had the reply to a sync, with a zxid past the changes.
 	server, p, s := connect(t, zkconn.Config{Dial: tap(func(c *tappedConn, op int, packet []byte) (int, error) {
 		if c.number == 2 && op == opSetWatches {
-			return len(packet), nil
+			return 0, net.ErrClosed
 		}
 		return c.Conn.Write(packet)
 	})})
 	paths := watchNodes(t, server, s, "/n", 50)
-	server.Disconnect()
-	p.await(zkconn.SessionResumed, 1)
+	server.Stop()
 	for _, path := range paths {
 		server.Put(path, nil)
 	}
-	require.NoError(t, s.Sync(bounded(t), "/"), "its reply carries a zxid past the changes")
-
-	server.Disconnect()
-	p.await(zkconn.NodeChanged, len(paths))
+	require.NoError(t, server.Restart())
+	p.await(zkconn.SessionResumed, 1)
 	require.ElementsMatch(t, paths, p.paths(zkconn.NodeChanged))
 }
 
@@ -94,54 +93,7 @@ func TestReconnectsWithWatchesAndTrafficDoNotRace(t *testing.T) {
 	require.Empty(t, p.paths(zkconn.NodeChanged), "nothing changed")
 }
 
-// countWatches counts the reads that ask for a watch.
-func countWatches(n *atomic.Int32) dialFunc {
-	return tap(func(c *tappedConn, op int, packet []byte) (int, error) {
-		if op == opGet || op == opExists || op == opChildren {
-			n.Add(int32(packet[len(packet)-1]))
-		}
-		return c.Conn.Write(packet)
-	})
-}
-
-func TestAnArmedPathIsNotArmedAgain(t *testing.T) {
-	var sent atomic.Int32
-	server, p, s := connect(t, zkconn.Config{Connect: "/root", Dial: countWatches(&sent)})
-	ctx := bounded(t)
-	// arms reads /a in every way, twice, and returns how many watches that asked for.
-	arms := func(want error) int32 {
-		require.NoError(t, s.Sync(ctx, "/"))
-		for range 2 {
-			_, _, err := s.GetW(ctx, "/a")
-			require.ErrorIs(t, err, want)
-			_, err = s.StatW(ctx, "/a")
-			require.ErrorIs(t, err, want)
-			_, _, err = s.ChildrenW(ctx, "/a")
-			require.ErrorIs(t, err, want)
-		}
-		return sent.Swap(0)
-	}
-
-	server.Put("/root/a", nil)
-	require.EqualValues(t, 2, arms(nil))
-	require.EqualValues(t, 0, arms(nil))
-	server.Put("/root/a", nil)
-	require.EqualValues(t, 1, arms(nil))
-	server.Put("/root/a/b", nil)
-	require.EqualValues(t, 1, arms(nil))
-	s.Disarm("/a")
-	require.EqualValues(t, 2, arms(nil))
-	server.Delete("/root/a")
-	require.EqualValues(t, 4, arms(zkconn.ErrNotFound), "one get, one stat and both lists")
-	server.Put("/root/a", nil)
-	require.EqualValues(t, 2, arms(nil))
-	kinds := []zkconn.EventKind{zkconn.NodeChanged, zkconn.ChildrenChanged, zkconn.NodeDeleted, zkconn.NodeCreated}
-	for _, kind := range kinds {
-		require.Contains(t, p.paths(kind), "/a", kind)
-	}
-}
-
-func TestWatchThatFiresDuringAPlainReadIsArmedAgain(t *testing.T) {
+func TestWatchThatFiresDuringAReadIsArmedAgain(t *testing.T) {
 	server, p, s := connect(t, zkconn.Config{})
 	path := watchNodes(t, server, s, "/n", 1)[0]
 	change := sync.OnceFunc(func() { server.Put(path, []byte("1")) })

@@ -13,14 +13,12 @@ import (
 	"github.com/strand/strand/internal/zk/zkwire"
 )
 
-const (
-	// restorePacketSize is the most that the driver puts in one request to restore watches.
-	restorePacketSize = 128 << 10
+// stopPatience bounds the wait for the driver's goroutines. They need three
+// seconds at most, unless an assumption is broken.
+const stopPatience = 30 * time.Second
 
-	// stopPatience bounds the wait for the driver's goroutines. They need three
-	// seconds at most, unless an assumption is broken.
-	stopPatience = 30 * time.Second
-)
+// smallestSendBuffer has room for the driver's own requests, such as those with credentials.
+const smallestSendBuffer = 128 << 10
 
 // Config describes the session that a [Client] is to open. Every field is required.
 type Config struct {
@@ -32,7 +30,7 @@ type Config struct {
 	Hooks          Hooks
 }
 
-// Hooks is how a [Client] reaches its owner. They run on the driver's goroutines, so
+// Hooks is how a [Client] reaches its owner. They mostly run on the driver's goroutines, so
 // none may wait for a call. Dial and Disconnected take turns on one goroutine.
 type Hooks struct {
 	// Dial connects to a server, and gives the time by which the handshake must be
@@ -67,7 +65,7 @@ type Client struct {
 	driverEvents  <-chan zk.Event // used only to learn, by its closing, that the driver has stopped
 	hosts         *hostList
 	slots         slots
-	watches       watches
+	watches       *watchTable
 	authenticated bool        // the driver has the credentials, and sends them on each new connection
 	givenUp       atomic.Bool // Stop no longer waits for the driver
 
@@ -75,12 +73,12 @@ type Client struct {
 	accepted chan *Conn           // holds the newest connection whose handshake succeeded
 
 	// The sockets keep these up to date.
-	id         atomic.Int64
-	timeout    atomic.Int64 // a time.Duration
-	heard      atomic.Int64 // when the last packet came, as a time.Duration since born
-	zxid       atomic.Int64 // the newest in any reply
-	progress   atomic.Int64 // the same, but with the replies to pings
-	pinnedZxid atomic.Int64 // what zxid was at the first reconnect, and 0 until then
+	id          atomic.Int64
+	timeout     atomic.Int64 // a time.Duration
+	heard       atomic.Int64 // when the last packet came, as a time.Duration since born
+	zxid        atomic.Int64 // the newest in any reply
+	progress    atomic.Int64 // the same, but with the replies to pings
+	watchedZxid atomic.Int64 // the newest up to which every one-time watch has had its event
 }
 
 // New returns a client whose session ends with ctx at the latest. It starts nothing.
@@ -89,6 +87,7 @@ func New(ctx context.Context, config Config) *Client {
 		config:   config,
 		born:     time.Now(),
 		slots:    make(slots, MaxInFlight),
+		watches:  newWatchTable(),
 		accepted: make(chan *Conn, 1),
 	}
 	c.ctx, c.end = context.WithCancel(ctx)
@@ -128,7 +127,7 @@ func (c *Client) seams() seams {
 		hosts:      c.hosts,
 		dial:       c.dial,
 		onEvent:    c.onEvent,
-		sendBuffer: zkwire.LengthSize + max(c.config.MaxPacket, restorePacketSize),
+		sendBuffer: zkwire.LengthSize + max(c.config.MaxPacket, smallestSendBuffer),
 	}
 }
 
@@ -276,21 +275,9 @@ func (c *Client) broken(a assumption, evidence error) *IncompatibleError {
 	return err
 }
 
-var eventTypes = map[zk.EventType]zkwire.EventType{
-	zk.EventNodeCreated:         zkwire.NodeCreated,
-	zk.EventNodeDeleted:         zkwire.NodeDeleted,
-	zk.EventNodeDataChanged:     zkwire.DataChanged,
-	zk.EventNodeChildrenChanged: zkwire.ChildrenChanged,
-}
-
 // onEvent is the driver's callback, which unlike its channel drops nothing.
 func (c *Client) onEvent(e zk.Event) {
-	eventType, isWatch := eventTypes[e.Type]
-	switch {
-	case isWatch:
-		c.watches.fired(eventType, e.Path)
-		c.config.Hooks.Event(zkwire.Event{Type: eventType, Path: e.Path})
-	case e.Type == zk.EventSession && e.State == zk.StateDisconnected:
+	if e.Type == zk.EventSession && e.State == zk.StateDisconnected {
 		c.disconnected()
 	}
 }

@@ -62,22 +62,19 @@
 //
 // Watches:
 //
-//   - Defect: the event channel holds six events and drops the rest.
-//     Repair: events are taken from the callback alone.
-//     Test: zkconn.TestMegabytesOfWatchesSurviveABusyReconnect.
+//   - Defect: the driver has no persistent watches and cannot remove a watch. Each repeated
+//     watch on a path leaks a channel, and its event channel drops all but six events.
+//     Repair: it sees no watch and no event. Their requests bypass it, and the client keeps
+//     the table of what is armed.
+//     Test: zkconn.TestTreeWatchesAreCounted, zkconn.TestUnwatchActsAsIfTheWatchHadFired.
 //   - Defect: watches are restored from the newest zxid seen, so a busy or repeated reconnect
-//     loses events for good.
-//     Repair: the socket pins that zxid at the session's first reconnect.
-//     Test: zkconn.TestEventsSurviveASecondCutDuringTheRestore.
-//   - Defect: the driver's record of that zxid is a data race.
+//     loses events for good. If the server refuses them, the driver carries on without.
+//     Repair: [Conn.RestoreWatches] starts from the last reply that came while they were set,
+//     and reports a refusal.
+//     Test: zkconn.TestEventsSurviveASecondCutDuringTheRestore, zkconn.TestRefusedRestoreIsRepeated.
+//   - Defect: the driver's record of the last zxid is a data race.
 //     Repair: the socket blanks the zxid of each reply, and the client keeps the record.
 //     Test: zkconn.TestReconnectsWithWatchesAndTrafficDoNotRace.
-//   - Defect: if the server refuses to restore the watches, the driver carries on without them.
-//     Repair: the socket ends the connection, and the next one tries again.
-//     Test: zkconn.TestRefusedRestoreIsRepeated.
-//   - Defect: each repeated watch on a path leaks a channel.
-//     Repair: the client knows what is armed, and reads such a path without a watch.
-//     Test: zkconn.TestAnArmedPathIsNotArmedAgain, zkconn.TestWatchInFlightDoesNotCountAsArmed.
 //
 // Calls:
 //

@@ -24,9 +24,8 @@ var (
 	// ErrNotZooKeeper means that the peer sent what no ZooKeeper server would.
 	ErrNotZooKeeper = errors.New("the answer is not ZooKeeper's")
 
-	errSilent    = errors.New("no answer in time")
-	errHungUp    = errors.New("closed the connection")
-	errNoRestore = errors.New("refused to restore the watches")
+	errSilent = errors.New("no answer in time")
+	errHungUp = errors.New("closed the connection")
 )
 
 // replyTooLarge is the code that the socket puts in a reply that it skips. ZooKeeper has no such code.

@@ -51,8 +51,9 @@ func (s *socket) beginPacket() error {
 		return s.finishHandshake(length)
 	}
 
-	if err := s.noteReply(); err != nil {
-		return err
+	s.noteReply()
+	if int32At(head, xidAt) == zkwire.EventXid {
+		return s.divertEvent()
 	}
 	if length > s.client.config.MaxReply {
 		if err := s.skipReply(); err != nil {
@@ -104,7 +105,7 @@ func (s *socket) finishHandshake(length int) error {
 // The driver's record of the last zxid is a data race at each reconnect. It ignores a
 // zxid of 0, so blanking them all keeps it from ever writing that field. The client
 // keeps the record instead, and Write fills it in where a request needs it.
-func (s *socket) noteReply() error {
+func (s *socket) noteReply() {
 	c := s.client
 	c.noteHeard()
 	head := s.head[:]
@@ -114,17 +115,15 @@ func (s *socket) noteReply() error {
 	}
 	c.progress.Store(max(c.progress.Load(), int64At(head, replyZxidAt))) // An event's is -1.
 	if xid == zkwire.EventXid || xid == zkwire.PingXid {
-		return nil
+		return
 	}
-	failed := zkwire.Code(int32At(head, replyCodeAt)) != zkwire.OK
-	if failed && xid == s.restoreXid.Load() {
-		return errNoRestore // The driver would carry on without its watches.
-	}
-	if zxid := int64At(head, replyZxidAt); zxid > c.zxid.Load() {
-		c.zxid.Store(zxid)
+	zxid := max(c.zxid.Load(), int64At(head, replyZxidAt))
+	c.zxid.Store(zxid)
+	// Until the watches are back, a reply may be from after changes that they have yet to report.
+	if s.restored.Load() {
+		c.watchedZxid.Store(zxid)
 	}
 	putInt64(head, replyZxidAt, 0)
-	return nil
 }
 
 // skipReply turns a reply that is too large into an error for the call that asked for
@@ -139,15 +138,42 @@ func (s *socket) skipReply() error {
 
 // divertReply hands the present packet to the bypassing request that it answers.
 func (s *socket) divertReply() error {
-	reply := bypassReply{
-		code: zkwire.Code(int32At(s.head[:], replyCodeAt)),
-		body: make([]byte, s.unreadBody),
-	}
-	if _, err := io.ReadFull(s.in, reply.body); err != nil {
+	body, err := s.takeBody()
+	if err != nil {
 		return err
 	}
+	code := zkwire.Code(int32At(s.head[:], replyCodeAt))
+	s.bypass.deliver(int32At(s.head[:], xidAt), bypassReply{code: code, body: body})
+	return nil
+}
+
+// divertEvent hands the present packet, which is a watch event, to the client's owner.
+func (s *socket) divertEvent() error {
+	if s.unreadBody > s.client.config.MaxReply+zkwire.MaxPacket {
+		return ErrNotZooKeeper // No path is that long.
+	}
+	body, err := s.takeBody()
+	if err != nil {
+		return err
+	}
+	r := zkwire.NewReader(body)
+	event := r.Event()
+	if r.Short() {
+		return ErrNotZooKeeper
+	}
+	concernsNode := zkwire.NodeCreated <= event.Type && event.Type <= zkwire.ChildrenChanged
+	if concernsNode {
+		s.client.watches.fired(event)
+		s.client.config.Hooks.Event(event)
+	}
+	return nil
+}
+
+// takeBody reads the rest of the present packet, and keeps all of it from the driver.
+func (s *socket) takeBody() ([]byte, error) {
+	body := make([]byte, s.unreadBody)
 	s.unreadHead = nil
 	s.unreadBody = 0
-	s.bypass.deliver(int32At(s.head[:], xidAt), reply)
-	return nil
+	_, err := io.ReadFull(s.in, body)
+	return body, err
 }

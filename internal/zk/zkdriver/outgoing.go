@@ -27,7 +27,7 @@ func (s *socket) edit(packet []byte) error {
 		return s.client.broken(writesWholePackets, fmt.Errorf("a write of %d bytes is not one", len(packet)))
 	}
 	if s.sentConnect {
-		return s.editRequest(packet)
+		return s.noteRequest(packet)
 	}
 	s.sentConnect = true
 	return s.editConnect(packet)
@@ -50,19 +50,11 @@ func (s *socket) editConnect(packet []byte) error {
 	if request.Session != c.ID() {
 		return c.broken(resumesItsSession, fmt.Errorf("it asked for session %x, not %x", request.Session, c.ID()))
 	}
-	zxid := c.zxid.Load()
-	putInt64(packet, connectZxidAt, zxid)
-	c.pinnedZxid.CompareAndSwap(0, zxid)
+	putInt64(packet, connectZxidAt, c.zxid.Load())
 	return nil
 }
 
-// editRequest pins the zxid in a request to restore watches.
-//
-// The server replays the changes made after that zxid. The driver would give the
-// newest that it has seen, but any reply moves that past changes which have not been
-// replayed yet, and their events would be lost for good. The zxid of the session's
-// first reconnect is never too new, and costs only needless events.
-func (s *socket) editRequest(packet []byte) error {
+func (s *socket) noteRequest(packet []byte) error {
 	xid := int32At(packet, xidAt)
 	if isBypassXid(xid) {
 		return s.client.broken(leavesLowXidsFree, fmt.Errorf("it used the id %d", xid))
@@ -70,22 +62,16 @@ func (s *socket) editRequest(packet []byte) error {
 	if xid == zkwire.PingXid {
 		s.contacts.pingSent()
 	}
-	op := zkwire.Op(int32At(packet, requestOpAt))
-	if op != zkwire.OpSetWatches && op != zkwire.OpSetWatches2 {
-		return nil
-	}
-	const zxidSize = 8
-	if len(packet) < restoreZxidAt+zxidSize {
-		return s.client.broken(restoresWatches, fmt.Errorf("its request has only %d bytes", len(packet)))
-	}
-	putInt64(packet, restoreZxidAt, s.client.pinnedZxid.Load())
-	s.restoreXid.Store(xid)
 	return nil
 }
 
 func (s *socket) send(packet []byte) {
 	s.writing.Lock()
 	defer s.writing.Unlock()
+	s.sendLocked(packet)
+}
+
+func (s *socket) sendLocked(packet []byte) {
 	if _, err := s.Conn.Write(packet); err != nil {
 		s.fail(s.explain(err))
 	}

@@ -13,15 +13,11 @@ import (
 
 // The path of a request tells a scriptedServer what to do. Any other path succeeds.
 const (
-	eventsPath    = "/events"  // send scriptedEvents events before the reply
 	hangUpPath    = "/hang-up" // end the first connection without a reply
 	failingPrefix = "/fail"    // answer with the code that follows
 )
 
 func failingPath(code zkwire.Code) string { return failingPrefix + strconv.Itoa(int(code)) }
-
-// scriptedEvents is more than the driver's event channel holds.
-const scriptedEvents = 20
 
 // scriptedMultiCodes are the results of every transaction.
 var scriptedMultiCodes = []zkwire.Code{zkwire.OK, zkwire.BadVersion, zkwire.NotTried}
@@ -29,18 +25,12 @@ var scriptedMultiCodes = []zkwire.Code{zkwire.OK, zkwire.BadVersion, zkwire.NotT
 // A scriptedServer is as much of a ZooKeeper server as the self-test needs. It has no
 // data, and serves two connections over pipes in memory.
 type scriptedServer struct {
-	restored chan string // the path of each watch that is restored
-	serving  sync.WaitGroup
+	serving sync.WaitGroup
 
 	mu       sync.Mutex
 	pipes    []net.Conn
 	requests []zkwire.Op // of the second connection, apart from pings
 	closed   bool
-}
-
-func newScriptedServer() *scriptedServer {
-	const moreThanAreArmed = 64
-	return &scriptedServer{restored: make(chan string, moreThanAreArmed)}
 }
 
 // dial returns a new connection. The script has two, so a third waits for ctx to end,
@@ -106,12 +96,9 @@ func (s *scriptedServer) serve(pipe net.Conn, reconnected bool) {
 		}
 
 		switch op {
-		case zkwire.OpSetWatches, zkwire.OpSetWatches2:
-			s.noteRestored(r)
-			sendReply(pipe, xid, zkwire.OK, nil)
 		case zkwire.OpMulti:
 			sendReply(pipe, xid, zkwire.OK, failedMulti())
-		case zkwire.OpGetData, zkwire.OpExists, zkwire.OpGetChildren2, zkwire.OpSync, zkwire.OpDelete:
+		case zkwire.OpGetData, zkwire.OpSync, zkwire.OpDelete:
 			path := r.Text()
 			if path == hangUpPath && !reconnected {
 				return
@@ -142,40 +129,14 @@ func grantSession(pipe net.Conn) bool {
 	return err == nil
 }
 
-func (s *scriptedServer) noteRestored(r *zkwire.Reader) {
-	r.Long() // the zxid
-	data := r.Texts()
-	missing := r.Texts()
-	children := r.Texts()
-	for _, path := range slices.Concat(data, missing, children) {
-		select {
-		case s.restored <- path:
-		default:
-		}
-	}
-}
-
 func answerByPath(pipe net.Conn, xid int32, op zkwire.Op, path string) {
 	if number, fails := strings.CutPrefix(path, failingPrefix); fails {
 		code, _ := strconv.Atoi(number)
 		sendReply(pipe, xid, zkwire.Code(code), nil)
 		return
 	}
-	if path == eventsPath {
-		event := zkwire.Event{Type: zkwire.DataChanged, Path: path}.Encode()
-		for range scriptedEvents {
-			sendReply(pipe, zkwire.EventXid, zkwire.OK, event)
-		}
-	}
 	var body zkwire.Buffer
-	switch op {
-	case zkwire.OpGetData:
-		body = body.Bytes(nil).Stat(zkwire.Stat{})
-	case zkwire.OpExists:
-		body = body.Stat(zkwire.Stat{})
-	case zkwire.OpGetChildren2:
-		body = body.Texts(nil).Stat(zkwire.Stat{})
-	case zkwire.OpSync:
+	if op == zkwire.OpSync {
 		body = body.Text(path)
 	}
 	sendReply(pipe, xid, zkwire.OK, body)

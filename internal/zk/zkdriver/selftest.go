@@ -6,22 +6,15 @@ import (
 	"fmt"
 	"net"
 	"slices"
-	"strconv"
-	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/strand/strand/internal/zk/zkwire"
 )
 
-const (
-	// selfTestPatience bounds the self-test, and then the stopping of its driver. A
-	// compatible driver needs some hundredths of a second.
-	selfTestPatience = 10 * time.Second
-
-	// overtakeWindow is how long the first event is held up, to let a reply overtake it.
-	overtakeWindow = 10 * time.Millisecond
-)
+// selfTestPatience bounds the self-test, and then the stopping of its driver. A
+// compatible driver needs some hundredths of a second.
+const selfTestPatience = 10 * time.Second
 
 // A selfTest takes a real Client through one session with a scriptedServer, and checks
 // an assumption at each step.
@@ -35,18 +28,14 @@ type selfTest struct {
 	client *Client
 	conn   *Conn // the newest
 
-	caught  atomic.Pointer[IncompatibleError] // the first that the client reported itself
-	events  atomic.Int32                      // how many the callback has dealt with
-	replied chan struct{}                     // closed when the reply that follows the events has come
-	watched []string
+	caught atomic.Pointer[IncompatibleError] // the first that the client reported itself
 }
 
 func newSelfTest() *selfTest {
 	return &selfTest{
 		patience: selfTestPatience,
 		alter:    func(*seams) {},
-		server:   newScriptedServer(),
-		replied:  make(chan struct{}),
+		server:   &scriptedServer{},
 	}
 }
 
@@ -75,15 +64,15 @@ func (t *selfTest) config() Config {
 		Servers:        []string{"127.0.0.1:0"}, // Nothing can listen there, should the driver dial by itself.
 		SessionTimeout: time.Minute,
 		ACL:            zkwire.OpenACL(),
-		MaxPacket:      restorePacketSize,
-		MaxReply:       restorePacketSize,
+		MaxPacket:      zkwire.MaxPacket,
+		MaxReply:       zkwire.MaxPacket,
 		Hooks: Hooks{
 			Dial: func(string) (net.Conn, time.Time, error) {
 				socket, err := t.server.dial(t.client.ctx)
 				return socket, time.Time{}, err
 			},
 			Disconnected: func(*Conn) {},
-			Event:        t.onEvent,
+			Event:        func(zkwire.Event) {},
 			Expired:      func() {},
 			Incompatible: func(err *IncompatibleError) { t.caught.CompareAndSwap(nil, err) },
 			Logf:         func(string, ...any) {},
@@ -99,11 +88,8 @@ func (t *selfTest) runSteps() error {
 		{usesOurDialer, t.connect},
 		{keepsErrorCodes, t.provokeErrors},
 		{namesRefusedOp, t.failTransaction},
-		{ordersEvents, t.receiveEvents},
-		{restoresWatches, t.armWatches},
 		{failsLostCalls, t.loseConnection},
 		{resendsCredentials, t.findCredentials},
-		{restoresWatches, t.findWatches},
 		{reportsDisconnects, t.dropConnection},
 	}
 	for _, step := range steps {
@@ -169,53 +155,6 @@ func (t *selfTest) failTransaction() error {
 	return nil
 }
 
-func (t *selfTest) receiveEvents() error {
-	_, _, err := t.conn.Get(t.ctx, eventsPath, false)
-	seen := t.events.Load()
-	close(t.replied)
-	if err != nil {
-		return fmt.Errorf("the read after the events gave %w", err)
-	}
-	if seen != scriptedEvents {
-		return fmt.Errorf("%d of %d events came before the reply", seen, scriptedEvents)
-	}
-	return nil
-}
-
-// onEvent holds up the first event. A driver that keeps the order holds up the reply
-// with it, and one that does not is then sure to be found out.
-func (t *selfTest) onEvent(zkwire.Event) {
-	if t.events.Load() == 0 {
-		select {
-		case <-t.replied:
-		case <-time.After(overtakeWindow):
-		}
-	}
-	t.events.Add(1)
-}
-
-// armWatches arms every kind of watch, on more paths than one request can restore.
-func (t *selfTest) armWatches() error {
-	const pathSize = restorePacketSize / 4
-	for i := range 5 {
-		path := "/" + strconv.Itoa(i) + strings.Repeat("x", pathSize)
-		if _, _, err := t.conn.Get(t.ctx, path, true); err != nil {
-			return fmt.Errorf("watching data gave %w", err)
-		}
-		t.watched = append(t.watched, path)
-	}
-	const parent = "/parent"
-	if _, _, err := t.conn.Children(t.ctx, parent, true); err != nil {
-		return fmt.Errorf("watching children gave %w", err)
-	}
-	missing := failingPath(zkwire.NoNode)
-	if _, err := t.conn.Stat(t.ctx, missing, true); !errors.Is(err, zkwire.NoNode) {
-		return fmt.Errorf("watching a missing node gave %q", fmt.Sprint(err))
-	}
-	t.watched = append(t.watched, parent, missing)
-	return nil
-}
-
 func (t *selfTest) loseConnection() error {
 	err := t.conn.Delete(t.ctx, hangUpPath, zkwire.AnyVersion)
 	if !errors.Is(err, zkwire.ConnectionLoss) {
@@ -234,20 +173,6 @@ func (t *selfTest) findCredentials() error {
 	requests := t.server.requestsSinceReconnect()
 	if slices.Index(requests, zkwire.OpAuth) != 0 {
 		return fmt.Errorf("it sent requests of the types %v", requests)
-	}
-	return nil
-}
-
-func (t *selfTest) findWatches() error {
-	for range t.watched {
-		select {
-		case path := <-t.server.restored:
-			if !slices.Contains(t.watched, path) {
-				return fmt.Errorf("it restored a watch on %.40q, which nobody set", path)
-			}
-		case <-t.client.ctx.Done():
-			return fmt.Errorf("some were still missing after %v", t.patience)
-		}
 	}
 	return nil
 }

@@ -24,9 +24,7 @@ const (
 	lengthAt = 0
 	xidAt    = 4 // in requests and replies
 
-	connectZxidAt = 8  // in a connect request
-	requestOpAt   = 8  // in any later request
-	restoreZxidAt = 12 // in a request to restore watches
+	connectZxidAt = 8 // in a connect request
 	replyZxidAt   = 8
 	replyCodeAt   = 16
 
@@ -50,8 +48,8 @@ type socket struct {
 	// outliveSession keeps the end of the session from closing the socket.
 	outliveSession func() bool
 
-	established atomic.Bool  // the handshake has succeeded
-	restoreXid  atomic.Int32 // of the last request to restore watches
+	established atomic.Bool // the handshake has succeeded
+	restored    atomic.Bool // the session's watches are set on this connection
 	bypass      bypassTable
 	contacts    contactLog
 	writing     sync.Mutex // a dialer's connection need not keep concurrent writes apart

@@ -29,10 +29,8 @@ const (
 	usesOurDialer      assumption = "connects through the dialer that it is given"
 	keepsErrorCodes    assumption = "returns errors from which the server's code can be told"
 	namesRefusedOp     assumption = "returns a result for each operation of a failed transaction"
-	ordersEvents       assumption = "gives every watch event to its callback before any later reply"
 	failsLostCalls     assumption = "fails a call whose connection is lost, and does not send it again"
 	resendsCredentials assumption = "sends its credentials first on each new connection"
-	restoresWatches    assumption = "restores every watch on a new connection, in requests of up to 128 KiB"
 	stopsWhenClosed    assumption = "stops, and closes its event channel, when it is closed"
 )
 

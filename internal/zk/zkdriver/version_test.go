@@ -19,6 +19,9 @@ import (
 // These tests stand between the driver and the shim, and so make the pair of them
 // behave as another version of the driver would.
 
+// requestOpAt is where a request has its type, counting from the start of the length prefix.
+const requestOpAt = 8
+
 // An alteredConn is the socket as an altered driver uses it.
 type alteredConn struct {
 	net.Conn
@@ -158,7 +161,6 @@ func TestTheLinkedDriverPassesTheSelfTest(t *testing.T) {
 
 func TestSelfTestAllowsHarmlessChanges(t *testing.T) {
 	for name, alter := range map[string]func(*seams){
-		"watches are restored by the newer request": replaceOp(zkwire.OpSetWatches, zkwire.OpSetWatches2),
 		"the handshake has the read-only flag": alterWrites(func(c *alteredConn, packet []byte) [][]byte {
 			if c.packets == 0 {
 				packet = zkwire.Buffer{}.Bytes(zkwire.Buffer(packet[zkwire.LengthSize:]).Bool(false))
@@ -181,19 +183,6 @@ func TestSelfTestNamesTheBrokenAssumption(t *testing.T) {
 		}},
 		{"a code is mistaken", keepsErrorCodes, replaceCode(zkwire.Throttled, zkwire.SystemError, true)},
 		{"a refused operation looks applied", namesRefusedOp, replaceCode(zkwire.BadVersion, zkwire.OK, false)},
-		{"the callback gets no watch events", ordersEvents, filterEvents(func(e zk.Event) bool {
-			return e.Type == zk.EventSession
-		})},
-		{"events are queued for the callback", ordersEvents, func(s *seams) {
-			onEvent := s.onEvent
-			s.onEvent = func(e zk.Event) {
-				if e.Type == zk.EventSession {
-					onEvent(e)
-				} else {
-					go onEvent(e)
-				}
-			}
-		}},
 		{"a lost write is repeated", failsLostCalls, alterWrites(func(c *alteredConn, packet []byte) [][]byte {
 			if c.number != 2 || c.packets != 1 {
 				return [][]byte{packet}
@@ -202,8 +191,6 @@ func TestSelfTestNamesTheBrokenAssumption(t *testing.T) {
 			return [][]byte{packet, zkwire.Buffer{}.Bytes(repeated)}
 		})},
 		{"credentials are not sent again", resendsCredentials, replaceOp(zkwire.OpAuth, unknownOp)},
-		{"watches are not restored", restoresWatches, replaceOp(zkwire.OpSetWatches, unknownOp)},
-		{"a restore overflows the buffer", restoresWatches, func(s *seams) { s.sendBuffer /= 2 }},
 	}...)
 	for _, b := range breaches {
 		t.Run(b.name, func(t *testing.T) { requireBreach(t, selfTestWith(t, b.alter), b.breaks) })
@@ -216,7 +203,7 @@ func TestADriverThatDoesNotStopIsNotWaitedFor(t *testing.T) {
 		defer close(stuck)
 		test := newSelfTest()
 		test.alter = filterEvents(func(e zk.Event) bool {
-			if e.Type == zk.EventNotWatching { // The last thing that the driver does.
+			if e.State == zk.StateDisconnected && test.client.ctx.Err() != nil { // The last thing that it does.
 				<-stuck
 			}
 			return true

@@ -1,93 +1,179 @@
 package zkdriver
 
 import (
-	"sync"
+	"context"
+	"math"
 
+	"github.com/strand/strand/internal/concur"
 	"github.com/strand/strand/internal/zk/zkwire"
 )
 
-// watchKind is a set of the kinds of watch that the driver keeps for a path.
-type watchKind uint8
+// This file has the requests that add and remove watches. All of them bypass the driver.
+//
+// Before ZooKeeper 3.9, a connection has only one watch on a path among its data watches,
+// and one among its child watches, and the last request decides its mode. A tree is put
+// in both tables, and does its work from the first. So on a tree's own path:
+//
+//   - A one-time data watch is never sent, nor removed, as either would end the tree.
+//     It is only recorded, and the tree's events serve it.
+//   - Adding the tree ends a child watch, whose users are told to read again.
+//   - The tree is removed with every watch on the path, whose users are told likewise.
 
-const noWatch watchKind = 0
+// removalsInFlight leaves most of the session's slots to calls that somebody waits for.
+const removalsInFlight = 16
 
-const (
-	dataWatch   watchKind = 1 << iota // on a node that exists
-	createWatch                       // on one that does not
-	childWatch
-)
-
-// A watchKey names one watch on the server, which keeps data and create watches in one table.
-type watchKey struct {
-	path     string
-	children bool
+// readAndWatch sends a read that leaves the one-time watch w, and returns its reply.
+func (c *Conn) readAndWatch(ctx context.Context, op zkwire.Op, w watch) (*zkwire.Reader, error) {
+	table := c.client.watches
+	var servedBy *tree
+	body, err := c.bypass(ctx, bypassRequest{
+		op: op,
+		encode: func() zkwire.Buffer {
+			if w.kind == zkwire.DataWatch {
+				servedBy = table.treeAt(w.path)
+			}
+			return zkwire.Buffer{}.Text(w.path).Bool(servedBy == nil)
+		},
+		answered: func(code zkwire.Code) {
+			missing := code == zkwire.NoNode && op == zkwire.OpExists
+			// The server has armed the watch even if we skip its reply.
+			found := code == zkwire.OK || code == replyTooLarge
+			switch {
+			case !found && !missing:
+			case servedBy != nil && !table.isAdded(servedBy):
+				c.client.config.Hooks.Event(w.event()) // Nothing watches the node, so it must be read again.
+			default:
+				table.arm(w, missing, func() bool { return ctx.Err() != nil })
+			}
+		},
+	})
+	return zkwire.NewReader(body), err
 }
 
-// A mark stands from the first attempt to arm a watch until its event.
-type mark struct {
-	serial uint64    // tells this mark from a later one of the same key
-	armed  watchKind // noWatch while no attempt has succeeded
+// WatchChildren arms the one-time watch on a node's children without listing them. If
+// the node is missing, the server sends NodeDeleted instead.
+func (c *Conn) WatchChildren(ctx context.Context, path string) error {
+	// It passes for the restoring of a watch that cannot have missed anything.
+	request := zkwire.SetWatches{Since: math.MaxInt64, Children: []string{path}}
+	_, err := c.bypass(ctx, bypassRequest{
+		op:     zkwire.OpSetWatches,
+		encode: request.Encode,
+		answered: func(code zkwire.Code) {
+			if code == zkwire.OK {
+				c.client.watches.arm(childWatch(path), false, func() bool { return ctx.Err() != nil })
+			}
+		},
+	})
+	return err
 }
 
-// watches knows what is armed, because the driver leaks a channel for each repeated watch.
-// When in doubt it forgets: that costs one repeat, while the other error would lose events.
-type watches struct {
-	mu         sync.Mutex
-	marks      map[watchKey]mark
-	lastSerial uint64
-}
-
-// begin returns the key's mark. It makes one if there is none, since the event
-// can come before the reader gets to see its reply.
-func (w *watches) begin(key watchKey) mark {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if m, ok := w.marks[key]; ok {
-		return m
+// WatchTree watches a node and all below it, until [Client.UnwatchTree] has been called
+// once for each call that succeeded. It reports whether it had to ask the server.
+func (c *Conn) WatchTree(ctx context.Context, path string) (asked bool, err error) {
+	table := c.client.watches
+	held := table.holdTree(path)
+	if table.isAdded(held) {
+		return false, nil
 	}
-	if w.marks == nil {
-		w.marks = map[watchKey]mark{}
+	_, err = c.bypass(ctx, bypassRequest{
+		op: zkwire.OpAddWatch,
+		encode: func() zkwire.Buffer {
+			if table.treeAt(path) != held {
+				return nil // The caller has given up, and the removal is already sent.
+			}
+			return addTree(path)
+		},
+		answered: func(code zkwire.Code) {
+			if code != zkwire.OK {
+				return
+			}
+			table.noteAdded(held)
+			// A newer server still has the child watch, so it stays in the table.
+			if w := childWatch(path); table.isArmed(w) {
+				c.client.config.Hooks.Event(w.event())
+			}
+		},
+	})
+	if err != nil {
+		table.releaseTree(path)
 	}
-	w.lastSerial++
-	m := mark{serial: w.lastSerial}
-	w.marks[key] = m
-	return m
+	return true, err
 }
 
-// finish records what an attempt has armed, given the mark that it began with.
-func (w *watches) finish(key watchKey, begun mark, armed watchKind) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	m := w.marks[key]
-	if m.serial != begun.serial {
-		return // The watch has fired already.
-	}
-	m.armed |= armed
-	if m.armed == noWatch {
-		delete(w.marks, key)
+func addTree(path string) zkwire.Buffer {
+	return zkwire.Buffer{}.Text(path).Int(zkwire.PersistentRecursive)
+}
+
+// UnwatchTree undoes one [Conn.WatchTree]. [Conn.RemoveUnwanted] tells the server.
+func (c *Client) UnwatchTree(path string) { c.watches.releaseTree(path) }
+
+// Unwatch gives up the one-time watch on a node's data or on its children, if it is
+// armed. [Conn.RemoveUnwanted] tells the server.
+func (c *Client) Unwatch(path string, children bool) {
+	if children {
+		c.watches.unwatch(childWatch(path))
 	} else {
-		w.marks[key] = m
+		c.watches.unwatch(dataWatch(path))
 	}
 }
 
-// stands reports whether no event has come since begin returned the mark.
-func (w *watches) stands(key watchKey, begun mark) bool {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return w.marks[key].serial == begun.serial
-}
-
-// fired removes the marks of the watches that an event uses up.
-func (w *watches) fired(event zkwire.EventType, path string) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if event != zkwire.ChildrenChanged {
-		delete(w.marks, watchKey{path: path})
-	}
-	if event == zkwire.ChildrenChanged || event == zkwire.NodeDeleted {
-		delete(w.marks, watchKey{path: path, children: true})
+// RemoveUnwanted removes watches as they are given up, and returns when the connection
+// or the session has ended. A one-time watch goes with an event, as if it had fired.
+func (c *Conn) RemoveUnwanted() {
+	table := c.client.watches
+	for {
+		unwanted := table.condemned()
+		_ = concur.ForEach(len(unwanted), removalsInFlight, func(i int) error {
+			c.remove(unwanted[i])
+			return c.ctx.Err()
+		})
+		if !table.wake.Await(c.ctx) {
+			return
+		}
 	}
 }
 
-// Disarm forgets that path is watched, so that the next watching read arms it again.
-func (c *Client) Disarm(path string) { c.watches.fired(zkwire.NodeDeleted, path) }
+// remove heeds no refusal. Mostly it means that the watch has just fired, and at worst
+// the server keeps one until the connection ends.
+func (c *Conn) remove(w watch) {
+	table := c.client.watches
+	if w.kind == zkwire.DataWatch && table.treeAt(w.path) != nil {
+		c.client.discard(w)
+		return
+	}
+	_, _ = c.bypass(c.ctx, bypassRequest{
+		op: zkwire.OpRemoveWatches,
+		encode: func() zkwire.Buffer {
+			if w.kind == zkwire.DataWatch && table.treeAt(w.path) != nil {
+				table.wake.Fire() // A tree has come meanwhile, which the next round will see.
+				return nil
+			}
+			if !table.beginRemoval(w) {
+				return nil
+			}
+			return zkwire.Buffer{}.Text(w.path).Int(int32(w.kind))
+		},
+		answered: func(zkwire.Code) {
+			if w.kind != zkwire.ChildWatch {
+				c.client.spend(dataWatch(w.path))
+			}
+			if w.kind != zkwire.DataWatch {
+				c.client.spend(childWatch(w.path))
+			}
+		},
+	})
+}
+
+// discard removes a watch that is still unwanted, without telling the server.
+func (c *Client) discard(w watch) {
+	if c.watches.beginRemoval(w) {
+		c.spend(w)
+	}
+}
+
+// spend ends a one-time watch, if it is armed, and tells its users to read again.
+func (c *Client) spend(w watch) {
+	if c.watches.spend(w) {
+		c.config.Hooks.Event(w.event())
+	}
+}

@@ -113,6 +113,9 @@ func (s *Server) receive(c *conn, sess *session, in io.Reader, requests chan<- *
 		if !ok {
 			return
 		}
+		if s.isUnknown(req.op) {
+			req.refusal = zkwire.Unimplemented
+		}
 		sess.touch()
 		if req.op == zkwire.OpPing {
 			// Pings skip the queue, so that an interceptor can hold a request without ending the session.
@@ -139,12 +142,21 @@ func (s *Server) handle(c *conn, req *request, loseReply bool) bool {
 		c.out.seal()
 	}
 	body, code := s.execute(c, req)
-	c.out.reply(req.xid, s.tree.zxid, code, body)
-	isLastReply := req.op == zkwire.OpClose || code == zkwire.AuthFailed || !known(req.op)
+	s.reply(c, req.xid, s.tree.zxid, code, body)
+	isLastReply := req.op == zkwire.OpClose || code == zkwire.AuthFailed || s.isUnknown(req.op)
 	if loseReply || isLastReply {
 		s.hangUp(c)
 	}
 	return c.session != nil
+}
+
+func (s *Server) reply(c *conn, xid int32, zxid int64, code zkwire.Code, body zkwire.Buffer) {
+	s.traffic.SentBytes += len(body)
+	c.out.reply(xid, zxid, code, body)
+}
+
+func (s *Server) isUnknown(op zkwire.Op) bool {
+	return !known(op) || (s.config.Before36 && cameWith36(op))
 }
 
 func (s *Server) execute(c *conn, req *request) (zkwire.Buffer, zkwire.Code) {
@@ -157,6 +169,9 @@ func (s *Server) execute(c *conn, req *request) (zkwire.Buffer, zkwire.Code) {
 	if isRead(req.op) {
 		s.reads++
 	}
+	if isListing(req.op) {
+		s.traffic.Listings++
+	}
 	if req.refusal != zkwire.OK {
 		return nil, req.refusal
 	}
@@ -166,6 +181,10 @@ func (s *Server) execute(c *conn, req *request) (zkwire.Buffer, zkwire.Code) {
 		return nil, c.who.authenticate(req.scheme, req.data)
 	case zkwire.OpSetWatches:
 		s.restoreWatches(c, req.restore)
+	case zkwire.OpAddWatch:
+		return s.addWatch(c, req)
+	case zkwire.OpRemoveWatches:
+		return nil, s.removeWatches(c, req)
 	case zkwire.OpMultiRead:
 		return s.tree.readMany(&c.who, req.ops), zkwire.OK
 	case zkwire.OpClose:

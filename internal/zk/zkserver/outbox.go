@@ -9,7 +9,7 @@ import (
 
 const (
 	// outboxLimit is how much unsent output stops a connection's requests from being served.
-	// Events do not wait for room, but each uses up a watch that only a request can replace.
+	// Events do not wait for room. A client that reads none is silent too, and so expires.
 	outboxLimit = 1 << 20
 )
 

@@ -14,20 +14,14 @@ type request struct {
 	path    string
 	data    []byte // of a node, or credentials
 	acl     []zkwire.ACL
-	flags   int32
+	flags   int32 // of a create, or the mode of a watch to add, or the type of those to remove
 	version int32
 	watch   bool
 	scheme  string
 	ops     []request
-	restore *restoredWatches
+	restore *zkwire.SetWatches
 
 	refusal zkwire.Code // if not OK, the answer to give instead of running the request
-}
-
-// restoredWatches are the watches that a client held on its previous connection.
-type restoredWatches struct {
-	since                  int64
-	data, exists, children []string
 }
 
 // parseRequest fails only on a packet without a header. A bad body becomes the request's refusal.
@@ -80,7 +74,10 @@ func (req *request) parseBody(r *zkwire.Reader) {
 		req.scheme = r.Text()
 		req.data = r.Bytes()
 	case zkwire.OpSetWatches:
-		req.restore = &restoredWatches{since: r.Long(), data: r.Texts(), exists: r.Texts(), children: r.Texts()}
+		req.restore = new(r.SetWatches())
+	case zkwire.OpAddWatch, zkwire.OpRemoveWatches:
+		req.path = r.Text()
+		req.flags = r.Int()
 	case zkwire.OpPing, zkwire.OpClose:
 	default:
 		req.refusal = zkwire.Unimplemented
@@ -112,6 +109,9 @@ func known(op zkwire.Op) bool {
 	return inFirstRange || inSecondRange || op == zkwire.OpClose
 }
 
+// cameWith36 reports whether op is one of ours that ZooKeeper 3.5 does not know.
+func cameWith36(op zkwire.Op) bool { return op == zkwire.OpMultiRead || op == zkwire.OpAddWatch }
+
 func isRead(op zkwire.Op) bool {
 	switch op {
 	case zkwire.OpExists, zkwire.OpGetData, zkwire.OpGetChildren, zkwire.OpGetChildren2,
@@ -121,6 +121,8 @@ func isRead(op zkwire.Op) bool {
 		return false
 	}
 }
+
+func isListing(op zkwire.Op) bool { return op == zkwire.OpGetChildren || op == zkwire.OpGetChildren2 }
 
 func isWrite(op zkwire.Op) bool {
 	switch op {

@@ -1,8 +1,8 @@
 // Package zkserver is an in-memory ZooKeeper server for tests and trials.
 //
 // It speaks the wire protocol of a standalone ZooKeeper 3.9, and package zksuite holds it to that
-// server's behaviour. Container and TTL nodes, persistent watches, watch removal, lists in a
-// multi-read, reconfiguration and SASL are answered with "unimplemented". Quotas and four-letter
+// server's behaviour. Container and TTL nodes, persistent watches that are not recursive, lists in
+// a multi-read, reconfiguration and SASL are answered with "unimplemented". Quotas and four-letter
 // commands are absent too. Sessions expire on time, not at the next tick, and children are listed
 // in order.
 //
@@ -28,6 +28,7 @@ type Config struct {
 	TLS               *tls.Config   // default: plain TCP
 	MinSessionTimeout time.Duration // default: 100ms
 	MaxSessionTimeout time.Duration // default: 10m
+	Before36          bool          // hang up on a multi-read or a persistent watch, as ZooKeeper 3.5 does
 }
 
 // A Server is a ZooKeeper server. Its methods are safe for concurrent use.
@@ -48,6 +49,7 @@ type Server struct {
 	sessions      map[int64]*session
 	lastSession   int64
 	reads, writes int
+	traffic       Traffic
 }
 
 // Stats counts a server's requests so far, and what it holds now.
@@ -55,6 +57,9 @@ type Stats struct {
 	Reads, Writes                  int
 	Sessions, Connections, Watches int
 }
+
+// Traffic counts the lists of children that a server was asked for, and the bytes of the bodies it sent.
+type Traffic struct{ Listings, SentBytes int }
 
 // Start returns a server that is listening.
 func Start(config Config) (*Server, error) {
@@ -208,4 +213,11 @@ func (s *Server) Stats() Stats {
 		}
 	}
 	return stats
+}
+
+// Traffic returns the server's traffic so far.
+func (s *Server) Traffic() Traffic {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.traffic
 }

@@ -1,16 +1,30 @@
 package zkserver
 
-import "github.com/strand/strand/internal/zk/zkwire"
+import (
+	"maps"
 
-// A watch is on a node's data and existence, or on its children.
+	"github.com/strand/strand/internal/zk/zkwire"
+)
+
 type watch struct {
-	path     string
-	children bool
+	path string
+	kind watchKind
 }
+
+type watchKind uint8
+
+const (
+	onData     watchKind = iota // once, on a node's data and existence
+	onChildren                  // once, on its list of children
+	onTree                      // until removed, on the data and existence of a node and all below it
+)
 
 // watchLeftBy returns the watch that a read leaves, given its outcome.
 func watchLeftBy(req *request, code zkwire.Code) (watch, bool) {
-	w := watch{path: req.path, children: req.op == zkwire.OpGetChildren || req.op == zkwire.OpGetChildren2}
+	w := watch{path: req.path}
+	if isListing(req.op) {
+		w.kind = onChildren
+	}
 	awaitsCreation := code == zkwire.NoNode && req.op == zkwire.OpExists
 	canWatch := code == zkwire.OK || awaitsCreation
 	return w, req.watch && canWatch
@@ -18,37 +32,37 @@ func watchLeftBy(req *request, code zkwire.Code) (watch, bool) {
 
 // replay sorts the watches of a returning client into events that it missed and watches to keep.
 // Only the present tree is consulted, so a node that came and went leaves no trace.
-func (t *tree) replay(r *restoredWatches) (missed []zkwire.Event, keep []watch) {
+func (t *tree) replay(r *zkwire.SetWatches) (missed []zkwire.Event, keep []watch) {
 	miss := func(kind zkwire.EventType, path string) {
 		missed = append(missed, zkwire.Event{Type: kind, Path: path})
 	}
-	for _, path := range r.data {
+	for _, path := range r.Data {
 		n := t.nodes[path]
 		switch {
 		case n == nil:
 			miss(zkwire.NodeDeleted, path)
-		case n.stat.Mzxid > r.since:
+		case n.stat.Mzxid > r.Since:
 			miss(zkwire.DataChanged, path)
 		default:
 			keep = append(keep, watch{path: path})
 		}
 	}
-	for _, path := range r.exists {
+	for _, path := range r.Missing {
 		if t.nodes[path] != nil {
 			miss(zkwire.NodeCreated, path)
 		} else {
 			keep = append(keep, watch{path: path})
 		}
 	}
-	for _, path := range r.children {
+	for _, path := range r.Children {
 		n := t.nodes[path]
 		switch {
 		case n == nil:
 			miss(zkwire.NodeDeleted, path)
-		case n.stat.Pzxid > r.since:
+		case n.stat.Pzxid > r.Since:
 			miss(zkwire.ChildrenChanged, path)
 		default:
-			keep = append(keep, watch{path: path, children: true})
+			keep = append(keep, watch{path: path, kind: onChildren})
 		}
 	}
 	return missed, keep
@@ -76,21 +90,31 @@ func (t watchTable) forget(c *conn) {
 	delete(t.watches, c)
 }
 
-// fire removes the watches that e triggers and returns their connections.
-// A connection with both kinds of watch on a deleted node is told once.
+// remove reports whether c had the watch.
+func (t watchTable) remove(c *conn, w watch) bool {
+	had := t.watches[c][w]
+	t.conns.remove(w, c)
+	t.watches.remove(c, w)
+	return had
+}
+
+// fire returns the connections whose watches e triggers, and removes the one-time ones.
+// A connection is told once, however many of its watches that is.
 func (t watchTable) fire(e zkwire.Event) map[*conn]bool {
-	told := t.take(watch{path: e.Path, children: e.Type == zkwire.ChildrenChanged})
-	if e.Type != zkwire.NodeDeleted {
-		return told
+	if e.Type == zkwire.ChildrenChanged {
+		return t.take(watch{path: e.Path, kind: onChildren})
 	}
-	others := t.take(watch{path: e.Path, children: true})
-	if others == nil {
-		return told
+	told := map[*conn]bool{}
+	maps.Copy(told, t.take(watch{path: e.Path}))
+	if e.Type == zkwire.NodeDeleted {
+		maps.Copy(told, t.take(watch{path: e.Path, kind: onChildren}))
 	}
-	for c := range told {
-		others[c] = true
+	for root := e.Path; ; root, _ = split(root) {
+		maps.Copy(told, t.conns[watch{path: root, kind: onTree}])
+		if root == "/" {
+			return told
+		}
 	}
-	return others
 }
 
 func (t watchTable) take(w watch) map[*conn]bool {
@@ -114,7 +138,7 @@ func (s *Server) publish(tx *txn) {
 	}
 }
 
-func (s *Server) restoreWatches(c *conn, r *restoredWatches) {
+func (s *Server) restoreWatches(c *conn, r *zkwire.SetWatches) {
 	missed, keep := s.tree.replay(r)
 	for _, e := range missed {
 		const noZxid = -1
@@ -125,11 +149,38 @@ func (s *Server) restoreWatches(c *conn, r *restoredWatches) {
 	}
 }
 
+// addWatch needs neither the node nor a permission. Events are filtered instead.
+func (s *Server) addWatch(c *conn, req *request) (zkwire.Buffer, zkwire.Code) {
+	if req.flags != zkwire.PersistentRecursive {
+		return nil, zkwire.Unimplemented
+	}
+	s.watches.arm(c, watch{path: req.path, kind: onTree})
+	return zkwire.Buffer{}.Int(int32(zkwire.OK)), zkwire.OK
+}
+
+// removedKinds has the kinds of watch that each type of removal takes.
+var removedKinds = map[zkwire.WatchType][]watchKind{
+	zkwire.DataWatch:  {onData},
+	zkwire.ChildWatch: {onChildren},
+	zkwire.TreeWatch:  {onTree},
+	zkwire.AnyWatch:   {onData, onChildren, onTree},
+}
+
+func (s *Server) removeWatches(c *conn, req *request) zkwire.Code {
+	code := zkwire.NoWatcher
+	for _, kind := range removedKinds[zkwire.WatchType(req.flags)] {
+		if s.watches.remove(c, watch{path: req.path, kind: kind}) {
+			code = zkwire.OK
+		}
+	}
+	return code
+}
+
 func (s *Server) notify(c *conn, e zkwire.Event, zxid int64) {
 	for _, drop := range s.droppers.all() {
 		if (*drop)(e.Path) {
 			return
 		}
 	}
-	c.out.reply(zkwire.EventXid, zxid, zkwire.OK, e.Encode())
+	s.reply(c, zkwire.EventXid, zxid, zkwire.OK, e.Encode())
 }

@@ -11,26 +11,27 @@ type Op int32
 
 // Request types. OpError marks a failed operation, or the end, of a multi.
 const (
-	OpCreate       Op = 1
-	OpDelete       Op = 2
-	OpExists       Op = 3
-	OpGetData      Op = 4
-	OpSetData      Op = 5
-	OpGetACL       Op = 6
-	OpSetACL       Op = 7
-	OpGetChildren  Op = 8
-	OpSync         Op = 9
-	OpPing         Op = 11
-	OpGetChildren2 Op = 12
-	OpCheck        Op = 13
-	OpMulti        Op = 14
-	OpCreate2      Op = 15
-	OpMultiRead    Op = 22
-	OpAuth         Op = 100
-	OpSetWatches   Op = 101
-	OpSetWatches2  Op = 105
-	OpClose        Op = -11
-	OpError        Op = -1
+	OpCreate        Op = 1
+	OpDelete        Op = 2
+	OpExists        Op = 3
+	OpGetData       Op = 4
+	OpSetData       Op = 5
+	OpGetACL        Op = 6
+	OpSetACL        Op = 7
+	OpGetChildren   Op = 8
+	OpSync          Op = 9
+	OpPing          Op = 11
+	OpGetChildren2  Op = 12
+	OpCheck         Op = 13
+	OpMulti         Op = 14
+	OpCreate2       Op = 15
+	OpRemoveWatches Op = 18
+	OpMultiRead     Op = 22
+	OpAuth          Op = 100
+	OpSetWatches    Op = 101
+	OpAddWatch      Op = 106
+	OpClose         Op = -11
+	OpError         Op = -1
 )
 
 // A Code is the outcome of a request. Any but OK can be used as an error.
@@ -60,6 +61,7 @@ const (
 	AuthFailed              Code = -115
 	SessionMoved            Code = -118
 	NotReadOnly             Code = -119
+	NoWatcher               Code = -121
 	AuthRequired            Code = -124
 	QuotaExceeded           Code = -125
 	Throttled               Code = -127
@@ -84,6 +86,13 @@ type Event struct {
 
 // Encode returns the body of the event's packet.
 func (e Event) Encode() Buffer { return Buffer{}.Int(int32(e.Type)).Int(StateConnected).Text(e.Path) }
+
+// Event reads the body of an event's packet.
+func (r *Reader) Event() Event {
+	eventType := EventType(r.Int())
+	r.Int() // the session's state
+	return Event{Type: eventType, Path: r.Text()}
+}
 
 // Reserved values of the request id and version fields, and the session state that events carry.
 const (

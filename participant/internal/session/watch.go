@@ -44,8 +44,6 @@ func (s *Session) Audit(ctx context.Context, watches []*Watch) {
 			stat, err := s.ZK.Stat(ctx, w.Path)
 			answered := err == nil || errors.Is(err, helix.ErrNotFound)
 			if answered && lastChange(stat) != w.lastRead.Load() {
-				// The next read must set the watch again, though it never fired.
-				s.ZK.Disarm(w.Path)
 				w.Changed.Fire()
 			}
 		}
