@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/strand/strand/internal/helix/inputs"
+	"github.com/strand/strand/internal/helix/rules"
 	"github.com/strand/strand/spectator"
 )
 
@@ -45,6 +46,9 @@ func (r *resource) newReplicaDates() replicaDates {
 	if viewWritten := r.snap.ExternalViews().Stat(r.Name).Modified; viewWritten.After(lastWrite) {
 		d.viewLag = viewWritten.Sub(lastWrite)
 	}
+	// A write that the controller put off leaves no trace once another has followed it.
+	view, _ := r.snap.ExternalViews().Get(r.Name)
+	d.viewLag = max(d.viewLag, rules.ViewPause(view.Len()))
 	d.elected = inputs.Elected(r.snap)
 	return d
 }

@@ -124,7 +124,7 @@ func (t *term) readOfflineTime(ctx context.Context, instance string) (time.Time,
 // pasts returns what a resource's plan needs to know of the instances' earlier sessions.
 func (t *term) pasts(ctx context.Context, r *planner.Resource) (map[string]planner.Past, error) {
 	key := incarnation{resource: r.Name, created: t.snap.IdealStates().Stat(r.Name).Created}
-	return inputs.Pasts(t.snap, &t.shared, r, func(instance string) (planner.Past, error) {
+	return t.reader.Pasts(t.snap, &t.shared, r, func(instance string) (planner.Past, error) {
 		a := t.absences[instance]
 		if a == nil {
 			return planner.Past{}, nil // Its live node cannot be read.

@@ -121,20 +121,3 @@ func (f *fence) store(part znrecord.Part) (zkconn.Op, error) {
 	}
 	return zkconn.CreateOp(abs, data, zkconn.Persistent), err
 }
-
-// replace returns the operations that turn a record and its stored buckets into r, or
-// with a nil r delete them.
-func (f *fence) replace(path helix.Path, exists bool, buckets []string, r *helix.Record) ([]zkconn.Op, error) {
-	parts, err := znrecord.Replace(path, exists, buckets, r)
-	if err != nil {
-		return nil, err
-	}
-	ops := make([]zkconn.Op, len(parts))
-	for i, part := range parts {
-		ops[i], err = f.store(part)
-		if err != nil {
-			return nil, err
-		}
-	}
-	return ops, nil
-}

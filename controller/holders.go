@@ -5,12 +5,9 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/helix/history"
 	"github.com/strand/strand/internal/helix/holders"
 	"github.com/strand/strand/internal/helix/layout"
-	"github.com/strand/strand/internal/helix/planner"
-	"github.com/strand/strand/internal/helix/znrecord"
 	"github.com/strand/strand/internal/zk/zkconn"
 )
 
@@ -38,50 +35,104 @@ func (t *term) storeHolders(ctx context.Context, records []write, stats *Pass) e
 	return err
 }
 
+// keptHolders is a resource's record of holders, as it was last to be written.
+type keptHolders struct {
+	keptRecord
+	index holders.Index
+}
+
+func (k *keptHolders) update(index holders.Index, bucketSize int) {
+	k.SetSimple(index.Fields(bucketSize))
+	for partition := range index.Changes(k.index) {
+		var marks map[string]string
+		var former []string
+		entry, has := index.Get(partition)
+		if has {
+			marks = entry.Stored()
+		}
+		if len(entry.Former) > 0 {
+			former = entry.Former
+		}
+		k.SetMap(partition, marks)
+		k.SetList(partition, former)
+	}
+	k.index = index
+}
+
+// holdersWrites returns the writes that some plans' records of holders need.
+func (t *term) holdersWrites(ctx context.Context, plans []plan) (records []write) {
+	for _, p := range plans {
+		if record, needed := t.holdersWrite(p); needed {
+			records = append(records, record)
+		} else {
+			t.noteOutcome(ctx, holdersOf(p.Name), nil) // Whatever failed is no longer needed.
+		}
+	}
+	return records
+}
+
 // holdersWrite returns the write that brings a resource's record of holders in line with
 // its plan, if it needs one. Should that fail, none of the plan's messages is sent.
-func (t *term) holdersWrite(r *planner.Resource, result *planner.Result) (w write, needed bool) {
-	records := t.snap.Records(holders.Dir)
-	stat := records.Stat(r.Name)
+func (t *term) holdersWrite(p plan) (w write, needed bool) {
+	stat := t.snap.Records(holders.Dir).Stat(p.Name)
 	exists := !stat.Created.IsZero()
-	if dropped := isMissing(t.snap.IdealStates().Err(r.Name)); dropped {
+	if dropped := isMissing(t.snap.IdealStates().Err(p.Name)); dropped {
 		needed = exists
 	} else {
-		needed = !result.Stopped && !result.Recorded()
+		needed = !p.result.Stopped && !p.result.Recorded()
 	}
 	if !needed {
 		return write{}, false
 	}
 
-	path := holders.Path(r.Name)
-	record := result.Holders.Record(r.Name, r.Settings.BucketSize)
+	kept := t.holders[p.Name]
+	if kept == nil {
+		kept = &keptHolders{keptRecord: newKeptRecord(t.cluster, holders.Dir, p.Name)}
+		t.holders[p.Name] = kept
+	}
+	if p.result.Holders.Len() == 0 {
+		delete(t.holders, p.Name)
+	}
 	prepare := func(ctx context.Context) ([]zkconn.Op, error) {
-		if !exists {
-			if err := t.makeDir(ctx, holders.Dir); err != nil {
-				return nil, err
-			}
-			return t.fence.replace(path, false, nil, record)
+		ops, err := t.replaceHolders(ctx, p, kept, exists)
+		if exists {
+			// An operator who accepts a loss writes the record too.
+			ops = slices.Insert(ops, 0, zkconn.CheckOp(layout.Abs(t.cluster, kept.path), stat.Version))
 		}
-		// An operator who accepts a loss writes the record too.
-		unchanged := zkconn.CheckOp(layout.Abs(t.cluster, path), stat.Version)
-		replace, err := t.replaceHolders(ctx, path, record)
-		return slices.Insert(replace, 0, unchanged), err
+		return ops, err
+	}
+	remember := func() {
+		// A record in buckets may have taken several transactions, with an operator's among them.
+		if exists && p.Settings.BucketSize == 0 && p.result.Holders.Len() > 0 {
+			t.reader.Wrote(p.Name, stat, p.result.Holders)
+		}
 	}
 	withdraw := func(err error) {
-		result.Withdraw()
+		kept.inStep = false
+		p.result.Withdraw()
 		// After any other failure the resource waits for the retry's time.
 		if errors.Is(err, errFenced) || errors.Is(err, zkconn.ErrDisconnected) {
-			t.dirty[r.Name] = true
+			t.dirty[p.Name] = true
 		}
 	}
-	return write{about: holdersOf(r.Name), prepare: prepare, onFailure: withdraw}, true
+	return write{about: holdersOf(p.Name), prepare: prepare, onSuccess: remember, onFailure: withdraw}, true
 }
 
-// replaceHolders spares a record that stays in one node the listing of its buckets, which
-// a fail-over would wait for. Children of a head that is not in buckets are no part of it.
-func (t *term) replaceHolders(ctx context.Context, path helix.Path, record *helix.Record) ([]zkconn.Op, error) {
-	if record != nil && !znrecord.InBuckets(record) {
-		return t.fence.replace(path, true, nil, record)
+// replaceHolders returns the operations that store a plan's holders, or delete the record if it has none.
+func (t *term) replaceHolders(ctx context.Context, p plan, kept *keptHolders, exists bool) ([]zkconn.Op, error) {
+	if p.result.Holders.Len() == 0 {
+		return t.removeWithChildren(ctx, kept.path)
 	}
-	return t.replaceWithChildren(ctx, path, record)
+	for range p.Holders.Changes(kept.index) {
+		kept.inStep = false // Someone else has written it.
+		break
+	}
+	kept.update(p.result.Holders, p.Settings.BucketSize)
+	stored := inOneNode
+	if !exists {
+		stored = absent
+	} else if p.Settings.BucketSize > 0 {
+		stored = maybeInBuckets
+	}
+	return t.storeKept(ctx, &kept.keptRecord, stored)
 }

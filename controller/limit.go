@@ -35,8 +35,6 @@ func (t *tally) set(resource string, load planner.Load) {
 type loads struct {
 	// held is the replicas that there are, and planned those that there are to be.
 	held, planned tally
-	// counted holds the resources that this pass has planned.
-	counted []string
 }
 
 var replicaLimit = subject{aspect: "replica limit"}
@@ -45,10 +43,9 @@ var replicaLimit = subject{aspect: "replica limit"}
 // planned again, so nothing is counted while there is none.
 func (t *term) countLoad(r *planner.Resource, result *planner.Result) {
 	if _, limited := t.shared.Settings.ReplicaLimit(); !limited {
-		t.loads = loads{counted: append(t.loads.counted, r.Name)}
+		t.loads = loads{}
 		return
 	}
-	t.loads.counted = append(t.loads.counted, r.Name)
 	var held, planned planner.Load
 	if !r.Settings.IsTask() { // Helix counts no task as a replica.
 		held = planner.HeldLoad(r)
@@ -73,13 +70,11 @@ func (t *term) planAfterMaintenance(r *planner.Resource, inForce *planner.Result
 // enforceReplicaLimit enters maintenance if the plans give an instance too many replicas, and
 // leaves a maintenance of that kind once they no longer do. If it has switched, the pass must
 // begin again. If not, it has withdrawn each transition that would pass the limit.
-func (t *term) enforceReplicaLimit(ctx context.Context) (switched bool, err error) {
-	counted := t.loads.counted
-	t.loads.counted = nil
+func (t *term) enforceReplicaLimit(ctx context.Context, plans []plan) (switched bool, err error) {
 	switched, err = t.maintainForLoad(ctx)
 	if switched || interrupted(ctx, err) {
-		for _, resource := range counted {
-			t.dirty[resource] = true // Their writes have not been made.
+		for _, p := range plans {
+			t.dirty[p.Name] = true // Their writes have not been made.
 		}
 		return switched, err
 	}

@@ -22,11 +22,24 @@ type batchKey struct {
 	hop                helix.Hop
 }
 
+// bulkPerPass bounds the messages of one pass that are not for a fail-over. The loop then soon
+// looks again, and a fail-over that has come up meanwhile goes ahead of the rest.
+const bulkPerPass = 512
+
+// splitByUrgency parts admitted messages, which come the most urgent first.
+func splitByUrgency(sends []planner.Send) (failOvers, bulk []planner.Send) {
+	n := 0
+	for n < len(sends) && sends[n].FailOver() {
+		n++
+	}
+	return sends[:n], sends[n:]
+}
+
 // messages returns a write for each instance that is to be sent something.
-func (t *term) messages() []write {
+func (t *term) messages(sends []planner.Send) []write {
 	outboxes := map[string][]*message.Message{}
 	batches := map[batchKey]*message.Message{}
-	for _, s := range t.admit() {
+	for _, s := range sends {
 		r := t.busy[s.Resource]
 		batched := s.Kind == planner.Transition && t.takesBatches(r, s.Instance)
 		key := batchKey{instance: s.Instance, resource: s.Resource, hop: s.Hop}
@@ -51,17 +64,26 @@ func (t *term) messages() []write {
 // admit returns the wanted messages that the limits let through, and notes them as
 // sent. Their resources are then planned again before any more of theirs are sent.
 func (t *term) admit() []planner.Send {
-	var results []*planner.Result
+	// Among equals the first goes first, and a large resource could use up many passes.
+	var small, large []*planner.Result
 	for _, name := range slices.Sorted(maps.Keys(t.busy)) {
-		results = append(results, t.results[name])
+		switch {
+		case t.postponed[name]:
+		case t.isLarge(name):
+			large = append(large, t.results[name])
+		default:
+			small = append(small, t.results[name])
+		}
 	}
 	limits := planner.Limits{
-		PerInstance: t.settings.maxPending,
-		Queued:      t.queues.Lengths(),
-		Constraints: t.constraints,
-		Unplanned:   t.unplanned(),
+		PerInstance:   t.settings.maxPending,
+		Queued:        t.queues.Lengths(),
+		Constraints:   t.constraints,
+		Unplanned:     t.unplanned(),
+		Bulk:          bulkPerPass,
+		OnlyFailOvers: len(t.postponed) > 0,
 	}
-	sends := planner.Admit(&t.shared, limits, results)
+	sends := planner.Admit(&t.shared, limits, slices.Concat(small, large))
 	for _, s := range sends {
 		t.results[s.Resource].Sent(s, t.shared.Now)
 		t.dirty[s.Resource] = true

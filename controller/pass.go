@@ -3,14 +3,11 @@ package controller
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
 
-	"github.com/strand/strand/internal/helix/inputs"
 	"github.com/strand/strand/internal/helix/layout"
-	"github.com/strand/strand/internal/helix/planner"
 	"github.com/strand/strand/spectator"
 )
 
@@ -36,36 +33,51 @@ func (t *term) pass(ctx context.Context, snap *spectator.Snapshot) (behind bool,
 		writes = append(writes, chores...)
 	}
 	var stats Pass
-	var records []write
-	var recordsErr error
-	if !t.paused {
-		stats.Resources = len(t.dirty)
-		var views []write
-		records, views, err = t.planDirty(ctx)
+	var early int // How many writes went ahead of the others.
+	var earlyErr error
+	if t.paused {
+		t.postponed = nil
+	} else {
+		plans, err := t.planDirty(ctx)
 		if err != nil {
 			return true, err
 		}
-		if switched, err := t.enforceReplicaLimit(ctx); switched || err != nil {
+		if switched, err := t.enforceReplicaLimit(ctx, plans); switched || err != nil {
 			return true, err
 		}
+		stats.Resources = len(plans)
 		// No message may be sent before the record that it rests on is stored.
-		recordsErr = t.storeHolders(ctx, records, &stats)
-		// Writes start in this order, and a fail-over waits for the messages.
-		writes = slices.Concat(t.messages(), views, writes)
+		records := t.holdersWrites(ctx, plans)
+		earlyErr = t.storeHolders(ctx, records, &stats)
+
+		sends := t.admit()
+		failOvers, bulk := splitByUrgency(sends)
+		earlyErr = cmp.Or(earlyErr, t.commit(ctx, t.messages(failOvers), &stats))
+		early = len(records) + len(failOvers)
+
+		for _, p := range plans {
+			writes = append(writes, t.writesFor(ctx, p)...)
+		}
+		t.hurryViews(sends)
+		writes = append(writes, t.messages(bulk)...)
 	}
+	writes = append(t.dueViews(), writes...) // They start in this order.
 	t.choresDue = false
-	if len(writes) == 0 && stats.Resources == 0 && !withChores {
+	if early+len(writes) == 0 && stats.Resources == 0 && !withChores {
 		return false, nil
 	}
 
 	err = t.commit(ctx, writes, &stats)
+	if t.retryAt.IsZero() {
+		t.pace.Reset()
+	}
 	stats.Duration = time.Since(t.shared.Now)
 	for _, h := range t.settings.hooks {
 		if h.Pass != nil {
 			h.Pass(stats)
 		}
 	}
-	return len(records)+len(writes) > 0, cmp.Or(recordsErr, err)
+	return early+len(writes) > 0, cmp.Or(earlyErr, err)
 }
 
 // deposed reports whether a snapshot, taken outside an offer, shows that this session
@@ -99,107 +111,4 @@ func (t *term) chores(ctx context.Context) (writes []write, switched bool, err e
 		return nil, false, err
 	}
 	return slices.Concat(offlineMarks, statusChanges, t.deregister(), t.tidyViewTypes()), false, nil
-}
-
-// planDirty plans the marked resources. It returns the writes to their records of
-// holders, and their other writes but for new messages.
-func (t *term) planDirty(ctx context.Context) (records, others []write, err error) {
-	for name := range t.dirty {
-		r, result, err := t.plan(ctx, name)
-		if err != nil {
-			return nil, nil, err
-		}
-		t.keep(r, result)
-		t.countLoad(r, result)
-		if record, needed := t.holdersWrite(r, result); needed {
-			records = append(records, record)
-		} else {
-			t.noteOutcome(ctx, holdersOf(name), nil) // Whatever failed is no longer needed.
-		}
-		more := t.writesFor(r, result)
-		if len(more) == 0 {
-			t.noteOutcome(ctx, subject{resource: name}, nil)
-		}
-		others = append(others, more...)
-	}
-	clear(t.dirty)
-	return records, others, nil
-}
-
-// plan reads one resource's inputs, and only then plans it. The error is one that
-// interrupts the pass; any that is about the resource is in the result.
-func (t *term) plan(ctx context.Context, name string) (*planner.Resource, *planner.Result, error) {
-	r, problem := inputs.Resource(t.snap, &t.shared, t.queues, name)
-	if err := r.Settings.Untouchable(); err != nil {
-		return r, planner.Stop(err), nil
-	}
-	if unreadable := t.unreadable[name]; len(unreadable) > 0 {
-		first := slices.Min(slices.Collect(maps.Keys(unreadable)))
-		return r, planner.Stop(unreadable[first]), nil
-	}
-	if problem != nil || r.Model == nil {
-		return r, planner.Stop(problem), nil
-	}
-
-	r.HoldersOutdated = t.holdersOutdated
-	var err error
-	r.Pasts, err = t.pasts(ctx, r)
-	if err != nil {
-		return nil, nil, err
-	}
-	result := planner.Plan(&t.shared, r, t.results[name])
-	if err := t.obscured(r, result); err != nil {
-		return r, planner.Stop(err), nil
-	}
-	return r, result, nil
-}
-
-// obscured returns an error if the resource may have replicas on an instance of
-// which nothing can be read. The external view tells where they last were.
-func (t *term) obscured(r *planner.Resource, result *planner.Result) error {
-	for instance, err := range t.opaque {
-		view, _ := t.snap.ExternalViews().Get(r.Name)
-		involved := view == nil || result.DependsOn(instance)
-		for _, replicas := range view.All() {
-			involved = involved || replicas.State(instance) != ""
-		}
-		if involved {
-			return fmt.Errorf("instance %s may hold any of its replicas: %w", instance, err)
-		}
-	}
-	return nil
-}
-
-// writesFor returns the writes that bring a resource's views up to date, and delete
-// its finished transitions.
-func (t *term) writesFor(r *planner.Resource, result *planner.Result) []write {
-	if r.Settings.PartOfJava() {
-		return nil
-	}
-	var writes []write
-	if !result.Stopped && t.shared.Settings.TargetViews {
-		writes = t.publish(writes, layout.TargetViews, t.snap.TargetViews(), r.Name, planner.TargetView(r, result))
-	}
-	for _, m := range result.Purge {
-		writes = append(writes, t.discard(subject{resource: r.Name}, layout.Messages(m.Instance).Child(m.ID)))
-	}
-	writes = t.persistAssignment(writes, r, result)
-	return t.publishViews(writes, r, result)
-}
-
-// keep replaces a resource's last result. One with nothing left to run is forgotten.
-func (t *term) keep(r *planner.Resource, result *planner.Result) {
-	t.board.report(subject{resource: r.Name}, result.Err)
-	delete(t.results, r.Name)
-	delete(t.busy, r.Name)
-	delete(t.wakes, r.Name)
-	if r.Model != nil || result.Err != nil {
-		t.results[r.Name] = result
-	}
-	if result.Busy() {
-		t.busy[r.Name] = r
-	}
-	if !result.Wake.IsZero() {
-		t.wakes[r.Name] = result.Wake
-	}
 }

@@ -65,6 +65,11 @@ type term struct {
 	results   map[string]*planner.Result
 	busy      map[string]*planner.Resource // Those whose results want or await messages.
 	wakes     map[string]time.Time         // When a result runs out.
+	reader    *inputs.Reader
+	postponed map[string]bool // The dirty ones that the last pass left to the next.
+	holders   map[string]*keptHolders
+	views     map[string]map[helix.Path]*view // Then by directory.
+	waiting   map[string]*view                // The external views that have yet to be written.
 
 	loads          loads
 	management     management
@@ -95,6 +100,10 @@ func newTerm(c *candidate, f *fence) *term {
 		results:         map[string]*planner.Result{},
 		busy:            map[string]*planner.Resource{},
 		wakes:           map[string]time.Time{},
+		reader:          inputs.NewReader(),
+		holders:         map[string]*keptHolders{},
+		views:           map[string]map[helix.Path]*view{},
+		waiting:         map[string]*view{},
 		failed:          map[subject]bool{},
 		pace:            concur.NewBackoff(),
 	}
@@ -197,7 +206,8 @@ func (t *term) passAndWait(ctx context.Context, snap *spectator.Snapshot, change
 		return true, err
 	}
 	behind, err := t.pass(ctx, snap)
-	if behind || err != nil {
+	workIsLeft := len(t.postponed) > 0
+	if behind || workIsLeft || err != nil {
 		return behind, err
 	}
 	return false, wait(ctx, changed, rules.Earliest(t.nextDeadline(), t.yielding.nextOffer()))
@@ -227,6 +237,9 @@ func (t *term) nextDeadline() time.Time {
 	next := rules.Earliest(t.retryAt, t.refusedUntil, t.deregistration.due, t.management.due)
 	for _, wake := range t.wakes {
 		next = rules.Earliest(next, wake)
+	}
+	for _, v := range t.waiting {
+		next = rules.Earliest(next, v.due())
 	}
 	return next
 }

@@ -4,34 +4,71 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/strand/strand/helix"
-	"github.com/strand/strand/internal/core"
 	"github.com/strand/strand/internal/helix/layout"
 	"github.com/strand/strand/internal/helix/planner"
 	"github.com/strand/strand/internal/helix/rules"
-	"github.com/strand/strand/internal/helix/znrecord"
 	"github.com/strand/strand/internal/zk/zkconn"
 	"github.com/strand/strand/spectator"
 )
 
-// publishViews appends the writes that bring a resource's external and customized
-// views up to date. A resource that is stopped still needs them to be true.
-func (t *term) publishViews(writes []write, r *planner.Resource, result *planner.Result) []write {
-	stored, _ := t.snap.ExternalViews().Get(r.Name)
-	unknown := slices.AppendSeq(slices.Collect(maps.Keys(t.opaque)), maps.Keys(t.unreadable[r.Name]))
+// A wantedView is what one of a resource's views should hold, and where it lies.
+type wantedView struct {
+	content
+	dir helix.Path
+	// stored is what the snapshot holds of dir.
+	stored spectator.Set[*helix.View]
+}
+
+// wantedViews returns the views of a resource that are the leader's to store or delete. A
+// resource that is stopped still needs its external and customized views to be true.
+func (t *term) wantedViews(p plan) (views []wantedView) {
+	if p.Settings.PartOfJava() {
+		return nil
+	}
+	if !p.result.Stopped && t.shared.Settings.TargetViews {
+		views = append(views, wantedView{content: targets(p), dir: layout.TargetViews, stored: t.snap.TargetViews()})
+	}
 	// An ideal state that cannot be read is no reason to delete a view.
-	dropped := isMissing(t.snap.IdealStates().Err(r.Name))
-	view := planner.ExternalView(r, result, stored, unknown)
-	if view != nil || r.Ideal != nil || dropped {
-		writes = t.publish(writes, layout.ExternalViews, t.snap.ExternalViews(), r.Name, view)
+	dropped := isMissing(t.snap.IdealStates().Err(p.Name))
+	if c := t.externalContent(p); c.fields != nil || p.Ideal != nil || dropped {
+		views = append(views, wantedView{content: c, dir: layout.ExternalViews, stored: t.snap.ExternalViews()})
 	}
 	for _, stateType := range t.viewTypes {
-		view := planner.CustomizedView(r, t.customizedStates(r.Name, stateType))
-		dir := layout.CustomizedViews.Child(stateType)
-		writes = t.publish(writes, dir, t.snap.CustomizedViews(stateType), r.Name, view)
+		views = append(views, wantedView{
+			content: contentOf(planner.CustomizedView(p.Resource, t.customizedStates(p.Name, stateType))),
+			dir:     layout.CustomizedViews.Child(stateType),
+			stored:  t.snap.CustomizedViews(stateType),
+		})
 	}
-	return writes
+	return views
+}
+
+func targets(p plan) content {
+	if p.Ideal == nil {
+		return content{}
+	}
+	return content{fields: p.Ideal.View().Fields(), entry: p.result.Heading, plan: p.result}
+}
+
+func (t *term) externalContent(p plan) content {
+	stored, _ := t.snap.ExternalViews().Get(p.Name)
+	unknown := slices.AppendSeq(slices.Collect(maps.Keys(t.opaque)), maps.Keys(t.unreadable[p.Name]))
+	if p.result.Stopped || len(unknown) > 0 {
+		return contentOf(planner.ExternalView(p.Resource, p.result, stored, unknown))
+	}
+	empty := true
+	for _, states := range p.States {
+		empty = empty && states.Len() == 0
+	}
+	return content{
+		fields:  planner.ViewFields(p.Resource, stored, empty),
+		entry:   p.result.Shown,
+		plan:    p.result,
+		mayWait: rules.NewServing(p.Ideal, p.Model).MayShowLate,
+	}
 }
 
 // customizedStates returns what the live instances report of a resource, by instance.
@@ -46,65 +83,91 @@ func (t *term) customizedStates(resource, stateType string) map[string]*helix.Cu
 	return states
 }
 
-// publish appends the write, if one is needed, that stores a view or with nil deletes
-// it. Views is what the snapshot holds of dir.
-func (t *term) publish(
-	writes []write,
-	dir helix.Path,
-	views spectator.Set[*helix.View],
-	resource string,
-	view *helix.Record,
-) []write {
-	stored, err := views.Get(resource)
-	exists := !isMissing(err)
-	if view == nil && !exists {
-		return writes
-	}
-	if view != nil && planner.Shows(stored, view) {
-		return writes
-	}
-	// Listing the buckets costs a request, which the common case is spared: a view that
-	// could be read, that stays, and that neither was nor will be in buckets.
-	staysPlain := err == nil && view != nil && rules.BucketSize(stored.Field) == 0 && !znrecord.InBuckets(view)
-	path := dir.Child(resource)
-	prepare := func(ctx context.Context) ([]zkconn.Op, error) {
-		if exists && !staysPlain {
-			return t.replaceWithChildren(ctx, path, view)
-		}
-		if !exists && dir != layout.ExternalViews {
-			if err := t.makeDir(ctx, dir); err != nil {
-				return nil, err
+// publish returns the writes that a new plan calls for in its resource's views. An external
+// view that can wait goes into t.waiting instead.
+func (t *term) publish(p plan) (writes []write) {
+	kept := map[helix.Path]*view{}
+	delete(t.waiting, p.Name)
+	for _, wanted := range t.wantedViews(p) {
+		stored, err := wanted.stored.Get(p.Name)
+		if wanted.fields == nil {
+			if !isMissing(err) {
+				writes = append(writes, t.removeView(wanted.dir, p.Name))
 			}
+			continue
 		}
-		return t.fence.replace(path, exists, nil, view)
-	}
-	return append(writes, write{about: subject{resource: resource}, views: 1, prepare: prepare})
-}
-
-// replaceWithChildren returns the operations that turn a node and its children into r,
-// or with a nil r delete them.
-func (t *term) replaceWithChildren(ctx context.Context, path helix.Path, r *helix.Record) ([]zkconn.Op, error) {
-	children, _, err := t.fence.session.Children(ctx, layout.Abs(t.cluster, path))
-	if err != nil {
-		return nil, err
-	}
-	return t.fence.replace(path, true, children, r)
-}
-
-// makeDir creates one of the directories that Helix makes on demand.
-func (t *term) makeDir(ctx context.Context, dir helix.Path) error {
-	abs := layout.Abs(t.cluster, dir)
-	if _, err := t.fence.session.Stat(ctx, abs); !isMissing(err) {
-		return err
-	}
-	if parent, _ := core.Split(string(dir)); parent != "" {
-		if err := t.makeDir(ctx, helix.Path(parent)); err != nil {
-			return err
+		v := t.views[p.Name][wanted.dir]
+		if v == nil {
+			v = &view{keptRecord: newKeptRecord(t.cluster, wanted.dir, p.Name)}
+		}
+		kept[wanted.dir] = v
+		v.follow(stored, presenceOf(stored, err, wanted.fields))
+		v.update(wanted.content)
+		switch {
+		case v.upToDate():
+		case wanted.dir == layout.ExternalViews:
+			t.waiting[p.Name] = v
+		default:
+			writes = append(writes, t.storeView(p.Name, v))
 		}
 	}
-	// The writes of other resources are being prepared too, and may make it first.
-	err := t.fence.commit(ctx, []zkconn.Op{zkconn.CreateOp(abs, nil, zkconn.Persistent)})
-	return zkconn.Ignore(err, helix.ErrExists)
+	t.views[p.Name] = kept
+	if len(kept) == 0 {
+		delete(t.views, p.Name)
+	}
+	return writes
+}
+
+// presenceOf takes what a snapshot says of a view, and the fields that it is to have.
+func presenceOf(stored *helix.View, err error, fields map[string]string) presence {
+	switch {
+	case isMissing(err):
+		return absent
+	case err == nil && rules.BucketSize(stored.Field) == 0 && rules.BucketSize(rules.FieldsOf(fields)) == 0:
+		return inOneNode
+	default:
+		return maybeInBuckets
+	}
+}
+
+// hurryViews ends the wait of the views whose resources are about to stop or promote a
+// replica. The one that replaces it may be among those that routers have yet to be shown.
+func (t *term) hurryViews(sends []planner.Send) {
+	for _, s := range sends {
+		v := t.waiting[s.Resource]
+		if v != nil && !v.urgent && s.Kind == planner.Transition {
+			v.urgent = v.mayWait == nil || !v.mayWait(s.Partition, s.From, s.To)
+		}
+	}
+}
+
+// dueViews returns the writes of the waiting views whose time has come. A pause would keep
+// them behind for as long as it lasts, so it ends their wait.
+func (t *term) dueViews() (writes []write) {
+	for resource, v := range t.waiting {
+		due := t.paused || !v.due().After(t.shared.Now)
+		if due && !t.postponed[resource] {
+			delete(t.waiting, resource)
+			writes = append(writes, t.storeView(resource, v))
+		}
+	}
+	return writes
+}
+
+func (t *term) storeView(resource string, v *view) write {
+	v.written = t.shared.Now
+	return write{
+		about:     subject{resource: resource},
+		views:     1,
+		prepare:   func(ctx context.Context) ([]zkconn.Op, error) { return t.storeKept(ctx, &v.keptRecord, v.presence) },
+		onSuccess: func() { v.written = time.Now() },
+		onFailure: func(error) { v.inStep = false },
+	}
+}
+
+func (t *term) removeView(dir helix.Path, resource string) write {
+	prepare := func(ctx context.Context) ([]zkconn.Op, error) { return t.removeWithChildren(ctx, dir.Child(resource)) }
+	return write{about: subject{resource: resource}, views: 1, prepare: prepare}
 }
 
 // tidyViewTypes deletes the customized views of types that are no longer aggregated.
@@ -119,7 +182,7 @@ func (t *term) tidyViewTypes() (writes []write) {
 			continue
 		}
 		dir := layout.CustomizedViews.Child(stateType)
-		prepare := func(ctx context.Context) ([]zkconn.Op, error) { return t.replaceWithChildren(ctx, dir, nil) }
+		prepare := func(ctx context.Context) ([]zkconn.Op, error) { return t.removeWithChildren(ctx, dir) }
 		writes = append(writes, write{mayBeGone: true, prepare: prepare})
 	}
 	return writes

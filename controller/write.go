@@ -98,9 +98,6 @@ func (t *term) commit(ctx context.Context, writes []write, stats *Pass) (fatal e
 	for about, err := range outcomes {
 		t.noteOutcome(ctx, about, err)
 	}
-	if t.retryAt.IsZero() {
-		t.pace.Reset()
-	}
 	return fatal
 }
 
