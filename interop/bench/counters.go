@@ -5,9 +5,10 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"regexp"
 	"strconv"
+
+	"github.com/strand/strand/internal/core"
 )
 
 // A tally is what ZooKeeper has counted.
@@ -23,12 +24,11 @@ func (b *bench) tally(ctx context.Context, own int64) (tally, error) {
 	if err != nil {
 		return tally{}, err
 	}
-	connections, err := b.zookeeper.Command(ctx, "cons")
+	sessions, err := b.requestsBySession(ctx)
 	if err != nil {
 		return tally{}, err
 	}
 	b.questions += 2 // Each counts as a request.
-	ours, err := firstNumber(regexp.MustCompile(fmt.Sprintf(`recved=(\d+),sent=\d+,sid=%#x,`, own)), connections)
 	metric := func(name string) float64 {
 		value, parseErr := strconv.ParseFloat(metrics[name], 64)
 		err = errors.Join(err, parseErr)
@@ -36,11 +36,23 @@ func (b *bench) tally(ctx context.Context, own int64) (tally, error) {
 	}
 	const lists = "zk_response_packet_get_children_cache_"
 	counted := tally{
-		requests: metric("zk_packets_received") - ours - b.questions,
+		requests: metric("zk_packets_received") - sessions[core.SessionName(own)] - b.questions,
 		watches:  metric("zk_watch_count"),
 		listings: metric(lists+"hits") + metric(lists+"misses"),
 	}
 	return counted, err
+}
+
+var connection = regexp.MustCompile(`recved=(\d+),sent=\d+,sid=0x(\w+)`)
+
+// requestsBySession returns the requests so far on each connection, by its session's name.
+func (b *bench) requestsBySession(ctx context.Context) (map[string]float64, error) {
+	text, err := b.zookeeper.Command(ctx, "cons")
+	requests := map[string]float64{}
+	for _, match := range connection.FindAllStringSubmatch(text, -1) {
+		requests[match[2]], _ = strconv.ParseFloat(match[1], 64) // It is all digits.
+	}
+	return requests, err
 }
 
 // count runs work, and returns by how much ZooKeeper's counters rose.

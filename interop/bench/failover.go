@@ -19,6 +19,31 @@ const (
 	partitions   = 1024
 )
 
+// failovers measures controllers with their participants. Strand's run with default settings,
+// and so with a record of holders. They also run as rebuildable, with none, as Java's do.
+func (b *bench) failovers(ctx context.Context) error {
+	work := (*memberRun).failovers
+	// ZooKeeper is a JVM too, and whoever goes first should not have to warm it up.
+	if err := b.runStrand(ctx, "warm-failover", samples{}, work); err != nil {
+		return err
+	}
+	if err := b.runStrand(ctx, "strand-failover", b.strand, work); err != nil {
+		return err
+	}
+	without := samples{}
+	if err := b.runStrand(ctx, "rebuildable-failover", without, work, rebuildable); err != nil {
+		return err
+	}
+	if err := b.runJava(ctx, "java-failover", work); err != nil {
+		return err
+	}
+	for key, values := range without {
+		b.strand["rebuildable_"+key] = values
+		b.java["rebuildable_"+key] = b.java[key]
+	}
+	return nil
+}
+
 func (m *memberRun) failovers(ctx context.Context) error {
 	for round := -2; round < 11; round++ {
 		if err := m.failover(ctx, round); err != nil {

@@ -3,7 +3,6 @@
 package main
 
 import (
-	"errors"
 	"os"
 	"strconv"
 	"time"
@@ -19,33 +18,6 @@ func (silent) Printf(string, ...any) {}
 func bareClient(address string) (*zk.Conn, error) {
 	conn, _, err := zk.Connect([]string{address}, 2*time.Minute, zk.WithLogger(silent{}))
 	return conn, err
-}
-
-// readBare is the least that any client must do for a cold start: it connects, and
-// reads and watches the same nodes, many at a time, without decoding them.
-func (s *spectatorRun) readBare(round int) error {
-	start := time.Now()
-	conn, err := bareClient(s.address)
-	if err != nil {
-		return err
-	}
-	defer conn.Close()
-	var readers errgroup.Group
-	readers.SetLimit(64)
-	for _, dir := range []string{"CONFIGS/PARTICIPANT", "EXTERNALVIEW", "LIVEINSTANCES"} {
-		path := "/" + s.cluster + "/" + dir
-		names, _, _, listErr := conn.ChildrenW(path)
-		err = errors.Join(err, listErr)
-		for _, name := range names {
-			readers.Go(func() error {
-				_, _, _, err := conn.GetW(path + "/" + name)
-				return err
-			})
-		}
-	}
-	err = errors.Join(err, readers.Wait())
-	s.samples.record(round, "cold_floor_ms", millisSince(start))
-	return err
 }
 
 // A bareWatch is the least that any client must do to follow one node. It takes

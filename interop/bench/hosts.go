@@ -29,6 +29,12 @@ type host interface {
 type javaHost struct {
 	*java.Peer
 	members map[string]java.Member
+	leading []java.MemberOption // A controller's options.
+}
+
+func startJavaHost(ctx context.Context, address string, leading ...java.MemberOption) (javaHost, error) {
+	peer, err := java.StartPeer(ctx, address, jvm...)
+	return javaHost{Peer: peer, members: map[string]java.Member{}, leading: leading}, err
 }
 
 func (h javaHost) join(ctx context.Context, cluster, id string) error {
@@ -38,7 +44,7 @@ func (h javaHost) join(ctx context.Context, cluster, id string) error {
 }
 
 func (h javaHost) lead(ctx context.Context, cluster, id string) error {
-	c, err := h.Cluster(cluster).StartController(ctx, id)
+	c, err := h.Cluster(cluster).StartController(ctx, id, h.leading...)
 	h.members[id] = c.Member
 	return err
 }
@@ -52,8 +58,8 @@ type strandHost struct {
 	answers *bufio.Reader
 }
 
-// startStrandHost starts a process whose client has the default settings, but for the
-// options named: [largeRecords] or [rebuildable].
+// startStrandHost starts a process with the default settings, but for the options
+// named: [largeRecords] or [rebuildable].
 func startStrandHost(ctx context.Context, address string, options ...string) (*strandHost, error) {
 	cmd := child(ctx, "members", append([]string{address}, options...)...)
 	orders, err := cmd.StdinPipe()

@@ -25,11 +25,13 @@ import (
 
 const helixVersion = "2.0.1"
 
-// The JVM's own defaults, with its optimizing compiler, and room to spare.
+// The JVM's own defaults, with its optimizing compiler, and room to spare. The compilers'
+// threads are kept, so that their time can be told from the rest.
 var jvm = []java.Option{
 	java.WithHelixVersion(helixVersion),
-	java.WithJVMFlags("-Xms2g", "-Xmx6g"),
+	java.WithJVMFlags("-Xms2g", "-Xmx6g", "-XX:-UseDynamicNumberOfCompilerThreads"),
 	java.WithProperty("jute.maxbuffer", strconv.Itoa(maxLargeRecord+24<<10)),
+	java.WithProperty("zk.serializer.znrecord.write.size.limit.bytes", strconv.Itoa(maxLargeRecord)),
 }
 
 // maxLargeRecord makes room for the ideal state of 100,000 segments, which passes the
@@ -39,7 +41,7 @@ const maxLargeRecord = 4 << 20
 func main() {
 	log.SetFlags(log.Ltime)
 	b := &bench{strand: samples{}, java: samples{}}
-	only := flag.String("only", "spectator,members,roles,changes,growth,idle",
+	only := flag.String("only", "spectator,members,failover,roles,changes,growth,idle",
 		"the `parts` to run, or single rows of changes: "+changeNames())
 	flag.BoolVar(&b.withJava, "java", true, "measure Java Helix too")
 	flag.IntVar(&b.size, "size", 0, "run the rows of changes at this one size")
@@ -79,6 +81,7 @@ func (b *bench) run(ctx context.Context, parts []string) error {
 	known := map[string]func(context.Context) error{
 		"spectator": b.spectators,
 		"members":   b.members,
+		"failover":  b.failovers,
 		"roles":     b.roles,
 		"growth":    b.growth,
 		"idle":      b.idle,

@@ -16,35 +16,46 @@ import (
 	"github.com/strand/strand/internal/helix/message"
 	"github.com/strand/strand/internal/helix/rules/field"
 	"github.com/strand/strand/internal/zk/zkconn"
-	"github.com/strand/strand/interop/internal/java"
 	"github.com/strand/strand/spectator"
 )
 
-// members measures participants and controllers from outside, by the same code
-// for both sides.
+// members measures participants from outside, by the same code for both sides.
 func (b *bench) members(ctx context.Context) error {
-	ours, err := startStrandHost(ctx, b.zookeeper.Addr())
-	if err != nil {
-		return err
-	}
 	// ZooKeeper is a JVM too, and whoever goes first should not have to warm it up.
-	warm := &memberRun{name: "warm", host: ours, client: b.client, samples: samples{}}
-	side := &memberRun{name: "strand", host: ours, client: b.client, samples: b.strand}
-	err = inTurn(ctx, warm.drains, warm.failovers, side.joins, side.drains, side.failovers)
-	err = errors.Join(err, ours.Close())
-	if err != nil || !b.withJava {
+	if err := b.runStrand(ctx, "warm-members", samples{}, (*memberRun).drains); err != nil {
 		return err
 	}
+	work := func(m *memberRun, ctx context.Context) error { return inTurn(ctx, m.joins, m.drains) }
+	if err := b.runStrand(ctx, "strand-members", b.strand, work); err != nil {
+		return err
+	}
+	return b.runJava(ctx, "java-members", work)
+}
 
-	log.Println("measuring: Java's members")
-	peer, err := java.StartPeer(ctx, b.zookeeper.Addr(), jvm...)
+type memberWork func(*memberRun, context.Context) error
+
+// runStrand runs work on members in a new process. Its clusters are named after name.
+func (b *bench) runStrand(ctx context.Context, name string, into samples, work memberWork, options ...string) error {
+	ours, err := startStrandHost(ctx, b.zookeeper.Addr(), options...)
 	if err != nil {
 		return err
 	}
-	defer peer.Close()
-	theirs := javaHost{Peer: peer, members: map[string]java.Member{}}
-	side = &memberRun{name: "java", host: theirs, client: b.client, samples: b.java}
-	return inTurn(ctx, side.joins, side.drains, side.failovers)
+	side := &memberRun{name: name, host: ours, client: b.client, samples: into}
+	err = profiled(func() error { return work(side, ctx) }, subject{name, ours})
+	return errors.Join(err, ours.Close())
+}
+
+func (b *bench) runJava(ctx context.Context, name string, work memberWork) error {
+	if !b.withJava {
+		return nil
+	}
+	log.Println("measuring:", name)
+	theirs, err := startJavaHost(ctx, b.zookeeper.Addr())
+	if err != nil {
+		return err
+	}
+	defer theirs.Close()
+	return work(&memberRun{name: name, host: theirs, client: b.client, samples: b.java}, ctx)
 }
 
 type memberRun struct {

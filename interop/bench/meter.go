@@ -3,9 +3,12 @@
 package main
 
 import (
+	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"regexp"
 	"strconv"
 	"time"
@@ -48,6 +51,25 @@ func cpuTime(p process) (time.Duration, error) {
 		return 0, fmt.Errorf("CPU time of process %d: %w", p.PID(), err)
 	}
 	return time.Duration(used.Nano()), nil
+}
+
+// workTime is cpuTime without the threads of a JVM's compilers, which in a process that had run
+// for hours would have nothing left to do.
+func workTime(p process) (time.Duration, error) {
+	used, err := cpuTime(p)
+	threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*", p.PID())) // The pattern is sound.
+	for _, thread := range threads {
+		name, _ := os.ReadFile(thread + "/comm") // A thread that has ended was no compiler.
+		if !bytes.Contains(name, []byte("CompilerThre")) {
+			continue
+		}
+		var compiling time.Duration
+		stat, readErr := os.ReadFile(thread + "/schedstat")
+		_, scanErr := fmt.Sscan(string(stat), &compiling)
+		err = errors.Join(err, readErr, scanErr)
+		used -= compiling
+	}
+	return used, err
 }
 
 // awaitQuiet returns once some processes have all been quiet for a lull.
@@ -109,7 +131,7 @@ func (t *trial) meter(ctx context.Context, changes int, work func() error, subje
 		err = awaitQuiet(ctx, lull, processes...)
 		used = make([]time.Duration, len(subjects))
 		for i := 0; i < len(used) && err == nil; i++ {
-			used[i], err = cpuTime(subjects[i])
+			used[i], err = workTime(subjects[i])
 		}
 		return used, err
 	}

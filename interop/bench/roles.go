@@ -107,7 +107,7 @@ func addTables(ctx context.Context, a *admin.Admin) error {
 }
 
 // measure starts n members of a role in a new process, and records what each
-// watches once settled. The function that it returns records the heap of each.
+// has requested and watches once settled. The function that it returns records the heap of each.
 func (r *rolesRun) measure(ctx context.Context, role, verb string, n int, settle func() error) (func() error, error) {
 	host, err := startStrandHost(ctx, r.zookeeper.Addr())
 	if err != nil {
@@ -116,7 +116,8 @@ func (r *rolesRun) measure(ctx context.Context, role, verb string, n int, settle
 	r.hosts = append(r.hosts, host)
 	empty, heapErr := host.ask("heap", "-", "-")
 	before, err := r.watches(ctx)
-	err = errors.Join(err, heapErr)
+	others, othersErr := r.requestsBySession(ctx)
+	err = errors.Join(err, heapErr, othersErr)
 	start := time.Now()
 	for i := 0; i < n && err == nil; i++ {
 		err = host.tell(verb, sizedCluster, serverName(i))
@@ -126,28 +127,41 @@ func (r *rolesRun) measure(ctx context.Context, role, verb string, n int, settle
 		err = settle()
 	}
 	after, countErr := r.watches(ctx)
+	sessions, sessionsErr := r.requestsBySession(ctx)
+	requests := 0.0
+	for session, sent := range sessions {
+		if _, other := others[session]; !other {
+			requests += sent
+		}
+	}
+	r.strand.record(0, role+"_start_requests", requests/float64(n))
 	r.strand.record(0, role+"_watches", (after-before)/float64(n))
 	return func() error {
 		heap, err := host.ask("heap", "-", "-")
 		r.strand.record(0, role+"_heap_mib", (heap-empty)/float64(n))
 		return err
-	}, errors.Join(err, countErr)
+	}, errors.Join(err, countErr, sessionsErr)
 }
 
-// routers also finds what a watch costs ZooKeeper, since they set the most.
+// routers also finds what a router's session and watches cost ZooKeeper.
 func (r *rolesRun) routers(ctx context.Context) error {
 	const routers = 5
-	before, err := r.zooKeeperHeap(ctx)
-	for i := 0; i < routers && err == nil; i++ {
-		var recordHeap func() error
-		recordHeap, err = r.measure(ctx, "router", "route", 1, nil)
-		if err == nil {
-			err = recordHeap()
+	var heaps []float64 // After each, since the first also fills ZooKeeper's cache of replies.
+	for range routers {
+		recordHeap, err := r.measure(ctx, "router", "route", 1, nil)
+		if err != nil {
+			return err
 		}
+		heap, err := r.zooKeeperHeap(ctx)
+		if err := errors.Join(err, recordHeap()); err != nil {
+			return err
+		}
+		heaps = append(heaps, heap)
 	}
-	after, heapErr := r.zooKeeperHeap(ctx)
-	r.strand.record(0, "zookeeper_bytes_per_watch", (after-before)/routers/r.strand.median("router_watches"))
-	return errors.Join(err, heapErr)
+	for i := 1; i < routers; i++ {
+		r.strand.record(0, "zookeeper_kib_per_router", (heaps[i]-heaps[i-1])/1024)
+	}
+	return nil
 }
 
 func (r *rolesRun) watches(ctx context.Context) (float64, error) {

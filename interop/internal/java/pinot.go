@@ -10,7 +10,8 @@ import (
 var pinotProject = project{folder: "pinot", property: "pinot.version", version: "1.5.1"}
 
 // A PinotBroker is Pinot's own BrokerRoutingManager on one cluster, built from
-// the Maven project in interop/pinot. It reads ZooKeeper only when told to.
+// the Maven project in interop/pinot. It reads ZooKeeper only when told to, until
+// [PinotBroker.Follow].
 type PinotBroker struct{ peer *Peer }
 
 // A PinotFilter is a function of Pinot's filter tree, such as AND or EQUALS. It
@@ -33,13 +34,29 @@ type PinotRoute struct {
 // NewPinotBroker starts a broker's routing for the length of a test.
 func NewPinotBroker(tb testing.TB, zkAddr, cluster string) PinotBroker {
 	tb.Helper()
-	// Pinot reads and writes TIMESTAMP values in the JVM's zone.
-	o := newOptions([]Option{WithProperty("user.timezone", "UTC")})
-	o.project = pinotProject
 	return PinotBroker{startFor(tb, func(ctx context.Context) (*Peer, error) {
-		return startPeer(ctx, o, "PinotRoutingMain", zkAddr, cluster)
+		b, err := StartPinotBroker(ctx, zkAddr, cluster)
+		return b.peer, err
 	})}
 }
+
+// StartPinotBroker starts a broker's routing, which runs until it is closed.
+func StartPinotBroker(ctx context.Context, zkAddr, cluster string, opts ...Option) (PinotBroker, error) {
+	// Pinot reads and writes TIMESTAMP values in the JVM's zone.
+	o := newOptions(append([]Option{WithProperty("user.timezone", "UTC")}, opts...))
+	o.project = pinotProject
+	peer, err := startPeer(ctx, o, "PinotRoutingMain", zkAddr, cluster)
+	return PinotBroker{peer}, err
+}
+
+// PID is the process id.
+func (b PinotBroker) PID() int { return b.peer.PID() }
+
+// Close kills the broker. It is safe to repeat.
+func (b PinotBroker) Close() error { return b.peer.Close() }
+
+// Follow has the broker watch ZooKeeper from now on, as a whole one does.
+func (b PinotBroker) Follow(ctx context.Context) error { return b.peer.do(ctx, "follow", nil) }
 
 // Refresh tells the broker that instance configs and external views have changed.
 func (b PinotBroker) Refresh(ctx context.Context) error { return b.peer.do(ctx, "refresh", nil) }
@@ -64,4 +81,9 @@ func (b PinotBroker) Boundary(ctx context.Context, table string) (string, error)
 // filter is none.
 func (b PinotBroker) Routes(ctx context.Context, table string, filter PinotFilter, ids int) ([]PinotRoute, error) {
 	return ask[[]PinotRoute](ctx, b.peer, "routes", args{"table": table, "filter": filter, "ids": ids})
+}
+
+// Count routes a typed table once, and counts the segments that its servers must answer for.
+func (b PinotBroker) Count(ctx context.Context, table string, filter PinotFilter) (int, error) {
+	return ask[int](ctx, b.peer, "count", args{"table": table, "filter": filter})
 }

@@ -10,6 +10,8 @@ import org.apache.helix.HelixConstants.ChangeType;
 import org.apache.helix.HelixManager;
 import org.apache.helix.HelixManagerFactory;
 import org.apache.helix.InstanceType;
+import org.apache.pinot.broker.broker.helix.ClusterChangeHandler;
+import org.apache.pinot.broker.broker.helix.ClusterChangeMediator;
 import org.apache.pinot.broker.routing.manager.BrokerRoutingManager;
 import org.apache.pinot.common.metadata.ZKMetadataProvider;
 import org.apache.pinot.common.metrics.BrokerMetrics;
@@ -32,13 +34,13 @@ final class PinotRouting {
   record Route(Map<String, String> required, Map<String, String> optional, List<String> unavailable, int pruned) {}
 
   private final HelixManager spectator;
+  private final BrokerMetrics metrics = new BrokerMetrics(new NoopPinotMetricsRegistry());
   private final BrokerRoutingManager manager;
 
   PinotRouting(String zkAddress, String cluster) throws Exception {
     spectator = HelixManagerFactory.getZKHelixManager(cluster, "Broker_pinot", InstanceType.SPECTATOR, zkAddress);
     spectator.connect();
     PinotConfiguration config = new PinotConfiguration();
-    BrokerMetrics metrics = new BrokerMetrics(new NoopPinotMetricsRegistry());
     manager = new BrokerRoutingManager(metrics, new ServerRoutingStatsManager(config, metrics), config);
     manager.init(spectator);
   }
@@ -46,6 +48,18 @@ final class PinotRouting {
   void refresh() {
     manager.processClusterChange(ChangeType.INSTANCE_CONFIG);
     manager.processClusterChange(ChangeType.EXTERNAL_VIEW);
+  }
+
+  /** From now on the manager hears of changes from Helix, as it does in a broker. */
+  void follow() throws Exception {
+    List<ClusterChangeHandler> handlers = List.of(manager);
+    ClusterChangeMediator mediator = new ClusterChangeMediator(
+        Map.of(ChangeType.IDEAL_STATE, handlers, ChangeType.EXTERNAL_VIEW, handlers, ChangeType.INSTANCE_CONFIG, handlers),
+        metrics);
+    mediator.start();
+    spectator.addIdealStateChangeListener(mediator);
+    spectator.addExternalViewChangeListener(mediator);
+    spectator.addInstanceConfigChangeListener(mediator);
   }
 
   void build(String table) {
@@ -67,6 +81,17 @@ final class PinotRouting {
   }
 
   List<Route> routes(String table, JsonNode filter, int ids) {
+    BrokerRequest request = request(table, filter);
+    return IntStream.range(0, ids).mapToObj(id -> route(manager.getRoutingTable(request, id))).toList();
+  }
+
+  /** Counts the segments that one routing table's servers must answer for. */
+  int count(String table, JsonNode filter) {
+    RoutingTable routed = manager.getRoutingTable(request(table, filter), 0);
+    return routed.getServerInstanceToSegmentsMap().values().stream().mapToInt(s -> s.getSegments().size()).sum();
+  }
+
+  private static BrokerRequest request(String table, JsonNode filter) {
     PinotQuery query = new PinotQuery();
     query.setQueryOptions(new HashMap<>());
     if (!filter.path("op").asText().isEmpty()) {
@@ -76,7 +101,7 @@ final class PinotRouting {
     request.setPinotQuery(query);
     request.setQuerySource(new QuerySource());
     request.getQuerySource().setTableName(table);
-    return IntStream.range(0, ids).mapToObj(id -> route(manager.getRoutingTable(request, id))).toList();
+    return request;
   }
 
   private static Route route(RoutingTable table) {

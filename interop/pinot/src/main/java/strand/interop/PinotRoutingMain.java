@@ -16,10 +16,11 @@ public final class PinotRoutingMain {
     });
   }
 
-  private static Object run(PinotRouting routing, String operation, JsonNode args) {
+  private static Object run(PinotRouting routing, String operation, JsonNode args) throws Exception {
     String table = args.path("table").asText();
     switch (operation) {
       case "refresh" -> routing.refresh();
+      case "follow" -> routing.follow();
       case "build" -> routing.build(table);
       case "validate" -> routing.validate(table);
       case "boundary" -> {
@@ -27,6 +28,9 @@ public final class PinotRoutingMain {
       }
       case "routes" -> {
         return routing.routes(table, args.path("filter"), args.path("ids").asInt());
+      }
+      case "count" -> {
+        return routing.count(table, args.path("filter"));
       }
       default -> throw new IllegalArgumentException("unknown operation " + operation);
     }
