@@ -53,7 +53,7 @@ differential:
 queries:
 	SEEDS=10000 go test -tags interop -count=1 -timeout 1h -v -run 'Generated.*AgainstJava' ./interop/pinotquery
 
-# Takes about 25 minutes, and wants the machine to itself.
+# Takes about half an hour, and wants the machine to itself.
 bench:
 	go test -p 1 -run '^$$' -bench 'Table|TenClusters' -count 3 ./routing ./federation
 	go test -run '^$$' -bench 'Table/random/on_every_core' -count 3 -cpu 1,2 ./routing
