@@ -61,6 +61,7 @@ type States interface {
 	RemoveState(key replica.Key)
 	SetWarmUp(key replica.Key, entry map[string]string)
 	RemoveWarmUp(key replica.Key)
+	Hurry(resource string)
 	StoreNow()
 	StoreSoon()
 }
@@ -108,6 +109,8 @@ type Executor struct {
 	warmUps     map[replica.Key]*warmUp
 	headers     map[headerKey]replica.Header
 	refusals    map[replica.Key]*refusal
+	// unfinished counts the transitions by resource. It holds no 0.
+	unfinished map[string]int
 }
 
 // New returns an executor whose handlers' contexts end with ctx.
@@ -119,6 +122,7 @@ func New(ctx context.Context, cfg Config) *Executor {
 		scheduler:    newScheduler[*job](cfg.Limits),
 		transitions:  map[replica.Key]*transition{},
 		warmUps:      map[replica.Key]*warmUp{},
+		unfinished:   map[string]int{},
 		headers:      map[headerKey]replica.Header{},
 		refusals:     map[replica.Key]*refusal{},
 	}

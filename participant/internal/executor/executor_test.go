@@ -42,6 +42,7 @@ type world struct {
 	transcript []string
 	leases     map[replica.Key]int64
 	finished   map[string]int // How often each message was.
+	hurries    int
 }
 
 func newWorld(t *testing.T, workers int) *world {
@@ -127,6 +128,12 @@ func (w *world) RemoveWarmUp(replica.Key)                           {}
 func (w *world) StoreNow()                                          {}
 func (w *world) StoreSoon()                                         {}
 
+func (w *world) Hurry(string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.hurries++
+}
+
 func (w *world) Grant(key replica.Key, token int64) {
 	w.note("grant %s %d", key.Partition, token)
 	w.mu.Lock()
@@ -196,6 +203,40 @@ func TestOrderOfEffects(t *testing.T) {
 		w.QueueTransition(w.order("*", "DROPPED", "a"))
 		w.expect("revoke a", "run a MASTER-DROPPED", "remove a", "delete m4")
 		assert.Empty(t, w.replicas.All())
+	})
+}
+
+func TestWhatHurriesTheWriter(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t, 4)
+		lastMayEnd := make(chan struct{})
+		w.handler = func(_ context.Context, partition, _ string) error {
+			switch partition {
+			case "last":
+				<-lastMayEnd
+			case "bad":
+				return errDisk
+			}
+			return nil
+		}
+		hurries := func(m *mailbox.Message) bool {
+			before := w.hurries
+			w.QueueTransition(m)
+			w.Dispatch()
+			synctest.Wait()
+			return w.hurries > before
+		}
+		assert.False(t, hurries(w.order("OFFLINE", "SLAVE", "last")))
+		assert.False(t, hurries(w.order("OFFLINE", "SLAVE", "a")))
+		assert.True(t, hurries(w.order("SLAVE", "MASTER", "a")))
+		assert.True(t, hurries(w.order("MASTER", "SLAVE", "a")))
+		assert.False(t, hurries(w.order("SLAVE", "OFFLINE", "a")))
+		assert.True(t, hurries(w.order("OFFLINE", "SLAVE", "bad")))
+
+		before := w.hurries
+		close(lastMayEnd)
+		synctest.Wait()
+		assert.Greater(t, w.hurries, before)
 	})
 }
 

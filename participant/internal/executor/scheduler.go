@@ -50,8 +50,17 @@ type pool[T any] struct {
 	workers, loadWorkers int
 	// Of the running jobs, loading are loads.
 	running, loading int
-	// The waiting jobs, oldest first. They are bounded by the instance's message queue.
-	loads, others []T
+	// The waiting jobs. They are bounded by the instance's message queue.
+	loads, others fairQueue[T]
+}
+
+// A fairQueue gives each resource's items oldest first, and has the resources take turns.
+// So a backlog of one holds up no other. The zero value is empty.
+type fairQueue[T any] struct {
+	// items is by resource, and holds no empty list.
+	items map[string][]T
+	// turns has each resource of items once.
+	turns []string
 }
 
 func newScheduler[T any](limits Limits) scheduler[T] {
@@ -61,9 +70,9 @@ func newScheduler[T any](limits Limits) scheduler[T] {
 func (s *scheduler[T]) add(c class, item T) {
 	p := s.poolOf(c)
 	if c.load {
-		p.loads = append(p.loads, item)
+		p.loads.push(c.resource, item)
 	} else {
-		p.others = append(p.others, item)
+		p.others.push(c.resource, item)
 	}
 }
 
@@ -73,14 +82,14 @@ func (s *scheduler[T]) next() (item T, ok bool) {
 		if p.running >= p.workers {
 			continue
 		}
-		if len(p.others) > 0 {
+		if !p.others.empty() {
 			p.running++
-			return pop(&p.others), true
+			return p.others.pop(), true
 		}
-		if len(p.loads) > 0 && p.loading < p.loadWorkers {
+		if !p.loads.empty() && p.loading < p.loadWorkers {
 			p.running++
 			p.loading++
-			return pop(&p.loads), true
+			return p.loads.pop(), true
 		}
 	}
 	return item, false
@@ -121,9 +130,29 @@ func (s *scheduler[T]) pool(key poolKey, workers, loadWorkers int) *pool[T] {
 // promotions and the like.
 func loadShare(workers int) int { return max(workers*3/4, 1) }
 
-func pop[T any](queue *[]T) T {
-	first := (*queue)[0]
-	clear((*queue)[:1]) // So that the array does not keep it alive.
-	*queue = (*queue)[1:]
+func (q *fairQueue[T]) empty() bool { return len(q.turns) == 0 }
+
+func (q *fairQueue[T]) push(resource string, item T) {
+	if q.items == nil {
+		q.items = map[string][]T{}
+	}
+	if len(q.items[resource]) == 0 {
+		q.turns = append(q.turns, resource)
+	}
+	q.items[resource] = append(q.items[resource], item)
+}
+
+func (q *fairQueue[T]) pop() T {
+	resource := q.turns[0]
+	q.turns = q.turns[1:]
+	items := q.items[resource]
+	first := items[0]
+	clear(items[:1]) // So that the array does not keep it alive.
+	if len(items) == 1 {
+		delete(q.items, resource)
+		return first
+	}
+	q.items[resource] = items[1:]
+	q.turns = append(q.turns, resource)
 	return first
 }

@@ -25,6 +25,7 @@ func TestScheduler(t *testing.T) {
 		"a promotion goes first":    {Limits{Workers: 1}, []class{load, promotion, load}, []int{1}, []int{0}},
 		"the total is bounded":      {Limits{Workers: 2}, []class{promotion, promotion, load}, []int{0, 1}, []int{2}},
 		"messages run apart":        {Limits{Workers: 1}, []class{load, note, note}, []int{0, 1}, nil},
+		"resources take turns":      {Limits{Workers: 1}, []class{load, load, load, other}, []int{0}, []int{3}},
 		"a resource has its own": {
 			Limits{Workers: 1, Resources: map[string]int{"db": 3}},
 			[]class{load, load, load, other}, []int{0, 1, 3}, []int{2},

@@ -128,6 +128,7 @@ func (e *Executor) queueTransition(b *batch, asked Transition) {
 	}
 	b.unfinished++
 	e.transitions[t.Key] = t
+	e.unfinished[t.Resource]++
 	e.scheduler.add(t.job.class, &t.job)
 }
 
@@ -231,6 +232,14 @@ func (e *Executor) finishTransition(t *transition, a attempt) {
 // isLoad reports whether a transition brings a replica up from its initial state.
 func (t *transition) isLoad() bool { return t.job.class.load && t.To != helix.Error }
 
+// isUrgent reports whether a transition leaves the top state, or enters ERROR or a top state
+// that only some replicas have. Where all have it, as with ONLINE, entering it is just a load.
+func (t *transition) isUrgent() bool {
+	model := t.batch.message.Definition
+	promotes := t.To == model.Top().Name && model.Leaders() > 0
+	return promotes || t.From == model.Top().Name || t.To == helix.Error
+}
+
 func (e *Executor) logOutcome(t *transition, outcome Outcome, err error) {
 	level := zap.DebugLevel
 	if outcome == Failed || outcome == TimedOut {
@@ -305,9 +314,19 @@ func (e *Executor) releaseTransition(t *transition, err error) {
 	if b.unfinished > 0 {
 		// A slow partition keeps the message, but not the others' states, from the controller.
 		e.cfg.States.StoreNow()
-		return
+	} else {
+		e.cfg.Outbox.FinishTransition(b.message, b.failure)
 	}
-	e.cfg.Outbox.FinishTransition(b.message, b.failure)
+
+	// With nothing else to come, a rest would gather nothing, and only slow a throttled load.
+	e.unfinished[t.Resource]--
+	wasLast := e.unfinished[t.Resource] == 0
+	if wasLast {
+		delete(e.unfinished, t.Resource)
+	}
+	if wasLast || err != nil || t.isUrgent() {
+		e.cfg.States.Hurry(t.Resource)
+	}
 }
 
 // A headerKey is all that a current state's header is made from.

@@ -1,184 +1,192 @@
 package writer
 
 import (
-	"maps"
+	"slices"
+	"time"
 
-	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/core"
 	"github.com/strand/strand/internal/helix/rules"
 	"github.com/strand/strand/internal/helix/znrecord"
 	"github.com/strand/strand/participant/internal/replica"
 )
 
-// A ledger is the records that a session alone writes: its current states and
-// warm-ups. It holds them whole, so any number of changes to one record cost one
-// write and no read. It does no I/O, and its owner locks it.
+const (
+	// ZooKeeper logs each version of a record whole, and the controller reads it whole. So a
+	// record rests after it is written, by the size of its JSON: 20 ms for 5,000 partitions.
+	// What a load costs then follows the time that it takes, however its transitions end.
+	restPerByte = 20 * time.Nanosecond
+	longestRest = time.Second
+
+	// maxPerRound is how many of one resource's submissions a round of writing takes. So a
+	// backlog of deletions holds up another resource for one transaction at most.
+	maxPerRound = 1000
+)
+
+// A draft is what has been said of one record since the ledger last heard of it.
+type draft struct {
+	// entries is by partition, with nil for one to remove.
+	entries map[string]map[string]string
+	// header is that of the last entry that was set. It is used only if the record is new.
+	header replica.Header
+	// submitted is stored after the entries, or with them.
+	submitted []*submission
+	// hurried says that the record is to be written without finishing its rest.
+	hurried bool
+}
+
+// A ledger is the records that a session alone writes: its current states and warm-ups.
+// It holds them whole, so any number of changes to one record cost one write and no read.
+// It decides what is written when. It does no I/O, reads no clock, and is for one goroutine.
 type ledger struct {
-	// records is by path. One without partitions stays only until the next take.
-	records map[string]*resourceRecord
-	// dirty is those of the records that have a dirty node.
-	dirty map[string]*resourceRecord
+	codec core.Codec
+	// onError is told of an entry that is left out, or a record that cannot be stored.
+	onError func(error)
+	// records is by path. One without partitions stays only while it is active.
+	records map[string]*record
+	// active is those of the records that have something to write.
+	active map[string]*record
 }
 
-// A resourceRecord is one resource's record, in one node or in buckets beneath it.
-type resourceRecord struct {
-	path       string
-	header     replica.Header
-	bucketSize int // Or 0, and then the entries are in head.
-	partitions int // The entries of all nodes together.
-	head       node
-	buckets    map[string]*node // By name.
+// A record is one resource's current state or warm-ups, and the submissions that follow it.
+type record struct {
+	encoder    *znrecord.Encoder
+	bucketSize int
+
+	// changed is whether it has been edited since it was last encoded, and refused is
+	// whether it could not be stored then.
+	changed, refused bool
+	hurried          bool
+	restUntil        time.Time
+
+	// waiting follows entries that have yet to be taken, and ready those that have been.
+	waiting, ready []*submission
 }
 
-// A node is one znode of a record.
-type node struct {
-	entries map[string]map[string]string // By partition. An entry is replaced, never changed.
-	// exists is whether the znode is there, once all that was taken has been stored.
-	exists bool
-	// dirty is whether it has changed since it was last taken.
-	dirty bool
+// A round is what is to be written next, in this order.
+type round struct {
+	states      []znrecord.Change
+	submissions []*submission
+	// next is when there is more to write though nothing is added, or zero.
+	next time.Time
 }
 
-// An update is what to make of one znode.
-type update struct {
-	path string
-	// recordPath is path, or its parent for a bucket.
-	recordPath string
-	// content is nil for a node to delete.
-	content *helix.Record
-	// exists is whether the node should be there already.
-	exists bool
+func newLedger(codec core.Codec, onError func(error)) ledger {
+	return ledger{codec: codec, onError: onError, records: map[string]*record{}, active: map[string]*record{}}
 }
 
-func newLedger() ledger {
-	return ledger{records: map[string]*resourceRecord{}, dirty: map[string]*resourceRecord{}}
-}
-
-// set replaces a partition's entry. It asks for a header only if the record is new.
-// It fails if the record is in buckets, and the partition's name fits none.
-func (l *ledger) set(path, partition string, entry map[string]string, newHeader func() replica.Header) error {
+// add brings the record at path up to date with a draft.
+func (l *ledger) add(path string, d *draft) {
 	r := l.records[path]
 	if r == nil {
-		header := newHeader()
-		r = &resourceRecord{
-			path:       path,
-			header:     header,
-			bucketSize: rules.BucketSize(rules.FieldsOf(header)),
-			buckets:    map[string]*node{},
+		_, resource := core.Split(path)
+		r = &record{encoder: znrecord.NewEncoder(l.codec, path, resource)}
+		r.encoder.ShareIDWithBuckets()
+		l.records[path] = r
+	}
+	l.active[path] = r
+	r.waiting = append(r.waiting, d.submitted...)
+	r.hurried = r.hurried || d.hurried
+
+	// Removals go first, so that a resource which was dropped and added again gets its new header.
+	for partition, entry := range d.entries {
+		if entry == nil && r.encoder.SetMap(partition, nil) {
+			r.changed = true
 		}
 	}
-	n, err := r.nodeOf(partition)
-	if err != nil {
-		return err
+	if r.encoder.Len() == 0 && d.header != nil {
+		r.encoder.SetSimple(d.header)
+		r.bucketSize = rules.BucketSize(rules.FieldsOf(d.header))
 	}
-	if n.entries == nil {
-		n.entries = map[string]map[string]string{}
+	for partition, entry := range d.entries {
+		if entry == nil {
+			continue
+		}
+		if err := r.set(partition, entry); err != nil {
+			l.onError(core.WriteError(path, err))
+		}
 	}
-	if _, present := n.entries[partition]; !present {
-		r.partitions++
+}
+
+// set fails if the record is in buckets, and the partition's name fits none.
+func (r *record) set(partition string, entry map[string]string) error {
+	if r.bucketSize > 0 {
+		if _, err := znrecord.Bucket(partition, r.bucketSize); err != nil {
+			return err
+		}
 	}
-	n.entries[partition] = entry
-	l.records[path] = r
-	l.markDirty(r, n)
+	r.encoder.SetMap(partition, entry)
+	r.changed = true
 	return nil
 }
 
-// remove deletes a partition's entry, if there is one.
-func (l *ledger) remove(path, partition string) {
-	r := l.records[path]
-	if r == nil {
-		return
-	}
-	n, err := r.nodeOf(partition)
-	if err != nil {
-		return // It fits no bucket, so it was never set.
-	}
-	if _, present := n.entries[partition]; !present {
-		return
-	}
-	delete(n.entries, partition)
-	r.partitions--
-	l.markDirty(r, n)
-}
-
-func (l *ledger) markDirty(r *resourceRecord, n *node) {
-	n.dirty = true
-	// The head is rewritten with each bucket, for readers that watch only it.
-	r.head.dirty = true
-	l.dirty[r.path] = r
-}
-
-// markAllDirty has the next take return the whole of a record again.
-func (l *ledger) markAllDirty(path string) {
-	r := l.records[path]
-	if r == nil {
-		return
-	}
-	l.markDirty(r, &r.head)
-	for _, bucket := range r.buckets {
-		bucket.dirty = true
-	}
-}
-
-// take returns what has changed since the last call, in an order that can be
-// written: a head is created before its buckets, and deleted after them.
-func (l *ledger) take() []update {
-	var updates []update
-	for path, r := range l.dirty {
-		if r.partitions > 0 {
-			updates = r.appendWrite(updates, path, &r.head)
+// take returns what is due, and counts it as stored. With everything, that is all that can be stored.
+func (l *ledger) take(now time.Time, everything bool) round {
+	var due round
+	var hurried, others []*submission
+	for path, r := range l.active {
+		rested := !now.Before(r.restUntil)
+		if r.changed && (rested || r.hurried || everything) {
+			due.states = append(due.states, l.takeStates(r, now)...)
 		}
-		for name, bucket := range r.buckets {
-			if len(bucket.entries) > 0 {
-				updates = r.appendWrite(updates, core.Join(path, name), bucket)
-				continue
-			}
-			updates = r.appendDeletion(updates, core.Join(path, name), bucket)
-			delete(r.buckets, name)
+		if r.hurried {
+			hurried = append(hurried, r.takeSubmissions(everything)...)
+		} else {
+			others = append(others, r.takeSubmissions(everything)...)
 		}
-		if r.partitions == 0 {
-			updates = r.appendDeletion(updates, path, &r.head)
+		r.hurried = false
+
+		switch {
+		case len(r.ready) > 0:
+			due.next = earlier(due.next, now)
+		case r.changed:
+			due.next = earlier(due.next, r.restUntil)
+		case r.encoder.Len() == 0:
+			delete(l.active, path)
 			delete(l.records, path)
+		default:
+			delete(l.active, path)
 		}
 	}
-	clear(l.dirty)
-	return updates
+	due.submissions = slices.Concat(hurried, others)
+	return due
 }
 
-// nodeOf returns the node that a partition belongs in, which may be a new bucket.
-func (r *resourceRecord) nodeOf(partition string) (*node, error) {
-	if r.bucketSize == 0 {
-		return &r.head, nil
+func (l *ledger) takeStates(r *record, now time.Time) []znrecord.Change {
+	r.changed = false
+	r.refused = false
+	r.restUntil = now.Add(min(time.Duration(r.encoder.Size())*restPerByte, longestRest))
+	if r.encoder.Len() == 0 {
+		return r.encoder.TakeDeletion()
 	}
-	name, err := znrecord.Bucket(partition, r.bucketSize)
+	changes, err := r.encoder.Take()
 	if err != nil {
-		return nil, err
+		r.refused = true
+		l.onError(err)
 	}
-	if r.buckets[name] == nil {
-		r.buckets[name] = new(node)
-	}
-	return r.buckets[name], nil
+	return changes
 }
 
-// appendWrite appends a node's content if it is dirty, and counts it as stored.
-func (r *resourceRecord) appendWrite(updates []update, path string, n *node) []update {
-	if !n.dirty {
-		return updates
+// takeSubmissions returns submissions whose states have been taken. A record that is too
+// large holds back its own: deleting its messages would have the controller send them again
+// without end.
+func (r *record) takeSubmissions(everything bool) []*submission {
+	if !r.changed && !r.refused {
+		r.ready = append(r.ready, r.waiting...)
+		r.waiting = nil
 	}
-	// Java's participants give buckets the resource's id too.
-	_, resource := core.Split(r.path)
-	// The entries are copied since they are encoded without the lock.
-	content := &helix.Record{ID: resource, Simple: r.header, Maps: maps.Clone(n.entries)}
-	updates = append(updates, update{path: path, recordPath: r.path, content: content, exists: n.exists})
-	n.exists = true
-	n.dirty = false
-	return updates
+	taken := r.ready
+	r.ready = nil
+	if len(taken) > maxPerRound && !everything {
+		r.ready = taken[maxPerRound:]
+		taken = taken[:maxPerRound]
+	}
+	return taken
 }
 
-// appendDeletion appends the deletion of a node, unless it was never stored.
-func (r *resourceRecord) appendDeletion(updates []update, path string, n *node) []update {
-	if !n.exists {
-		return updates
+// earlier takes a zero a for never.
+func earlier(a, b time.Time) time.Time {
+	if a.IsZero() || b.Before(a) {
+		return b
 	}
-	return append(updates, update{path: path, recordPath: r.path, exists: true})
+	return a
 }

@@ -5,90 +5,189 @@ import (
 	"maps"
 	"math/rand/v2"
 	"path"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.uber.org/zap"
 
 	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/core"
+	"github.com/strand/strand/internal/helix/znrecord"
 	"github.com/strand/strand/participant/internal/replica"
 )
 
-func inBuckets(size string) func() replica.Header {
-	return func() replica.Header { return replica.Header{"BUCKET_SIZE": size} }
+var epoch = time.Unix(1, 0)
+
+// testLedger returns a ledger, and the errors that it tells of.
+func testLedger(maxStored int) (*ledger, *[]error) {
+	errs := new([]error)
+	codec := core.Codec{MaxStored: maxStored, MaxInflated: core.DefaultMaxInflated, Log: zap.NewNop()}
+	return new(newLedger(codec, func(err error) { *errs = append(*errs, err) })), errs
 }
 
 func entry(state string) map[string]string { return map[string]string{"CURRENT_STATE": state} }
 
-func TestLedgerFoldsChanges(t *testing.T) {
-	l := newLedger()
-	require.NoError(t, l.set("/s/db", "db_0", entry("SLAVE"), inBuckets("0")))
-	require.NoError(t, l.set("/s/db", "db_0", entry("MASTER"), nil))
-	require.NoError(t, l.set("/s/brief", "brief_0", entry("SLAVE"), inBuckets("2")))
-	l.remove("/s/brief", "brief_0")
-	l.remove("/s/none", "none_0")
-	assert.ErrorIs(t, l.set("/s/odd", "first", entry("SLAVE"), inBuckets("2")), helix.ErrInvalid)
-
-	updates := l.take()
-	require.Len(t, updates, 1)
-	require.NoError(t, l.set("/s/db", "db_1", entry("SLAVE"), nil))
-	taken := map[string]map[string]string{"db_0": entry("MASTER")}
-	assert.Equal(t, taken, updates[0].content.Maps, "what was taken does not change")
-
-	assert.Len(t, l.take(), 1)
-	assert.Empty(t, l.take())
-	l.markAllDirty("/s/db")
-	assert.Len(t, l.take(), 1)
+// finished returns the draft of transitions that have set one entry, or with nil have removed it.
+func finished(bucketSize string, entry map[string]string, partitions ...string) *draft {
+	d := &draft{header: replica.Header{"BUCKET_SIZE": bucketSize}, entries: map[string]map[string]string{}}
+	for _, partition := range partitions {
+		d.entries[partition] = entry
+		d.submitted = append(d.submitted, &submission{writes: []*Write{DeleteMessage("/q", partition)}})
+	}
+	return d
 }
 
-// A tree is znodes by path, to which updates are applied as strictly as ZooKeeper would.
+func partitionsOf(resource string, n int) (names []string) {
+	for i := range n {
+		names = append(names, fmt.Sprint(resource, "_", i))
+	}
+	return names
+}
+
+func pathsOf(due round) (paths []string) {
+	for _, w := range writesOf(due) {
+		paths = append(paths, w.path)
+	}
+	return paths
+}
+
+func TestLedgerFoldsChanges(t *testing.T) {
+	l, errs := testLedger(core.DefaultMaxStored)
+	l.add("/s/db", finished("0", entry("SLAVE"), "db_0"))
+	l.add("/s/db", finished("0", entry("MASTER"), "db_0"))
+	l.add("/s/brief", finished("2", entry("SLAVE"), "brief_0"))
+	l.add("/s/brief", finished("2", nil, "brief_0"))
+	l.add("/s/none", finished("0", nil, "none_0"))
+	l.add("/s/odd", finished("2", entry("SLAVE"), "first"))
+	require.Len(t, *errs, 1)
+	require.ErrorIs(t, (*errs)[0], helix.ErrInvalid)
+
+	due := l.take(epoch, false)
+	require.Len(t, due.states, 1)
+	assert.Contains(t, string(due.states[0].Data), "MASTER")
+	assert.Len(t, due.submissions, 6)
+	assert.Zero(t, l.take(epoch, true))
+	assert.Len(t, l.records, 1)
+}
+
+func TestLargeRecordRestsUnlessHurried(t *testing.T) {
+	l, _ := testLedger(core.DefaultMaxStored)
+	l.add("/s/big", finished("0", entry("SLAVE"), partitionsOf("big", maxPerRound)...))
+	l.add("/s/db", finished("0", entry("SLAVE"), "db_0"))
+	l.take(epoch, false)
+
+	now := epoch.Add(100 * time.Microsecond)
+	l.add("/s/big", finished("0", entry("SLAVE"), "big_a"))
+	l.add("/s/db", finished("0", entry("SLAVE"), "db_1"))
+	due := l.take(now, false)
+	assert.Equal(t, []string{"/s/db", "/q/db_1"}, pathsOf(due))
+	require.True(t, due.next.After(now))
+	now = due.next
+	assert.Equal(t, []string{"/s/big", "/q/big_a"}, pathsOf(l.take(now, false)))
+
+	l.add("/s/big", finished("0", entry("SLAVE"), "big_b"))
+	l.add("/s/big", &draft{hurried: true})
+	assert.Equal(t, []string{"/s/big", "/q/big_b"}, pathsOf(l.take(now, false)))
+
+	l.add("/s/big", finished("0", entry("SLAVE"), "big_c"))
+	assert.Empty(t, pathsOf(l.take(now, false)))
+	assert.Equal(t, []string{"/s/big", "/q/big_c"}, pathsOf(l.take(now, true)))
+}
+
+func TestBacklogOfDeletionsHoldsUpNoOtherResource(t *testing.T) {
+	l, _ := testLedger(core.DefaultMaxStored)
+	l.add("/s/big", finished("0", entry("SLAVE"), partitionsOf("big", 5*maxPerRound)...))
+	due := l.take(epoch, false)
+	assert.Len(t, due.submissions, maxPerRound)
+	assert.Equal(t, epoch, due.next)
+
+	promotion := finished("0", entry("MASTER"), "db_0")
+	promotion.hurried = true
+	l.add("/s/db", promotion)
+	assert.Equal(t, []string{"/s/db", "/q/db_0"}, pathsOf(l.take(epoch, false))[:2])
+	assert.Len(t, l.take(epoch, true).submissions, 3*maxPerRound)
+}
+
+func TestRecordThatIsTooLargeHoldsBackItsMessagesUntilItFits(t *testing.T) {
+	l, errs := testLedger(200)
+	l.add("/s/db", finished("0", entry(fmt.Sprint(rand.New(rand.NewPCG(1, 1)).Perm(300))), "db_0"))
+	assert.Zero(t, l.take(epoch, true))
+	require.ErrorIs(t, (*errs)[0], helix.ErrTooLarge)
+	l.add("/s/db", finished("0", nil, "db_1"))
+	assert.Zero(t, l.take(epoch, true))
+
+	l.add("/s/db", finished("0", entry("SLAVE"), "db_0"))
+	assert.Equal(t, []string{"/s/db", "/q/db_0", "/q/db_1", "/q/db_0"}, pathsOf(l.take(epoch, true)))
+}
+
+// A tree is znodes by path, to which changes are applied as strictly as ZooKeeper would.
 type tree map[string]*helix.Record
 
-func (nodes tree) apply(t *testing.T, u update) {
-	_, exists := nodes[u.path]
-	require.Equal(t, exists, u.exists, u.path)
-	if u.path != u.recordPath {
-		require.Contains(t, nodes, u.recordPath, "a bucket needs its head")
+func (nodes tree) apply(t *testing.T, c znrecord.Change) {
+	_, exists := nodes[c.Path]
+	require.Equal(t, exists, c.Exists, c.Path)
+	if dir := path.Dir(c.Path); dir != "/s" {
+		require.Contains(t, nodes, dir, "a bucket needs its head")
 	}
-	if u.content != nil {
-		nodes[u.path] = u.content
+	if c.Data != nil {
+		r, err := helix.ParseRecord(c.Data)
+		require.NoError(t, err)
+		require.Equal(t, strings.Split(c.Path, "/")[2], r.ID)
+		nodes[c.Path] = r
 		return
 	}
 	for other := range nodes {
-		require.NotEqual(t, u.path, path.Dir(other), "a head goes after its buckets")
+		require.NotEqual(t, c.Path, path.Dir(other), "a head goes after its buckets")
 	}
-	delete(nodes, u.path)
+	delete(nodes, c.Path)
 }
 
-func TestLedgerUpdatesCanBeAppliedAndGiveWhatWasSet(t *testing.T) {
+func TestLedgerStoresWhatWasSetAheadOfWhatFollowsIt(t *testing.T) {
 	for seed := range uint64(20) {
 		random := rand.New(rand.NewPCG(seed, 0))
-		l := newLedger()
+		l, errs := testLedger(core.DefaultMaxStored)
 		nodes := tree{}
 		want := map[string]map[string]string{}
+		pending := map[string]bool{} // The partitions whose message has not been deleted.
+		now := epoch
 		for step := range 300 {
 			bucketSize := fmt.Sprint(random.IntN(3))
 			resource := "db" + bucketSize
 			partition := fmt.Sprint(resource, "_", random.IntN(4))
-			if random.IntN(2) == 0 {
-				want[partition] = entry(fmt.Sprint(step))
-				require.NoError(t, l.set("/s/"+resource, partition, want[partition], inBuckets(bucketSize)))
-			} else {
+			if !pending[partition] {
+				pending[partition] = true
 				delete(want, partition)
-				l.remove("/s/"+resource, partition)
+				if random.IntN(2) == 0 {
+					want[partition] = entry(fmt.Sprint(step))
+				}
+				l.add("/s/"+resource, finished(bucketSize, want[partition], partition))
 			}
-			if random.IntN(4) > 0 {
-				continue
-			}
-			for _, u := range l.take() {
-				nodes.apply(t, u)
+
+			now = now.Add(time.Duration(random.IntN(10)) * restPerByte)
+			everything := random.IntN(10) == 0
+			due := l.take(now, everything)
+			for _, change := range due.states {
+				nodes.apply(t, change)
 			}
 			got := map[string]map[string]string{}
 			for _, r := range nodes {
 				maps.Copy(got, r.Maps)
 			}
-			require.Equal(t, want, got, "seed %d, step %d", seed, step)
-			require.Equal(t, len(want) == 0, len(nodes) == 0, "seed %d: no empty record stays", seed)
+			for _, s := range due.submissions {
+				partition := s.writes[0].message
+				require.Equal(t, want[partition], got[partition], "seed %d, step %d", seed, step)
+				delete(pending, partition)
+			}
+			require.False(t, len(pending) > 0 && due.next.IsZero(), "seed %d: nothing is forgotten", seed)
+			if everything {
+				require.Empty(t, pending)
+				require.Equal(t, want, got, "seed %d, step %d", seed, step)
+				require.Equal(t, len(want) == 0, len(nodes) == 0, "seed %d: no empty record stays", seed)
+			}
 		}
+		require.Empty(t, *errs)
 	}
 }

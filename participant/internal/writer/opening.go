@@ -3,6 +3,7 @@ package writer
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/strand/strand/internal/concur"
 	"github.com/strand/strand/internal/zk/zkconn"
@@ -14,7 +15,7 @@ import (
 // transaction must hold the first, and may hold any leading part of the others.
 // [Writer.FinishOpening] follows it, and both come before [Writer.Run].
 func (w *Writer) Opening() (dir zkconn.Op, states []zkconn.Op) {
-	w.opening, _ = w.take()
+	w.opening = writesOf(w.take(time.Now()))
 	return zkconn.CreateOp(w.statesDir, nil, zkconn.Persistent), opsOf(w.opening)
 }
 

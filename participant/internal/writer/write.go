@@ -65,6 +65,21 @@ func (w *Write) op() zkconn.Op {
 	}
 }
 
+func writesOf(due round) []*Write {
+	var writes []*Write
+	for _, change := range due.states {
+		if change.Data == nil {
+			writes = append(writes, &Write{verb: remove, path: change.Path})
+		} else {
+			writes = append(writes, &Write{verb: upsert, path: change.Path, data: change.Data, exists: change.Exists})
+		}
+	}
+	for _, s := range due.submissions {
+		writes = append(writes, s.writes...)
+	}
+	return writes
+}
+
 func opsOf(writes []*Write) []zkconn.Op {
 	ops := make([]zkconn.Op, len(writes))
 	for i, w := range writes {

@@ -4,10 +4,12 @@
 //
 // One goroutine does all the writing, and what gathers during one transaction goes
 // into the next. So a burst of transitions costs a few transactions, not one each.
+// A large record also rests between writes, unless it is hurried.
 //
 // The order of writes is what a controller relies on. A write that is submitted is
 // stored after every state that was set before it, or in the same transaction. So
-// a message is never deleted ahead of the state that it asked for.
+// a message is never deleted ahead of the state that it asked for. One that is submitted
+// for a resource follows only that resource's states, so no resource waits for another.
 package writer
 
 import (
@@ -15,8 +17,6 @@ import (
 	"maps"
 	"sync"
 	"time"
-
-	"go.uber.org/zap"
 
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/concur"
@@ -28,16 +28,8 @@ import (
 	"github.com/strand/strand/participant/internal/session"
 )
 
-const (
-	// soon is how long a change that nobody waits for may go unstored.
-	soon = 200 * time.Millisecond
-
-	// Each change to a record has all of it encoded again, which for a huge one would
-	// take a whole core. So after encoding for longer than slowEncoding, the writer
-	// rests for twice that time, up to longestRest.
-	slowEncoding = 5 * time.Millisecond
-	longestRest  = time.Second
-)
+// soon is how long a change that nobody waits for may go unstored.
+const soon = 200 * time.Millisecond
 
 // A Queue is the instance's own message queue.
 type Queue interface {
@@ -53,7 +45,8 @@ type Writer struct {
 	// The absolute directories of the session's current states, and of warm-ups.
 	statesDir, warmUpsDir string
 
-	// committer and opening need no lock. The join uses them, and after it only Run.
+	// These need no lock. The join uses them, and after it only Run.
+	ledger    ledger
 	committer committer
 	opening   []*Write
 
@@ -62,20 +55,18 @@ type Writer struct {
 	stopped chan struct{}
 	stopErr error
 
-	mu     sync.Mutex
-	ledger ledger
-	// submitted is what waits for a transaction, oldest first.
+	mu sync.Mutex
+	// drafts is by the record's path.
+	drafts map[string]*draft
+	// submitted is what follows the states of all resources, oldest first.
 	submitted []*submission
 	// delayed, unless nil, fires wake soon.
 	delayed *time.Timer
 }
 
-// A submission is writes that are stored in order, after all that the ledger held
-// when they were submitted.
+// A submission is writes that are stored in order.
 type submission struct {
 	writes []*Write
-	// needs, unless empty, is the path of a record without which none may be stored.
-	needs string
 	// done, unless nil, is closed once each write is stored or has its error.
 	done chan struct{}
 }
@@ -91,33 +82,38 @@ func New(s *session.Session, queue Queue) *Writer {
 		committer:  committer{session: s, dir: statesDir},
 		wake:       concur.NewSignal(),
 		stopped:    make(chan struct{}),
-		ledger:     newLedger(),
+		ledger:     newLedger(s.Cluster.Codec(), func(err error) { s.WillRetry("store states", err) }),
+		drafts:     map[string]*draft{},
 	}
 }
 
 // SetState replaces a replica's entry in its resource's current state. The header
-// is used only if that record is new. The entry is stored with the next transaction,
+// is used only if that record is new. The entry is stored with a later transaction,
 // which this does not start.
 func (w *Writer) SetState(key replica.Key, header replica.Header, entry map[string]string) {
-	w.set(w.statePath(key.Resource), key.Partition, entry, func() replica.Header {
-		stamped := maps.Clone(header)
-		stamped[field.Session] = w.session.Name
-		return stamped
+	w.edit(w.statePath(key.Resource), func(d *draft) {
+		d.entries[key.Partition] = entry
+		d.header = header
 	})
 }
 
 // RemoveState is [Writer.SetState] for a dropped replica.
-func (w *Writer) RemoveState(key replica.Key) { w.remove(w.statePath(key.Resource), key.Partition) }
+func (w *Writer) RemoveState(key replica.Key) {
+	w.edit(w.statePath(key.Resource), func(d *draft) { d.entries[key.Partition] = nil })
+}
 
-// SetWarmUp is [Writer.SetState] for the progress of a replica's warm-up.
+// SetWarmUp is [Writer.SetState] for the progress of a replica's warm-up, or with a nil
+// entry removes that. Warm-ups never rest, so they are stored ahead of whatever is submitted later.
 func (w *Writer) SetWarmUp(key replica.Key, entry map[string]string) {
-	w.set(w.warmUpPath(key.Resource), key.Partition, entry, func() replica.Header {
-		return replica.Header{warmup.FormatField: warmup.Format}
+	w.edit(w.warmUpPath(key.Resource), func(d *draft) {
+		d.entries[key.Partition] = entry
+		d.header = replica.Header{warmup.FormatField: warmup.Format}
+		d.hurried = true
 	})
 }
 
 // RemoveWarmUp removes a replica's warm-up entry, if it has one.
-func (w *Writer) RemoveWarmUp(key replica.Key) { w.remove(w.warmUpPath(key.Resource), key.Partition) }
+func (w *Writer) RemoveWarmUp(key replica.Key) { w.SetWarmUp(key, nil) }
 
 func (w *Writer) statePath(resource string) string { return core.Join(w.statesDir, resource) }
 
@@ -127,23 +123,24 @@ func (w *Writer) warmUpPath(resource string) string {
 
 func warmUps(instance string) helix.Path { return layout.CustomizedStates(instance).Child(warmup.Name) }
 
-func (w *Writer) set(path, partition string, entry map[string]string, newHeader func() replica.Header) {
-	w.mu.Lock()
-	err := w.ledger.set(path, partition, entry, newHeader)
-	w.mu.Unlock()
-	if err != nil {
-		w.session.Log.Warn("cannot store a state", zap.String("path", path), zap.Error(err))
-	}
-}
-
-func (w *Writer) remove(path, partition string) {
+func (w *Writer) edit(path string, change func(*draft)) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.ledger.remove(path, partition)
+	if w.drafts[path] == nil {
+		w.drafts[path] = &draft{entries: map[string]map[string]string{}}
+	}
+	change(w.drafts[path])
 }
 
-// StoreNow starts a transaction, or has one follow that which is under way.
+// StoreNow starts a transaction, or has one follow that which is under way. It leaves out
+// the current states that are resting.
 func (w *Writer) StoreNow() { w.wake.Fire() }
+
+// Hurry is [Writer.StoreNow] that also ends the rest of a resource's current state.
+func (w *Writer) Hurry(resource string) {
+	w.edit(w.statePath(resource), func(d *draft) { d.hurried = true })
+	w.wake.Fire()
+}
 
 // StoreSoon sees to it that a transaction comes within a short while.
 func (w *Writer) StoreSoon() {
@@ -154,13 +151,14 @@ func (w *Writer) StoreSoon() {
 	}
 }
 
-// Submit has writes stored, and does not wait for that.
+// Submit has writes stored, after the states of all resources, and does not wait for that.
 func (w *Writer) Submit(writes ...*Write) { w.submit(&submission{writes: writes}) }
 
-// SubmitAfterState is [Writer.Submit] for writes that are held back for as long as
-// a resource's current state cannot be stored.
+// SubmitAfterState is [Writer.Submit] for writes that follow one resource's current state.
+// They are held back while that rests, and for as long as it cannot be stored.
 func (w *Writer) SubmitAfterState(resource string, writes ...*Write) {
-	w.submit(&submission{writes: writes, needs: w.statePath(resource)})
+	w.edit(w.statePath(resource), func(d *draft) { d.submitted = append(d.submitted, &submission{writes: writes}) })
+	w.wake.Fire()
 }
 
 // Flush submits writes, and waits until they and all before them are done. If it
@@ -197,21 +195,21 @@ func (w *Writer) Run(ctx context.Context) error {
 }
 
 func (w *Writer) run(ctx context.Context) error {
+	alarm := time.AfterFunc(longestRest, w.wake.Fire)
+	alarm.Stop() // It is set only while the ledger holds something back.
+	defer alarm.Stop()
 	for w.wake.Await(ctx) {
-		began := time.Now()
-		writes, covered := w.take()
-		encoding := time.Since(began)
-
-		if err := w.store(ctx, writes); err != nil {
+		due := w.take(time.Now())
+		if err := w.store(ctx, writesOf(due)); err != nil {
 			return err
 		}
-		for _, s := range covered {
+		for _, s := range due.submissions {
 			if s.done != nil {
 				close(s.done)
 			}
 		}
-		if encoding > slowEncoding {
-			_ = concur.Sleep(ctx, min(2*encoding, longestRest))
+		if !due.next.IsZero() {
+			alarm.Reset(time.Until(due.next))
 		}
 	}
 	return context.Cause(ctx)
@@ -246,12 +244,13 @@ func (w *Writer) store(ctx context.Context, writes []*Write) error {
 	return nil
 }
 
-// take returns all that is ready to be written, and the submissions that it covers.
-func (w *Writer) take() (writes []*Write, covered []*submission) {
+// take returns what is to be written now.
+func (w *Writer) take(now time.Time) round {
 	// Both are taken under one hold of the lock, so no submission is taken without
 	// the states that were set before it.
 	w.mu.Lock()
-	updates := w.ledger.take()
+	drafts := w.drafts
+	w.drafts = map[string]*draft{}
 	submitted := w.submitted
 	w.submitted = nil
 	if w.delayed != nil {
@@ -260,45 +259,14 @@ func (w *Writer) take() (writes []*Write, covered []*submission) {
 	}
 	w.mu.Unlock()
 
-	writes, refused := w.encode(updates)
-
-	// A record that is too large holds back its own messages only. Deleting them
-	// would have the controller send them again without end.
-	var heldBack []*submission
-	for _, s := range submitted {
-		if refused[s.needs] {
-			heldBack = append(heldBack, s)
-			continue
+	for path, d := range drafts {
+		if dir, _ := core.Split(path); dir == w.statesDir && d.header != nil {
+			d.header = maps.Clone(d.header)
+			d.header[field.Session] = w.session.Name
 		}
-		writes = append(writes, s.writes...)
-		covered = append(covered, s)
+		w.ledger.add(path, d)
 	}
-
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.submitted = append(heldBack, w.submitted...)
-	for path := range refused {
-		w.ledger.markAllDirty(path)
-	}
-	return writes, covered
-}
-
-// encode turns updates into writes. It also returns the paths of the records of
-// which some node cannot be stored.
-func (w *Writer) encode(updates []update) (writes []*Write, refused map[string]bool) {
-	refused = map[string]bool{}
-	for _, u := range updates {
-		if u.content == nil {
-			writes = append(writes, &Write{verb: remove, path: u.path})
-			continue
-		}
-		data, err := w.session.Cluster.Codec().Encode(u.path, u.content)
-		if err != nil {
-			w.session.WillRetry("store states", err)
-			refused[u.recordPath] = true
-			continue
-		}
-		writes = append(writes, &Write{verb: upsert, path: u.path, data: data, exists: u.exists})
-	}
-	return writes, refused
+	due := w.ledger.take(now, len(submitted) > 0)
+	due.submissions = append(due.submissions, submitted...)
+	return due
 }
