@@ -109,7 +109,7 @@ func (a *application) joinEnded(took time.Duration, err error) {
 	}
 }
 
-func (a *application) queueListed(length int) {
+func (a *application) queueChanged(length int) {
 	for _, h := range a.hooks {
 		if h.QueueDepth != nil {
 			h.QueueDepth(length)

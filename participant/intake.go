@@ -45,8 +45,8 @@ type intake struct {
 
 // run returns when ctx ends or the instance is evicted.
 func (in *intake) run(ctx context.Context) error {
-	defer in.app.queueListed(0) // A gauge must not show the queue of a session that is over.
-	alarm := time.AfterFunc(sweepInterval, in.inbox.Watch().Changed.Fire)
+	defer in.app.queueChanged(0) // A gauge must not show the queue of a session that is over.
+	alarm := time.AfterFunc(sweepInterval, in.inbox.Wake)
 	alarm.Stop() // It is set only while there are leftovers.
 	defer alarm.Stop()
 	for {

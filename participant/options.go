@@ -53,7 +53,7 @@ type Hooks struct {
 	// Transition is called as each transition ends.
 	Transition func(t Transition, outcome Outcome, took time.Duration)
 	// QueueDepth is called with the number of messages in the instance's queue,
-	// running ones included, whenever the queue has been listed.
+	// running ones included, whenever that may have changed.
 	QueueDepth func(messages int)
 	// Refused is called with each number of messages that [Status.Refused] gains.
 	Refused func(messages int)

@@ -50,7 +50,11 @@ type rig struct {
 func newRig(t testing.TB, opts ...helix.Option) *rig { return loadRig(t, "empty-cluster", opts...) }
 
 func loadRig(t testing.TB, tree string, opts ...helix.Option) *rig {
-	r := &rig{TB: t, Server: helixtest.NewServer(t), script: map[string]participant.Handler{}}
+	return rigOn(t, helixtest.NewServer(t), tree, opts...)
+}
+
+func rigOn(t testing.TB, server *helixtest.Server, tree string, opts ...helix.Option) *rig {
+	r := &rig{TB: t, Server: server, script: map[string]participant.Handler{}}
 	require.NoError(t, r.Load(recorded.Open(tree)))
 	r.edit("/demo/CONFIGS/CLUSTER/demo", func(c *helix.Record) { c.Simple["allowParticipantAutoJoin"] = "true" })
 	r.cluster = r.connect(r.Addr(), opts...)

@@ -73,7 +73,7 @@ func (p *Participant) newTerm(s *session.Session, from origin) *term {
 		Departure:    p.departure,
 		OnRepair:     app.configRepaired,
 	})
-	t.inbox = mailbox.NewInbox(s, t.models, app, app.queueListed)
+	t.inbox = mailbox.NewInbox(s, t.models, app, app.queueChanged)
 	t.writer = writer.New(s, t.inbox)
 	t.outbox = mailbox.NewOutbox(s, t.writer)
 	t.leases = lease.NewTable(t.ctx)
@@ -143,6 +143,7 @@ func (t *term) onEvent(e zkconn.Event) {
 	for _, w := range t.watches() {
 		w.Notify(e)
 	}
+	t.inbox.Notify(e)
 }
 
 // start runs the parts' loops, once the instance is live.

@@ -23,6 +23,14 @@ func (s Signal) Fire() {
 	}
 }
 
+// Clear takes back a firing that has not been awaited.
+func (s Signal) Clear() {
+	select {
+	case <-s:
+	default:
+	}
+}
+
 // Await waits for the signal, and reports false once ctx has ended.
 func (s Signal) Await(ctx context.Context) bool {
 	select {

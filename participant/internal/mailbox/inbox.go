@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"maps"
 	"slices"
-	"sync"
 	"time"
 
 	"go.uber.org/zap"
@@ -22,8 +20,9 @@ import (
 )
 
 const (
-	// Each of our own deletes changes the queue, and listing it costs by its
-	// length. So a long queue is listed less often: five times a second at 10,000.
+	// Each of our own deletes changes the queue, and listing it costs by its length. So once
+	// it has been longer than shortQueue, it is followed by events that name each message.
+	// Where the server has none, a long queue is listed less often: five times a second at 10,000.
 	shortQueue     = 500
 	pausePerQueued = 20 * time.Microsecond
 
@@ -34,105 +33,149 @@ const (
 // An Inbox reads the instance's queue. Messages are not marked as read in
 // ZooKeeper, which would cost a write each, so it remembers which it has returned.
 //
-// One goroutine calls [Inbox.Next], and any may call [Inbox.Forget]. Nothing else
-// is locked or called under its lock.
+// One goroutine calls [Inbox.Next], and any may call the other methods.
 type Inbox struct {
 	session  *session.Session
-	watch    *session.Watch
 	models   *session.Models
 	handlers Handlers
-	onListed func(length int)
+	onLength func(length int)
 
-	// lastFetch is when Next last returned messages, or zero before it has.
-	lastFetch time.Time
+	// watch tells when the queue must be listed, and wake when the index may have changed.
+	watch *session.Watch
+	wake  concur.Signal
+	index index
 
-	mu sync.Mutex
-	// seen is the messages that were in the last listing, and are not to be read again.
-	seen map[string]struct{}
+	// followsEvents is whether the session has a recursive watch on the queue.
+	followsEvents bool
+	// lastListing is when the queue was last listed, or zero before it has been.
+	lastListing time.Time
 }
 
-// NewInbox returns an inbox that calls onListed with the length of each listing.
-func NewInbox(s *session.Session, models *session.Models, handlers Handlers, onListed func(length int)) *Inbox {
+// NewInbox returns an inbox that calls onLength with the queue's length after each change.
+func NewInbox(s *session.Session, models *session.Models, handlers Handlers, onLength func(length int)) *Inbox {
 	return &Inbox{
 		session:  s,
-		watch:    session.NewWatch(s.Abs(layout.Messages(s.Instance))),
 		models:   models,
 		handlers: handlers,
-		onListed: onListed,
+		onLength: onLength,
+		watch:    session.NewWatch(s.Abs(layout.Messages(s.Instance))),
+		wake:     concur.NewSignal(),
 	}
 }
 
 // Watch returns the watch on the queue, which must be told of the session's events.
 func (in *Inbox) Watch() *session.Watch { return in.watch }
 
+// Notify must be told of the session's events too, for those of single messages.
+func (in *Inbox) Notify(e zkconn.Event) {
+	dir, name := core.Split(e.Path)
+	if dir != in.watch.Path {
+		return
+	}
+	switch e.Kind {
+	case zkconn.NodeCreated:
+		in.index.created(name)
+	case zkconn.NodeDeleted:
+		in.index.deleted(name)
+	default:
+		return
+	}
+	in.Wake()
+}
+
+// Wake ends the wait of [Inbox.Next].
+func (in *Inbox) Wake() { in.wake.Fire() }
+
+// Forget is told of messages that we have deleted or rewritten. What is then found under
+// their names is returned, unless it has been already.
+func (in *Inbox) Forget(names []string) {
+	in.index.recheck(names)
+	in.Wake()
+}
+
 // Next returns the messages that it has not returned before, oldest first. Each call
 // but the first waits for the queue to change, and there may be no new ones even so.
 // It fails only when ctx ends or the instance is evicted.
 func (in *Inbox) Next(ctx context.Context) ([]*Message, error) {
-	if !in.lastFetch.IsZero() {
-		in.awaitChange(ctx)
+	if in.lastListing.IsZero() || in.awaitChange(ctx) {
+		if err := in.session.RetryUntilDone(ctx, "list messages", func() error { return in.list(ctx) }); err != nil {
+			return nil, err
+		}
 	}
-	var messages []*Message
+	in.onLength(in.index.len())
+
+	names := in.index.takeToRead()
+	var read []*Message
 	err := in.session.RetryUntilDone(ctx, "read messages", func() (err error) {
-		messages, err = in.fetch(ctx)
+		read, err = in.readAll(ctx, names)
 		return err
 	})
-	in.lastFetch = time.Now()
+	if err != nil {
+		return nil, err
+	}
+	messages := in.index.keepNew(names, read)
+	if slices.Contains(read, nil) {
+		in.onLength(in.index.len())
+	}
+	slices.SortFunc(messages, func(a, b *Message) int {
+		return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.Zxid, b.Zxid), cmp.Compare(a.Partition, b.Partition))
+	})
+	err = in.session.RetryUntilDone(ctx, "read state models", func() error { return in.addDefinitions(ctx, messages) })
 	return messages, err
 }
 
-// awaitChange waits for the queue to change and, if it is long, for its pause too.
-// The pause is taken in steps, since it shrinks as the queue drains.
-func (in *Inbox) awaitChange(ctx context.Context) {
-	in.watch.Changed.Await(ctx)
+// awaitChange waits for the queue to change, and reports whether it must be listed.
+func (in *Inbox) awaitChange(ctx context.Context) (mustList bool) {
+	select {
+	case <-in.watch.Changed:
+		mustList = true
+	case <-in.wake:
+	case <-ctx.Done():
+	}
+	if in.followsEvents {
+		return mustList
+	}
+	in.pause(ctx)
+	return true
+}
+
+// pause waits for a long queue's next listing. That is done in steps, since the pause
+// shrinks as the queue drains.
+func (in *Inbox) pause(ctx context.Context) {
 	for ctx.Err() == nil {
-		queued := in.countSeen()
-		pause := time.Duration(queued) * pausePerQueued
-		if queued <= shortQueue || time.Since(in.lastFetch) >= pause {
+		queued := in.index.countSettled()
+		if queued <= shortQueue || time.Since(in.lastListing) >= time.Duration(queued)*pausePerQueued {
 			return
 		}
 		_ = concur.Sleep(ctx, shortQueue*pausePerQueued)
 	}
 }
 
-// Forget lets messages that were deleted or rewritten be read again. A name can
-// come back: a controller repeats a relayed message under the same one.
-func (in *Inbox) Forget(names []string) {
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	for _, name := range names {
-		delete(in.seen, name)
+func (in *Inbox) list(ctx context.Context) error {
+	// This listing answers every signal that has been fired so far.
+	in.watch.Changed.Clear()
+	in.wake.Clear()
+	children := in.session.ZK.ChildrenW
+	if in.followsEvents {
+		children = in.session.ZK.Children
 	}
-	in.watch.Changed.Fire()
-}
-
-// fetch lists the queue and reads what is new. It counts nothing as seen unless it
-// succeeds, so it can be repeated.
-func (in *Inbox) fetch(ctx context.Context) ([]*Message, error) {
-	listing, stat, err := in.session.ZK.ChildrenW(ctx, in.watch.Path)
+	listing, stat, err := children(ctx, in.watch.Path)
 	if errors.Is(err, helix.ErrNotFound) {
-		return nil, session.ErrEvicted
+		return session.ErrEvicted
 	}
 	if err != nil {
-		return nil, err
+		return err
 	}
 	in.watch.NoteRead(stat)
-	in.onListed(len(listing))
+	in.index.listed(listing)
+	in.lastListing = time.Now()
 
-	names := in.unseen(listing)
-	results, err := in.readAll(ctx, names)
-	if err != nil {
-		return nil, err
+	// The listing's own watch tells of whatever comes before the events begin. If they
+	// cannot be had, listing goes on.
+	if len(listing) > shortQueue && !in.followsEvents && in.session.ZK.WatchesTrees() {
+		in.followsEvents = in.session.ZK.WatchTree(ctx, in.watch.Path) == nil
 	}
-	messages := slices.DeleteFunc(results, func(m *Message) bool { return m == nil })
-	if err := in.addDefinitions(ctx, messages); err != nil {
-		return nil, err
-	}
-	in.markSeen(messages)
-	slices.SortFunc(messages, func(a, b *Message) int {
-		return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.Zxid, b.Zxid))
-	})
-	return messages, nil
+	return nil
 }
 
 // readAll returns the message of each name, or nil where that is gone.
@@ -160,11 +203,13 @@ func (in *Inbox) readTogether(ctx context.Context, names []string, results []*Me
 			if !handles(in.handlers, m) {
 				m.dropContent()
 			}
+			m.modified = read.Stat.Mzxid
 			results[i] = m
 		case errors.Is(err, helix.ErrNotFound):
 			results[i] = nil
 		case session.Unusable(err) || errors.Is(err, helix.ErrDenied):
 			results[i] = &Message{Node: names[i], Stored: helix.NewRecord(names[i]), Unreadable: true}
+			results[i].modified = read.Stat.Mzxid
 			in.session.Log.Warn("a message is unreadable", zap.Error(err))
 		default:
 			return err
@@ -182,7 +227,7 @@ func (in *Inbox) decode(path string, read zkconn.Read) (*helix.Record, error) {
 
 // addDefinitions gives each transition that has a handler its state model.
 func (in *Inbox) addDefinitions(ctx context.Context, messages []*Message) error {
-	missing := map[string]bool{} // So that a missing model is asked for once in a listing.
+	missing := map[string]bool{} // So that a missing model is asked for once for all.
 	for _, m := range messages {
 		handled := m.Type == message.TypeTransition && in.handlers.HandlesModel(m.Model, m.FactoryName())
 		if !handled || missing[m.Model] {
@@ -196,41 +241,4 @@ func (in *Inbox) addDefinitions(ctx context.Context, messages []*Message) error 
 		missing[m.Model] = definition == nil
 	}
 	return nil
-}
-
-// unseen returns the new names in a sorted listing, and forgets those that are gone.
-func (in *Inbox) unseen(listing []string) []string {
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	var names []string
-	for _, name := range listing {
-		if _, seen := in.seen[name]; !seen {
-			names = append(names, name)
-		}
-	}
-	stillListed := len(listing) - len(names)
-	if len(in.seen) > stillListed {
-		maps.DeleteFunc(in.seen, func(name string, _ struct{}) bool {
-			_, listed := slices.BinarySearch(listing, name)
-			return !listed
-		})
-	}
-	return names
-}
-
-func (in *Inbox) markSeen(messages []*Message) {
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	if len(in.seen) == 0 { // A map never gives back the memory of a burst.
-		in.seen = make(map[string]struct{}, len(messages))
-	}
-	for _, m := range messages {
-		in.seen[m.Node] = struct{}{}
-	}
-}
-
-func (in *Inbox) countSeen() int {
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	return len(in.seen)
 }

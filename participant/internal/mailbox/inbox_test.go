@@ -57,6 +57,9 @@ func TestInboxReturnsAMessageOnceUntilItIsForgotten(t *testing.T) {
 	assert.Empty(t, next())
 
 	inbox.Forget([]string{"a"})
+	assert.Empty(t, next(), "it is the same message")
+	send("a", 2)
+	inbox.Forget([]string{"a"})
 	assert.Equal(t, []string{"a"}, next())
 
 	env.Delete("/demo/" + queue + "/b")

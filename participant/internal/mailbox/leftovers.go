@@ -28,6 +28,8 @@ const (
 type Leftovers struct {
 	messages map[string]leftover  // By name in the queue.
 	orders   map[string]time.Time // The same. They get no reply, so only when each is due is kept.
+	// next is no later than any of them is due, so that Take seldom has to look at them.
+	next time.Time
 }
 
 type leftover struct {
@@ -46,12 +48,20 @@ func (l *Leftovers) Add(m *Message, now time.Time) bool {
 	switch {
 	case m.IsOrder():
 		l.orders[m.Node] = now.Add(orderGrace)
+		l.expect(now.Add(orderGrace))
 	case len(l.messages) < maxInGrace:
 		l.messages[m.Node] = leftover{message: m, due: now.Add(grace)}
+		l.expect(now.Add(grace))
 	default:
 		return false
 	}
 	return true
+}
+
+func (l *Leftovers) expect(due time.Time) {
+	if l.next.IsZero() || due.Before(l.next) {
+		l.next = due
+	}
 }
 
 // Remove is for a name that has come back as another message.
@@ -61,15 +71,17 @@ func (l *Leftovers) Remove(name string) {
 }
 
 // Take removes those whose grace is over: the messages to refuse, and the names of the
-// orders to delete. Next is when the first of the others is due, or zero if there is none.
+// orders to delete. Next is when to call it again, or zero if nothing is left.
 func (l *Leftovers) Take(now time.Time) (messages []*Message, orders []string, next time.Time) {
+	if now.Before(l.next) {
+		return nil, nil, l.next
+	}
+	l.next = time.Time{}
 	isDue := func(due time.Time) bool {
 		if !due.After(now) {
 			return true
 		}
-		if next.IsZero() || due.Before(next) {
-			next = due
-		}
+		l.expect(due)
 		return false
 	}
 	for name, left := range l.messages {
@@ -84,7 +96,7 @@ func (l *Leftovers) Take(now time.Time) (messages []*Message, orders []string, n
 			delete(l.orders, name)
 		}
 	}
-	return messages, orders, next
+	return messages, orders, l.next
 }
 
 // IsOrder reports whether a message is one that a controller repeats until it is carried out.

@@ -39,6 +39,9 @@ type Message struct {
 	Definition *rules.Model
 	// Unreadable says that nothing is known of it but its Node.
 	Unreadable bool
+
+	// modified is the transaction that last changed it.
+	modified int64
 }
 
 // Parse returns the message in a record, without its Definition.

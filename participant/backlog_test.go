@@ -1,0 +1,102 @@
+package participant_test
+
+import (
+	"context"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/strand/strand/helix"
+	"github.com/strand/strand/helixtest"
+	"github.com/strand/strand/participant"
+)
+
+// backlog is more messages than a queue may have and still be listed after each change.
+const backlog = 600
+
+// startBehind starts a participant with a backlog of loads of db0. Each takes a value from
+// proceed, and one runs at a time. Other resources' transitions do not wait.
+func (r *rig) startBehind() (proceed chan struct{}, depth *atomic.Int64) {
+	proceed = make(chan struct{})
+	depth = new(atomic.Int64)
+	slowly := func(ctx context.Context, _ participant.Transition) error {
+		select {
+		case <-proceed:
+			return nil
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	r.start(participant.WithWorkers(2),
+		participant.WithHooks(participant.Hooks{QueueDepth: func(n int) { depth.Store(int64(n)) }}))
+	r.walk("db_0", "OFFLINE", "SLAVE")
+	loads := r.loads(backlog, 1)
+	for _, m := range loads {
+		r.on(m.Simple["PARTITION_NAME"], slowly)
+	}
+	r.together(loads...)
+	r.await("the backlog to be read", func() bool { return depth.Load() == backlog })
+	r.settle()
+	return proceed, depth
+}
+
+func TestLongQueueIsNotListedForEachChange(t *testing.T) {
+	r := newRig(t)
+	proceed, depth := r.startBehind()
+	listings := r.count(helixtest.OpChildren, queue)
+	reads := r.count(helixtest.OpGet, queue+"/")
+	for i := range 20 {
+		proceed <- struct{}{}
+		r.await("one message fewer", func() bool { return depth.Load() == int64(backlog-1-i) })
+	}
+	r.walk("db_0", "SLAVE", "MASTER")
+	assert.LessOrEqual(t, listings.Load(), int64(2))
+	assert.LessOrEqual(t, reads.Load(), int64(1))
+}
+
+func TestBacklogHoldsUpNoOtherResource(t *testing.T) {
+	for name, opts := range map[string][]helixtest.ServerOption{
+		"by events":   nil,
+		"by listings": {helixtest.WithZooKeeper35()},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := rigOn(t, helixtest.NewServer(t, opts...), "empty-cluster")
+			proceed, _ := r.startBehind()
+			r.walk("db_0", "SLAVE", "MASTER")
+
+			load := r.send(r.transition("db_1", "OFFLINE", "SLAVE"))
+			r.settle()
+			for range 2 { // The load that is running, and that whose turn is next.
+				proceed <- struct{}{}
+			}
+			r.awaitGone(load)
+
+			close(proceed)
+			r.awaitDrained()
+			assert.Len(t, r.record(r.statePath("db0")).Maps, backlog)
+			assert.Len(t, r.log(), backlog+3, "each ran once")
+		})
+	}
+}
+
+func TestLongQueueLosesNoMessageWithItsEvent(t *testing.T) {
+	t.Run("sent during an outage", func(t *testing.T) {
+		r := newRig(t, helix.WithSessionTimeout(4*patience))
+		r.startBehind()
+		promotion := r.transition("db_0", "SLAVE", "MASTER")
+		r.Stop()
+		path := r.send(promotion)
+		assert.NoError(t, r.Restart())
+		r.awaitGone(path)
+		assert.Equal(t, "MASTER", r.stored("db_0"))
+	})
+	t.Run("dropped", func(t *testing.T) {
+		r := newRig(t, helix.WithSessionTimeout(2*time.Second))
+		r.startBehind()
+		r.DropEvents(func(path string) bool { return strings.HasPrefix(path, queue) })
+		r.walk("db_0", "SLAVE", "MASTER")
+	})
+}
