@@ -68,18 +68,19 @@ func shows(path string, n int) func(*spectator.Snapshot) bool {
 	return func(snap *spectator.Snapshot) bool { return number(snap, path) == n && !snap.Stale() }
 }
 
-func TestAChangeCostsOneReadAndAColdStartOnePerNode(t *testing.T) {
+func TestAChangeCostsOneReadAndAColdStartOneForManyNodes(t *testing.T) {
 	env := testenv.New(t, "empty-cluster")
 	for i := range 1000 {
 		env.Write(configs, numbered(fmt.Sprint("i", i), 0))
 	}
-	reads := env.Count(helixtest.OpGet, helixtest.OpExists, helixtest.OpChildren)
+	atFirst := env.Stats().Reads
 	s := spectator.New(env.Cluster)
 	l := listen(t, s, spectator.InstanceConfigs())
 	listen(t, s, spectator.InstanceConfigs(), spectator.Record(configs+"/i7"))
-	require.LessOrEqual(t, reads.Swap(0), int64(1003))
-	require.Equal(t, 1001, env.Stats().Watches, "only what was asked for is watched, and once")
+	require.LessOrEqual(t, env.Stats().Reads-atFirst, 30)
+	require.Equal(t, 2, env.Stats().Watches, "only what was asked for is watched, and once")
 
+	reads := env.Count(helixtest.OpGet, helixtest.OpExists, helixtest.OpChildren)
 	before := l.Snapshot()
 	env.Write(configs, numbered("i7", 1))
 	after := await(t, l, shows(configs+"/i7", 1))

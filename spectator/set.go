@@ -182,9 +182,7 @@ func (s Set[T]) Stat(name string) Stat {
 // an earlier set, which may be the zero Set.
 func (s Set[T]) Changes(since Set[T]) iter.Seq[string] {
 	names := slices.Collect(s.dir.Nodes.Diff(since.dir.Nodes))
-	if s.dir.Listing != since.dir.Listing {
-		names = appendDifference(names, s.listed(), since.listed())
-	}
+	names = append(names, s.dir.Listing.Changes(since.dir.Listing)...)
 	if s.snap != nil && since.snap != nil {
 		// A change to a bucket, or a failed read, leaves the record's own node as it was.
 		paths := slices.Collect(s.snap.merged.Diff(since.snap.merged))
@@ -197,28 +195,4 @@ func (s Set[T]) Changes(since Set[T]) iter.Seq[string] {
 	}
 	slices.Sort(names)
 	return slices.Values(slices.Compact(names))
-}
-
-func (s Set[T]) listed() []string {
-	if s.dir.Listing == nil {
-		return nil
-	}
-	return s.dir.Listing.Names
-}
-
-// appendDifference appends the names that only one of two sorted lists has.
-func appendDifference(names, a, b []string) []string {
-	for len(a) > 0 && len(b) > 0 {
-		switch {
-		case a[0] == b[0]:
-			a, b = a[1:], b[1:]
-		case a[0] < b[0]:
-			names = append(names, a[0])
-			a = a[1:]
-		default:
-			names = append(names, b[0])
-			b = b[1:]
-		}
-	}
-	return append(append(names, a...), b...)
 }

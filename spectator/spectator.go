@@ -48,6 +48,7 @@ func New(cluster *helix.Cluster, opts ...Option) *Spectator {
 	s.cache = watch.New(c.Link(), watch.Policy[value]{
 		Root:    c.Root(),
 		Decode:  decoder{cluster: c}.decode,
+		Abridge: value.abridged,
 		Memo:    c.Memo(),
 		Order:   order,
 		Publish: func(t *tree) { s.latest.Store(s.latest.Load().next(t)) },

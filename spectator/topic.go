@@ -137,7 +137,7 @@ var (
 	namesRule    = &rule{Name: "names", List: true}
 	bucketsRule  = &rule{Name: "buckets", List: true, Child: &rule{Name: "bucket"}}
 	recordsRule  = &rule{Name: "records", List: true, Child: recordRule}
-	segmentsRule = &rule{Name: "segments", List: true, Child: &rule{Name: "segment"}}
+	segmentsRule = &rule{Name: "segments", List: true, Child: &rule{Name: "segment", Abridged: true}}
 	queueRule    = &rule{Name: "queue", List: true, Child: &rule{Name: "message", Once: true}}
 	recordRule   = &rule{Name: "record", Then: func(path, _ string, v value) []want {
 		if !v.bucketed() {

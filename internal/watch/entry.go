@@ -1,12 +1,28 @@
 package watch
 
-import "github.com/strand/strand/internal/zk/zkconn"
+import (
+	"slices"
 
-// A key is one thing that ZooKeeper can watch: a node's data or its child list.
+	"github.com/strand/strand/internal/core"
+	"github.com/strand/strand/internal/zk/zkconn"
+)
+
+// A key is one thing that ZooKeeper can watch: a directory's child list, or the data
+// of one of its children.
 type key struct {
-	path string // relative to the cache's root
+	dir  string // relative to the cache's root
+	name string // empty for a list
 	list bool
 }
+
+func listKey(path string) key { return key{dir: path, list: true} }
+
+func dataKey(path string) key {
+	dir, name := core.Split(path)
+	return key{dir: dir, name: name}
+}
+
+func (k key) path() string { return core.Join(k.dir, k.name) }
 
 // A watchMode says when an entry has a watch. Each mode covers the ones before it.
 type watchMode uint8
@@ -20,19 +36,33 @@ const (
 	watchAlways
 )
 
-// An entry is what the cache knows of one key, however many want it.
+// An entry is what the cache knows of one key, however many want it. A large table
+// has one for each segment, so it is kept small.
 type entry[V any] struct {
-	key
-	mode watchMode // the highest that any claim has asked for
+	dir    *directory[V]
+	name   string
+	claims []claim[V] // empty only once the entry has been dropped
+	stamp  stamp      // of the last read that succeeded
+	list   bool
+	mode   watchMode // the highest that any claim has asked for
+	whole  bool      // whether any claim has asked for a value that is not abridged
+	armed  bool      // whether a read may have left it a watch of its own
 	// attempted tells that it has been read, or that a read has failed for a reason other
 	// than a lost connection. Either way, nobody waits for it any longer.
 	attempted bool
-	stamp     stamp       // of the last read that succeeded
-	claims    []*claim[V] // empty only once the entry has been dropped
 }
+
+func (e *entry[V]) key() key { return key{dir: e.dir.path, name: e.name, list: e.list} }
+
+func (e *entry[V]) path() string { return e.key().path() }
 
 // dropped reports whether the entry has left the graph. Lists of work may still point to it.
 func (e *entry[V]) dropped() bool { return len(e.claims) == 0 }
+
+// needsOwnWatch reports whether a read of the entry has to set a watch.
+func (e *entry[V]) needsOwnWatch() bool {
+	return e.list || e.mode != unwatched && !e.dir.covered
+}
 
 // lacksWatchFor reports whether an earlier read has left the entry without a watch that mode calls for.
 func (e *entry[V]) lacksWatchFor(mode watchMode) bool {
@@ -42,21 +72,23 @@ func (e *entry[V]) lacksWatchFor(mode watchMode) bool {
 	return e.mode == unwatched || e.stamp.missing()
 }
 
-// A claim is one reason to keep an entry. The claims of a subscriber's want form a tree.
-type claim[V any] struct {
-	rule     *Rule[V]
-	entry    *entry[V]
-	root     *rootWant[V]
-	children map[string]*claim[V] // what rule.Child brings in, by name
-	further  []*claim[V]          // what rule.Then brings in, in its order
+// removeClaim removes one claim that is equal to c.
+func (e *entry[V]) removeClaim(c claim[V]) {
+	i := slices.Index(e.claims, c)
+	e.claims = slices.Delete(e.claims, i, i+1)
 }
 
-func (c *claim[V]) isFor(w Want[V]) bool { return c.rule == w.Rule && c.entry.path == w.Path }
+// A claim is one reason to keep an entry: a rule that applies to it on behalf of a
+// subscriber's want. What the claim has brought in is not stored, since it follows from
+// the rule and the entry's content in the graph's tree.
+type claim[V any] struct {
+	rule *Rule[V]
+	root *rootWant[V]
+}
 
 // A rootWant is a want that some subscription has, as opposed to one that a rule brought in.
 type rootWant[V any] struct {
-	want  Want[V]
-	claim *claim[V]
+	want Want[V]
 	// unattempted counts its claims, at any depth, on entries that have not been attempted.
 	unattempted int
 	// loaded is set for good when that count first reaches zero. Until then, new entries
@@ -73,18 +105,18 @@ type stamp struct {
 	// sum is a hash of the data and its metadata. It spares decoding what a new session
 	// reads again unchanged. It is 0 for a list.
 	sum uint64
-	// large tells that the data is too big to read just for a comparison.
-	large bool
+	// size is that of the node's data.
+	size int32
 }
 
 var missingStamp = stamp{zxid: -1}
 
 func (s stamp) missing() bool { return s == missingStamp }
 
-// stampOf returns the key's stamp without its sum.
-func (k key) stampOf(stat zkconn.Stat) stamp {
-	s := stamp{zxid: stat.Mzxid, large: stat.DataLength > smallNode}
-	if k.list {
+// stampOf returns the entry's stamp without its sum.
+func (e *entry[V]) stampOf(stat zkconn.Stat) stamp {
+	s := stamp{zxid: stat.Mzxid, size: stat.DataLength}
+	if e.list {
 		s.zxid = stat.Pzxid
 	}
 	return s

@@ -236,7 +236,7 @@ func TestTheBackgroundComparisonRepairsLostEvents(t *testing.T) {
 	}
 	f.awaitValue("gone", missing)
 	f.awaitValue("awaited", "new")
-	require.Equal(t, 101+3, f.server.Stats().Watches, "each spent watch is armed again")
+	require.Equal(t, 2+2, f.server.Stats().Watches, "each spent watch is armed again")
 	require.NotZero(t, f.logs.FilterMessageSnippet("events never came").Len())
 }
 

@@ -42,6 +42,14 @@ func (c *connection) end(reason error) {
 	}
 }
 
+// err returns why the connection has ended, or nil.
+func (c *connection) err() error {
+	if ended := c.ended.Load(); ended != nil {
+		return ended.reason
+	}
+	return nil
+}
+
 // unread returns the freshness of a tree that was never read.
 func unread() Freshness {
 	never := &connection{}

@@ -1,32 +1,111 @@
 package watch
 
 import (
+	"iter"
 	"slices"
-
-	"github.com/strand/strand/internal/core"
 )
 
 // A graph decides what to read, and folds what was read into the next tree. It
 // does no I/O, and belongs to the loop.
 type graph[V any] struct {
-	tree    Tree[V] // the next to be published
-	entries map[key]*entry[V]
+	tree    Tree[V]                  // the next to be published
+	dirs    map[string]*directory[V] // holds none without an entry
+	size    int                      // the number of entries
 	roots   map[Want[V]]*rootWant[V]
 	loading set[*rootWant[V]] // the roots that are not loaded yet
 
-	dirty        set[*entry[V]]    // known to have changed since they were read
-	nextPass     set[*entry[V]]    // to be read before tree is published
-	changedRoots set[*rootWant[V]] // loaded roots in which tree differs from the published one
+	dirty        set[*entry[V]]              // known to have changed since they were read
+	nextPass     set[*entry[V]]              // to be read before tree is published
+	undecoded    map[*entry[V]]decodeFunc[V] // read and found changed, but not in tree yet
+	miscounted   []*directory[V]             // whose patched lists differ in length from the server's
+	changedRoots set[*rootWant[V]]           // loaded roots in which tree differs from the published one
+
+	// What the loop has yet to ask of ZooKeeper.
+	toCover   set[*directory[V]]
+	toUncover []string // paths of recursive watches
+	toUnwatch []key
 }
 
 func newGraph[V any]() *graph[V] {
 	return &graph[V]{
-		entries:      map[key]*entry[V]{},
+		dirs:         map[string]*directory[V]{},
 		roots:        map[Want[V]]*rootWant[V]{},
 		loading:      set[*rootWant[V]]{},
 		dirty:        set[*entry[V]]{},
 		nextPass:     set[*entry[V]]{},
+		undecoded:    map[*entry[V]]decodeFunc[V]{},
 		changedRoots: set[*rootWant[V]]{},
+		toCover:      set[*directory[V]]{},
+	}
+}
+
+// find returns a key's entry, or nil.
+func (g *graph[V]) find(k key) *entry[V] {
+	d := g.dirs[k.dir]
+	switch {
+	case d == nil:
+		return nil
+	case k.list:
+		return d.list
+	default:
+		return d.nodes[k.name]
+	}
+}
+
+// entries yields all entries, in no order.
+func (g *graph[V]) entries() iter.Seq[*entry[V]] {
+	return func(yield func(*entry[V]) bool) {
+		for _, d := range g.dirs {
+			if d.list != nil && !yield(d.list) {
+				return
+			}
+			for _, e := range d.nodes {
+				if !yield(e) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// attemptedEntries returns the entries that have been read, or have failed to be.
+func (g *graph[V]) attemptedEntries() []*entry[V] {
+	return slices.DeleteFunc(slices.Collect(g.entries()), func(e *entry[V]) bool { return !e.attempted })
+}
+
+func (g *graph[V]) addEntry(k key) *entry[V] {
+	d := g.dirs[k.dir]
+	if d == nil {
+		d = &directory[V]{path: k.dir, nodes: map[string]*entry[V]{}}
+		g.dirs[k.dir] = d
+	}
+	e := &entry[V]{dir: d, name: k.name, list: k.list}
+	if k.list {
+		d.list = e
+	} else {
+		d.nodes[k.name] = e
+	}
+	g.size++
+	return e
+}
+
+func (g *graph[V]) removeEntry(e *entry[V]) {
+	d := e.dir
+	if e.list {
+		d.list = nil
+	} else {
+		delete(d.nodes, e.name)
+	}
+	if d.list == nil && len(d.nodes) == 0 {
+		delete(g.dirs, d.path)
+	}
+	g.size--
+	delete(g.dirty, e)
+	delete(g.nextPass, e)
+	delete(g.undecoded, e)
+	g.tree.remove(e.key())
+	if e.armed {
+		g.toUnwatch = append(g.toUnwatch, e.key())
 	}
 }
 
@@ -37,7 +116,7 @@ func (g *graph[V]) addRoot(w Want[V]) {
 	root := &rootWant[V]{want: w}
 	g.roots[w] = root
 	g.loading.add(root)
-	root.claim = g.addClaim(root, w, watchAlways)
+	g.addWant(root, w)
 }
 
 func (g *graph[V]) dropRoot(w Want[V]) {
@@ -45,222 +124,128 @@ func (g *graph[V]) dropRoot(w Want[V]) {
 	if root == nil {
 		return
 	}
-	g.dropClaim(root.claim)
+	g.dropWant(root, w)
 	delete(g.roots, w)
 	delete(g.loading, root)
 	g.tree.loaded = g.tree.loaded.Delete(w.id())
 }
 
-// addClaim claims w's entry on behalf of root, and sees to it that the entry gets read.
-func (g *graph[V]) addClaim(root *rootWant[V], w Want[V], mode watchMode) *claim[V] {
-	k := key{path: w.Path, list: w.Rule.List}
-	e := g.entries[k]
+func (g *graph[V]) addWant(root *rootWant[V], w Want[V]) {
+	g.addClaim(w.key(), claim[V]{rule: w.Rule, root: root}, watchAlways)
+}
+
+func (g *graph[V]) dropWant(root *rootWant[V], w Want[V]) {
+	g.dropClaim(w.key(), claim[V]{rule: w.Rule, root: root})
+}
+
+// addClaim claims a key's entry, and sees to it that the entry gets read.
+func (g *graph[V]) addClaim(k key, c claim[V], mode watchMode) {
+	e := g.find(k)
 	if e == nil {
-		e = &entry[V]{key: k}
-		g.entries[k] = e
+		e = g.addEntry(k)
 	}
 	if e.lacksWatchFor(mode) {
 		g.nextPass.add(e) // Only a read can set a watch.
 	}
 	e.mode = max(e.mode, mode)
-	c := &claim[V]{rule: w.Rule, entry: e, root: root}
+	if !c.rule.Abridged && !e.whole {
+		e.whole = true
+		g.decodeAgain(e)
+	}
 	e.claims = append(e.claims, c)
 
-	if e.attempted {
-		g.expand(c)
-		return c
-	}
-	root.unattempted++
-	if root.loaded {
+	switch {
+	case e.attempted:
+		g.bringIn(e, c)
+		return
+	case c.root.loaded:
 		g.nextPass.add(e) // A want that was complete in one tree must be complete in the next.
-	} else {
-		root.backlog = append(root.backlog, e)
+	default:
+		c.root.backlog = append(c.root.backlog, e)
 	}
-	return c
+	c.root.unattempted++
+}
+
+// decodeAgain has a node that was read before read and decoded anew, changed or not.
+func (g *graph[V]) decodeAgain(e *entry[V]) {
+	if e.attempted {
+		e.stamp.sum = 0
+		g.nextPass.add(e)
+	}
+}
+
+// bringIn adds the claims that follow from a new claim on an entry that has been read.
+func (g *graph[V]) bringIn(e *entry[V], c claim[V]) {
+	if e.list {
+		g.addChildren(e.dir, c, g.names(e.dir))
+		g.reviewCover(e.dir)
+		return
+	}
+	for _, w := range g.further(e, c) {
+		g.addWant(c.root, w)
+	}
 }
 
 // dropClaim undoes addClaim, for c and all that it brought in.
-func (g *graph[V]) dropClaim(c *claim[V]) {
-	for _, child := range c.children {
-		g.dropClaim(child)
+func (g *graph[V]) dropClaim(k key, c claim[V]) {
+	e := g.find(k)
+	if e.list {
+		g.dropChildren(e.dir, c, g.names(e.dir))
+	} else {
+		for _, w := range g.further(e, c) {
+			g.dropWant(c.root, w)
+		}
 	}
-	for _, further := range c.further {
-		g.dropClaim(further)
-	}
-	e := c.entry
 	if !e.attempted {
 		c.root.unattempted--
 	}
-	e.claims = slices.DeleteFunc(e.claims, func(other *claim[V]) bool { return other == c })
+	e.removeClaim(c)
 	if e.dropped() {
-		delete(g.entries, e.key)
-		delete(g.dirty, e)
-		delete(g.nextPass, e)
-		g.tree.remove(e.key)
+		g.removeEntry(e)
+	}
+	if e.list {
+		g.reviewCover(e.dir)
 	}
 }
 
-// expand brings what a claim brings in into line with its entry's present content.
-func (g *graph[V]) expand(c *claim[V]) {
-	if c.rule.Child != nil {
-		g.expandChildren(c)
-	}
-	if c.rule.Then != nil {
-		g.expandFurther(c)
-	}
-}
+// names returns a directory's children as they were last read.
+func (g *graph[V]) names(d *directory[V]) []string { return g.tree.names(d.path) }
 
-func (g *graph[V]) expandChildren(c *claim[V]) {
-	listing := g.tree.Dir(c.entry.path).Listing
-	if listing == nil {
+// addChildren claims some children on behalf of a claim on their directory's list.
+func (g *graph[V]) addChildren(d *directory[V], c claim[V], names []string) {
+	child := c.rule.Child
+	if child == nil {
 		return
-	}
-	if c.children == nil {
-		c.children = make(map[string]*claim[V], len(listing.Names))
 	}
 	mode := watchWhileExists
-	if c.rule.Child.Once {
+	if child.Once {
 		mode = unwatched
 	}
-	for _, name := range listing.Names {
-		child := c.children[name]
-		switch {
-		case child == nil:
-			w := Want[V]{Path: core.Join(c.entry.path, name), Rule: c.rule.Child}
-			c.children[name] = g.addClaim(c.root, w, mode)
-		case child.entry.stamp.missing():
-			// It was deleted and made again between two lists, and has no watch to say so.
-			g.nextPass.add(child.entry)
-		}
+	for _, name := range names {
+		g.addClaim(child.keyIn(d.path, name), claim[V]{rule: child, root: c.root}, mode)
 	}
+}
 
-	// Every listed name has a claim by now, so only a surplus means that some have gone.
-	if len(c.children) == len(listing.Names) {
+func (g *graph[V]) dropChildren(d *directory[V], c claim[V], names []string) {
+	child := c.rule.Child
+	if child == nil {
 		return
 	}
-	for name, child := range c.children {
-		if _, listed := slices.BinarySearch(listing.Names, name); !listed {
-			g.dropClaim(child)
-			delete(c.children, name)
-		}
+	for _, name := range names {
+		g.dropClaim(child.keyIn(d.path, name), claim[V]{rule: child, root: c.root})
 	}
 }
 
-func (g *graph[V]) expandFurther(c *claim[V]) {
-	var wants []Want[V]
-	node := g.tree.Node(c.entry.path)
-	hasValue := node != nil && !node.Missing && node.Err == nil
-	if hasValue {
-		wants = c.rule.Then(c.entry.path, c.root.want.Arg, node.Value)
+// further returns what a claim on a node brings in, given the node's present value.
+func (g *graph[V]) further(e *entry[V], c claim[V]) []Want[V] {
+	if c.rule.Then == nil {
+		return nil
 	}
-	if slices.EqualFunc(c.further, wants, (*claim[V]).isFor) {
-		return
+	node := g.tree.node(e.key())
+	if node == nil || node.Missing || node.Err != nil {
+		return nil
 	}
-	// The new claims come first, so that an entry which both sets have is not read again.
-	old := c.further
-	c.further = nil
-	for _, w := range wants {
-		c.further = append(c.further, g.addClaim(c.root, w, watchAlways))
-	}
-	for _, further := range old {
-		g.dropClaim(further)
-	}
-}
-
-func (g *graph[V]) markDirty(k key) {
-	if e := g.entries[k]; e != nil {
-		g.dirty.add(e)
-	}
-}
-
-// applyPass folds in the readings of all of nextPass, which then holds what they bring
-// in. It calls onChange with each reading that found a change.
-func (g *graph[V]) applyPass(readings []reading[V], onChange func(reading[V])) {
-	for e := range g.nextPass {
-		delete(g.dirty, e)
-	}
-	g.nextPass = set[*entry[V]]{}
-
-	// Data goes first, so that a list can notice a child that was missing and is listed again.
-	for _, r := range readings {
-		if r.entry.list {
-			continue
-		}
-		changed := g.apply(r)
-		if changed {
-			onChange(r)
-		}
-	}
-	for _, r := range readings {
-		if !r.entry.list {
-			continue
-		}
-		// A list may read the same because a child came and went. That is a change too,
-		// in that it must not be shown before the earlier ones.
-		newStamp := r.err == nil && r.stamp != r.entry.stamp
-		changed := g.apply(r)
-		if changed || newStamp {
-			onChange(r)
-		}
-	}
-}
-
-// apply folds in one reading, and reports whether it changed the tree.
-func (g *graph[V]) apply(r reading[V]) bool {
-	e := r.entry
-	if e.dropped() {
-		return false // An earlier reading of the same pass took its last claim.
-	}
-	doubtChanged := g.tree.setDoubt(e.key, r.err)
-	contentChanged := false
-	if r.err == nil {
-		contentChanged = g.store(r)
-	}
-	changed := doubtChanged || contentChanged
-
-	if !e.attempted {
-		e.attempted = true
-		for _, c := range e.claims {
-			c.root.unattempted--
-		}
-	}
-	if changed {
-		g.noteChangedRoots(e)
-	}
-	// Even a list that reads the same may name a child that was found missing.
-	if changed || e.list {
-		for _, c := range slices.Clone(e.claims) {
-			g.expand(c)
-		}
-	}
-	return changed
-}
-
-// store puts a successful reading in the tree, and reports whether that differs from before.
-func (g *graph[V]) store(r reading[V]) bool {
-	e := r.entry
-	e.stamp = r.stamp
-	if !e.list {
-		if r.node == nil {
-			return false
-		}
-		g.tree.setNode(e.path, r.node)
-		return true
-	}
-	old := g.tree.Dir(e.path).Listing
-	if old != nil && slices.Equal(old.Names, r.names) {
-		return false
-	}
-	g.tree.setListing(e.path, &Listing{Names: r.names})
-	return true
-}
-
-func (g *graph[V]) noteChangedRoots(e *entry[V]) {
-	for _, c := range e.claims {
-		if c.root.loaded {
-			g.changedRoots.add(c.root)
-		}
-	}
+	return c.rule.Then(e.path(), c.root.want.Arg, node.Value)
 }
 
 // takeBacklog moves about n entries into the next pass, shared evenly among the loading roots.
@@ -290,15 +275,4 @@ func (g *graph[V]) finishLoading() {
 		g.changedRoots.add(root)
 		delete(g.loading, root)
 	}
-}
-
-// attemptedEntries returns the entries that have been read, or have failed to be.
-func (g *graph[V]) attemptedEntries() []*entry[V] {
-	var entries []*entry[V]
-	for _, e := range g.entries {
-		if e.attempted {
-			entries = append(entries, e)
-		}
-	}
-	return entries
 }

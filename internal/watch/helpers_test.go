@@ -38,10 +38,11 @@ type (
 )
 
 var (
-	dataRule  = &rule{Name: "data"}
-	namesRule = &rule{Name: "names", List: true}
-	dirRule   = &rule{Name: "dir", List: true, Child: dataRule}
-	queueRule = &rule{Name: "queue", List: true, Child: &rule{Name: "message", Once: true}}
+	dataRule     = &rule{Name: "data"}
+	namesRule    = &rule{Name: "names", List: true}
+	dirRule      = &rule{Name: "dir", List: true, Child: dataRule}
+	queueRule    = &rule{Name: "queue", List: true, Child: &rule{Name: "message", Once: true}}
+	initialsRule = &rule{Name: "initials", List: true, Child: &rule{Name: "initial", Abridged: true}}
 	// pointerRule follows a node whose text is the path of a directory.
 	pointerRule = &rule{Name: "pointer", Then: func(_, arg, value string) []want {
 		return []want{{Path: value + arg, Rule: dirRule}}
@@ -54,7 +55,11 @@ func dir(path string) want  { return want{Path: path, Rule: dirRule} }
 var errCorrupt = errors.New("corrupt")
 
 // order has the nodes under "lead" lead, and makes a group of each directory named "group...".
+// The nodes of "views" that are so named are one more.
 func order(path string) (group string, leading bool) {
+	if strings.HasPrefix(path, "views/group") {
+		return "viewed", false
+	}
 	top, _, _ := strings.Cut(path, "/")
 	if strings.HasPrefix(top, "group") {
 		return top, false
@@ -73,6 +78,8 @@ type fixture struct {
 	logs   *observer.ObservedLogs
 
 	decodes atomic.Int64
+	// onDecode, if it is set, is called with the text of each node before that is decoded.
+	onDecode atomic.Pointer[func(text string)]
 
 	mu        sync.Mutex
 	published []publication
@@ -93,8 +100,12 @@ type request struct {
 func newFixture(t *testing.T) *fixture { return newRecheckingFixture(t, time.Hour) }
 
 func newRecheckingFixture(t *testing.T, recheck time.Duration) *fixture {
+	return newFixtureOn(t, zkserver.Config{}, recheck)
+}
+
+func newFixtureOn(t *testing.T, config zkserver.Config, recheck time.Duration) *fixture {
 	t.Helper()
-	server, err := zkserver.Start(zkserver.Config{})
+	server, err := zkserver.Start(config)
 	require.NoError(t, err)
 	t.Cleanup(server.Close)
 	link, err := zkconn.NewLink(zkconn.Config{Connect: server.Addr(), SessionTimeout: 2 * time.Minute})
@@ -109,6 +120,7 @@ func newRecheckingFixture(t *testing.T, recheck time.Duration) *fixture {
 	f.cache = watch.New(link, watch.Policy[string]{
 		Root:    root,
 		Decode:  f.decode,
+		Abridge: func(text, _ string) string { return text[:min(len(text), 1)] },
 		Memo:    &f.memo,
 		Order:   order,
 		Publish: f.recordTree,
@@ -120,6 +132,9 @@ func newRecheckingFixture(t *testing.T, recheck time.Duration) *fixture {
 
 func (f *fixture) decode(_ string, data []byte, _ zkconn.Stat, _ string) (string, error) {
 	f.decodes.Add(1)
+	if onDecode := f.onDecode.Load(); onDecode != nil {
+		(*onDecode)(string(data))
+	}
 	if string(data) == "corrupt" {
 		return "", errCorrupt
 	}
@@ -197,6 +212,16 @@ func (f *fixture) sync(s *subscription) *tree {
 		return !slices.ContainsFunc(s.Wants(), lacking)
 	}))
 	return f.latest()
+}
+
+// syncFresh is sync after a disconnect, which the cache may have yet to notice.
+func (f *fixture) syncFresh(s *subscription) *tree {
+	f.t.Helper()
+	for {
+		if t := f.sync(s); isFresh(t) {
+			return t
+		}
+	}
 }
 
 // await returns the latest tree once it meets a condition, without prompting the cache.

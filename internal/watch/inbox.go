@@ -9,20 +9,29 @@ import (
 )
 
 // An inbox takes the link's events for the loop. The link's replies wait for it, so it
-// only takes notes. It folds repeats, and so holds no more than one key for each watch.
+// only takes notes. It folds repeats, and the loop empties it after every pass.
 type inbox struct {
 	prefix string        // of the paths under the cache's root
 	wake   concur.Signal // tells the loop that there is something to do, here or in the cache
 
-	mu   sync.Mutex
-	keys set[key] // that events have named since the loop last took them
+	mu     sync.Mutex
+	events events // since the loop last took them
 	// The session that the loop reads in, and its connection. Both are nil at first.
 	session    *zkconn.Session
 	connection *connection
 }
 
+// events is what some of the link's events say.
+type events struct {
+	changed set[key]
+	// exists tells, of each node that was created or deleted, which of the two came last.
+	exists map[key]bool
+}
+
+func newEvents() events { return events{changed: set[key]{}, exists: map[key]bool{}} }
+
 func newInbox(root string) *inbox {
-	return &inbox{prefix: root + "/", wake: concur.NewSignal(), keys: set[key]{}}
+	return &inbox{prefix: root + "/", wake: concur.NewSignal(), events: newEvents()}
 }
 
 func (in *inbox) receive(event zkconn.Event) {
@@ -33,22 +42,24 @@ func (in *inbox) receive(event zkconn.Event) {
 		in.endConnection(event.Session, zkconn.ErrDisconnected)
 	case zkconn.SessionEnded:
 		in.endConnection(event.Session, zkconn.ErrExpired)
-	case zkconn.NodeChanged:
-		in.note(key{path: event.Path})
-	case zkconn.ChildrenChanged:
-		in.note(key{path: event.Path, list: true})
-	case zkconn.NodeCreated, zkconn.NodeDeleted:
-		in.note(key{path: event.Path})
-		in.note(key{path: event.Path, list: true})
+	default:
+		if path, ours := strings.CutPrefix(event.Path, in.prefix); ours {
+			in.events.note(event.Kind, path)
+			in.wake.Fire()
+		}
 	}
 }
 
-// note takes a key with an absolute path, and ignores it unless it is under the root.
-func (in *inbox) note(absolute key) {
-	path, ours := strings.CutPrefix(absolute.path, in.prefix)
-	if ours {
-		in.keys.add(key{path: path, list: absolute.list})
-		in.wake.Fire()
+func (ev events) note(kind zkconn.EventKind, path string) {
+	switch kind {
+	case zkconn.NodeChanged:
+		ev.changed.add(dataKey(path))
+	case zkconn.ChildrenChanged:
+		ev.changed.add(listKey(path))
+	case zkconn.NodeCreated, zkconn.NodeDeleted:
+		ev.changed.add(dataKey(path))
+		ev.changed.add(listKey(path))
+		ev.exists[dataKey(path)] = kind == zkconn.NodeCreated
 	}
 }
 
@@ -68,13 +79,13 @@ func (in *inbox) beginConnection(session *zkconn.Session) *connection {
 	return in.connection
 }
 
-func (in *inbox) take() set[key] {
+func (in *inbox) take() events {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	if len(in.keys) == 0 {
-		return nil
+	if len(in.events.changed) == 0 {
+		return events{}
 	}
-	keys := in.keys
-	in.keys = set[key]{}
-	return keys
+	taken := in.events
+	in.events = newEvents()
+	return taken
 }

@@ -1,7 +1,9 @@
 package watch
 
 import (
+	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/cenkalti/backoff/v4"
@@ -20,12 +22,13 @@ type loop[V any] struct {
 	policy *Policy[V]
 	inbox  *inbox
 	graph  *graph[V]
+	aside  *aside[V]
 	reader reader[V] // of the session that the entries' watches and stamps belong to
 
-	published   *Tree[V]
-	unpublished []*entry[V]         // read and found changed since then
-	failed      map[*entry[V]]error // whose last read failed; to be read again after a pause
-	unchecked   []*entry[V]         // what is left of the present background comparison
+	published    *Tree[V]
+	servedTicket uint64
+	failed       map[*entry[V]]error // whose last read failed; to be read again after a pause
+	unchecked    []*entry[V]         // what is left of the present background comparison
 }
 
 func newLoop[V any](cache *Cache[V], inbox *inbox) *loop[V] {
@@ -34,6 +37,7 @@ func newLoop[V any](cache *Cache[V], inbox *inbox) *loop[V] {
 		policy:    &cache.policy,
 		inbox:     inbox,
 		graph:     newGraph[V](),
+		aside:     newAside[V](cache.policy.Order, inbox.wake),
 		published: emptyTree[V](),
 		failed:    map[*entry[V]]error{},
 	}
@@ -44,6 +48,8 @@ func (l *loop[V]) run(ctx context.Context) error {
 	link := l.cache.link
 	unsubscribe := link.Subscribe(l.inbox.receive)
 	defer unsubscribe()
+	defer l.aside.workers.Wait()
+	defer l.unwatchAll()
 	pace := concur.NewBackoff()
 	for {
 		session, err := link.Connected(ctx)
@@ -62,7 +68,9 @@ func (l *loop[V]) run(ctx context.Context) error {
 			return zkconn.ErrClosed
 		}
 		connection.end(err)
-		l.publishDoubts(err)
+		if l.decodeAll(ctx) == nil { // It fails only when ctx has ended.
+			l.publishDoubts(err)
+		}
 		_ = concur.Sleep(ctx, pace.NextBackOff()) // Connected reports the context's end.
 	}
 }
@@ -75,8 +83,10 @@ func (l *loop[V]) catchUp(ctx context.Context, session *zkconn.Session) error {
 		if _, err := l.recheck(ctx, known); err != nil {
 			return err
 		}
+		l.graph.noteGap()
 	} else {
 		l.reader = reader[V]{policy: l.policy, session: session, tree: &l.graph.tree}
+		l.graph.forgetWatches()
 		for _, e := range known {
 			l.graph.nextPass.add(e)
 		}
@@ -94,13 +104,13 @@ func (l *loop[V]) follow(ctx context.Context, connection *connection) error {
 	defer recheck.Stop()
 	retry := retryTimer{pace: concur.NewBackoff()}
 	for {
-		if ended := connection.ended.Load(); ended != nil {
-			return ended.reason
+		if err := connection.err(); err != nil {
+			return err
 		}
 		if err := l.round(ctx); err != nil {
 			return err
 		}
-		workIsLeft := len(l.graph.dirty) > 0 || len(l.graph.loading) > 0
+		workIsLeft := len(l.graph.loading) > 0 || len(l.readable()) > 0
 		if workIsLeft {
 			l.inbox.wake.Fire()
 		}
@@ -117,7 +127,7 @@ func (l *loop[V]) follow(ctx context.Context, connection *connection) error {
 		case <-retry.due:
 			retry.due = nil
 			for e := range l.failed {
-				l.graph.markDirty(e.key)
+				l.graph.markDirty(e)
 			}
 		case <-recheck.C:
 			if err := l.recheckStep(ctx); err != nil {
@@ -129,13 +139,29 @@ func (l *loop[V]) follow(ctx context.Context, connection *connection) error {
 }
 
 func (l *loop[V]) round(ctx context.Context) error {
+	g := l.graph
+	// What was decoded is shown before its group is read again, or it might be held for ever.
+	released := l.aside.collect(l.storeDecoded)
+	if released && len(g.nextPass) == 0 {
+		l.publish()
+	}
+
 	ticket := l.cache.admit(l.changeRoots)
-	l.graph.takeBacklog(backlogShare)
+	g.takeBacklog(backlogShare)
+	l.reader.leavesLarge = true
+	someoneWaits := ticket > l.servedTicket || len(g.loading) > 0
+	if someoneWaits {
+		if err := l.decodeAll(ctx); err != nil {
+			return err
+		}
+	}
 	if err := l.readChanges(ctx); err != nil {
 		return err
 	}
-	l.graph.finishLoading()
+	l.aside.start(ctx, g)
+	g.finishLoading()
 	l.publish()
+	l.servedTicket = ticket
 	l.cache.served(ticket)
 	return nil
 }
@@ -152,12 +178,18 @@ func (l *loop[V]) changeRoots(wanted, unwanted []Want[V]) {
 	l.publish()
 }
 
+// readable returns the dirty entries, but for those that have to wait for their group.
+func (l *loop[V]) readable() []*entry[V] {
+	return slices.DeleteFunc(l.graph.dirty.list(), func(e *entry[V]) bool { return l.aside.holds(e.key()) })
+}
+
 // readChanges reads what is dirty, and then in further passes whatever the last one
 // brought in or overtook. Any other entry that turns dirty meanwhile is left for the next round.
 func (l *loop[V]) readChanges(ctx context.Context) error {
 	g := l.graph
+	defer l.unwatch()
 	l.takeEvents()
-	for e := range g.dirty {
+	for _, e := range l.readable() {
 		g.nextPass.add(e)
 	}
 	for pass := 1; len(g.nextPass) > 0; pass++ {
@@ -165,8 +197,8 @@ func (l *loop[V]) readChanges(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		l.unpublished = append(l.unpublished, changed...)
 		l.takeEvents()
+		g.relistMiscounted()
 		for _, e := range overtaken(g.dirty, changed, pass, l.policy.Order) {
 			g.nextPass.add(e)
 		}
@@ -174,10 +206,24 @@ func (l *loop[V]) readChanges(ctx context.Context) error {
 	return nil
 }
 
-// readPass returns the entries that changed. If the connection fails, it leaves the graph as it was.
+// readPass returns the entries that changed. If the connection fails, it applies no reading.
 func (l *loop[V]) readPass(ctx context.Context) (changed []*entry[V], err error) {
-	readings, err := readEach(ctx, l.graph.nextPass.list(), l.reader.read)
-	if err != nil {
+	g := l.graph
+	if l.reader.leavesLarge && slices.ContainsFunc(g.nextPass.list(), l.aside.inTheWayOf) {
+		if err := l.decodeAll(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if err := l.cover(ctx); err != nil {
+		return nil, err
+	}
+	entries := g.nextPass.list()
+	for _, e := range entries {
+		e.armed = e.armed || e.needsOwnWatch()
+	}
+	readings, err := l.reader.readAll(ctx, entries)
+	// A reconnect between two requests fails neither, but leaves a gap in the events.
+	if err = cmp.Or(err, g.tree.connection.err()); err != nil {
 		return nil, err
 	}
 	for _, r := range readings {
@@ -187,7 +233,7 @@ func (l *loop[V]) readPass(ctx context.Context) (changed []*entry[V], err error)
 			l.failed[r.entry] = r.err
 		}
 	}
-	l.graph.applyPass(readings, func(r reading[V]) {
+	g.applyPass(readings, func(r reading[V]) {
 		changed = append(changed, r.entry)
 		l.logChange(r)
 	})
@@ -203,17 +249,13 @@ func (l *loop[V]) logChange(r reading[V]) {
 		log.Warn("a record is unreadable", zap.Error(r.node.Err))
 	default:
 		if line := log.Check(zap.DebugLevel, "read a change"); line != nil {
-			line.Write(zap.String("path", r.entry.path))
+			line.Write(zap.String("path", r.entry.path()))
 		}
 	}
 }
 
 // takeEvents makes dirty the entries that the inbox has events for.
-func (l *loop[V]) takeEvents() {
-	for k := range l.inbox.take() {
-		l.graph.markDirty(k)
-	}
-}
+func (l *loop[V]) takeEvents() { l.graph.applyEvents(l.inbox.take()) }
 
 // A retryTimer fires ever more slowly for as long as something keeps failing.
 type retryTimer struct {

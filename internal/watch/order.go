@@ -25,7 +25,7 @@ func overtaken[V any](dirty set[*entry[V]], changed []*entry[V], pass int, order
 	byGroup := map[string]tally[V]{}
 	for _, e := range changed {
 		all = all.with(e)
-		group, _ := order(e.path)
+		group, _ := order(e.path())
 		if groupsCount && group != "" {
 			byGroup[group] = byGroup[group].with(e)
 		}
@@ -33,7 +33,7 @@ func overtaken[V any](dirty set[*entry[V]], changed []*entry[V], pass int, order
 
 	var due []*entry[V]
 	for e := range dirty {
-		group, leading := order(e.path)
+		group, leading := order(e.path())
 		leadsAChange := leading && all.hasOtherThan(e)
 		groupChanged := byGroup[group].hasOtherThan(e)
 		if leadsAChange || groupChanged {

@@ -1,21 +1,50 @@
 package watch
 
-// publish shows the graph's tree, if it differs from the last one shown.
+import "slices"
+
+// publish shows the graph's tree, if it differs from the last one shown. The groups that
+// are held stay as they were.
 func (l *loop[V]) publish() {
 	g := l.graph
 	l.updateFailure()
-	l.unpublished = nil
-	if g.tree == *l.published {
+	tree := g.tree
+	var held []key
+	if len(l.aside.held) > 0 {
+		changed := tree.changedKeys(l.published)
+		held = slices.DeleteFunc(slices.Clone(changed), func(k key) bool { return !l.aside.holds(k) })
+		if len(held) == len(changed) {
+			tree.dirs = l.published.dirs
+			tree.doubts = l.published.doubts
+		} else {
+			tree.revert(held, l.published)
+		}
+	}
+	if tree == *l.published {
 		return
 	}
-	freshnessChanged := g.tree.Freshness != l.published.Freshness
-	l.show(g.tree)
+	freshnessChanged := tree.Freshness != l.published.Freshness
+	l.show(tree)
 	if freshnessChanged {
 		l.cache.notifyAll()
 	} else {
 		l.cache.notify(g.changedRoots)
 	}
 	g.changedRoots = set[*rootWant[V]]{}
+	for _, k := range held {
+		g.noteUnshown(k)
+	}
+}
+
+// noteUnshown keeps in mind who must be told when a change is shown at last. If the key's
+// entry is gone, those are the ones who want the list that had it.
+func (g *graph[V]) noteUnshown(k key) {
+	e := g.find(k)
+	if e == nil {
+		e = g.find(listKey(k.dir))
+	}
+	if e != nil {
+		g.noteChangedRoots(e)
+	}
 }
 
 // publishDoubts follows the loss of a connection. What was half read stays unpublished,
@@ -24,11 +53,11 @@ func (l *loop[V]) publish() {
 func (l *loop[V]) publishDoubts(reason error) {
 	l.takeEvents()
 	tree := *l.published
-	for _, e := range l.unpublished {
-		tree.setDoubt(e.key, reason)
+	for _, k := range l.graph.tree.changedKeys(l.published) {
+		tree.setDoubt(k, reason)
 	}
 	for e := range l.graph.dirty {
-		tree.setDoubt(e.key, reason)
+		tree.setDoubt(e.key(), reason)
 	}
 	l.show(tree)
 	l.cache.notifyAll()

@@ -40,7 +40,7 @@ func TestOvertaken(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			entries := map[string]*entry[int]{}
 			for path := range strings.FieldsSeq(c.dirty + " " + c.changed) {
-				entries[path] = &entry[int]{key: key{path: path}}
+				entries[path] = &entry[int]{dir: &directory[int]{}, name: path}
 			}
 			dirty := set[*entry[int]]{}
 			for path := range strings.FieldsSeq(c.dirty) {
@@ -58,15 +58,15 @@ func TestOvertaken(t *testing.T) {
 func pathsOf(entries []*entry[int]) string {
 	var paths []string
 	for _, e := range entries {
-		paths = append(paths, e.path)
+		paths = append(paths, e.path())
 	}
 	slices.Sort(paths)
 	return strings.Join(paths, " ")
 }
 
 func TestInboxTurnsEventsIntoKeys(t *testing.T) {
-	data := key{path: "a/b"}
-	list := key{path: "a/b", list: true}
+	data := dataKey("a/b")
+	list := listKey("a/b")
 	for _, c := range []struct {
 		kind zkconn.EventKind
 		path string
@@ -83,7 +83,7 @@ func TestInboxTurnsEventsIntoKeys(t *testing.T) {
 		for range 2 {
 			in.receive(zkconn.Event{Kind: c.kind, Path: c.path})
 		}
-		require.ElementsMatch(t, c.want, in.take().list(), "%v %s", c.kind, c.path)
+		require.ElementsMatch(t, c.want, in.take().changed.list(), "%v %s", c.kind, c.path)
 		require.Equal(t, c.want != nil, len(in.wake) == 1, "%v %s", c.kind, c.path)
 		require.Empty(t, in.take())
 	}
@@ -162,8 +162,8 @@ func TestStaleness(t *testing.T) {
 func TestTreeChanges(t *testing.T) {
 	errRead := errors.New("read failed")
 	var base Tree[int]
-	base.setNode("top", &Node[int]{})
-	base.setNode("d/a", &Node[int]{})
+	base.setNode(dataKey("top"), &Node[int]{})
+	base.setNode(dataKey("d/a"), &Node[int]{})
 	base.setListing("d", &Listing{Names: []string{"a"}})
 
 	for name, c := range map[string]struct {
@@ -171,12 +171,12 @@ func TestTreeChanges(t *testing.T) {
 		want []string
 	}{
 		"nothing":         {func(*Tree[int]) {}, nil},
-		"data":            {func(t *Tree[int]) { t.setNode("d/a", &Node[int]{Value: 1}) }, []string{"d/a"}},
-		"a new node":      {func(t *Tree[int]) { t.setNode("e/b", &Node[int]{}) }, []string{"e/b"}},
-		"a removed node":  {func(t *Tree[int]) { t.remove(key{path: "top"}) }, []string{"top"}},
+		"data":            {func(t *Tree[int]) { t.setNode(dataKey("d/a"), &Node[int]{Value: 1}) }, []string{"d/a"}},
+		"a new node":      {func(t *Tree[int]) { t.setNode(dataKey("e/b"), &Node[int]{}) }, []string{"e/b"}},
+		"a removed node":  {func(t *Tree[int]) { t.remove(dataKey("top")) }, []string{"top"}},
 		"a list":          {func(t *Tree[int]) { t.setListing("d", &Listing{}) }, []string{"d"}},
-		"doubt of data":   {func(t *Tree[int]) { t.setDoubt(key{path: "top"}, errRead) }, []string{"top"}},
-		"doubt of a list": {func(t *Tree[int]) { t.setDoubt(key{path: "d", list: true}, errRead) }, []string{"d"}},
+		"doubt of data":   {func(t *Tree[int]) { t.setDoubt(dataKey("top"), errRead) }, []string{"top"}},
+		"doubt of a list": {func(t *Tree[int]) { t.setDoubt(listKey("d"), errRead) }, []string{"d"}},
 	} {
 		edited := base
 		c.edit(&edited)
@@ -187,7 +187,7 @@ func TestTreeChanges(t *testing.T) {
 
 func TestADoubtKeepsItsFirstReason(t *testing.T) {
 	first := errors.New("first")
-	k := key{path: "d/a"}
+	k := dataKey("d/a")
 	var tree Tree[int]
 	require.True(t, tree.setDoubt(k, first))
 	require.False(t, tree.setDoubt(k, errors.New("second")))
@@ -231,10 +231,10 @@ func TestGraphLoadsAWantInSharesAndForgetsIt(t *testing.T) {
 	shared := Want[int]{Path: "d/a", Rule: nodeRule}
 	g.addRoot(shared)
 	g.dropRoot(w)
-	require.Len(t, g.entries, 1)
+	require.Equal(t, 1, g.size)
 	require.NotNil(t, g.tree.Node("d/a"))
 	g.dropRoot(shared)
-	require.Empty(t, g.entries)
+	require.Empty(t, g.dirs)
 	require.Empty(t, g.loading)
 	require.Equal(t, Tree[int]{}, g.tree)
 }
@@ -250,7 +250,7 @@ func TestAListThatReadsTheSameHasChangedIfItsZxidHas(t *testing.T) {
 		zxid int64
 		want string
 	}{{1, ""}, {3, "d"}} {
-		g.nextPass.add(g.entries[key{path: "d", list: true}])
+		g.nextPass.add(g.find(listKey("d")))
 		_, changed := answerPass(g, c.zxid)
 		require.Equal(t, c.want, changed)
 		require.Empty(t, g.tree.Changes(&before))

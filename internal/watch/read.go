@@ -17,33 +17,99 @@ const inFlight = 64
 type reading[V any] struct {
 	entry *entry[V]
 	stamp stamp
-	node  *Node[V] // of data; nil if that is unchanged
-	names []string // of a list
 	err   error
+
+	// Data that has changed comes as a node, or if it is to be decoded aside, as the way to make one.
+	node     *Node[V]
+	decode   decodeFunc[V]
+	abridged bool
+
+	names      []string // of a list
+	patched    bool     // whether they come from events, and not from the server
+	miscounted bool     // whether the server then had another number of children
 }
 
-// A reader reads entries in one session. It changes no entry, so its reads can run concurrently.
+// A decodeFunc makes the node of data that has been read. It can run on any goroutine.
+type decodeFunc[V any] = func() *Node[V]
+
+// A reader reads entries in one session. It changes nothing in the graph, so its reads can
+// run concurrently.
 type reader[V any] struct {
 	policy  *Policy[V]
 	session *zkconn.Session
-	tree    *Tree[V]
+	tree    *Tree[V] // the graph's
+	// leavesLarge tells it to leave undecoded what can be decoded aside.
+	leavesLarge bool
 }
 
-func (r reader[V]) absolutePath(e *entry[V]) string { return core.Join(r.policy.Root, e.path) }
+func (r reader[V]) absolute(path string) string { return core.Join(r.policy.Root, path) }
 
-// read reads an entry, and leaves the watch that its mode calls for.
-func (r reader[V]) read(ctx context.Context, e *entry[V]) reading[V] {
-	path := r.absolutePath(e)
+// readAll reads entries, and leaves the watches that they call for. It fails if the
+// connection does, since the answers then say nothing about the entries themselves.
+func (r reader[V]) readAll(ctx context.Context, entries []*entry[V]) ([]reading[V], error) {
+	var requests [][]*entry[V]
+	var batchable []*entry[V]
+	for i, e := range entries {
+		if e.needsOwnWatch() {
+			requests = append(requests, entries[i:i+1])
+		} else {
+			batchable = append(batchable, e)
+		}
+	}
+	requests = append(requests, batches(batchable)...)
+	return readEach(ctx, requests, inFlight, func(request []*entry[V], into []reading[V]) {
+		if request[0].needsOwnWatch() {
+			into[0] = r.readAndWatch(ctx, request[0])
+		} else {
+			r.readBatch(ctx, request, into)
+		}
+	})
+}
+
+// readBatch reads data in one request, which sets no watch.
+func (r reader[V]) readBatch(ctx context.Context, batch []*entry[V], into []reading[V]) {
+	var paths []string
+	var places []int
+	for i, e := range batch {
+		path := r.absolute(e.path())
+		if e.mode == unwatched {
+			if data, known := r.policy.Memo.Take(path); known {
+				into[i] = r.dataReading(e, data, zkconn.Stat{})
+				continue
+			}
+		}
+		paths = append(paths, path)
+		places = append(places, i)
+	}
+	for n, read := range r.session.GetMany(ctx, paths) {
+		i := places[n]
+		switch {
+		case errors.Is(read.Err, zkconn.ErrNotFound):
+			into[i] = missingReading(batch[i])
+		case read.Err != nil:
+			into[i] = reading[V]{entry: batch[i], err: read.Err}
+		default:
+			into[i] = r.dataReading(batch[i], read.Data, read.Stat)
+		}
+	}
+}
+
+// readAndWatch reads an entry, and leaves the watch that its mode calls for.
+func (r reader[V]) readAndWatch(ctx context.Context, e *entry[V]) reading[V] {
+	path := r.absolute(e.path())
 	for {
-		result := r.readExisting(ctx, e, path)
-		if !errors.Is(result.err, zkconn.ErrNotFound) {
+		result, err := r.readExisting(ctx, e, path)
+		if err == nil {
 			return result
+		}
+		if !errors.Is(err, zkconn.ErrNotFound) {
+			return reading[V]{entry: e, err: err}
 		}
 		if e.mode != watchAlways {
 			return missingReading(e)
 		}
 		// Of all reads, only a stat can watch a missing node.
-		_, err := r.session.StatW(ctx, path)
+		_, err = r.session.StatW(ctx, path)
 		if errors.Is(err, zkconn.ErrNotFound) {
 			return missingReading(e)
 		}
@@ -54,6 +120,36 @@ func (r reader[V]) read(ctx context.Context, e *entry[V]) reading[V] {
 	}
 }
 
+func (r reader[V]) readExisting(ctx context.Context, e *entry[V], path string) (reading[V], error) {
+	if e.list {
+		return r.readList(ctx, e, path)
+	}
+	data, stat, err := r.session.GetW(ctx, path)
+	if err != nil {
+		return reading[V]{}, err
+	}
+	return r.dataReading(e, data, stat), nil
+}
+
+// readList brings a child list up to date. A patched one keeps a watch of its own, and is
+// checked by its length, because a recursive watch is silent about a child that we may not read.
+func (r reader[V]) readList(ctx context.Context, e *entry[V], path string) (reading[V], error) {
+	known := r.tree.names(e.dir.path)
+	if !e.dir.patchable(len(known)) {
+		names, stat, err := r.session.ChildrenW(ctx, path)
+		return reading[V]{entry: e, stamp: e.stampOf(stat), names: names}, err
+	}
+	stat, err := r.session.StatChildrenW(ctx, path)
+	names := patch(known, e.dir.exists)
+	return reading[V]{
+		entry:      e,
+		stamp:      e.stampOf(stat),
+		names:      names,
+		patched:    true,
+		miscounted: len(names) != int(stat.NumChildren),
+	}, err
+}
+
 func missingReading[V any](e *entry[V]) reading[V] {
 	result := reading[V]{entry: e, stamp: missingStamp}
 	if !e.stamp.missing() {
@@ -62,37 +158,32 @@ func missingReading[V any](e *entry[V]) reading[V] {
 	return result
 }
 
-func (r reader[V]) readExisting(ctx context.Context, e *entry[V], path string) reading[V] {
-	if e.list {
-		names, stat, err := r.session.ChildrenW(ctx, path)
-		if err != nil {
-			return reading[V]{entry: e, err: err}
-		}
-		return reading[V]{entry: e, stamp: e.stampOf(stat), names: names}
-	}
-
-	data, stat, err := r.get(ctx, path, e.mode)
-	if err != nil {
-		return reading[V]{entry: e, err: err}
-	}
-	result := reading[V]{entry: e, stamp: e.stampOf(stat)}
+// dataReading makes the reading of data, which it decodes only if it has changed.
+func (r reader[V]) dataReading(e *entry[V], data []byte, stat zkconn.Stat) reading[V] {
+	result := reading[V]{entry: e, stamp: e.stampOf(stat), abridged: !e.whole}
 	result.stamp.sum = sumOf(data, stat)
-	if result.stamp.sum != e.stamp.sum {
-		value, err := r.policy.Decode(e.path, data, stat, r.tree.value(e.path))
-		result.node = &Node[V]{Value: value, Err: err, Version: stat.Version, Ctime: stat.Ctime, Mtime: stat.Mtime}
+	if result.stamp.sum == e.stamp.sum {
+		return result
+	}
+	var previous V
+	if node := r.tree.node(e.key()); node != nil {
+		previous = node.Value
+	}
+	path := e.path()
+	abridged := result.abridged
+	decode := func() *Node[V] {
+		value, err := r.policy.Decode(path, data, stat, previous)
+		if abridged {
+			value = r.policy.Abridge(value, e.name)
+		}
+		return &Node[V]{Value: value, Err: err, Version: stat.Version, Ctime: stat.Ctime, Mtime: stat.Mtime}
+	}
+	if r.leavesLarge && worthDecodingAside(path, len(data), r.policy.Order) {
+		result.decode = decode
+	} else {
+		result.node = decode()
 	}
 	return result
-}
-
-func (r reader[V]) get(ctx context.Context, path string, mode watchMode) ([]byte, zkconn.Stat, error) {
-	if mode != unwatched {
-		return r.session.GetW(ctx, path)
-	}
-	data, known := r.policy.Memo.Take(path)
-	if known {
-		return data, zkconn.Stat{}, nil
-	}
-	return r.session.Get(ctx, path)
 }
 
 var sumSeed = maphash.MakeSeed()
@@ -103,17 +194,26 @@ func sumOf(data []byte, stat zkconn.Stat) uint64 {
 	return maphash.Bytes(sumSeed, data) ^ maphash.Comparable(sumSeed, metadata)
 }
 
-// A readFunc makes the reading of one entry.
-type readFunc[V any] = func(context.Context, *entry[V]) reading[V]
-
-// readEach runs read on several entries at once. It fails if the connection does, since
-// the answers then say nothing about the entries themselves.
-func readEach[V any](ctx context.Context, entries []*entry[V], read readFunc[V]) ([]reading[V], error) {
-	readings := make([]reading[V], len(entries))
-	err := concur.ForEach(len(entries), inFlight, func(i int) error {
-		readings[i] = read(ctx, entries[i])
-		if ctx.Err() != nil || isConnectionLost(readings[i].err) {
-			return readings[i].err
+// readEach has read make the readings of each request, for several at once. It fails if
+// the connection does.
+func readEach[V any](
+	ctx context.Context,
+	requests [][]*entry[V],
+	atOnce int,
+	read func(request []*entry[V], into []reading[V]),
+) ([]reading[V], error) {
+	starts := make([]int, len(requests)+1)
+	for i, request := range requests {
+		starts[i+1] = starts[i] + len(request)
+	}
+	readings := make([]reading[V], starts[len(requests)])
+	err := concur.ForEach(len(requests), atOnce, func(i int) error {
+		into := readings[starts[i]:starts[i+1]]
+		read(requests[i], into)
+		for _, r := range into {
+			if err := interruption(ctx, r.err); err != nil {
+				return err
+			}
 		}
 		return nil
 	})
@@ -123,10 +223,15 @@ func readEach[V any](ctx context.Context, entries []*entry[V], read readFunc[V])
 	return readings, nil
 }
 
-func isConnectionLost(err error) bool {
-	return errors.Is(err, zkconn.ErrDisconnected) ||
+// interruption returns a request's error if that ends the work on this connection.
+func interruption(ctx context.Context, err error) error {
+	lost := errors.Is(err, zkconn.ErrDisconnected) ||
 		errors.Is(err, zkconn.ErrExpired) ||
 		errors.Is(err, zkconn.ErrClosed)
+	if lost || ctx.Err() != nil {
+		return err
+	}
+	return nil
 }
 
 // isAboutTheNode reports a failure that is a fact about one node, as corrupt data is,

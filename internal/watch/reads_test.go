@@ -11,11 +11,10 @@ import (
 func TestANodeHasOneWatchAndOneReadHoweverManyWantIt(t *testing.T) {
 	f := newFixture(t)
 	f.put("d/a", "1")
-	f.put("d/b", "1")
 	s := f.subscribe(dir("d"), data("d/a"))
-	f.subscribe(dir("d"), want{Path: "d", Rule: namesRule}, data("d/b"))
-	require.ElementsMatch(t, []request{list("d"), get("d/a"), get("d/b")}, f.takeRequests())
-	require.Equal(t, 3, f.server.Stats().Watches)
+	f.subscribe(dir("d"), want{Path: "d", Rule: namesRule}, data("d/a"))
+	require.ElementsMatch(t, []request{list("d"), get("d/a")}, f.takeRequests())
+	require.Equal(t, 2, f.server.Stats().Watches)
 
 	f.put("d/a", "2")
 	require.Equal(t, "2", value(f.sync(s), "d/a"))
@@ -24,8 +23,8 @@ func TestANodeHasOneWatchAndOneReadHoweverManyWantIt(t *testing.T) {
 	f.put("d/c", "1")
 	require.Equal(t, "1", value(f.sync(s), "d/c"))
 	require.Equal(t, []request{list("d"), get("d/c")}, f.takeRequests())
-	require.Equal(t, 4, f.server.Stats().Watches)
-	require.EqualValues(t, 4, f.decodes.Load())
+	require.Equal(t, 3, f.server.Stats().Watches)
+	require.EqualValues(t, 3, f.decodes.Load())
 }
 
 func TestAPublishedTreeNeverChanges(t *testing.T) {

@@ -3,13 +3,11 @@ package watch
 import (
 	"context"
 	"errors"
-	"maps"
 	"slices"
 	"time"
 
 	"go.uber.org/zap"
 
-	"github.com/strand/strand/internal/concur"
 	"github.com/strand/strand/internal/zk/zkconn"
 )
 
@@ -17,7 +15,6 @@ import (
 // in a batch costs both sides less than a request for its stat alone.
 const (
 	smallNode       = 2 << 10
-	batchSize       = 64 // and the size of one step of the background comparison
 	batchesInFlight = 4
 )
 
@@ -38,8 +35,9 @@ func (l *loop[V]) recheck(ctx context.Context, entries []*entry[V]) (lostEvents 
 		if willBeRead || confirmed {
 			continue
 		}
-		l.graph.markDirty(e.key)
+		l.graph.markDirty(e)
 		if e.mode != unwatched {
+			e.dir.gapless = false
 			lostEvents++
 		}
 	}
@@ -49,7 +47,7 @@ func (l *loop[V]) recheck(ctx context.Context, entries []*entry[V]) (lostEvents 
 // recheckStep does one step of the background comparison, which starts over when it is through.
 func (l *loop[V]) recheckStep(ctx context.Context) error {
 	if len(l.unchecked) == 0 {
-		l.unchecked = slices.Collect(maps.Values(l.graph.entries))
+		l.unchecked = slices.Collect(l.graph.entries())
 	}
 	n := min(len(l.unchecked), batchSize)
 	step := make([]*entry[V], 0, n)
@@ -69,55 +67,43 @@ func (l *loop[V]) recheckStep(ctx context.Context) error {
 
 // recheckPause is the time between steps that spreads one comparison over Policy.Recheck.
 func (l *loop[V]) recheckPause() time.Duration {
-	steps := len(l.graph.entries)/batchSize + 1
+	steps := l.graph.size/batchSize + 1
 	return l.policy.Recheck / time.Duration(steps)
 }
 
-// readStamps asks for each entry's zxid without setting a watch. Like readEach,
-// it fails if the connection does.
+// readStamps asks for each entry's zxid without setting a watch. It fails if the connection does.
 func (r reader[V]) readStamps(ctx context.Context, entries []*entry[V]) ([]reading[V], error) {
 	var batched, single []*entry[V]
 	for _, e := range entries {
-		if e.stamp.large || !r.session.Batches() {
+		if e.stamp.size > smallNode || !r.session.Batches() {
 			single = append(single, e)
 		} else {
 			batched = append(batched, e)
 		}
 	}
-	fromBatches, err := r.readStampsInBatches(ctx, batched)
+	getAll := func(batch []*entry[V], into []reading[V]) {
+		paths := make([]string, len(batch))
+		for i, e := range batch {
+			paths[i] = r.absolute(e.path())
+		}
+		for i, read := range r.session.GetMany(ctx, paths) {
+			into[i] = stampReading(batch[i], read.Stat, read.Err)
+		}
+	}
+	statOne := func(one []*entry[V], into []reading[V]) {
+		stat, err := r.session.Stat(ctx, r.absolute(one[0].path()))
+		into[0] = stampReading(one[0], stat, err)
+	}
+
+	fromBatches, err := readEach(ctx, slices.Collect(slices.Chunk(batched, batchSize)), batchesInFlight, getAll)
 	if err != nil {
 		return nil, err
 	}
-	fromStats, err := readEach(ctx, single, r.readStamp)
+	fromStats, err := readEach(ctx, slices.Collect(slices.Chunk(single, 1)), inFlight, statOne)
 	if err != nil {
 		return nil, err
 	}
 	return append(fromBatches, fromStats...), nil
-}
-
-func (r reader[V]) readStamp(ctx context.Context, e *entry[V]) reading[V] {
-	stat, err := r.session.Stat(ctx, r.absolutePath(e))
-	return stampReading(e, stat, err)
-}
-
-func (r reader[V]) readStampsInBatches(ctx context.Context, entries []*entry[V]) ([]reading[V], error) {
-	readings := make([]reading[V], len(entries))
-	batches := slices.Collect(slices.Chunk(entries, batchSize))
-	err := concur.ForEach(len(batches), batchesInFlight, func(n int) error {
-		batch := batches[n]
-		paths := make([]string, len(batch))
-		for i, e := range batch {
-			paths[i] = r.absolutePath(e)
-		}
-		for i, read := range r.session.GetMany(ctx, paths) {
-			if isConnectionLost(read.Err) {
-				return read.Err
-			}
-			readings[n*batchSize+i] = stampReading(batch[i], read.Stat, read.Err)
-		}
-		return ctx.Err()
-	})
-	return readings, err
 }
 
 func stampReading[V any](e *entry[V], stat zkconn.Stat, err error) reading[V] {

@@ -3,7 +3,6 @@ package watch
 import (
 	"iter"
 	"slices"
-	"strings"
 
 	"github.com/strand/strand/internal/core"
 	"github.com/strand/strand/internal/pmap"
@@ -33,6 +32,22 @@ type Listing struct {
 	Names []string
 }
 
+func (l *Listing) names() []string {
+	if l == nil {
+		return nil
+	}
+	return l.Names
+}
+
+// Changes returns the names that only one of two listings has. Either may be nil.
+func (l *Listing) Changes(since *Listing) []string {
+	if l == since {
+		return nil
+	}
+	added, removed := difference(l.names(), since.names())
+	return append(added, removed...)
+}
+
 // A Node is the data of one znode, or its absence.
 type Node[V any] struct {
 	Value   V
@@ -52,18 +67,15 @@ func (t *Tree[V]) Dir(path string) Dir[V] {
 }
 
 // Node returns the node at path, or nil if it has not been read.
-func (t *Tree[V]) Node(path string) *Node[V] {
-	dir, name := core.Split(path)
-	node, _ := t.Dir(dir).Nodes.Get(name)
+func (t *Tree[V]) Node(path string) *Node[V] { return t.node(dataKey(path)) }
+
+func (t *Tree[V]) node(k key) *Node[V] {
+	node, _ := t.Dir(k.dir).Nodes.Get(k.name)
 	return node
 }
 
-func (t *Tree[V]) value(path string) (none V) {
-	if node := t.Node(path); node != nil {
-		return node.Value
-	}
-	return none
-}
+// names returns path's children, or nil if they have not been listed.
+func (t *Tree[V]) names(path string) []string { return t.Dir(path).Listing.names() }
 
 // Has reports whether all that a want brings in has been read.
 func (t *Tree[V]) Has(w Want[V]) bool {
@@ -84,18 +96,19 @@ func (t *Tree[V]) Doubt(dir, name string) error {
 // doubtID names a child of dir, or with no name, its child list.
 func doubtID(dir, name string) string { return dir + "/" + name }
 
-func (k key) doubtID() string {
-	if k.list {
-		return doubtID(k.path, "")
-	}
-	return doubtID(core.Split(k.path))
+func (k key) doubtID() string { return doubtID(k.dir, k.name) }
+
+func keyOfDoubt(id string) key {
+	k := dataKey(id)
+	k.list = k.name == ""
+	return k
 }
 
 // ChangedDoubts yields the paths that came into or out of doubt.
 func (t *Tree[V]) ChangedDoubts(since *Tree[V]) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		for id := range t.doubts.Diff(since.doubts) {
-			if !yield(strings.Trim(id, "/")) {
+			if !yield(keyOfDoubt(id).path()) {
 				return
 			}
 		}
@@ -106,19 +119,27 @@ func (t *Tree[V]) ChangedDoubts(since *Tree[V]) iter.Seq[string] {
 // older tree's. A path may repeat.
 func (t *Tree[V]) Changes(since *Tree[V]) []string {
 	var paths []string
+	for _, k := range t.changedKeys(since) {
+		paths = append(paths, k.path())
+	}
+	return paths
+}
+
+func (t *Tree[V]) changedKeys(since *Tree[V]) []key {
+	var keys []key
 	for path := range t.dirs.Diff(since.dirs) {
 		now, then := t.Dir(path), since.Dir(path)
 		if now.Listing != then.Listing {
-			paths = append(paths, path)
+			keys = append(keys, listKey(path))
 		}
 		for name := range now.Nodes.Diff(then.Nodes) {
-			paths = append(paths, core.Join(path, name))
+			keys = append(keys, key{dir: path, name: name})
 		}
 	}
-	for path := range t.ChangedDoubts(since) {
-		paths = append(paths, path)
+	for id := range t.doubts.Diff(since.doubts) {
+		keys = append(keys, keyOfDoubt(id))
 	}
-	return paths
+	return keys
 }
 
 // With returns a copy of the tree that has some nodes in place of its own, by path. A new
@@ -127,7 +148,7 @@ func (t *Tree[V]) With(nodes map[string]*Node[V]) *Tree[V] {
 	changed := *t
 	added := map[string][]string{} // By parent.
 	for path, node := range nodes {
-		changed.setNode(path, node)
+		changed.setNode(dataKey(path), node)
 		if parent, name := core.Split(path); !node.Missing && t.Dir(parent).Listing != nil {
 			added[parent] = append(added[parent], name)
 		}
@@ -142,15 +163,14 @@ func (t *Tree[V]) With(nodes map[string]*Node[V]) *Tree[V] {
 
 // The methods below are for a tree that has not been published.
 
-func (t *Tree[V]) setNode(path string, node *Node[V]) {
-	parent, name := core.Split(path)
-	dir := t.Dir(parent)
+func (t *Tree[V]) setNode(k key, node *Node[V]) {
+	dir := t.Dir(k.dir)
 	if node == nil {
-		dir.Nodes = dir.Nodes.Delete(name)
+		dir.Nodes = dir.Nodes.Delete(k.name)
 	} else {
-		dir.Nodes = dir.Nodes.Set(name, node)
+		dir.Nodes = dir.Nodes.Set(k.name, node)
 	}
-	t.setDir(parent, dir)
+	t.setDir(k.dir, dir)
 }
 
 func (t *Tree[V]) setListing(path string, listing *Listing) {
@@ -171,9 +191,22 @@ func (t *Tree[V]) setDir(path string, dir Dir[V]) {
 func (t *Tree[V]) remove(k key) {
 	t.setDoubt(k, nil)
 	if k.list {
-		t.setListing(k.path, nil)
+		t.setListing(k.dir, nil)
 	} else {
-		t.setNode(k.path, nil)
+		t.setNode(k, nil)
+	}
+}
+
+// revert makes some keys as they are in an older tree.
+func (t *Tree[V]) revert(keys []key, older *Tree[V]) {
+	for _, k := range keys {
+		t.setDoubt(k, nil)
+		t.setDoubt(k, older.Doubt(k.dir, k.name))
+		if k.list {
+			t.setListing(k.dir, older.Dir(k.dir).Listing)
+		} else {
+			t.setNode(k, older.node(k))
+		}
 	}
 }
 

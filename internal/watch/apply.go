@@ -1,0 +1,200 @@
+package watch
+
+import (
+	"slices"
+	"strings"
+)
+
+// applyPass folds in the readings of all of nextPass, which then holds what they bring
+// in. It calls onChange with each reading that found a change.
+func (g *graph[V]) applyPass(readings []reading[V], onChange func(reading[V])) {
+	for e := range g.nextPass {
+		delete(g.dirty, e)
+	}
+	g.nextPass = set[*entry[V]]{}
+
+	// Data goes first, so that a list can notice a child that was missing and is listed again.
+	for _, r := range readings {
+		if r.entry.list {
+			continue
+		}
+		changed := g.apply(r)
+		if changed {
+			onChange(r)
+		}
+	}
+	for _, r := range readings {
+		if !r.entry.list {
+			continue
+		}
+		// A list may read the same because a child came and went. That is a change too,
+		// in that it must not be shown before the earlier ones.
+		newStamp := r.err == nil && r.stamp != r.entry.stamp
+		changed := g.apply(r)
+		if changed || newStamp {
+			onChange(r)
+		}
+	}
+}
+
+// apply folds in one reading, and reports whether it found a change.
+func (g *graph[V]) apply(r reading[V]) bool {
+	e := r.entry
+	if e.dropped() {
+		return false // An earlier reading of the same pass took its last claim.
+	}
+	if !e.attempted {
+		e.attempted = true
+		for _, c := range e.claims {
+			c.root.unattempted--
+		}
+	}
+	doubtChanged := g.tree.setDoubt(e.key(), r.err)
+	contentChanged := false
+	switch {
+	case r.err != nil:
+		e.dir.gapless = false // ZooKeeper also withholds the events of a node that we may not read.
+	case e.list:
+		contentChanged = g.storeList(r)
+	default:
+		contentChanged = g.storeData(r)
+	}
+	changed := doubtChanged || contentChanged
+	if changed {
+		g.noteChangedRoots(e)
+	}
+	return changed
+}
+
+func (g *graph[V]) storeData(r reading[V]) (changed bool) {
+	e := r.entry
+	e.stamp = r.stamp
+	if r.abridged && e.whole {
+		g.decodeAgain(e) // An earlier reading of the same pass brought in a claim on all of it.
+	}
+	switch {
+	case r.decode != nil:
+		g.undecoded[e] = r.decode
+	case r.node != nil:
+		delete(g.undecoded, e)
+		g.setNode(e, r.node)
+	default:
+		return false
+	}
+	return true
+}
+
+// setNode puts a node in the tree, and brings what its claims bring in into line with it.
+func (g *graph[V]) setNode(e *entry[V], node *Node[V]) {
+	type following struct {
+		claim claim[V]
+		old   []Want[V]
+	}
+	var followers []following
+	for _, c := range e.claims {
+		if c.rule.Then != nil {
+			followers = append(followers, following{claim: c, old: g.further(e, c)})
+		}
+	}
+	g.tree.setNode(e.key(), node)
+	for _, f := range followers {
+		wants := g.further(e, f.claim)
+		if slices.Equal(wants, f.old) {
+			continue
+		}
+		// The new claims come first, so that an entry which both sets have is not read again.
+		for _, w := range wants {
+			g.addWant(f.claim.root, w)
+		}
+		for _, w := range f.old {
+			g.dropWant(f.claim.root, w)
+		}
+	}
+}
+
+func (g *graph[V]) storeList(r reading[V]) (changed bool) {
+	e := r.entry
+	d := e.dir
+	e.stamp = r.stamp
+	d.exists = nil
+	d.patched = r.patched
+	if r.miscounted {
+		g.miscounted = append(g.miscounted, d)
+	}
+	if !r.patched {
+		d.gapless = d.covered
+		g.rereadMissing(d, r.names)
+	}
+
+	added, removed := difference(r.names, g.names(d))
+	changed = len(added)+len(removed) > 0 || g.tree.Dir(d.path).Listing == nil
+	if changed {
+		g.tree.setListing(d.path, &Listing{Names: r.names})
+		for _, c := range slices.Clone(e.claims) {
+			g.addChildren(d, c, added)
+			g.dropChildren(d, c, removed)
+		}
+	}
+	g.reviewCover(d)
+	return changed
+}
+
+// rereadMissing looks for listed children that were found missing. Such a one was deleted
+// and made again between two lists, and may have no watch to say so.
+func (g *graph[V]) rereadMissing(d *directory[V], listed []string) {
+	for _, name := range listed {
+		if child := d.nodes[name]; child != nil && child.stamp.missing() {
+			g.nextPass.add(child)
+		}
+	}
+}
+
+func (g *graph[V]) noteChangedRoots(e *entry[V]) {
+	for _, c := range e.claims {
+		if c.root.loaded {
+			g.changedRoots.add(c.root)
+		}
+	}
+}
+
+func (g *graph[V]) markDirty(e *entry[V]) {
+	if !e.dropped() {
+		g.dirty.add(e)
+	}
+}
+
+// applyEvents makes dirty the entries that events have named.
+func (g *graph[V]) applyEvents(ev events) {
+	for k := range ev.changed {
+		e := g.find(k)
+		// A recursive watch also reports the changes of a node that is read once.
+		if e != nil && (e.mode != unwatched || e.stamp.missing()) {
+			g.dirty.add(e)
+		}
+	}
+	for k, exists := range ev.exists {
+		d := g.dirs[k.dir]
+		if d == nil || !d.covered {
+			continue
+		}
+		if d.exists == nil {
+			d.exists = map[string]bool{}
+		}
+		d.exists[strings.Clone(k.name)] = exists // Or the list would keep the whole path.
+		if d.patched {
+			g.dirty.add(d.list)
+		}
+	}
+}
+
+// relistMiscounted has the patched lists that came out with the wrong length read in full,
+// unless newer events may explain it. All events up to the server's count must be applied.
+func (g *graph[V]) relistMiscounted() {
+	for _, d := range g.miscounted {
+		if d.list != nil && len(d.exists) == 0 {
+			d.gapless = false
+			g.nextPass.add(d.list)
+		}
+	}
+	g.miscounted = nil
+}

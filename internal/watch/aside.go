@@ -1,0 +1,161 @@
+package watch
+
+import (
+	"context"
+	"runtime"
+	"sync"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/strand/strand/internal/concur"
+)
+
+// largeNode is the size from which data is decoded aside. It is often compressed, and then
+// takes milliseconds.
+const largeNode = 32 << 10
+
+// worthDecodingAside reports whether others need not wait for a node's data to be decoded.
+// They must if it leads, and only a group can be left behind as a whole.
+func worthDecodingAside(path string, size int, order orderFunc) bool {
+	if size < largeNode {
+		return false
+	}
+	group, leading := order(path)
+	return group != "" && !leading
+}
+
+// An aside decodes large nodes on other goroutines, so that the loop can go on with the rest.
+//
+// Meanwhile the node's group is held: none of it is read, and every tree shows it as the last
+// one did. The graph keeps the group's other changes of the same round, which are shown
+// together with the decoded nodes. Its methods belong to the loop.
+type aside[V any] struct {
+	order   orderFunc
+	wake    concur.Signal
+	held    map[string]*decoding[V] // by group
+	cores   *semaphore.Weighted
+	workers sync.WaitGroup
+}
+
+// A decoding is the work on one group's large nodes.
+type decoding[V any] struct {
+	entries []*entry[V]
+	decodes []decodeFunc[V]
+	nodes   []*Node[V] // to be read once done is closed
+	done    chan struct{}
+}
+
+func newAside[V any](order orderFunc, wake concur.Signal) *aside[V] {
+	return &aside[V]{
+		order: order,
+		wake:  wake,
+		held:  map[string]*decoding[V]{},
+		cores: semaphore.NewWeighted(int64(runtime.GOMAXPROCS(0))),
+	}
+}
+
+// holds reports whether a key belongs to a group that is held.
+func (a *aside[V]) holds(k key) bool {
+	if len(a.held) == 0 {
+		return false
+	}
+	group, _ := a.order(k.path())
+	return a.held[group] != nil
+}
+
+// inTheWayOf reports whether an entry cannot be read while anything is left undecoded. Its
+// group may be held. Or it may be new, and brought in from outside its group: what brought it
+// in would then be shown without it, if the group came to be held.
+func (a *aside[V]) inTheWayOf(e *entry[V]) bool {
+	if e.attempted {
+		return a.holds(e.key())
+	}
+	group, _ := a.order(e.path())
+	groupAbove, _ := a.order(e.dir.path)
+	return group != "" && (e.list || group != groupAbove || a.held[group] != nil)
+}
+
+// start takes over what the graph has left undecoded. None of its groups is held yet.
+func (a *aside[V]) start(ctx context.Context, g *graph[V]) {
+	if len(g.undecoded) == 0 {
+		return
+	}
+	started := map[string]*decoding[V]{}
+	for e, decode := range g.undecoded {
+		group, _ := a.order(e.path())
+		if started[group] == nil {
+			started[group] = &decoding[V]{done: make(chan struct{})}
+		}
+		d := started[group]
+		d.entries = append(d.entries, e)
+		d.decodes = append(d.decodes, decode)
+	}
+	clear(g.undecoded)
+	for group, d := range started {
+		a.held[group] = d
+		a.workers.Go(func() { a.run(ctx, d) })
+	}
+}
+
+func (a *aside[V]) run(ctx context.Context, d *decoding[V]) {
+	if err := a.cores.Acquire(ctx, 1); err != nil {
+		return // The loop is ending.
+	}
+	defer a.cores.Release(1)
+	for _, decode := range d.decodes {
+		d.nodes = append(d.nodes, decode())
+	}
+	close(d.done)
+	a.wake.Fire()
+}
+
+// collect passes on the nodes of the groups that are done, and holds those no longer. It
+// reports whether there were any.
+func (a *aside[V]) collect(store func(*entry[V], *Node[V])) (released bool) {
+	for group, d := range a.held {
+		select {
+		case <-d.done:
+		default:
+			continue
+		}
+		for i, e := range d.entries {
+			store(e, d.nodes[i])
+		}
+		delete(a.held, group)
+		released = true
+	}
+	return released
+}
+
+// wait returns when every group is done.
+func (a *aside[V]) wait(ctx context.Context) error {
+	for _, d := range a.held {
+		select {
+		case <-d.done:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return nil
+}
+
+// decodeAll brings all that has been read into the graph's tree, and leaves nothing
+// undecoded for the rest of the round.
+func (l *loop[V]) decodeAll(ctx context.Context) error {
+	l.reader.leavesLarge = false
+	l.aside.start(ctx, l.graph)
+	if err := l.aside.wait(ctx); err != nil {
+		return err
+	}
+	l.aside.collect(l.storeDecoded)
+	return nil
+}
+
+func (l *loop[V]) storeDecoded(e *entry[V], node *Node[V]) {
+	if e.dropped() {
+		return
+	}
+	l.graph.setNode(e, node)
+	l.graph.noteChangedRoots(e)
+	l.logChange(reading[V]{entry: e, node: node})
+}
