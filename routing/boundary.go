@@ -1,7 +1,6 @@
 package routing
 
 import (
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,6 +10,7 @@ import (
 	"github.com/strand/strand/internal/helix/rules/field"
 	"github.com/strand/strand/pinot"
 	"github.com/strand/strand/routing/internal/prune"
+	"github.com/strand/strand/spectator"
 )
 
 // A boundary is where a hybrid table's offline half ends.
@@ -28,7 +28,7 @@ func (b *tableBuilder) boundary() *boundary {
 	}
 	at, err := strconv.ParseInt(b.idealState.Field(field.TimeBoundary), 10, 64)
 	if err != nil || at <= 0 {
-		at = b.latestEnd() - d.pushInterval().Milliseconds()
+		at = b.latest.end - d.pushInterval().Milliseconds()
 	}
 	if at <= 0 {
 		return nil
@@ -46,28 +46,69 @@ func (b *tableBuilder) boundary() *boundary {
 	}
 }
 
-// forgetLoaded lets the segments that a server has loaded count toward the
-// boundary from now on. It also forgets those that have been removed.
-func (b *tableBuilder) forgetLoaded(external *helix.View) {
-	maps.DeleteFunc(b.unloaded, func(name string, _ bool) bool {
-		for _, state := range external.Replicas(name).All() {
-			if state == helix.Online {
-				return true
-			}
-		}
-		return b.idealState.View().Replicas(name).Len() == 0
-	})
+// A segmentEnd is where one segment's rows end, or 0 if they do not count toward the boundary.
+type segmentEnd struct {
+	name string
+	end  int64
 }
 
-// latestEnd returns where the offline rows that can be queried end.
-func (b *tableBuilder) latestEnd() (latest int64) {
-	for _, id := range b.ideal.Online {
-		segment := b.segments[id]
-		if segment.End > latest && !segment.Empty && !b.unloaded[b.ideal.Names[id]] {
-			latest = segment.End
+// updateLatest finds where the offline rows that can be queried end, given the online
+// segments that have changed. It reads all only if the latest has gone, or ends earlier.
+func (b *tableBuilder) updateLatest(snap *spectator.Snapshot, external *helix.View, fresh []prune.Segment) {
+	metadata := snap.Segments(b.name)
+	consider := func(name string, segment *pinot.Segment) {
+		if segment.End > b.latest.end && !segment.Empty && !b.unloaded[name] {
+			b.latest = segmentEnd{name: strings.Clone(name), end: segment.End}
 		}
 	}
-	return latest
+	lookUp := func(name string) {
+		if b.placement.IsOnline(name) {
+			consider(name, metadataOf(metadata, name))
+		}
+	}
+
+	loaded := b.forgetLoaded(external)
+	old := b.latest
+	b.latest = segmentEnd{}
+	for _, name := range append(loaded, old.name) {
+		lookUp(name)
+	}
+	for _, s := range fresh {
+		consider(b.placement.Names[s.ID], s.Segment)
+	}
+	if b.latest.end >= old.end {
+		return // No segment that is unchanged ends later than the old one did.
+	}
+	for _, id := range b.placement.Online {
+		name := b.placement.Names[id]
+		consider(name, metadataOf(metadata, name))
+	}
+}
+
+// forgetLoaded lets the segments that a server has loaded count toward the boundary from
+// now on, and returns them. It also forgets those that have been removed.
+func (b *tableBuilder) forgetLoaded(external *helix.View) (loaded []string) {
+	for name := range b.unloaded {
+		if isOnlineAnywhere(external.Replicas(name)) {
+			loaded = append(loaded, name)
+			delete(b.unloaded, name)
+		} else if b.idealState.View().Replicas(name).Len() == 0 {
+			delete(b.unloaded, name)
+		}
+	}
+	if len(b.unloaded) == 0 {
+		b.unloaded = map[string]bool{} // An emptied map keeps its size.
+	}
+	return loaded
+}
+
+func isOnlineAnywhere(replicas helix.Replicas) bool {
+	for _, state := range replicas.All() {
+		if state == helix.Online {
+			return true
+		}
+	}
+	return false
 }
 
 // pushInterval is how much of the offline data's end may be incomplete.

@@ -2,7 +2,6 @@ package routing
 
 import (
 	"context"
-	"maps"
 	"slices"
 
 	"github.com/strand/strand/helix"
@@ -56,11 +55,11 @@ func (r *ClusterRouter) assign(table string, assigned bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if assigned {
-		r.assigned[table] = true
+		r.assigned = r.assigned.Set(table, true)
 	} else {
-		delete(r.assigned, table)
+		r.assigned = r.assigned.Delete(table)
 	}
-	r.demands.assigned = maps.Clone(r.assigned)
+	r.demands.assigned = new(r.assigned)
 }
 
 var refreshMessages = []string{

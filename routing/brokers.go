@@ -7,6 +7,7 @@ import (
 	"github.com/strand/strand/capability"
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/helix/rules"
+	"github.com/strand/strand/internal/pmap"
 	"github.com/strand/strand/pinot"
 	"github.com/strand/strand/spectator"
 )
@@ -22,33 +23,95 @@ type Broker struct {
 
 func isBroker(instance string) bool { return capability.PinotType(instance) == capability.Broker }
 
-// brokerLists are sorted by instance.
+// brokerLists have the brokers of each name of the catalog. They are immutable.
 type brokerLists struct {
-	// byName has the names of the catalog. Those with the same brokers, as a tenant's
-	// tables are, share their list.
-	byName map[string][]Broker
-	all    []Broker // Those that have any table.
+	view *helix.View // That of [pinot.BrokerResource], or nil.
+	// teamOf has the id of each name's team, for those that have any broker.
+	teamOf pmap.Map[string]
+	teams  pmap.Map[*team] // By id.
+	all    []Broker        // Those that have any table, sorted.
 }
 
-func readBrokers(snap *spectator.Snapshot, c *catalog) brokerLists {
-	view, err := snap.ExternalViews().Get(pinot.BrokerResource)
-	if err != nil {
-		return brokerLists{}
+// A team is the brokers that are ONLINE for some names. A tenant's tables share one, so a
+// change to a broker costs by the teams, and not by the tables.
+type team struct {
+	id        string   // Its instances, joined.
+	instances []string // Sorted.
+	usable    []Broker
+	names     int // How many have this team.
+}
+
+// of returns a name's brokers, sorted by instance.
+func (b *brokerLists) of(name string) []Broker {
+	id, _ := b.teamOf.Get(name)
+	if t, ok := b.teams.Get(id); ok {
+		return t.usable
 	}
+	return nil
+}
+
+// next returns the lists of a later snapshot and its catalog, in which some names were
+// relisted. BrokersChanged says that a broker's config or live instance has changed.
+func (b brokerLists) next(snap *spectator.Snapshot, c *catalog, relisted []string, brokersChanged bool) brokerLists {
+	old := b
+	b.view, _ = snap.ExternalViews().Get(pinot.BrokerResource) // Nil beside an error.
+	if b.view == old.view && len(relisted) == 0 && !brokersChanged {
+		return b
+	}
+	for _, name := range relisted {
+		b.update(snap, c, name)
+	}
+	for table := range b.view.Changes(old.view) {
+		raw, _ := pinot.SplitTable(table)
+		b.update(snap, c, table)
+		b.update(snap, c, raw)
+	}
+
 	var all []string
-	byName := map[string][]Broker{}
-	byInstances := map[string][]Broker{}
-	for name, l := range c.exact {
-		instances := onlineForAll(view, l)
-		key := strings.Join(instances, "/")
-		if _, read := byInstances[key]; !read {
-			byInstances[key] = usableBrokers(snap, instances)
-			all = append(all, instances...)
+	for id, t := range b.teams.All() {
+		all = append(all, t.instances...)
+		if brokersChanged {
+			reread := *t
+			reread.usable = usableBrokers(snap, t.instances)
+			b.teams = b.teams.Set(id, &reread)
 		}
-		byName[name] = byInstances[key]
 	}
 	slices.Sort(all)
-	return brokerLists{byName: byName, all: usableBrokers(snap, slices.Compact(all))}
+	b.all = usableBrokers(snap, slices.Compact(all))
+	return b
+}
+
+// update gives a name its team, in lists in the making.
+func (b *brokerLists) update(snap *spectator.Snapshot, c *catalog, name string) {
+	if id, ok := b.teamOf.Get(name); ok {
+		left, _ := b.teams.Get(id)
+		b.recount(*left, -1)
+		b.teamOf = b.teamOf.Delete(name)
+	}
+	l, listed := c.exact.Get(name)
+	if !listed {
+		return
+	}
+	instances := onlineForAll(b.view, l)
+	if instances == nil {
+		return
+	}
+	id := strings.Join(instances, "/")
+	joined, ok := b.teams.Get(id)
+	if !ok {
+		joined = &team{id: id, instances: instances, usable: usableBrokers(snap, instances)}
+	}
+	b.recount(*joined, +1)
+	b.teamOf = b.teamOf.Set(l.name, joined.id) // Neither string is a copy, or a part of a view.
+}
+
+func (b *brokerLists) recount(t team, change int) {
+	t.names += change
+	if t.names == 0 {
+		b.teams = b.teams.Delete(t.id)
+	} else {
+		b.teams = b.teams.Set(t.id, &t)
+	}
 }
 
 // onlineForAll leaves out a broker that has one half of a hybrid table, since it

@@ -11,25 +11,41 @@ import (
 	"github.com/strand/strand/spectator"
 )
 
-// A builder makes one entry from its records.
+// A builder makes one entry from its records. It belongs to one goroutine at a time.
 type builder interface {
-	// sources returns the records, and the directories of records, that it reads.
-	sources() (records, dirs []helix.Path)
+	// sources returns what it reads.
+	sources() sources
 	// changed is told of each change to those records.
 	changed(record helix.Path)
-	// prepare does a bounded part of the first build's work, and reports whether
-	// that is all done.
-	prepare(snap *spectator.Snapshot) bool
 	build(s *state, now time.Time) (*entry, error)
 	// expiry returns when the entry goes out of date by itself, or the zero time.
 	expiry() time.Time
 }
 
-// watched is a builder with its sources, in the forms that the updater needs.
+// sources are the records that a builder reads.
+type sources struct {
+	topic spectator.Topic
+	paths []helix.Path // A directory's ends in a slash.
+}
+
+func recordSources(records ...helix.Path) sources {
+	s := sources{paths: records}
+	for _, record := range records {
+		s.topic = spectator.Topics(s.topic, spectator.Record(record))
+	}
+	return s
+}
+
+// withDir adds the records of a directory, which a topic brings in.
+func (s sources) withDir(dir helix.Path, topic spectator.Topic) sources {
+	return sources{topic: spectator.Topics(s.topic, topic), paths: append(s.paths, dir+"/")}
+}
+
+// watched is a builder with its sources.
 type watched struct {
 	builder
 	topic spectator.Topic
-	paths []helix.Path // A directory's ends in a slash.
+	paths []helix.Path
 }
 
 func newWatched(k key, s *settings) *watched {
@@ -42,15 +58,9 @@ func newWatched(k key, s *settings) *watched {
 	default:
 		w.builder = resourceBuilder{name: k.name, settings: s}
 	}
-	records, dirs := w.sources()
-	for _, record := range records {
-		w.topic = spectator.Topics(w.topic, spectator.Record(record))
-		w.paths = append(w.paths, record)
-	}
-	for _, dir := range dirs {
-		w.topic = spectator.Topics(w.topic, spectator.Records(dir))
-		w.paths = append(w.paths, dir+"/")
-	}
+	sources := w.sources()
+	w.topic = sources.topic
+	w.paths = sources.paths
 	return w
 }
 

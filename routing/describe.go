@@ -54,7 +54,7 @@ func (v View) description(r *resolved) Description {
 	if c := v.state.catalog; c != nil {
 		d.ExactCase = c.exactCase
 		d.Settings = c.settings
-		d.Brokers = v.member.brokers(v.state.brokers.byName[r.name])
+		d.Brokers = v.member.brokers(v.state.brokers.of(r.name))
 	}
 	if r.logical != nil {
 		d.Logical = &r.logical.LogicalTable

@@ -13,7 +13,7 @@ import (
 )
 
 // A laterGate is the capabilities in the newest snapshot. It is kept apart from
-// the router's state, which has to wait for tables to be built.
+// the router's state, which an old view keeps, and a slow hook can hold up.
 type laterGate struct {
 	revision uint64
 	reading  *capability.Reading
@@ -21,7 +21,7 @@ type laterGate struct {
 
 // gates yields the readings that must each let a request through. The view's own
 // knows the servers that the view may choose. A later one can only add a refusal,
-// so that neither a slow build nor an old view keeps the gate open.
+// so that neither of those keeps the gate open.
 func (v View) gates(yield func(*capability.Reading) bool) {
 	if !yield(v.state.gate) {
 		return

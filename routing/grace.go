@@ -38,14 +38,14 @@ func (n *newSegments) add(segment string, added, stored time.Time) {
 }
 
 // loaders returns the loaders of each segment that is still new, and forgets the rest.
-func (n *newSegments) loaders(s *state, t *table, ideal *replicas.Ideal, now time.Time) map[string][]string {
+func (n *newSegments) loaders(s *state, t *table, p *replicas.Placement, now time.Time) map[string][]string {
 	if len(n.arrivals) == 0 {
 		return nil
 	}
 	loaders := map[string][]string{}
 	stillNew := map[string]*arrival{} // A map that is emptied would keep its size.
 	for segment, a := range n.arrivals {
-		if !now.Before(a.graceEnds) || !ideal.IsOnline(segment) {
+		if !now.Before(a.graceEnds) || !p.IsOnline(segment) {
 			continue
 		}
 		actual := t.external.Replicas(segment)

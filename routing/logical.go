@@ -6,7 +6,6 @@ import (
 
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/pinot"
-	"github.com/strand/strand/spectator"
 )
 
 type logicalTable struct {
@@ -18,14 +17,13 @@ type logicalTable struct {
 // on their own.
 type logicalBuilder string
 
-func (b logicalBuilder) sources() (records, dirs []helix.Path) {
+func (b logicalBuilder) sources() sources {
 	name := string(b)
-	return []helix.Path{inStore(pinot.LogicalTablePath(name)), inStore(pinot.SchemaPath(name))}, nil
+	return recordSources(inStore(pinot.LogicalTablePath(name)), inStore(pinot.SchemaPath(name)))
 }
 
-func (logicalBuilder) prepare(*spectator.Snapshot) bool { return true }
-func (logicalBuilder) changed(helix.Path)               {}
-func (logicalBuilder) expiry() time.Time                { return time.Time{} }
+func (logicalBuilder) changed(helix.Path) {}
+func (logicalBuilder) expiry() time.Time  { return time.Time{} }
 
 func (b logicalBuilder) build(s *state, _ time.Time) (*entry, error) {
 	l, err := readProperty(s.snap, pinot.LogicalTablePath(string(b)), pinot.ParseLogicalTable)

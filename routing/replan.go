@@ -136,9 +136,9 @@ func (s *state) successor(t *table) *table {
 	case e == nil, e.err != nil:
 		return nil
 	case e.resource != nil:
-		return e.resource.inState(t.state)
+		return e.under(s).resource.inState(t.state)
 	default:
-		return e.table
+		return e.under(s).table
 	}
 }
 

@@ -21,13 +21,12 @@ type resourceBuilder struct {
 
 // sources has all state models, since which one is needed is known only once the
 // ideal state has been read. They are few, and all resources share their watches.
-func (b resourceBuilder) sources() (records, dirs []helix.Path) {
-	return viewPaths(b.name), []helix.Path{layout.StateModels}
+func (b resourceBuilder) sources() sources {
+	return recordSources(viewPaths(b.name)...).withDir(layout.StateModels, spectator.StateModels())
 }
 
-func (resourceBuilder) prepare(*spectator.Snapshot) bool { return true }
-func (resourceBuilder) changed(helix.Path)               {}
-func (resourceBuilder) expiry() time.Time                { return time.Time{} }
+func (resourceBuilder) changed(helix.Path) {}
+func (resourceBuilder) expiry() time.Time  { return time.Time{} }
 
 func (b resourceBuilder) build(s *state, _ time.Time) (*entry, error) {
 	ideal, external, err := readViews(s.snap, b.name)
@@ -48,11 +47,10 @@ func (b resourceBuilder) build(s *state, _ time.Time) (*entry, error) {
 		custom:   b.settings.selectors[pinot.Balanced],
 		fixed:    b.settings.fixedReplica,
 	}
-	routable := func(instance, state string) bool { return r.whyNoQueries(s.server(instance), state) == "" }
+	instances := replicas.InstancesIn(external)
 	addTable := func(state string, accept func(partition, actual string) bool) {
 		t := &table{definition: d, disabled: !ideal.Enabled(), external: external, resource: r, state: state}
-		t.replicas = replicas.InState(r.names, external, routable, accept)
-		t.servers = s.serversOf(t.replicas.Instances)
+		t.replicas = replicas.InState(r.names, instances, external, accept)
 		r.states = append(r.states, t)
 	}
 	addTable(AnyState, rules.NewServing(ideal, model).Serves)
@@ -63,9 +61,6 @@ func (b resourceBuilder) build(s *state, _ time.Time) (*entry, error) {
 
 	r.byNumber = slices.Clone(r.states[0].replicas.Online)
 	slices.SortFunc(r.byNumber, func(a, b int32) int { return rules.KeyOrder(r.names[a], r.names[b]) })
-	for _, t := range r.states {
-		t.byNumber = t.replicas.Rows(r.byNumber)
-	}
 	return &entry{resource: r}, nil
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/strand/strand/internal/concur"
 	"github.com/strand/strand/internal/core"
 	"github.com/strand/strand/internal/lifecycle"
+	"github.com/strand/strand/internal/pmap"
 	"github.com/strand/strand/routing/internal/health"
 	"github.com/strand/strand/spectator"
 )
@@ -38,7 +39,7 @@ type ClusterRouter struct {
 
 	mu       sync.Mutex
 	demands  demands
-	assigned map[string]bool // The tables that are ONLINE on this broker.
+	assigned pmap.Map[bool] // The tables that are ONLINE on this broker.
 }
 
 var _ Router = (*ClusterRouter)(nil)
@@ -46,8 +47,8 @@ var _ Router = (*ClusterRouter)(nil)
 // demands are what callers have asked for since the last state.
 type demands struct {
 	wanted   map[key]bool
-	assigned map[string]bool // Nil unless it changed.
-	syncs    []chan struct{} // Closed once the next state is published.
+	assigned *pmap.Map[bool] // Nil unless it changed.
+	syncs    []chan struct{} // Each is closed once plans reflect the next snapshot.
 }
 
 // New returns a router on a spectator, whose watches it shares with the
@@ -66,7 +67,6 @@ func New(s *spectator.Spectator, opts ...Option) (*ClusterRouter, error) {
 		log:       (*core.Cluster)(s.Cluster()).Log("routing"),
 		life:      lifecycle.New((*core.Cluster)(s.Cluster()).Link().Outage),
 		wake:      concur.NewSignal(),
-		assigned:  map[string]bool{},
 	}
 	r.health = health.NewTracker(settings.firstEjection, settings.longestEjection, r.reportEjection)
 	unstarted := &state{
@@ -74,7 +74,7 @@ func New(s *spectator.Spectator, opts ...Option) (*ClusterRouter, error) {
 		replaced: make(chan struct{}),
 	}
 	if settings.assignedOnly {
-		unstarted.assigned = map[string]bool{}
+		unstarted.assigned = &pmap.Map[bool]{}
 	}
 	r.state.Store(unstarted)
 	return r, nil
@@ -111,7 +111,7 @@ func (r *ClusterRouter) start(ctx context.Context) error {
 	u := newUpdater(r, listener)
 	first, err := u.first(ctx, r.state.Load())
 	if err != nil {
-		listener.Close()
+		u.close()
 		return err
 	}
 	r.publish(first)
@@ -121,7 +121,7 @@ func (r *ClusterRouter) start(ctx context.Context) error {
 }
 
 // follow wakes the loop for each snapshot. It reads each one's capabilities
-// itself, so that the gate can close while the loop is busy with a large table.
+// itself, so that the gate can close while the loop is busy, or waits for a hook.
 func (r *ClusterRouter) follow(ctx context.Context, listener *spectator.Listener, gate *capability.Reading) {
 	for snap := range listener.Watch(ctx) {
 		r.wake.Fire()
@@ -130,22 +130,38 @@ func (r *ClusterRouter) follow(ctx context.Context, listener *spectator.Listener
 	}
 }
 
+// A pendingSync is a call of Sync that waits for the jobs of a round, and of all before it.
+type pendingSync struct {
+	round uint64
+	done  chan struct{}
+}
+
 // run is the loop that publishes each state after the first.
 func (r *ClusterRouter) run(ctx context.Context, u *updater) {
-	defer u.listener.Close()
+	defer u.close()
+	var syncs []pendingSync // In the order of their rounds.
 	for {
+		var finished *job
 		select {
 		case <-ctx.Done():
 			return
 		case <-r.wake:
+		case finished = <-u.finished:
 		case <-u.alarm():
 		}
 		// The demands come first, so that the snapshot is as new as any Sync among them needs.
 		d := r.takeDemands()
 		snap := u.listener.Snapshot()
-		r.publish(u.next(r.state.Load(), snap, d, time.Now()))
+		s := u.next(r.state.Load(), snap, d, finished, time.Now())
+		r.publish(s)
+		u.dispatch(s)
+
 		for _, done := range d.syncs {
-			close(done)
+			syncs = append(syncs, pendingSync{round: u.round.number, done: done})
+		}
+		for len(syncs) > 0 && syncs[0].round < u.schedule.oldest().number {
+			close(syncs[0].done)
+			syncs = syncs[1:]
 		}
 	}
 }

@@ -165,33 +165,13 @@ func TestAChangeRebuildsOnlyWhatItConcerns(t *testing.T) {
 	r := f.router(routing.WithAllTables(), rebuilds.hook())
 	after := func(change func()) []string { return rebuilds.after(r, change) }
 	assert.Equal(t, []string{"logs_OFFLINE"}, after(func() { f.external("logs_OFFLINE", placement{}) }))
-	assert.Equal(t, []string{"other_OFFLINE"}, after(func() { f.server("b", "HELIX_PORT=1") }))
+	assert.Empty(t, after(func() { f.server("b", "HELIX_PORT=1") }))
+	assert.Equal(t, 1, targets(r.plan(request{Table: "other"}))[0].Port)
+	assert.Empty(t, after(func() { f.server("b", "shutdownInProgress=true") }))
+	assert.Equal(t, "!s1", r.show(request{Table: "other"}))
 	assert.Empty(t, after(func() { f.server("a", "revision=7", "note=x") }))
 	assert.Empty(t, after(func() { f.server("idle", "HELIX_ENABLED=false") }))
 	assert.Empty(t, after(func() { f.ideal("third_OFFLINE_", placement{}) }))
-}
-
-func TestLargeFirstBuildLetsOtherTablesPass(t *testing.T) {
-	const large, small = 2500, 20
-	f, p := newFixture(t, "a"), placement{}
-	for i := range large {
-		p[fmt.Sprint(i)] = "a"
-		f.days("logs_OFFLINE", fmt.Sprint(i), int64(i+1), int64(i+1))
-	}
-	f.table(pinot.TableConfig{Name: "logs_OFFLINE", Pruners: []pinot.Pruner{pinot.PruneTime}}, p)
-	for i := range small {
-		f.table(pinot.TableConfig{Name: fmt.Sprint("t", i, "_OFFLINE")}, placement{"s1": "a"})
-	}
-	s := spectator.New(f.cluster)
-	startRouter(t, s, routing.WithAllTables()) // So that the next finds all records at once.
-
-	built := make(chan string, small+1)
-	r := startRouter(t, s, routing.WithAllTables(), onRebuilt(func(table string) { built <- table }))
-	for range small {
-		assert.NotEqual(t, "logs_OFFLINE", <-built)
-	}
-	assert.Equal(t, "a[6] -2499", r.show(request{Filter: routing.Eq("ts", "7")}))
-	assert.Equal(t, "a[6] -2499", startRouter(t, s).show(request{Filter: routing.Eq("ts", "7")}), "built on first use")
 }
 
 func TestOneChangeAmongAThousandConfigsIsOneRead(t *testing.T) {

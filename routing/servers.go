@@ -16,8 +16,8 @@ import (
 	"github.com/strand/strand/spectator"
 )
 
-// A server is all that a built table keeps of an instance. It is comparable, so
-// a config edit that leaves it equal rebuilds nothing. Whether the instance is
+// A server is all that a plan needs of an instance. It is comparable, so
+// a config edit that leaves it equal costs plans nothing. Whether the instance is
 // live is no part of it: as in Pinot, the external view tells where replicas serve.
 type server struct {
 	Server

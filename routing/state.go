@@ -12,20 +12,25 @@ import (
 	"github.com/strand/strand/spectator"
 )
 
-// A state is all that a router knows, built from one snapshot and immutable.
+// A state is all that a router knows at one moment, and is immutable.
 // Before Start it has only down, assigned and replaced.
 type state struct {
 	listener *spectator.Listener
 	snap     *spectator.Snapshot
-	gate     *capability.Reading
-	catalog  *catalog
-	servers  pmap.Map[*server] // One for each instance that has a config.
-	brokers  brokerLists
-	entries  [kinds]pmap.Map[*entry]
+	// reflected is nil if no entry has to be built from snap. Otherwise it is the
+	// newest snapshot that all of them reflect.
+	reflected *spectator.Snapshot
+	gate      *capability.Reading
+	catalog   *catalog
+	servers   pmap.Map[*server] // One for each instance that has a config.
+	// serversVersion grows with each change to servers.
+	serversVersion uint64
+	brokers        brokerLists
+	entries        [kinds]pmap.Map[*entry]
 	// loading has the entries that are watched, and not yet built.
-	loading map[key]bool
+	loading [kinds]pmap.Map[bool]
 	// assigned has the broker's tables, and is nil if it routes any table.
-	assigned map[string]bool
+	assigned *pmap.Map[bool]
 	// down is set before Start, after Close, and while the cluster is being restored.
 	down error
 	// replaced is closed once there is a newer state.
@@ -51,33 +56,20 @@ func tableKey(name string) key    { return key{kind: tableKind, name: name} }
 func logicalKey(name string) key  { return key{kind: logicalKind, name: name} }
 func resourceKey(name string) key { return key{kind: resourceKind, name: name} }
 
-// An entry has an error, or else the field of its key's kind.
-type entry struct {
-	err      error
-	table    *table
-	logical  *logicalTable
-	resource *Resource
-}
-
-// involves reports whether an entry, which may be nil, was built with an instance.
-func (e *entry) involves(instance string) bool {
-	var instances []string
-	switch {
-	case e == nil:
-	case e.table != nil:
-		instances = e.table.replicas.Instances
-	case e.resource != nil:
-		instances = e.resource.states[0].replicas.Instances
-	}
-	_, found := slices.BinarySearch(instances, instance)
-	return found
-}
-
 // entry returns nil for one that is not built.
 func (s *state) entry(k key) *entry {
 	e, _ := s.entries[k.kind].Get(k.name)
 	return e
 }
+
+func (s *state) isLoading(k key) bool { return holds(s.loading[k.kind], k.name) }
+
+func (s *state) anyLoading() bool {
+	return slices.ContainsFunc(s.loading[:], func(names pmap.Map[bool]) bool { return names.Len() > 0 })
+}
+
+// isAssigned is for a state that has assigned tables.
+func (s *state) isAssigned(name string) bool { return holds(*s.assigned, name) }
 
 func (s *state) server(instance string) *server {
 	if server, ok := s.servers.Get(instance); ok {
@@ -135,7 +127,7 @@ func (s *state) resolve(req *Request, defined []*logicalTable) (resolved, error)
 
 	found := s.catalog.find(name)
 	switch {
-	case found == nil && s.catalog.resources[name]:
+	case found == nil && s.catalog.has(resourceKey(name)):
 		return resolved{}, fmt.Errorf("%w: it is a plain resource, so the request needs a state", ErrNoTable)
 	case found == nil:
 		return resolved{}, s.catalog.unlisted
@@ -154,10 +146,10 @@ func (s *state) resolve(req *Request, defined []*logicalTable) (resolved, error)
 // mayRoute reports whether a name is open to this broker. Being assigned either
 // half of a hybrid table opens its raw name.
 func (s *state) mayRoute(l *listing) bool {
-	if s.assigned == nil || s.assigned[l.name] {
+	if s.assigned == nil || s.isAssigned(l.name) {
 		return true
 	}
-	return slices.ContainsFunc(l.typed, func(table string) bool { return s.assigned[table] })
+	return slices.ContainsFunc(l.typed, s.isAssigned)
 }
 
 // gather adds those of the typed tables that exist. Beside an error it still
@@ -180,7 +172,7 @@ func (s *state) gather(r resolved, typed []string) (resolved, error) {
 		case e.err != nil:
 			broken = e.err
 		default:
-			r.tables = append(r.tables, e.table)
+			r.tables = append(r.tables, e.under(s).table)
 		}
 	}
 	switch {
@@ -207,7 +199,7 @@ func (s *state) resource(name string) (*Resource, error) {
 	if err != nil {
 		return nil, err
 	}
-	return e.resource, nil
+	return e.under(s).resource, nil
 }
 
 // built returns an entry with its error, or an [unbuiltError].

@@ -9,8 +9,8 @@ import (
 	"github.com/strand/strand/routing/internal/replicas"
 )
 
-// A table is a typed table, or a plain resource in one state, ready to route.
-// It is immutable.
+// A table is a typed table, or a plain resource in one state, and is immutable.
+// As built it has no servers, partitions or byNumber: see [entry].
 type table struct {
 	*definition
 	disabled bool
@@ -19,11 +19,12 @@ type table struct {
 	external *helix.View // Nil if there is none.
 
 	// These are for a typed table, and nil for a plain resource.
-	ideal      *helix.View
-	pruner     *prune.Index
-	groups     *replicas.Groups // Nil unless the selector is multiStageReplicaGroup.
-	partitions *PartitionInfo   // Nil unless exactly one column partitions the table.
-	boundary   *boundary        // Nil unless the table is offline, and has one.
+	ideal       *helix.View
+	pruner      *prune.Index
+	groups      *replicas.Groups // Nil unless the selector is multiStageReplicaGroup.
+	byPartition *partitionIndex  // Nil unless exactly one column partitions the table.
+	partitions  *PartitionInfo   // Nil if byPartition is.
+	boundary    *boundary        // Nil unless the table is offline, and has one.
 
 	// These are for a plain resource.
 	resource *Resource

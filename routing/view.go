@@ -3,10 +3,9 @@ package routing
 import (
 	"context"
 	"fmt"
-	"maps"
-	"slices"
 
 	"github.com/strand/strand/capability"
+	"github.com/strand/strand/spectator"
 )
 
 // A View is a router at one moment, for a caller whose checks must hold for the
@@ -41,7 +40,7 @@ func (v View) Load(ctx context.Context, requests ...Request) (View, error) {
 			return v, nil
 		}
 		// Asking again for what is loading would wake the router, and so us, for ever.
-		if unwatched := where(unbuilt, func(k key) bool { return !v.state.loading[k] }); unwatched != nil {
+		if unwatched := where(unbuilt, func(k key) bool { return !v.state.isLoading(k) }); unwatched != nil {
 			v.router.want(unwatched)
 		}
 		select {
@@ -60,10 +59,18 @@ func (v View) Status() ClusterStatus {
 	if v.state.down != nil {
 		status.Status = StatusUnavailable
 		status.Err = v.state.down
-	} else if age := v.state.snap.Age(); age > 0 {
-		status.Status = StatusStale
-		status.Age = age
-		status.Err = v.state.snap.Err()
+		return status
+	}
+	// After an outage the snapshot is fresh before the tables have caught up with it.
+	for _, snap := range [...]*spectator.Snapshot{v.state.reflected, v.state.snap} {
+		if snap == nil {
+			continue
+		}
+		if age := snap.Age(); age > 0 {
+			status.Status = StatusStale
+			status.Age = age
+			status.Err = snap.Err()
+		}
 	}
 	return status
 }
@@ -77,8 +84,9 @@ func (v View) Tables() []string {
 	if v.state.catalog == nil {
 		return nil
 	}
-	return where(slices.Sorted(maps.Keys(v.state.catalog.exact)), func(name string) bool {
-		return v.state.catalog.exact[name].logical || v.state.catalog.resources[name]
+	c := v.state.catalog
+	return where(c.exact.Keys(), func(name string) bool {
+		return c.has(logicalKey(name)) || c.has(resourceKey(name))
 	})
 }
 

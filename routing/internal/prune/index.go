@@ -8,6 +8,7 @@ import (
 
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/pinot"
+	"github.com/strand/strand/routing/internal/delta"
 )
 
 // An Index holds the pruners that a table's config turns on. It is immutable.
@@ -15,6 +16,7 @@ type Index struct {
 	// All has the segments that survive when there is no filter.
 	All []int32
 
+	skipsEmpty bool
 	timeColumn string
 	timeType   string
 	format     *pinot.TimeFormat // Nil if the schema has none that can be read.
@@ -22,25 +24,59 @@ type Index struct {
 	columns    []*columnIndex    // Nil unless the partition pruner is on.
 }
 
-// NewIndex indexes the online segments. Segments has an entry, perhaps a blank
-// one, for each of them. Format is nil if the schema has none that can be read.
-// TimeType is the time column's data type.
-func NewIndex(
-	config *pinot.TableConfig, format *pinot.TimeFormat, timeType string, online []int32, segments []*pinot.Segment,
-) *Index {
-	x := &Index{All: online, timeColumn: config.TimeColumn, timeType: timeType, format: format}
-	if slices.Contains(config.Pruners, pinot.PruneEmpty) {
-		x.All = slices.DeleteFunc(slices.Clone(online), func(id int32) bool { return segments[id].Empty })
+// NewIndex returns an index of no segments. Format is nil if the schema has none that
+// can be read. TimeType is the time column's data type.
+func NewIndex(config *pinot.TableConfig, format *pinot.TimeFormat, timeType string) *Index {
+	x := &Index{
+		skipsEmpty: slices.Contains(config.Pruners, pinot.PruneEmpty),
+		timeColumn: config.TimeColumn,
+		timeType:   timeType,
+		format:     format,
 	}
 	if format != nil && !format.ZoneIsGuessed() && slices.Contains(config.Pruners, pinot.PruneTime) {
-		x.time = newTimeIndex(x.All, func(id int32) Range { return timesOf(segments[id]) })
+		x.time = newTimeIndex(nil, nil)
 	}
 	if slices.Contains(config.Pruners, pinot.PrunePartition) {
 		for _, column := range slices.Sorted(maps.Keys(config.Partitioning)) {
-			x.columns = append(x.columns, newColumnIndex(column, x.All, segments))
+			x.columns = append(x.columns, &columnIndex{name: column})
 		}
 	}
 	return x
+}
+
+// A Segment is a segment's number and its metadata, which may be blank.
+type Segment struct {
+	ID int32
+	*pinot.Segment
+}
+
+// Next returns the index of the table's next version, in which some segments are online.
+// Fresh has those of the change.
+func (x *Index) Next(change delta.Change, online []int32, fresh []Segment) *Index {
+	next := *x
+	next.All = online
+	if x.skipsEmpty {
+		fresh = slices.DeleteFunc(slices.Clone(fresh), func(s Segment) bool { return s.Empty })
+		var added []int32
+		for _, s := range fresh {
+			added = append(added, s.ID)
+		}
+		if all := change.Apply(x.All, added); len(all) < len(online) {
+			next.All = all
+		}
+	}
+	if x.time != nil {
+		added := make([]timed, len(fresh))
+		for i, s := range fresh {
+			added[i] = timed{Range: timesOf(s.Segment), id: s.ID}
+		}
+		next.time = x.time.next(change, added)
+	}
+	next.columns = nil
+	for _, c := range x.columns {
+		next.columns = append(next.columns, c.next(change, fresh))
+	}
+	return &next
 }
 
 // timesOf lets a segment whose times are unknown hold those before 1970 too.

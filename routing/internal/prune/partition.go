@@ -3,9 +3,11 @@ package prune
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/strand/strand/pinot"
+	"github.com/strand/strand/routing/internal/delta"
 )
 
 // A columnIndex finds segments by one column's value. Each segment's own
@@ -20,29 +22,45 @@ type columnIndex struct {
 
 // A scheme is the segments that were partitioned in one way.
 type scheme struct {
-	all         []int32
 	byPartition map[int][]int32
 }
 
-func newColumnIndex(name string, ids []int32, segments []*pinot.Segment) *columnIndex {
-	c := &columnIndex{name: name, schemes: map[pinot.Partitioning]*scheme{}}
-	for _, id := range ids {
-		held, ok := PartitionsOf(segments[id], name)
+// next returns the index after a change, whose fresh segments are given.
+func (c *columnIndex) next(change delta.Change, fresh []Segment) *columnIndex {
+	var unknown []int32
+	added := map[pinot.Partitioning]map[int][]int32{}
+	for partitioning := range c.schemes {
+		added[partitioning] = map[int][]int32{}
+	}
+	for _, s := range fresh {
+		held, ok := PartitionsOf(s.Segment, c.name)
 		if !ok {
-			c.unknown = append(c.unknown, id)
+			unknown = append(unknown, s.ID)
 			continue
 		}
-		s := c.schemes[held.Partitioning]
-		if s == nil {
-			s = &scheme{byPartition: map[int][]int32{}}
-			c.schemes[held.Partitioning] = s
+		byPartition := added[held.Partitioning]
+		if byPartition == nil {
+			byPartition = map[int][]int32{}
+			added[held.Partitioning] = byPartition
 		}
-		s.all = append(s.all, id)
 		for _, partition := range slices.Compact(slices.Clone(held.IDs)) {
-			s.byPartition[partition] = append(s.byPartition[partition], id)
+			byPartition[partition] = append(byPartition[partition], s.ID)
 		}
 	}
-	return c
+
+	next := &columnIndex{name: c.name, schemes: map[pinot.Partitioning]*scheme{}}
+	next.unknown = change.Apply(c.unknown, unknown)
+	for partitioning, byPartition := range added {
+		var old map[int][]int32
+		if s := c.schemes[partitioning]; s != nil {
+			old = s.byPartition
+		}
+		// A scheme that no segment has any more must go, since it can refuse a value.
+		if byPartition = delta.Regroup(change, old, byPartition); len(byPartition) > 0 {
+			next.schemes[partitioning] = &scheme{byPartition: byPartition}
+		}
+	}
+	return next
 }
 
 // PartitionsOf returns the partitions of a column that a segment is known to hold.
@@ -69,7 +87,7 @@ func (b bucket) segments() []int32 {
 	case b.scheme == nil:
 		return b.column.unknown
 	case b.whole:
-		return b.scheme.all
+		return union(slices.Collect(maps.Values(b.scheme.byPartition)))
 	}
 	return b.scheme.byPartition[b.partition]
 }

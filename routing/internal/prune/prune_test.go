@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/strand/strand/pinot"
+	"github.com/strand/strand/routing/internal/delta"
 )
 
 func TestInstants(t *testing.T) {
@@ -43,10 +44,12 @@ func TestTimeIndexAgreesWithAScan(t *testing.T) {
 	}
 	for _, size := range []int{0, 1, fanOut, fanOut + 1, 3000} {
 		ids, held := make([]int32, size), make([]Range, size)
+		var halves [2][]timed
 		for i := range ids {
 			ids[i], held[i] = int32(i), randomRange()
+			halves[i%2] = append(halves[i%2], timed{Range: held[i], id: ids[i]})
 		}
-		index := newTimeIndex(ids, func(id int32) Range { return held[id] })
+		index := newTimeIndex(nil, nil).next(delta.Change{}, halves[0]).next(delta.Change{Moved: ids}, halves[1])
 		for range 100 {
 			wanted := []Range{randomRange(), randomRange(), randomRange()}[:1+rng.IntN(3)]
 			want := slices.DeleteFunc(slices.Clone(ids), func(id int32) bool {
@@ -74,7 +77,12 @@ func TestEachSegmentIsPrunedByItsOwnPartitioning(t *testing.T) {
 		Pruners:      []pinot.Pruner{pinot.PrunePartition},
 		Partitioning: map[string]pinot.Partitioning{"app": {}},
 	}
-	index := NewIndex(config, nil, "", []int32{0, 1, 2, 3, 4, 5}, segments)
+	online := []int32{0, 1, 2, 3, 4, 5}
+	var fresh []Segment
+	for _, id := range online {
+		fresh = append(fresh, Segment{ID: id, Segment: segments[id]})
+	}
+	index := NewIndex(config, nil, "").Next(delta.Change{Fresh: online}, online, fresh)
 	match, err := index.Match(new(Leaf(In, "app", "6")), false)
 	require.NoError(t, err)
 	assert.Equal(t, []int32{0, 2, 3, 4, 5}, index.Keep(&match, Always))

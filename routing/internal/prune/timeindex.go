@@ -3,6 +3,8 @@ package prune
 import (
 	"cmp"
 	"slices"
+
+	"github.com/strand/strand/routing/internal/delta"
 )
 
 const fanOut = 32
@@ -16,24 +18,45 @@ type timeIndex struct {
 	levels [][]Range
 }
 
-func newTimeIndex(ids []int32, rangeOf func(id int32) Range) *timeIndex {
-	type entry struct {
-		Range
-		id int32
-	}
-	entries := make([]entry, len(ids))
-	for i, id := range ids {
-		entries[i] = entry{Range: rangeOf(id), id: id}
-	}
-	slices.SortFunc(entries, func(a, b entry) int { return cmp.Compare(a.From, b.From) })
+// A timed segment is a number with its range.
+type timed struct {
+	Range
+	id int32
+}
 
-	x := &timeIndex{ids: make([]int32, len(ids))}
-	level := make([]Range, len(ids))
-	for i, e := range entries {
-		x.ids[i] = e.id
-		level[i] = e.Range
+// next returns the index after a change. It sorts only the segments added, in place,
+// and merges them with those that stay.
+func (x *timeIndex) next(change delta.Change, added []timed) *timeIndex {
+	slices.SortFunc(added, func(a, b timed) int { return cmp.Compare(a.From, b.From) })
+	size := len(added)
+	for _, id := range x.ids {
+		if change.Moved[id] != delta.Gone {
+			size++
+		}
 	}
-	x.levels = [][]Range{level}
+	ids := make([]int32, size)
+	level := make([]Range, size)
+	old := 0
+	for i := range size {
+		for old < len(x.ids) && change.Moved[x.ids[old]] == delta.Gone {
+			old++
+		}
+		if old == len(x.ids) || (len(added) > 0 && added[0].From < x.levels[0][old].From) {
+			ids[i] = added[0].id
+			level[i] = added[0].Range
+			added = added[1:]
+		} else {
+			ids[i] = change.Moved[x.ids[old]]
+			level[i] = x.levels[0][old]
+			old++
+		}
+	}
+	return newTimeIndex(ids, level)
+}
+
+// newTimeIndex takes the segments in order of their starts, and the range of each.
+func newTimeIndex(ids []int32, level []Range) *timeIndex {
+	x := &timeIndex{ids: ids, levels: [][]Range{level}}
 	for len(level) > fanOut {
 		level = hulls(level)
 		x.levels = append(x.levels, level)
@@ -43,10 +66,13 @@ func newTimeIndex(ids []int32, rangeOf func(id int32) Range) *timeIndex {
 
 // hulls returns the level above one.
 func hulls(level []Range) []Range {
-	var above []Range
+	above := make([]Range, 0, len(level)/fanOut+1)
 	for block := range slices.Chunk(level, fanOut) {
-		last := slices.MaxFunc(block, func(a, b Range) int { return cmp.Compare(a.To, b.To) })
-		above = append(above, Range{From: block[0].From, To: last.To})
+		hull := block[0]
+		for _, r := range block {
+			hull.To = max(hull.To, r.To)
+		}
+		above = append(above, hull)
 	}
 	return above
 }

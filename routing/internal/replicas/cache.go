@@ -79,12 +79,3 @@ func (t *Table) Shared(scope int64, choice Choice, ids func() []int32) *Assignme
 	t.cache.CompareAndSwap(old, &next) // A loser's entry is worked out again.
 	return assignment
 }
-
-// Warm works out the assignments of the first few seeds, so that no request has
-// to.
-func (t *Table) Warm(scope int64, choice Choice, ids []int32) {
-	for seed := range min(t.period, fewestRemembered/2) {
-		choice.Seed = uint32(seed)
-		t.Shared(scope, choice, func() []int32 { return ids })
-	}
-}

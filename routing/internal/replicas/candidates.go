@@ -1,9 +1,8 @@
 package replicas
 
 import (
+	"encoding/binary"
 	"slices"
-
-	"github.com/strand/strand/helix"
 )
 
 // A standing is how a replica of the ideal state fares in the external view.
@@ -16,82 +15,64 @@ const (
 	lacking // Wanted, and neither loaded nor loading.
 )
 
-// Table joins the ideal state with an external view. Routable is by server.
-// Loaders has, for each new segment, the instances that are loading it for the
-// first time: at least one, and each wanted and not loaded.
-func (s *Ideal) Table(external *helix.View, routable []bool, loaders map[string][]string) *Table {
-	t := &Table{Names: s.Names, Instances: s.Instances, Online: s.Online}
-	standings := s.standings(external)
-	t.New = s.markLoading(standings, loaders)
-	spoiled := s.spoiled(t, standings)
+// Table returns the candidates as they are if all servers take queries: see [Table.Without].
+//
+// Strict keeps the segments that share their instances on one server at a time. Loaders has,
+// for each new segment, the instances that are loading it for the first time: at least one,
+// and each wanted and not loaded.
+func (p *Placement) Table(strict bool, loaders map[string][]string) *Table {
+	t := &Table{Names: p.Names, Instances: p.Instances, Online: p.Online}
+	if p.converged() {
+		t.candidates = p.replicas
+		t.starts = p.starts
+		t.complete()
+		return t
+	}
 
-	t.fill(len(s.replicas), func(id int32) {
-		for i, replica := range s.replicasOf(id) {
-			standing := standings[int(s.starts[id])+i]
-			usable := standing == loaded || standing == loading
-			if spoiled != nil {
-				usable = !spoiled[s.groupStart(id)+i]
-			}
-			if usable && routable[replica.Server()] {
-				t.candidates = append(t.candidates, candidate(replica.Server(), standing != loaded))
+	standings := p.standings()
+	t.New = p.markLoading(standings, loaders)
+	if strict {
+		p.spoilGroups(t, standings)
+	}
+	t.fill(len(p.replicas), func(id int32) {
+		for i := p.starts[id]; i < p.starts[id+1]; i++ {
+			if standings[i] == loaded || standings[i] == loading {
+				t.candidates = append(t.candidates, candidate(p.replicas[i].Server(), standings[i] == loading))
 			}
 		}
 	})
 	return t
 }
 
-// standings returns one for each of s.replicas, none of them loading yet.
-func (s *Ideal) standings(external *helix.View) []standing {
-	standings := make([]standing, len(s.replicas))
-	cursor := viewCursor{view: external}
-	for _, id := range s.Online {
-		_, ideal := s.view.At(int(id))
-		actual := cursor.seek(s.Names[id])
-		converged := ideal.Equal(actual) // Most are, which spares looking up each replica.
-		own := standings[s.starts[id]:s.starts[id+1]]
-		for i, replica := range s.replicasOf(id) {
-			switch {
-			case replica.Optional():
-				own[i] = unwanted
-			case converged, Serving(actual.State(s.Instances[replica.Server()])):
-				own[i] = loaded
-			default:
-				own[i] = lacking
-			}
+// converged reports whether every replica is a candidate, as in a table at rest.
+func (p *Placement) converged() bool {
+	allOnline := len(p.Online) == len(p.Names)
+	return allOnline && !slices.Contains(p.loaded, false) && !slices.ContainsFunc(p.replicas, Candidate.Optional)
+}
+
+// standings returns one for each of p.replicas, none of them loading yet.
+func (p *Placement) standings() []standing {
+	standings := make([]standing, len(p.replicas))
+	for i, replica := range p.replicas {
+		switch {
+		case replica.Optional():
+			standings[i] = unwanted
+		case p.loaded[i]:
+			standings[i] = loaded
+		default:
+			standings[i] = lacking
 		}
 	}
 	return standings
 }
 
-// A viewCursor finds partitions that are asked for in order, in one pass over a view.
-type viewCursor struct {
-	view *helix.View
-	next int
-}
-
-// seek returns no replicas for a partition that the view lacks.
-func (c *viewCursor) seek(partition string) helix.Replicas {
-	for c.next < c.view.Len() {
-		name, replicas := c.view.At(c.next)
-		if name == partition {
-			c.next++
-			return replicas
-		}
-		if name > partition {
-			break
-		}
-		c.next++
-	}
-	return helix.Replicas{}
-}
-
 // markLoading sets the standing of each loader, and returns their segments, sorted.
-func (s *Ideal) markLoading(standings []standing, loaders map[string][]string) (ids []int32) {
+func (p *Placement) markLoading(standings []standing, loaders map[string][]string) (ids []int32) {
 	for segment, instances := range loaders {
-		id, _ := slices.BinarySearch(s.Names, segment)
-		for i, replica := range s.replicasOf(int32(id)) {
-			if slices.Contains(instances, s.Instances[replica.Server()]) {
-				standings[int(s.starts[id])+i] = loading
+		id, _ := slices.BinarySearch(p.Names, segment)
+		for i := p.starts[id]; i < p.starts[id+1]; i++ {
+			if slices.Contains(instances, p.Instances[p.replicas[i].Server()]) {
+				standings[i] = loading
 			}
 		}
 		ids = append(ids, int32(id))
@@ -100,24 +81,51 @@ func (s *Ideal) markLoading(standings []standing, loaders map[string][]string) (
 	return ids
 }
 
-// spoiled marks the instances that cannot answer for a strict group, because they
-// lack one of its segments. A group's marks lie at the replicas of its first
-// segment. It returns nil unless the table is strict.
-func (s *Ideal) spoiled(t *Table, standings []standing) []bool {
-	if s.groups == nil {
-		return nil
+// spoilGroups applies the rule of a strict table, whose groups are the segments that
+// share their instances: an instance that lacks one of a group's counts as lacking all.
+func (p *Placement) spoilGroups(t *Table, standings []standing) {
+	spoiled := map[string][]bool{} // By group, and then by position among its instances.
+	lacksAny := make([]bool, len(p.Instances))
+	var group []byte
+	for _, id := range p.Online {
+		own := standings[p.starts[id]:p.starts[id+1]]
+		for i := range own {
+			if own[i] == unwanted && t.IsNew(id) {
+				own[i] = loading // As in Pinot, a replica that is not wanted counts once the segment is old.
+			}
+			if own[i] == loaded || own[i] == loading {
+				continue
+			}
+			group = p.appendGroup(group[:0], id)
+			if spoiled[string(group)] == nil {
+				spoiled[string(group)] = make([]bool, len(own))
+			}
+			spoiled[string(group)][i] = true
+			lacksAny[p.replicasOf(id)[i].Server()] = true
+		}
 	}
-	spoiled := make([]bool, len(standings))
-	for _, id := range s.Online {
-		for i, standing := range standings[s.starts[id]:s.starts[id+1]] {
-			// As in Pinot, a replica that is not wanted counts once the segment is old.
-			if standing == lacking || (standing == unwanted && !t.IsNew(id)) {
-				spoiled[s.groupStart(id)+i] = true
+	if len(spoiled) == 0 {
+		return
+	}
+
+	for _, id := range p.Online {
+		// Only the segments of such an instance are worth looking up.
+		if !slices.ContainsFunc(p.replicasOf(id), func(c Candidate) bool { return lacksAny[c.Server()] }) {
+			continue
+		}
+		group = p.appendGroup(group[:0], id)
+		for i, lacks := range spoiled[string(group)] {
+			if lacks {
+				standings[int(p.starts[id])+i] = lacking
 			}
 		}
 	}
-	return spoiled
 }
 
-// groupStart returns where the first segment of a strict group begins in s.replicas.
-func (s *Ideal) groupStart(id int32) int { return int(s.starts[s.groups[id]]) }
+// appendGroup appends the key of a segment's strict group: its instances' numbers, packed.
+func (p *Placement) appendGroup(key []byte, id int32) []byte {
+	for _, replica := range p.replicasOf(id) {
+		key = binary.AppendUvarint(key, uint64(replica.Server()))
+	}
+	return key
+}

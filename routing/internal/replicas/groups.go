@@ -119,37 +119,37 @@ func (s *groupSearch) candidateAt(at place, id int32, worst byte) Candidate {
 	return none
 }
 
-// Together returns the servers that have loaded all of some segments. It defers
+// Together returns the servers that have loaded all of some sorted segments. It defers
 // each new segment that would cost a server, or that none has loaded.
 func (t *Table) Together(ids []int32) (kept, deferred []int32, servers []Candidate) {
 	lacking := func(id int32) func(Candidate) bool {
 		return func(c Candidate) bool { return !slices.Contains(t.Candidates(id), c) }
 	}
+	kept = ids
+	var young []int32
+	if slices.ContainsFunc(t.New, func(id int32) bool { return contains(ids, id) }) {
+		kept = slices.DeleteFunc(slices.Clone(ids), t.IsNew)
+		young = slices.DeleteFunc(slices.Clone(t.New), func(id int32) bool { return !contains(ids, id) })
+	}
 	// The old segments decide which servers there are.
-	for _, id := range ids {
-		if t.IsNew(id) {
-			continue
-		}
-		if kept == nil {
+	for i, id := range kept {
+		if i == 0 {
 			servers = loadedAmong(t.Candidates(id))
+		} else if !slices.Equal(servers, t.Candidates(id)) {
+			servers = slices.DeleteFunc(servers, lacking(id))
 		}
-		servers = slices.DeleteFunc(servers, lacking(id))
-		kept = append(kept, id)
 	}
 	// With no old one, the first new segment that is loaded anywhere does.
-	for _, id := range ids {
-		if !t.IsNew(id) {
-			continue
-		}
-		if kept == nil {
+	for _, id := range young {
+		if len(kept) == 0 {
 			servers = loadedAmong(t.Candidates(id))
 		}
 		if len(servers) > 0 && !slices.ContainsFunc(servers, lacking(id)) {
-			kept = append(kept, id)
+			at, _ := slices.BinarySearch(kept, id)
+			kept = slices.Insert(kept, at, id)
 		} else {
 			deferred = append(deferred, id)
 		}
 	}
-	slices.Sort(kept)
 	return kept, deferred, servers
 }

@@ -25,8 +25,10 @@ func TestShortcutsAgreeWithTheTable(t *testing.T) {
 		require.NoError(t, err)
 		view, err := helix.ParseView(data)
 		require.NoError(t, err)
-		ideal := NewIdeal(view, func(string) bool { return false }, false)
-		table := ideal.Table(view, slices.Repeat([]bool{true}, 8), nil)
+		var placement Placement
+		placement.SetExternal(view)
+		placement.SetIdeal(view, nil, nil)
+		table := placement.Table(false, nil)
 
 		order := slices.Clone(table.Online)
 		slices.Reverse(order)

@@ -1,6 +1,8 @@
 package replicas
 
 import (
+	"maps"
+	"slices"
 	"sync/atomic"
 
 	"github.com/strand/strand/helix"
@@ -50,22 +52,36 @@ func (t *Table) Candidates(id int32) []Candidate { return t.candidates[t.starts[
 // IsNew reports whether a segment is among [Table.New].
 func (t *Table) IsNew(id int32) bool { return contains(t.New, id) }
 
+// Without returns the table without the candidates on stopped servers, but for those that
+// are spared. Stopped is by server, and spared may be nil. If no stopped server is a
+// candidate, it returns the table itself, with the assignments that it remembers.
+func (t *Table) Without(stopped []bool, spared func(id, server int32) bool) *Table {
+	if !slices.ContainsFunc(t.Serving, func(server int32) bool { return stopped[server] }) {
+		return t
+	}
+	rest := &Table{Names: t.Names, Instances: t.Instances, Online: t.Online, New: t.New}
+	rest.fill(len(t.candidates), func(id int32) {
+		for _, c := range t.Candidates(id) {
+			if !stopped[c.Server()] || (spared != nil && spared(id, c.Server())) {
+				rest.candidates = append(rest.candidates, c)
+			}
+		}
+	})
+	return rest
+}
+
 // InState returns the table of a plain resource, whose partitions are names and
-// whose candidates are the routable replicas in a state that is accepted.
-func InState(
-	names []string,
-	external *helix.View,
-	routable func(instance, state string) bool,
-	accept func(partition, state string) bool,
-) *Table {
-	instances, numbers := numberInstances(external)
+// whose candidates are the replicas in a state that is accepted. Instances are those
+// of the external view: see [InstancesIn].
+func InState(names, instances []string, external *helix.View, accept func(partition, state string) bool) *Table {
+	numbers := positions(instances)
 	t := &Table{Names: names, Instances: instances, Online: make([]int32, len(names))}
 	for id := range t.Online {
 		t.Online[id] = int32(id)
 	}
 	t.fill(len(names), func(id int32) {
 		for instance, state := range external.Replicas(names[id]).All() {
-			if accept(names[id], state) && routable(instance, state) {
+			if accept(names[id], state) {
 				t.candidates = append(t.candidates, candidate(numbers[instance], false))
 			}
 		}
@@ -73,12 +89,21 @@ func InState(
 	return t
 }
 
+// InstancesIn returns a view's instances, sorted.
+func InstancesIn(view *helix.View) []string {
+	seen := map[string]bool{}
+	for _, replicas := range view.All() {
+		for instance := range replicas.All() {
+			seen[instance] = true
+		}
+	}
+	return slices.Sorted(maps.Keys(seen))
+}
+
 // fill has add append each online segment's candidates, and completes the table.
 func (t *Table) fill(capacity int, add func(id int32)) {
 	t.starts = make([]int32, len(t.Names)+1)
 	t.candidates = make([]Candidate, 0, capacity)
-	// occurs tells, for each number, whether some segment has so many candidates.
-	occurs := make([]bool, len(t.Instances)+1)
 	online := t.Online
 	for id := range t.Names {
 		if len(online) > 0 && online[0] == int32(id) {
@@ -86,20 +111,31 @@ func (t *Table) fill(capacity int, add func(id int32)) {
 			online = online[1:]
 		}
 		t.starts[id+1] = int32(len(t.candidates))
-		occurs[t.starts[id+1]-t.starts[id]] = true
 	}
-	t.findServing()
-	t.period, t.maskedPeriod = periods(occurs)
+	t.complete()
 }
 
-func (t *Table) findServing() {
-	serving := make([]bool, len(t.Instances))
-	for _, c := range t.candidates {
-		serving[c.Server()] = true
+// complete works out what follows from the candidates.
+func (t *Table) complete() {
+	// occurs tells, for each number, whether some segment has so many candidates.
+	occurs := make([]bool, len(t.Instances)+1)
+	for id := range t.Names {
+		occurs[t.starts[id+1]-t.starts[id]] = true
 	}
-	for server, serves := range serving {
-		if serves {
-			t.Serving = append(t.Serving, int32(server))
+	t.period, t.maskedPeriod = periods(occurs)
+	t.Serving = serversIn(t.candidates, len(t.Instances))
+}
+
+// serversIn returns, sorted, those of so many servers that are among the candidates.
+func serversIn(candidates []Candidate, count int) (servers []int32) {
+	occurs := make([]bool, count)
+	for _, c := range candidates {
+		occurs[c.Server()] = true
+	}
+	for server := range int32(count) {
+		if occurs[server] {
+			servers = append(servers, server)
 		}
 	}
+	return servers
 }
