@@ -141,7 +141,7 @@ func (r *resource) judge(p *judgement) {
 	p.changesAt = rules.Earliest(p.changesAt, g.changesAt)
 	p.Awaiting = append(p.Awaiting, g.awaiting...)
 	sentTo := map[string][]string{}
-	for _, m := range r.Pending {
+	for m := range r.Pending.All() {
 		sentTo[m.Partition] = append(sentTo[m.Partition], m.Instance)
 		if m.Kind == planner.WarmUpRequest {
 			g.warming[m.Replica] = true

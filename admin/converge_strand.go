@@ -32,7 +32,7 @@ func (r *resource) plannedGoal() (*goal, bool) {
 	for replica, state := range result.Targets() {
 		g.set(replica.Partition, replica.Instance, state)
 	}
-	for _, send := range result.Wanted {
+	for _, send := range result.Wanted() {
 		if send.Kind == planner.WarmUpRequest {
 			g.warming[send.Replica] = true
 		}
@@ -42,10 +42,10 @@ func (r *resource) plannedGoal() (*goal, bool) {
 			g.flaws[partition] = "has no instance to move to"
 		}
 	}
-	for _, partition := range result.Unplaced {
+	for _, partition := range result.Unplaced() {
 		g.flaws[partition] = "has no placement in the ideal state, so its replicas stay where they are"
 	}
-	for _, waiting := range result.Awaiting {
+	for _, waiting := range result.Awaiting() {
 		g.awaiting = append(g.awaiting, awaitingOf(r.Name, waiting))
 		g.flaws[waiting.Partition] = "waits for an instance that holds its data: " + abridged(waiting.Holders)
 	}

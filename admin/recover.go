@@ -105,7 +105,7 @@ func (r *resource) giveUp(partitions []string) (holders.Table, []Awaiting, error
 	}
 	table := result.Holders.Table()
 	var givenUp []Awaiting
-	for _, waiting := range result.Awaiting {
+	for _, waiting := range result.Awaiting() {
 		if len(partitions) == 0 || slices.Contains(partitions, waiting.Partition) {
 			table[waiting.Partition] = table[waiting.Partition].GoOnFrom(waiting.Fallback)
 			givenUp = append(givenUp, awaitingOf(r.Name, waiting))

@@ -167,7 +167,7 @@ func (s *survey) resource(name string) (*resource, error) {
 			r.held[partition][id] = state
 		}
 	}
-	for _, m := range input.Pending {
+	for m := range input.Pending.All() {
 		if m.MovesFrom(r.state(m.Partition, m.Instance)) {
 			r.moving[m.Replica] = m.To
 		}

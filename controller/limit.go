@@ -118,7 +118,7 @@ func (t *term) withdrawExcess() error {
 	load.Add(t.loads.held.total)
 	var full []string
 	for _, name := range slices.Sorted(maps.Keys(t.busy)) {
-		withdrawn := planner.KeepWithin(limit, load, t.busy[name], t.results[name])
+		withdrawn := planner.KeepWithin(limit, load, t.results[name])
 		if len(withdrawn) > 0 {
 			t.dirty[name] = true // Any change may make room.
 		}

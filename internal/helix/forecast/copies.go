@@ -57,7 +57,7 @@ func (r *resource) findCopies() {
 	if r.stopped == nil && r.Model != nil && planner.Remembers(r.cluster, r.Resource) {
 		if result := planner.Plan(r.cluster, r.Resource, nil); !result.Stopped {
 			recorded = result.Holders
-			for _, waiting := range result.Awaiting {
+			for _, waiting := range result.Awaiting() {
 				found.begin(waiting.Partition, waiting.Holders)
 				r.unconfirmed[waiting.Partition] = waiting.NeedsAll
 			}

@@ -184,13 +184,13 @@ func (r *resource) plan() {
 // that were queued already. It reports whether anything is different then.
 func (r *resource) advance() bool {
 	moves := map[planner.Replica]string{}
-	for _, m := range r.Pending {
+	for m := range r.Pending.All() {
 		if m.MovesFrom(cmp.Or(r.states[m.Partition][m.Instance], r.initial)) {
 			moves[m.Replica] = m.To
 		}
 	}
 	warmUpsBefore := r.warmUps
-	for _, send := range r.result.Wanted {
+	for _, send := range r.result.Wanted() {
 		switch send.Kind {
 		case planner.Transition:
 			moves[send.Replica] = send.To
@@ -199,8 +199,8 @@ func (r *resource) advance() bool {
 		case planner.Cancellation: // It may come too late, and the next plan turns back.
 		}
 	}
-	changed := len(moves) > 0 || len(r.Pending) > 0 || r.warmUps > warmUpsBefore || !r.result.Recorded()
-	r.Pending = nil
+	changed := len(moves) > 0 || !r.Pending.Empty() || r.warmUps > warmUpsBefore || !r.result.Recorded()
+	r.Pending = planner.Queued{}
 	r.Holders = r.result.Holders
 	if len(moves) > 0 {
 		r.move(moves, r.sources())

@@ -104,7 +104,7 @@ func (w *world) carryOut(resources []*resource) (busy []*resource, moved bool) {
 		if r.stopped != nil {
 			continue
 		}
-		waitsForRoom := limited && len(planner.KeepWithin(limit, load, r.Resource, r.result)) > 0
+		waitsForRoom := limited && len(planner.KeepWithin(limit, load, r.result)) > 0
 		advanced := r.advance()
 		if advanced || waitsForRoom {
 			busy = append(busy, r)

@@ -91,6 +91,7 @@ func (e Entry) With(marks ...Mark) []string {
 	var instances []string
 	for instance, mark := range e.Marks {
 		if slices.Contains(marks, mark) {
+			instances = slices.Grow(instances, len(e.Marks)-len(instances))
 			instances = append(instances, instance)
 		}
 	}
@@ -128,8 +129,7 @@ func (e Entry) GoOnFrom(instance string) Entry {
 
 // Equal reports whether two entries say the same.
 func (e Entry) Equal(other Entry) bool {
-	sameOrigin := (e.Restored == nil) == (other.Restored == nil)
-	return sameOrigin && maps.Equal(e.Marks, other.Marks) && slices.Equal(e.Former, other.Former)
+	return e.Restored.same(other.Restored) && maps.Equal(e.Marks, other.Marks) && slices.Equal(e.Former, other.Former)
 }
 
 // A Table is one resource's entries, by partition.

@@ -35,7 +35,7 @@ func (x Index) All() iter.Seq2[string, Entry] { return x.entries.All() }
 
 // Changes yields, in order, the partitions whose entries differ from those of another index.
 func (x Index) Changes(since Index) iter.Seq[string] {
-	return x.entries.Diff(since.entries, func(a, b Entry) bool { return a.Equal(b) && a.Restored.same(b.Restored) })
+	return x.entries.Diff(since.entries, Entry.Equal)
 }
 
 // Table returns the entries in a new table.

@@ -25,7 +25,7 @@ var plannedKinds = map[string]planner.Kind{
 type Queues struct {
 	byInstance map[string]*queue
 	// byResource holds the messages of planned kinds, and lengths counts them by instance.
-	byResource map[string]map[*message.Message]bool
+	byResource map[string]*backlog
 	lengths    map[string]int
 	relays     relays
 }
@@ -48,7 +48,7 @@ func (q *queue) accepts(m *message.Message) bool {
 func NewQueues() *Queues {
 	return &Queues{
 		byInstance: map[string]*queue{},
-		byResource: map[string]map[*message.Message]bool{},
+		byResource: map[string]*backlog{},
 		lengths:    map[string]int{},
 		relays:     relays{},
 	}
@@ -111,9 +111,9 @@ func (qs *Queues) remember(q *queue, m *message.Message, touched map[string]bool
 		return
 	}
 	if qs.byResource[m.Resource] == nil {
-		qs.byResource[m.Resource] = map[*message.Message]bool{}
+		qs.byResource[m.Resource] = &backlog{edited: map[string][]planner.Pending{}}
 	}
-	qs.byResource[m.Resource][m] = true
+	qs.byResource[m.Resource].add(m)
 	touched[m.Resource] = true
 }
 
@@ -144,32 +144,36 @@ func (qs *Queues) forget(q *queue, id string, touched map[string]bool) {
 	if qs.lengths[m.Target] == 0 {
 		delete(qs.lengths, m.Target)
 	}
-	if !qs.byResource[m.Resource][m] {
+	if helix.CheckName(m.Resource) != nil {
 		return
 	}
-	delete(qs.byResource[m.Resource], m)
-	if len(qs.byResource[m.Resource]) == 0 {
+	qs.byResource[m.Resource].remove(m)
+	if qs.byResource[m.Resource].messages == 0 {
 		delete(qs.byResource, m.Resource)
 	}
 	touched[m.Resource] = true
 }
 
-// Pending returns what is queued for a resource. Relays come first, so that for a replica
+// queued returns what is queued for a resource. Relays come first, so that for a replica
 // with both, a plan takes the message that is really in its queue for the one under way.
-func (qs *Queues) Pending(resource string) []planner.Pending {
-	pending := slices.Grow(qs.pendingRelays(resource), len(qs.byResource[resource]))
-	for m := range qs.byResource[resource] {
-		for _, partition := range m.Partitions() {
-			pending = append(pending, planner.Pending{
-				Replica: planner.Replica{Instance: m.Target, Partition: partition},
-				Hop:     helix.Hop{From: m.From, To: m.To},
-				Kind:    plannedKinds[m.Type],
-				ID:      m.ID,
-				Batched: len(m.Batch) > 1,
-			})
-		}
+func (qs *Queues) queued(resource string) planner.Queued {
+	var queued planner.Queued
+	if b := qs.byResource[resource]; b != nil {
+		queued = b.queued()
 	}
-	return pending
+	relayed := map[string][]planner.Pending{}
+	for _, m := range qs.pendingRelays(resource) {
+		relayed[m.Partition] = append(relayed[m.Partition], m)
+	}
+	for partition, relays := range relayed {
+		relayed[partition] = slices.Concat(relays, queued.Of(partition))
+	}
+	return queued.With(relayed)
+}
+
+// Pending returns what is queued for a resource, relays included.
+func (qs *Queues) Pending(resource string) []planner.Pending {
+	return slices.Collect(qs.queued(resource).All())
 }
 
 // Resources yields, in no order, the resources that something is queued for.

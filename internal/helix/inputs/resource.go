@@ -21,7 +21,7 @@ import (
 // A current state that cannot be read is left out, and is the caller's to look for:
 // that takes a look at every instance, or an index.
 func Resource(snap *spectator.Snapshot, c *planner.Cluster, queues *Queues, name string) (*planner.Resource, error) {
-	r := &planner.Resource{Name: name, States: maps.Collect(snap.Holders(name)), Pending: queues.Pending(name)}
+	r := &planner.Resource{Name: name, States: maps.Collect(snap.Holders(name)), Pending: queues.queued(name)}
 	withoutLeftOut(c, r)
 	r.Ideal, _ = snap.IdealStates().Get(name)
 	config, configErr := snap.ResourceConfigs().Get(name)

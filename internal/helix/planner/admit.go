@@ -24,13 +24,13 @@ type Limits struct {
 
 // A candidate is a message that is wanted or running.
 type candidate struct {
-	Send
+	*Send
 	throttled bool // Whether the cluster config's throttles apply to its resource.
-	priority  int
 }
 
 // Admit returns the wanted messages that may be sent now, the most urgent first, and among
-// those the ones of the resource with the greatest priority.
+// those the ones of the resource with the greatest priority. It costs by the lanes and by
+// what it lets through, not by what has to wait.
 func Admit(c *Cluster, limits Limits, results []*Result) []Send {
 	a := admission{
 		limits:    limits,
@@ -39,42 +39,20 @@ func Admit(c *Cluster, limits Limits, results []*Result) []Send {
 		admitted:  map[string]int{},
 	}
 	for _, s := range limits.Unplanned {
-		a.use(a.constraintQuotas(s))
+		a.use(a.constraintQuotas(s), 1)
 	}
-	var candidates []candidate
 	for _, r := range results {
-		for _, s := range r.running {
-			a.use(a.quotasOf(candidate{Send: s, throttled: r.throttled}))
-		}
-		for _, s := range r.Wanted {
-			candidates = append(candidates, candidate{Send: s, throttled: r.throttled, priority: r.priority})
+		a.countRunning(r)
+	}
+	results = slices.Clone(results)
+	slices.SortStableFunc(results, func(a, b *Result) int { return cmp.Compare(b.priority, a.priority) })
+	for _, urgency := range []urgency{failOver, recovery, balance} {
+		for _, r := range results {
+			due := r.offered.without(func(l lane) bool { return l.urgency != urgency })
+			due.merge(func(_ lane, s *Send) bool { return a.consider(candidate{Send: s, throttled: r.throttled()}) })
 		}
 	}
-	slices.SortStableFunc(candidates, func(a, b candidate) int {
-		return cmp.Or(cmp.Compare(a.urgency, b.urgency), cmp.Compare(b.priority, a.priority))
-	})
-
-	var sends []Send
-	bulk := 0
-	for _, s := range candidates {
-		if !s.FailOver() && (limits.OnlyFailOvers || (limits.Bulk > 0 && bulk >= limits.Bulk)) {
-			break
-		}
-		if a.queueIsFull(s) {
-			continue
-		}
-		quotas := a.quotasOf(s)
-		if slices.ContainsFunc(quotas, a.exhausted) {
-			continue
-		}
-		a.use(quotas)
-		a.admitted[s.Instance]++
-		if !s.FailOver() {
-			bulk++
-		}
-		sends = append(sends, s.Send)
-	}
-	return sends
+	return a.sends
 }
 
 // An admission counts what one call of Admit has let through.
@@ -83,6 +61,48 @@ type admission struct {
 	throttles []rules.Throttle
 	used      map[counter]int
 	admitted  map[string]int // By instance.
+	bulk      int            // Those that are no fail-overs.
+	sends     []Send
+}
+
+// countRunning takes one transition for its whole lane, unless a constraint looks at partitions.
+func (a *admission) countRunning(r *Result) {
+	byPartition := slices.ContainsFunc(a.limits.Constraints, func(c rules.Constraint) bool {
+		return c.Patterns[rules.PerPartition] != nil
+	})
+	for _, sends := range r.running {
+		if !byPartition {
+			first, _ := sends.First()
+			a.use(a.quotasOf(candidate{Send: first, throttled: r.throttled()}), sends.Len())
+			continue
+		}
+		for _, s := range sends.All() {
+			a.use(a.quotasOf(candidate{Send: s, throttled: r.throttled()}), 1)
+		}
+	}
+}
+
+// consider lets a message through if the limits do. It reports whether a later one of its lane might pass.
+func (a *admission) consider(s candidate) (laneIsOpen bool) {
+	if a.queueIsFull(s) || (!s.FailOver() && a.bulkIsFull()) {
+		return false
+	}
+	quotas := a.quotasOf(s)
+	if slices.ContainsFunc(quotas, a.exhausted) {
+		stopsLane := func(q quota) bool { return a.exhausted(q) && q.counter.partition == "" }
+		return !slices.ContainsFunc(quotas, stopsLane)
+	}
+	a.use(quotas, 1)
+	a.admitted[s.Instance]++
+	if !s.FailOver() {
+		a.bulk++
+	}
+	a.sends = append(a.sends, *s.Send)
+	return true
+}
+
+func (a *admission) bulkIsFull() bool {
+	return a.limits.OnlyFailOvers || (a.limits.Bulk > 0 && a.bulk >= a.limits.Bulk)
 }
 
 // A counter names one throttle or constraint as applied to one thing, such as an
@@ -108,21 +128,21 @@ func (a *admission) queueIsFull(s candidate) bool {
 
 func (a *admission) exhausted(q quota) bool { return a.used[q.counter] >= q.limit }
 
-func (a *admission) use(quotas []quota) {
+func (a *admission) use(quotas []quota, messages int) {
 	for _, q := range quotas {
-		a.used[q.counter]++
+		a.used[q.counter] += messages
 	}
 }
 
 // quotasOf returns the quotas that a message counts against. Throttles count only transitions.
 func (a *admission) quotasOf(s candidate) []quota {
-	quotas := a.constraintQuotas(s.Send)
+	quotas := a.constraintQuotas(*s.Send)
 	if s.Kind != Transition {
 		return quotas
 	}
 	for _, throttle := range a.throttles {
 		if s.throttled && throttle.Covers(s.Recovers()) {
-			quotas = append(quotas, quota{counter: throttleCounter(throttle, s.Send), limit: throttle.Limit})
+			quotas = append(quotas, quota{counter: throttleCounter(throttle, *s.Send), limit: throttle.Limit})
 		}
 	}
 	if s.throttled && s.moves && len(a.throttles) == 0 {

@@ -18,11 +18,7 @@ func (p *planning) keepIdle(r *replica) {
 
 // assignSemiAuto deals the states down the ideal state's preference list.
 func (p *planning) assignSemiAuto(part *partition) {
-	list := p.resource.Ideal.Preference(part.name)
-	if rules.OnEveryInstance(list) {
-		p.dependOnEveryInstance()
-	}
-	p.assignPlaced(part, p.placeOfList(part, p.cluster.Expand(list)))
+	p.assignPlaced(part, p.placeOfList(part, p.expand(p.resource.Ideal.Preference(part.name))))
 }
 
 // placeOfList returns the place that an operator's preference list gives a partition, and
@@ -39,6 +35,21 @@ func (c *Cluster) Expand(list []string) []string {
 	if !rules.OnEveryInstance(list) {
 		return list
 	}
+	return c.everyone()
+}
+
+// expand is [Cluster.Expand] for a plan, which may then depend on every instance.
+func (p *planning) expand(list []string) []string {
+	if !rules.OnEveryInstance(list) {
+		return list
+	}
+	if p.result.everyone == nil {
+		p.result.everyone = p.cluster.everyone()
+	}
+	return p.result.everyone
+}
+
+func (c *Cluster) everyone() []string {
 	names := []string{}
 	for _, name := range c.Names {
 		if i := c.Instances[name]; i.Live() && rules.Assignable(i.Config) {

@@ -28,7 +28,7 @@ func Persisted(c *Cluster, r *Resource, result *Result) *Assignment {
 		return nil
 	}
 	a := &Assignment{states: map[string]map[string]string{}, lists: storableLists(r, result)}
-	for _, part := range result.partitions {
+	for _, part := range result.partitions.All() {
 		if r.Ideal.Preference(part.name) != nil && !part.unplaced {
 			a.states[part.name] = persistedStates(c, r, part)
 		}

@@ -15,12 +15,11 @@ import (
 // It sorts the instances by what they can do for the resource. The replicas of any
 // instance that it does not name are to move away.
 type layoutBasis struct {
-	partitions        []string
+	*listing
 	replicas, minimum int
 	minimumIsSet      bool // Whether a record gives the minimum.
 	leaders           int
 	maxPerInstance    int
-	pinned            map[string][]string // The lists of the resource config, by partition.
 
 	// weighted says that Java would give some instances more than others. Strand then
 	// evens nothing out, and moves only what has to go.
@@ -35,20 +34,46 @@ type layoutBasis struct {
 	restricted []restrictedInstance
 }
 
+// A listing is the part of a basis that grows with the resource. An amended result shares its base's.
+type listing struct {
+	partitions []string
+	pinned     map[string][]string // The lists of the resource config, by partition.
+}
+
+func (l *listing) equal(other *listing) bool {
+	if l == other {
+		return true
+	}
+	return slices.Equal(l.partitions, other.partitions) && maps.EqualFunc(l.pinned, other.pinned, slices.Equal)
+}
+
+func (p *planning) listing() *listing {
+	if p.amends() {
+		return p.base.basis.listing
+	}
+	l := &listing{pinned: map[string][]string{}}
+	for _, part := range p.listedPartitions() {
+		l.partitions = append(l.partitions, part.name)
+		if list := p.resource.Settings.PinnedList(part.name); len(list) > 0 {
+			l.pinned[part.name] = p.expand(list)
+		}
+	}
+	return l
+}
+
 type restrictedInstance struct {
 	name   string
 	config *instanceconfig.Config
 }
 
 func (b layoutBasis) equal(other layoutBasis) bool {
-	return slices.Equal(b.partitions, other.partitions) &&
+	return b.listing.equal(other.listing) &&
 		b.replicas == other.replicas &&
 		b.minimum == other.minimum &&
 		b.minimumIsSet == other.minimumIsSet &&
 		b.weighted == other.weighted &&
 		b.leaders == other.leaders &&
 		b.maxPerInstance == other.maxPerInstance &&
-		maps.EqualFunc(b.pinned, other.pinned, slices.Equal) &&
 		slices.Equal(b.usable, other.usable) &&
 		slices.Equal(b.awaited, other.awaited) &&
 		slices.Equal(b.unconfigured, other.unconfigured) &&
@@ -110,17 +135,11 @@ func (p *planning) layoutBasis() (layoutBasis, error) {
 		leaders:        p.model.Leaders(),
 		maxPerInstance: max(p.resource.Settings.MaxPerInstance, 0),
 		weighted:       p.resource.Settings.NeedsWeights(p.cluster.configs()),
-		pinned:         map[string][]string{},
+		listing:        p.listing(),
 		awaited:        awaited(p.cluster, p.resource),
 	}
-	for _, part := range p.partitions[:p.listed] {
-		b.partitions = append(b.partitions, part.name)
-		if list := p.resource.Settings.PinnedList(part.name); len(list) > 0 {
-			b.pinned[part.name] = p.cluster.Expand(list)
-		}
-	}
 	for _, name := range b.awaited {
-		p.wakeAt(awaitedUntil(p.resource, p.cluster.Instances[name]))
+		p.result.wakeAt(awaitedUntil(p.resource, p.cluster.Instances[name]))
 	}
 	for _, name := range p.cluster.Names {
 		i := p.cluster.Instances[name]

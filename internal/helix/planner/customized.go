@@ -39,7 +39,7 @@ func (p *planning) assignCustomized(part *partition) {
 			r.target = p.model.Initial()
 		case p.model.Leaders() > 0 && wanted == p.model.Top().Name && !r.mayLead():
 			r.target = p.model.MirrorOf(wanted)
-			p.noteProblem(fmt.Errorf("partition %q cannot be led from %q, whose operation is %s",
+			part.noteProblem(fmt.Errorf("partition %q cannot be led from %q, whose operation is %s",
 				part.name, r.Name, r.Config.Operation()))
 		default:
 			r.target = wanted

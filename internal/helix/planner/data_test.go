@@ -375,7 +375,7 @@ func (s *store) settle() {
 			s.run(0)
 		}
 	}
-	require.Empty(s, s.result.Awaiting)
+	require.Empty(s, s.result.Awaiting())
 	view := s.view()
 	for n := range storedPartitions {
 		whole := s.servingElsewhere(planner.Pending{Replica: planner.Replica{Partition: storedPartition(n)}}, view)

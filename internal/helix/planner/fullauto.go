@@ -10,25 +10,23 @@ import (
 // fullAutoAssigner places the resource, unless the last layout still stands, and
 // returns the function that leads each partition there.
 func (p *planning) fullAutoAssigner() (func(*partition), error) {
-	p.dependOnEveryInstance()
-	p.throttled = true
 	basis, err := p.layoutBasis()
 	if err != nil {
 		return nil, err
 	}
+	if p.amends() && !basis.equal(*p.base.basis) {
+		return nil, errBroadChange
+	}
+	p.result.basis = &basis
 	assign := p.assignInPlace
 	if err := p.resource.Settings.NeedsJava(); err != nil {
-		p.noteProblem(fmt.Errorf("%w, so its replicas stay where they are", err))
+		p.result.Err = fmt.Errorf("%w, so its replicas stay where they are", err)
 	} else if !p.cluster.Maintenance && p.resource.Settings.Enabled {
 		// Nothing is remembered through a maintenance, so the plan that follows one can be foretold.
-		layout := p.remembered.layout
-		p.memory.homes = p.remembered.homes
-		if !layout.stands(basis, p.resource) {
-			layout = p.place(basis)
+		assign, err = p.layoutAssigner(basis)
+		if err != nil {
+			return nil, err
 		}
-		p.memory.layout = layout
-		pace := p.pace()
-		assign = func(part *partition) { p.followLayout(part, layout, pace) }
 	}
 	return func(part *partition) {
 		part.count = basis.replicas
@@ -37,14 +35,31 @@ func (p *planning) fullAutoAssigner() (func(*partition), error) {
 	}, nil
 }
 
+func (p *planning) layoutAssigner(basis layoutBasis) (func(*partition), error) {
+	layout := p.previous.layout
+	stands := p.stands(layout, basis)
+	pace := p.pace()
+	if p.amends() && (!stands || pace.halted != p.base.halted) {
+		return nil, errBroadChange
+	}
+	p.result.homes = p.previous.homes
+	if !stands {
+		layout = p.place(basis)
+	}
+	p.result.layout = layout
+	p.result.basis = &layout.basis
+	p.result.halted = pace.halted
+	return func(part *partition) { p.followLayout(part, layout, pace) }, nil
+}
+
 func (p *planning) followLayout(part *partition, layout *layout, pace pace) {
 	place := layout.places[part.name]
 	if pinned := layout.basis.pinned[part.name]; pinned != nil {
 		place = p.placeOfList(part, pinned)
-	} else if place.short && p.Err == nil {
-		p.Err = fmt.Errorf(
+	} else if place.short {
+		part.noteProblem(fmt.Errorf(
 			"partition %s has a place for %d of %d replicas: too few instances are live, enabled, tagged and capable",
-			part.name, len(place.list), place.wanted)
+			part.name, len(place.list), place.wanted))
 	}
 	p.assignPlaced(part, p.slowDown(part, place, pace))
 	if pace.halted {
@@ -58,7 +73,7 @@ func (p *planning) replicaCounts(usable int) (replicas, minimum int, err error) 
 	replicas = p.resource.Settings.Replicas(p.model, usable)
 	// A count of 0 is how Java leaves a resource that is not set up yet. Taking it
 	// at its word would drop every replica.
-	if replicas <= 0 && p.listed > 0 {
+	if replicas <= 0 && p.result.listed > 0 {
 		return 0, 0, fmt.Errorf("%w: %s is %q, and FULL_AUTO needs 1 or more",
 			helix.ErrBadRecord, field.Replicas, p.resource.Ideal.Field(field.Replicas))
 	}

@@ -113,8 +113,7 @@ func (p *planning) keepAll(part *partition) {
 
 // noteAwaiting reports a partition that has data, and no replica that serves or will.
 func (p *planning) noteAwaiting(part *partition) {
-	_, recorded := p.table[part.name]
-	if !recorded || part.unclaimed() || !p.resource.Settings.Enabled {
+	if !part.hasEntry || part.unclaimed() || !p.resource.Settings.Enabled {
 		return
 	}
 	served := slices.ContainsFunc(part.replicas, func(r *replica) bool {
@@ -130,13 +129,13 @@ func (p *planning) noteAwaiting(part *partition) {
 	if !needsAll {
 		awaited = part.With(holders.Current, holders.First)
 	}
-	p.Awaiting = append(p.Awaiting, Awaiting{
+	part.awaiting = &Awaiting{
 		Partition: part.name,
 		Holders:   awaited,
 		Fallback:  p.bestCopyLeft(part),
 		NeedsAll:  needsAll,
-	})
-	p.noteProblem(fmt.Errorf("partition %q waits for an instance that holds its data: %q", part.name, awaited))
+	}
+	part.noteProblem(fmt.Errorf("partition %q waits for an instance that holds its data: %q", part.name, awaited))
 }
 
 // onlyFailed reports a new partition whose first loads have failed. It holds no other

@@ -35,7 +35,7 @@ func (w *world) requireView(want string) {
 func (w *world) requireAwaiting(fallback string, names ...string) {
 	w.Helper()
 	require.Empty(w, w.pass())
-	require.Equal(w, []planner.Awaiting{{Partition: "db_0", Holders: names, Fallback: fallback}}, w.result.Awaiting)
+	require.Equal(w, []planner.Awaiting{{Partition: "db_0", Holders: names, Fallback: fallback}}, w.result.Awaiting())
 }
 
 // loseInTurn has b go on without a, and then stop too.
@@ -123,7 +123,7 @@ func TestAHolderThatFoundNoDataIsAskedAgainWhileThePartitionWaits(t *testing.T) 
 	w.pass()
 	w.finish(0, helix.Dropped) // Its disk is not mounted.
 	require.Equal(t, []string{"a OFFLINE>SLAVE"}, w.pass())
-	require.Equal(t, []planner.Awaiting{{Partition: "db_0", Holders: []string{"a", "b"}}}, w.result.Awaiting)
+	require.Equal(t, []planner.Awaiting{{Partition: "db_0", Holders: []string{"a", "b"}}}, w.result.Awaiting())
 	w.converge()
 	w.requireView("a=MASTER")
 }
@@ -220,7 +220,7 @@ func TestAPartitionThatIsDownGetsItsRecordFromItsLastStates(t *testing.T) {
 
 			// A record that was right stays so when it is corrected.
 			outdated := w.resource()
-			outdated.Pending = nil
+			outdated.Pending = planner.Queued{}
 			outdated.HoldersOutdated = true
 			entry, _ := planner.Plan(&w.cluster, outdated, nil).Holders.Get("db_0")
 			require.Equal(t, test.want, entry.With(holders.Current))
@@ -236,7 +236,7 @@ func TestAFirstCopyMayHaveServedBeforeItsLoadFailed(t *testing.T) {
 	w.pass()
 	w.finish(0, helix.Error)
 	require.Empty(t, w.pass())
-	require.Empty(t, w.result.Awaiting, "it needs a reset")
+	require.Empty(t, w.result.Awaiting(), "it needs a reset")
 
 	w.semiAuto([]string{"b"})
 	w.requireAwaiting("", "a")
@@ -327,7 +327,7 @@ func TestAMissingPlacementKeepsEveryReplica(t *testing.T) {
 				})
 				w.converge()
 				w.requireView("a=MASTER b=SLAVE")
-				require.Equal(t, []string{"db_0"}, w.result.Unplaced)
+				require.Equal(t, []string{"db_0"}, w.result.Unplaced())
 				require.ErrorContains(t, w.result.Err, "no placement")
 
 				w.kill("a")
@@ -454,10 +454,10 @@ func TestACustomizedPartitionWhoseDataIsLostIsReported(t *testing.T) {
 	w.converge()
 	w.join("a")
 	w.pass()
-	require.Empty(t, w.result.Awaiting)
+	require.Empty(t, w.result.Awaiting())
 	w.finish(0, helix.Dropped) // Its handler has no data.
 	require.Equal(t, []string{"a OFFLINE>SLAVE"}, w.pass(), "the order stands")
-	require.Equal(t, []planner.Awaiting{{Partition: "db_0", Holders: []string{"a"}}}, w.result.Awaiting)
+	require.Equal(t, []planner.Awaiting{{Partition: "db_0", Holders: []string{"a"}}}, w.result.Awaiting())
 }
 
 func (w *world) leave(name string) {

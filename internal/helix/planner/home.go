@@ -33,7 +33,7 @@ func (p *planning) standIns(part *partition, asked placement.Partition, basis la
 	}
 	works := func(r *replica) bool { return p.works(part, r) }
 	h.wentDown = h.wentDown || !slices.ContainsFunc(part.replicas, works)
-	p.memory.homes[part.name] = h
+	p.result.homes[part.name] = h
 	if !h.wentDown {
 		return nil
 	}
@@ -42,7 +42,7 @@ func (p *planning) standIns(part *partition, asked placement.Partition, basis la
 
 // recallHome returns a partition's home, and false if it has none to wait for.
 func (p *planning) recallHome(part *partition, asked placement.Partition, basis layoutBasis) (home, bool) {
-	h, known := p.remembered.homes[part.name]
+	h, known := p.previous.homes[part.name]
 	if !known {
 		return p.homeJustLeft(part, asked, basis)
 	}
@@ -61,7 +61,7 @@ func (p *planning) recallHome(part *partition, asked placement.Partition, basis 
 
 // homeJustLeft finds out whether a partition has lost a holder since the last layout.
 func (p *planning) homeJustLeft(part *partition, asked placement.Partition, basis layoutBasis) (home, bool) {
-	last := p.remembered.layout
+	last := p.previous.layout
 	if last == nil {
 		short := len(asked.Holders) < asked.Replicas
 		return home{instances: asked.Holders, left: p.cluster.Now}, short && basis.someAreLost

@@ -71,7 +71,7 @@ type Resource struct {
 	// States holds the current states of live instances.
 	States map[string]*helix.CurrentState
 	// Pending holds what live instances have queued for their present sessions.
-	Pending []Pending
+	Pending Queued
 	// WarmUps holds what live instances report of warm-ups in their present sessions.
 	WarmUps map[Replica]WarmUp
 	// Holders is the stored record of who holds each partition's data.
@@ -84,7 +84,7 @@ type Resource struct {
 	Pasts map[string]Past
 }
 
-// A Past is what an instance's current states tell of earlier times.
+// A Past is what an instance's current states tell of earlier times. It is immutable.
 type Past struct {
 	// LastHeld is what it reported in its last session. It is nil if the instance is live.
 	LastHeld *helix.CurrentState

@@ -21,23 +21,20 @@ type layout struct {
 	recalled bool
 }
 
-// stands reports whether the layout still holds. Java's participants go live first, and only
+// stands reports whether a layout still holds. Java's participants go live first, and only
 // then report the replicas of their last session, so a layout made in between has missed those.
-func (l *layout) stands(basis layoutBasis, r *Resource) bool {
+//
+// Such a report touches its partition, so it is enough to look at those that are being planned.
+func (p *planning) stands(l *layout, basis layoutBasis) bool {
 	if l == nil || !l.basis.equal(basis) {
 		return false
 	}
-	for _, instance := range basis.usable {
-		if l.start[instance.Name].Len() > 0 {
-			continue
-		}
-		for _, state := range r.States[instance.Name].All() {
-			if state == r.Model.Initial() {
-				return false
-			}
-		}
+	missed := func(r *replica) bool {
+		return r.stored && r.state == p.model.Initial() && l.start[r.Name].Len() == 0 && r.Usable(p.resource)
 	}
-	return true
+	return !slices.ContainsFunc(p.partitions, func(part *partition) bool {
+		return slices.ContainsFunc(part.replicas, missed)
+	})
 }
 
 // place starts from the replicas that exist, never from an earlier layout, so a new
@@ -48,9 +45,9 @@ func (p *planning) place(basis layoutBasis) *layout {
 		Instances:      basis.usable,
 		MaxPerInstance: basis.maxPerInstance,
 	}
-	l := &layout{basis: basis, start: p.resource.States, places: make(map[string]place, p.listed)}
-	p.memory.homes = map[string]home{}
-	listed := p.partitions[:p.listed]
+	l := &layout{basis: basis, start: p.resource.States, places: make(map[string]place, p.result.listed)}
+	p.result.homes = map[string]home{}
+	listed := p.listedPartitions()
 	reserved := make([][]string, len(listed))
 	for i, part := range listed {
 		var asked placement.Partition
@@ -72,6 +69,11 @@ func (p *planning) place(basis layoutBasis) *layout {
 		l.places[partition] = place{list: pinned}
 	}
 	return l
+}
+
+// listedPartitions returns those of the ideal state, while all are being planned.
+func (p *planning) listedPartitions() []*partition {
+	return slices.DeleteFunc(slices.Clone(p.partitions), func(part *partition) bool { return !part.listed })
 }
 
 // pinnedPlacement has the others placed around a partition that has a list of its own.

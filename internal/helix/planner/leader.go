@@ -57,7 +57,7 @@ func (p *planning) standIn(part *partition, candidates []*replica, first int) in
 func (p *planning) prepare(part *partition, r *replica) {
 	r.target = p.belowTop(r.state)
 	if r.target == p.model.Initial() && p.needsCopy(part, r) && !p.canCopy() {
-		p.noteProblem(fmt.Errorf("partition %q cannot move to %q: model %s has no state in which to copy its data",
+		part.noteProblem(fmt.Errorf("partition %q cannot move to %q: model %s has no state in which to copy its data",
 			part.name, r.Name, p.model.Name()))
 	}
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/helix/rules"
+	"github.com/strand/strand/internal/pmap"
 )
 
 // A Load counts replicas by instance. As in Helix, a replica in any state counts.
@@ -47,7 +48,7 @@ func HeldLoad(r *Resource) Load {
 			load[instance] = states.Len()
 		}
 	}
-	for _, m := range r.Pending {
+	for m := range r.Pending.All() {
 		if m.Kind == Transition && r.makes(m.Replica, m.Hop) {
 			load[m.Instance]++
 		}
@@ -65,55 +66,71 @@ func (r *Resource) makes(replica Replica, hop helix.Hop) bool {
 }
 
 // PlannedLoad counts the replicas that a resource will have once its moves are over. That
-// leaves out those that are kept only until they have been replaced.
+// leaves out those that are kept only until they have been replaced. A plan counts them only
+// where the cluster limits each instance's replicas.
 func PlannedLoad(r *Resource, result *Result) Load {
 	if result.Stopped {
 		return HeldLoad(r)
 	}
-	load := Load{}
-	lists := maps.Collect(result.Lists())
-	for replica, target := range result.Targets() {
-		incoming := !r.reports(replica) && target != r.Model.Initial()
-		staying := r.reports(replica) && r.hasPlace(replica, lists)
-		if incoming || staying {
-			load[replica.Instance]++
-		}
-	}
-	return load
+	return maps.Clone(result.load)
 }
 
-// hasPlace reports whether a replica's placement names it. Lists is that of a FULL_AUTO resource.
-func (r *Resource) hasPlace(replica Replica, lists map[string][]string) bool {
+// noteStaying finds a partition's share of [PlannedLoad].
+func (p *planning) noteStaying(part *partition) {
+	for _, r := range part.replicas {
+		incoming := !r.stored && r.target != p.model.Initial()
+		remaining := r.stored && p.hasPlace(part, r)
+		r.stays = r.target != helix.Dropped && (incoming || remaining)
+	}
+}
+
+// hasPlace reports whether a replica's placement names it.
+func (p *planning) hasPlace(part *partition, r *replica) bool {
 	switch {
-	case r.Ideal == nil:
+	case p.resource.Ideal == nil:
 		return false
-	case r.Settings.Mode == helix.Customized:
-		return r.Ideal.View().Replicas(replica.Partition).State(replica.Instance) != ""
-	case r.Settings.Mode == helix.FullAuto:
-		list, placed := lists[replica.Partition]
-		return !placed || slices.Contains(list, replica.Instance)
+	case p.resource.Settings.Mode == helix.Customized:
+		return p.placement(part).State(r.Name) != ""
+	case p.resource.Settings.Mode == helix.FullAuto:
+		if p.result.layout == nil || !part.listed {
+			return true
+		}
+		place := p.result.layout.places[part.name]
+		return slices.Contains(place.list, r.Name) || slices.Contains(place.reserved, r.Name)
 	default:
-		list := r.Ideal.Preference(replica.Partition)
-		return rules.OnEveryInstance(list) || slices.Contains(list, replica.Instance)
+		list := p.resource.Ideal.Preference(part.name)
+		return rules.OnEveryInstance(list) || slices.Contains(list, r.Name)
 	}
 }
 
 // KeepWithin withdraws the wanted transitions that would give an instance more than limit
 // replicas, and returns those instances. It adds the replicas that the others make to load.
 // The resource must be planned again for a withdrawn transition to be sent.
-func KeepWithin(limit int, load Load, r *Resource, result *Result) (full []string) {
-	var kept []Send
-	for _, s := range result.Wanted {
-		makes := s.Kind == Transition && r.makes(s.Replica, s.Hop)
-		if makes && load[s.Instance] >= limit {
-			full = append(full, s.Instance)
-			continue
+func KeepWithin(limit int, load Load, result *Result) (full []string) {
+	making := Load{}
+	for l, sends := range result.offered {
+		if l.makes {
+			making[l.instance] += sends.Len()
 		}
-		if makes {
-			load[s.Instance]++
-		}
-		kept = append(kept, s)
 	}
-	result.Wanted = kept
+	// Only where an instance lacks room for all does it matter which come first.
+	for instance, n := range making {
+		if load[instance]+n <= limit {
+			load[instance] += n
+			delete(making, instance)
+		}
+	}
+	withdrawals := map[lane][]pmap.Edit[*Send]{}
+	fits := func(l lane) bool { return !l.makes || making[l.instance] == 0 }
+	result.offered.without(fits).merge(func(l lane, s *Send) bool {
+		if load[s.Instance] < limit {
+			load[s.Instance]++
+			return true
+		}
+		full = append(full, s.Instance)
+		withdrawals[l] = append(withdrawals[l], pmap.Edit[*Send]{Key: s.Partition, Delete: true})
+		return true
+	})
+	result.offered = result.offered.edited(withdrawals)
 	return full
 }

@@ -1,7 +1,7 @@
 package planner
 
 import (
-	"fmt"
+	"errors"
 	"slices"
 
 	"github.com/strand/strand/helix"
@@ -13,22 +13,31 @@ import (
 type pace struct {
 	// extraReplicas is how many a partition may have beyond its count, or rules.Unset.
 	extraReplicas int
-	// halted says that too many partitions have a replica in ERROR, and failed how many do.
+	// halted says that too many partitions have a replica in ERROR.
 	halted bool
-	failed int
 }
 
+var errHalted = errors.New("moves are halted")
+
 func (p *planning) pace() pace {
-	failed := 0
+	if p.cluster.Settings.HaltsMoves(p.countFailed()) {
+		return pace{extraReplicas: 0, halted: true}
+	}
+	return pace{extraReplicas: p.cluster.Settings.ExtraReplicas()}
+}
+
+// countFailed counts all of the resource's partitions that have a replica in ERROR.
+func (p *planning) countFailed() int {
+	failed := p.base.failed
 	for _, part := range p.partitions {
 		if part.hasFailed() {
 			failed++
 		}
+		if part.replaces != nil && part.replaces.hasFailed() {
+			failed--
+		}
 	}
-	if p.cluster.Settings.HaltsMoves(failed) {
-		return pace{extraReplicas: 0, halted: true, failed: failed}
-	}
-	return pace{extraReplicas: p.cluster.Settings.ExtraReplicas()}
+	return failed
 }
 
 func (part *partition) hasFailed() bool {
@@ -62,7 +71,7 @@ func (p *planning) slowDown(part *partition, to place, pace pace) place {
 		list = p.leadersFirst(existing, list)
 	}
 	if pace.halted && !slices.Equal(list, to.list) {
-		p.noteProblem(fmt.Errorf("moves are halted, since %d partitions have a replica in ERROR", pace.failed))
+		part.noteProblem(errHalted)
 	}
 	to.list = list
 	return to

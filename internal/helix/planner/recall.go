@@ -10,7 +10,7 @@ import (
 
 // recall makes a partition's entry from the stored one and from its replicas' states.
 func (p *planning) recall(part *partition) {
-	if !p.remembers || part.deleted {
+	if !p.remembers || part.deleted || part.gone {
 		return
 	}
 	stored, recorded := p.resource.Holders.Get(part.name)
@@ -103,7 +103,11 @@ func (p *planning) forgetDropped(part *partition) {
 		return p.cluster.Instances[instance] == nil
 	}
 	hadData := !part.New()
-	maps.DeleteFunc(part.Marks, func(instance string, _ holders.Mark) bool { return dropped(instance) })
+	for _, instance := range part.With(holders.First, holders.Current, holders.Copying, holders.Void) {
+		if dropped(instance) {
+			delete(part.Marks, instance)
+		}
+	}
 	part.Former = slices.DeleteFunc(part.Former, dropped)
 
 	served := slices.ContainsFunc(part.replicas, func(r *replica) bool {

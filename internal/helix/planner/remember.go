@@ -9,7 +9,7 @@ import (
 	"github.com/strand/strand/internal/helix/rules"
 )
 
-// remember adds a partition's entry to the result, once its transitions are chosen.
+// remember completes a partition's entry, once its transitions are chosen.
 func (p *planning) remember(part *partition) {
 	if !part.tracked() {
 		return
@@ -36,9 +36,7 @@ func (p *planning) remember(part *partition) {
 		gone := r != nil && !r.stored
 		return gone || part.Marks[instance] == holders.Current
 	})
-	if p.worthRecording(part) {
-		p.table[part.name] = part.Entry
-	}
+	part.hasEntry = p.worthRecording(part)
 }
 
 // admitNoNewSource has a current copy that is loading count as one being made, for as long

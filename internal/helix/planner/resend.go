@@ -39,21 +39,26 @@ func (a attempt) due() time.Time {
 }
 
 // want asks for a message, unless the same one has just come to nothing.
-func (p *planning) want(r *replica, s Send) {
+func (p *planning) want(part *partition, r *replica, s Send) {
 	s.session = r.Session
-	if earlier := p.remembered.attempts[s.Replica]; earlier.repeats(s) {
-		p.memory.attempts[s.Replica] = earlier
+	if earlier := p.remembered(part, r).attempt; earlier.repeats(s) {
+		part.memory.of(r.Name).attempt = earlier
 		if due := earlier.due(); due.After(p.cluster.Now) {
-			p.wakeAt(due)
+			part.wakeAt(due)
 			return
 		}
 	}
-	p.Wanted = append(p.Wanted, s)
+	part.ask(s)
+}
+
+func (o *outcome) ask(s Send) {
+	s.order = len(o.wanted)
+	o.wanted = append(o.wanted, s)
 }
 
 // keepAttempt carries the count for a message that is still queued into the next plan.
-func (p *planning) keepAttempt(replica Replica) {
-	if earlier, ok := p.remembered.attempts[replica]; ok {
-		p.memory.attempts[replica] = earlier
+func (p *planning) keepAttempt(part *partition, r *replica) {
+	if earlier := p.remembered(part, r).attempt; earlier.count > 0 {
+		part.memory.of(r.Name).attempt = earlier
 	}
 }

@@ -141,7 +141,7 @@ func (p *planning) keepUnlisted(part *partition) {
 		if p.isUnlisted(part, r) {
 			p.keepIdle(r)
 			const problem = "%w: the restored cluster lacks partition %q, so its copies stay until it is added"
-			p.noteProblem(fmt.Errorf(problem, helix.ErrNotFound, part.name))
+			part.noteProblem(fmt.Errorf(problem, helix.ErrNotFound, part.name))
 		}
 	}
 }

@@ -31,7 +31,7 @@ func (w *world) requireAwaitingAll(fallback string, names ...string) {
 	w.Helper()
 	require.Empty(w, w.pass())
 	want := planner.Awaiting{Partition: "db_0", Holders: names, Fallback: fallback, NeedsAll: true}
-	require.Equal(w, []planner.Awaiting{want}, w.result.Awaiting)
+	require.Equal(w, []planner.Awaiting{want}, w.result.Awaiting())
 }
 
 func TestARestoredPartitionGoesOnFromTheLatestCopy(t *testing.T) {

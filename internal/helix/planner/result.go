@@ -1,27 +1,23 @@
 package planner
 
 import (
+	"cmp"
 	"iter"
-	"maps"
 	"slices"
 	"time"
 
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/helix/holders"
 	"github.com/strand/strand/internal/helix/rules"
+	"github.com/strand/strand/internal/pmap"
 )
 
 // A Result is the plan for one resource. It holds until something that it was
 // made from changes, or until Wake.
 type Result struct {
-	// Wanted holds the messages that exceed no state's bound, whichever of them are sent.
-	Wanted []Send
-	// Holders is what the record of holders must say before any of those is sent.
+	// Holders is what the record of holders must say of a partition before any of its
+	// wanted messages is sent.
 	Holders holders.Index
-	// Awaiting holds the partitions that wait for a holder, and Unplaced those that
-	// keep their replicas for want of a placement.
-	Awaiting []Awaiting
-	Unplaced []string
 	// Purge holds the transitions that are done but were never deleted.
 	Purge []Pending
 	// Wake is when the plan runs out, or zero.
@@ -31,37 +27,35 @@ type Result struct {
 	Err     error
 	Stopped bool
 
-	throttled  bool // Whether the cluster config's throttles apply.
+	premises   *premises // Nil if it is stopped.
 	priority   int
-	running    []Send // The pending transitions, which count against the limits.
-	partitions []*partition
-	mentioned  map[string]bool // The instances that the plan looked at; nil if any may matter.
-	memory     memory
-	stored     holders.Index
-	initial    string
-	byName     map[string]*partition
+	partitions pmap.Sorted[*partition]
+
+	// The rest sums the partitions up, so that nothing has to look through them all.
+	// These sets hold the ones that are not listed or not recorded, and those that have a
+	// problem, a time to wake or a message to purge.
+	unlisted, unrecorded, troubled, timed, purging pmap.Sorted[*partition]
+	// offered is what has not been withdrawn of wanted.
+	running, wanted, offered lanes
+	listed, failed           int  // How many are in the ideal state, and have a replica in ERROR.
+	dependents               Load // By instance, the partitions that depend on it.
+	load                     Load // See PlannedLoad.
+
+	// These lists of instances are nil unless some partition's plan has needed them.
+	everyone, withUnread []string
+
+	// Only a FULL_AUTO resource has these. Layout is nil while nothing is placed.
+	basis  *layoutBasis
+	halted bool
+	layout *layout
+	homes  map[string]home // By partition. It is not changed once a layout is made.
+
+	// sent holds the memory of the partitions that have been sent a message since.
+	sent map[string]memory
 }
 
 // Stop returns the result of a resource that cannot be planned.
 func Stop(why error) *Result { return &Result{Err: why, Stopped: true} }
-
-// memory is what one plan hands to the next. Losing it, as a new leader does,
-// costs some repeated work and no safety.
-type memory struct {
-	layout    *layout
-	homes     map[string]home // By partition. It is not changed once a layout is made.
-	attempts  map[Replica]attempt
-	warmUps   map[Replica]awaitedWarmUp
-	cancelled map[string]bool // By the id of the transition.
-}
-
-func newMemory() memory {
-	return memory{
-		attempts:  map[Replica]attempt{},
-		warmUps:   map[Replica]awaitedWarmUp{},
-		cancelled: map[string]bool{},
-	}
-}
 
 // A Send is a message to be sent.
 type Send struct {
@@ -74,6 +68,8 @@ type Send struct {
 
 	urgency urgency
 	moves   bool // Whether it loads a replica beyond the partition's count, to replace another.
+	makes   bool // Whether it brings a replica into being.
+	order   int  // Its place among the wanted messages of its partition.
 	session string
 	cancels string // The id of the transition that a cancellation is for.
 }
@@ -87,17 +83,62 @@ const (
 	balance
 )
 
+// throttled reports whether the cluster config's throttles apply, which is to FULL_AUTO alone.
+func (r *Result) throttled() bool { return r.basis != nil }
+
 // DependsOn reports whether a change to an instance may change the plan.
-func (r *Result) DependsOn(instance string) bool { return r.mentioned == nil || r.mentioned[instance] }
+func (r *Result) DependsOn(instance string) bool {
+	onEvery := r.premises == nil || r.basis != nil || r.everyone != nil || r.withUnread != nil
+	return onEvery || r.dependents[instance] > 0
+}
 
 // Busy reports whether a message is wanted or a transition is under way, so that
 // [Admit] needs to see the result.
-func (r *Result) Busy() bool { return len(r.Wanted) > 0 || len(r.running) > 0 }
+func (r *Result) Busy() bool { return len(r.offered) > 0 || len(r.running) > 0 }
 
 // atRest reports whether nothing is left to do, and no replica is in ERROR. Such a one
 // is a move that has not been made, and waits for an operator's reset.
-func (r *Result) atRest() bool {
-	return !r.Busy() && !slices.ContainsFunc(r.partitions, (*partition).hasFailed)
+func (r *Result) atRest() bool { return !r.Busy() && r.failed == 0 }
+
+// Recorded reports whether the stored record of holders says what the plan does.
+func (r *Result) Recorded() bool { return r.unrecorded.Len() == 0 }
+
+// Wanted returns the messages that exceed no state's bound, whichever of them are sent.
+func (r *Result) Wanted() []Send {
+	var wanted []Send
+	r.offered.merge(func(_ lane, s *Send) bool {
+		wanted = append(wanted, *s)
+		return true
+	})
+	return wanted
+}
+
+// Awaiting returns the partitions that wait for a holder.
+func (r *Result) Awaiting() []Awaiting {
+	var awaiting []Awaiting
+	for _, part := range r.troubled.All() {
+		if part.awaiting != nil {
+			awaiting = append(awaiting, *part.awaiting)
+		}
+	}
+	return awaiting
+}
+
+// Unplaced returns the partitions that keep their replicas for want of a placement.
+func (r *Result) Unplaced() []string {
+	var unplaced []string
+	for name, part := range r.troubled.All() {
+		if part.lacksPlacement {
+			unplaced = append(unplaced, name)
+		}
+	}
+	return unplaced
+}
+
+// Changes yields, in order, the partitions whose entries in the views or in the record of
+// holders may differ from those of another result, which may be nil.
+func (r *Result) Changes(since *Result) iter.Seq[string] {
+	return r.partitions.Diff(cmp.Or(since, &Result{}).partitions, func(a, b *partition) bool { return a == b })
 }
 
 // Targets yields the state that each replica is heading for, but for those that are
@@ -105,7 +146,7 @@ func (r *Result) atRest() bool {
 // as master. With every replica at its target, only a warm-up can still be wanted.
 func (r *Result) Targets() iter.Seq2[Replica, string] {
 	return func(yield func(Replica, string) bool) {
-		for _, part := range r.partitions {
+		for _, part := range r.partitions.All() {
 			for _, replica := range part.replicas {
 				if replica.target == helix.Dropped {
 					continue
@@ -122,7 +163,7 @@ func (r *Result) Targets() iter.Seq2[Replica, string] {
 // instances that it waits for last. It yields none while nothing is placed, as in maintenance.
 func (r *Result) Lists() iter.Seq2[string, []string] {
 	return func(yield func(string, []string) bool) {
-		layout := r.memory.layout
+		layout := r.layout
 		if layout == nil {
 			return
 		}
@@ -137,52 +178,12 @@ func (r *Result) Lists() iter.Seq2[string, []string] {
 
 // Withdraw gives up the wanted messages, because the record of holders could not be
 // stored. The resource must be planned again.
-func (r *Result) Withdraw() { r.Wanted = nil }
+func (r *Result) Withdraw() { r.offered = nil }
 
-// Sent notes that one of the wanted messages was sent, or may have been. The
-// resource must be planned again, from states that include it, before more are.
-func (r *Result) Sent(s Send, now time.Time) {
-	if s.Kind == Cancellation {
-		r.memory.cancelled[s.cancels] = true
-		return
-	}
-	r.memory.attempts[s.Replica] = attempt{
-		session: s.session,
-		hop:     s.Hop,
-		kind:    s.Kind,
-		count:   r.memory.attempts[s.Replica].count + 1,
-		last:    now,
-	}
+// WithdrawUnrecorded gives up the messages of the partitions whose entries have yet to be
+// stored. The others rest on nothing that the stored record lacks.
+func (r *Result) WithdrawUnrecorded() {
+	r.offered = r.offered.without(func(l lane) bool { return l.unrecorded })
 }
 
 func (r *Result) wakeAt(t time.Time) { r.Wake = rules.Earliest(r.Wake, t) }
-
-// noteProblem keeps the first of a resource's problems.
-func (r *Result) noteProblem(err error) {
-	if r.Err == nil {
-		r.Err = err
-	}
-}
-
-// Changes yields, in order, the partitions whose entries in the views or in the record of
-// holders may differ from those of another result, which may be nil.
-func (r *Result) Changes(since *Result) iter.Seq[string] {
-	names := slices.Collect(maps.Keys(r.byName))
-	if since != nil {
-		names = slices.AppendSeq(names, maps.Keys(since.byName))
-	}
-	slices.Sort(names)
-	return slices.Values(slices.Compact(names))
-}
-
-// Recorded reports whether the stored record of holders says what the plan does.
-func (r *Result) Recorded() bool { return r.Holders.Table().Equal(r.stored.Table()) }
-
-// WithdrawUnrecorded gives up the messages of the partitions whose entries have yet to be stored.
-func (r *Result) WithdrawUnrecorded() {
-	unrecorded := slices.Collect(r.Holders.Changes(r.stored))
-	r.Wanted = slices.DeleteFunc(r.Wanted, func(s Send) bool {
-		_, found := slices.BinarySearch(unrecorded, s.Partition)
-		return found
-	})
-}

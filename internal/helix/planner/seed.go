@@ -112,10 +112,10 @@ func (p *planning) lastLeader(part *partition) string {
 // It is the evidence that is left where the others do not say that they have led, as Java's
 // participants and older ones of Strand's do not.
 func (p *planning) leftBehind(part *partition, instance string) bool {
-	lost := p.cluster.Instances[instance]
-	if lost.Live() {
-		return false
+	if p.replica(part, instance) != nil {
+		return false // It is live.
 	}
+	lost := p.cluster.Instances[instance]
 	others := part.reporting()
 	for _, other := range others {
 		if _, saysSo := p.resource.Pasts[other].Promoted[part.name]; saysSo {

@@ -43,7 +43,7 @@ func TestAFreshPlanAgreesWithAControllerAtRest(t *testing.T) {
 				s.resetErrors()
 				s.converge()
 				s.requireOnlyRoutableLeaders()
-				require.Empty(t, planner.Plan(&s.cluster, s.resource(), nil).Wanted, s.view())
+				require.Empty(t, planner.Plan(&s.cluster, s.resource(), nil).Wanted(), s.view())
 			}
 		})
 	}
@@ -147,8 +147,8 @@ func TestPlanChangesNoneOfItsArguments(t *testing.T) {
 
 	resource := w.resource()
 	first := planner.Plan(&w.cluster, resource, w.result)
-	require.NotEmpty(t, first.Wanted)
+	require.NotEmpty(t, first.Wanted())
 	require.Equal(t, w.resource().States, resource.States)
-	require.Equal(t, w.queue, resource.Pending)
+	require.Equal(t, queued(w.queue), resource.Pending)
 	require.Equal(t, first, planner.Plan(&w.cluster, resource, w.result))
 }

@@ -25,15 +25,15 @@ func (p *planning) step(part *partition) {
 	var moves []move
 	for _, r := range part.replicas {
 		p.purge(part, r)
-		p.awaitRelays(r)
+		part.awaitRelays(r)
 		next := p.nextState(r)
 		switch {
 		case r.pending != nil:
-			p.running = append(p.running, p.transition(part, r, r.pending.Hop))
-			p.keepAttempt(r.pending.Replica)
-			p.cancelIfUnwanted(r, next)
+			part.running = append(part.running, p.transition(part, r, r.pending.Hop))
+			p.keepAttempt(part, r)
+			p.cancelIfUnwanted(part, r, next)
 		case next != "" && p.model.Circles(r.state, r.target):
-			p.noteProblem(fmt.Errorf("%w: state model %s goes in a circle from %s toward %s, so %s on %s stays put",
+			part.noteProblem(fmt.Errorf("%w: state model %s goes in a circle from %s toward %s, so %s on %s stays put",
 				helix.ErrBadRecord, p.model.Name(), r.state, r.target, part.name, r.Name))
 		case next != "" && r.Managed():
 			moves = append(moves, move{replica: r, hop: helix.Hop{From: r.state, To: next}})
@@ -43,16 +43,16 @@ func (p *planning) step(part *partition) {
 	for _, m := range moves {
 		if p.hasRoom(part, m.replica, m.hop.To) {
 			m.replica.queued = append(m.replica.queued, &Pending{Kind: Transition, Hop: m.hop})
-			p.want(m.replica, p.transition(part, m.replica, m.hop))
+			p.want(part, m.replica, p.transition(part, m.replica, m.hop))
 		}
 	}
 }
 
-// awaitRelays has the resource planned again when a relay is given up.
-func (p *planning) awaitRelays(r *replica) {
+// awaitRelays has the partition planned again when a relay is given up.
+func (part *partition) awaitRelays(r *replica) {
 	for _, m := range r.queued {
 		if !m.Lapses.IsZero() {
-			p.wakeAt(m.Lapses)
+			part.wakeAt(m.Lapses)
 		}
 	}
 }
@@ -81,8 +81,8 @@ func (p *planning) hasRoom(part *partition, entering *replica, state string) boo
 	}
 	if p.model.Next(p.model.Initial(), state) == state {
 		// An unread message may also make a replica where there is none yet.
-		for _, i := range p.instancesWithUnreadMessage() {
-			if !slices.ContainsFunc(part.replicas, func(r *replica) bool { return r.Instance == i }) {
+		for _, instance := range p.instancesWithUnreadMessage() {
+			if part.replicaOn(instance) == nil {
 				room--
 			}
 		}
@@ -103,18 +103,21 @@ func (p *planning) mayBeIn(r *replica, state string) bool {
 
 // instancesWithUnreadMessage looks through the instances once for each plan, and
 // only for a model that needs it, since the plan then depends on all of them.
-func (p *planning) instancesWithUnreadMessage() []*Instance {
-	if p.withUnread != nil {
-		return p.withUnread
+func (p *planning) instancesWithUnreadMessage() []string {
+	if p.result.withUnread == nil {
+		p.result.withUnread = p.cluster.withUnreadMessage()
 	}
-	p.dependOnEveryInstance()
-	p.withUnread = []*Instance{}
-	for _, i := range p.cluster.Instances {
-		if i.Live() && i.UnreadMessage {
-			p.withUnread = append(p.withUnread, i)
+	return p.result.withUnread
+}
+
+func (c *Cluster) withUnreadMessage() []string {
+	names := []string{}
+	for _, name := range c.Names {
+		if i := c.Instances[name]; i.Live() && i.UnreadMessage {
+			names = append(names, name)
 		}
 	}
-	return p.withUnread
+	return names
 }
 
 func (p *planning) transition(part *partition, r *replica, hop helix.Hop) Send {
@@ -126,6 +129,7 @@ func (p *planning) transition(part *partition, r *replica, hop helix.Hop) Send {
 		Active:   p.activeToTell(part, hop),
 		urgency:  p.urgencyOf(part, hop),
 		moves:    p.loadsSurplus(part, hop),
+		makes:    !r.stored && hop.To != helix.Dropped,
 	}
 }
 
@@ -190,17 +194,18 @@ func (p *planning) urgencyOf(part *partition, hop helix.Hop) urgency {
 
 // cancelIfUnwanted cancels a replica's pending transition, once, unless it leads to
 // the state that is wanted next.
-func (p *planning) cancelIfUnwanted(r *replica, next string) {
+func (p *planning) cancelIfUnwanted(part *partition, r *replica, next string) {
 	m := r.pending
-	if p.remembered.cancelled[m.ID] || r.hasQueued(Cancellation) {
-		p.memory.cancelled[m.ID] = true
+	cancelled := p.remembered(part, r).cancelled
+	if (cancelled != "" && cancelled == m.ID) || r.hasQueued(Cancellation) {
+		part.memory.of(r.Name).cancelled = m.ID
 		return
 	}
 	// Resets, and other messages about ERROR, are an operator's and not ours to judge.
 	byOperator := m.From == helix.Error || m.To == helix.Error
 	cancellable := p.cluster.Settings.Cancellation && r.Managed() && !m.Batched && !m.Relayed && !byOperator
 	if cancellable && m.To != next {
-		p.Wanted = append(p.Wanted, Send{
+		part.ask(Send{
 			Replica:  m.Replica,
 			Hop:      m.Hop,
 			Kind:     Cancellation,
@@ -219,9 +224,9 @@ func (p *planning) purge(part *partition, r *replica) {
 		}
 		due := p.resource.States[r.Name].Since(part.name).Add(purgeAfter)
 		if due.After(p.cluster.Now) {
-			p.wakeAt(due)
+			part.wakeAt(due)
 		} else {
-			p.Purge = append(p.Purge, *m)
+			part.purge = append(part.purge, *m)
 		}
 	}
 }

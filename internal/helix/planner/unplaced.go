@@ -14,8 +14,8 @@ func (p *planning) assignUnplaced(part *partition) {
 	if !slices.ContainsFunc(part.replicas, func(r *replica) bool { return r.stored }) && part.unclaimed() {
 		return // It has nothing to lose.
 	}
-	p.Unplaced = append(p.Unplaced, part.name)
-	p.noteProblem(fmt.Errorf("%w: the %s ideal state has no placement for partition %q, so its replicas stay",
+	part.lacksPlacement = true
+	part.noteProblem(fmt.Errorf("%w: the %s ideal state has no placement for partition %q, so its replicas stay",
 		helix.ErrBadRecord, p.resource.Settings.Mode, part.name))
 
 	// The states of a CUSTOMIZED resource, such as Pinot's CONSUMING, are not ours to choose.

@@ -92,7 +92,7 @@ func (p *planning) contested(part *partition, successor *replica) bool {
 // to its warm-up. An instance that is not known to report on warm-ups would never
 // finish one, and so is always ready.
 func (p *planning) awaitWarmUp(part *partition, r *replica) (ready bool) {
-	if !p.options.WarmUp || p.cluster.Capabilities.Revision(r.Name, warmup.Name) < warmup.Revision {
+	if !p.warmsUp(r.Name) {
 		return true
 	}
 	if r.pending != nil || !p.nearTop(r.state) {
@@ -102,9 +102,8 @@ func (p *planning) awaitWarmUp(part *partition, r *replica) (ready bool) {
 		return true // The model goes straight to the top, so there is nothing to warm.
 	}
 
-	key := Replica{Instance: r.Name, Partition: part.name}
-	report := p.resource.WarmUps[key]
-	awaited := p.remembered.warmUps[key]
+	report := p.resource.WarmUps[Replica{Instance: r.Name, Partition: part.name}]
+	awaited := p.remembered(part, r).warmUp
 	if awaited.session != r.Session {
 		awaited = beginAwaiting(r, report)
 	}
@@ -118,16 +117,21 @@ func (p *planning) awaitWarmUp(part *partition, r *replica) (ready bool) {
 	case answered && report.Warm:
 		ready = true
 	case failed && awaited.retryAt.After(p.cluster.Now):
-		p.noteProblem(fmt.Errorf("the warm-up of %s failed on %s", part.name, r.Name))
-		p.wakeAt(awaited.retryAt)
+		part.noteProblem(fmt.Errorf("the warm-up of %s failed on %s", part.name, r.Name))
+		part.wakeAt(awaited.retryAt)
 	case failed:
 		awaited = awaitedWarmUp{session: r.Session, outdated: report.Request}
-		p.requestWarmUp(key, r)
+		p.requestWarmUp(part, r)
 	default:
-		p.requestWarmUp(key, r)
+		p.requestWarmUp(part, r)
 	}
-	p.memory.warmUps[key] = awaited
+	part.memory.of(r.Name).warmUp = awaited
 	return ready
+}
+
+// warmsUp reports whether the resource asks for warm-ups, and an instance reports on them.
+func (p *planning) warmsUp(instance string) bool {
+	return p.options.WarmUp && p.cluster.Capabilities.Revision(instance, warmup.Name) >= warmup.Revision
 }
 
 // beginAwaiting sets aside what a replica has reported so far, unless that is about
@@ -143,13 +147,13 @@ func beginAwaiting(r *replica, report WarmUp) awaitedWarmUp {
 }
 
 // requestWarmUp asks for a warm-up, unless a request is queued.
-func (p *planning) requestWarmUp(key Replica, r *replica) {
+func (p *planning) requestWarmUp(part *partition, r *replica) {
 	if r.hasQueued(WarmUpRequest) {
-		p.keepAttempt(key)
+		p.keepAttempt(part, r)
 		return
 	}
-	p.want(r, Send{
-		Replica:  key,
+	p.want(part, r, Send{
+		Replica:  Replica{Instance: r.Name, Partition: part.name},
 		Hop:      helix.Hop{From: r.state, To: p.model.Top().Name},
 		Kind:     WarmUpRequest,
 		Resource: p.resource.Name,

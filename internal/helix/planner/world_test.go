@@ -151,9 +151,17 @@ func operation(op instanceconfig.Operation) instanceconfig.Edit {
 	return instanceconfig.SetOperation(op, instanceconfig.ByAdmin, "")
 }
 
+func queued(messages []planner.Pending) planner.Queued {
+	byPartition := map[string][]planner.Pending{}
+	for _, m := range messages {
+		byPartition[m.Partition] = append(byPartition[m.Partition], m)
+	}
+	return planner.Queued{}.With(byPartition)
+}
+
 func (w *world) resource() *planner.Resource {
 	r := &planner.Resource{
-		Name: "db", Ideal: w.ideal, Model: w.model, Pending: slices.Clone(w.queue), WarmUps: w.warmUps,
+		Name: "db", Ideal: w.ideal, Model: w.model, Pending: queued(w.queue), WarmUps: w.warmUps,
 		States:  map[string]*helix.CurrentState{},
 		Pasts:   map[string]planner.Past{},
 		Holders: w.holders.Index(),

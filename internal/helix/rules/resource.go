@@ -97,6 +97,13 @@ func newResource(fields Fields, config *helix.Record, cluster Cluster) Resource 
 	return r
 }
 
+// WithoutFields returns the settings without their way to the ideal state's fields. They are
+// then fit only to be compared, deeply, with others whose fields are known to be the same.
+func (r Resource) WithoutFields() Resource {
+	r.fields = nil
+	return r
+}
+
 // BucketSize returns how many partitions lie in each bucket of a record, or 0 if
 // it is not in buckets. Like Java, it takes a value that is no number for none.
 func BucketSize(fields Fields) int { return max(count(fields(field.BucketSize)), 0) }
