@@ -143,6 +143,12 @@ func (s *CurrentState) find(partition string) (report, bool) {
 	return reports[0], true
 }
 
+// Has reports whether a partition is among those of [CurrentState.All].
+func (s *CurrentState) Has(partition string) bool {
+	_, ok := s.find(partition)
+	return ok
+}
+
 // State returns a partition's state, or "" if it has none.
 func (s *CurrentState) State(partition string) string {
 	if r, ok := s.find(partition); ok {

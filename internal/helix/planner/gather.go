@@ -75,8 +75,8 @@ func (p *planning) gatherTouched() error {
 			return err
 		}
 		for _, instance := range slices.Concat(touched[name], part.replaces.reporters()) {
-			if state, reported := p.result.premises.states[instance].Lookup(name); reported {
-				p.addStored(part, instance, state)
+			if states := p.result.premises.states[instance]; states.Has(name) {
+				p.addStored(part, instance, states.State(name))
 			}
 		}
 		_, recorded := p.resource.Holders.Get(name)

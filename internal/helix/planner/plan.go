@@ -48,7 +48,11 @@ var errBroadChange = errors.New("every partition has to be planned")
 
 // plan amends the previous result if it can, and else plans afresh.
 func plan(c *Cluster, r *Resource, previous *Result) *Result {
-	result, err := planOn(previous, c, r, previous)
+	base := previous
+	if previous.premises == nil {
+		base = &Result{} // It has only memory to give.
+	}
+	result, err := planOn(base, c, r, previous)
 	if errors.Is(err, errBroadChange) {
 		result, err = planOn(&Result{}, c, r, previous)
 	}

@@ -61,7 +61,7 @@ func (p *planning) premises() *premises {
 	var fields map[string]string
 	if r.Ideal != nil {
 		fields = r.Ideal.View().Fields()
-		delete(fields, field.NumPartitions)
+		delete(fields, field.Partitions)
 	}
 	states := maps.Clone(r.States)
 	maps.DeleteFunc(states, func(instance string, _ *helix.CurrentState) bool { return !c.Instances[instance].Live() })

@@ -38,6 +38,7 @@ type world struct {
 	warmUps   map[planner.Replica]planner.WarmUp
 	revisions revisions
 	holders   holders.Table
+	outdated  bool                         // Whether a leader has not kept the holders.
 	promoted  map[string]time.Time         // When each instance last began to lead db_0, if it says so.
 	moved     map[string]time.Time         // When its last transition of db_0 ended, if it says so.
 	testimony map[string]holders.Testimony // What each says of db_0 after a restore.
@@ -46,6 +47,11 @@ type world struct {
 	serial    int
 	// made counts the replicas that have come into being.
 	made int
+
+	// planned, if it is set, sees what each result was made from.
+	planned func(r *planner.Resource, previous *planner.Result)
+	// putsRecordOff, if it is set, says whether a pass leaves the record of holders as it is, where it may.
+	putsRecordOff func() bool
 }
 
 func newWorld(t *testing.T, model *helix.StateModel, live ...string) *world {
@@ -164,7 +170,7 @@ func (w *world) resource() *planner.Resource {
 		Name: "db", Ideal: w.ideal, Model: w.model, Pending: queued(w.queue), WarmUps: w.warmUps,
 		States:  map[string]*helix.CurrentState{},
 		Pasts:   map[string]planner.Past{},
-		Holders: w.holders.Index(),
+		Holders: w.holders.Index(), HoldersOutdated: w.outdated,
 	}
 	for name, states := range w.states {
 		record := helix.NewRecord("db")
@@ -197,8 +203,14 @@ func (w *world) resource() *planner.Resource {
 // pass plans, queues what is admitted, and describes it.
 func (w *world) pass() (sent []string) {
 	w.cluster.Swaps = w.cluster.FindSwaps()
-	w.result = planner.Plan(&w.cluster, w.resource(), w.result)
-	if !w.result.Stopped {
+	resource, previous := w.resource(), w.result
+	w.result = planner.Plan(&w.cluster, resource, previous)
+	if w.planned != nil {
+		w.planned(resource, previous)
+	}
+	if w.putsRecordOff != nil && w.putsRecordOff() && !w.result.RecordIsOverdue() {
+		w.result.WithdrawUnrecorded()
+	} else if !w.result.Stopped {
 		w.holders = w.result.Holders.Table()
 	}
 	w.limits.Queued = map[string]int{}
