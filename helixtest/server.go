@@ -47,7 +47,7 @@ func WithSessionTimeouts(shortest, longest time.Duration) ServerOption {
 // WithZooKeeper35 makes the server lack what came with ZooKeeper 3.6: like a server of 3.5, it
 // hangs up on a multi-read or a persistent watch.
 func WithZooKeeper35() ServerOption {
-	return func(c *serverConfig) { c.Before36 = true }
+	return func(c *serverConfig) { c.Release = zkserver.Release35 }
 }
 
 // NewServer starts a server that is closed when the test ends.

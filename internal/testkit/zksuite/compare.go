@@ -111,7 +111,7 @@ func (g generator) acl() zkwire.ACL {
 }
 
 func (g generator) request() request {
-	switch g.IntN(10) {
+	switch g.IntN(11) {
 	case 0, 1, 2:
 		op := pick(g, zkwire.OpExists, zkwire.OpGetData, zkwire.OpGetChildren, zkwire.OpGetChildren2)
 		return pick(g, read, watch)(op, pick(g, g.path(), g.path(), g.root))
@@ -123,6 +123,10 @@ func (g generator) request() request {
 			ops[i] = pick(g, g.write(), g.write(), check(g.path(), g.version()))
 		}
 		return multi(ops...)
+	case 6:
+		path := g.root + pick(g, "", "/a", "/a/a")
+		kind := pick(g, zkwire.DataWatch, zkwire.ChildWatch, zkwire.TreeWatch, zkwire.AnyWatch)
+		return pick(g, watchTree(path), unwatch(path, kind), unwatch(path, kind))
 	default:
 		return g.write()
 	}

@@ -61,6 +61,15 @@ func setWatches(since int64, data, exists, children []string) request {
 	return request{op: zkwire.OpSetWatches, body: body}
 }
 
+func watchTree(path string) request {
+	const persistentRecursive = 1
+	return request{op: zkwire.OpAddWatch, body: withPath(path).Int(persistentRecursive)}
+}
+
+func unwatch(path string, kind zkwire.WatchType) request {
+	return request{op: zkwire.OpRemoveWatches, body: withPath(path).Int(int32(kind))}
+}
+
 func multi(ops ...request) request {
 	var body zkwire.Buffer
 	for _, op := range ops {

@@ -21,10 +21,7 @@ const pollInterval = 5 * time.Millisecond
 // Run tests the standalone server at addr, which must grant session timeouts from one second to one
 // minute. Each case works under a new top-level node, and leaves it behind.
 func Run(t *testing.T, addr string) {
-	cases := []struct {
-		name string
-		test func(*testing.T, site)
-	}{
+	runCases(t, addr, []testCase{
 		{"TimeoutNegotiation", testTimeoutNegotiation},
 		{"Resume", testResume},
 		{"ResumeRefused", testResumeRefused},
@@ -43,6 +40,9 @@ func Run(t *testing.T, addr string) {
 		{"Watches", testWatches},
 		{"WatchOrder", testWatchOrder},
 		{"SetWatches", testSetWatches},
+		{"TreeWatch", testTreeWatch},
+		{"TreeNeedsReadPermission", testTreeNeedsReadPermission},
+		{"RemoveWatches", testRemoveWatches},
 		{"Permissions", testPermissions},
 		{"Digest", testDigest},
 		{"SetACL", testSetACL},
@@ -51,7 +51,25 @@ func Run(t *testing.T, addr string) {
 		{"LinkWatchesEphemeral", testLinkWatchesEphemeral},
 		{"LinkDigest", testLinkDigest},
 		{"LinkGetsMany", testLinkGetsMany},
-	}
+		{"LinkSharesWatches", testLinkSharesWatches},
+	})
+}
+
+// RunBefore39 tests the watches of a server from ZooKeeper 3.6 to 3.8.
+func RunBefore39(t *testing.T, addr string) {
+	runCases(t, addr, []testCase{
+		{"TreeWatch", testTreeWatch},
+		{"OneModeForAPath", testOneModeForAPath},
+		{"LinkSharesWatches", testLinkSharesWatches},
+	})
+}
+
+type testCase struct {
+	name string
+	test func(*testing.T, site)
+}
+
+func runCases(t *testing.T, addr string, cases []testCase) {
 	for _, c := range cases {
 		t.Run(c.name, func(t *testing.T) { c.test(t, newSite(t, addr, "/zksuite-"+rand.Text())) })
 	}

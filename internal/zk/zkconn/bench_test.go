@@ -36,6 +36,24 @@ func BenchmarkGet(b *testing.B) {
 	}
 }
 
+// BenchmarkGetMany reads what a cold start would. The figures include the server's work.
+func BenchmarkGetMany(b *testing.B) {
+	for nodes, size := range map[int]int{100_000: 500, 1_000: 15_000} {
+		b.Run(fmt.Sprint(nodes, "x", size), func(b *testing.B) {
+			server, _, s := connect(b, zkconn.Config{})
+			paths := make([]string, nodes)
+			for i := range paths {
+				paths[i] = fmt.Sprint("/cluster/PROPERTYSTORE/SEGMENTS/events_OFFLINE/events_OFFLINE_", i)
+				server.Put(paths[i], make([]byte, size))
+			}
+			b.ReportAllocs()
+			for b.Loop() {
+				require.NoError(b, s.GetMany(b.Context(), paths)[nodes-1].Err)
+			}
+		})
+	}
+}
+
 func spread(workers int, call func() error) func(*testing.B) {
 	return func(b *testing.B) {
 		b.ReportAllocs()

@@ -3,6 +3,7 @@ package zkconn_test
 import (
 	"context"
 	"encoding/binary"
+	"fmt"
 	"net"
 	"runtime"
 	"slices"
@@ -96,4 +97,24 @@ func TestOneRefusalEndsBatching(t *testing.T) {
 		return !p.session().Batches()
 	})
 	require.EqualValues(t, 1, sent.Load())
+}
+
+func TestManyNodesAreReadInBoundedBatches(t *testing.T) {
+	server, _, s := connect(t, zkconn.Config{MaxReply: zkwire.MaxPacket})
+	paths := make([]string, 3*zkconn.BatchSize+2)
+	nodes := make([][]byte, len(paths))
+	for i := range paths {
+		paths[i] = fmt.Sprint("/n", i)
+		nodes[i] = []byte(paths[i])
+		if i < 2 {
+			nodes[i] = make([]byte, zkwire.MaxPacket/2) // The first batch's reply is over the limit.
+		}
+		server.Put(paths[i], nodes[i])
+	}
+	before := server.Stats().Reads
+	for i, read := range s.GetMany(bounded(t), paths) {
+		require.NoError(t, read.Err)
+		require.Equal(t, nodes[i], read.Data)
+	}
+	require.Equal(t, 4+zkconn.BatchSize, server.Stats().Reads-before, "only that batch is read node by node")
 }

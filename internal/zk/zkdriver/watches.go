@@ -137,18 +137,12 @@ func (c *Conn) RemoveUnwanted() {
 // the server keeps one until the connection ends.
 func (c *Conn) remove(w watch) {
 	table := c.client.watches
-	if w.kind == zkwire.DataWatch && table.treeAt(w.path) != nil {
-		c.client.discard(w)
-		return
-	}
-	_, _ = c.bypass(c.ctx, bypassRequest{
+	var servedByTree bool
+	_, err := c.bypass(c.ctx, bypassRequest{
 		op: zkwire.OpRemoveWatches,
 		encode: func() zkwire.Buffer {
-			if w.kind == zkwire.DataWatch && table.treeAt(w.path) != nil {
-				table.wake.Fire() // A tree has come meanwhile, which the next round will see.
-				return nil
-			}
-			if !table.beginRemoval(w) {
+			servedByTree = w.kind == zkwire.DataWatch && table.treeAt(w.path) != nil
+			if servedByTree || !table.beginRemoval(w) {
 				return nil
 			}
 			return zkwire.Buffer{}.Text(w.path).Int(int32(w.kind))
@@ -162,6 +156,9 @@ func (c *Conn) remove(w watch) {
 			}
 		},
 	})
+	if err == nil && servedByTree {
+		c.client.discard(w)
+	}
 }
 
 // discard removes a watch that is still unwanted, without telling the server.

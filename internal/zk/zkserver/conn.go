@@ -156,7 +156,7 @@ func (s *Server) reply(c *conn, xid int32, zxid int64, code zkwire.Code, body zk
 }
 
 func (s *Server) isUnknown(op zkwire.Op) bool {
-	return !known(op) || (s.config.Before36 && cameWith36(op))
+	return !known(op) || (s.config.Release == Release35 && cameWith36(op))
 }
 
 func (s *Server) execute(c *conn, req *request) (zkwire.Buffer, zkwire.Code) {
@@ -192,7 +192,7 @@ func (s *Server) execute(c *conn, req *request) (zkwire.Buffer, zkwire.Code) {
 	default:
 		body, code := s.tree.read(&c.who, req)
 		if w, ok := watchLeftBy(req, code); ok {
-			s.watches.arm(c, w)
+			s.arm(c, w)
 		}
 		return body, code
 	}

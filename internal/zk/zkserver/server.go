@@ -28,8 +28,18 @@ type Config struct {
 	TLS               *tls.Config   // default: plain TCP
 	MinSessionTimeout time.Duration // default: 100ms
 	MaxSessionTimeout time.Duration // default: 10m
-	Before36          bool          // hang up on a multi-read or a persistent watch, as ZooKeeper 3.5 does
+	Release           Release       // default: 3.9
 }
+
+// A Release is a line of ZooKeeper's, whose watches and multi-reads the server imitates.
+type Release int
+
+// The releases that differ in those.
+const (
+	Release39 Release = iota
+	Release38         // as from 3.6 on: a new watch on a path may replace another
+	Release35         // hangs up on a multi-read or a persistent watch
+)
 
 // A Server is a ZooKeeper server. Its methods are safe for concurrent use.
 type Server struct {

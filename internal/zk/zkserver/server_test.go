@@ -163,3 +163,10 @@ func BenchmarkCreateAndRead(b *testing.B) {
 		s.Close()
 	}
 }
+
+func TestActsAsZooKeeper38(t *testing.T) {
+	server, err := Start(Config{Release: Release38})
+	require.NoError(t, err)
+	t.Cleanup(server.Close)
+	zksuite.RunBefore39(t, server.Addr())
+}

@@ -145,8 +145,23 @@ func (s *Server) restoreWatches(c *conn, r *zkwire.SetWatches) {
 		s.notify(c, e, noZxid)
 	}
 	for _, w := range keep {
-		s.watches.arm(c, w)
+		s.arm(c, w)
 	}
+}
+
+// replacedKinds has the kinds of watch on the same path that a new one ends before 3.9.
+var replacedKinds = map[watchKind][]watchKind{
+	onData: {onTree},
+	onTree: {onData, onChildren},
+}
+
+func (s *Server) arm(c *conn, w watch) {
+	if s.config.Release == Release38 {
+		for _, kind := range replacedKinds[w.kind] {
+			s.watches.remove(c, watch{path: w.path, kind: kind})
+		}
+	}
+	s.watches.arm(c, w)
 }
 
 // addWatch needs neither the node nor a permission. Events are filtered instead.
@@ -154,7 +169,7 @@ func (s *Server) addWatch(c *conn, req *request) (zkwire.Buffer, zkwire.Code) {
 	if req.flags != zkwire.PersistentRecursive {
 		return nil, zkwire.Unimplemented
 	}
-	s.watches.arm(c, watch{path: req.path, kind: onTree})
+	s.arm(c, watch{path: req.path, kind: onTree})
 	return zkwire.Buffer{}.Int(int32(zkwire.OK)), zkwire.OK
 }
 
@@ -167,8 +182,13 @@ var removedKinds = map[zkwire.WatchType][]watchKind{
 }
 
 func (s *Server) removeWatches(c *conn, req *request) zkwire.Code {
+	removal := zkwire.WatchType(req.flags)
+	kinds := removedKinds[removal]
+	if s.config.Release == Release38 && removal == zkwire.DataWatch {
+		kinds = []watchKind{onData, onTree}
+	}
 	code := zkwire.NoWatcher
-	for _, kind := range removedKinds[zkwire.WatchType(req.flags)] {
+	for _, kind := range kinds {
 		if s.watches.remove(c, watch{path: req.path, kind: kind}) {
 			code = zkwire.OK
 		}
