@@ -97,6 +97,13 @@
 //     Repair: [Conn.Request] sends it past the driver, and the socket times silence, not packets.
 //     Test: zkconn.TestBatchesDoNotCutIntoOtherRequests, zkconn.TestABatchMayTakeLongerThanTheSessionTimeout.
 //
+// # Watches across releases of ZooKeeper
+//
+// Watches belong to a connection, and the server tells it of a change once, however many of
+// its watches cover the node. Tree watches came with 3.6. Until 3.9 they compete with
+// one-time watches on the same path: watches.go says how that is made safe, and package
+// zksuite states what the servers do.
+//
 // # Other versions of the driver
 //
 // Go builds a program with the newest version that any of its modules asks for, or with

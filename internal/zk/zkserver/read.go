@@ -36,12 +36,21 @@ func (t *tree) read(who *caller, req *request) (zkwire.Buffer, zkwire.Code) {
 }
 
 // readMany lets each read fail on its own, and sets no watch.
-func (t *tree) readMany(who *caller, ops []request) (results zkwire.Buffer) {
+func (t *tree) readMany(who *caller, ops []request) zkwire.Buffer {
+	const aroundTheData = 96 // a header, a length and a stat take less
+	size := zkwire.MultiHeaderSize
 	for i := range ops {
-		body, code := t.read(who, &ops[i])
-		code = cmp.Or(ops[i].refusal, code)
+		size += aroundTheData
+		if n := t.nodes[ops[i].path]; n != nil {
+			size += len(n.data)
+		}
+	}
+	results := make(zkwire.Buffer, 0, size)
+	for i := range ops {
+		n := t.nodes[ops[i].path]
+		code := cmp.Or(ops[i].refusal, access(who, zkwire.PermRead, n))
 		if code == zkwire.OK {
-			results = append(results.MultiHeader(ops[i].op, code), body...)
+			results = results.MultiHeader(zkwire.OpGetData, code).Bytes(n.data).Stat(n.stat)
 		} else {
 			results = results.MultiHeader(zkwire.OpError, code).Int(int32(code))
 		}
