@@ -37,60 +37,65 @@ type incarnation struct {
 // noteAbsences finds out when each lost instance went, and returns the writes
 // that tell later leaders. A participant that crashes cannot record that itself.
 func (t *term) noteAbsences(ctx context.Context) ([]write, error) {
-	var unrecorded []*planner.Instance
+	var unrecorded, undated []string
 	for _, name := range t.shared.Names {
-		instance := t.shared.Instances[name]
-		if instance.Live() || t.opaque[name] != nil {
+		if t.shared.Instances[name].Live() || t.opaque[name] != nil {
 			continue
 		}
 		if t.absences[name] == nil {
 			t.absences[name] = &absence{}
 		}
 		if !t.absences[name].recorded {
-			unrecorded = append(unrecorded, instance)
+			unrecorded = append(unrecorded, name)
+		}
+		if t.absences[name].since.IsZero() {
+			undated = append(undated, name)
 		}
 	}
 
-	marks := make([][]zkconn.Op, len(unrecorded))
-	err := concur.ForEach(len(unrecorded), inFlight, func(i int) error {
-		instance := unrecorded[i]
-		recorded, mark, err := t.readOfflineTime(ctx, instance.Name)
-		if interrupted(ctx, err) {
-			return err
-		}
-		// A history that is missing or corrupt only makes the delay start now.
-		a := t.absences[instance.Name]
-		a.since = firstKnown(a.since, recorded, t.shared.Now)
-		a.recorded = mark == nil
-		instance.OfflineSince = a.since
-		marks[i] = mark
-		return nil
-	})
+	// No read is needed for an instance that this term saw go, so a fail-over waits for none.
+	err := concur.ForEach(len(undated), inFlight, func(i int) error { return t.dateAbsence(ctx, undated[i]) })
 	if err != nil {
 		return nil, err
 	}
-
 	var writes []write
-	for i, mark := range marks {
-		if mark != nil {
-			writes = append(writes, write{
-				about:     subject{instance: unrecorded[i].Name},
-				mayBeGone: true,
-				prepare:   func(context.Context) ([]zkconn.Op, error) { return mark, nil },
-			})
+	for _, name := range unrecorded {
+		t.shared.Instances[name].OfflineSince = t.absences[name].since
+		if !t.absences[name].recorded {
+			writes = append(writes, t.markOffline(name))
 		}
 	}
 	return writes, nil
 }
 
-// firstKnown returns the first of some times that is not zero.
-func firstKnown(times ...time.Time) time.Time {
-	for _, t := range times {
-		if !t.IsZero() {
-			return t
-		}
+// dateAbsence reads when an instance went. A history that is missing or corrupt only makes
+// the delay start now.
+func (t *term) dateAbsence(ctx context.Context, instance string) error {
+	since, mark, err := t.readOfflineTime(ctx, instance)
+	if interrupted(ctx, err) {
+		return err
 	}
-	return time.Time{}
+	if since.IsZero() {
+		since = t.shared.Now
+	}
+	a := t.absences[instance]
+	a.since = since
+	a.recorded = mark == nil
+	return nil
+}
+
+// markOffline returns the write that notes a loss in an instance's history, unless that has it.
+func (t *term) markOffline(instance string) write {
+	prepare := func(ctx context.Context) ([]zkconn.Op, error) {
+		_, mark, err := t.readOfflineTime(ctx, instance)
+		if interrupted(ctx, err) {
+			return nil, err
+		}
+		return mark, nil
+	}
+	a := t.absences[instance]
+	done := func() { a.recorded = true }
+	return write{about: subject{instance: instance}, mayBeGone: true, prepare: prepare, onSuccess: done}
 }
 
 // readOfflineTime returns when an instance's history says that it went offline. If it
