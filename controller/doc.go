@@ -16,6 +16,10 @@
 // bad record stops only the resources that it bears on. They are named in
 // [Status], as are those that need a Java controller.
 //
+// A fail-over is sent before any other message of its pass, and a pass sends only so
+// many others. The external view of a large resource may show a new replica up to a
+// second late. It shows a change of leader, or a replica that has stopped, at once.
+//
 // # Yielding to Java
 //
 // Some clusters need Java's controller: those with Task workflows, WAGED, a rebalancer
