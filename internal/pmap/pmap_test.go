@@ -26,6 +26,12 @@ func TestAgreesWithABuiltInMap(t *testing.T) {
 				m = m.Set(key, model[key])
 			}
 		}
+		together := map[string]int{}
+		for range random.IntN(1 << random.IntN(8)) {
+			together[strconv.Itoa(random.IntN(1500))] = random.IntN(3)
+		}
+		m = m.SetAll(together)
+		maps.Copy(model, together)
 		require.Equal(t, len(model), m.Len())
 		require.True(t, maps.Equal(model, maps.Collect(m.All())))
 		require.True(t, maps.Equal(olderModel, maps.Collect(older.All())), "an update changed an older map")

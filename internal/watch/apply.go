@@ -14,6 +14,7 @@ func (g *graph[V]) applyPass(readings []reading[V], onChange func(reading[V])) {
 	g.nextPass = set[*entry[V]]{}
 
 	// Data goes first, so that a list can notice a child that was missing and is listed again.
+	var withNodes []reading[V]
 	for _, r := range readings {
 		if r.entry.list {
 			continue
@@ -22,7 +23,11 @@ func (g *graph[V]) applyPass(readings []reading[V], onChange func(reading[V])) {
 		if changed {
 			onChange(r)
 		}
+		if r.node != nil {
+			withNodes = append(withNodes, r)
+		}
 	}
+	g.setNodes(withNodes)
 	for _, r := range readings {
 		if !r.entry.list {
 			continue
@@ -37,7 +42,7 @@ func (g *graph[V]) applyPass(readings []reading[V], onChange func(reading[V])) {
 	}
 }
 
-// apply folds in one reading, and reports whether it found a change.
+// apply folds in one reading but for its node, and reports whether it found a change.
 func (g *graph[V]) apply(r reading[V]) bool {
 	e := r.entry
 	if e.dropped() {
@@ -69,47 +74,70 @@ func (g *graph[V]) apply(r reading[V]) bool {
 func (g *graph[V]) storeData(r reading[V]) (changed bool) {
 	e := r.entry
 	e.stamp = r.stamp
-	if r.abridged && e.whole {
-		g.decodeAgain(e) // An earlier reading of the same pass brought in a claim on all of it.
-	}
 	switch {
 	case r.decode != nil:
 		g.undecoded[e] = r.decode
 	case r.node != nil:
 		delete(g.undecoded, e)
-		g.setNode(e, r.node)
 	default:
 		return false
 	}
 	return true
 }
 
+// setNodes puts the nodes of some readings in the tree. Most leave all claims as they are,
+// and those go in together, which copies far less of the tree.
+func (g *graph[V]) setNodes(readings []reading[V]) {
+	together := map[string]map[string]*Node[V]{} // by directory and name
+	var alone []reading[V]
+	for _, r := range readings {
+		e := r.entry
+		switch {
+		case e.dropped():
+		case len(g.redirected(e, r.node)) > 0:
+			alone = append(alone, r)
+		case together[e.dir.path] == nil:
+			together[e.dir.path] = map[string]*Node[V]{e.name: r.node}
+		default:
+			together[e.dir.path][e.name] = r.node
+		}
+	}
+	for dir, nodes := range together {
+		g.tree.setNodes(dir, nodes)
+	}
+	for _, r := range alone {
+		g.setNode(r.entry, r.node)
+	}
+}
+
 // setNode puts a node in the tree, and brings what its claims bring in into line with it.
 func (g *graph[V]) setNode(e *entry[V], node *Node[V]) {
-	type following struct {
-		claim claim[V]
-		old   []Want[V]
+	if e.dropped() {
+		return
 	}
-	var followers []following
-	for _, c := range e.claims {
-		if c.rule.Then != nil {
-			followers = append(followers, following{claim: c, old: g.further(e, c)})
-		}
-	}
+	old := g.tree.node(e.key())
+	redirected := g.redirected(e, node)
 	g.tree.setNode(e.key(), node)
-	for _, f := range followers {
-		wants := g.further(e, f.claim)
-		if slices.Equal(wants, f.old) {
-			continue
-		}
+	for _, c := range redirected {
 		// The new claims come first, so that an entry which both sets have is not read again.
-		for _, w := range wants {
-			g.addWant(f.claim.root, w)
+		for _, w := range c.further(e, node) {
+			g.addWant(c.root, w)
 		}
-		for _, w := range f.old {
-			g.dropWant(f.claim.root, w)
+		for _, w := range c.further(e, old) {
+			g.dropWant(c.root, w)
 		}
 	}
+}
+
+// redirected returns the entry's claims that a new node would make bring in something else.
+func (g *graph[V]) redirected(e *entry[V], node *Node[V]) []claim[V] {
+	var claims []claim[V]
+	for _, c := range e.claims {
+		if c.rule.Then != nil && !slices.Equal(c.further(e, node), c.further(e, g.tree.node(e.key()))) {
+			claims = append(claims, c)
+		}
+	}
+	return claims
 }
 
 func (g *graph[V]) storeList(r reading[V]) (changed bool) {

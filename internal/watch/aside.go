@@ -152,9 +152,6 @@ func (l *loop[V]) decodeAll(ctx context.Context) error {
 }
 
 func (l *loop[V]) storeDecoded(e *entry[V], node *Node[V]) {
-	if e.dropped() {
-		return
-	}
 	l.graph.setNode(e, node)
 	l.graph.noteChangedRoots(e)
 	l.logChange(reading[V]{entry: e, node: node})

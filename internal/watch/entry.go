@@ -86,6 +86,14 @@ type claim[V any] struct {
 	root *rootWant[V]
 }
 
+// further returns what a claim on an entry's data brings in while that is node, which may be nil.
+func (c claim[V]) further(e *entry[V], node *Node[V]) []Want[V] {
+	if c.rule.Then == nil || node == nil || node.Missing || node.Err != nil {
+		return nil
+	}
+	return c.rule.Then(e.path(), c.root.want.Arg, node.Value)
+}
+
 // A rootWant is a want that some subscription has, as opposed to one that a rule brought in.
 type rootWant[V any] struct {
 	want Want[V]

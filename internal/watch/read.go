@@ -20,9 +20,8 @@ type reading[V any] struct {
 	err   error
 
 	// Data that has changed comes as a node, or if it is to be decoded aside, as the way to make one.
-	node     *Node[V]
-	decode   decodeFunc[V]
-	abridged bool
+	node   *Node[V]
+	decode decodeFunc[V]
 
 	names      []string // of a list
 	patched    bool     // whether they come from events, and not from the server
@@ -160,7 +159,7 @@ func missingReading[V any](e *entry[V]) reading[V] {
 
 // dataReading makes the reading of data, which it decodes only if it has changed.
 func (r reader[V]) dataReading(e *entry[V], data []byte, stat zkconn.Stat) reading[V] {
-	result := reading[V]{entry: e, stamp: e.stampOf(stat), abridged: !e.whole}
+	result := reading[V]{entry: e, stamp: e.stampOf(stat)}
 	result.stamp.sum = sumOf(data, stat)
 	if result.stamp.sum == e.stamp.sum {
 		return result
@@ -170,7 +169,7 @@ func (r reader[V]) dataReading(e *entry[V], data []byte, stat zkconn.Stat) readi
 		previous = node.Value
 	}
 	path := e.path()
-	abridged := result.abridged
+	abridged := !e.whole
 	decode := func() *Node[V] {
 		value, err := r.policy.Decode(path, data, stat, previous)
 		if abridged {

@@ -173,6 +173,12 @@ func (t *Tree[V]) setNode(k key, node *Node[V]) {
 	t.setDir(k.dir, dir)
 }
 
+func (t *Tree[V]) setNodes(path string, nodes map[string]*Node[V]) {
+	dir := t.Dir(path)
+	dir.Nodes = dir.Nodes.SetAll(nodes)
+	t.setDir(path, dir)
+}
+
 func (t *Tree[V]) setListing(path string, listing *Listing) {
 	dir := t.Dir(path)
 	dir.Listing = listing
