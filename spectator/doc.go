@@ -12,8 +12,9 @@
 //	}
 //
 // Only the topics that some listener names are watched. The listeners of one
-// spectator share one watch and one read for each znode, and the spectators of
-// one client share its session.
+// spectator share its watches and reads, and the spectators of one client share its
+// session. From ZooKeeper 3.6 on, a whole directory takes two watches and is read in
+// batches; before, each znode takes a watch and a request.
 //
 // # Order
 //
@@ -21,7 +22,8 @@
 // earlier changes to instance configs, live instances, current states, the
 // controller's nodes and Strand's own records. None shows a change to a resource
 // or Pinot table without the earlier changes to its other records, unless several
-// of those are being rewritten without pause, faster than they can be read.
+// of those are being rewritten without pause, faster than they can be read. A large
+// table's changes may be shown after later changes to others, which do not wait for it.
 //
 // # Faults
 //
