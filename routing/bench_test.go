@@ -72,6 +72,10 @@ func benchTable(b *testing.B, place func(segment int) []int) {
 	config := pinot.TableConfig{Name: "logs_OFFLINE", Pruners: []pinot.Pruner{pinot.PruneTime}}
 	f.table(config, placement{})
 	views := [2][]byte{gzipped(b, p.record(config.Name))}
+	added := name(benchSegments/2) + "b"
+	p[added] = p[name(0)]
+	grown := gzipped(b, p.record(config.Name))
+	delete(p, added)
 	p[name(0)] = "00:OFFLINE"
 	views[1] = gzipped(b, p.record(config.Name))
 	f.zk.Put("/east/IDEALSTATES/logs_OFFLINE", views[0])
@@ -124,6 +128,23 @@ func benchTable(b *testing.B, place func(segment int) []int) {
 		b.ReportMetric(float64(building.Load())/float64(b.N), "build-ns/op")
 		f.zk.Put("/east/EXTERNALVIEW/logs_OFFLINE", views[0])
 		require.NoError(b, r.Sync(b.Context()))
+	})
+
+	// The table's builds for a segment that is pushed, and then removed again.
+	b.Run("new segment", func(b *testing.B) {
+		write := func(path string, data []byte) {
+			f.zk.Put("/east/"+path+"/logs_OFFLINE", data)
+			require.NoError(b, r.Sync(b.Context()))
+		}
+		building.Store(0)
+		for b.Loop() {
+			f.days("logs_OFFLINE", added, 1, 1)
+			write("IDEALSTATES", grown)
+			write("EXTERNALVIEW", grown)
+			write("IDEALSTATES", views[0])
+			write("EXTERNALVIEW", views[0])
+		}
+		b.ReportMetric(float64(building.Load())/float64(2*b.N), "build-ns/segment")
 	})
 
 	b.Run("key", func(b *testing.B) {

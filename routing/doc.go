@@ -20,8 +20,10 @@
 // A [Result] names whatever no server answered for.
 //
 // A plan's servers and its capability check come from one snapshot. Routing takes
-// no lock and does no I/O once a table is built. One changed record rebuilds one
-// table, and a broken record spoils only its own table.
+// no lock and does no I/O once a table is built. A changed record updates its own
+// table, from the segments that differ, and other tables do not wait for that. The halves
+// of a hybrid table change together. A change to a server reaches every table at once.
+// A broken record spoils only its own table.
 //
 // While ZooKeeper is away a router goes on from its last view, and its plans say
 // that the cluster is stale, and for how long. Requests that require a capability

@@ -210,7 +210,8 @@ func (c *churn) step() {
 func (c *churn) requests() (requests []request) {
 	for _, name := range append([]string{"logs", "LOGS", "all"}, churnedTables...) {
 		filter, _ := randomFilter(c.rng, c.rng.IntN(2))
-		requests = append(requests, request{Table: name, ID: c.rng.Uint64(), Filter: pick(c.rng, filter, routing.Filter{})})
+		filter = pick(c.rng, filter, routing.Filter{})
+		requests = append(requests, request{Table: name, ID: c.rng.Uint64(), Filter: filter})
 	}
 	return append(requests, request{Table: "logs_OFFLINE", State: pick(c.rng, routing.AnyState, "ERROR")})
 }

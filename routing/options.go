@@ -40,7 +40,7 @@ type Hooks struct {
 	Planned func(cluster string, partial bool, err error)
 	// Scattered follows the cluster's share of each Scatter.
 	Scattered func(cluster string, partial bool, failedCalls int)
-	// Rebuilt follows each build of a table or resource.
+	// Rebuilt follows each build of a table or resource. Several tables are built at a time.
 	Rebuilt func(cluster, table string, took time.Duration, err error)
 	// Ejected reports that a server was ejected, or is back.
 	Ejected func(cluster, instance string, ejected bool)
