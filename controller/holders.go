@@ -101,12 +101,6 @@ func (t *term) holdersWrite(p plan) (w write, needed bool) {
 		}
 		return ops, err
 	}
-	remember := func() {
-		// A record in buckets may have taken several transactions, with an operator's among them.
-		if exists && p.Settings.BucketSize == 0 && p.result.Holders.Len() > 0 {
-			t.reader.Wrote(p.Name, stat, p.result.Holders)
-		}
-	}
 	withdraw := func(err error) {
 		kept.inStep = false
 		p.result.Withdraw()
@@ -115,7 +109,7 @@ func (t *term) holdersWrite(p plan) (w write, needed bool) {
 			t.dirty[p.Name] = true
 		}
 	}
-	return write{about: holdersOf(p.Name), prepare: prepare, onSuccess: remember, onFailure: withdraw}, true
+	return write{about: holdersOf(p.Name), prepare: prepare, onFailure: withdraw}, true
 }
 
 // replaceHolders returns the operations that store a plan's holders, or delete the record if it has none.

@@ -4,6 +4,7 @@ import (
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/instanceconfig"
 	"github.com/strand/strand/internal/core"
+	"github.com/strand/strand/internal/helix/holders"
 	"github.com/strand/strand/internal/helix/layout"
 	"github.com/strand/strand/internal/helix/offer"
 	"github.com/strand/strand/pinot"
@@ -82,6 +83,12 @@ func (s *Snapshot) ClusterConfig() (*helix.Record, error) {
 
 // ResourceConfigs returns the resource configs by resource.
 func (s *Snapshot) ResourceConfigs() Set[*helix.Record] { return s.Records(layout.ResourceConfigs) }
+
+// HolderRecords returns, by resource, the records of holders that Strand's controller keeps.
+// They have a map and a list for each partition, and so the form of an ideal state.
+func (s *Snapshot) HolderRecords() Set[*helix.IdealState] {
+	return newSet(s, holders.Dir, formOf[helix.IdealState])
+}
 
 // Messages returns an instance's queued messages by id.
 func (s *Snapshot) Messages(instance string) Set[*helix.Record] {

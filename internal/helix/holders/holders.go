@@ -141,34 +141,56 @@ func (t Table) Equal(other Table) bool { return maps.EqualFunc(t, other, Entry.E
 // Parse reads a record whose buckets have been merged. Its errors are
 // [helix.ErrBadRecord]: a record that is not understood must not pass for an empty one.
 func Parse(r *helix.Record) (Table, error) {
-	if stored := r.Simple[formatField]; stored != format {
-		return nil, fmt.Errorf("%w: the holders of %q have format %q, and this build reads %s",
-			helix.ErrBadRecord, r.ID, stored, format)
-	}
-	restored := new(Restored)
-	if list, has := r.Simple[instancesField]; has {
-		if err := json.Unmarshal([]byte(list), &restored.Instances); err != nil {
-			return nil, fmt.Errorf("%w: %s of the holders of %q: %w", helix.ErrBadRecord, instancesField, r.ID, err)
-		}
+	p, err := newParser(r.ID, r.Simple)
+	if err != nil {
+		return nil, err
 	}
 	table := make(Table, len(r.Maps))
 	for partition, stored := range r.Maps {
-		entry := Entry{Marks: make(map[string]Mark, len(stored)), Former: r.Lists[partition]}
-		for instance, text := range stored {
-			if instance == restoredKey {
-				entry.Restored = restored
-				continue
-			}
-			mark := Mark(text)
-			if !slices.Contains([]Mark{First, Current, Copying, Void}, mark) {
-				return nil, fmt.Errorf("%w: the holders of %q mark %q on %q as %q",
-					helix.ErrBadRecord, r.ID, partition, instance, text)
-			}
-			entry.Marks[instance] = mark
+		table[partition], err = p.entry(partition, maps.All(stored), r.Lists[partition])
+		if err != nil {
+			return nil, err
 		}
-		table[partition] = entry
 	}
 	return table, nil
+}
+
+// A parser reads the entries of one record.
+type parser struct {
+	resource string
+	restored *Restored
+}
+
+func newParser(resource string, simple map[string]string) (parser, error) {
+	if stored := simple[formatField]; stored != format {
+		return parser{}, fmt.Errorf("%w: the holders of %q have format %q, and this build reads %s",
+			helix.ErrBadRecord, resource, stored, format)
+	}
+	restored := new(Restored)
+	if list, has := simple[instancesField]; has {
+		if err := json.Unmarshal([]byte(list), &restored.Instances); err != nil {
+			const problem = "%w: %s of the holders of %q: %w"
+			return parser{}, fmt.Errorf(problem, helix.ErrBadRecord, instancesField, resource, err)
+		}
+	}
+	return parser{resource: resource, restored: restored}, nil
+}
+
+func (p parser) entry(partition string, stored iter.Seq2[string, string], former []string) (Entry, error) {
+	entry := Entry{Marks: map[string]Mark{}, Former: former}
+	for instance, text := range stored {
+		if instance == restoredKey {
+			entry.Restored = p.restored
+			continue
+		}
+		mark := Mark(text)
+		if !slices.Contains([]Mark{First, Current, Copying, Void}, mark) {
+			return Entry{}, fmt.Errorf("%w: the holders of %q mark %q on %q as %q",
+				helix.ErrBadRecord, p.resource, partition, instance, text)
+		}
+		entry.Marks[instance] = mark
+	}
+	return entry, nil
 }
 
 // Record returns the table as it is stored, or nil if it is empty. A resource whose

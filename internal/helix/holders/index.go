@@ -3,6 +3,7 @@ package holders
 import (
 	"iter"
 	"maps"
+	"strings"
 
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/pmap"
@@ -48,3 +49,36 @@ func (x Index) Record(resource string, bucketSize int) *helix.Record {
 
 // Fields returns the simple fields of [Index.Record].
 func (x Index) Fields(bucketSize int) map[string]string { return fields(x.All(), bucketSize) }
+
+// A Reader is [Parse] for one version of a record after another, and reads only the entries
+// that differ. The zero Reader has read none.
+type Reader struct {
+	last  *helix.IdealState
+	index Index
+}
+
+// Read takes a record in the form in which a snapshot keeps it.
+func (r *Reader) Read(stored *helix.IdealState) (Index, error) {
+	if stored == r.last {
+		return r.index, nil
+	}
+	if !stored.SameFields(r.last) {
+		*r = Reader{} // Any entry may rest on those.
+	}
+	view := stored.View()
+	p, err := newParser(view.Resource(), view.Fields())
+	if err != nil {
+		return Index{}, err
+	}
+	var edits []pmap.Edit[Entry]
+	for partition := range stored.Changes(r.last) {
+		entry, err := p.entry(partition, view.Replicas(partition).All(), stored.Preference(partition))
+		if err != nil {
+			return Index{}, err
+		}
+		// A name shares memory with its version of the record.
+		edits = append(edits, pmap.Edit[Entry]{Key: strings.Clone(partition), Value: entry, Delete: !view.Has(partition)})
+	}
+	*r = Reader{last: stored, index: r.index.With(edits)}
+	return r.index, nil
+}

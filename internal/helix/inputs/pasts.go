@@ -42,18 +42,21 @@ func PastOfLost(snap *spectator.Snapshot, instance string, r *planner.Resource, 
 
 // Pasts returns what a resource's plan needs to know of the instances' earlier sessions.
 // OfLost gives a lost instance's, by [PastOfLost]. Its error is returned as it is.
-func Pasts(
+func (rd *Reader) Pasts(
 	snap *spectator.Snapshot,
 	c *planner.Cluster,
 	r *planner.Resource,
 	ofLost func(instance string) (planner.Past, error),
 ) (map[string]planner.Past, error) {
 	remembers := planner.Remembers(c, r)
-	pasts := map[string]planner.Past{}
+	kept := rd.of(r.Name)
 	if remembers || r.Ideal == nil {
-		pasts = pastsOfLive(snap, c, r)
+		kept.gaps = kept.gaps.next(r)
+	} else {
+		kept.gaps = gaps{}
 	}
-	for _, instance := range planner.Missed(c, r, remembers) {
+	pasts := pastsOfLive(snap, c, r, kept.gaps.idle)
+	for _, instance := range planner.Missed(c, r, kept.gaps.listed) {
 		past, err := ofLost(instance)
 		if err != nil {
 			return nil, err
@@ -85,20 +88,25 @@ func HeldByLost(snap *spectator.Snapshot, c *planner.Cluster, r *planner.Resourc
 	return held
 }
 
-// PastsIn is [Pasts] from a snapshot that has every instance's [spectator.Sessions].
+// PastsIn is [Reader.Pasts] from a snapshot that has every instance's [spectator.Sessions].
 func PastsIn(snap *spectator.Snapshot, c *planner.Cluster, r *planner.Resource) map[string]planner.Past {
 	created := snap.IdealStates().Stat(r.Name).Created
 	ofLost := func(instance string) (planner.Past, error) { return PastOfLost(snap, instance, r, created), nil }
-	pasts, _ := Pasts(snap, c, r, ofLost) // Only ofLost could fail.
+	pasts, _ := NewReader().Pasts(snap, c, r, ofLost) // Only ofLost could fail.
 	return pasts
 }
 
 // pastsOfLive has to decode whole current states, so it looks only at those that a plan needs.
-func pastsOfLive(snap *spectator.Snapshot, c *planner.Cluster, r *planner.Resource) map[string]planner.Past {
+func pastsOfLive(
+	snap *spectator.Snapshot,
+	c *planner.Cluster,
+	r *planner.Resource,
+	needed map[string]bool,
+) map[string]planner.Past {
 	pasts := map[string]planner.Past{}
 	for name := range r.States {
 		instance := c.Instances[name]
-		if !instance.Live() || !hasIdleUnvouched(r, name) {
+		if !instance.Live() || !needed[name] {
 			continue
 		}
 		// The states were read from the same bytes, so this does not fail.
@@ -107,16 +115,6 @@ func pastsOfLive(snap *spectator.Snapshot, c *planner.Cluster, r *planner.Resour
 		}
 	}
 	return pasts
-}
-
-func hasIdleUnvouched(r *planner.Resource, instance string) bool {
-	for partition, state := range r.States[instance].All() {
-		idle := state == r.Model.Initial() || state == helix.Error
-		if idle && !r.Vouches(partition) {
-			return true
-		}
-	}
-	return false
 }
 
 func promotions(states *helix.Record, definition *helix.StateModel) map[string]time.Time {

@@ -21,6 +21,16 @@ import (
 // A current state that cannot be read is left out, and is the caller's to look for:
 // that takes a look at every instance, or an index.
 func Resource(snap *spectator.Snapshot, c *planner.Cluster, queues *Queues, name string) (*planner.Resource, error) {
+	return NewReader().Resource(snap, c, queues, name)
+}
+
+// Resource is the function [Resource].
+func (rd *Reader) Resource(
+	snap *spectator.Snapshot,
+	c *planner.Cluster,
+	queues *Queues,
+	name string,
+) (*planner.Resource, error) {
 	r := &planner.Resource{Name: name, States: maps.Collect(snap.Holders(name)), Pending: queues.queued(name)}
 	withoutLeftOut(c, r)
 	r.Ideal, _ = snap.IdealStates().Get(name)
@@ -49,8 +59,7 @@ func Resource(snap *spectator.Snapshot, c *planner.Cluster, queues *Queues, name
 		r.WarmUps = warmUps(snap, c, name)
 	}
 	if r.Ideal != nil {
-		table, err := Holders(snap, name)
-		r.Holders = table.Index()
+		r.Holders, err = rd.Holders(snap, name)
 		if err != nil {
 			return r, err
 		}
@@ -71,16 +80,23 @@ func Resource(snap *spectator.Snapshot, c *planner.Cluster, queues *Queues, name
 
 // Holders returns a resource's record of holders, which is empty if it has none.
 func Holders(snap *spectator.Snapshot, resource string) (holders.Table, error) {
-	records := snap.Records(holders.Dir)
+	index, err := NewReader().Holders(snap, resource)
+	return index.Table(), err
+}
+
+// Holders is the function [Holders], for an index.
+func (rd *Reader) Holders(snap *spectator.Snapshot, resource string) (holders.Index, error) {
+	records := snap.HolderRecords()
 	record, err := records.Get(resource)
 	switch {
 	case isMissing(err):
-		return nil, records.Doubt("")
+		rd.of(resource).holders = holders.Reader{}
+		return holders.Index{}, records.Doubt("")
 	case err != nil:
-		return nil, err
+		return holders.Index{}, err
 	}
-	table, err := holders.Parse(record)
-	return table, errors.Join(err, records.Doubt(resource))
+	index, err := rd.of(resource).holders.Read(record)
+	return index, errors.Join(err, records.Doubt(resource))
 }
 
 // warmUps returns what live instances report, of their present sessions, in a format

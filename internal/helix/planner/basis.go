@@ -82,15 +82,14 @@ func (b layoutBasis) equal(other layoutBasis) bool {
 
 // Missed returns the lost instances whose last current states a plan needs. Those are
 // the awaited ones, and all of them while some partition's holders are not on record.
-// Remembers is what [Remembers] says of the resource.
-func Missed(c *Cluster, r *Resource, remembers bool) []string {
+// Unvouched says that: the resource [Remembers], and the record does not vouch for all that it lists.
+func Missed(c *Cluster, r *Resource, unvouched bool) []string {
 	isLive := func(name string) bool { return c.Instances[name].Live() }
 	lost := slices.DeleteFunc(slices.Clone(c.Names), isLive)
 	if len(lost) == 0 {
 		return nil
 	}
-	unvouched := func(partition string) bool { return !r.Vouches(partition) }
-	if remembers && slices.ContainsFunc(r.Ideal.Partitions(), unvouched) {
+	if unvouched {
 		return lost
 	}
 	return slices.DeleteFunc(awaited(c, r), isLive)

@@ -16,7 +16,7 @@ func (r *Result) Shown(partition string) map[string]string {
 	})
 }
 
-// Heading returns a partition's entry in [TargetView], or nil if it has none.
+// Heading returns a partition's entry in the target view, or nil if it has none.
 func (r *Result) Heading(partition string) map[string]string {
 	return r.byInstance(partition, func(replica *replica) (string, bool) {
 		return replica.target, replica.target != helix.Dropped

@@ -97,20 +97,6 @@ func CustomizedView(r *Resource, states map[string]*helix.CurrentState) *helix.R
 	return view
 }
 
-// TargetView returns the states that the replicas are heading for, or nil for a
-// resource that is dropped.
-func TargetView(r *Resource, result *Result) *helix.Record {
-	if r.Ideal == nil {
-		return nil
-	}
-	view := helix.NewRecord(r.Name)
-	view.Simple = r.Ideal.View().Fields()
-	for replica, target := range result.Targets() {
-		view.SetEntry(replica.Partition, replica.Instance, target)
-	}
-	return view
-}
-
 // fold turns states by instance into states by partition.
 func fold(resource string, states map[string]*helix.CurrentState) *helix.Record {
 	view := helix.NewRecord(resource)
@@ -120,23 +106,4 @@ func fold(resource string, states map[string]*helix.CurrentState) *helix.Record 
 		}
 	}
 	return view
-}
-
-// Shows reports whether a stored view has the content of a record.
-func Shows(stored *helix.View, r *helix.Record) bool {
-	if stored == nil || stored.Len() != len(r.Maps) || !maps.Equal(stored.Fields(), r.Simple) {
-		return false
-	}
-	for partition, replicas := range stored.All() {
-		states, ok := r.Maps[partition]
-		if !ok || replicas.Len() != len(states) {
-			return false
-		}
-		for instance, state := range replicas.All() {
-			if states[instance] != state {
-				return false
-			}
-		}
-	}
-	return true
 }
