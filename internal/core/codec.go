@@ -2,11 +2,14 @@ package core
 
 import (
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
+	"sync"
+	"weak"
 
 	"go.uber.org/zap"
 
@@ -33,10 +36,15 @@ type Codec struct {
 }
 
 // Decode unpacks the data of the znode at path within the codec's limit, and gives
-// the JSON to parse. Its error names the path.
+// the JSON to parse, which must keep no part of it. Its error names the path.
 func Decode[T any](c Codec, path string, data []byte, parse func(json []byte) (T, error)) (T, error) {
 	var none T
-	json, err := c.Unpack(data)
+	var buffer *bytes.Buffer
+	if isGzip(data) {
+		buffer = spareBuffer()
+		defer spareBuffers.Put(weak.Make(buffer))
+	}
+	json, err := c.unpack(data, buffer)
 	if err != nil {
 		return none, ReadError(path, err)
 	}
@@ -47,16 +55,33 @@ func Decode[T any](c Codec, path string, data []byte, parse func(json []byte) (T
 	return value, nil
 }
 
+// spareBuffers has weak pointers to buffers of JSON that has been parsed. To allocate many
+// megabytes for each version of a record would keep the collector busy, and to hold on to them
+// would double a router's heap. This way each lasts until the next collection.
+var spareBuffers sync.Pool
+
+func spareBuffer() *bytes.Buffer {
+	spare, _ := spareBuffers.Get().(weak.Pointer[bytes.Buffer])
+	if buffer := spare.Value(); buffer != nil {
+		buffer.Reset()
+		return buffer
+	}
+	return new(bytes.Buffer)
+}
+
 // ReadError says of err that it came from reading the znode at path.
 func ReadError(path string, err error) error { return fmt.Errorf("read %s: %w", path, err) }
 
 // Unpack returns the JSON in a znode's data. That is never gzip again, so whoever
 // is given it has nothing left to inflate.
-func (c Codec) Unpack(data []byte) ([]byte, error) {
+func (c Codec) Unpack(data []byte) ([]byte, error) { return c.unpack(data, nil) }
+
+// unpack inflates into an empty buffer, or if that is nil into a new one.
+func (c Codec) unpack(data []byte, buffer *bytes.Buffer) ([]byte, error) {
 	if !isGzip(data) {
 		return data, nil
 	}
-	json, err := c.inflate(data)
+	json, err := c.inflate(data, cmp.Or(buffer, new(bytes.Buffer)))
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrBadRecord, err)
 	}
@@ -69,7 +94,7 @@ func (c Codec) Unpack(data []byte) ([]byte, error) {
 
 func isGzip(data []byte) bool { return bytes.HasPrefix(data, []byte{0x1f, 0x8b}) }
 
-func (c Codec) inflate(data []byte) ([]byte, error) {
+func (c Codec) inflate(data []byte, json *bytes.Buffer) ([]byte, error) {
 	r, err := gzip.NewReader(bytes.NewReader(data))
 	if err != nil {
 		return nil, err
@@ -82,7 +107,7 @@ func (c Codec) inflate(data []byte) ([]byte, error) {
 	if size > int64(c.MaxInflated) {
 		return nil, fmt.Errorf("%w: inflates to %d bytes, and the limit is %d", zkconn.ErrTooLarge, size, c.MaxInflated)
 	}
-	json := bytes.NewBuffer(make([]byte, 0, size+1+bytes.MinRead))
+	json.Grow(int(size) + 1 + bytes.MinRead)
 	n, err := json.ReadFrom(io.LimitReader(r, size+1))
 	if err != nil {
 		return nil, err
