@@ -1,6 +1,7 @@
 package spectator_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -55,4 +56,41 @@ func TestACurrentStateInBucketsGivesItsWholeRecordBack(t *testing.T) {
 		require.Equal(t, bucket.Maps, r.Maps)
 		clear(r.Maps["db_1"]) // It is the caller's own.
 	}
+}
+
+func TestAChangedBucketIsMergedWithTheOthers(t *testing.T) {
+	env := testenv.New(t, "empty-cluster")
+	head := helix.NewRecord("db")
+	head.Simple["BUCKET_SIZE"] = "1"
+	env.Write(views, head)
+	write := func(name, partition, state string) {
+		bucket := helix.NewRecord(name)
+		bucket.Simple = head.Simple
+		bucket.SetEntry(partition, "a", state)
+		env.Write(views+"/db", bucket)
+	}
+	write("db_p2-p2", "db_2", helix.Slave)
+	write("db_p10-p10", "db_10", helix.Slave)
+	listener, err := spectator.New(env.Cluster).Listen(spectator.ExternalViews())
+	require.NoError(t, err)
+	require.NoError(t, listener.Start(testenv.Context(t)))
+	defer listener.Close()
+	view := func() (*helix.View, error) {
+		require.NoError(t, listener.Sync(testenv.Context(t)))
+		return listener.Snapshot().ExternalViews().Get("db")
+	}
+	before, err := view()
+	require.NoError(t, err)
+
+	env.Put("/demo/EXTERNALVIEW/db/db_p2-p2", []byte("{"))
+	_, err = view()
+	require.ErrorIs(t, err, helix.ErrBadRecord)
+	require.ErrorContains(t, err, "db_p2-p2")
+
+	write("db_p2-p2", "db_2", helix.Master)
+	after, err := view()
+	require.NoError(t, err)
+	require.Equal(t, []string{"db_2"}, slices.Collect(after.Changes(before)))
+	require.Equal(t, []string{"db_10", "db_2"}, slices.Collect(after.Changes(nil)))
+	require.Equal(t, helix.Master, after.Replicas("db_2").State("a"))
 }

@@ -72,10 +72,10 @@ func (b *Builder[E]) Read(r *recordjson.Reader, previous *Table[E], appendItems 
 		// A run that is too short for a piece goes on into the next, so that pieces do not
 		// get ever smaller.
 		if run := b.runLen(); run == 0 || run >= b.minPiece() {
-			p, at := previous.find(string(name))
-			if p != nil && at.entry() == 0 && at.piece() >= untried {
+			_, at, had := previous.find(string(name))
+			if had && at.entry() == 0 && at.piece() >= untried {
 				untried = at.piece() + 1
-				if r.SkipKnown(p.text) {
+				if p := &previous.pieces[at.piece()]; r.SkipKnown(p.text) {
 					b.cut()
 					b.pieces = append(b.pieces, *p)
 					return
@@ -133,8 +133,12 @@ func (b *Builder[E]) piece(from, to int) piece[E] {
 	for i, own := range b.bounds[from : to+1] {
 		p.bounds[i] = bound{name: own.name - start.name, item: own.item - start.item}
 	}
-	for i := 1; i < p.len() && p.sorted; i++ {
-		p.sorted = p.name(i-1) < p.name(i)
+	p.width = p.bounds[1].item
+	for i := 1; i < p.len(); i++ {
+		p.sorted = p.sorted && p.name(i-1) < p.name(i)
+		if p.bounds[i+1].item-p.bounds[i].item != p.width {
+			p.width = 0
+		}
 	}
 	if b.source != nil && p.len() >= b.minPiece() {
 		p.text = b.source.Digest(recordjson.Span{Start: b.spans[from].Start, End: b.spans[to-1].End})
@@ -164,7 +168,7 @@ func (f *Format[E]) table(pieces []piece[E]) Table[E] {
 	}
 	b := f.NewBuilder()
 	for at := range t.places {
-		if _, last := t.find(t.name(at)); at == last {
+		if _, last, _ := t.find(t.name(at)); at == last {
 			b.Add(t.name(at), t.list(at))
 		}
 	}

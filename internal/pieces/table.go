@@ -10,9 +10,7 @@
 package pieces
 
 import (
-	"hash/maphash"
 	"iter"
-	"math/bits"
 	"slices"
 	"strings"
 	"sync"
@@ -23,13 +21,7 @@ import (
 // A Table gives each of its names a list of items. It is immutable. The zero Table is empty.
 type Table[E comparable] struct {
 	pieces []piece[E]
-	// index is a hash table of the names, since a binary search misses the processor's cache
-	// at every step. A name lies in the slot that its hash gives, or else in the next free one.
-	// A free slot is 0. In any other the bits of placeMask are the name's place plus one, and
-	// the rest are from the hash, which spares comparing most names.
-	index     []uint32
-	placeMask uint32
-
+	index  index
 	// sorted says that the names ascend from the first piece to the last.
 	sorted bool
 	length int
@@ -42,6 +34,8 @@ type piece[E comparable] struct {
 	bounds []bound
 	names  string
 	items  []E
+	// width is the number of items of each entry, or 0 if they differ.
+	width  uint32
 	sorted bool
 	text   recordjson.Digest
 }
@@ -69,7 +63,14 @@ type order struct {
 
 func (p *piece[E]) len() int          { return len(p.bounds) - 1 }
 func (p *piece[E]) name(i int) string { return p.names[p.bounds[i].name:p.bounds[i+1].name] }
-func (p *piece[E]) list(i int) []E    { return p.items[p.bounds[i].item:p.bounds[i+1].item] }
+
+func (p *piece[E]) list(i int) []E {
+	// Partitions mostly have equally many replicas. A lookup then need not wait for the bounds.
+	if width := int(p.width); width > 0 {
+		return p.items[i*width : (i+1)*width]
+	}
+	return p.items[p.bounds[i].item:p.bounds[i+1].item]
+}
 
 func (t *Table[E]) name(at place) string { return t.pieces[at.piece()].name(at.entry()) }
 func (t *Table[E]) list(at place) []E    { return t.pieces[at.piece()].list(at.entry()) }
@@ -86,48 +87,6 @@ func (t *Table[E]) Items() int {
 	return count
 }
 
-// Get returns a name's items, which are not to be changed.
-func (t *Table[E]) Get(name string) ([]E, bool) {
-	p, at := t.find(name)
-	if p == nil {
-		return nil, false
-	}
-	return p.list(at.entry()), true
-}
-
-var seed = maphash.MakeSeed()
-
-// probe returns the slot at which the search for a name starts, and the bits that its slot has
-// beside its place.
-func (t *Table[E]) probe(name string) (slot, tag uint32) {
-	hash := maphash.String(seed, name)
-	return uint32(hash>>32) & uint32(len(t.index)-1), uint32(hash) &^ t.placeMask
-}
-
-// find returns a name's piece and place. The piece is nil if the table lacks the name.
-func (t *Table[E]) find(name string) (*piece[E], place) {
-	if t.length == 0 {
-		return nil, 0
-	}
-	slot, tag := t.probe(name)
-	for ; t.index[slot] != 0; slot = (slot + 1) & uint32(len(t.index)-1) {
-		if t.index[slot]&^t.placeMask != tag {
-			continue
-		}
-		at := place(t.index[slot]&t.placeMask - 1)
-		// Most tables are one piece. The branch lets the processor fetch that while it
-		// still waits for the slot.
-		p := &t.pieces[0]
-		if len(t.pieces) > 1 {
-			p = &t.pieces[at.piece()]
-		}
-		if p.name(at.entry()) == name {
-			return p, at
-		}
-	}
-	return nil, 0
-}
-
 // indexed returns the table of some pieces. If a name is repeated, the index has its last
 // place, and the length counts it once.
 func indexed[E comparable](pieces []piece[E]) (t Table[E], repeats bool) {
@@ -138,34 +97,16 @@ func indexed[E comparable](pieces []piece[E]) (t Table[E], repeats bool) {
 	for i := range pieces {
 		entries += pieces[i].len()
 	}
-	t = Table[E]{
-		pieces: pieces,
-		// At most four fifths full, so that every search soon ends at a free slot.
-		index:     make([]uint32, 1<<bits.Len(uint(entries+entries/4))),
-		placeMask: 1<<bits.Len(uint(len(pieces)*MaxPiece)) - 1,
-		sorted:    ascend(pieces),
-		order:     new(order),
-	}
+	t = Table[E]{pieces: pieces, index: newIndex(entries), sorted: ascend(pieces), order: new(order)}
 	for i := range pieces {
 		p := &pieces[i]
 		for entry := range p.len() {
-			t.insert(p.name(entry), placeOf(i, entry))
+			if t.insert(p.name(entry), placeOf(i, entry)) {
+				t.length++
+			}
 		}
 	}
 	return t, t.length < entries
-}
-
-func (t *Table[E]) insert(name string, at place) {
-	slot, tag := t.probe(name)
-	for ; t.index[slot] != 0; slot = (slot + 1) & uint32(len(t.index)-1) {
-		if t.index[slot]&^t.placeMask == tag && t.name(place(t.index[slot]&t.placeMask-1)) == name {
-			break
-		}
-	}
-	if t.index[slot] == 0 {
-		t.length++
-	}
-	t.index[slot] = tag | uint32(at+1)
 }
 
 func ascend[E comparable](pieces []piece[E]) bool {
