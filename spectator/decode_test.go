@@ -71,13 +71,11 @@ func TestAChangedBucketIsMergedWithTheOthers(t *testing.T) {
 	}
 	write("db_p2-p2", "db_2", helix.Slave)
 	write("db_p10-p10", "db_10", helix.Slave)
-	listener, err := spectator.New(env.Cluster).Listen(spectator.ExternalViews())
-	require.NoError(t, err)
-	require.NoError(t, listener.Start(testenv.Context(t)))
-	defer listener.Close()
+	listener := listen(t, spectator.New(env.Cluster), spectator.ExternalViews())
 	view := func() (*helix.View, error) {
-		require.NoError(t, listener.Sync(testenv.Context(t)))
-		return listener.Snapshot().ExternalViews().Get("db")
+		snap, err := listener.Sync(testenv.Context(t))
+		require.NoError(t, err)
+		return snap.ExternalViews().Get("db")
 	}
 	before, err := view()
 	require.NoError(t, err)

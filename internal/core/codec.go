@@ -3,7 +3,6 @@ package core
 import (
 	"bytes"
 	"cmp"
-	"compress/gzip"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -11,6 +10,7 @@ import (
 	"sync"
 	"weak"
 
+	"github.com/klauspost/compress/gzip"
 	"go.uber.org/zap"
 
 	"github.com/strand/strand/internal/zk/zkconn"
