@@ -135,6 +135,10 @@ func (in *Inbox) awaitChange(ctx context.Context) (mustList bool) {
 	if in.followsEvents {
 		return mustList
 	}
+	// Most of what was to be read again has been deleted, which one listing shows.
+	if !mustList && !in.index.hasToRead() {
+		return false
+	}
 	in.pause(ctx)
 	return true
 }

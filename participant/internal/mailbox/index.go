@@ -104,6 +104,12 @@ func (x *index) len() int {
 	return len(x.versions)
 }
 
+func (x *index) hasToRead() bool {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	return len(x.toRead) > 0
+}
+
 // countSettled returns how many messages have been read, and have not changed since.
 func (x *index) countSettled() int {
 	x.mu.Lock()

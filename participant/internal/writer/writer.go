@@ -15,6 +15,7 @@ package writer
 import (
 	"context"
 	"maps"
+	"runtime"
 	"sync"
 	"time"
 
@@ -199,6 +200,9 @@ func (w *Writer) run(ctx context.Context) error {
 	alarm.Stop() // It is set only while the ledger holds something back.
 	defer alarm.Stop()
 	for w.wake.Await(ctx) {
+		// The first handler to end hands its processor to this goroutine. Those that are about
+		// to end with it would then need a second transaction, and so they go first.
+		runtime.Gosched()
 		due := w.take(time.Now())
 		if err := w.store(ctx, writesOf(due)); err != nil {
 			return err
