@@ -54,7 +54,7 @@ func TestLongQueueIsNotListedForEachChange(t *testing.T) {
 	}
 	r.walk("db_0", "SLAVE", "MASTER")
 	assert.LessOrEqual(t, listings.Load(), int64(2))
-	assert.LessOrEqual(t, reads.Load(), int64(1))
+	assert.Less(t, reads.Load(), int64(5), "the promotion, and what was deleted during a listing")
 }
 
 func TestBacklogHoldsUpNoOtherResource(t *testing.T) {

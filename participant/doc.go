@@ -38,6 +38,11 @@
 // together are stored in one write. A write whose reply is lost is looked for
 // before it is repeated.
 //
+// Resources take turns for the workers, so a backlog of one holds up no other. While a
+// large resource has transitions left, its results are gathered between writes: for about
+// 20 ms at 5,000 partitions, and a second at most. A promotion, an error and a change out
+// of the top state are stored at once.
+//
 // # Disconnection
 //
 // While ZooKeeper is out of reach, replicas keep their state and handlers run on.

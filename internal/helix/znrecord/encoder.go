@@ -20,6 +20,8 @@ type Encoder struct {
 	header helix.Record
 	// bucketsShareID is whether a bucket has the record's id, and not its own name.
 	bucketsShareID bool
+	// pieceSize is the most JSON that is deflated together.
+	pieceSize int
 	// The header's settings. A bucketSize of 0 is for no buckets.
 	bucketSize, listBound int
 
@@ -66,6 +68,7 @@ func NewEncoder(codec core.Codec, path, id string) *Encoder {
 		codec:     codec,
 		path:      path,
 		header:    helix.Record{ID: id},
+		pieceSize: core.PieceSize,
 		listBound: core.ListBound(nil),
 		head:      node{dirty: true},
 		buckets:   map[string]*node{},
@@ -75,8 +78,15 @@ func NewEncoder(codec core.Codec, path, id string) *Encoder {
 	}
 }
 
-// ShareIDWithBuckets gives each bucket the record's id, as Java's participants do.
-func (e *Encoder) ShareIDWithBuckets() { e.bucketsShareID = true }
+// NewStateEncoder is [NewEncoder] for a participant's current state. Each bucket of that has
+// the record's id, as with Java's participants. It names no instances, so smaller pieces
+// deflate nearly as well, and make changes that are scattered over it cheaper.
+func NewStateEncoder(codec core.Codec, path, id string) *Encoder {
+	e := NewEncoder(codec, path, id)
+	e.bucketsShareID = true
+	e.pieceSize /= 4
+	return e
+}
 
 // Len returns the number of map fields.
 func (e *Encoder) Len() int { return e.count }
@@ -148,7 +158,7 @@ func (e *Encoder) endField(key fieldKey, j core.JSON) bool {
 }
 
 func (e *Encoder) set(key fieldKey, json []byte) bool {
-	return e.edit(key, func(fields *members) bool { return fields.set(key.partition, json) })
+	return e.edit(key, func(fields *members) bool { return fields.set(key.partition, json, e.pieceSize) })
 }
 
 func (e *Encoder) remove(key fieldKey) bool {

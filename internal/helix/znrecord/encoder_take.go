@@ -131,9 +131,9 @@ func (e *Encoder) encode(n *node, path, id string) (Change, error) {
 		return Change{}, core.WriteError(path, begin.Err)
 	}
 	pieces := []core.Piece{core.Literal(begin.Out)}
-	pieces = n.fields[mapField].appendPieces(pieces)
+	pieces = n.fields[mapField].appendPieces(pieces, e.pieceSize)
 	pieces = append(pieces, core.Literal(core.AfterMaps))
-	pieces = n.fields[listField].appendPieces(pieces)
+	pieces = n.fields[listField].appendPieces(pieces, e.pieceSize)
 	pieces = append(pieces, core.Literal(core.AfterLists+"}"))
 	data, err := e.codec.Pack(path, &e.header, pieces)
 	return Change{Path: path, Data: data, Exists: n.exists}, err

@@ -33,8 +33,9 @@ type run struct {
 	deflated *core.Deflated
 }
 
-// set adds or replaces a member, and reports whether that is a change.
-func (m *members) set(name string, json []byte) bool {
+// set adds or replaces a member, and reports whether that is a change. It cuts a run
+// that outgrows pieceSize.
+func (m *members) set(name string, json []byte, pieceSize int) bool {
 	if len(m.runs) == 0 {
 		m.runs = []*run{{}}
 	}
@@ -50,7 +51,7 @@ func (m *members) set(name string, json []byte) bool {
 	}
 	r.members[i].json = string(json)
 	m.resize(r, len(json)-len(old))
-	if r.size > core.PieceSize && len(r.members) > 1 {
+	if r.size > pieceSize && len(r.members) > 1 {
 		m.runs = slices.Insert(m.runs, at+1, r.cutInHalf())
 	}
 	return true
@@ -106,8 +107,8 @@ func (m *members) all() iter.Seq[member] {
 }
 
 // appendPieces appends the JSON of the members.
-func (m *members) appendPieces(pieces []core.Piece) []core.Piece {
-	m.joinShortRuns()
+func (m *members) appendPieces(pieces []core.Piece, pieceSize int) []core.Piece {
+	m.joinShortRuns(pieceSize)
 	for i, r := range m.runs {
 		if leading := i == 0; r.leading != leading {
 			r.leading = leading
@@ -120,10 +121,10 @@ func (m *members) appendPieces(pieces []core.Piece) []core.Piece {
 
 // joinShortRuns keeps deletions from leaving many short runs, which would deflate badly.
 // A run that it makes is far from being cut in half again.
-func (m *members) joinShortRuns() {
+func (m *members) joinShortRuns(pieceSize int) {
 	for i := len(m.runs) - 1; i > 0; i-- {
 		r, next := m.runs[i-1], m.runs[i]
-		if r.size+next.size > core.PieceSize*3/4 {
+		if r.size+next.size > pieceSize*3/4 {
 			continue
 		}
 		r.members = append(r.members, next.members...)

@@ -79,8 +79,7 @@ func (l *ledger) add(path string, d *draft) {
 	r := l.records[path]
 	if r == nil {
 		_, resource := core.Split(path)
-		r = &record{encoder: znrecord.NewEncoder(l.codec, path, resource)}
-		r.encoder.ShareIDWithBuckets()
+		r = &record{encoder: znrecord.NewStateEncoder(l.codec, path, resource)}
 		l.records[path] = r
 	}
 	l.active[path] = r
