@@ -117,16 +117,18 @@ func (t *term) replaceHolders(ctx context.Context, p plan, kept *keptHolders, ex
 	if p.result.Holders.Len() == 0 {
 		return t.removeWithChildren(ctx, kept.path)
 	}
-	for range p.Holders.Changes(kept.index) {
-		kept.inStep = false // Someone else has written it.
-		break
+	stored := inOneNode
+	switch {
+	case !exists:
+		stored = absent
+		kept.inStep = false
+	case p.Settings.BucketSize > 0:
+		stored = maybeInBuckets
+		for range p.Holders.Changes(kept.index) {
+			kept.inStep = false // Someone else has written a bucket.
+			break
+		}
 	}
 	kept.update(p.result.Holders, p.Settings.BucketSize)
-	stored := inOneNode
-	if !exists {
-		stored = absent
-	} else if p.Settings.BucketSize > 0 {
-		stored = maybeInBuckets
-	}
 	return t.storeKept(ctx, &kept.keptRecord, stored)
 }
