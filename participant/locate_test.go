@@ -256,6 +256,38 @@ func TestLocateSharesOnlyReadsThatBeginAfterTheCall(t *testing.T) {
 	assert.Less(t, recordReads.Load(), int64(callers/2))
 }
 
+func TestLocateReadsALargeRecordAgainOnlyOnceItHasChanged(t *testing.T) {
+	r := newDataRig(t, rules.Placement)
+	r.other("a", true, "SLAVE")
+	r.mark(marks{"a": holders.Current})
+	const peerPath = "/demo/INSTANCES/a/CURRENTSTATES/abc/db"
+	for _, path := range []string{holdersPath, peerPath} {
+		r.edit(path, func(record *helix.Record) {
+			for i := range 2000 {
+				record.Maps[fmt.Sprint("db_", i)] = record.Maps["db_0"]
+			}
+		})
+	}
+	p := r.start()
+	recordReads, peerReads := r.count(helixtest.OpGet, holdersPath), r.count(helixtest.OpGet, peerPath)
+	for range 3 {
+		location := r.locate(p)
+		assert.False(t, location.Current)
+		assert.Equal(t, "SLAVE", location.Peers[0].State)
+	}
+	assert.EqualValues(t, 1, recordReads.Load())
+	assert.EqualValues(t, 1, peerReads.Load())
+
+	r.edit(holdersPath, func(record *helix.Record) { record.SetEntry("db_0", id, string(holders.Current)) })
+	r.edit(peerPath, func(record *helix.Record) { record.SetEntry("db_0", "CURRENT_STATE", "MASTER") })
+	location := r.locate(p)
+	assert.True(t, location.Current)
+	assert.Equal(t, "MASTER", location.Peers[0].State)
+
+	r.Delete(peerPath)
+	assert.Empty(t, r.locate(p).Peers[0].State)
+}
+
 func TestNoDataForgetsTheReplica(t *testing.T) {
 	r := newDataRig(t, "")
 	r.other(id, false, "MASTER")

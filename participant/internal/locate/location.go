@@ -32,13 +32,17 @@ type Peer struct {
 // An instance is what one other instance says of a resource.
 type instance struct {
 	config *instanceconfig.Config // Nil if it has none.
-	// present is its live session's current state, by partition. It is nil if it is not live.
+	// Its live session's current state is one of these, or neither if it is not live. States
+	// does where the record of holders has every partition. Else present has whole entries,
+	// by partition, and past has the current states of its other sessions.
+	states  *helix.CurrentState
 	present map[string]map[string]string
-	// past holds the current states of its other sessions.
-	past []*helix.Record
+	past    []*helix.Record
 }
 
-func (i instance) state(partition string) string { return i.present[partition][field.CurrentState] }
+func (i instance) state(partition string) string {
+	return cmp.Or(i.states.State(partition), i.present[partition][field.CurrentState])
+}
 
 func (i instance) hadData(partition string) bool {
 	shownBy := func(r *helix.Record) bool { return rules.ShowsData(r.Maps[partition]) }
@@ -49,8 +53,8 @@ func (i instance) hadData(partition string) bool {
 type survey struct {
 	model   rules.Model
 	serving rules.Serving
-	// holders is nil unless the record is kept.
-	holders holders.Table
+	// holders is empty unless the record is kept.
+	holders holders.Index
 	// others has the instances that are marked for the partitions that were asked about.
 	// If one of those has no entry, it has all.
 	others map[string]instance
@@ -69,7 +73,7 @@ type own struct {
 var peerMarks = []holders.Mark{holders.Current, holders.Copying, holders.First}
 
 func (s survey) locate(partition string, self own) Location {
-	if entry, recorded := s.holders[partition]; recorded {
+	if entry, recorded := s.holders.Get(partition); recorded {
 		return s.byRecord(partition, entry, self)
 	}
 	return s.byReports(partition, self)

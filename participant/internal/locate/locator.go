@@ -3,6 +3,7 @@ package locate
 import (
 	"context"
 	"sync"
+	"time"
 
 	"github.com/strand/strand/participant/internal/replica"
 	"github.com/strand/strand/participant/internal/session"
@@ -20,6 +21,8 @@ type Locator struct {
 
 	mu     sync.Mutex
 	queues map[string]*queue // By resource. It holds no queue without a call.
+	// memories is by resource. Only the holder of its turn uses one.
+	memories map[string]*memory
 }
 
 // A queue is the calls for one resource.
@@ -39,7 +42,7 @@ type call struct {
 
 // New returns a locator for the instance that holds the replicas.
 func New(s *session.Session, replicas *replica.Table) *Locator {
-	return &Locator{session: s, replicas: replicas, queues: map[string]*queue{}}
+	return &Locator{session: s, replicas: replicas, queues: map[string]*queue{}, memories: map[string]*memory{}}
 }
 
 // Locate answers from reads that began after it was called.
@@ -70,7 +73,7 @@ func (l *Locator) survey(ctx context.Context, key replica.Key) (survey, error) {
 		return <-own.answer, nil
 	}
 	group, partitions := l.unanswered(q)
-	answer, err := read(ctx, l.session, key.Resource, partitions)
+	answer, err := read(ctx, l.session, l.memoryOf(key.Resource), key.Resource, partitions)
 	if err != nil {
 		return survey{}, err // The others try for themselves.
 	}
@@ -79,6 +82,22 @@ func (l *Locator) survey(ctx context.Context, key replica.Key) (survey, error) {
 		c.answer <- answer
 	}
 	return answer, nil
+}
+
+func (l *Locator) memoryOf(resource string) *memory {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.memories[resource] == nil {
+		l.memories[resource] = newMemory()
+		time.AfterFunc(memoryLife, func() { l.forget(resource) })
+	}
+	return l.memories[resource]
+}
+
+func (l *Locator) forget(resource string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	delete(l.memories, resource)
 }
 
 func (l *Locator) enter(resource string, c *call) *queue {

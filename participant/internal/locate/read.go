@@ -20,15 +20,19 @@ import (
 )
 
 // read surveys a resource for some of its partitions. It sets no watch.
-func read(ctx context.Context, s *session.Session, resource string, partitions []string) (survey, error) {
+func read(ctx context.Context, s *session.Session, m *memory, resource string, partitions []string) (survey, error) {
 	if err := s.CatchUp(ctx); err != nil {
 		return survey{}, err
 	}
-	ideal, model, err := s.Resource(ctx, resource)
+	ideal, err := m.tables.read(ctx, s, layout.IdealStates.Child(resource))
 	if err != nil {
 		return survey{}, err
 	}
-	table, err := readHolders(ctx, s, resource)
+	model, err := s.ModelOf(ctx, resource, ideal)
+	if err != nil {
+		return survey{}, err
+	}
+	table, err := readHolders(ctx, s, m, resource)
 	if err != nil {
 		return survey{}, err
 	}
@@ -45,7 +49,7 @@ func read(ctx context.Context, s *session.Session, resource string, partitions [
 
 	instances := make([]instance, len(names))
 	err = concur.ForEach(len(names), session.InFlight, func(i int) (err error) {
-		instances[i], err = readInstance(ctx, s, names[i], resource, !allRecorded)
+		instances[i], err = readInstance(ctx, s, m, names[i], resource, !allRecorded)
 		return err
 	})
 	if err != nil {
@@ -64,27 +68,27 @@ func read(ctx context.Context, s *session.Session, resource string, partitions [
 }
 
 // marked returns the peers that a table names, and whether it has every partition.
-func marked(table holders.Table, partitions []string) (instances []string, allRecorded bool) {
+func marked(table holders.Index, partitions []string) (instances []string, allRecorded bool) {
 	allRecorded = true
 	for _, partition := range partitions {
-		entry, recorded := table[partition]
+		entry, recorded := table.Get(partition)
 		allRecorded = allRecorded && recorded
 		instances = append(instances, entry.With(peerMarks...)...)
 	}
 	return instances, allRecorded
 }
 
-// readHolders returns nil if there is no record, or it may be out of date.
-func readHolders(ctx context.Context, s *session.Session, resource string) (holders.Table, error) {
+// readHolders returns an empty index if there is no record, or it may be out of date.
+func readHolders(ctx context.Context, s *session.Session, m *memory, resource string) (holders.Index, error) {
 	kept, err := recordIsKept(ctx, s)
 	if err != nil || !kept {
-		return nil, err
+		return holders.Index{}, err
 	}
-	record, err := s.Whole(ctx, holders.Path(resource))
-	if err != nil || record == nil {
-		return nil, err
+	stored, err := m.tables.read(ctx, s, holders.Path(resource))
+	if stored == nil {
+		return holders.Index{}, err
 	}
-	return holders.Parse(record)
+	return m.holders.Read(stored)
 }
 
 // recordIsKept asks the leader's record. While none leads nothing is moved, so the
@@ -116,7 +120,9 @@ func recordIsKept(ctx context.Context, s *session.Session) (bool, error) {
 var errRejoined = fmt.Errorf("%w: an instance began a session while it was being read", helix.ErrConflict)
 
 // readInstance reads the past sessions too if withPast is set.
-func readInstance(ctx context.Context, s *session.Session, name, resource string, withPast bool) (instance, error) {
+func readInstance(
+	ctx context.Context, s *session.Session, m *memory, name, resource string, withPast bool,
+) (instance, error) {
 	var read instance
 	config, err := s.Whole(ctx, layout.InstanceConfigs.Child(name))
 	if err != nil {
@@ -131,10 +137,11 @@ func readInstance(ctx context.Context, s *session.Session, name, resource string
 			return read.allSessions(ctx, s, name, resource)
 		}
 		live, err := s.Live(ctx, name)
-		if err != nil {
+		if err != nil || live == nil {
 			return err
 		}
-		return read.liveSession(ctx, s, live, name, resource)
+		read.states, err = m.states.read(ctx, s, layout.Sessions(name).Child(live.Session(), resource))
+		return err
 	})
 	return read, err
 }

@@ -7,6 +7,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"time"
 
 	"go.uber.org/zap"
 
@@ -21,6 +22,13 @@ import (
 	"github.com/strand/strand/internal/helix/rules/field"
 	"github.com/strand/strand/participant/internal/replica"
 	"github.com/strand/strand/spectator"
+)
+
+// Working out the requirements costs by their number, and the record of holders changes with
+// each batch of a load. So snapshots are taken up less often the more replicas there are.
+const (
+	restPerReplica = 20 * time.Microsecond
+	longestRest    = time.Second
 )
 
 // Progress is what a [Check] needs of an executor.Executor.
@@ -91,15 +99,21 @@ func (c Check) follow(ctx context.Context, listener *spectator.Listener, changed
 		// met, so that a load of many replicas does not check them many times over.
 		waiting []requirement
 		read    guards
+		// restUntil is when to take up a newer snapshot.
+		restUntil time.Time
 	)
 	for {
 		if snap != listener.Snapshot() {
-			var err error
+			err := concur.Sleep(ctx, time.Until(restUntil))
+			if err != nil {
+				return err
+			}
 			snap, err = c.snapshot(ctx, listener)
 			if err != nil {
 				return err
 			}
 			waiting = c.required(snap)
+			restUntil = time.Now().Add(min(time.Duration(len(waiting))*restPerReplica, longestRest))
 			read = guards{snap: snap, byResource: map[string]guard{}}
 			c.Log.Debug("waiting for replicas", zap.Int("assigned", len(waiting)))
 		}

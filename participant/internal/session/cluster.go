@@ -66,15 +66,22 @@ func (s *Session) readLive(ctx context.Context, node helix.Path) (*helix.LiveIns
 // Resource reads a resource's ideal state and state model. The error is a
 // [helix.ErrNotFound] if either is missing.
 func (s *Session) Resource(ctx context.Context, name string) (*helix.IdealState, *helix.StateModel, error) {
-	path := layout.IdealStates.Child(name)
-	record, err := s.Whole(ctx, path)
+	record, err := s.Whole(ctx, layout.IdealStates.Child(name))
 	if err != nil {
 		return nil, nil, err
 	}
-	if record == nil {
-		return nil, nil, core.ReadError(s.Abs(path), helix.ErrNotFound)
+	var ideal *helix.IdealState
+	if record != nil {
+		ideal = helix.NewIdealState(record)
 	}
-	ideal := helix.NewIdealState(record)
-	model, err := helix.Get(ctx, s.Store, layout.StateModels.Child(ideal.Model()), helix.ParseStateModel)
+	model, err := s.ModelOf(ctx, name, ideal)
 	return ideal, model, err
+}
+
+// ModelOf is [Session.Resource] for an ideal state that has been read, and is nil if it is missing.
+func (s *Session) ModelOf(ctx context.Context, resource string, ideal *helix.IdealState) (*helix.StateModel, error) {
+	if ideal == nil {
+		return nil, core.ReadError(s.Abs(layout.IdealStates.Child(resource)), helix.ErrNotFound)
+	}
+	return helix.Get(ctx, s.Store, layout.StateModels.Child(ideal.Model()), helix.ParseStateModel)
 }
