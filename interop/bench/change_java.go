@@ -12,7 +12,7 @@ import (
 // Java first does the same work many times on a small table, so that it is measured compiled.
 const (
 	javaWarmSize    = 10_000
-	javaWarmChanges = 15
+	javaWarmChanges = 10
 )
 
 // javaSegment is segment under Helix's controller. Its pipeline for tasks is off, since that
@@ -30,7 +30,7 @@ func (t *trial) javaSegment(ctx context.Context) error {
 	if err := errors.Join(warm.addSegments(ctx, javaWarmChanges), leader.leave(ctx, "controller")); err != nil {
 		return err
 	}
-	return t.meterSegments(ctx, leader, "segment_cpu_ms", helixVersion, 4)
+	return t.meterSegments(ctx, leader, "segment_cpu_ms", helixVersion, 2) // Each takes many seconds.
 }
 
 type javaRouter struct{ java.PinotBroker }

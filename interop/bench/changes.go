@@ -94,7 +94,8 @@ type trial struct {
 	clusters int
 }
 
-// run notes a trial that passes its time limit, and returns any other failure.
+// run notes a trial that fails or passes its time limit, so that the others still run. It
+// returns an error only if ctx has ended.
 func (t *trial) run(ctx context.Context, limit time.Duration, work func(*trial, context.Context) error) error {
 	limited, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
@@ -109,9 +110,10 @@ func (t *trial) run(ctx context.Context, limit time.Duration, work func(*trial, 
 	case late:
 		t.unfinished = append(t.unfinished, t.name)
 	case err != nil:
-		return fmt.Errorf("%s: %w", t.name, err)
+		t.failures = append(t.failures, fmt.Errorf("%s: %w", t.name, err))
+		log.Printf("%s failed: %v", t.name, err)
 	}
-	return nil
+	return ctx.Err()
 }
 
 func (t *trial) record(key string, value float64) { t.samples.record(0, t.prefix+key, value) }

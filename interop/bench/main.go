@@ -75,6 +75,8 @@ type bench struct {
 	questions float64
 	// unfinished names the rows of changes that ran out of time.
 	unfinished []string
+	// failures has the errors of those that could not be run, or ended wrongly.
+	failures []error
 }
 
 func (b *bench) run(ctx context.Context, parts []string) error {
@@ -113,7 +115,7 @@ func (b *bench) run(ctx context.Context, parts []string) error {
 			return errors.Join(fmt.Errorf("%s: %w", part, err), context.Cause(ctx), reportErr)
 		}
 	}
-	return b.report(os.Stdout)
+	return errors.Join(append(b.failures, b.report(os.Stdout))...)
 }
 
 // newClient returns a client of the benchmark's ZooKeeper, with a session of its own.
