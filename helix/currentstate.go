@@ -51,13 +51,13 @@ func ParseCurrentState(data []byte) (*CurrentState, error) { return emptyCurrent
 // ParseNext is [View.ParseNext] for a current state.
 func (s *CurrentState) ParseNext(data []byte) (*CurrentState, error) {
 	var fields map[string]string
-	b := reportFormat.NewBuilder()
+	b := reportFormat.NewBuilder(&s.orEmpty().reports)
 	err := recordjson.Read(data, func(r *recordjson.Reader, member []byte) {
 		switch string(member) {
 		case recordjson.SimpleFields:
 			fields = readTexts(r)
 		case recordjson.MapFields:
-			b.Read(r, &s.orEmpty().reports, func(reports []report) []report { return appendReport(reports, r) })
+			b.Read(r, func(reports []report) []report { return appendReport(reports, r) })
 		default:
 			r.Skip(member)
 		}
@@ -98,7 +98,7 @@ func newReport(state, end string) report {
 // NewCurrentState returns the current or customized state that a record holds. It
 // shares nothing with r.
 func NewCurrentState(r *Record) *CurrentState {
-	b := reportFormat.NewBuilder()
+	b := reportFormat.NewBuilder(nil)
 	for _, partition := range sortedKeys(r.Maps) {
 		entries := r.Maps[partition]
 		if state, ok := entries[field.CurrentState]; ok {

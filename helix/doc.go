@@ -19,7 +19,9 @@
 // Java's bytes are the format. A [Record] keeps the fields that Strand does not
 // know, and [Store.Update] never overwrites another writer. [View], [IdealState],
 // [CurrentState], [LiveInstance] and [StateModel] are immutable readings of
-// Helix's own records.
+// Helix's own records. A spectator reads each version of the first three with
+// ParseNext, so that it shares with the one before whatever has not changed, and
+// Changes then names the partitions that differ without a walk over the others.
 //
 // # Lost replies
 //

@@ -47,13 +47,13 @@ func ParseIdealState(data []byte) (*IdealState, error) { return emptyIdealState.
 // ParseNext is [View.ParseNext] for an ideal state.
 func (s *IdealState) ParseNext(data []byte) (*IdealState, error) {
 	previous := s.orEmpty()
-	lists := listFormat.NewBuilder()
+	lists := listFormat.NewBuilder(&previous.lists)
 	view, err := previous.view.parseNext(data, func(r *recordjson.Reader, member []byte) {
 		if string(member) != recordjson.ListFields {
 			r.Skip(member)
 			return
 		}
-		lists.Read(r, &previous.lists, func(list []unique.Handle[string]) []unique.Handle[string] {
+		lists.Read(r, func(list []unique.Handle[string]) []unique.Handle[string] {
 			r.List(func(instance []byte) { list = append(list, unique.Make(string(instance))) })
 			return list
 		})
@@ -68,7 +68,7 @@ func (s *IdealState) ParseNext(data []byte) (*IdealState, error) {
 // once stored. It shares nothing with r.
 func NewIdealState(r *Record) *IdealState {
 	bound := r.listBound()
-	lists := listFormat.NewBuilder()
+	lists := listFormat.NewBuilder(nil)
 	var interned []unique.Handle[string]
 	for _, partition := range sortedKeys(r.Lists) {
 		list := r.Lists[partition]

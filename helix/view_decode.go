@@ -28,7 +28,7 @@ func (v *View) parseNext(data []byte, other func(r *recordjson.Reader, member []
 	known := replicaCaches.Get().(*replicaCache)
 	defer replicaCaches.Put(known)
 	next := &View{}
-	b := viewFormat.NewBuilder()
+	b := viewFormat.NewBuilder(&v.orEmpty().partitions)
 	err := recordjson.Read(data, func(r *recordjson.Reader, member []byte) {
 		switch string(member) {
 		case recordjson.ID:
@@ -36,7 +36,7 @@ func (v *View) parseNext(data []byte, other func(r *recordjson.Reader, member []
 		case recordjson.SimpleFields:
 			next.fields = readTexts(r)
 		case recordjson.MapFields:
-			b.Read(r, &v.orEmpty().partitions, func(list []unique.Handle[Replica]) []unique.Handle[Replica] {
+			b.Read(r, func(list []unique.Handle[Replica]) []unique.Handle[Replica] {
 				return known.appendReplicas(list, r)
 			})
 		default:
@@ -52,7 +52,7 @@ func (v *View) parseNext(data []byte, other func(r *recordjson.Reader, member []
 
 // NewView returns the view that a record holds. It shares nothing with r.
 func NewView(r *Record) *View {
-	b := viewFormat.NewBuilder()
+	b := viewFormat.NewBuilder(nil)
 	var list []unique.Handle[Replica]
 	for _, partition := range sortedKeys(r.Maps) {
 		list = list[:0]

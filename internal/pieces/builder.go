@@ -1,6 +1,7 @@
 package pieces
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 
@@ -14,13 +15,16 @@ type Format[E comparable] struct {
 	PieceLen int
 
 	builders sync.Pool
+	empty    Table[E]
 }
 
 // A Builder makes one table. Of entries with the same name it keeps the last, as Java does with
 // a repeated JSON member.
 type Builder[E comparable] struct {
 	format *Format[E]
-	pieces []piece[E]
+	// previous is the table that some of the pieces are taken from.
+	previous *Table[E]
+	pieces   []piece[E]
 
 	// The run is the entries that are in no piece yet, in arrays like those of a piece.
 	bounds []bound
@@ -31,23 +35,27 @@ type Builder[E comparable] struct {
 	source *recordjson.Reader
 }
 
-// NewBuilder returns a builder of an empty table.
-func (f *Format[E]) NewBuilder() *Builder[E] {
-	if b, ok := f.builders.Get().(*Builder[E]); ok {
-		return b
+// NewBuilder returns a builder with no entries. Previous is an earlier version of the table in
+// the same format, or nil.
+func (f *Format[E]) NewBuilder(previous *Table[E]) *Builder[E] {
+	b, ok := f.builders.Get().(*Builder[E])
+	if !ok {
+		b = &Builder[E]{format: f, bounds: []bound{{}}}
 	}
-	return &Builder[E]{format: f, bounds: []bound{{}}}
+	b.previous = cmp.Or(previous, &f.empty)
+	return b
 }
 
 // Table returns what was added. The builder is not to be used again.
 func (b *Builder[E]) Table() Table[E] {
 	b.cut()
-	pieces := slices.Clone(b.pieces)
-	clear(b.pieces) // A builder in the pool must not keep them alive.
+	t := b.format.table(slices.Clone(b.pieces), b.previous)
+	// A builder in the pool must keep no table alive.
+	clear(b.pieces)
 	b.pieces = b.pieces[:0]
-	format := b.format
-	format.builders.Put(b)
-	return format.table(pieces)
+	b.previous = nil
+	b.format.builders.Put(b)
+	return t
 }
 
 // Add adds an entry. It keeps neither argument.
@@ -58,21 +66,22 @@ func (b *Builder[E]) Add(name string, items []E) {
 }
 
 // Read adds the members of the object at r, each with the items that appendItems reads from its
-// value. It takes from a previous table of the same format the pieces whose text is the same.
-func (b *Builder[E]) Read(r *recordjson.Reader, previous *Table[E], appendItems func([]E) []E) {
+// value. It takes from the previous table the pieces whose text is the same.
+func (b *Builder[E]) Read(r *recordjson.Reader, appendItems func([]E) []E) {
+	previous := b.previous
 	if len(b.pieces) == 0 && b.runLen() == 0 {
 		b.source = r
 	} else {
 		// The record has a second such object. A digest must not reach across the two, and to
 		// end a piece after each would let a text of many tiny objects take too much memory.
-		previous = &Table[E]{}
+		previous = &b.format.empty
 	}
 	untried := 0 // Each piece is tried once, so no text makes us hash more than the previous one.
 	r.Members(func(name []byte) {
 		// A run that is too short for a piece goes on into the next, so that pieces do not
 		// get ever smaller.
 		if run := b.runLen(); run == 0 || run >= b.minPiece() {
-			_, at, had := previous.find(string(name))
+			at, had := previous.locate(string(name))
 			if had && at.entry() == 0 && at.piece() >= untried {
 				untried = at.piece() + 1
 				if p := &previous.pieces[at.piece()]; r.SkipKnown(p.text) {
@@ -156,19 +165,19 @@ func (f *Format[E]) Join(tables []*Table[E]) Table[E] {
 	for _, t := range tables {
 		pieces = append(pieces, t.pieces...)
 	}
-	return f.table(pieces)
+	return f.table(pieces, &f.empty)
 }
 
 // table indexes some pieces. If they repeat a name, which no writer is known to do, it makes
 // new ones that do not.
-func (f *Format[E]) table(pieces []piece[E]) Table[E] {
-	t, repeats := indexed(pieces)
+func (f *Format[E]) table(pieces []piece[E], previous *Table[E]) Table[E] {
+	t, repeats := indexed(pieces, previous)
 	if !repeats {
 		return t
 	}
-	b := f.NewBuilder()
+	b := f.NewBuilder(nil)
 	for at := range t.places {
-		if _, last, _ := t.find(t.name(at)); at == last {
+		if last, _ := t.locate(t.name(at)); at == last {
 			b.Add(t.name(at), t.list(at))
 		}
 	}

@@ -32,6 +32,15 @@ func (t *Table[E]) Changes(since *Table[E]) []string {
 // identity is the same for a piece in every table that has it.
 func (p *piece[E]) identity() *bound { return &p.bounds[0] }
 
+// numbered returns the number of each piece by its identity.
+func numbered[E comparable](pieces []piece[E]) map[*bound]int {
+	numbers := make(map[*bound]int, len(pieces))
+	for i := range pieces {
+		numbers[pieces[i].identity()] = i
+	}
+	return numbers
+}
+
 // trimShared drops the pieces that both lists begin or end with.
 func trimShared[E comparable](a, b []piece[E]) (restOfA, restOfB []piece[E]) {
 	for len(a) > 0 && len(b) > 0 && a[0].identity() == b[0].identity() {
@@ -45,13 +54,10 @@ func trimShared[E comparable](a, b []piece[E]) (restOfA, restOfB []piece[E]) {
 
 // notIn returns the pieces that are not among the others.
 func notIn[E comparable](pieces, others []piece[E]) []*piece[E] {
-	shared := make(map[*bound]bool, len(others))
-	for i := range others {
-		shared[others[i].identity()] = true
-	}
+	shared := numbered(others)
 	var own []*piece[E]
 	for i := range pieces {
-		if !shared[pieces[i].identity()] {
+		if _, ok := shared[pieces[i].identity()]; !ok {
 			own = append(own, &pieces[i])
 		}
 	}

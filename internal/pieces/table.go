@@ -87,26 +87,17 @@ func (t *Table[E]) Items() int {
 	return count
 }
 
-// indexed returns the table of some pieces. If a name is repeated, the index has its last
-// place, and the length counts it once.
-func indexed[E comparable](pieces []piece[E]) (t Table[E], repeats bool) {
-	if len(pieces) == 0 {
-		return Table[E]{}, false
+// Get returns a name's items, which are not to be changed.
+func (t *Table[E]) Get(name string) ([]E, bool) {
+	items, at := t.find(name, hashOf(name))
+	return items, at != nil
+}
+
+func (t *Table[E]) locate(name string) (place, bool) {
+	if _, at := t.find(name, hashOf(name)); at != nil {
+		return *at, true
 	}
-	entries := 0
-	for i := range pieces {
-		entries += pieces[i].len()
-	}
-	t = Table[E]{pieces: pieces, index: newIndex(entries), sorted: ascend(pieces), order: new(order)}
-	for i := range pieces {
-		p := &pieces[i]
-		for entry := range p.len() {
-			if t.insert(p.name(entry), placeOf(i, entry)) {
-				t.length++
-			}
-		}
-	}
-	return t, t.length < entries
+	return 0, false
 }
 
 func ascend[E comparable](pieces []piece[E]) bool {
