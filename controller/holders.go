@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/strand/strand/internal/helix/history"
 	"github.com/strand/strand/internal/helix/holders"
 	"github.com/strand/strand/internal/helix/layout"
+	"github.com/strand/strand/internal/helix/rules"
 	"github.com/strand/strand/internal/zk/zkconn"
 )
 
@@ -38,7 +40,8 @@ func (t *term) storeHolders(ctx context.Context, records []write, stats *Pass) e
 // keptHolders is a resource's record of holders, as it was last to be written.
 type keptHolders struct {
 	keptRecord
-	index holders.Index
+	index   holders.Index
+	written time.Time
 }
 
 func (k *keptHolders) update(index holders.Index, bucketSize int) {
@@ -59,9 +62,34 @@ func (k *keptHolders) update(index holders.Index, bucketSize int) {
 	k.index = index
 }
 
-// holdersWrites returns the writes that some plans' records of holders need.
+// due returns until when a plan's changes to the record may gather, or the zero time.
+//
+// Only a large resource that is still at work gains by that, and only the first loads of new
+// partitions may wait: their mark already says that they may have begun to serve. A copy
+// that was made from another is on record at once, or the loss of its source would void it.
+func (k *keptHolders) due(p plan) time.Time {
+	result := p.result
+	if k == nil || !k.inStep || result.Stopped || result.Recorded() || result.RecordIsOverdue() || !result.Busy() {
+		return time.Time{}
+	}
+	for partition := range result.Holders.Changes(k.index) {
+		stored, _ := p.Holders.Get(partition)
+		if !stored.New() || !stored.Has(holders.First) {
+			return time.Time{}
+		}
+	}
+	return k.written.Add(rules.ViewPause(result.Holders.Len()))
+}
+
+// holdersWrites returns the writes that some plans' records of holders need. Where one is put
+// off, so are the messages that rest on it.
 func (t *term) holdersWrites(ctx context.Context, plans []plan) (records []write) {
 	for _, p := range plans {
+		if due := t.holders[p.Name].due(p); due.After(t.shared.Now) {
+			p.result.WithdrawUnrecorded()
+			t.wakes[p.Name] = rules.Earliest(t.wakes[p.Name], due)
+			continue
+		}
 		if record, needed := t.holdersWrite(p); needed {
 			records = append(records, record)
 		} else {
@@ -93,6 +121,7 @@ func (t *term) holdersWrite(p plan) (w write, needed bool) {
 	if p.result.Holders.Len() == 0 {
 		delete(t.holders, p.Name)
 	}
+	kept.written = t.shared.Now
 	prepare := func(ctx context.Context) ([]zkconn.Op, error) {
 		ops, err := t.replaceHolders(ctx, p, kept, exists)
 		if exists {

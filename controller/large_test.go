@@ -149,10 +149,10 @@ func TestAViewComesRightAfterOthersWritesAndFailedOnes(t *testing.T) {
 	}
 }
 
-func TestWritesOfALargeViewAreCoalesced(t *testing.T) {
+func TestWritesOfALargeViewAndItsHoldersAreCoalesced(t *testing.T) {
 	r := emptyRig(t, "a")
 	const partitions, loads = 3 * rules.LargeResource, 10
-	r.table("db", partitions, "a")
+	r.table("db", partitions, "a", "STRAND_STORAGE", "LOCAL")
 	r.report("a", "db", partitions-loads)
 	r.start("c")
 	r.settle()
@@ -166,6 +166,12 @@ func TestWritesOfALargeViewAreCoalesced(t *testing.T) {
 	r.await("the last load to show", func() bool { return len(r.view("db")) == partitions })
 	pauses := time.Since(start) / rules.ViewPause(partitions-loads)
 	require.LessOrEqual(t, len(under("EXTERNALVIEW", written())), 1+int(pauses))
+	r.await("the last load to be on record", func() bool {
+		return r.get(holdersOfDB).Maps[fmt.Sprint("db_", partitions-1)]["a"] == "CURRENT"
+	})
+	// The last write waits for nothing.
+	pauses = time.Since(start) / rules.ViewPause(partitions)
+	require.LessOrEqual(t, len(under(holdersOfDB, written())), 2+int(pauses))
 }
 
 func TestAFailOverGoesAheadOfBulkWork(t *testing.T) {
@@ -205,5 +211,22 @@ func TestAFailOverGoesAheadOfBulkWork(t *testing.T) {
 	require.Equal(t, 1, passes[0].Resources, "the large resource was planned before the fail-over was sent")
 	for _, p := range passes {
 		require.LessOrEqual(t, p.Messages, 512)
+	}
+}
+
+func TestAPromotionWaitsForHoldersThatWerePutOff(t *testing.T) {
+	r := emptyRig(t, "a")
+	lists := slices.Repeat([][]string{{"a"}}, 3*rules.LargeResource)
+	r.ideal("db", helix.SemiAuto, "MasterSlave", lists, "STRAND_STORAGE", "LOCAL")
+	r.start("c", controller.WithMaxPending(5))
+	for promotions := 0; promotions < 5; {
+		for _, m := range r.awaitQueue("a", 1) {
+			if m.To == helix.Master {
+				require.Equal(t, "CURRENT", r.get(holdersOfDB).Maps[m.Partition]["a"])
+				promotions++
+			}
+			r.store(m)
+			r.discard(m)
+		}
 	}
 }

@@ -14,7 +14,8 @@ const (
 )
 
 // ViewPause returns how long after one write of an external view Strand's controller may
-// put off the next, if [Serving.MayShowLate] holds for all that is new.
+// put off the next, if [Serving.MayShowLate] holds for all that is new. It paces a record of
+// holders too.
 func ViewPause(partitions int) time.Duration {
 	if partitions < LargeResource {
 		return 0
