@@ -78,7 +78,8 @@ func (d *draft) next() []byte {
 	members := slices.Clone(d.maps)
 	if d.odd && len(members) > 1 && d.random.IntN(6) == 0 {
 		at := d.random.IntN(len(members) - 1)
-		members[at] += d.pick(`},"mapFields":{"x":{}`, `},"listFields":{"x":[]},"mapFields":{"y":{}`, `},"other":{"x":1`)
+		members[at] += d.pick(
+			`},"mapFields":{"x":{}`, `},"listFields":{"x":[]},"mapFields":{"y":{}`, `},"other":{"x":1`)
 	}
 	data := fmt.Appendf(nil, `{"id":"db","simpleFields":{"NOTE":"%d"},"mapFields":{%s},"listFields":{%s}}`,
 		d.note, strings.Join(members, d.comma), strings.Join(d.lists, d.comma))

@@ -61,7 +61,8 @@ func TestVersionsShareTheirMemory(t *testing.T) {
 			return []*helix.View{view, parse(t, view.ParseNext, second)}
 		})
 		require.Less(t, both, one+one/4, order)
-		rand.New(rand.NewPCG(1, 1)).Shuffle(segments, func(i, j int) { members[i], members[j] = members[j], members[i] })
+		random := rand.New(rand.NewPCG(1, 1))
+		random.Shuffle(segments, func(i, j int) { members[i], members[j] = members[j], members[i] })
 	}
 }
 

@@ -35,7 +35,8 @@ func show(t *testing.T, value any) shown {
 	case *helix.View:
 		for name, replicas := range value.All() {
 			nameAt, replicasAt := value.At(len(names))
-			if name != nameAt || !replicas.Equal(replicasAt) || !replicas.Equal(value.Replicas(name)) || !value.Has(name) {
+			found := value.Has(name) && replicas.Equal(value.Replicas(name))
+			if !found || name != nameAt || !replicas.Equal(replicasAt) {
 				t.Fatalf("the view's methods disagree on %q", name)
 			}
 			names = append(names, name)

@@ -33,7 +33,8 @@ func TestDecodingASegmentIsParsingItsRecord(t *testing.T) {
 		for range random.IntN(14) {
 			simple = append(simple, `"segment.`+pick(names)+`":`+pick(values))
 		}
-		members := slices.Insert([]string{pick(others)}, random.IntN(2), `"simpleFields":{`+strings.Join(simple, ",")+`}`)
+		own := `"simpleFields":{` + strings.Join(simple, ",") + `}`
+		members := slices.Insert([]string{pick(others)}, random.IntN(2), own)
 		data := []byte("{" + strings.Join(members, ",") + "}")
 		if random.IntN(10) == 0 {
 			data = data[:random.IntN(len(data))]

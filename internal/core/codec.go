@@ -42,7 +42,7 @@ func Decode[T any](c Codec, path string, data []byte, parse func(json []byte) (T
 	var buffer *bytes.Buffer
 	if isGzip(data) {
 		buffer = spareBuffer()
-		defer spareBuffers.Put(weak.Make(buffer))
+		defer spareBuffers.Put(weak.Make(buffer)) //nolint:staticcheck // It is one word, like any pointer.
 	}
 	json, err := c.unpack(data, buffer)
 	if err != nil {
