@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/strand/strand/helix"
 	"github.com/strand/strand/helixtest"
 	"github.com/strand/strand/participant"
 	"github.com/strand/strand/pinot"
@@ -54,4 +55,39 @@ func TestBrokerRoutesItsAssignedTables(t *testing.T) {
 		_, err := r.Route(ctx, request{Table: "logs"})
 		return errors.Is(err, routing.ErrNoTable)
 	}, patience, tick)
+}
+
+func TestBrokerKeepsTheMembersOfItsLogicalTables(t *testing.T) {
+	const broker = "Broker_x_8099"
+	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	defer cancel()
+	c := helixtest.NewCluster(t)
+	schema := pinot.Schema{Columns: []pinot.Column{{Name: "app", DataType: "INT"}}}
+	require.NoError(t, c.Admin().AddTable(ctx, pinot.TableConfig{Name: "logs_OFFLINE"}, schema))
+	logical := pinot.LogicalTable{Name: "all", Tables: []string{"later_OFFLINE", "logs_OFFLINE"}}
+	record := helix.NewRecord(logical.Name)
+	require.NoError(t, logical.Apply(record))
+	require.NoError(t, c.Helix().PropertyStore().Create(ctx, pinot.LogicalTablePath(logical.Name), record))
+	r := startRouter(t, spectator.New(c.Helix()), routing.WithAssignedTables())
+	p, err := participant.New(c.Helix(), broker, r.Participate()...)
+	require.NoError(t, err)
+	require.NoError(t, p.Start(ctx))
+	defer p.Close()
+
+	// A logical table that is lent to a view finds what is built, assigned or not.
+	awaitBuilt := func(member string, want bool) {
+		t.Helper()
+		lent := pinot.LogicalTable{Name: "lent", Tables: []string{member}}
+		require.Eventually(t, func() bool {
+			_, err := r.View().Define(lent).Describe(request{Table: "lent"})
+			return (err == nil) == want
+		}, patience, tick, member)
+	}
+	require.NoError(t, c.Admin().AssignBrokers(ctx, "all", broker))
+	awaitBuilt("logs_OFFLINE", true)
+	require.NoError(t, c.Admin().AddTable(ctx, pinot.TableConfig{Name: "later_OFFLINE"}, schema))
+	awaitBuilt("later_OFFLINE", true)
+	require.NoError(t, c.Admin().AssignBrokers(ctx, "all"))
+	awaitBuilt("logs_OFFLINE", false)
+	awaitBuilt("later_OFFLINE", false)
 }

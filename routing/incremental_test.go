@@ -12,6 +12,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/strand/strand/internal/helix/layout"
 	"github.com/strand/strand/pinot"
 	"github.com/strand/strand/routing"
 	"github.com/strand/strand/spectator"
@@ -200,9 +201,16 @@ func (c *churn) moveBrokers(string) {
 	}
 }
 
+// restore takes a step while the cluster is marked as being restored.
+func (c *churn) restore(string) {
+	c.put(string(layout.Restoring), placement{}.record("restore"))
+	c.step()
+	c.zk.Delete("/east/" + string(layout.Restoring))
+}
+
 func (c *churn) step() {
 	change := pick(c.rng, c.place, c.place, c.remove, c.report, c.report, c.describe, c.describe, c.push,
-		c.hide, c.configure, c.drop, c.flap, c.flap, c.regroup, c.moveBrokers, c.moveBrokers)
+		c.hide, c.configure, c.drop, c.flap, c.flap, c.regroup, c.moveBrokers, c.moveBrokers, c.restore)
 	change(pick(c.rng, churnedTables...))
 }
 

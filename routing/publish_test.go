@@ -12,6 +12,7 @@ import (
 
 	"github.com/strand/strand/capability"
 	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/helix/layout"
 	"github.com/strand/strand/pinot"
 	"github.com/strand/strand/routing"
 	"github.com/strand/strand/spectator"
@@ -194,6 +195,23 @@ func TestLoaderThatDiesDuringABuildEndsTheGrace(t *testing.T) {
 	awaitSnapshot(f, r)
 	release()
 	assert.Equal(t, "z[old] !new", r.show(request{}))
+}
+
+func TestBuildFromBeforeARestoreIsNotPublished(t *testing.T) {
+	f := newFixture(t, "a", "b")
+	f.logs(placement{"s1": "a"})
+	slow := &stall{}
+	r := f.router(routing.WithAllTables(), slow.hook())
+	release := slow.during(t, only("logs_OFFLINE"), func() { f.external("logs_OFFLINE", placement{}) })
+	f.put(string(layout.Restoring), helix.NewRecord("restore"))
+	require.Eventually(t, func() bool { return r.View().Status().Err != nil }, patience, tick)
+	f.logs(placement{"s2": "b"})
+	f.zk.Delete("/east/" + string(layout.Restoring))
+	awaitSnapshot(f, r)
+	release()
+	plan, err := r.Route(t.Context(), request{Table: "logs"})
+	require.NoError(t, err)
+	assert.Equal(t, "b[s2]", show(targets(plan), &plan.Coverage))
 }
 
 func TestOldViewKeepsItsServers(t *testing.T) {

@@ -2,6 +2,7 @@ package routing
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"sync"
@@ -213,7 +214,7 @@ func (r *ClusterRouter) want(keys []key) {
 // the call.
 func (r *ClusterRouter) Sync(ctx context.Context) error {
 	s := r.state.Load()
-	if s.down != nil {
+	if s.down != nil && !errors.Is(s.down, errRestoring) { // A restore may have ended since.
 		return fmt.Errorf("sync router: %w", s.down)
 	}
 	if _, err := s.listener.Sync(ctx); err != nil {
@@ -226,6 +227,9 @@ func (r *ClusterRouter) Sync(ctx context.Context) error {
 	r.wake.Fire()
 	select {
 	case <-done:
+		if down := r.state.Load().down; down != nil {
+			return fmt.Errorf("sync router: %w", down)
+		}
 		return nil
 	case <-r.life.Context().Done():
 		return fmt.Errorf("sync router: %w", helix.ErrClosed)

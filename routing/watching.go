@@ -90,7 +90,10 @@ func (u *updater) review(s *state) {
 	for i := 0; i < len(u.unreviewed); i++ { // Dropping a logical table adds its members.
 		name := u.unreviewed[i]
 		for _, k := range []key{tableKey(name), logicalKey(name), resourceKey(name)} {
-			if u.builders[k] != nil && !(s.catalog.has(k) && s.mayKeep(k)) {
+			if u.builders[k] == nil {
+				continue
+			}
+			if !s.catalog.has(k) || !s.mayKeep(k) {
 				u.drop(s, k)
 			}
 		}
