@@ -1,15 +1,17 @@
 package watch
 
+import "github.com/strand/strand/internal/zk/zkconn"
+
 const (
-	batchSize  = 64        // nodes in one request, and in one step of the background comparison
 	batchBytes = 256 << 10 // of data in one reply, as far as the last sizes tell
-	// Whoever asks for a batch also decodes it, so even a few nodes are cut into this many.
-	leastBatches = 4
+	// batchesInFlight bounds what the server holds for us when the sizes are not known yet.
+	batchesInFlight = 4
 )
 
-// batches cuts entries into runs that are each read in one request.
+// batches cuts entries into runs that are each read in one request. Whoever asks for a batch
+// also decodes it, so even a few entries are cut into several.
 func batches[V any](entries []*entry[V]) [][]*entry[V] {
-	most := min(batchSize, (len(entries)+leastBatches-1)/leastBatches)
+	most := min(zkconn.BatchSize, (len(entries)+batchesInFlight-1)/batchesInFlight)
 	var runs [][]*entry[V]
 	for len(entries) > 0 {
 		n := 1

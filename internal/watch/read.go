@@ -56,12 +56,15 @@ func (r reader[V]) readAll(ctx context.Context, entries []*entry[V]) ([]reading[
 		}
 	}
 	requests = append(requests, batches(batchable)...)
+	batchSlots := make(chan struct{}, batchesInFlight)
 	return readEach(ctx, requests, inFlight, func(request []*entry[V], into []reading[V]) {
 		if request[0].needsOwnWatch() {
 			into[0] = r.readAndWatch(ctx, request[0])
-		} else {
-			r.readBatch(ctx, request, into)
+			return
 		}
+		batchSlots <- struct{}{} // Each is held for one read, which ends with ctx.
+		r.readBatch(ctx, request, into)
+		<-batchSlots
 	})
 }
 

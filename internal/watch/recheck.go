@@ -13,10 +13,7 @@ import (
 
 // ZooKeeper can batch reads, but not stats. Up to smallNode bytes, reading a node
 // in a batch costs both sides less than a request for its stat alone.
-const (
-	smallNode       = 2 << 10
-	batchesInFlight = 4
-)
+const smallNode = 2 << 10
 
 // recheck compares entries with ZooKeeper, and makes dirty those that differ though no
 // event said so. It returns how many of them had a watch that should have fired.
@@ -49,7 +46,7 @@ func (l *loop[V]) recheckStep(ctx context.Context) error {
 	if len(l.unchecked) == 0 {
 		l.unchecked = slices.Collect(l.graph.entries())
 	}
-	n := min(len(l.unchecked), batchSize)
+	n := min(len(l.unchecked), zkconn.BatchSize)
 	step := make([]*entry[V], 0, n)
 	for _, e := range l.unchecked[:n] {
 		if e.attempted && !e.dropped() {
@@ -67,7 +64,7 @@ func (l *loop[V]) recheckStep(ctx context.Context) error {
 
 // recheckPause is the time between steps that spreads one comparison over Policy.Recheck.
 func (l *loop[V]) recheckPause() time.Duration {
-	steps := l.graph.size/batchSize + 1
+	steps := l.graph.size/zkconn.BatchSize + 1
 	return l.policy.Recheck / time.Duration(steps)
 }
 
@@ -95,7 +92,7 @@ func (r reader[V]) readStamps(ctx context.Context, entries []*entry[V]) ([]readi
 		into[0] = stampReading(one[0], stat, err)
 	}
 
-	fromBatches, err := readEach(ctx, slices.Collect(slices.Chunk(batched, batchSize)), batchesInFlight, getAll)
+	fromBatches, err := readEach(ctx, slices.Collect(slices.Chunk(batched, zkconn.BatchSize)), batchesInFlight, getAll)
 	if err != nil {
 		return nil, err
 	}
