@@ -182,10 +182,11 @@ func TestAValueIsAbridgedUnlessSomeoneWantsAllOfIt(t *testing.T) {
 
 // The directory's length wanders about the one from which it is patched.
 func TestTheTreeEndsUpAsTheServerIsWhateverHappens(t *testing.T) {
-	for seed := range uint64(6) {
+	releases := []zkserver.Release{zkserver.Release39, zkserver.Release38, zkserver.Release35}
+	for seed := range uint64(5) {
 		t.Run(strconv.FormatUint(seed, 10), func(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 0))
-			f := newFixtureOn(t, zkserver.Config{Before36: seed == 0}, time.Hour)
+			f := newFixtureOn(t, zkserver.Config{Release: releases[seed%3]}, time.Hour)
 			f.fill("group", manyChildren)
 			s := f.subscribe(dir("group"))
 			names := want{Path: "group", Rule: namesRule}
