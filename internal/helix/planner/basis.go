@@ -128,6 +128,15 @@ func (i *Instance) Usable(r *Resource) bool {
 	return i.Live() && rules.TakesNewReplicas(i.Config) && rules.MayUse(r.Settings.Tag, i.Config)
 }
 
+// basisHolds reports whether the base's basis, if it has one, is still the resource's.
+func (p *planning) basisHolds() bool {
+	if p.base.basis == nil {
+		return true
+	}
+	basis, err := p.layoutBasis()
+	return err == nil && basis.equal(*p.base.basis)
+}
+
 func (p *planning) layoutBasis() (layoutBasis, error) {
 	b := layoutBasis{
 		minimumIsSet:   p.resource.Settings.MinActive(rules.Unset) != rules.Unset,
@@ -136,9 +145,6 @@ func (p *planning) layoutBasis() (layoutBasis, error) {
 		weighted:       p.resource.Settings.NeedsWeights(p.cluster.configs()),
 		listing:        p.listing(),
 		awaited:        awaited(p.cluster, p.resource),
-	}
-	for _, name := range b.awaited {
-		p.result.wakeAt(awaitedUntil(p.resource, p.cluster.Instances[name]))
 	}
 	for _, name := range p.cluster.Names {
 		i := p.cluster.Instances[name]

@@ -10,14 +10,17 @@ import (
 // fullAutoAssigner places the resource, unless the last layout still stands, and
 // returns the function that leads each partition there.
 func (p *planning) fullAutoAssigner() (func(*partition), error) {
-	basis, err := p.layoutBasis()
-	if err != nil {
-		return nil, err
+	if !p.amends() {
+		basis, err := p.layoutBasis()
+		if err != nil {
+			return nil, err
+		}
+		p.result.basis = &basis
 	}
-	if p.amends() && !basis.equal(*p.base.basis) {
-		return nil, errBroadChange
+	basis := *p.result.basis
+	for _, name := range basis.awaited {
+		p.result.wakeAt(awaitedUntil(p.resource, p.cluster.Instances[name]))
 	}
-	p.result.basis = &basis
 	assign := p.assignInPlace
 	if err := p.resource.Settings.NeedsJava(); err != nil {
 		p.result.Err = fmt.Errorf("%w, so its replicas stay where they are", err)

@@ -60,13 +60,14 @@ func (p *planning) gatherAll() {
 // gatherTouched looks for a partition's replicas only where they were, and where a report
 // of it has changed.
 func (p *planning) gatherTouched() error {
-	touched, err := p.touched()
-	if err != nil {
-		return err
-	}
 	p.result.listed = p.base.listed
 	p.result.everyone = p.base.everyone
 	p.result.withUnread = p.base.withUnread
+	p.result.basis = p.base.basis
+	if !p.conditionsHold() || !p.basisHolds() {
+		return errBroadChange
+	}
+	touched := p.touched()
 	for _, name := range slices.Sorted(maps.Keys(touched)) {
 		// A name shares memory with its record, which a plan may long outlive.
 		part := &partition{name: strings.Clone(name)}

@@ -103,7 +103,8 @@ func (p *planning) placementOf(part *partition, basis layoutBasis) (placement.Pa
 		}
 	}
 	working := 0
-	for _, r := range p.existing(part) {
+	existing := p.existing(part)
+	for _, r := range existing {
 		if r.Usable(p.resource) && p.works(part, r) {
 			working++
 		}
@@ -128,7 +129,7 @@ func (p *planning) placementOf(part *partition, basis layoutBasis) (placement.Pa
 	if p.resource.Settings.FillsEveryInstance(p.model) {
 		request.Replicas = p.placesOnEveryInstance(part, basis, request.Barred)
 	}
-	request.Holders = p.holdersToKeep(part, request.Replicas)
+	request.Holders = p.holdersToKeep(part, existing, request.Replicas)
 	return request, reserved
 }
 
@@ -156,9 +157,9 @@ func (p *planning) minimumWithout(awaited []string, basis layoutBasis) int {
 // holdersToKeep returns the instances that placement starts from, the most advanced
 // first. A holder that has returned has most of the data already, so a copy that is still
 // being made counts only if there is a place left for it.
-func (p *planning) holdersToKeep(part *partition, places int) []string {
+func (p *planning) holdersToKeep(part *partition, existing []*replica, places int) []string {
 	var kept, unfinished, failed []string
-	for _, r := range p.existing(part) {
+	for _, r := range existing {
 		switch {
 		case r.state == helix.Error:
 			failed = append(failed, r.Name)

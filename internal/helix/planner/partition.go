@@ -80,6 +80,10 @@ func (p *planning) replica(part *partition, instance string) *replica {
 		}
 		return nil
 	}
+	if part.replicas == nil {
+		const usual = 4 // Three, and one that is being made.
+		part.replicas = make([]*replica, 0, usual)
+	}
 	r := &replica{Instance: i, state: p.model.Initial(), target: helix.Dropped}
 	part.replicas = append(part.replicas, r)
 	return r

@@ -97,10 +97,11 @@ func (p *planning) sight(instance string) sighting {
 }
 
 // conditionsHold reports whether all is as it was that any partition of the base may rest on.
-// A FULL_AUTO resource also compares its layout's basis, and its pace.
+// A FULL_AUTO resource also compares its layout's basis, and later its pace.
 func (p *planning) conditionsHold() bool {
 	now, then := p.result.premises, p.base.premises
 	sameEveryone := p.base.everyone == nil || slices.Equal(p.base.everyone, p.cluster.everyone())
 	sameUnread := p.base.withUnread == nil || slices.Equal(p.base.withUnread, p.cluster.withUnreadMessage())
-	return sameEveryone && sameUnread && !now.now.Before(then.now) && reflect.DeepEqual(&now.conditions, &then.conditions)
+	clockWentBack := now.now.Before(then.now)
+	return sameEveryone && sameUnread && !clockWentBack && reflect.DeepEqual(&now.conditions, &then.conditions)
 }

@@ -32,10 +32,7 @@ func (t touches) addWhere(among pmap.Sorted[*partition], meets func(*partition) 
 }
 
 // touched finds the partitions whose plans in the base may no longer hold.
-func (p *planning) touched() (touches, error) {
-	if !p.conditionsHold() {
-		return nil, errBroadChange
-	}
+func (p *planning) touched() touches {
 	now, then := p.result.premises, p.base.premises
 	t := touches{}
 	if now.ideal != then.ideal {
@@ -60,7 +57,7 @@ func (p *planning) touched() (touches, error) {
 	if altered := p.alteredInstances(); len(altered) > 0 {
 		t.addWhere(p.base.partitions, func(part *partition) bool { return slices.ContainsFunc(altered, part.dependsOn) })
 	}
-	return t, nil
+	return t
 }
 
 // alteredInstances returns those that the base depends on, and that are not as they were.

@@ -27,7 +27,7 @@ func (r revisions) Revision(instance, capability string) int {
 
 // A world is a cluster with one resource, "db", and no ZooKeeper.
 type world struct {
-	*testing.T
+	testing.TB
 	cluster   planner.Cluster
 	limits    planner.Limits
 	model     *helix.StateModel
@@ -54,9 +54,9 @@ type world struct {
 	putsRecordOff func() bool
 }
 
-func newWorld(t *testing.T, model *helix.StateModel, live ...string) *world {
+func newWorld(t testing.TB, model *helix.StateModel, live ...string) *world {
 	w := &world{
-		T: t, model: model, states: map[string]map[string]string{},
+		TB: t, model: model, states: map[string]map[string]string{},
 		warmUps: map[planner.Replica]planner.WarmUp{}, revisions: revisions{}, storage: rules.Local,
 	}
 	w.cluster = planner.Cluster{Now: time.Now(), Instances: map[string]*planner.Instance{}, Capabilities: w.revisions}
