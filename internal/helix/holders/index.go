@@ -76,8 +76,8 @@ func (r *Reader) Read(stored *helix.IdealState) (Index, error) {
 		if err != nil {
 			return Index{}, err
 		}
-		// A name shares memory with its version of the record.
-		edits = append(edits, pmap.Edit[Entry]{Key: strings.Clone(partition), Value: entry, Delete: !view.Has(partition)})
+		name := strings.Clone(partition) // It shares memory with its version of the record.
+		edits = append(edits, pmap.Edit[Entry]{Key: name, Value: entry, Delete: !view.Has(partition)})
 	}
 	*r = Reader{last: stored, index: r.index.With(edits)}
 	return r.index, nil

@@ -17,4 +17,10 @@
 //  4. Stepping asks for each replica's next transition toward its target, where
 //     that passes no state's bound.
 //  5. Remembering says what the record must hold before those are sent.
+//
+// A partition's plan rests on no other's, but through a FULL_AUTO resource's layout and
+// pace. So Plan compares its arguments with those of the previous result, takes only the
+// partitions that a difference touches through the steps, and shares the rest. A change of
+// settings, or of where a FULL_AUTO resource may be placed, has all planned afresh. Either
+// way the result is the same.
 package planner

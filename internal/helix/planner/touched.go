@@ -55,7 +55,8 @@ func (p *planning) touched() touches {
 	t.addWhere(p.base.timed, func(part *partition) bool { return !part.wake.After(now.now) })
 
 	if altered := p.alteredInstances(); len(altered) > 0 {
-		t.addWhere(p.base.partitions, func(part *partition) bool { return slices.ContainsFunc(altered, part.dependsOn) })
+		isAffected := func(part *partition) bool { return slices.ContainsFunc(altered, part.dependsOn) }
+		t.addWhere(p.base.partitions, isAffected)
 	}
 	return t
 }
