@@ -7,6 +7,7 @@ import (
 	"time"
 	"unique"
 
+	"github.com/strand/strand/internal/core"
 	"github.com/strand/strand/internal/helix/rules/field"
 	"github.com/strand/strand/internal/pieces"
 	"github.com/strand/strand/internal/recordjson"
@@ -99,7 +100,7 @@ func newReport(state, end string) report {
 // shares nothing with r.
 func NewCurrentState(r *Record) *CurrentState {
 	b := reportFormat.NewBuilder(nil)
-	for _, partition := range sortedKeys(r.Maps) {
+	for _, partition := range core.SortedKeys(r.Maps) {
 		entries := r.Maps[partition]
 		if state, ok := entries[field.CurrentState]; ok {
 			b.Add(partition, []report{newReport(state, entries[field.EndTime])})

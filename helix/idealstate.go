@@ -5,6 +5,7 @@ import (
 	"slices"
 	"unique"
 
+	"github.com/strand/strand/internal/core"
 	"github.com/strand/strand/internal/helix/rules/field"
 	"github.com/strand/strand/internal/pieces"
 	"github.com/strand/strand/internal/recordjson"
@@ -67,10 +68,10 @@ func (s *IdealState) ParseNext(data []byte) (*IdealState, error) {
 // NewIdealState returns the ideal state that a record holds, as it would be read
 // once stored. It shares nothing with r.
 func NewIdealState(r *Record) *IdealState {
-	bound := r.listBound()
+	bound := core.ListBound(r.Simple)
 	lists := listFormat.NewBuilder(nil)
 	var interned []unique.Handle[string]
-	for _, partition := range sortedKeys(r.Lists) {
+	for _, partition := range core.SortedKeys(r.Lists) {
 		list := r.Lists[partition]
 		interned = interned[:0]
 		for _, instance := range list[:min(len(list), bound)] {

@@ -14,14 +14,14 @@ func (r Record) MarshalJSON() ([]byte, error) {
 	j.BeginRecord(r.ID, r.Simple)
 	core.AppendMembers(&j, r.Maps, j.Texts)
 	j.Raw(core.AfterMaps)
-	bound := r.listBound()
+	bound := core.ListBound(r.Simple)
 	core.AppendMembers(&j, r.Lists, func(list []string) { j.List(list, bound) })
 	j.Raw(core.AfterLists)
 	if r.Payload != nil {
 		j.Raw(`,"rawPayload":`)
 		j.Text(base64.StdEncoding.EncodeToString(r.Payload))
 	}
-	for _, name := range sortedKeys(r.unknown) {
+	for _, name := range core.SortedKeys(r.unknown) {
 		j.Raw(",")
 		j.Name(name)
 		j.Raw(r.unknown[name])
@@ -29,7 +29,3 @@ func (r Record) MarshalJSON() ([]byte, error) {
 	j.Raw("}")
 	return j.Out, j.Err
 }
-
-func (r *Record) listBound() int { return core.ListBound(r.Simple) }
-
-func sortedKeys[V any](members map[string]V) []string { return core.SortedKeys(members) }

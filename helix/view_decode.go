@@ -8,6 +8,7 @@ import (
 	"sync"
 	"unique"
 
+	"github.com/strand/strand/internal/core"
 	"github.com/strand/strand/internal/pieces"
 	"github.com/strand/strand/internal/recordjson"
 )
@@ -54,7 +55,7 @@ func (v *View) parseNext(data []byte, other func(r *recordjson.Reader, member []
 func NewView(r *Record) *View {
 	b := viewFormat.NewBuilder(nil)
 	var list []unique.Handle[Replica]
-	for _, partition := range sortedKeys(r.Maps) {
+	for _, partition := range core.SortedKeys(r.Maps) {
 		list = list[:0]
 		for instance, state := range r.Maps[partition] {
 			list = append(list, unique.Make(Replica{Instance: instance, State: state}))
