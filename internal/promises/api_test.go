@@ -169,7 +169,7 @@ func TestTheLibraryLinksLittle(t *testing.T) {
 	modules := goList(t, append([]string{"-deps", "-f", "{{with .Module}}{{.Path}}{{end}}"}, library...)...)
 	require.Equal(t, []string{
 		"github.com/cenkalti/backoff/v4", "github.com/go-json-experiment/json", "github.com/go-zookeeper/zk",
-		"github.com/strand/strand", "github.com/twmb/murmur3", "go.uber.org/multierr", "go.uber.org/zap",
-		"golang.org/x/sync",
+		"github.com/klauspost/compress", "github.com/strand/strand", "github.com/twmb/murmur3",
+		"go.uber.org/multierr", "go.uber.org/zap", "golang.org/x/sync",
 	}, slices.Compact(slices.Sorted(slices.Values(modules))))
 }
