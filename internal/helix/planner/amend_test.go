@@ -63,7 +63,7 @@ func TestAnAmendedPlanEqualsOneMadeAfresh(t *testing.T) {
 		helix.MasterSlave(), helix.OnlineOffline(), helix.OnlineOfflineWithBootstrap(), tieredModel(t), lockModel(t),
 	}
 	a := audit{plans: map[helix.Mode]int{}, amended: map[helix.Mode]int{}}
-	for seed := range 30 {
+	for seed := range amendSeeds {
 		model := models[seed%len(models)]
 		t.Run(fmt.Sprint("cluster ", seed), func(t *testing.T) {
 			s := simulation{
@@ -74,12 +74,10 @@ func TestAnAmendedPlanEqualsOneMadeAfresh(t *testing.T) {
 			s.setUp()
 			s.constrain()
 			a.follow(s)
+			s.putsRecordOff = func() bool { return s.IntN(4) == 0 }
 			for range 150 {
 				s.disturb()
 				s.meddle()
-				if s.IntN(5) == 0 {
-					s.passInVain()
-				}
 				s.pass()
 				s.work()
 			}
@@ -100,11 +98,7 @@ func TestAnAmendedPlanEqualsOneMadeAfresh(t *testing.T) {
 	}
 }
 
-// passInVain plans, and then fails to store the record of holders.
-func (s simulation) passInVain() {
-	s.plan()
-	s.result.Withdraw()
-}
+const amendSeeds = 30
 
 // constrain adds limits that count by partition, and by transition.
 func (s simulation) constrain() {
@@ -187,6 +181,24 @@ func (s simulation) editIdeal(partition string) {
 			delete(r.Lists, partition)
 		}
 	})
+}
+
+func TestNoWriteIsLostWhileTheRecordIsPutOff(t *testing.T) {
+	models := []*helix.StateModel{helix.MasterSlave(), helix.OnlineOffline(), syncingModel(t), lockModel(t)}
+	for seed := range amendSeeds {
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			s := newStore(t, models[seed%len(models)], seed)
+			s.putsRecordOff = func() bool { return s.IntN(2) == 0 }
+			for range 150 {
+				s.strike()
+				s.runHandlers()
+				s.takeWrites()
+				s.checkedPass()
+			}
+			s.putsRecordOff = nil
+			s.recoverFully()
+		})
+	}
 }
 
 func TestAChangeCostsItsOwnPartitions(t *testing.T) {

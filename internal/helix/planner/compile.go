@@ -16,6 +16,7 @@ func (p *planning) compile() {
 	result.partitions = p.subset(base.partitions, func(*partition) bool { return true })
 	result.unlisted = p.subset(base.unlisted, func(part *partition) bool { return !part.listed })
 	result.unrecorded = p.subset(base.unrecorded, func(part *partition) bool { return part.unrecorded })
+	result.overdue = p.subset(base.overdue, func(part *partition) bool { return part.overdue })
 	result.troubled = p.subset(base.troubled, func(part *partition) bool { return part.problem != nil })
 	result.timed = p.subset(base.timed, func(part *partition) bool { return !part.wake.IsZero() })
 	result.purging = p.subset(base.purging, func(part *partition) bool { return len(part.purge) > 0 })
@@ -64,6 +65,7 @@ func (p *planning) compileHolders() holders.Index {
 	var edits []pmap.Edit[holders.Entry]
 	for _, part := range p.partitions {
 		part.unrecorded = !part.agreesWith(p.resource.Holders)
+		part.overdue = part.unrecorded && part.outdates(p.resource.Holders)
 		if !part.agreesWith(index) {
 			edits = append(edits, pmap.Edit[holders.Entry]{Key: part.name, Value: part.Entry, Delete: !part.hasEntry})
 		}
@@ -74,6 +76,17 @@ func (p *planning) compileHolders() holders.Index {
 func (part *partition) agreesWith(index holders.Index) bool {
 	entry, has := index.Get(part.name)
 	return has == part.hasEntry && (!has || entry.Equal(part.Entry))
+}
+
+// outdates reports whether an index calls a copy current that the plan does not.
+func (part *partition) outdates(index holders.Index) bool {
+	entry, _ := index.Get(part.name)
+	for instance, mark := range entry.Marks {
+		if mark == holders.Current && (!part.hasEntry || part.Marks[instance] != holders.Current) {
+			return true
+		}
+	}
+	return false
 }
 
 // compileInstances counts by instance, and notes how those were that the result depends on.

@@ -29,7 +29,7 @@ func (r *Result) Contents() map[string]any {
 		"lists":      maps.Collect(r.Lists()),
 		"homes":      r.homes,
 	}
-	sets := []pmap.Sorted[*partition]{r.unlisted, r.unrecorded, r.troubled, r.timed, r.purging}
+	sets := []pmap.Sorted[*partition]{r.unlisted, r.unrecorded, r.overdue, r.troubled, r.timed, r.purging}
 	for i, set := range sets {
 		contents[fmt.Sprint("set ", i)] = maps.Collect(set.All())
 	}

@@ -19,16 +19,18 @@ type lane struct {
 	kind         Kind
 	urgency      urgency
 	moves, makes bool
+	unrecorded   bool // Whether their partitions' entries have yet to be stored.
 }
 
-func laneOf(s *Send) lane {
+func laneOf(part *partition, s *Send) lane {
 	return lane{
-		instance: s.Instance,
-		hop:      s.Hop,
-		kind:     s.Kind,
-		urgency:  s.urgency,
-		moves:    s.moves,
-		makes:    s.makes,
+		instance:   s.Instance,
+		hop:        s.Hop,
+		kind:       s.Kind,
+		urgency:    s.urgency,
+		moves:      s.moves,
+		makes:      s.makes,
+		unrecorded: part.unrecorded,
 	}
 }
 
@@ -42,7 +44,7 @@ func (ls lanes) with(partitions []*partition, sendsOf func(*partition) []Send) l
 	edit := func(part *partition, deletes bool) {
 		sends := sendsOf(part)
 		for i := range sends {
-			l := laneOf(&sends[i])
+			l := laneOf(part, &sends[i])
 			edits[l] = append(edits[l], pmap.Edit[*Send]{Key: part.name, Value: &sends[i], Delete: deletes})
 		}
 	}

@@ -44,6 +44,7 @@ type outcome struct {
 	lacksPlacement bool // Whether it keeps replicas for want of one.
 	hasEntry       bool // Whether the record of holders is to have its entry.
 	unrecorded     bool // Whether the stored record says otherwise.
+	overdue        bool // Whether that counts on a copy which is no longer current.
 }
 
 func (o *outcome) wakeAt(t time.Time) { o.wake = rules.Earliest(o.wake, t) }

@@ -15,7 +15,8 @@ import (
 // A Result is the plan for one resource. It holds until something that it was
 // made from changes, or until Wake.
 type Result struct {
-	// Holders is what the record of holders must say before any wanted message is sent.
+	// Holders is what the record of holders must say of a partition before any of its
+	// wanted messages is sent.
 	Holders holders.Index
 	// Purge holds the transitions that are done but were never deleted.
 	Purge []Pending
@@ -31,9 +32,9 @@ type Result struct {
 	partitions pmap.Sorted[*partition]
 
 	// The rest sums the partitions up, so that nothing has to look through them all.
-	// These sets hold the ones that are not listed or not recorded, and those that have a
-	// problem, a time to wake or a message to purge.
-	unlisted, unrecorded, troubled, timed, purging pmap.Sorted[*partition]
+	// These sets hold the ones that are not listed, not recorded or overdue, and those that
+	// have a problem, a time to wake or a message to purge.
+	unlisted, unrecorded, overdue, troubled, timed, purging pmap.Sorted[*partition]
 	// offered is what has not been withdrawn of wanted.
 	running, wanted, offered lanes
 	listed, failed           int  // How many are in the ideal state, and have a replica in ERROR.
@@ -101,6 +102,11 @@ func (r *Result) atRest() bool { return !r.Busy() && r.failed == 0 }
 
 // Recorded reports whether the stored record of holders says what the plan does.
 func (r *Result) Recorded() bool { return r.unrecorded.Len() == 0 }
+
+// RecordIsOverdue reports whether the stored record counts on a copy that is no longer
+// current. A leader cannot acknowledge a write without that copy until the record is stored,
+// so this is no time to put that off.
+func (r *Result) RecordIsOverdue() bool { return r.overdue.Len() > 0 }
 
 // Wanted returns the messages that exceed no state's bound, whichever of them are sent.
 func (r *Result) Wanted() []Send {
@@ -178,5 +184,11 @@ func (r *Result) Lists() iter.Seq2[string, []string] {
 // Withdraw gives up the wanted messages, because the record of holders could not be
 // stored. The resource must be planned again.
 func (r *Result) Withdraw() { r.offered = nil }
+
+// WithdrawUnrecorded gives up the messages of the partitions whose entries have yet to be
+// stored. The others rest on nothing that the stored record lacks.
+func (r *Result) WithdrawUnrecorded() {
+	r.offered = r.offered.without(func(l lane) bool { return l.unrecorded })
+}
 
 func (r *Result) wakeAt(t time.Time) { r.Wake = rules.Earliest(r.Wake, t) }

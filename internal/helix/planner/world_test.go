@@ -50,6 +50,8 @@ type world struct {
 
 	// planned, if it is set, sees what each result was made from.
 	planned func(r *planner.Resource, previous *planner.Result)
+	// putsRecordOff, if it is set, says whether a pass leaves the record of holders as it is, where it may.
+	putsRecordOff func() bool
 }
 
 func newWorld(t testing.TB, model *helix.StateModel, live ...string) *world {
@@ -198,19 +200,17 @@ func (w *world) resource() *planner.Resource {
 	return r
 }
 
-func (w *world) plan() {
+// pass plans, queues what is admitted, and describes it.
+func (w *world) pass() (sent []string) {
 	w.cluster.Swaps = w.cluster.FindSwaps()
 	resource, previous := w.resource(), w.result
 	w.result = planner.Plan(&w.cluster, resource, previous)
 	if w.planned != nil {
 		w.planned(resource, previous)
 	}
-}
-
-// pass plans, queues what is admitted, and describes it.
-func (w *world) pass() (sent []string) {
-	w.plan()
-	if !w.result.Stopped {
+	if w.putsRecordOff != nil && w.putsRecordOff() && !w.result.RecordIsOverdue() {
+		w.result.WithdrawUnrecorded()
+	} else if !w.result.Stopped {
 		w.holders = w.result.Holders.Table()
 	}
 	w.limits.Queued = map[string]int{}
