@@ -156,13 +156,15 @@ func (t *term) dueViews() (writes []write) {
 
 func (t *term) storeView(resource string, v *view) write {
 	v.written = t.shared.Now
-	return write{
-		about:     subject{resource: resource},
-		views:     1,
-		prepare:   func(ctx context.Context) ([]zkconn.Op, error) { return t.storeKept(ctx, &v.keptRecord, v.presence) },
-		onSuccess: func() { v.written = time.Now() },
-		onFailure: func(error) { v.inStep = false },
+	prepare := func(ctx context.Context) ([]zkconn.Op, error) { return t.storeKept(ctx, &v.keptRecord, v.presence) }
+	stored := func() {
+		v.written = time.Now()
+		if v.presence == absent {
+			t.dirty[resource] = true // If it is deleted at once, no snapshot may show that it was there.
+		}
 	}
+	failed := func(error) { v.inStep = false }
+	return write{about: subject{resource: resource}, views: 1, prepare: prepare, onSuccess: stored, onFailure: failed}
 }
 
 func (t *term) removeView(dir helix.Path, resource string) write {
