@@ -27,9 +27,10 @@ type Builder[E comparable] struct {
 	pieces   []piece[E]
 
 	// The run is the entries that are in no piece yet, in arrays like those of a piece.
-	bounds []bound
-	names  []byte
-	items  []E
+	nameBounds []uint32
+	itemBounds []uint32
+	names      []byte
+	items      []E
 	// spans has the place of each entry of the run in source, unless that is nil.
 	spans  []recordjson.Span
 	source *recordjson.Reader
@@ -40,7 +41,7 @@ type Builder[E comparable] struct {
 func (f *Format[E]) NewBuilder(previous *Table[E]) *Builder[E] {
 	b, ok := f.builders.Get().(*Builder[E])
 	if !ok {
-		b = &Builder[E]{format: f, bounds: []bound{{}}}
+		b = &Builder[E]{format: f, nameBounds: []uint32{0}, itemBounds: []uint32{0}}
 	}
 	b.previous = cmp.Or(previous, &f.empty)
 	return b
@@ -103,14 +104,15 @@ func (b *Builder[E]) Read(r *recordjson.Reader, appendItems func([]E) []E) {
 	}
 }
 
-func (b *Builder[E]) runLen() int { return len(b.bounds) - 1 }
+func (b *Builder[E]) runLen() int { return len(b.nameBounds) - 1 }
 
 // minPiece is the fewest entries in a piece that a later version may take. Only a table's last
 // piece can be shorter.
 func (b *Builder[E]) minPiece() int { return b.format.PieceLen / 4 }
 
 func (b *Builder[E]) endEntry() {
-	b.bounds = append(b.bounds, bound{name: uint32(len(b.names)), item: uint32(len(b.items))})
+	b.nameBounds = append(b.nameBounds, uint32(len(b.names)))
+	b.itemBounds = append(b.itemBounds, uint32(len(b.items)))
 	if b.runLen() == 2*b.format.PieceLen {
 		b.cut()
 	}
@@ -124,7 +126,8 @@ func (b *Builder[E]) cut() {
 	case run > 0:
 		b.pieces = append(b.pieces, b.piece(0, run))
 	}
-	b.bounds = b.bounds[:1]
+	b.nameBounds = b.nameBounds[:1]
+	b.itemBounds = b.itemBounds[:1]
 	b.names = b.names[:0]
 	b.items = b.items[:0]
 	b.spans = b.spans[:0]
@@ -132,27 +135,42 @@ func (b *Builder[E]) cut() {
 
 // piece copies some entries of the run into arrays of their own.
 func (b *Builder[E]) piece(from, to int) piece[E] {
-	start, end := b.bounds[from], b.bounds[to]
 	p := piece[E]{
-		bounds: make([]bound, to-from+1),
-		names:  string(b.names[start.name:end.name]),
-		items:  append([]E(nil), b.items[start.item:end.item]...),
-		sorted: true,
+		nameBounds: fromZero(b.nameBounds[from : to+1]),
+		names:      string(b.names[b.nameBounds[from]:b.nameBounds[to]]),
+		items:      append([]E(nil), b.items[b.itemBounds[from]:b.itemBounds[to]]...),
+		width:      commonWidth(b.itemBounds[from : to+1]),
+		sorted:     true,
 	}
-	for i, own := range b.bounds[from : to+1] {
-		p.bounds[i] = bound{name: own.name - start.name, item: own.item - start.item}
+	if p.width == 0 {
+		p.itemBounds = fromZero(b.itemBounds[from : to+1])
 	}
-	p.width = p.bounds[1].item
-	for i := 1; i < p.len(); i++ {
-		p.sorted = p.sorted && p.name(i-1) < p.name(i)
-		if p.bounds[i+1].item-p.bounds[i].item != p.width {
-			p.width = 0
-		}
+	for i := 1; i < p.len() && p.sorted; i++ {
+		p.sorted = p.name(i-1) < p.name(i)
 	}
 	if b.source != nil && p.len() >= b.minPiece() {
 		p.text = b.source.Digest(recordjson.Span{Start: b.spans[from].Start, End: b.spans[to-1].End})
 	}
 	return p
+}
+
+func fromZero(bounds []uint32) []uint32 {
+	shifted := make([]uint32, len(bounds))
+	for i, bound := range bounds {
+		shifted[i] = bound - bounds[0]
+	}
+	return shifted
+}
+
+// commonWidth returns the distance from each bound to the next, or 0 if that varies.
+func commonWidth(bounds []uint32) uint32 {
+	width := bounds[1] - bounds[0]
+	for i := 2; i < len(bounds); i++ {
+		if bounds[i]-bounds[i-1] != width {
+			return 0
+		}
+	}
+	return width
 }
 
 // Join returns one table with the pieces of many. Of entries with the same name it keeps the last.

@@ -30,11 +30,11 @@ func (t *Table[E]) Changes(since *Table[E]) []string {
 }
 
 // identity is the same for a piece in every table that has it.
-func (p *piece[E]) identity() *bound { return &p.bounds[0] }
+func (p *piece[E]) identity() *uint32 { return &p.nameBounds[0] }
 
 // numbered returns the number of each piece by its identity.
-func numbered[E comparable](pieces []piece[E]) map[*bound]int {
-	numbers := make(map[*bound]int, len(pieces))
+func numbered[E comparable](pieces []piece[E]) map[*uint32]int {
+	numbers := make(map[*uint32]int, len(pieces))
 	for i := range pieces {
 		numbers[pieces[i].identity()] = i
 	}

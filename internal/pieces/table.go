@@ -29,18 +29,18 @@ type Table[E comparable] struct {
 }
 
 // A piece is some consecutive entries, and is never empty. Entry i lies between bounds i and
-// i+1 in names and items.
+// i+1 in names and in items.
 type piece[E comparable] struct {
-	bounds []bound
-	names  string
-	items  []E
-	// width is the number of items of each entry, or 0 if they differ.
-	width  uint32
-	sorted bool
-	text   recordjson.Digest
+	nameBounds []uint32
+	names      string
+	items      []E
+	// Partitions mostly have equally many replicas. Then width is that number, and itemBounds is
+	// nil, which saves its memory and a lookup's wait for it.
+	width      uint32
+	sorted     bool
+	itemBounds []uint32
+	text       recordjson.Digest
 }
-
-type bound struct{ name, item uint32 }
 
 // A place is where an entry lies: its piece's number, followed by its own within that.
 type place uint32
@@ -61,15 +61,14 @@ type order struct {
 	places []place
 }
 
-func (p *piece[E]) len() int          { return len(p.bounds) - 1 }
-func (p *piece[E]) name(i int) string { return p.names[p.bounds[i].name:p.bounds[i+1].name] }
+func (p *piece[E]) len() int          { return len(p.nameBounds) - 1 }
+func (p *piece[E]) name(i int) string { return p.names[p.nameBounds[i]:p.nameBounds[i+1]] }
 
 func (p *piece[E]) list(i int) []E {
-	// Partitions mostly have equally many replicas. A lookup then need not wait for the bounds.
 	if width := int(p.width); width > 0 {
 		return p.items[i*width : (i+1)*width]
 	}
-	return p.items[p.bounds[i].item:p.bounds[i+1].item]
+	return p.items[p.itemBounds[i]:p.itemBounds[i+1]]
 }
 
 func (t *Table[E]) name(at place) string { return t.pieces[at.piece()].name(at.entry()) }
