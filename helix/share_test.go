@@ -84,3 +84,17 @@ func TestAViewDoesNotGrowWithItsHistory(t *testing.T) {
 	fresh := heapOf(func() []*helix.View { return []*helix.View{parse(t, helix.ParseView, recordOf(members))} })
 	require.Less(t, aged, fresh+fresh/4)
 }
+
+func TestAnIdealStateAndItsViewShareLongNames(t *testing.T) {
+	const segments = 20_000
+	var members []string
+	for segment := range segments {
+		members = append(members, `"1767225600000_1767311999999_`+member(segment)[1:])
+	}
+	data := recordOf(members)
+	both := heapOf(func() []*helix.View {
+		return []*helix.View{parse(t, helix.ParseIdealState, data).View(), parse(t, helix.ParseView, data)}
+	})
+	runtime.KeepAlive(data)
+	require.Less(t, both, 130*segments)
+}

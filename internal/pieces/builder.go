@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"sync"
+	"unique"
 
 	"github.com/strand/strand/internal/recordjson"
 )
@@ -133,6 +134,9 @@ func (b *Builder[E]) cut() {
 	b.spans = b.spans[:0]
 }
 
+// minSharedNames is about ten times what it takes to intern a string, in bytes.
+const minSharedNames = 1536
+
 // piece copies some entries of the run into arrays of their own.
 func (b *Builder[E]) piece(from, to int) piece[E] {
 	p := piece[E]{
@@ -141,6 +145,10 @@ func (b *Builder[E]) piece(from, to int) piece[E] {
 		items:      append([]E(nil), b.items[b.itemBounds[from]:b.itemBounds[to]]...),
 		width:      commonWidth(b.itemBounds[from : to+1]),
 		sorted:     true,
+	}
+	if len(p.names) >= minSharedNames {
+		p.sharedNames = unique.Make(p.names)
+		p.names = p.sharedNames.Value()
 	}
 	if p.width == 0 {
 		p.itemBounds = fromZero(b.itemBounds[from : to+1])

@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"unique"
 
 	"github.com/strand/strand/internal/recordjson"
 )
@@ -40,6 +41,9 @@ type piece[E comparable] struct {
 	sorted     bool
 	itemBounds []uint32
 	text       recordjson.Digest
+	// sharedNames keeps names interned, if they are long enough to be worth it. An ideal state
+	// and its view have the same partitions at rest, and then mostly the same pieces of them.
+	sharedNames unique.Handle[string]
 }
 
 // A place is where an entry lies: its piece's number, followed by its own within that.
