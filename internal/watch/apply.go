@@ -199,6 +199,11 @@ func (g *graph[V]) applyEvents(ev events) {
 		if e != nil && (e.mode != unwatched || e.stamp.missing()) {
 			g.dirty.add(e)
 		}
+		// A missing directory is awaited by a watch on its data. If another user of the session
+		// gives that up, it goes with an event that names only the data.
+		if list := g.find(listKey(k.path())); list != nil && list.stamp.missing() {
+			g.dirty.add(list)
+		}
 	}
 	for k, exists := range ev.exists {
 		d := g.dirs[k.dir]

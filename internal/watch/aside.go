@@ -3,11 +3,13 @@ package watch
 import (
 	"context"
 	"runtime"
+	"slices"
 	"sync"
 
 	"golang.org/x/sync/semaphore"
 
 	"github.com/strand/strand/internal/concur"
+	"github.com/strand/strand/internal/core"
 )
 
 // largeNode is the size from which data is decoded aside. It is often compressed, and then
@@ -149,6 +151,31 @@ func (l *loop[V]) decodeAll(ctx context.Context) error {
 	}
 	l.aside.collect(l.storeDecoded)
 	return nil
+}
+
+// releaseGroups is decodeAll in the middle of a round. The next pass then reads the changes
+// that were waiting for their groups.
+func (l *loop[V]) releaseGroups(ctx context.Context) error {
+	if err := l.decodeAll(ctx); err != nil {
+		return err
+	}
+	l.queueReadable()
+	return nil
+}
+
+// listsAnotherGroupsChange reports whether an entry is a list outside all groups that has gained
+// or lost a node of one. It cannot be held with that group, so it would show the change early.
+func (l *loop[V]) listsAnotherGroupsChange(e *entry[V]) bool {
+	inAGroup := func(path string) bool {
+		group, _ := l.policy.Order(path)
+		return group != ""
+	}
+	dir := e.dir.path
+	if !e.list || inAGroup(dir) {
+		return false
+	}
+	names := l.graph.tree.Dir(dir).Listing.Changes(l.published.Dir(dir).Listing)
+	return slices.ContainsFunc(names, func(name string) bool { return inAGroup(core.Join(dir, name)) })
 }
 
 func (l *loop[V]) storeDecoded(e *entry[V], node *Node[V]) {

@@ -124,3 +124,28 @@ func TestWhatIsHeldWhenTheConnectionIsLostIsInDoubt(t *testing.T) {
 	require.NoError(t, f.server.Restart())
 	require.NoError(t, f.awaitValue("group/large", large("new")).Doubt("group", "large"))
 }
+
+func TestANodeOfAHeldGroupLeavesItsListOnlyAfterTheGroupsEarlierChanges(t *testing.T) {
+	f := newFixture(t)
+	for _, name := range []string{"group-large", "group-small", "group-dropped"} {
+		f.put("views/"+name, "old")
+	}
+	f.subscribe(want{Path: "views", Rule: namesRule}, data("views/group-large"), data("views/group-small"))
+
+	release := f.stallDecoding("views/group-large")
+	awaitArrival, answer := f.hold(list("views"))
+	f.put("views/group-small", "new")
+	f.remove("views/group-dropped")
+	awaitArrival()
+	answer()
+	release()
+
+	isDropped := func(t *tree) bool { return t.Dir("views").Listing != nil && len(t.Dir("views").Listing.Names) == 2 }
+	f.await("the shorter list", isDropped)
+	for _, p := range f.history() {
+		if isDropped(p.tree) {
+			require.Equal(t, "new", value(p.tree, "views/group-small"))
+			require.Equal(t, "new", strings.TrimSpace(value(p.tree, "views/group-large")))
+		}
+	}
+}

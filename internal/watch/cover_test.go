@@ -10,6 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/strand/strand/internal/concur"
 	"github.com/strand/strand/internal/zk/zkconn"
 	"github.com/strand/strand/internal/zk/zkserver"
 	"github.com/strand/strand/internal/zk/zkwire"
@@ -215,4 +216,25 @@ func TestTheTreeEndsUpAsTheServerIsWhateverHappens(t *testing.T) {
 			f.awaitWatches(0)
 		})
 	}
+}
+
+// A missing directory is awaited by a watch on its data, of which a session has one for all.
+func TestAMissingDirectoryIsStillAwaitedWhenAnotherGivesUpItsWatch(t *testing.T) {
+	f := newFixture(t)
+	s := f.subscribe(dir("d"))
+
+	removed := concur.NewSignal()
+	unsubscribe := f.link.Subscribe(func(event zkconn.Event) {
+		if event.Path == root+"/d" {
+			removed.Fire()
+		}
+	})
+	defer unsubscribe()
+	session, err := f.link.Connected(f.ctx)
+	require.NoError(t, err)
+	session.Unwatch(root+"/d", false)
+	require.True(t, removed.Await(f.ctx))
+
+	f.put("d/a", "new")
+	require.Equal(t, "new", value(f.sync(s), "d/a"))
 }

@@ -110,7 +110,8 @@ func TestAReconnectComparesSmallNodesInBatchesAndLargeOnesByStat(t *testing.T) {
 		f.put(fmt.Sprint("d/", i), "small")
 	}
 	f.put("d/large", strings.Repeat("x", 3<<10))
-	f.subscribe(dir("d"))
+	s := f.subscribe(dir("d"))
+	f.sync(s) // The recursive watch, when it is set, has the list read once more.
 	before := f.latest()
 	f.takeRequests()
 	reads := f.server.Stats().Reads

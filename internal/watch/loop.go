@@ -183,15 +183,20 @@ func (l *loop[V]) readable() []*entry[V] {
 	return slices.DeleteFunc(l.graph.dirty.list(), func(e *entry[V]) bool { return l.aside.holds(e.key()) })
 }
 
+// queueReadable puts them in the next pass.
+func (l *loop[V]) queueReadable() {
+	for _, e := range l.readable() {
+		l.graph.nextPass.add(e)
+	}
+}
+
 // readChanges reads what is dirty, and then in further passes whatever the last one
 // brought in or overtook. Any other entry that turns dirty meanwhile is left for the next round.
 func (l *loop[V]) readChanges(ctx context.Context) error {
 	g := l.graph
 	defer l.unwatch()
 	l.takeEvents()
-	for _, e := range l.readable() {
-		g.nextPass.add(e)
-	}
+	l.queueReadable()
 	for pass := 1; len(g.nextPass) > 0; pass++ {
 		changed, err := l.readPass(ctx)
 		if err != nil {
@@ -199,6 +204,11 @@ func (l *loop[V]) readChanges(ctx context.Context) error {
 		}
 		l.takeEvents()
 		g.relistMiscounted()
+		if l.reader.leavesLarge && slices.ContainsFunc(changed, l.listsAnotherGroupsChange) {
+			if err := l.releaseGroups(ctx); err != nil {
+				return err
+			}
+		}
 		for _, e := range overtaken(g.dirty, changed, pass, l.policy.Order) {
 			g.nextPass.add(e)
 		}
@@ -210,7 +220,7 @@ func (l *loop[V]) readChanges(ctx context.Context) error {
 func (l *loop[V]) readPass(ctx context.Context) (changed []*entry[V], err error) {
 	g := l.graph
 	if l.reader.leavesLarge && slices.ContainsFunc(g.nextPass.list(), l.aside.inTheWayOf) {
-		if err := l.decodeAll(ctx); err != nil {
+		if err := l.releaseGroups(ctx); err != nil {
 			return nil, err
 		}
 	}
