@@ -45,7 +45,7 @@ type keptHolders struct {
 }
 
 func (k *keptHolders) update(index holders.Index, bucketSize int) {
-	k.SetSimple(index.Fields(bucketSize))
+	k.setFields(index.Fields(bucketSize))
 	for partition := range index.Changes(k.index) {
 		var marks map[string]string
 		var former []string

@@ -6,6 +6,7 @@ import (
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/core"
 	"github.com/strand/strand/internal/helix/layout"
+	"github.com/strand/strand/internal/helix/rules"
 	"github.com/strand/strand/internal/helix/znrecord"
 	"github.com/strand/strand/internal/zk/zkconn"
 )
@@ -18,12 +19,24 @@ type keptRecord struct {
 	path helix.Path
 	// inStep says that what is stored is what the encoder last gave, so that the buckets
 	// which have changed since are all that there is to write.
-	inStep bool
+	inStep     bool
+	bucketSize int
 }
 
 func newKeptRecord(cluster *core.Cluster, dir helix.Path, resource string) keptRecord {
 	path := dir.Child(resource)
 	return keptRecord{Encoder: znrecord.NewEncoder(cluster.Codec(), layout.Abs(cluster, path), resource), path: path}
+}
+
+// setFields replaces the simple fields. A record that was in one node may have children left
+// from earlier buckets. They would count again once it is in buckets, so it is rewritten then.
+func (k *keptRecord) setFields(fields map[string]string) {
+	bucketSize := rules.BucketSize(rules.FieldsOf(fields))
+	if k.bucketSize == 0 && bucketSize > 0 {
+		k.inStep = false
+	}
+	k.bucketSize = bucketSize
+	k.SetSimple(fields)
 }
 
 // A presence is what a snapshot shows of a record's nodes.

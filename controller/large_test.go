@@ -100,6 +100,30 @@ func TestANewLeaderWritesOnlyChangedBucketsOfAView(t *testing.T) {
 	require.Equal(t, []string{"EXTERNALVIEW/db/db_p18-p19", "EXTERNALVIEW/db"}, under("EXTERNALVIEW", written()))
 }
 
+func TestOldBucketsDoNotComeBackWithAnotherBucketSize(t *testing.T) {
+	r := emptyRig(t, "a")
+	r.table("db", 4, "a", "BUCKET_SIZE", "2", "STRAND_STORAGE", "LOCAL")
+	r.report("a", "db", 1)
+	first := r.start("first")
+	r.settle()
+	require.NoError(t, first.Close())
+
+	r.set("IDEALSTATES/db", "BUCKET_SIZE", "0")
+	r.report("a", "db", 2)
+	r.start("second")
+	r.settle()
+	r.put("EXTERNALVIEW/db/db_p0-p1", helix.NewRecord("db"))
+
+	r.set("IDEALSTATES/db", "BUCKET_SIZE", "4")
+	r.settle()
+	written := r.recordWrites()
+	r.report("a", "db", 3)
+	r.settle()
+	require.Equal(t, []string{"db_p0-p3"}, r.zk.Children("/demo/EXTERNALVIEW/db"))
+	require.Equal(t, []string{"db_p0-p3"}, r.zk.Children("/demo/"+holdersOfDB))
+	require.Len(t, under(holdersOfDB, written()), 4, "one write: the bucket, the head and two deletions")
+}
+
 func TestAViewComesRightAfterOthersWritesAndFailedOnes(t *testing.T) {
 	r := emptyRig(t, "a")
 	const partitions = 12

@@ -71,6 +71,8 @@ func (v *view) follow(stored *helix.View, p presence) {
 	if len(v.behind) == 0 {
 		v.behind = nil // An empty map would cost by the most that it ever held.
 		v.urgent = false
+	} else if !v.Dirty() {
+		v.inStep = false // The last write has been undone, or a stray bucket hides it.
 	}
 }
 
@@ -78,7 +80,7 @@ func (v *view) follow(stored *helix.View, p presence) {
 func (v *view) update(c content) {
 	partitions := v.mayDiffer(c)
 	v.content = c
-	v.SetSimple(c.fields)
+	v.setFields(c.fields)
 	for _, partition := range partitions {
 		entry := c.entry(partition)
 		shown := v.stored.Replicas(partition)

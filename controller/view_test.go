@@ -79,3 +79,11 @@ func TestAPauseLeavesNoViewWaiting(t *testing.T) {
 	require.Len(t, leader.dueViews(), 1)
 	require.Empty(t, leader.waiting)
 }
+
+func TestAViewIsRewrittenIfItsLastWriteDoesNotShow(t *testing.T) {
+	now := time.Now()
+	v := justWritten(rules.LargeResource, now, setting("db_0", "a", helix.Slave))
+	v.MarkStored()
+	v.follow(v.stored, inOneNode)
+	require.False(t, v.inStep, "later writes would be of other buckets only, and the old master would stay")
+}
