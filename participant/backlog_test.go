@@ -2,6 +2,8 @@ package participant_test
 
 import (
 	"context"
+	"encoding/binary"
+	"net"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -11,6 +13,7 @@ import (
 
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/helixtest"
+	"github.com/strand/strand/internal/zk/zkwire"
 	"github.com/strand/strand/participant"
 )
 
@@ -99,4 +102,36 @@ func TestLongQueueLosesNoMessageWithItsEvent(t *testing.T) {
 		r.DropEvents(func(path string) bool { return strings.HasPrefix(path, queue) })
 		r.walk("db_0", "SLAVE", "MASTER")
 	})
+}
+
+// A treelessConn has the server answer a request for a recursive watch as ZooKeeper 3.5 does.
+type treelessConn struct{ net.Conn }
+
+func (c treelessConn) Write(packet []byte) (int, error) {
+	const opAt, unknownOp = 8, 999
+	if len(packet) >= opAt+4 && binary.BigEndian.Uint32(packet[opAt:]) == uint32(zkwire.OpAddWatch) {
+		binary.BigEndian.PutUint32(packet[opAt:], unknownOp)
+	}
+	return c.Conn.Write(packet)
+}
+
+func TestLongQueueDoesNotCostTheSessionOnAnOlderServer(t *testing.T) {
+	var older atomic.Bool
+	r := newRig(t, helix.WithDialer(func(ctx context.Context, network, address string) (net.Conn, error) {
+		conn, err := new(net.Dialer).DialContext(ctx, network, address)
+		if err == nil && older.Load() {
+			conn = treelessConn{conn}
+		}
+		return conn, err
+	}))
+	proceed, _ := r.startBehind()
+	session := r.session()
+
+	older.Store(true)
+	r.Disconnect()
+	r.walk("db_0", "SLAVE", "MASTER")
+	close(proceed)
+	r.awaitDrained()
+	assert.Equal(t, session, r.session())
+	assert.Len(t, r.log(), backlog+2, "each ran once, and none was reset")
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
@@ -46,7 +47,7 @@ type Inbox struct {
 	index index
 
 	// followsEvents is whether the session has a recursive watch on the queue.
-	followsEvents bool
+	followsEvents atomic.Bool
 	// lastListing is when the queue was last listed, or zero before it has been.
 	lastListing time.Time
 }
@@ -68,6 +69,11 @@ func (in *Inbox) Watch() *session.Watch { return in.watch }
 
 // Notify must be told of the session's events too, for those of single messages.
 func (in *Inbox) Notify(e zkconn.Event) {
+	// A session ends if its next server cannot restore a recursive watch, and every replica
+	// would be reset. The queue is listed after an outage anyway, and is then watched anew.
+	if e.Kind == zkconn.SessionSuspended && in.followsEvents.Swap(false) {
+		in.session.ZK.UnwatchTree(in.watch.Path)
+	}
 	dir, name := core.Split(e.Path)
 	if dir != in.watch.Path {
 		return
@@ -132,7 +138,7 @@ func (in *Inbox) awaitChange(ctx context.Context) (mustList bool) {
 	case <-in.wake:
 	case <-ctx.Done():
 	}
-	if in.followsEvents {
+	if in.followsEvents.Load() {
 		return mustList
 	}
 	// Most of what was to be read again has been deleted, which one listing shows.
@@ -160,7 +166,7 @@ func (in *Inbox) list(ctx context.Context) error {
 	in.watch.Changed.Clear()
 	in.wake.Clear()
 	children := in.session.ZK.ChildrenW
-	if in.followsEvents {
+	if in.followsEvents.Load() {
 		children = in.session.ZK.Children
 	}
 	listing, stat, err := children(ctx, in.watch.Path)
@@ -176,8 +182,8 @@ func (in *Inbox) list(ctx context.Context) error {
 
 	// The listing's own watch tells of whatever comes before the events begin. If they
 	// cannot be had, listing goes on.
-	if len(listing) > shortQueue && !in.followsEvents && in.session.ZK.WatchesTrees() {
-		in.followsEvents = in.session.ZK.WatchTree(ctx, in.watch.Path) == nil
+	if len(listing) > shortQueue && !in.followsEvents.Load() && in.session.ZK.WatchesTrees() {
+		in.followsEvents.Store(in.session.ZK.WatchTree(ctx, in.watch.Path) == nil)
 	}
 	return nil
 }
