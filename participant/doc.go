@@ -40,8 +40,8 @@
 //
 // Resources take turns for the workers, so a backlog of one holds up no other. While a
 // large resource has transitions left, its results are gathered between writes: for about
-// 20 ms at 5,000 partitions, and a second at most. A promotion, an error and a change out
-// of the top state are stored at once.
+// 20 ms at 5,000 partitions, and a second at most. A promotion, an error, a change out
+// of the top state and the unloading of a replica are stored at once.
 //
 // # Disconnection
 //

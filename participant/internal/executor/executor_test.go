@@ -230,7 +230,8 @@ func TestWhatHurriesTheWriter(t *testing.T) {
 		assert.False(t, hurries(w.order("OFFLINE", "SLAVE", "a")))
 		assert.True(t, hurries(w.order("SLAVE", "MASTER", "a")))
 		assert.True(t, hurries(w.order("MASTER", "SLAVE", "a")))
-		assert.False(t, hurries(w.order("SLAVE", "OFFLINE", "a")))
+		assert.True(t, hurries(w.order("SLAVE", "OFFLINE", "a")))
+		assert.False(t, hurries(w.order("OFFLINE", "DROPPED", "a")))
 		assert.True(t, hurries(w.order("OFFLINE", "SLAVE", "bad")))
 
 		before := w.hurries

@@ -229,12 +229,15 @@ func (e *Executor) finishTransition(t *transition, a attempt) {
 // isLoad reports whether a transition brings a replica up from its initial state.
 func (t *transition) isLoad() bool { return t.job.class.load && t.To != helix.Error }
 
-// isUrgent reports whether a transition leaves the top state, or enters ERROR or a top state
-// that only some replicas have. Where all have it, as with ONLINE, entering it is just a load.
+// isUrgent reports whether a transition leaves the top state, unloads a replica that routers
+// may be using, or enters ERROR or a top state that only some replicas have. Where all have it,
+// as with ONLINE, entering it is just a load.
 func (t *transition) isUrgent() bool {
 	model := t.batch.message.Definition
 	promotes := t.To == model.Top().Name && model.Leaders() > 0
-	return promotes || t.From == model.Top().Name || t.To == helix.Error
+	wasLoaded := t.From != model.Initial() && t.From != helix.Error
+	unloads := wasLoaded && (t.To == model.Initial() || t.To == helix.Dropped)
+	return promotes || unloads || t.From == model.Top().Name || t.To == helix.Error
 }
 
 func (e *Executor) logOutcome(t *transition, outcome Outcome, err error) {
