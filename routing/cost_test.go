@@ -3,6 +3,8 @@ package routing_test
 import (
 	"fmt"
 	"runtime"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -47,38 +49,65 @@ func TestRequestsAndWatchesOfALargeTable(t *testing.T) {
 	assert.Equal(t, routed.Watches, added.Watches)
 }
 
-func liveHeap() int {
-	var stats runtime.MemStats
+// sampleBytes is how much is allocated for each sample of the heap's profile, on average.
+const sampleBytes = 4 << 10
+
+// liveHeap estimates what is in use, but for the embedded server's memory.
+func liveHeap() (bytes int64) {
 	runtime.GC()
 	runtime.GC() // The first only empties pools, and queues cleanups.
-	runtime.ReadMemStats(&stats)
-	return int(stats.HeapAlloc)
+	n, _ := runtime.MemProfile(nil, false)
+	records := make([]runtime.MemProfileRecord, 2*n)
+	n, _ = runtime.MemProfile(records, false)
+	inServer := func(pc uintptr) bool { return strings.Contains(runtime.FuncForPC(pc).Name(), "/zkserver.") }
+	for _, record := range records[:n] {
+		if !slices.ContainsFunc(record.Stack(), inServer) {
+			bytes += max(record.InUseBytes(), record.InUseObjects()*sampleBytes)
+		}
+	}
+	return bytes
 }
 
 func TestTablesThatComeAndGoLeaveNothingBehind(t *testing.T) {
+	usualRate := runtime.MemProfileRate
+	runtime.MemProfileRate = sampleBytes
+	t.Cleanup(func() { runtime.MemProfileRate = usualRate })
+
 	f := newFixture(t, "a")
-	r := f.quietRouter()
+	r := f.quietRouter(routing.WithAllTables())
 	dirs := []string{"IDEALSTATES", "EXTERNALVIEW", "PROPERTYSTORE/CONFIGS/TABLE", "PROPERTYSTORE/SEGMENTS"}
-	comeAndGo := func(raw string) {
-		name := pinot.Offline.Table(raw)
-		f.days(name, "s1", 1, 1)
-		f.table(pinot.TableConfig{Name: name}, placement{"s1": "a"})
-		require.Equal(t, "a[s1]", r.show(request{Table: raw}))
-		for _, dir := range dirs {
-			f.zk.Delete("/east/" + dir + "/" + name)
-		}
-		f.zk.Delete("/east/PROPERTYSTORE/SCHEMAS/" + raw)
-		require.ErrorIs(t, r.refusal(request{Table: raw}), routing.ErrNoTable)
-	}
 	watches := f.zk.Stats().Watches
 	settled := func() bool { return f.zk.Stats().Watches <= watches }
-	comeAndGo("first") // Whatever is allocated once is by now.
+	comeAndGo := func(tables int) {
+		for i := range tables {
+			name := pinot.Offline.Table(fmt.Sprint("t", i))
+			for segment := range 1 + i%3 { // Three get a recursive watch.
+				f.days(name, fmt.Sprint("s", segment+1), 1, 1)
+			}
+			f.table(pinot.TableConfig{Name: name}, placement{"s1": "a"})
+		}
+		require.NoError(t, r.Sync(t.Context()))
+		for i := range tables {
+			plan, err := r.Route(t.Context(), request{Table: fmt.Sprint("t", i)})
+			require.NoError(t, err)
+			require.Equal(t, "a[s1]", show(targets(plan), &plan.Coverage))
+		}
+		for i := range tables {
+			raw := fmt.Sprint("t", i)
+			for _, dir := range dirs {
+				f.zk.Delete("/east/" + dir + "/" + pinot.Offline.Table(raw))
+			}
+			f.zk.Delete("/east/PROPERTYSTORE/SCHEMAS/" + raw)
+		}
+		require.ErrorIs(t, r.refusal(request{Table: "t0"}), routing.ErrNoTable)
+		require.Eventually(t, settled, patience, tick, "watches")
+	}
+	comeAndGo(1) // Whatever is allocated once is by now.
 	heap := liveHeap()
 
 	const tables = 1500
-	for i := range tables {
-		comeAndGo(fmt.Sprint("t", i))
-	}
-	require.Eventually(t, settled, patience, tick, "watches")
-	assert.Less(t, liveHeap()-heap, 100*tables, "bytes of heap")
+	comeAndGo(tables)
+	require.EventuallyWithT(t, func(c *assert.CollectT) {
+		assert.Less(c, liveHeap()-heap, int64(200*tables), "bytes of heap")
+	}, patience, tick)
 }

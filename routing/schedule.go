@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/shrink"
 	"github.com/strand/strand/pinot"
 	"github.com/strand/strand/spectator"
 )
@@ -46,10 +47,10 @@ type job struct {
 // bounded number in all.
 type schedule struct {
 	workers int
-	queue   []*job       // In the order of their rounds.
-	queued  map[key]*job // The same, by unit.
-	running map[key]*job // By unit.
-	firsts  int          // How many of the queued and running jobs are first builds.
+	queue   []*job                // In the order of their rounds.
+	queued  shrink.Map[key, *job] // The same, by unit.
+	running map[key]*job          // By unit.
+	firsts  int                   // How many of the queued and running jobs are first builds.
 }
 
 func newSchedule() *schedule {
@@ -57,7 +58,6 @@ func newSchedule() *schedule {
 	const fewestWorkers = 8
 	return &schedule{
 		workers: max(runtime.GOMAXPROCS(0), fewestWorkers),
-		queued:  map[key]*job{},
 		running: map[key]*job{},
 	}
 }
@@ -65,10 +65,10 @@ func newSchedule() *schedule {
 // jobFor returns the queued job of an entry's unit, which it adds if there is none.
 func (s *schedule) jobFor(k key, now round) *job {
 	unit := unitOf(k)
-	j := s.queued[unit]
+	j := s.queued.Get(unit)
 	if j == nil {
 		j = &job{unit: unit, since: now, changed: map[key][]helix.Path{}}
-		s.queued[unit] = j
+		s.queued.Set(unit, j)
 		s.queue = append(s.queue, j)
 	}
 	return j
@@ -95,14 +95,14 @@ func (s *schedule) addFirst(k key, now round) {
 
 // cancel forgets an entry's queued build.
 func (s *schedule) cancel(k key) {
-	if j := s.queued[unitOf(k)]; j != nil {
+	if j := s.queued.Get(unitOf(k)); j != nil {
 		delete(j.changed, k)
 	}
 }
 
 // busy reports whether an entry's unit has a job.
 func (s *schedule) busy(k key) bool {
-	return s.queued[unitOf(k)] != nil || s.running[unitOf(k)] != nil
+	return s.queued.Get(unitOf(k)) != nil || s.running[unitOf(k)] != nil
 }
 
 // forgetRelisted is for when the catalog is read anew, which no older snapshot may undo.
@@ -126,7 +126,7 @@ func (s *schedule) begin() *job {
 	}
 	j := s.queue[i]
 	s.queue = slices.Delete(s.queue, i, i+1)
-	delete(s.queued, j.unit)
+	s.queued.Delete(j.unit)
 	s.running[j.unit] = j
 	return j
 }

@@ -3,8 +3,6 @@ package routing
 import (
 	"context"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -12,6 +10,7 @@ import (
 	"github.com/strand/strand/capability"
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/helix/layout"
+	"github.com/strand/strand/internal/shrink"
 	"github.com/strand/strand/pinot"
 	"github.com/strand/strand/spectator"
 )
@@ -27,14 +26,14 @@ type updater struct {
 	round    round
 
 	// builders has one for each entry that is watched. The other maps hold only its keys.
-	builders map[key]*watched
+	builders shrink.Map[key, *watched]
 	// readers has the entries that read each record, and each directory, whose
 	// path ends in a slash here.
-	readers map[helix.Path][]key
+	readers shrink.Map[helix.Path, []key]
 	// waiting has the entries whose first build is not scheduled yet.
-	waiting map[key]bool
+	waiting shrink.Map[key, bool]
 	// expiries has when each table with a segment in its grace period is next due.
-	expiries map[key]time.Time
+	expiries shrink.Map[key, time.Time]
 	// chosen has the names of [WithTables], by [foldedRawName].
 	chosen map[string][]string
 
@@ -52,10 +51,6 @@ func newUpdater(r *ClusterRouter, listener *spectator.Listener) *updater {
 	return &updater{
 		router:   r,
 		listener: listener,
-		builders: map[key]*watched{},
-		readers:  map[helix.Path][]key{},
-		waiting:  map[key]bool{},
-		expiries: map[key]time.Time{},
 		chosen:   byFoldedRawName(r.settings.tables),
 		schedule: schedule,
 		finished: make(chan *job, schedule.workers),
@@ -139,6 +134,9 @@ func (u *updater) next(old *state, snap *spectator.Snapshot, d demands, finished
 	brokersChanged := u.applyChanges(&s, old.snap)
 	s.down = s.catalog.incomplete
 	s.brokers = s.brokers.next(snap, s.catalog, u.relisted, brokersChanged)
+	// This comes before any entry is watched. A snapshot from before that may have the entry's
+	// records only because the spectator has yet to drop them, and then the next has none.
+	u.admit(snap)
 	if d.assigned != nil {
 		u.reassign(&s, d.assigned)
 	}
@@ -148,14 +146,14 @@ func (u *updater) next(old *state, snap *spectator.Snapshot, d demands, finished
 	u.review(&s)
 	u.relisted = nil
 
-	for k, expiry := range u.expiries {
+	for k, expiry := range u.expiries.All() {
 		if !now.Before(expiry) {
-			delete(u.expiries, k)
+			u.expiries.Delete(k)
 			u.schedule.add(k, u.round)
 		}
 	}
-	u.admit(snap)
 	s.reflected = u.schedule.oldest().before
+	u.round.before = nil // Only jobs need it. It may hold tables that have been dropped since.
 	return &s
 }
 
@@ -178,8 +176,8 @@ func (u *updater) applyChanges(s *state, since *spectator.Snapshot) (brokersChan
 			path == layout.Restoring:
 			catalogChanged = true
 		}
-		u.recordChanged(path, u.readers[path])
-		u.recordChanged(path, u.readers[path[:slash+1]])
+		u.recordChanged(path, u.readers.Get(path))
+		u.recordChanged(path, u.readers.Get(path[:slash+1]))
 	}
 	if catalogChanged {
 		u.updateCatalog(s, since)
@@ -190,7 +188,7 @@ func (u *updater) applyChanges(s *state, since *spectator.Snapshot) (brokersChan
 
 func (u *updater) recordChanged(path helix.Path, readers []key) {
 	for _, k := range readers {
-		if !u.waiting[k] { // A first build reads everything.
+		if !u.waiting.Get(k) { // A first build reads everything.
 			u.schedule.add(k, u.round, path)
 		}
 	}
@@ -203,14 +201,14 @@ func (u *updater) recordChanged(path helix.Path, readers []key) {
 // new segment follow every change, as do those being built, which may turn out to have one.
 func (u *updater) instanceChanged(s *state, instance string) {
 	u.updateServer(s, instance)
-	for k := range u.expiries {
+	for k := range u.expiries.All() {
 		if s.entry(k).involves(instance) {
 			u.schedule.add(k, u.round)
 		}
 	}
 	for _, j := range u.schedule.running {
 		for k := range j.changed {
-			if k.kind == tableKind && u.builders[k] != nil && !u.waiting[k] {
+			if k.kind == tableKind && u.builders.Get(k) != nil && !u.waiting.Get(k) {
 				u.schedule.add(k, u.round)
 			}
 		}
@@ -246,12 +244,12 @@ func (u *updater) updateServer(s *state, instance string) {
 // admit schedules the first builds whose records have been read, as far as there is room.
 // The snapshot that has the others' records, or the end of a job, will wake the loop.
 func (u *updater) admit(snap *spectator.Snapshot) {
-	for k := range u.waiting {
+	for k := range u.waiting.All() {
 		if !u.schedule.hasRoomForFirst() {
 			return
 		}
-		if snap.Has(u.builders[k].topic) {
-			delete(u.waiting, k)
+		if snap.Has(u.builders.Get(k).topic) {
+			u.waiting.Delete(k)
 			u.schedule.addFirst(k, u.round)
 		}
 	}
@@ -259,9 +257,14 @@ func (u *updater) admit(snap *spectator.Snapshot) {
 
 // alarm fires when an entry next goes out of date by itself.
 func (u *updater) alarm() <-chan time.Time {
-	if len(u.expiries) == 0 {
+	if u.expiries.Len() == 0 {
 		return nil
 	}
-	first := slices.MinFunc(slices.Collect(maps.Values(u.expiries)), time.Time.Compare)
+	var first time.Time
+	for _, expiry := range u.expiries.All() {
+		if first.IsZero() || expiry.Before(first) {
+			first = expiry
+		}
+	}
 	return time.After(time.Until(first))
 }

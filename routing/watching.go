@@ -17,7 +17,7 @@ func (u *updater) updateCatalog(s *state, since *spectator.Snapshot) {
 	switch {
 	case s.catalog.incomplete != nil:
 		u.schedule.forgetRelisted()
-		for k := range u.builders {
+		for k := range u.builders.All() {
 			u.drop(s, k)
 		}
 		s.brokers = brokerLists{}
@@ -90,7 +90,7 @@ func (u *updater) review(s *state) {
 	for i := 0; i < len(u.unreviewed); i++ { // Dropping a logical table adds its members.
 		name := u.unreviewed[i]
 		for _, k := range []key{tableKey(name), logicalKey(name), resourceKey(name)} {
-			if u.builders[k] == nil {
+			if u.builders.Get(k) == nil {
 				continue
 			}
 			if !s.catalog.has(k) || !s.mayKeep(k) {
@@ -165,15 +165,15 @@ func foldedRawName(name string) string {
 
 // watch starts reading an entry's records, unless it is watched or does not exist.
 func (u *updater) watch(s *state, k key) {
-	if u.builders[k] != nil || !s.catalog.has(k) {
+	if u.builders.Get(k) != nil || !s.catalog.has(k) {
 		return
 	}
 	w := newWatched(k, u.router.settings)
 	for _, path := range w.paths {
-		u.readers[path] = append(u.readers[path], k)
+		u.readers.Set(path, append(u.readers.Get(path), k))
 	}
-	u.builders[k] = w
-	u.waiting[k] = true
+	u.builders.Set(k, w)
+	u.waiting.Set(k, true)
 	s.loading[k.kind] = s.loading[k.kind].Set(k.name, true)
 	u.listener.Add(w.topic)
 	u.router.wake.Fire() // Another listener may have read it already, so no change would come.
@@ -181,19 +181,19 @@ func (u *updater) watch(s *state, k key) {
 
 // drop undoes watch, and removes the entry.
 func (u *updater) drop(s *state, k key) {
-	w := u.builders[k]
+	w := u.builders.Get(k)
 	u.listener.Remove(w.topic)
 	for _, path := range w.paths {
-		others := slices.DeleteFunc(u.readers[path], func(reader key) bool { return reader == k })
+		others := slices.DeleteFunc(u.readers.Get(path), func(reader key) bool { return reader == k })
 		if len(others) == 0 {
-			delete(u.readers, path)
+			u.readers.Delete(path)
 		} else {
-			u.readers[path] = others
+			u.readers.Set(path, others)
 		}
 	}
-	delete(u.builders, k)
-	delete(u.waiting, k)
-	delete(u.expiries, k)
+	u.builders.Delete(k)
+	u.waiting.Delete(k)
+	u.expiries.Delete(k)
 	u.schedule.cancel(k)
 	u.reviewMembers(s.entry(k))
 	s.entries[k.kind] = s.entries[k.kind].Delete(k.name)

@@ -25,7 +25,7 @@ func (u *updater) dispatch(s *state) {
 	for j := u.schedule.begin(); j != nil; j = u.schedule.begin() {
 		j.state = s
 		for k, records := range j.changed {
-			j.tasks = append(j.tasks, task{key: k, watched: u.builders[k], changed: records})
+			j.tasks = append(j.tasks, task{key: k, watched: u.builders.Get(k), changed: records})
 		}
 		u.workers.Go(func() {
 			for i := range j.tasks {
@@ -68,7 +68,7 @@ func (u *updater) finish(s *state, j *job) {
 	u.schedule.end(j)
 	for _, t := range j.tasks {
 		k := t.key
-		if u.builders[k] != t.watched {
+		if u.builders.Get(k) != t.watched {
 			continue
 		}
 		u.reviewMembers(s.entry(k))
@@ -76,9 +76,9 @@ func (u *updater) finish(s *state, j *job) {
 		s.entries[k.kind] = s.entries[k.kind].Set(k.name, t.entry)
 		s.loading[k.kind] = s.loading[k.kind].Delete(k.name)
 		if t.expiry.IsZero() {
-			delete(u.expiries, k)
+			u.expiries.Delete(k)
 		} else {
-			u.expiries[k] = t.expiry
+			u.expiries.Set(k, t.expiry)
 		}
 	}
 	for _, name := range j.relisted {

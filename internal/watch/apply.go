@@ -11,6 +11,9 @@ func (g *graph[V]) applyPass(readings []reading[V], onChange func(reading[V])) {
 	for e := range g.nextPass {
 		delete(g.dirty, e)
 	}
+	if len(g.dirty) == 0 {
+		g.dirty = set[*entry[V]]{} // An emptied map keeps its size.
+	}
 	g.nextPass = set[*entry[V]]{}
 
 	// Data goes first, so that a list can notice a child that was missing and is listed again.
@@ -171,7 +174,7 @@ func (g *graph[V]) storeList(r reading[V]) (changed bool) {
 // and made again between two lists, and may have no watch to say so.
 func (g *graph[V]) rereadMissing(d *directory[V], listed []string) {
 	for _, name := range listed {
-		if child := d.nodes[name]; child != nil && child.stamp.missing() {
+		if child := d.nodes.Get(name); child != nil && child.stamp.missing() {
 			g.nextPass.add(child)
 		}
 	}
@@ -206,7 +209,7 @@ func (g *graph[V]) applyEvents(ev events) {
 		}
 	}
 	for k, exists := range ev.exists {
-		d := g.dirs[k.dir]
+		d := g.dirs.Get(k.dir)
 		if d == nil || !d.covered {
 			continue
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync"
 
+	"github.com/strand/strand/internal/shrink"
 	"github.com/strand/strand/internal/zk/zkconn"
 )
 
@@ -23,16 +24,19 @@ type Cache[V any] struct {
 	// returns, no later tree lacks it: the loop cannot be halfway through dropping it.
 	admission sync.Mutex
 	altered   set[Want[V]] // added or removed since the loop last looked
+	// removers have given up a want since then. They are told when it has left the tree, or they
+	// would keep an older tree, and all that it holds, until something else changes.
+	removers set[*Subscription[V]]
 	// Each Await takes a ticket. A round serves all that were taken before it began.
 	lastTicket uint64
 
 	mu            sync.Mutex
 	subscriptions set[*Subscription[V]]
-	wantedBy      map[Want[V]]set[*Subscription[V]] // holds no empty set
-	inbox         *inbox                            // of the newest loop
-	servedTicket  uint64                            // the last whose round was published
-	loopErr       error                             // why the newest loop ended; nil while it runs
-	progress      broadcast                         // raised whenever an Await may be over
+	wantedBy      shrink.Map[Want[V], set[*Subscription[V]]] // holds no empty set
+	inbox         *inbox                                     // of the newest loop
+	servedTicket  uint64                                     // the last whose round was published
+	loopErr       error                                      // why the newest loop ended; nil while it runs
+	progress      broadcast                                  // raised whenever an Await may be over
 }
 
 // New returns an idle cache, and publishes its first, empty tree.
@@ -41,9 +45,9 @@ func New[V any](link *zkconn.Link, policy Policy[V]) *Cache[V] {
 	return &Cache[V]{
 		link:          link,
 		policy:        policy,
+		removers:      set[*Subscription[V]]{},
 		altered:       set[Want[V]]{},
 		subscriptions: set[*Subscription[V]]{},
-		wantedBy:      map[Want[V]]set[*Subscription[V]]{},
 	}
 }
 
@@ -56,7 +60,7 @@ func (c *Cache[V]) Subscribe() *Subscription[V] {
 	if len(c.subscriptions) == 0 {
 		c.startLoop()
 	}
-	s := &Subscription[V]{cache: c, counts: map[Want[V]]int{}}
+	s := &Subscription[V]{cache: c}
 	c.subscriptions.add(s)
 	return s
 }
@@ -93,6 +97,7 @@ func (c *Cache[V]) admit(apply func(wanted, unwanted []Want[V])) (ticket uint64)
 	defer c.admission.Unlock()
 	if len(c.altered) > 0 {
 		apply(c.takeAltered())
+		c.notifyRemovers()
 	}
 	return c.lastTicket
 }
@@ -101,7 +106,7 @@ func (c *Cache[V]) takeAltered() (wanted, unwanted []Want[V]) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for w := range c.altered {
-		if len(c.wantedBy[w]) > 0 {
+		if len(c.wantedBy.Get(w)) > 0 {
 			wanted = append(wanted, w)
 		} else {
 			unwanted = append(unwanted, w)
@@ -109,6 +114,15 @@ func (c *Cache[V]) takeAltered() (wanted, unwanted []Want[V]) {
 	}
 	c.altered = set[Want[V]]{}
 	return wanted, unwanted
+}
+
+func (c *Cache[V]) notifyRemovers() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for s := range c.removers {
+		s.changed.raise()
+	}
+	clear(c.removers)
 }
 
 // served tells the waiting Awaits that a round has been published.
@@ -124,7 +138,7 @@ func (c *Cache[V]) notify(changed set[*rootWant[V]]) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for root := range changed {
-		for s := range c.wantedBy[root.want] {
+		for s := range c.wantedBy.Get(root.want) {
 			s.changed.raise()
 		}
 	}

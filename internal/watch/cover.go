@@ -21,7 +21,7 @@ func (g *graph[V]) reviewCover(d *directory[V]) {
 		}
 		d.loseCover()
 		// The children that are still wanted, by name, need watches of their own again.
-		for _, e := range d.nodes {
+		for _, e := range d.nodes.All() {
 			if e.attempted && e.needsOwnWatch() {
 				g.nextPass.add(e)
 			}
@@ -40,7 +40,7 @@ func (d *directory[V]) loseCover() {
 func (g *graph[V]) forgetWatches() {
 	g.toUncover = nil
 	g.toUnwatch = nil
-	for _, d := range g.dirs {
+	for _, d := range g.dirs.All() {
 		d.loseCover()
 		g.reviewCover(d)
 	}
@@ -49,7 +49,7 @@ func (g *graph[V]) forgetWatches() {
 // noteGap follows a reconnect, once the entries that differ are dirty. Their lists cannot be
 // patched, since the events of a recursive watch are lost while there is no connection.
 func (g *graph[V]) noteGap() {
-	for _, d := range g.dirs {
+	for _, d := range g.dirs.All() {
 		if g.dirty.has(d.list) || g.nextPass.has(d.list) {
 			d.gapless = false
 		}
@@ -65,7 +65,7 @@ func (l *loop[V]) cover(ctx context.Context) error {
 		return nil
 	}
 	if !session.WatchesTrees() {
-		clear(g.toCover)
+		g.toCover = set[*directory[V]]{}
 		return nil
 	}
 	dirs := g.toCover.list()
@@ -76,7 +76,7 @@ func (l *loop[V]) cover(ctx context.Context) error {
 		maps.DeleteFunc(g.toCover, func(d *directory[V], _ struct{}) bool { return d.covered })
 		return err
 	}
-	clear(g.toCover)
+	g.toCover = set[*directory[V]]{}
 	return nil
 }
 
@@ -119,7 +119,7 @@ func (l *loop[V]) unwatch() {
 // unwatchAll gives up every watch when the loop ends, since the session may go on.
 func (l *loop[V]) unwatchAll() {
 	g := l.graph
-	for _, d := range g.dirs {
+	for _, d := range g.dirs.All() {
 		if d.covered {
 			g.toUncover = append(g.toUncover, d.path)
 		}

@@ -3,6 +3,8 @@ package watch
 import (
 	"maps"
 	"slices"
+
+	"github.com/strand/strand/internal/shrink"
 )
 
 const (
@@ -18,7 +20,7 @@ const (
 type directory[V any] struct {
 	path  string
 	list  *entry[V] // nil unless the child list is wanted
-	nodes map[string]*entry[V]
+	nodes shrink.Map[string, *entry[V]]
 
 	// covered tells that the directory has a recursive watch. Its children then need no
 	// watches of their own, and the events name each child that comes or goes.

@@ -3,16 +3,18 @@ package watch
 import (
 	"iter"
 	"slices"
+
+	"github.com/strand/strand/internal/shrink"
 )
 
 // A graph decides what to read, and folds what was read into the next tree. It
 // does no I/O, and belongs to the loop.
 type graph[V any] struct {
-	tree    Tree[V]                  // the next to be published
-	dirs    map[string]*directory[V] // holds none without an entry
-	size    int                      // the number of entries
-	roots   map[Want[V]]*rootWant[V]
-	loading set[*rootWant[V]] // the roots that are not loaded yet
+	tree    Tree[V]                           // the next to be published
+	dirs    shrink.Map[string, *directory[V]] // holds none without an entry
+	size    int                               // the number of entries
+	roots   shrink.Map[Want[V], *rootWant[V]]
+	loading shrink.Map[*rootWant[V], bool] // the roots that are not loaded yet
 
 	dirty        set[*entry[V]]              // known to have changed since they were read
 	nextPass     set[*entry[V]]              // to be read before tree is published
@@ -28,9 +30,6 @@ type graph[V any] struct {
 
 func newGraph[V any]() *graph[V] {
 	return &graph[V]{
-		dirs:         map[string]*directory[V]{},
-		roots:        map[Want[V]]*rootWant[V]{},
-		loading:      set[*rootWant[V]]{},
 		dirty:        set[*entry[V]]{},
 		nextPass:     set[*entry[V]]{},
 		undecoded:    map[*entry[V]]decodeFunc[V]{},
@@ -41,25 +40,25 @@ func newGraph[V any]() *graph[V] {
 
 // find returns a key's entry, or nil.
 func (g *graph[V]) find(k key) *entry[V] {
-	d := g.dirs[k.dir]
+	d := g.dirs.Get(k.dir)
 	switch {
 	case d == nil:
 		return nil
 	case k.list:
 		return d.list
 	default:
-		return d.nodes[k.name]
+		return d.nodes.Get(k.name)
 	}
 }
 
 // entries yields all entries, in no order.
 func (g *graph[V]) entries() iter.Seq[*entry[V]] {
 	return func(yield func(*entry[V]) bool) {
-		for _, d := range g.dirs {
+		for _, d := range g.dirs.All() {
 			if d.list != nil && !yield(d.list) {
 				return
 			}
-			for _, e := range d.nodes {
+			for _, e := range d.nodes.All() {
 				if !yield(e) {
 					return
 				}
@@ -74,16 +73,16 @@ func (g *graph[V]) attemptedEntries() []*entry[V] {
 }
 
 func (g *graph[V]) addEntry(k key) *entry[V] {
-	d := g.dirs[k.dir]
+	d := g.dirs.Get(k.dir)
 	if d == nil {
-		d = &directory[V]{path: k.dir, nodes: map[string]*entry[V]{}}
-		g.dirs[k.dir] = d
+		d = &directory[V]{path: k.dir}
+		g.dirs.Set(k.dir, d)
 	}
 	e := &entry[V]{dir: d, name: k.name, list: k.list}
 	if k.list {
 		d.list = e
 	} else {
-		d.nodes[k.name] = e
+		d.nodes.Set(k.name, e)
 	}
 	g.size++
 	return e
@@ -94,10 +93,10 @@ func (g *graph[V]) removeEntry(e *entry[V]) {
 	if e.list {
 		d.list = nil
 	} else {
-		delete(d.nodes, e.name)
+		d.nodes.Delete(e.name)
 	}
-	if d.list == nil && len(d.nodes) == 0 {
-		delete(g.dirs, d.path)
+	if d.list == nil && d.nodes.Len() == 0 {
+		g.dirs.Delete(d.path)
 	}
 	g.size--
 	delete(g.dirty, e)
@@ -110,30 +109,30 @@ func (g *graph[V]) removeEntry(e *entry[V]) {
 }
 
 func (g *graph[V]) addRoot(w Want[V]) {
-	if g.roots[w] != nil {
+	if g.roots.Get(w) != nil {
 		return
 	}
 	root := &rootWant[V]{want: w}
-	g.roots[w] = root
-	g.loading.add(root)
+	g.roots.Set(w, root)
+	g.loading.Set(root, true)
 	g.addWant(root, w)
 }
 
 func (g *graph[V]) dropRoot(w Want[V]) {
-	root := g.roots[w]
+	root := g.roots.Get(w)
 	if root == nil {
 		return
 	}
 	g.dropWant(root, w)
-	delete(g.roots, w)
-	delete(g.loading, root)
+	g.roots.Delete(w)
+	g.loading.Delete(root)
 	g.tree.loaded = g.tree.loaded.Delete(w.id())
 }
 
 // takeBacklog moves about n entries into the next pass, shared evenly among the loading roots.
 func (g *graph[V]) takeBacklog(n int) {
-	for root := range g.loading {
-		share := max(n/len(g.loading), 1)
+	for root := range g.loading.All() {
+		share := max(n/g.loading.Len(), 1)
 		share = min(share, len(root.backlog))
 		for _, e := range root.backlog[:share] {
 			// Another root may have had it read meanwhile.
@@ -147,7 +146,7 @@ func (g *graph[V]) takeBacklog(n int) {
 
 // finishLoading marks the roots that have nothing left to read as loaded.
 func (g *graph[V]) finishLoading() {
-	for root := range g.loading {
+	for root := range g.loading.All() {
 		if root.unattempted > 0 {
 			continue
 		}
@@ -155,6 +154,6 @@ func (g *graph[V]) finishLoading() {
 		root.backlog = nil
 		g.tree.loaded = g.tree.loaded.Set(root.want.id(), true)
 		g.changedRoots.add(root)
-		delete(g.loading, root)
+		g.loading.Delete(root)
 	}
 }

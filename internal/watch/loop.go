@@ -110,7 +110,7 @@ func (l *loop[V]) follow(ctx context.Context, connection *connection) error {
 		if err := l.round(ctx); err != nil {
 			return err
 		}
-		workIsLeft := len(l.graph.loading) > 0 || len(l.readable()) > 0
+		workIsLeft := l.graph.loading.Len() > 0 || len(l.readable()) > 0
 		if workIsLeft {
 			l.inbox.wake.Fire()
 		}
@@ -149,7 +149,7 @@ func (l *loop[V]) round(ctx context.Context) error {
 	ticket := l.cache.admit(l.changeRoots)
 	g.takeBacklog(backlogShare)
 	l.reader.leavesLarge = true
-	someoneWaits := ticket > l.servedTicket || len(g.loading) > 0
+	someoneWaits := ticket > l.servedTicket || g.loading.Len() > 0
 	if someoneWaits {
 		if err := l.decodeAll(ctx); err != nil {
 			return err

@@ -234,8 +234,8 @@ func TestGraphLoadsAWantInSharesAndForgetsIt(t *testing.T) {
 	require.Equal(t, 1, g.size)
 	require.NotNil(t, g.tree.Node("d/a"))
 	g.dropRoot(shared)
-	require.Empty(t, g.dirs)
-	require.Empty(t, g.loading)
+	require.Zero(t, g.dirs.Len())
+	require.Zero(t, g.loading.Len())
 	require.Equal(t, Tree[int]{}, g.tree)
 }
 

@@ -2,9 +2,8 @@ package watch
 
 import (
 	"context"
-	"maps"
-	"slices"
 
+	"github.com/strand/strand/internal/shrink"
 	"github.com/strand/strand/internal/zk/zkconn"
 )
 
@@ -14,7 +13,7 @@ type Subscription[V any] struct {
 	cache *Cache[V]
 
 	// The cache's mu guards these.
-	counts  map[Want[V]]int // holds no zero
+	counts  shrink.Map[Want[V], int] // holds no zero
 	changed broadcast
 	closed  bool
 }
@@ -40,11 +39,12 @@ func (s *Subscription[V]) recount(wants []Want[V], newCount func(int) int) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, w := range wants {
-		count := newCount(s.counts[w])
+		count := newCount(s.counts.Get(w))
 		if count > 0 && !s.closed {
 			s.keep(w, count)
 		} else {
 			s.giveUp(w)
+			c.removers.add(s)
 		}
 		c.altered.add(w)
 	}
@@ -54,28 +54,28 @@ func (s *Subscription[V]) recount(wants []Want[V], newCount func(int) int) {
 }
 
 func (s *Subscription[V]) keep(w Want[V], count int) {
-	wantedBy := s.cache.wantedBy
-	if wantedBy[w] == nil {
-		wantedBy[w] = set[*Subscription[V]]{}
+	wantedBy := &s.cache.wantedBy
+	if wantedBy.Get(w) == nil {
+		wantedBy.Set(w, set[*Subscription[V]]{})
 	}
-	wantedBy[w].add(s)
-	s.counts[w] = count
+	wantedBy.Get(w).add(s)
+	s.counts.Set(w, count)
 }
 
 func (s *Subscription[V]) giveUp(w Want[V]) {
-	wantedBy := s.cache.wantedBy
-	delete(wantedBy[w], s)
-	if len(wantedBy[w]) == 0 {
-		delete(wantedBy, w)
+	wantedBy := &s.cache.wantedBy
+	delete(wantedBy.Get(w), s)
+	if len(wantedBy.Get(w)) == 0 {
+		wantedBy.Delete(w)
 	}
-	delete(s.counts, w)
+	s.counts.Delete(w)
 }
 
 // Wants returns what the subscription wants now.
 func (s *Subscription[V]) Wants() []Want[V] {
 	s.cache.mu.Lock()
 	defer s.cache.mu.Unlock()
-	return slices.Collect(maps.Keys(s.counts))
+	return s.counts.Keys()
 }
 
 // Changed returns a channel that is closed once a newer tree differs in what the

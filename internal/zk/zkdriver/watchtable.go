@@ -1,11 +1,10 @@
 package zkdriver
 
 import (
-	"maps"
-	"slices"
 	"sync"
 
 	"github.com/strand/strand/internal/concur"
+	"github.com/strand/strand/internal/shrink"
 	"github.com/strand/strand/internal/zk/zkwire"
 )
 
@@ -41,19 +40,14 @@ type tree struct {
 // watch that the server has spent, but never lacks one that somebody waits on.
 type watchTable struct {
 	mu       sync.Mutex
-	armed    map[watch]bool // the one-time watches, and whether each awaits a missing node
-	trees    map[string]*tree
-	unwanted map[watch]bool // those of the above that are to be removed
-	wake     concur.Signal  // fired when unwanted grows
+	armed    shrink.Map[watch, bool] // the one-time watches, and whether each awaits a missing node
+	trees    shrink.Map[string, *tree]
+	unwanted shrink.Map[watch, bool] // those of the above that are to be removed
+	wake     concur.Signal           // fired when unwanted grows
 }
 
 func newWatchTable() *watchTable {
-	return &watchTable{
-		armed:    map[watch]bool{},
-		trees:    map[string]*tree{},
-		unwanted: map[watch]bool{},
-		wake:     concur.NewSignal(),
-	}
+	return &watchTable{wake: concur.NewSignal()}
 }
 
 // arm records a one-time watch. If the reader has given up, and so will never ask for
@@ -62,11 +56,11 @@ func newWatchTable() *watchTable {
 func (t *watchTable) arm(w watch, missing bool, givenUp func() bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	_, wasArmed := t.armed[w]
-	t.armed[w] = missing
+	wasArmed := t.armed.Has(w)
+	t.armed.Set(w, missing)
 	switch {
 	case !givenUp():
-		delete(t.unwanted, w)
+		t.unwanted.Delete(w)
 	case !wasArmed:
 		t.condemn(w)
 	}
@@ -75,15 +69,14 @@ func (t *watchTable) arm(w watch, missing bool, givenUp func() bool) {
 func (t *watchTable) isArmed(w watch) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	_, armed := t.armed[w]
-	return armed
+	return t.armed.Has(w)
 }
 
 // spend forgets a one-time watch, and reports whether it was armed.
 func (t *watchTable) spend(w watch) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	_, armed := t.armed[w]
+	armed := t.armed.Has(w)
 	t.forget(w)
 	return armed
 }
@@ -99,7 +92,7 @@ func (t *watchTable) fired(e zkwire.Event) {
 		t.forget(childWatch(e.Path))
 		// Setting a child watch on a missing node brings this event too, and then the
 		// server keeps a watch that awaits the node.
-		if awaitsNode := t.armed[dataWatch(e.Path)]; !awaitsNode {
+		if awaitsNode := t.armed.Get(dataWatch(e.Path)); !awaitsNode {
 			t.forget(dataWatch(e.Path))
 		}
 	default:
@@ -111,7 +104,7 @@ func (t *watchTable) fired(e zkwire.Event) {
 func (t *watchTable) unwatch(w watch) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if _, armed := t.armed[w]; armed {
+	if t.armed.Has(w) {
 		t.condemn(w)
 	}
 }
@@ -119,12 +112,12 @@ func (t *watchTable) unwatch(w watch) {
 // The caller of forget and of condemn holds the lock.
 
 func (t *watchTable) forget(w watch) {
-	delete(t.armed, w)
-	delete(t.unwanted, w)
+	t.armed.Delete(w)
+	t.unwanted.Delete(w)
 }
 
 func (t *watchTable) condemn(w watch) {
-	t.unwanted[w] = true
+	t.unwanted.Set(w, true)
 	t.wake.Fire()
 }
 
@@ -132,19 +125,19 @@ func (t *watchTable) condemn(w watch) {
 func (t *watchTable) holdTree(path string) *tree {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.trees[path] == nil {
-		t.trees[path] = &tree{}
+	if t.trees.Get(path) == nil {
+		t.trees.Set(path, &tree{})
 	}
-	t.trees[path].users++
-	delete(t.unwanted, treeWatch(path))
-	return t.trees[path]
+	t.trees.Get(path).users++
+	t.unwanted.Delete(treeWatch(path))
+	return t.trees.Get(path)
 }
 
 // releaseTree undoes holdTree, and has the tree removed after its last user.
 func (t *watchTable) releaseTree(path string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	held := t.trees[path]
+	held := t.trees.Get(path)
 	if held == nil || held.users == 0 {
 		return
 	}
@@ -158,7 +151,7 @@ func (t *watchTable) releaseTree(path string) {
 func (t *watchTable) treeAt(path string) *tree {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return t.trees[path]
+	return t.trees.Get(path)
 }
 
 func (t *watchTable) noteAdded(held *tree) {
@@ -177,7 +170,7 @@ func (t *watchTable) isAdded(held *tree) bool {
 func (t *watchTable) condemned() []watch {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return slices.Collect(maps.Keys(t.unwanted))
+	return t.unwanted.Keys()
 }
 
 // beginRemoval reports whether w is still unwanted. A tree leaves the table here, and a
@@ -185,12 +178,12 @@ func (t *watchTable) condemned() []watch {
 func (t *watchTable) beginRemoval(w watch) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if !t.unwanted[w] {
+	if !t.unwanted.Get(w) {
 		return false
 	}
 	if w.kind == zkwire.AnyWatch {
-		delete(t.trees, w.path)
-		delete(t.unwanted, w)
+		t.trees.Delete(w.path)
+		t.unwanted.Delete(w)
 	}
 	return true
 }
@@ -204,7 +197,7 @@ func (t *watchTable) paths() watchedPaths {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	var paths watchedPaths
-	for w, missing := range t.armed {
+	for w, missing := range t.armed.All() {
 		switch {
 		case w.kind == zkwire.ChildWatch:
 			paths.children = append(paths.children, w.path)
@@ -214,7 +207,7 @@ func (t *watchTable) paths() watchedPaths {
 			paths.data = append(paths.data, w.path)
 		}
 	}
-	for path, held := range t.trees {
+	for path, held := range t.trees.All() {
 		if held.added {
 			paths.trees = append(paths.trees, path)
 		}
