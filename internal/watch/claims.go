@@ -86,8 +86,14 @@ func (g *graph[V]) addChildren(d *directory[V], c claim[V], names []string) {
 	if child.Once {
 		mode = unwatched
 	}
+	// Most children have no other claim, and then share one slice.
+	only := []claim[V]{{rule: child, root: c.root}}
 	for _, name := range names {
-		g.addClaim(child.keyIn(d.path, name), claim[V]{rule: child, root: c.root}, mode)
+		k := child.keyIn(d.path, name)
+		g.addClaim(k, only[0], mode)
+		if e := g.find(k); len(e.claims) == 1 {
+			e.claims = only
+		}
 	}
 }
 

@@ -75,7 +75,7 @@ func (e *entry[V]) lacksWatchFor(mode watchMode) bool {
 // removeClaim removes one claim that is equal to c.
 func (e *entry[V]) removeClaim(c claim[V]) {
 	i := slices.Index(e.claims, c)
-	e.claims = slices.Delete(e.claims, i, i+1)
+	e.claims = slices.Concat(e.claims[:i], e.claims[i+1:]) // Other entries may share the slice.
 }
 
 // A claim is one reason to keep an entry: a rule that applies to it on behalf of a
