@@ -56,7 +56,7 @@ func (rd *Reader) Pasts(
 		kept.gaps = gaps{}
 	}
 	pasts := pastsOfLive(snap, c, r, kept.gaps.idle)
-	for _, instance := range planner.Missed(c, r, kept.gaps.listed) {
+	for _, instance := range planner.Missed(c, r, kept.gaps.listed.found) {
 		past, err := ofLost(instance)
 		if err != nil {
 			return nil, err
@@ -101,12 +101,12 @@ func pastsOfLive(
 	snap *spectator.Snapshot,
 	c *planner.Cluster,
 	r *planner.Resource,
-	needed map[string]bool,
+	needed map[string]gap,
 ) map[string]planner.Past {
 	pasts := map[string]planner.Past{}
 	for name := range r.States {
 		instance := c.Instances[name]
-		if !instance.Live() || !needed[name] {
+		if !instance.Live() || !needed[name].found {
 			continue
 		}
 		// The states were read from the same bytes, so this does not fail.

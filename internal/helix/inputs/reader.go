@@ -35,8 +35,8 @@ func (rd *Reader) Forget(resource string) { delete(rd.byResource, resource) }
 // gaps says where the record of holders does not vouch for a partition, so that a plan has
 // to go by the instances' pasts. The zero value has yet to look.
 type gaps struct {
-	listed bool            // Whether a partition of the ideal state is such.
-	idle   map[string]bool // By instance, whether it has an idle replica of one.
+	listed gap            // Among the partitions of the ideal state.
+	idle   map[string]gap // By instance, among its idle replicas.
 
 	// What those were found in.
 	ideal    *helix.IdealState
@@ -46,14 +46,21 @@ type gaps struct {
 	model    *helix.StateModel
 }
 
-// next returns a resource's present gaps. Where there was none, it looks only at what has changed.
+// A gap is one such partition, if any was found.
+type gap struct {
+	found     bool
+	partition string
+}
+
+// next returns a resource's present gaps. It looks at what has changed, and at everything
+// only when the gap that it knew of has closed.
 func (g gaps) next(r *planner.Resource) gaps {
 	if g.model != r.Model || g.outdated != r.HoldersOutdated || !sameMode(g.ideal, r.Ideal) {
 		g = gaps{}
 	}
 	noLongerVouched := slices.DeleteFunc(slices.Collect(r.Holders.Changes(g.holders)), r.Vouches)
 	next := gaps{
-		idle:     map[string]bool{},
+		idle:     map[string]gap{},
 		ideal:    r.Ideal,
 		states:   maps.Clone(r.States),
 		holders:  r.Holders,
@@ -63,22 +70,14 @@ func (g gaps) next(r *planner.Resource) gaps {
 
 	if r.Ideal != nil {
 		isGap := func(partition string) bool { return r.Ideal.Has(partition) && !r.Vouches(partition) }
-		cleared := g.ideal
-		if g.listed {
-			cleared = nil
-		}
-		next.listed = slices.ContainsFunc(noLongerVouched, isGap) || anyIs(r.Ideal.Changes(cleared), isGap)
+		next.listed = findGap(g.listed, noLongerVouched, r.Ideal.Changes, g.ideal, isGap)
 	}
 	for instance, states := range r.States {
 		isGap := func(partition string) bool {
 			state := states.State(partition)
 			return (state == r.Model.Initial() || state == helix.Error) && !r.Vouches(partition)
 		}
-		cleared := g.states[instance]
-		if g.idle[instance] {
-			cleared = nil
-		}
-		next.idle[instance] = slices.ContainsFunc(noLongerVouched, isGap) || anyIs(states.Changes(cleared), isGap)
+		next.idle[instance] = findGap(g.idle[instance], noLongerVouched, states.Changes, g.states[instance], isGap)
 	}
 	return next
 }
@@ -88,11 +87,30 @@ func sameMode(a, b *helix.IdealState) bool {
 	return a == b || (a != nil && b != nil && a.Mode() == b.Mode())
 }
 
-func anyIs(partitions iter.Seq[string], such func(string) bool) bool {
-	for partition := range partitions {
-		if such(partition) {
-			return true
+// findGap returns a gap among a record's partitions. Known is what it returned for
+// the record's last version, and changes is the present one's method.
+func findGap[R any](
+	known gap,
+	noLongerVouched []string,
+	changes func(since *R) iter.Seq[string],
+	last *R,
+	isGap func(partition string) bool,
+) gap {
+	if known.found {
+		if isGap(known.partition) {
+			return known
+		}
+		last = nil // Others may be left, which were not kept track of.
+	}
+	if i := slices.IndexFunc(noLongerVouched, isGap); i >= 0 {
+		return gap{found: true, partition: noLongerVouched[i]}
+	}
+	// Transitions go in the order of the names, so the last gap is the last to close.
+	var result gap
+	for partition := range changes(last) {
+		if isGap(partition) {
+			result = gap{found: true, partition: partition}
 		}
 	}
-	return false
+	return result
 }

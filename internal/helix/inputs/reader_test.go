@@ -46,7 +46,7 @@ func TestGapsAreFoundFromWhatChanged(t *testing.T) {
 		unvouched := func(partition string) bool { return !r.Vouches(partition) }
 		idle := maps.Collect(r.States["a"].All())
 		maps.DeleteFunc(idle, func(_, state string) bool { return state != helix.Offline })
-		require.Equal(t, slices.ContainsFunc(r.Ideal.Partitions(), unvouched), found.listed)
-		require.Equal(t, anyIs(maps.Keys(idle), unvouched), found.idle["a"])
+		require.Equal(t, slices.ContainsFunc(r.Ideal.Partitions(), unvouched), found.listed.found)
+		require.Equal(t, slices.ContainsFunc(slices.Collect(maps.Keys(idle)), unvouched), found.idle["a"].found)
 	}
 }
