@@ -60,7 +60,8 @@ func (d replicaDates) routableSince(partition, id string) time.Time {
 	reported, _ := states.Get(d.resource)
 	if ended := reported.Since(partition); !ended.IsZero() {
 		beforeNewest := d.newest[id].Sub(ended)
-		stored = stored.Add(-beforeNewest)
+		// A participant may put off the write of a large record, though for less than a view's.
+		stored = stored.Add(-max(beforeNewest-rules.ViewPause(reported.Len()), 0))
 	}
 	wentLive := d.snap.LiveInstances().Stat(id).Created
 	configEdited := d.snap.InstanceConfigs().Stat(id).Modified

@@ -142,6 +142,39 @@ func TestSettlingIgnoresTheParticipantsClock(t *testing.T) {
 	}
 }
 
+func TestSettlingAllowsForWritesThatWerePutOff(t *testing.T) {
+	const (
+		padding = 5000
+		pause   = 100 * time.Millisecond // For so many partitions.
+		settle  = time.Minute
+	)
+	b := loaded(t, "online-offline-customized")
+	pad := func(r *helix.Record) {
+		for i := range padding - len(r.Maps) {
+			r.SetEntry("unlisted_"+strconv.Itoa(i), "CURRENT_STATE", helix.Offline)
+		}
+	}
+	b.edit("EXTERNALVIEW/cache", pad)
+	b.edit(b.currentState(second), func(r *helix.Record) {
+		end := time.Now()
+		for _, report := range r.Maps {
+			report["END_TIME"] = strconv.FormatInt(end.Add(-pause).UnixMilli(), 10)
+		}
+		r.Maps["cache_3"]["END_TIME"] = strconv.FormatInt(end.UnixMilli(), 10)
+		pad(r)
+	})
+	snap := b.snapshot()
+	written := snap.CurrentStates(second).Stat("cache").Modified
+
+	// The state of cache_0 may have waited for that of cache_3, and the view for both.
+	v, err := admin.CheckStop(snap, written.Add(settle+pause-time.Millisecond), settle, first)
+	require.NoError(t, err)
+	require.Subset(t, atRisk(v), []string{"cache_0", "cache_3"})
+	v, err = admin.CheckStop(snap, written.Add(settle+pause), settle, first)
+	require.NoError(t, err)
+	require.True(t, v.Safe())
+}
+
 func TestATwinMayStopOnlyAfterTheRestartedServerHasSettled(t *testing.T) {
 	cluster, ctx := helixtest.NewCluster(t), minute(t)
 	b := bench{cluster.Admin(), t, cluster.Server()}
