@@ -152,9 +152,12 @@ func (g *graph[V]) storeList(r reading[V]) (changed bool) {
 	if r.miscounted {
 		g.miscounted = append(g.miscounted, d)
 	}
-	if !r.patched {
+	switch {
+	case !r.patched:
 		d.gapless = d.covered
 		g.rereadMissing(d, r.names)
+	case !d.covered:
+		g.nextPass.add(e) // It lost its cover in this pass, and with it the events that the patch lacks.
 	}
 
 	added, removed := difference(r.names, g.names(d))

@@ -90,12 +90,21 @@ func TestAChildThatMayNotBeReadIsListedAndInDoubt(t *testing.T) {
 			s := f.subscribe(dir("d"))
 
 			// ZooKeeper sends no event for such a node, and refuses to read it.
-			f.server.DropEvents(func(path string) bool { return path == root+"/d/secret" })
-			f.refuse(get("d/secret"), zkwire.NoAuth)
-			f.put("d/secret", "1")
+			unreadable := []zkconn.ACL{{Perms: zkwire.PermAll &^ zkwire.PermRead, Scheme: "world", ID: "anyone"}}
+			writer, err := zkconn.NewLink(zkconn.Config{Connect: f.server.Addr(), ACL: unreadable})
+			require.NoError(t, err)
+			defer writer.Close()
+			require.NoError(t, zkconn.Retry(f.ctx, writer, func(session *zkconn.Session) error {
+				return session.Create(f.ctx, root+"/d/secret", nil, zkconn.Persistent)
+			}))
 			tree := f.sync(s)
 			require.Contains(t, tree.Dir("d").Listing.Names, "secret")
 			require.ErrorIs(t, tree.Doubt("d", "secret"), zkconn.ErrDenied)
+
+			f.remove("d/secret")
+			tree = f.sync(s)
+			f.requireSameAsServer(tree, "d")
+			require.NoError(t, tree.Doubt("d", "secret"))
 		})
 	}
 }

@@ -256,3 +256,14 @@ func TestAListThatReadsTheSameHasChangedIfItsZxidHas(t *testing.T) {
 		require.Empty(t, g.tree.Changes(&before))
 	}
 }
+
+func TestAListThatIsPatchedAsItLosesItsRecursiveWatchIsReadInFull(t *testing.T) {
+	g := newGraph[int]()
+	g.addRoot(Want[int]{Path: "d", Rule: &Rule[int]{Name: "names", List: true}})
+	g.takeBacklog(1)
+	answerPass(g, 1)
+
+	list := g.find(listKey("d"))
+	g.applyPass([]reading[int]{{entry: list, stamp: stamp{zxid: 2}, patched: true}}, func(reading[int]) {})
+	require.True(t, g.nextPass.has(list))
+}
