@@ -24,7 +24,15 @@ type batchKey struct {
 
 // bulkPerPass bounds the messages of one pass that are not for a fail-over. The loop then soon
 // looks again, and a fail-over that has come up meanwhile goes ahead of the rest.
-const bulkPerPass = 512
+//
+// Each pass rewrites a small resource's view and record of holders, so more passes would slow
+// its loading, which is soon over anyway. A large one loads for long, and its writes are paced.
+func bulkPerPass(anyLarge bool) int {
+	if anyLarge {
+		return 512
+	}
+	return 4096
+}
 
 // splitByUrgency parts admitted messages, which come the most urgent first.
 func splitByUrgency(sends []planner.Send) (failOvers, bulk []planner.Send) {
@@ -80,7 +88,7 @@ func (t *term) admit() []planner.Send {
 		Queued:        t.queues.Lengths(),
 		Constraints:   t.constraints,
 		Unplanned:     t.unplanned(),
-		Bulk:          bulkPerPass,
+		Bulk:          bulkPerPass(len(large) > 0),
 		OnlyFailOvers: len(t.postponed) > 0,
 	}
 	sends := planner.Admit(&t.shared, limits, slices.Concat(small, large))
