@@ -70,15 +70,29 @@ func (b *bench) roles(ctx context.Context) (err error) {
 	return errors.Join(servers(), leader(), tracker(), r.routers(ctx))
 }
 
-// waitConverged waits on a session of its own. ZooKeeper keeps a watch until it fires
-// or its session ends, so the wait's watches would otherwise count as the controller's.
+// waitConverged waits on a session of its own, so that the wait's requests and watches do not
+// count as the controller's.
 func (r *rolesRun) waitConverged(ctx context.Context) error {
 	client, err := r.newClient()
 	if err != nil {
 		return err
 	}
 	err = admin.New(client.Cluster(sizedCluster)).WaitConverged(ctx)
-	return errors.Join(err, client.Close())
+	return errors.Join(err, client.Close(), r.awaitSteadyWatches(ctx))
+}
+
+// awaitSteadyWatches waits for ZooKeeper, which removes a session's watches after it has
+// confirmed its end.
+func (r *rolesRun) awaitSteadyWatches(ctx context.Context) error {
+	last := -1.0
+	for {
+		count, err := r.watches(ctx)
+		if err != nil || count == last {
+			return err
+		}
+		last = count
+		time.Sleep(500 * time.Millisecond)
+	}
 }
 
 func addTables(ctx context.Context, a *admin.Admin) error {
