@@ -149,8 +149,8 @@ func (g *graph[V]) storeList(r reading[V]) (changed bool) {
 	e.stamp = r.stamp
 	d.exists = nil
 	d.patched = r.patched
-	if r.miscounted {
-		g.miscounted = append(g.miscounted, d)
+	if r.patched {
+		g.patches = append(g.patches, r)
 	}
 	switch {
 	case !r.patched:
@@ -226,14 +226,16 @@ func (g *graph[V]) applyEvents(ev events) {
 	}
 }
 
-// relistMiscounted has the patched lists that came out with the wrong length read in full,
-// unless newer events may explain it. All events up to the server's count must be applied.
-func (g *graph[V]) relistMiscounted() {
-	for _, d := range g.miscounted {
-		if d.list != nil && len(d.exists) == 0 {
+// finishPatches follows a pass, once all events up to its replies are applied. A patched list
+// that came out with the wrong length is read in full, unless newer events may explain it.
+func (g *graph[V]) finishPatches() {
+	for _, r := range g.patches {
+		d := r.entry.dir
+		d.patched = false
+		if r.miscounted && d.list != nil && len(d.exists) == 0 {
 			d.gapless = false
 			g.nextPass.add(d.list)
 		}
 	}
-	g.miscounted = nil
+	g.patches = nil
 }

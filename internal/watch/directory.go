@@ -30,9 +30,9 @@ type directory[V any] struct {
 	// gapless tells that, as far as is known, exists has every change since the list was
 	// read. It does not after a reconnect, since ZooKeeper replays no such events.
 	gapless bool
-	// patched tells that the list was last brought up to date from events. The list's own watch
-	// tells of a change only while it is armed, and a patch, unlike a listing, lacks what happened
-	// just before it was armed again. So then each event that names a child makes the list dirty.
+	// patched tells that the present pass has brought the list up to date from events. The list's
+	// own watch tells of a change only while it is armed, and a patch, unlike a listing, lacks what
+	// happened just before it was armed again. So an event of that pass makes the list dirty.
 	patched bool
 }
 

@@ -19,7 +19,7 @@ type graph[V any] struct {
 	dirty        set[*entry[V]]              // known to have changed since they were read
 	nextPass     set[*entry[V]]              // to be read before tree is published
 	undecoded    map[*entry[V]]decodeFunc[V] // read and found changed, but not in tree yet
-	miscounted   []*directory[V]             // whose patched lists differ in length from the server's
+	patches      []reading[V]                // of the lists that the last pass patched
 	changedRoots set[*rootWant[V]]           // loaded roots in which tree differs from the published one
 
 	// What the loop has yet to ask of ZooKeeper.

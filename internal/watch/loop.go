@@ -203,7 +203,7 @@ func (l *loop[V]) readChanges(ctx context.Context) error {
 			return err
 		}
 		l.takeEvents()
-		g.relistMiscounted()
+		g.finishPatches()
 		if l.reader.leavesLarge && slices.ContainsFunc(changed, l.listsAnotherGroupsChange) {
 			if err := l.releaseGroups(ctx); err != nil {
 				return err
