@@ -41,6 +41,8 @@ func (rd *Reader) Resource(
 		r.Settings = rules.DroppedResource(r.States, config, c.Settings)
 	}
 
+	r.Weights = r.Settings.Weights(c.Settings.Capacities)
+
 	if err := snap.IdealStates().Err(name); err != nil && !isMissing(err) {
 		return r, err
 	}

@@ -68,6 +68,10 @@ type Resource struct {
 	Ideal    *helix.IdealState // Nil once it is dropped.
 	Settings rules.Resource
 	Model    *helix.StateModel
+	// Weights is nil if the resource uses no capacity.
+	Weights *rules.Weights
+	// Problem says why it cannot be planned. What could be read of it still takes up room.
+	Problem error
 	// States holds the current states of live instances.
 	States map[string]*helix.CurrentState
 	// Pending holds what live instances have queued for their present sessions.

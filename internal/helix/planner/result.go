@@ -15,6 +15,8 @@ import (
 // A Result is the plan for one resource. It holds until something that it was
 // made from changes, or until Wake.
 type Result struct {
+	// Resource is what it was made from.
+	Resource *Resource
 	// Holders is what the record of holders must say of a partition before any of its
 	// wanted messages is sent.
 	Holders holders.Index

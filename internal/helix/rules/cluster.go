@@ -23,7 +23,8 @@ type Cluster struct {
 	PersistsBest, PersistsNext bool
 	// Throttles limit the transitions of FULL_AUTO resources. One for each partition is not among
 	// them, but in ExtraReplicas.
-	Throttles []Throttle
+	Throttles  []Throttle
+	Capacities Capacities
 
 	maintenance
 	balancing
@@ -48,6 +49,7 @@ func ParseCluster(config *helix.Record) (Cluster, error) {
 		TargetViews:   config.Bool(field.TargetViews, false),
 		PersistsBest:  config.Bool(field.PersistBestPossible, false),
 		PersistsNext:  config.Bool(field.PersistIntermediate, false),
+		Capacities:    parseCapacities(config),
 		maintenance:   parseMaintenance(config),
 		batch:         config.Bool(field.BatchMessageMode, false),
 		delay:         duration(config.Simple[field.DelayTime]),
