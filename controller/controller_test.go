@@ -213,41 +213,42 @@ func TestOnlyTouchedResourcesAreComputed(t *testing.T) {
 	require.Less(t, c.resources.Load()-before, int64(5))
 }
 
+const greedy = "org.apache.helix.controller.rebalancer.strategy.GreedyRebalanceStrategy"
+
 func TestUnsupportedResourcesAreLeftAloneAndLoggedOnce(t *testing.T) {
 	r := emptyRig(t, "a")
 	lists := [][]string{{"a"}}
-	r.ideal("waged", helix.FullAuto, "MasterSlave", lists, "REPLICAS", "1",
-		"REBALANCER_CLASS_NAME", "org.apache.helix.controller.rebalancer.waged.WagedRebalancer")
+	r.ideal("greedy", helix.FullAuto, "MasterSlave", lists, "REPLICAS", "1", "REBALANCE_STRATEGY", greedy)
 	r.ideal("custom", helix.UserDefined, "MasterSlave", lists, "REBALANCER_CLASS_NAME", "com.example.Mine")
 	r.ideal("job", helix.Task, "Task", lists)
 	r.set("EXTERNALVIEW/job", "by", "java")
 	core, logs := observer.New(zap.WarnLevel)
 	c := r.startOn(r.cluster(r.zk.Addr(), helix.WithLogger(zap.New(core))), "c")
-	for _, name := range []string{"waged", "custom", "job"} {
+	for _, name := range []string{"greedy", "custom", "job"} {
 		require.ErrorIs(t, r.awaitProblem(c, name, ""), errors.ErrUnsupported)
 	}
 	r.configure("anything", "new")
 	r.settle()
 	require.Zero(t, c.messages.Load())
 	require.Equal(t, "java", r.get("EXTERNALVIEW/job").Simple["by"])
-	require.Equal(t, 1, logs.FilterField(zap.String("resource", "waged")).Len())
+	require.Equal(t, 1, logs.FilterField(zap.String("resource", "greedy")).Len())
 
 	r.zk.Delete("/demo/IDEALSTATES/job")
 	r.await("two problems, and the cluster's", func() bool { return len(c.Status().Problems) == 3 })
 }
 
 func TestAResourceThatNeedsJavaDoesNotOutliveItsMasterInTheView(t *testing.T) {
-	for class, want := range map[string]states{
-		"org.apache.helix.controller.rebalancer.waged.WagedRebalancer": one("db_0", "b", "MASTER"),
-		"com.example.Mine": one("db_0", "b", "SLAVE"),
+	for setting, want := range map[string]states{
+		"REBALANCE_STRATEGY":    one("db_0", "b", "MASTER"),
+		"REBALANCER_CLASS_NAME": one("db_0", "b", "SLAVE"),
 	} {
-		t.Run(class, func(t *testing.T) {
+		t.Run(setting, func(t *testing.T) {
 			r := emptyRig(t, "a", "b", "spare")
 			r.masterSlave("db", "a", "b")
 			c := r.start("c")
 			r.converge("db", one("db_0", "a", "MASTER", "b", "SLAVE"))
 			r.ideal("db", helix.FullAuto, "MasterSlave", [][]string{{}},
-				"REPLICAS", "2", "REBALANCER_CLASS_NAME", class)
+				"REPLICAS", "2", setting, "com.example.Mine")
 			require.ErrorIs(t, r.awaitProblem(c, "db", ""), errors.ErrUnsupported)
 
 			r.kill("a")

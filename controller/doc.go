@@ -22,7 +22,7 @@
 //
 // # Yielding to Java
 //
-// Some clusters need Java's controller: those with Task workflows, WAGED, a rebalancer
+// Some clusters need Java's controller: those with Task workflows, a rebalancer
 // class, a setting that only Java honours, or Pinot's own controller. There a leader offers
 // its lead to Java's candidates before it does anything else, and again at least once a
 // minute. While none takes it, the leader runs what it can, and has a problem in [Status].

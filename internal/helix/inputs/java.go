@@ -27,8 +27,6 @@ type JavaNeed struct {
 type JavaNeeds struct {
 	last    *spectator.Snapshot
 	reasons map[javaSource]JavaNeed
-	// weighable holds the resources with a strategy that may go by instances' weights.
-	weighable map[string]rules.Resource
 }
 
 // A javaSource is where one reason lies.
@@ -45,7 +43,6 @@ const (
 	inResourceConfig
 	inClusterConfig
 	inInstanceConfig
-	inWeights
 	inLiveInstance
 )
 
@@ -77,15 +74,14 @@ func (n *JavaNeeds) All() []JavaNeed {
 func (n *JavaNeeds) Update(snap *spectator.Snapshot) (changed bool) {
 	if n.reasons == nil {
 		n.reasons = map[javaSource]JavaNeed{}
-		n.weighable = map[string]rules.Resource{}
 	}
 	for _, source := range n.changedSources(snap) {
-		need := JavaNeed{Reason: n.reasonIn(snap, source)}
+		need := JavaNeed{Reason: reasonIn(snap, source)}
 		if need.Reason == n.reasons[source].Reason {
 			continue
 		}
 		changed = true
-		if source.kind == inIdealState || source.kind == inResourceConfig || source.kind == inWeights {
+		if source.kind == inIdealState || source.kind == inResourceConfig {
 			need.Resource = source.name
 		}
 		if need.Reason == "" {
@@ -98,8 +94,7 @@ func (n *JavaNeeds) Update(snap *spectator.Snapshot) (changed bool) {
 	return changed
 }
 
-// changedSources returns the sources that may give another reason than they last did. A
-// resource's weights come after its ideal state, whose reading keeps n.weighable.
+// changedSources returns the sources that may give another reason than they last did.
 func (n *JavaNeeds) changedSources(snap *spectator.Snapshot) []javaSource {
 	var sources []javaSource
 	add := func(kind javaSourceKind, names []string) {
@@ -109,15 +104,9 @@ func (n *JavaNeeds) changedSources(snap *spectator.Snapshot) []javaSource {
 	}
 	ideals := changedNames(n.last, snap, (*spectator.Snapshot).IdealStates)
 	add(inIdealState, ideals)
-	add(inWeights, ideals)
 	add(inResourceConfig, changedNames(n.last, snap, (*spectator.Snapshot).ResourceConfigs))
 	add(inClusterConfig, changedNames(n.last, snap, clusterConfigs))
-
-	configs := changedNames(n.last, snap, (*spectator.Snapshot).InstanceConfigs)
-	add(inInstanceConfig, configs)
-	if len(configs) > 0 {
-		add(inWeights, slices.Collect(maps.Keys(n.weighable)))
-	}
+	add(inInstanceConfig, changedNames(n.last, snap, (*spectator.Snapshot).InstanceConfigs))
 
 	add(inLiveInstance, changedNames(n.last, snap, (*spectator.Snapshot).LiveInstances))
 	if slices.Contains(ideals, rules.PinotLeadResource) {
@@ -140,10 +129,10 @@ func changedNames[T any](before, after *spectator.Snapshot, set func(*spectator.
 }
 
 // reasonIn returns the reason that a source gives, or "".
-func (n *JavaNeeds) reasonIn(snap *spectator.Snapshot, source javaSource) string {
+func reasonIn(snap *spectator.Snapshot, source javaSource) string {
 	switch source.kind {
 	case inIdealState:
-		return n.reasonInIdealState(snap, source.name)
+		return reasonInIdealState(snap, source.name)
 	case inResourceConfig:
 		return reasonInResourceConfig(snap, source.name)
 	case inClusterConfig:
@@ -158,12 +147,6 @@ func (n *JavaNeeds) reasonIn(snap *spectator.Snapshot, source javaSource) string
 			return ""
 		}
 		return sets("the config of instance "+source.name, rules.JavaSettings(rules.InstanceConfig, config.Record()))
-	case inWeights:
-		resource, weighable := n.weighable[source.name]
-		if !weighable || !resource.NeedsWeights(snap.InstanceConfigs().All()) {
-			return ""
-		}
-		return source.name + " is placed by its instances' weights"
 	default:
 		if !isPinotController(snap, source.name) {
 			return ""
@@ -172,8 +155,7 @@ func (n *JavaNeeds) reasonIn(snap *spectator.Snapshot, source javaSource) string
 	}
 }
 
-func (n *JavaNeeds) reasonInIdealState(snap *spectator.Snapshot, name string) string {
-	delete(n.weighable, name)
+func reasonInIdealState(snap *spectator.Snapshot, name string) string {
 	ideal, err := snap.IdealStates().Get(name)
 	if err != nil {
 		return ""
@@ -181,9 +163,6 @@ func (n *JavaNeeds) reasonInIdealState(snap *spectator.Snapshot, name string) st
 	resource := rules.NewResource(ideal, nil, rules.Cluster{})
 	if err := resource.NeedsJava(); err != nil {
 		return name + ": " + strings.TrimPrefix(err.Error(), errors.ErrUnsupported.Error()+": ")
-	}
-	if !resource.HasDefaultStrategy() {
-		n.weighable[name] = resource
 	}
 	// Its lists and maps are partitions, of which there may be very many.
 	settings := &helix.Record{ID: name, Simple: ideal.View().Fields()}

@@ -60,7 +60,10 @@ func TestJavaNeedsFollowTheCluster(t *testing.T) {
 	write("CONFIGS/PARTICIPANT", "a", fields{})
 	expect()
 	write("CONFIGS/PARTICIPANT", "b", fields{"INSTANCE_WEIGHT": "5"})
-	expect("db is placed by its instances' weights")
+	expect()
+	const waged = "org.apache.helix.controller.rebalancer.waged.WagedRebalancer"
+	write("IDEALSTATES", "db", fields{"REBALANCE_MODE": "FULL_AUTO", "REBALANCER_CLASS_NAME": waged})
+	expect()
 	env.Delete("/demo/IDEALSTATES/db")
 	expect()
 

@@ -21,10 +21,6 @@ type layoutBasis struct {
 	leaders           int
 	maxPerInstance    int
 
-	// weighted says that Java would give some instances more than others. Strand then
-	// evens nothing out, and moves only what has to go.
-	weighted bool
-
 	usable       []placement.Instance // Live, enabled and tagged.
 	awaited      []string             // Lost or disabled, but within the delay.
 	unconfigured []string             // Live, with no readable config.
@@ -71,7 +67,6 @@ func (b layoutBasis) equal(other layoutBasis) bool {
 		b.replicas == other.replicas &&
 		b.minimum == other.minimum &&
 		b.minimumIsSet == other.minimumIsSet &&
-		b.weighted == other.weighted &&
 		b.leaders == other.leaders &&
 		b.maxPerInstance == other.maxPerInstance &&
 		slices.Equal(b.usable, other.usable) &&
@@ -142,7 +137,6 @@ func (p *planning) layoutBasis() (layoutBasis, error) {
 		minimumIsSet:   p.resource.Settings.MinActive(rules.Unset) != rules.Unset,
 		leaders:        p.model.Leaders(),
 		maxPerInstance: max(p.resource.Settings.MaxPerInstance, 0),
-		weighted:       p.resource.Settings.NeedsWeights(p.cluster.configs()),
 		listing:        p.listing(),
 		awaited:        awaited(p.cluster, p.resource),
 	}

@@ -96,7 +96,7 @@ func (p *planning) placementOf(part *partition, basis layoutBasis) (placement.Pa
 	reserved := slices.Concat(awaited, unconfigured)
 
 	request := placement.Partition{Name: part.name, Tops: p.model.Leaders()}
-	request.Pinned = len(reserved) > 0 || basis.weighted
+	request.Pinned = len(reserved) > 0
 	for _, i := range basis.restricted {
 		if rules.Disabled(i.config, p.resource.Name, part.name) {
 			request.Barred = append(request.Barred, i.name)

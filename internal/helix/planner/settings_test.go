@@ -260,18 +260,6 @@ func TestStatesWithANumberAreFilledWhateverTheReplicas(t *testing.T) {
 	require.Equal(t, 2, count(w.view()["db_0"], "HOT"))
 }
 
-func TestAResourceThatJavaPlacesByWeightIsNotEvenedOut(t *testing.T) {
-	const crush = "org.apache.helix.controller.rebalancer.strategy.CrushEdRebalanceStrategy"
-	w := settled(t, "REBALANCE_STRATEGY", crush)
-	w.join("small", instanceconfig.Field("INSTANCE_WEIGHT", "10"))
-	require.Empty(t, w.pass())
-
-	w.kill("n0")
-	w.converge()
-	w.serving(12, 2)()
-	require.Equal(t, 6, w.made)
-}
-
 func TestListsThatTheIdealStateCutsShortArePersistedOnce(t *testing.T) {
 	w := settled(t, "listField.bound", "1")
 	w.configure(map[string]string{"PERSIST_BEST_POSSIBLE_ASSIGNMENT": "true"})

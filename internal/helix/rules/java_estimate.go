@@ -16,7 +16,6 @@ func (r Resource) AsJavaRunsIt() Resource {
 		field.Storage:              string(Rebuildable),
 	}
 	if r.Mode == helix.FullAuto && r.Untouchable() == nil {
-		overruled[field.RebalancerClass] = ""
 		overruled[field.RebalanceStrategy] = ""
 	}
 	stored := r.fields

@@ -111,13 +111,14 @@ func TestTimeouts(t *testing.T) {
 func TestWhatNeedsJava(t *testing.T) {
 	const builtIn = "REBALANCER_CLASS_NAME=org.apache.helix.controller.rebalancer."
 	for ideal, want := range map[string]bool{
-		"REBALANCE_MODE=FULL_AUTO":                                       false,
-		"REBALANCE_MODE=FULL_AUTO " + builtIn + "DelayedAutoRebalancer":  false,
-		"REBALANCE_MODE=FULL_AUTO " + builtIn + "waged.WagedRebalancer":  true,
-		"REBALANCE_MODE=CUSTOMIZED " + builtIn + "waged.WagedRebalancer": false,
-		"REBALANCE_MODE=USER_DEFINED":                                    true,
-		"REBALANCE_MODE=TASK":                                            true,
-		"STATE_MODEL_DEF_REF=Task":                                       true,
+		"REBALANCE_MODE=FULL_AUTO":                                         false,
+		"REBALANCE_MODE=FULL_AUTO " + builtIn + "DelayedAutoRebalancer":    false,
+		"REBALANCE_MODE=FULL_AUTO " + builtIn + "waged.WagedRebalancer":    false,
+		"REBALANCE_MODE=FULL_AUTO " + builtIn + "ConditionBasedRebalancer": true,
+		"REBALANCE_MODE=CUSTOMIZED " + builtIn + "waged.WagedRebalancer":   false,
+		"REBALANCE_MODE=USER_DEFINED":                                      true,
+		"REBALANCE_MODE=TASK":                                              true,
+		"STATE_MODEL_DEF_REF=Task":                                         true,
 	} {
 		err := resolve(t, record(ideal), nil, record("")).NeedsJava()
 		require.Equal(t, want, errors.Is(err, errors.ErrUnsupported), ideal)

@@ -61,9 +61,7 @@ type Feature string
 
 // The features.
 const (
-	WAGED          Feature = "WAGED"
 	Tasks          Feature = "tasks"
-	CRUSH          Feature = "CRUSH"
 	CappedStrategy Feature = "a capped strategy"
 )
 

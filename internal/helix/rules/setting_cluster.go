@@ -2,11 +2,10 @@ package rules
 
 import "github.com/strand/strand/internal/helix/rules/field"
 
-// WAGED's preference, and the two of its keys that Java reads only as a pair.
+// The two keys of the rebalance preference that Java reads only as a pair.
 const (
-	rebalancePreference = "REBALANCE_PREFERENCE"
-	evenness            = "EVENNESS"
-	lessMovement        = "LESS_MOVEMENT"
+	evenness     = "EVENNESS"
+	lessMovement = "LESS_MOVEMENT"
 )
 
 // clusterSettings are the table's rows for a cluster config.
@@ -97,19 +96,19 @@ var clusterSettings = []Setting{
 	noBearing("VIEW_CLUSTER_REFRESH_PERIOD", countOf("seconds"),
 		"How often the view aggregator writes."),
 
-	// WAGED.
-	onlyWith(WAGED, "INSTANCE_CAPACITY_KEYS", listOf(Text),
-		"The kinds of capacity that instances have."),
-	onlyWith(WAGED, "DEFAULT_INSTANCE_CAPACITY_MAP", countsOf("units of capacity"),
-		"By kind, the capacity of an instance that states none."),
-	onlyWith(WAGED, "DEFAULT_PARTITION_WEIGHT_MAP", countsOf("units of capacity"),
-		"By kind, what a replica uses if its resource does not say."),
-	onlyWith(WAGED, rebalancePreference, countsOf("points", evenness, lessMovement, "FORCE_BASELINE_CONVERGE"),
-		"How evenness is weighed against movement; the first two keys go together."),
-	onlyWith(WAGED, "GLOBAL_REBALANCE_ASYNC_MODE", simple(Flag),
-		"Computes the baseline placement in the background."),
-	onlyWith(WAGED, "PREFERRED_SCORING_KEYS", listOf(Text),
-		"The kinds of capacity by which evenness is judged.").in(helix14, helix20),
+	// Capacity.
+	honoured(field.CapacityKeys, listOf(Text),
+		"The kinds of capacity that instances have, such as `DISK`."),
+	honoured(field.DefaultCapacity, countsOf("units of capacity"),
+		"By key, the capacity of an instance that states none."),
+	honoured(field.DefaultWeight, countsOf("units of capacity"),
+		"By key, what a FULL_AUTO replica uses if its resource does not say."),
+	honoured(field.RebalancePreference, countsOf("points", evenness, lessMovement, "FORCE_BASELINE_CONVERGE"),
+		"Scales the 5% by which use may be uneven by the second key over the first; the two go together."),
+	honoured(field.ScoringKeys, listOf(Text),
+		"The keys whose use is evened out, by default all; every key is a limit.").in(helix14, helix20),
+	noBearing("GLOBAL_REBALANCE_ASYNC_MODE", simple(Flag),
+		"Has Java's WAGED compute its baseline in the background."),
 
 	// The Task framework.
 	onlyWith(Tasks, "MAX_CONCURRENT_TASK_PER_INSTANCE", countOf("tasks"),

@@ -39,10 +39,10 @@ var instanceSettings = []Setting{
 		"Notes for the application's own use."),
 
 	// What it can take.
-	onlyWith(CRUSH, instanceWeight, countOf("shares"),
-		"Its part of a resource beside other instances, by default 1000; equal weights ask for nothing."),
-	onlyWith(WAGED, "INSTANCE_CAPACITY_MAP", countsOf("units of capacity"),
-		"By kind, its capacity."),
+	honoured(field.InstanceWeight, countOf("shares"),
+		"Its part of a resource with a CRUSH strategy, beside other instances; by default 1000."),
+	honoured(field.Capacity, countsOf("units of capacity"),
+		"By key, its capacity."),
 	onlyWith(Tasks, "MAX_CONCURRENT_TASK", countOf("tasks"),
 		"How many it runs at once."),
 	onlyWith(Tasks, "TARGET_TASK_THREAD_POOL_SIZE", countOf("threads"),

@@ -3,18 +3,16 @@ package rules
 import (
 	"errors"
 	"fmt"
-	"iter"
 	"slices"
 	"strings"
 
 	"github.com/strand/strand/helix"
-	"github.com/strand/strand/instanceconfig"
 	"github.com/strand/strand/internal/helix/rules/field"
 )
 
 // JavaSettings returns the sorted names of the settings in a record whose values need Java.
 // It leaves out those that act only with a [Feature]: the resource, workflow or job that
-// brings the feature in is named instead. For instance weights, see [Resource.NeedsWeights].
+// brings the feature in is named instead.
 func JavaSettings(kind RecordKind, record *helix.Record) []string {
 	var resource Resource
 	if kind == IdealState {
@@ -84,8 +82,7 @@ func (r Resource) NeedsJava() error {
 // only the placement. Strand's controller runs those as Java's does in maintenance: their
 // replicas stay where they are, and still fail over.
 func (r Resource) Untouchable() error {
-	statesAreHelixs := r.hasPlainRebalancer() || r.fields(field.RebalancerClass) == wagedRebalancer
-	if r.Mode == helix.FullAuto && statesAreHelixs && !r.PartOfJava() {
+	if r.Mode == helix.FullAuto && whyRebalancerNeedsJava(r) == "" && !r.PartOfJava() {
 		return nil
 	}
 	return r.NeedsJava()
@@ -140,7 +137,7 @@ const (
 )
 
 func whyRebalancerNeedsJava(r Resource) string {
-	if r.Mode != helix.FullAuto || r.hasPlainRebalancer() {
+	if r.Mode != helix.FullAuto || r.hasPlainRebalancer() || r.IsWAGED() {
 		return "" // SEMI_AUTO and CUSTOMIZED load no class.
 	}
 	return r.needsRebalancer()
@@ -185,28 +182,4 @@ func whyStrategyNeedsJava(r Resource) string {
 		return ""
 	}
 	return fmt.Sprintf("it needs the Java strategy %q", class)
-}
-
-// instanceWeight is the field of an instance config that the CRUSH strategies read.
-const instanceWeight = "INSTANCE_WEIGHT"
-
-// NeedsWeights reports whether Java would give some of the instances more of the resource
-// than others, for their INSTANCE_WEIGHT. Strand's placement treats them all alike.
-func (r Resource) NeedsWeights(configs iter.Seq2[string, *instanceconfig.Config]) bool {
-	if !slices.Contains(crushStrategies, r.strategy()) {
-		return false
-	}
-	const defaultWeight = 1000
-	weights := map[int]bool{}
-	for _, config := range configs {
-		if !r.Keeps(config) {
-			continue
-		}
-		weight := count(config.Field(instanceWeight))
-		if weight == Unset {
-			weight = defaultWeight
-		}
-		weights[weight] = true
-	}
-	return len(weights) > 1
 }

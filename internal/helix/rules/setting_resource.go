@@ -30,8 +30,8 @@ var idealStateSettings = []Setting{
 
 	// Placement.
 	honoured(field.RebalancerClass, simple(ClassName),
-		"In FULL_AUTO, any but Helix's `DelayedAutoRebalancer` and `AutoRebalancer` needs "+
-			"Java, as WAGED does.").unless(whyRebalancerNeedsJava),
+		"In FULL_AUTO, any but Helix's `DelayedAutoRebalancer`, `AutoRebalancer` and "+
+			"`WagedRebalancer` needs Java.").unless(whyRebalancerNeedsJava),
 	honoured(field.RebalanceStrategy, simple(ClassName),
 		"Strand's placement stands in for the default and the CRUSH strategies; the capped ones, Greedy and "+
 			"Sticky, and a user's class need Java.").unless(whyStrategyNeedsJava),
@@ -107,12 +107,12 @@ var resourceConfigSettings = []Setting{
 	onlyWith(Tasks, field.BatchMessageMode, simple(Flag),
 		"Sends a job's transitions in batches."),
 
-	// WAGED.
-	onlyWith(WAGED, "PARTITION_CAPACITY_MAP", mapOf(JSON),
-		"By partition, the capacity that a replica uses."),
-	onlyWith(WAGED, field.GroupTag, simple(Text),
+	// Placement by weight.
+	honoured(field.PartitionWeights, mapOf(JSON),
+		"By partition, or `DEFAULT` for the others, the capacity that a replica uses."),
+	honoured(field.GroupTag, simple(Text),
 		"Overrules the ideal state's for WAGED, and is passed on in a job's transitions."),
-	onlyWith(WAGED, field.MaxPartitionsPerInstance, countOf("replicas"),
+	honoured(field.MaxPartitionsPerInstance, countOf("replicas"),
 		"Overrules the ideal state's for WAGED."),
 
 	// Copies of an ideal state's fields, which Java's controller never looks for here.

@@ -2,13 +2,10 @@ package rules_test
 
 import (
 	"errors"
-	"maps"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/strand/strand/helix"
-	"github.com/strand/strand/instanceconfig"
 	"github.com/strand/strand/internal/helix/rules"
 )
 
@@ -26,9 +23,9 @@ func TestAResourceNeedsJavaWhereItsIdealStateDoes(t *testing.T) {
 		fullAuto + helixStrategy + "CrushEdRebalanceStrategy": nil,
 		fullAuto + helixStrategy + "StickyRebalanceStrategy":  {"REBALANCE_STRATEGY"},
 		fullAuto + "REBALANCE_STRATEGY=com.example.Mine":      {"REBALANCE_STRATEGY"},
-		fullAuto + waged: {"REBALANCER_CLASS_NAME"},
-		fullAuto + waged + "REBALANCE_STRATEGY=com.example.Mine":       {"REBALANCER_CLASS_NAME"},
-		"IDEAL_STATE_MODE=AUTO_REBALANCE " + waged:                     {"REBALANCER_CLASS_NAME"},
+		fullAuto + waged: nil,
+		fullAuto + waged + "REBALANCE_STRATEGY=com.example.Mine":       nil,
+		"IDEAL_STATE_MODE=AUTO_REBALANCE REBALANCER_CLASS_NAME=a.Mine": {"REBALANCER_CLASS_NAME"},
 		"REBALANCE_MODE=SEMI_AUTO REBALANCE_STRATEGY=com.example.Mine": nil,
 		"REBALANCE_MODE=CUSTOMIZED " + waged:                           nil,
 		"REBALANCE_MODE=USER_DEFINED":                                  {"REBALANCE_MODE"},
@@ -67,25 +64,4 @@ func TestSettingsOfAnUnusedFeatureRaiseNoAlarm(t *testing.T) {
 	config := record("REBALANCE_MODE=USER_DEFINED " + waged)
 	config.SetEntry("PARTITION_CAPACITY_MAP", "DEFAULT", `{"DISK":1}`)
 	require.Empty(t, rules.JavaSettings(rules.ResourceConfig, config))
-}
-
-func TestWeightsCountOnlyWhereTheyDifferUnderCRUSH(t *testing.T) {
-	const crush = fullAuto + helixStrategy + "CrushRebalanceStrategy"
-	for _, test := range []struct {
-		ideal, first, second string
-		want                 bool
-	}{
-		{crush, "INSTANCE_WEIGHT=500", "", true},
-		{crush, "INSTANCE_WEIGHT=1000", "INSTANCE_WEIGHT=-1", false},
-		{crush, "INSTANCE_WEIGHT=500", "INSTANCE_WEIGHT=500", false},
-		{crush + " INSTANCE_GROUP_TAG=others", "INSTANCE_WEIGHT=500", "", false},
-		{fullAuto, "INSTANCE_WEIGHT=500", "", false},
-	} {
-		configs := map[string]*instanceconfig.Config{
-			"a": instanceconfig.Parse(record(test.first)),
-			"b": instanceconfig.Parse(record(test.second)),
-		}
-		resource := rules.NewResource(helix.NewIdealState(record(test.ideal)), nil, rules.Cluster{})
-		require.Equal(t, test.want, resource.NeedsWeights(maps.All(configs)), test)
-	}
 }

@@ -14,7 +14,7 @@ import (
 var inherited = []string{
 	field.Enabled, field.EnabledTime, field.DisabledReason, field.DisabledType, field.DisabledPartitions,
 	field.Operations, field.Operation, field.OperationMirror, field.Tags, field.DelayEnabled,
-	"INSTANCE_WEIGHT", "INSTANCE_CAPACITY_MAP", "MAX_CONCURRENT_TASK", "TARGET_TASK_THREAD_POOL_SIZE",
+	field.InstanceWeight, field.Capacity, "MAX_CONCURRENT_TASK", "TARGET_TASK_THREAD_POOL_SIZE",
 }
 
 // Succeed is the edit by which a mirror takes the place of the instance that it replaces.

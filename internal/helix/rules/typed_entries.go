@@ -66,7 +66,7 @@ func (s Setting) unreadEntries(list []string, entries map[string]string) []*Sett
 	}
 	_, hasEvenness := entries[evenness]
 	_, hasLessMovement := entries[lessMovement]
-	if s.Name == rebalancePreference && hasEvenness != hasLessMovement {
+	if s.Name == field.RebalancePreference && hasEvenness != hasLessMovement {
 		unread = append(unread, refuse("%s and %s are read only if both are given", evenness, lessMovement))
 	}
 	return unread
