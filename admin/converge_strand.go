@@ -11,8 +11,30 @@ import (
 
 // plan runs the planner as a newly elected controller would.
 func (r *resource) plan() *planner.Result {
-	r.Pasts = inputs.PastsIn(r.snap, r.cluster, r.Resource)
-	return planner.Plan(r.cluster, r.Resource, nil)
+	if !r.Joint() {
+		r.Pasts = inputs.PastsIn(r.snap, r.cluster, r.Resource)
+		return planner.Plan(r.cluster, r.Resource, nil)
+	}
+	if r.jointPlans == nil {
+		r.jointPlans = r.planJointly()
+	}
+	return r.jointPlans[r.Name]
+}
+
+// planJointly plans all the resources whose plans rest on one another.
+func (s *survey) planJointly() map[string]*planner.Result {
+	var joint []*planner.Resource
+	for _, name := range inputs.ResourceNames(s.snap) {
+		input := s.input(name)
+		if !input.Joint() {
+			continue
+		}
+		if input.Model != nil {
+			input.Pasts = inputs.PastsIn(s.snap, s.cluster, input)
+		}
+		joint = append(joint, input)
+	}
+	return planner.PlanAll(s.cluster, joint, nil)
 }
 
 // plannedGoal reports false unless the leader plans by our rules, and can plan this

@@ -86,19 +86,23 @@ func (a *Admin) foresee(ctx context.Context, changes []Change) (Effects, error) 
 }
 
 func (a *Admin) runPlanner(ctx context.Context, changes []Change) (Effects, error) {
-	read := func(resources []string) (*spectator.Snapshot, error) {
-		return spectator.New(a.cluster).Read(ctx, plannerTopic(resources), spectator.Record(layout.ControllerHistory))
+	read := func(resources []string) (before, after *spectator.Snapshot, err error) {
+		history := spectator.Record(layout.ControllerHistory)
+		before, err = spectator.New(a.cluster).Read(ctx, inputs.Topic(resources...), history)
+		if err != nil {
+			return nil, nil, err
+		}
+		return before, before.Supposing(recordsAfter(changes)), nil
 	}
 	resources := confinedTo(changes)
-	before, err := read(resources)
-	if err == nil && len(resources) > 0 && limitsReplicas(before) {
+	before, after, err := read(resources)
+	if err == nil && len(resources) > 0 && forecast.BearOnOthers(before, after, resources) {
 		resources = nil
-		before, err = read(resources)
+		before, after, err = read(resources)
 	}
 	if err != nil {
 		return Effects{}, err
 	}
-	after := before.Supposing(recordsAfter(changes))
 	foretold, err := forecast.Of(ctx, before, after, time.Now(), resources...)
 	if err != nil {
 		return Effects{}, err
@@ -123,16 +127,6 @@ func confinedTo(changes []Change) []string {
 		}
 	}
 	return resources
-}
-
-// limitsReplicas reports whether the resources compete for room on the instances.
-func limitsReplicas(snap *spectator.Snapshot) bool {
-	config, err := snap.ClusterConfig()
-	if err != nil {
-		return false
-	}
-	_, limited := settingsIn(config).ReplicaLimit()
-	return limited
 }
 
 func (e *Effects) add(o forecast.Outcome) {

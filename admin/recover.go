@@ -73,7 +73,7 @@ func (a *Admin) AcceptDataLoss(ctx context.Context, resource string, partitions 
 }
 
 func (a *Admin) surveyResource(ctx context.Context, name string) (*resource, error) {
-	snap, err := a.snapshot(ctx, Topic(name))
+	snap, err := a.readFor(ctx, name)
 	if err != nil {
 		return nil, err
 	}

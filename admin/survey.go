@@ -2,56 +2,44 @@ package admin
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"time"
 
-	"github.com/strand/strand/capability"
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/instanceconfig"
-	"github.com/strand/strand/internal/helix/holders"
 	"github.com/strand/strand/internal/helix/inputs"
-	"github.com/strand/strand/internal/helix/layout"
 	"github.com/strand/strand/internal/helix/planner"
 	"github.com/strand/strand/internal/helix/rules"
 	"github.com/strand/strand/spectator"
 )
 
 // Topic returns what a snapshot must have for [CheckConverged] and [CheckStop].
-// With resources named, it serves only to check their convergence.
+// With resources named, it serves only to check their convergence. It still has every ideal
+// state then, since FULL_AUTO resources and those with weights are planned together.
 func Topic(resources ...string) spectator.Topic {
-	return spectator.Topics(plannerTopic(resources), spectator.ExternalViews(resources...))
-}
-
-// plannerTopic is what it takes to plan the named resources, or else all.
-func plannerTopic(resources []string) spectator.Topic {
-	return spectator.Topics(
-		spectator.IdealStates(resources...),
-		recordsOf(layout.ResourceConfigs, resources),
-		recordsOf(holders.Dir, resources),
-		spectator.StateModels(),
-		spectator.CurrentStates(),
-		spectator.Messages(),
-		spectator.InstanceConfigs(),
-		spectator.Sessions(),
-		spectator.ClusterConfig(),
-		spectator.Controller(),
-		capability.Topic(),
-	)
-}
-
-// recordsOf is the topic of the named resources' records in a directory, or else of all.
-func recordsOf(dir helix.Path, resources []string) spectator.Topic {
 	if len(resources) == 0 {
-		return spectator.Records(dir)
+		return inputs.TopicWithViews()
 	}
-	var topics []spectator.Topic
-	for _, name := range resources {
-		topics = append(topics, spectator.Record(dir.Child(name)))
+	return spectator.Topics(inputs.TopicWithViews(resources...), inputs.Topic())
+}
+
+// readFor reads what it takes to survey the named resources, or else all. That is less than
+// [Topic] unless one of them is planned together with others.
+func (a *Admin) readFor(ctx context.Context, resources ...string) (*spectator.Snapshot, error) {
+	snap, err := a.snapshot(ctx, inputs.TopicWithViews(resources...))
+	if err != nil || !lacksOthers(snap, resources) {
+		return snap, err
 	}
-	return spectator.Topics(topics...)
+	return a.snapshot(ctx, Topic(resources...))
+}
+
+// lacksOthers reports whether some resources are planned together with others that a snapshot does not show.
+func lacksOthers(snap *spectator.Snapshot, resources []string) bool {
+	return !snap.Has(inputs.Topic()) && inputs.AnyJoint(snap, resources)
 }
 
 // A Replica names one instance's copy of a partition.
@@ -66,10 +54,15 @@ type survey struct {
 	queues  *inputs.Queues
 	// hidden says why some live instance's replicas or transitions cannot be known.
 	hidden error
+
+	// read holds the resources that have been read, and jointPlans the plans of all that are
+	// planned together. That is nil until one of them is asked for.
+	read       map[string]*planner.Resource
+	jointPlans map[string]*planner.Result
 }
 
 func newSurvey(snap *spectator.Snapshot, now time.Time, resources ...string) (*survey, error) {
-	if !snap.Has(Topic(resources...)) {
+	if !snap.Has(inputs.TopicWithViews(resources...)) || lacksOthers(snap, resources) {
 		return nil, fmt.Errorf("%w: the snapshot lacks a part of the admin's topic", helix.ErrNotReady)
 	}
 	if snap.Stale() {
@@ -77,7 +70,13 @@ func newSurvey(snap *spectator.Snapshot, now time.Time, resources ...string) (*s
 		return nil, fmt.Errorf("%w: the snapshot is stale: %w", helix.ErrNotReady, cause)
 	}
 	cluster, queues := inputs.ReadCluster(snap, now)
-	return &survey{snap: snap, cluster: cluster, queues: queues, hidden: hidden(snap, queues)}, nil
+	return &survey{
+		snap:    snap,
+		cluster: cluster,
+		queues:  queues,
+		hidden:  hidden(snap, queues),
+		read:    map[string]*planner.Resource{},
+	}, nil
 }
 
 func hidden(snap *spectator.Snapshot, queues *inputs.Queues) error {
@@ -125,9 +124,30 @@ var (
 	errTask         = errors.New("it is a job of the Task framework, which has no lasting replicas")
 )
 
-func (s *survey) resource(name string) (*resource, error) {
+// input returns what the planner is given of a resource, but for its pasts.
+func (s *survey) input(name string) *planner.Resource {
+	if input := s.read[name]; input != nil {
+		return input
+	}
 	input, err := inputs.Resource(s.snap, s.cluster, s.queues, name)
-	switch {
+	input.Problem = cmp.Or(err, s.unreadableState(name))
+	s.read[name] = input
+	return input
+}
+
+// unreadableState returns why some instance's current state of a resource cannot be read, or nil.
+func (s *survey) unreadableState(resource string) error {
+	for _, id := range s.cluster.Names {
+		if _, err := s.snap.CurrentStates(id).Get(resource); err != nil && !isMissing(err) {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *survey) resource(name string) (*resource, error) {
+	input := s.input(name)
+	switch err := input.Problem; {
 	case input.Settings.IsTask():
 		return nil, errTask
 	case isMissing(s.snap.IdealStates().Err(name)):
@@ -143,11 +163,6 @@ func (s *survey) resource(name string) (*resource, error) {
 	view, err := s.snap.ExternalViews().Get(name)
 	if err != nil && !isMissing(err) {
 		return nil, err
-	}
-	for _, id := range s.cluster.Names {
-		if _, err := s.snap.CurrentStates(id).Get(name); err != nil && !isMissing(err) {
-			return nil, err
-		}
 	}
 
 	r := &resource{

@@ -8,6 +8,7 @@ import (
 
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/concur"
+	"github.com/strand/strand/internal/helix/inputs"
 	"github.com/strand/strand/spectator"
 )
 
@@ -21,7 +22,7 @@ const (
 
 // Progress reads the cluster once and applies [CheckConverged].
 func (a *Admin) Progress(ctx context.Context, resources ...string) (p Progress, err error) {
-	snap, err := spectator.New(a.cluster).Read(ctx, Topic(resources...))
+	snap, err := New(a.cluster).readFor(ctx, resources...) // It is no part of a dry run.
 	if err == nil {
 		p, err = CheckConverged(snap, resources...)
 	}
@@ -44,7 +45,7 @@ func (a *Admin) WaitConverged(ctx context.Context, resources ...string) error {
 // change. The last thing that it yields is a progress that is done, or an error.
 func (a *Admin) WatchConvergence(ctx context.Context, resources ...string) iter.Seq2[Progress, error] {
 	return func(yield func(Progress, error) bool) {
-		l := spectator.New(a.cluster).Listen(Topic(resources...))
+		l := spectator.New(a.cluster).Listen(inputs.TopicWithViews(resources...))
 		defer l.Close()
 		w := waiter{listener: l, resources: resources}
 		err := l.Start(ctx)
@@ -61,6 +62,8 @@ type waiter struct {
 	listener  *spectator.Listener
 	resources []string
 	last      Progress
+	// watchesOthers says that the listener has been given every resource's records too.
+	watchesOthers bool
 }
 
 func (w *waiter) wait(ctx context.Context, report func(Progress) bool) error {
@@ -70,6 +73,11 @@ func (w *waiter) wait(ctx context.Context, report func(Progress) bool) error {
 	var stale error // Why the last snapshot could not be judged, if it could not.
 	for ctx.Err() == nil {
 		snap := w.listener.Snapshot()
+		if !w.watchesOthers && lacksOthers(snap, w.resources) {
+			w.watchesOthers = true
+			w.listener.Add(inputs.Topic())
+			return w.wait(ctx, report)
+		}
 		j, err := w.check(ctx, snap)
 		stale = nil
 		switch {

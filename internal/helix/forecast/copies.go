@@ -1,6 +1,7 @@
 package forecast
 
 import (
+	"context"
 	"maps"
 	"slices"
 
@@ -47,20 +48,31 @@ func (c copies) begin(partition string, instances []string) {
 	}
 }
 
-// findCopies finds where the data is at the start, by the best evidence for each partition:
-// the record of holders, else the replicas that are loaded, else any that is or was reported.
-func (r *resource) findCopies() {
+// findCopies finds where each resource's data is at the start.
+func (w *world) findCopies(ctx context.Context) error {
+	remembering := slices.DeleteFunc(w.running(), func(r *resource) bool {
+		return !planner.Remembers(w.cluster, r.Resource)
+	})
+	plans, err := w.planAfresh(ctx, remembering)
+	if err != nil {
+		return err
+	}
+	all := w.sorted()
+	return sideBySide(ctx, len(all), func(i int) { all[i].findCopies(plans[all[i].Name]) })
+}
+
+// findCopies goes by the best evidence for each partition: the record of holders, as a first
+// plan would have it, else the replicas that are loaded, else any that is or was reported.
+func (r *resource) findCopies(first *planner.Result) {
 	found := copies{}
 	r.copies = found
 	r.rebuildable = r.allRebuild()
 	recorded := r.Holders
-	if r.stopped == nil && r.Model != nil && planner.Remembers(r.cluster, r.Resource) {
-		if result := planner.Plan(r.cluster, r.Resource, nil); !result.Stopped {
-			recorded = result.Holders
-			for _, waiting := range result.Awaiting() {
-				found.begin(waiting.Partition, waiting.Holders)
-				r.unconfirmed[waiting.Partition] = waiting.NeedsAll
-			}
+	if first != nil && !first.Stopped && planner.Remembers(r.cluster, r.Resource) {
+		recorded = first.Holders
+		for _, waiting := range first.Awaiting() {
+			found.begin(waiting.Partition, waiting.Holders)
+			r.unconfirmed[waiting.Partition] = waiting.NeedsAll
 		}
 	}
 	for partition, entry := range recorded.All() {

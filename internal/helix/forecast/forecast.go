@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/concur"
 	"github.com/strand/strand/internal/helix/inputs"
 	"github.com/strand/strand/internal/helix/layout"
 	"github.com/strand/strand/internal/helix/rules"
@@ -53,9 +54,15 @@ type Keys struct {
 	Moved float64
 }
 
+// BearOnOthers reports whether a change to some resources' records may affect other resources:
+// they are planned together with those, or the cluster limits an instance's replicas.
+func BearOnOthers(before, after *spectator.Snapshot, resources []string) bool {
+	_, limited := inputs.Settings(before).ReplicaLimit()
+	return limited || inputs.AnyJoint(before, resources) || inputs.AnyJoint(after, resources)
+}
+
 // Of returns the forecast for the change from one snapshot to another, which must have
-// what [inputs.Resource] reads. It covers the named resources, or else all. Where the
-// cluster limits an instance's replicas, one resource bears on another, and so none may be named.
+// [inputs.Topic]. It covers the named resources, or else all. None may be named that [BearOnOthers].
 //
 // A pause only puts the effects off, and so is ignored. If the change ends one, all that
 // was put off is its effect.
@@ -71,20 +78,17 @@ func Of(ctx context.Context, before, after *spectator.Snapshot, now time.Time, r
 	underJava := !inputs.PlansAsWeDo(before)
 	baseline := newWorld(before, now, resources, underJava)
 	changed := newWorld(after, now, resources, underJava)
-	err := sideBySide(ctx, len(resources), func(i int) {
-		r := baseline.resources[resources[i]]
-		r.findCopies()
-		changed.resources[r.Name].inheritCopies(r)
-	})
-	if err != nil {
+	if err := baseline.findCopies(ctx); err != nil {
 		return Forecast{}, err
 	}
-	if resumes := inputs.Paused(before) && !inputs.Paused(after); !resumes {
-		if err := baseline.settle(ctx); err != nil {
-			return Forecast{}, err
-		}
+	for name, r := range baseline.resources {
+		changed.resources[name].inheritCopies(r)
 	}
-	if err := changed.settle(ctx); err != nil {
+	worlds := []*world{changed}
+	if resumes := inputs.Paused(before) && !inputs.Paused(after); !resumes {
+		worlds = append(worlds, baseline)
+	}
+	if err := concur.ForEach(len(worlds), len(worlds), func(i int) error { return worlds[i].settle(ctx) }); err != nil {
 		return Forecast{}, err
 	}
 

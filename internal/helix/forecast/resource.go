@@ -170,10 +170,19 @@ func (r *resource) delayedUntil() time.Time {
 	return time.Time{}
 }
 
-func (r *resource) plan() {
-	r.result = planner.Plan(r.cluster, r.Resource, r.result)
+// input returns the planner's inputs as they are now. A result keeps those that it was made
+// from, so they are a copy.
+func (r *resource) input() *planner.Resource {
+	input := *r.Resource
+	input.Problem = r.stopped
+	return &input
+}
+
+// adopt makes a result the last plan.
+func (r *resource) adopt(result *planner.Result) {
+	r.result = result
 	if r.result.Stopped {
-		r.stopped = r.result.Err
+		r.stopped = cmp.Or(r.stopped, r.result.Err)
 		return
 	}
 	r.result.WithdrawBarred(r.cluster)
@@ -190,6 +199,7 @@ func (r *resource) advance() bool {
 		}
 	}
 	warmUpsBefore := r.warmUps
+	r.WarmUps = maps.Clone(r.WarmUps) // The last plan's inputs stay as they were.
 	for _, send := range r.result.Wanted() {
 		switch send.Kind {
 		case planner.Transition:

@@ -1,6 +1,7 @@
 package forecast
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -19,6 +20,10 @@ import (
 // maxRounds is far more than a resource takes to settle, which is a round for each
 // transition of one replica after another. Only a state model that loops takes more.
 const maxRounds = 200
+
+// roundsPerMove is enough for a replica to be loaded and promoted, and for the one that it
+// replaces to be demoted and dropped.
+const roundsPerMove = 8
 
 var errEndless = errors.New("its replicas never come to rest")
 
@@ -51,35 +56,64 @@ func newWorld(snap *spectator.Snapshot, now time.Time, resources []string, under
 	return w
 }
 
-// settle runs the cluster in rounds. In each, the resources that are not at rest are planned,
-// and all their transitions are made at once.
+// sorted returns the resources by name.
+func (w *world) sorted() []*resource {
+	byName := func(a, b *resource) int { return cmp.Compare(a.Name, b.Name) }
+	return slices.SortedFunc(maps.Values(w.resources), byName)
+}
+
+// running returns the resources that can be planned, by name.
+func (w *world) running() []*resource {
+	return slices.DeleteFunc(w.sorted(), func(r *resource) bool { return r.stopped != nil || r.Model == nil })
+}
+
+// settle runs the cluster in rounds. In each, the resources that have changed are planned, and
+// all the transitions of the plans that come of that are made at once.
 func (w *world) settle(ctx context.Context) error {
-	var busy []*resource
-	for _, name := range slices.Sorted(maps.Keys(w.resources)) {
-		if r := w.resources[name]; r.stopped == nil && r.Model != nil {
-			busy = append(busy, r)
-		}
+	if err := w.switchMaintenance(ctx); err != nil {
+		return err
 	}
-	w.switchMaintenance(busy)
+	changed := w.running()
 	if w.underJava {
-		for _, r := range busy {
+		for _, r := range changed {
 			r.handToJava()
 		}
 	}
-	for range maxRounds {
-		if err := sideBySide(ctx, len(busy), func(i int) { busy[i].plan() }); err != nil {
+	changed = w.withJoint(changed)
+	last := map[string]*planner.Result{}
+	for range w.roundLimit() {
+		plans, err := w.plan(ctx, changed, last)
+		if err != nil {
+			return err
+		}
+		maps.Copy(last, plans)
+		planned := slices.DeleteFunc(w.sorted(), func(r *resource) bool { return plans[r.Name] == nil })
+		err = sideBySide(ctx, len(planned), func(i int) { planned[i].adopt(plans[planned[i].Name]) })
+		if err != nil {
 			return err
 		}
 		var moved bool
-		busy, moved = w.carryOut(busy)
+		changed, moved = w.carryOut(planned)
 		if !moved {
 			return nil
 		}
 	}
-	for _, r := range busy {
+	for _, r := range changed {
 		r.stopped = errEndless
 	}
 	return nil
+}
+
+// roundLimit allows for replicas with weights, each of which may wait for the room that
+// another leaves.
+func (w *world) roundLimit() int {
+	limit := maxRounds
+	for _, r := range w.resources {
+		if r.Weights != nil {
+			limit += roundsPerMove * len(r.listed)
+		}
+	}
+	return limit
 }
 
 // sideBySide calls work for 0 to n-1 on all processors. Plans share only what they read.
@@ -90,7 +124,7 @@ func sideBySide(ctx context.Context, n int, work func(i int)) error {
 	})
 }
 
-// carryOut follows the last plans. It returns the resources that may have more to do, and
+// carryOut follows the last plans. It returns the resources that must be planned again, and
 // whether any has done something.
 func (w *world) carryOut(resources []*resource) (busy []*resource, moved bool) {
 	limit, limited := w.cluster.Settings.ReplicaLimit()
@@ -101,7 +135,7 @@ func (w *world) carryOut(resources []*resource) (busy []*resource, moved bool) {
 		}
 	}
 	for _, r := range resources {
-		if r.stopped != nil {
+		if r.result.Stopped {
 			continue
 		}
 		waitsForRoom := limited && len(planner.KeepWithin(limit, load, r.result)) > 0
@@ -115,7 +149,7 @@ func (w *world) carryOut(resources []*resource) (busy []*resource, moved bool) {
 }
 
 // switchMaintenance enters or leaves maintenance where a controller would by itself.
-func (w *world) switchMaintenance(resources []*resource) {
+func (w *world) switchMaintenance(ctx context.Context) error {
 	c := w.cluster
 	var outage rules.Outage
 	for _, i := range c.Instances {
@@ -127,11 +161,17 @@ func (w *world) switchMaintenance(resources []*resource) {
 
 	limit, limited := c.Settings.ReplicaLimit()
 	if c.Maintenance || !limited {
-		return
+		return nil
+	}
+	running := w.running()
+	plans, err := w.planAfresh(ctx, running)
+	if err != nil {
+		return err
 	}
 	planned := planner.Load{}
-	for _, r := range resources {
-		planned.Add(planner.PlannedLoad(r.Resource, planner.Plan(c, r.Resource, nil)))
+	for _, r := range running {
+		planned.Add(planner.PlannedLoad(r.Resource, plans[r.Name]))
 	}
 	c.Maintenance = planned.Over(limit) != ""
+	return nil
 }

@@ -27,15 +27,19 @@ func signalIsOn(snap *spectator.Snapshot, path helix.Path) bool {
 	return !isMissing(err)
 }
 
-// ReadCluster reads every instance and its queue, from a snapshot that also has
-// [spectator.Sessions]. With no readable cluster config the settings are the defaults.
-func ReadCluster(snap *spectator.Snapshot, now time.Time) (*planner.Cluster, *Queues) {
+// Settings reads the cluster config. With no readable one the settings are the defaults.
+func Settings(snap *spectator.Snapshot) rules.Cluster {
 	config, err := snap.ClusterConfig()
 	if err != nil {
 		config = helix.NewRecord(snap.Cluster())
 	}
 	settings, _ := rules.ParseCluster(config) // The controller too goes on without a bad one.
+	return settings
+}
 
+// ReadCluster reads every instance and its queue, from a snapshot that also has [spectator.Sessions].
+func ReadCluster(snap *spectator.Snapshot, now time.Time) (*planner.Cluster, *Queues) {
+	settings := Settings(snap)
 	names := slices.Concat(snap.InstanceConfigs().Names(), snap.LiveInstances().Names())
 	slices.Sort(names)
 	cluster := &planner.Cluster{

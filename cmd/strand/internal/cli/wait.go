@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -14,6 +15,7 @@ import (
 	"github.com/strand/strand/cmd/strand/internal/console"
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/concur"
+	"github.com/strand/strand/internal/helix/inputs"
 	"github.com/strand/strand/spectator"
 )
 
@@ -85,7 +87,7 @@ func (a *app) await(ctx context.Context, g goal) (answer waitAnswer, err error) 
 	if err != nil {
 		return answer, err
 	}
-	listener := spectator.New(cluster).Listen(admin.Topic(g.resources...), capability.Topic())
+	listener := spectator.New(cluster).Listen(inputs.TopicWithViews(g.resources...))
 	a.closeLater(listener)
 	if err := listener.Start(ctx); err != nil {
 		return answer, a.withAdvice(ctx, cluster, err)
@@ -94,9 +96,13 @@ func (a *app) await(ctx context.Context, g goal) (answer waitAnswer, err error) 
 		return answer, a.withAdvice(ctx, cluster, err)
 	}
 	defer a.errOut.Progress("")
+	// Other resources' records may be many and large, so they are watched only once they matter.
+	watchOthers := sync.OnceFunc(func() { listener.Add(admin.Topic(g.resources...)) })
 	for snap := range listener.Watch(ctx) {
 		answer, err = g.check(snap)
 		switch {
+		case errors.Is(err, helix.ErrNotReady) && !snap.Stale():
+			watchOthers()
 		case errors.Is(err, helix.ErrNotReady):
 			a.errOut.Progress("Waiting for ZooKeeper: " + err.Error())
 		case err != nil || answer.Done:
