@@ -40,12 +40,15 @@ const maxLargeRecord = 4 << 20
 
 func main() {
 	log.SetFlags(log.Ltime)
-	b := &bench{strand: samples{}, java: samples{}}
-	only := flag.String("only", "spectator,members,failover,roles,changes,growth,idle",
-		"the `parts` to run, or single rows of changes: "+changeNames())
+	b := &bench{strand: samples{}, java: samples{}, javaOver: map[string]time.Duration{}}
+	only := flag.String("only", "spectator,members,failover,roles,changes,growth,idle,placement",
+		"the `parts` to run, placement_five, placement_usual or placement_grown, or single rows of changes: "+
+			changeNames())
 	flag.BoolVar(&b.withJava, "java", true, "measure Java Helix too")
 	flag.IntVar(&b.size, "size", 0, "run the rows of changes at this one size")
-	flag.DurationVar(&b.limit, "limit", time.Minute, "the time that a row of changes gets at each size")
+	flag.IntVar(&b.seeds, "seeds", 15, "the most clusters that each case of placement is run on")
+	flag.DurationVar(&b.limit, "limit", time.Minute,
+		"the time that a row of changes gets at each size, and Java for one placement")
 	flag.Parse()
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -68,7 +71,7 @@ type bench struct {
 	zookeeper    *java.ZooKeeper
 	client       *helix.Client
 	withJava     bool
-	size         int
+	size, seeds  int
 	limit        time.Duration
 	strand, java samples
 	// questions counts the four-letter commands that tally has sent.
@@ -77,6 +80,10 @@ type bench struct {
 	unfinished []string
 	// failures has the errors of those that could not be run, or ended wrongly.
 	failures []error
+	// failed names the runs of placement that are among them.
+	failed []string
+	// javaOver holds, by key, the time limit that Java passed.
+	javaOver map[string]time.Duration
 }
 
 func (b *bench) run(ctx context.Context, parts []string) error {
@@ -92,9 +99,17 @@ func (b *bench) run(ctx context.Context, parts []string) error {
 	for _, c := range changes {
 		known[c.name] = func(ctx context.Context) error { return b.change(ctx, c) }
 	}
+	known["placement"] = func(ctx context.Context) error { return b.placements(ctx, placementCases...) }
+	for _, c := range placementCases {
+		known[c.name] = func(ctx context.Context) error { return b.placements(ctx, c) }
+	}
 	if i := slices.IndexFunc(parts, func(part string) bool { return known[part] == nil }); i >= 0 {
 		return fmt.Errorf("no part is named %q", parts[i])
 	}
+	if !slices.ContainsFunc(parts, needsZooKeeper) {
+		return b.measure(ctx, parts, known)
+	}
+
 	var err error
 	durable := []java.Option{java.WithZooConfig("forceSync", "yes"), java.WithZooConfig("preAllocSize", "65536")}
 	b.zookeeper, err = java.StartZooKeeper(ctx, slices.Concat(jvm, durable)...)
@@ -107,7 +122,13 @@ func (b *bench) run(ctx context.Context, parts []string) error {
 		return err
 	}
 	defer b.client.Close()
+	return b.measure(ctx, parts, known)
+}
 
+func needsZooKeeper(part string) bool { return !strings.HasPrefix(part, "placement") }
+
+// measure runs the parts in turn, and reports.
+func (b *bench) measure(ctx context.Context, parts []string, known map[string]func(context.Context) error) error {
 	for _, part := range parts {
 		log.Println("measuring:", part)
 		if err := known[part](ctx); err != nil {

@@ -9,6 +9,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 	"text/tabwriter"
 	"time"
 )
@@ -52,6 +53,9 @@ func millisSince(start time.Time) float64 { return time.Since(start).Seconds() *
 
 // verdict says how a row stands against each target that was measured.
 func (r row) verdict(strand, java samples) string {
+	if len(strand[r.key]) == 0 {
+		return ""
+	}
 	text := ""
 	judge := func(met bool, format string, args ...any) {
 		outcome := "MISSED"
@@ -63,6 +67,10 @@ func (r row) verdict(strand, java samples) string {
 	ours := strand.median(r.key)
 	if ratio := java.median(r.key) / ours; r.overJava > 0 && !math.IsNaN(ratio) {
 		judge(ratio >= r.overJava, "%v× Java, want %v×", rounded(ratio), r.overJava)
+	}
+	if r.inEvery {
+		ours = strand.quantile(r.key, 1)
+		text += fmt.Sprintf("worst %v, ", rounded(ours))
 	}
 	if ratio := ours / strand.median(r.base); !math.IsNaN(ratio) {
 		judge(ratio <= r.atMost, "%v× %s, at most %v×", rounded(ratio), r.base, r.atMost)
@@ -77,19 +85,28 @@ func (b *bench) report(w io.Writer) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprintf(table, "median (quartiles; samples)\tStrand\tJava Helix %s, Pinot 1.5.1\ttarget\n", helixVersion)
 	medians := map[string]map[string]float64{}
-	for _, r := range rows {
-		if len(strand[r.key]) == 0 {
+	for _, r := range slices.Concat(rows, placementRows()) {
+		if len(strand[r.key])+len(java[r.key]) == 0 {
 			continue
 		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n",
-			r.key, strand.describe(r.key), java.describe(r.key), r.verdict(strand, java))
-		medians[r.key] = map[string]float64{"strand": rounded(strand.median(r.key))}
+		theirs := java.describe(r.key)
+		if limit, passed := b.javaOver[r.key]; passed {
+			theirs = strings.TrimSpace(fmt.Sprintf("over %v s %s", limit.Seconds(), theirs))
+		}
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", r.key, strand.describe(r.key), theirs, r.verdict(strand, java))
+		medians[r.key] = map[string]float64{}
+		if len(strand[r.key]) > 0 {
+			medians[r.key]["strand"] = rounded(strand.median(r.key))
+		}
 		if len(java[r.key]) > 0 {
 			medians[r.key]["java"] = rounded(java.median(r.key))
 		}
 	}
 	for _, name := range b.unfinished {
 		fmt.Fprintf(table, "%s\t\t\tnot finished in its time: MISSED\n", name)
+	}
+	for _, name := range b.failed {
+		fmt.Fprintf(table, "%s\t\t\tFAILED\n", name)
 	}
 	if err := table.Flush(); err != nil {
 		return err

@@ -8,6 +8,7 @@ type row struct {
 	overJava float64 // How many times better than Java.
 	atMost   float64 // In the key's unit, or with base, times that key.
 	base     string
+	inEvery  bool // Whether atMost is for the worst sample, and not for the median.
 }
 
 var rows = []row{
@@ -97,4 +98,45 @@ var rows = []row{
 	{key: "grown_flap_cpu_ms", atMost: 2, base: "flap_cpu_ms"},
 	{key: "not_serving_ms"},
 	{key: "grown_not_serving_ms", atMost: 2, base: "not_serving_ms"},
+}
+
+// placementEvents are what befalls each cluster, in this order.
+var placementEvents = []string{"place", "newcomer", "loss"}
+
+// placementRows returns the rows of each event in each case. Fullest and moved are multiples of
+// their lower bounds, and the other measures of evenness are multiples of the mean.
+func placementRows() (all []row) {
+	for _, event := range placementEvents {
+		all = append(all,
+			row{key: event + "_fullest", overJava: 1, atMost: 1.05, inEvery: true},
+			row{key: event + "_emptiest"},
+			row{key: event + "_fullest_of_masters"},
+			row{key: event + "_moved", overJava: 1, atMost: 1.2, inEvery: true},
+			row{key: event + "_moved_percent", overJava: 1},
+			row{key: event + "_new_masters_percent"},
+			row{key: event + "_ms", overJava: 10},
+			row{key: event + "_cpu_ms", overJava: 10},
+			row{key: event + "_algorithm_ms"},
+			row{key: event + "_rest_cpu_ms"},
+			row{key: event + "_rounds"})
+	}
+	for _, event := range placementEvents {
+		grown := "grown_" + event
+		all = append(all,
+			row{key: grown + "_fullest", overJava: 1, atMost: 1.05, inEvery: true},
+			row{key: grown + "_emptiest"},
+			row{key: grown + "_fullest_of_masters"},
+			row{key: grown + "_moved", overJava: 1, atMost: 1.2, inEvery: true},
+			row{key: grown + "_ms", atMost: 15, base: event + "_ms"},
+			row{key: grown + "_cpu_ms", atMost: 15, base: event + "_cpu_ms"},
+			row{key: grown + "_rest_cpu_ms"})
+	}
+	for _, event := range placementEvents {
+		five := "five_" + event
+		all = append(all,
+			row{key: five + "_fullest", overJava: 1, atMost: 1.05, inEvery: true},
+			row{key: five + "_fullest_of_masters"},
+			row{key: five + "_moved"})
+	}
+	return all
 }

@@ -44,6 +44,7 @@ public final class PeerMain {
     new Probe(store).register(commands);
     new Members(zkAddress).register(commands);
     new Tasks(zkAddress).register(commands);
+    new WagedBench().register(commands);
     commands.action("ping", args -> {});
     return commands;
   }
