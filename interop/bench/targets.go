@@ -112,7 +112,6 @@ func placementRows() (all []row) {
 			row{key: event + "_emptiest"},
 			row{key: event + "_fullest_of_masters"},
 			row{key: event + "_moved", overJava: 1, atMost: 1.2, inEvery: true},
-			row{key: event + "_moved_percent", overJava: 1},
 			row{key: event + "_new_masters_percent"},
 			row{key: event + "_ms", overJava: 10},
 			row{key: event + "_cpu_ms", overJava: 10},
@@ -120,6 +119,9 @@ func placementRows() (all []row) {
 			row{key: event + "_rest_cpu_ms"},
 			row{key: event + "_rounds"})
 	}
+	// After a loss the sides are compared by their ratios alone, since the lost instance held
+	// different weights under each.
+	all = append(all, row{key: "newcomer_moved_percent", overJava: 1}, row{key: "loss_moved_percent"})
 	for _, event := range placementEvents {
 		grown := "grown_" + event
 		all = append(all,

@@ -73,8 +73,8 @@ type Partition struct {
 	Weight         []int
 }
 
-// Weights are log-normal, and are a resource's factor times a partition's. So the heaviest
-// hundredth of the partitions weigh over ten times the median.
+// Weights are log-normal, and are a resource's factor times a partition's. So one partition
+// in a hundred weighs about ten times the median or more.
 const (
 	resourceSigma  = 0.7
 	partitionSigma = 0.8
