@@ -22,10 +22,12 @@ import (
 //     it, with no transition or warm-up pending and none in ERROR;
 //   - an external view that says the same;
 //   - no partition that waits for a holder, or that has replicas and no placement;
+//   - no replica that does not fit within the instances' capacities;
 //   - no such instance marked as not serving;
 //   - with no resource named, nothing left of dropped resources.
 //
-// Instances that are down are disregarded, unless a partition has no other.
+// Instances that are down are disregarded, unless a partition has no other. So is an
+// instance's being over its capacity, if no other has room for what it holds.
 //
 // Where Strand's controller leads, its own planner says what each replica's state
 // should be. An instance that FULL_AUTO cannot empty, for want of others, is then
@@ -34,7 +36,7 @@ import (
 //
 // Under Java's controller, where FULL_AUTO replicas go is that controller's choice. So
 // their number and states are judged, and that no instance is idle while another has
-// several.
+// several, unless WAGED places them.
 //
 // The error is a [helix.ErrNotFound] for a named resource with no ideal state,
 // and a [helix.ErrNotReady] for a stale snapshot.
@@ -110,6 +112,8 @@ type goal struct {
 	flaws map[string]string
 	// awaiting holds the partitions that wait for a holder. Each has a flaw too.
 	awaiting []Awaiting
+	// shortages holds the replicas that do not fit. The partition of each has a flaw too.
+	shortages []Shortage
 	// shortfalls holds, by instance, a problem that no one partition has.
 	shortfalls map[string]string
 	// changesAt is when the goal changes of itself, or zero.
@@ -140,6 +144,7 @@ func (r *resource) judge(p *judgement) {
 	}
 	p.changesAt = rules.Earliest(p.changesAt, g.changesAt)
 	p.Awaiting = append(p.Awaiting, g.awaiting...)
+	p.Shortages = append(p.Shortages, g.shortages...)
 	sentTo := map[string][]string{}
 	for m := range r.Pending.All() {
 		sentTo[m.Partition] = append(sentTo[m.Partition], m.Instance)

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/helix/inputs"
 	"github.com/strand/strand/internal/helix/rules"
 )
 
@@ -198,7 +199,11 @@ func (j *javaPlacement) wantedCount(partition string, has int) int {
 // where nothing is known that would make Java leave them so.
 func (j *javaPlacement) findIdleInstances(g *goal) {
 	limited := j.Settings.MaxPerInstance != rules.Unset && j.Settings.MaxPerInstance < len(j.held)
+	// Where no controller leads, the next may be ours, which follows capacities in any resource.
+	hasCapacities := len(j.cluster.Settings.Capacities.Keys) > 0
+	byCapacity := j.Settings.IsWAGED() || (hasCapacities && inputs.PlansAsWeDo(j.snap))
 	spreadsEvenly := j.placesReplicas() &&
+		!byCapacity &&
 		j.Settings.HasDefaultStrategy() &&
 		!j.cluster.Settings.Topology.Aware &&
 		!limited &&

@@ -64,6 +64,11 @@ func (r *resource) plannedGoal() (*goal, bool) {
 			g.flaws[partition] = "has no instance to move to"
 		}
 	}
+	for _, found := range result.Shortages() {
+		shortage := shortageOf(r.Name, found)
+		g.shortages = append(g.shortages, shortage)
+		g.flaws[shortage.Partition] = shortage.reason()
+	}
 	for _, partition := range result.Unplaced() {
 		g.flaws[partition] = "has no placement in the ideal state, so its replicas stay where they are"
 	}

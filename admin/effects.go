@@ -16,6 +16,8 @@ type Effects struct {
 	Drops int
 	// Promotions counts those that gain a top state which only some have, such as MASTER.
 	Promotions int
+	// Room says what weight moves, and what does not fit.
+	Room Room
 
 	// Lost holds the partitions whose last current copy would go.
 	Lost []Partition

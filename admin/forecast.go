@@ -87,8 +87,7 @@ func (a *Admin) foresee(ctx context.Context, changes []Change) (Effects, error) 
 
 func (a *Admin) runPlanner(ctx context.Context, changes []Change) (Effects, error) {
 	read := func(resources []string) (before, after *spectator.Snapshot, err error) {
-		history := spectator.Record(layout.ControllerHistory)
-		before, err = spectator.New(a.cluster).Read(ctx, inputs.Topic(resources...), history)
+		before, err = spectator.New(a.cluster).Read(ctx, inputs.Topic(resources...))
 		if err != nil {
 			return nil, nil, err
 		}
@@ -108,6 +107,7 @@ func (a *Admin) runPlanner(ctx context.Context, changes []Change) (Effects, erro
 		return Effects{}, err
 	}
 	effects := Effects{Estimated: foretold.UnderJava, Paused: inputs.Paused(after), Maintenance: foretold.Maintenance}
+	effects.Room = newRoom(foretold.LevelsBefore, foretold.LevelsAfter)
 	for _, outcome := range foretold.Outcomes {
 		effects.add(outcome)
 	}
@@ -134,6 +134,7 @@ func (e *Effects) add(o forecast.Outcome) {
 	e.Unloads += o.Unloads
 	e.Drops += o.Drops
 	e.Promotions += o.Promotions
+	e.Room.add(o)
 	e.Delayed = e.Delayed || o.Delayed
 	for _, partition := range o.Lost {
 		e.Lost = append(e.Lost, Partition{Resource: o.Resource, Partition: partition})

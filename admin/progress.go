@@ -15,6 +15,9 @@ type Progress struct {
 	// Awaiting holds the partitions that wait for a holder of their data. Each is
 	// among the problems too.
 	Awaiting []Awaiting
+	// Shortages holds the replicas that do not fit, by resource and partition. Their partitions
+	// are among the problems too. Under Java's controller it is empty.
+	Shortages []Shortage
 	// Hindrance, if not empty, says why no controller is working on the problems.
 	Hindrance string
 }

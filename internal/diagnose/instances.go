@@ -12,6 +12,7 @@ import (
 	"github.com/strand/strand/instanceconfig"
 	"github.com/strand/strand/internal/helix/message"
 	"github.com/strand/strand/internal/helix/rules/field"
+	"github.com/strand/strand/internal/helix/usage"
 	"github.com/strand/strand/spectator"
 )
 
@@ -33,6 +34,8 @@ type Instance struct {
 	Replicas   int      `json:"replicas"`
 	Errors     int      `json:"errors"` // Replicas in ERROR.
 	Messages   int      `json:"messages"`
+	// Use has an entry for each of the cluster's capacity keys, if its config can be read.
+	Use []Use `json:"use,omitempty"`
 }
 
 // Standing describes the instance in a word or two, such as "live" or
@@ -60,8 +63,10 @@ var operationWords = map[instanceconfig.Operation]string{
 }
 
 func (r *Report) examineInstances(snap *spectator.Snapshot, now time.Time) {
+	levels := groupBy(usage.In(snap), func(l usage.Level) string { return l.Instance })
 	for _, id := range union(snap.InstanceConfigs().Names(), snap.LiveInstances().Names()) {
 		instance := describeInstance(snap, id)
+		r.examineUse(&instance, levels[id])
 		r.Instances = append(r.Instances, instance)
 		switch {
 		case instance.Operation != instanceconfig.Enable && instance.Operation != "":

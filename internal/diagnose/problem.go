@@ -44,6 +44,9 @@ const (
 	BadSetting       Kind = "bad_setting"
 	StuckMessages    Kind = "stuck_messages"
 	InstanceOffline  Kind = "instance_offline"
+	NoCapacity       Kind = "no_capacity"
+	OverCapacity     Kind = "over_capacity"
+	NoRoom           Kind = "no_room"
 	NotConverged     Kind = "not_converged"
 	InstanceDisabled Kind = "instance_disabled"
 	ResourceDisabled Kind = "resource_disabled"
@@ -54,8 +57,8 @@ const (
 // kinds orders the problems of one severity, causes before their effects.
 var kinds = []Kind{
 	Unread, StaleView, NoLeader, NeedsJava, AwaitingHolder, NoReplica, NoTopState, Paused, InMaintenance,
-	BadSetting, ErrorReplicas, Unreadable, StuckMessages, InstanceOffline, NotConverged, InstanceDisabled,
-	ResourceDisabled, GateBlocked, GateHeld,
+	BadSetting, ErrorReplicas, Unreadable, StuckMessages, InstanceOffline, NoCapacity, OverCapacity, NoRoom,
+	NotConverged, InstanceDisabled, ResourceDisabled, GateBlocked, GateHeld,
 }
 
 // A Problem is all that is wrong in one way with a cluster, or with one of its

@@ -35,7 +35,8 @@ type Resource struct {
 
 func (r *Report) examineResources(snap *spectator.Snapshot) {
 	progress, unjudged := admin.CheckConverged(snap)
-	lags := lagsByResource(progress.Problems)
+	lags := lagsByResource(progress)
+	shortages := groupBy(progress.Shortages, func(s admin.Shortage) string { return s.Resource })
 	for name, ideal := range snap.IdealStates().All() {
 		if rules.NewResource(ideal, nil, rules.Cluster{}).IsTask() {
 			continue
@@ -44,6 +45,9 @@ func (r *Report) examineResources(snap *spectator.Snapshot) {
 		if problem, waits := awaitingHolder(name, progress.Awaiting); waits {
 			r.add(problem)
 			resource.Health = Critical
+		}
+		if len(shortages[name]) > 0 {
+			r.add(noRoom(name, shortages[name]))
 		}
 		lag := lags[name]
 		resource.Converged = unjudged == nil && lag.problems == nil
@@ -124,19 +128,23 @@ const maxHoldersNamed = 10
 type lag struct {
 	problems   []admin.Problem
 	partitions int
-	cases      Cases // All but the replicas in ERROR, which are a problem of their own.
+	cases      Cases // All but the replicas in ERROR and the shortages, which are problems of their own.
 }
 
-func lagsByResource(sorted []admin.Problem) map[string]lag {
+func lagsByResource(progress admin.Progress) map[string]lag {
+	short := map[admin.Replica]bool{}
+	for _, s := range progress.Shortages {
+		short[admin.Replica{Resource: s.Resource, Partition: s.Partition}] = true
+	}
 	lags := map[string]lag{}
 	var previous admin.Problem
-	for _, p := range sorted {
+	for _, p := range progress.Problems {
 		l := lags[p.Resource]
 		samePartition := p.Resource == previous.Resource && p.Partition == previous.Partition
 		if p.Partition != "" && !samePartition {
 			l.partitions++
 		}
-		if p.State != helix.Error {
+		if p.State != helix.Error && !short[p.Replica] {
 			l.cases.note(subject(p.Replica) + " " + p.Reason)
 		}
 		l.problems = append(l.problems, p)

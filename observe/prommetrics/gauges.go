@@ -11,6 +11,8 @@ import (
 	"github.com/strand/strand/controller"
 	"github.com/strand/strand/federation"
 	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/helix/inputs"
+	"github.com/strand/strand/internal/helix/usage"
 	"github.com/strand/strand/participant"
 	"github.com/strand/strand/routing"
 	"github.com/strand/strand/spectator"
@@ -56,8 +58,14 @@ var (
 	problems = newGauge("controller_problems",
 		"Resources and instances that the leader cannot run as asked.",
 		math.Max, "cluster")
+	used = newGauge("instance_used",
+		"What the instance's replicas weigh, by a capacity key.",
+		math.Max, "cluster", "member", "key")
+	capacity = newGauge("instance_capacity",
+		"The instance's capacity of a key, if it has one.",
+		math.Min, "cluster", "member", "key")
 
-	gauges = []*gauge{connected, viewAge, usable, minimum, joined, serving, replicas, leading, problems}
+	gauges = []*gauge{connected, viewAge, usable, minimum, joined, serving, replicas, leading, problems, used, capacity}
 )
 
 // A series is one gauge with values for its labels.
@@ -116,6 +124,23 @@ func (m *Metrics) ObserveListener(l *spectator.Listener) (stop func()) {
 	return m.observe(func(s sample) {
 		snap := l.Snapshot()
 		s.set(viewAge, snap.Age().Seconds(), snap.Cluster())
+	})
+}
+
+// ObserveCapacity reports each instance's use and capacity of each of the cluster's capacity
+// keys. It reports nothing unless the listener's snapshot has admin.Topic().
+func (m *Metrics) ObserveCapacity(l *spectator.Listener) (stop func()) {
+	return m.observe(func(s sample) {
+		snap := l.Snapshot()
+		if !snap.Has(inputs.Topic()) {
+			return
+		}
+		for _, level := range usage.In(snap) {
+			s.set(used, float64(level.Used), snap.Cluster(), level.Instance, level.Key)
+			if level.Stated() {
+				s.set(capacity, float64(level.Capacity), snap.Cluster(), level.Instance, level.Key)
+			}
+		}
 	})
 }
 

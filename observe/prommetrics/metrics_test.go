@@ -272,6 +272,7 @@ func TestEveryMetricFollowsTheConventionsAndIsInTheManual(t *testing.T) {
 	c := b.cluster()
 	b.ObserveRouter(b.router(c))
 	b.ObserveClient(c.Helix().Client())
+	b.weigh(c)
 	b.ClientHooks()
 	b.RouterHooks().Scattered("east", false, 0)
 	b.FederationHooks().Connected("not UTF-8: \xff", nil)

@@ -135,6 +135,30 @@ func TestBrowserKeepsAHostileNameAsText(t *testing.T) {
 	inert()
 }
 
+func TestBrowserDrawsEachUseAsABar(t *testing.T) {
+	s := newSite(t, "east", 3)
+	b := newBrowser(t)
+	b.open(serve(t, s.page()) + "/")
+	s.weigh(hostile)
+	b.sees("125%, over by 800")
+	const bars = `[...document.querySelectorAll("#capacity progress")]`
+	assert.Equal(t, "[25,100,25,25,40]", b.eval(bars+".map(bar => bar.value)"))
+	assert.Equal(t, "0", b.eval(`document.querySelectorAll("main img, [onerror]").length`))
+
+	for name, width := range map[string]int{"capacity": 1280, "capacity-narrow": 320} {
+		b.resize(width, 1400)
+		// Nothing has to be scrolled sideways, which would take a mouse or a stop for the keyboard.
+		const inSight = `.every(bar => bar.offsetWidth > 100 && bar.getBoundingClientRect().right <= innerWidth)`
+		assert.Equal(t, "true", b.eval(bars+inSight), name)
+		assert.Equal(t, "true", b.eval("document.documentElement.scrollWidth <= innerWidth"), name)
+		b.photograph(name)
+	}
+
+	b.on(`#problems a[href$="#capacity"]`, "focus()")
+	b.enter()
+	b.until(`document.querySelectorAll("#capacity li").length == 1`)
+}
+
 // TestBrowserPortraits checks that each view fits a wide and a narrow screen. With
 // -artifacts it keeps a picture of each.
 func TestBrowserPortraits(t *testing.T) {

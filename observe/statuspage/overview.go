@@ -16,6 +16,9 @@ type overview struct {
 	Resources                                  []resource
 	Instances                                  []instance
 	ProblemPages, ResourcePages, InstancePages pager
+	// Uses holds the instances that have a use to show, the fullest first.
+	Uses     []instance
+	UsePages pager
 }
 
 type problem struct {
@@ -62,6 +65,7 @@ func newOverview(q query, clusters []*clusterView, chosen *clusterView) *overvie
 	slices.SortStableFunc(o.Problems, func(a, b problem) int { return cmp.Compare(b.Severity, a.Severity) })
 	slices.SortStableFunc(o.Resources, func(a, b resource) int { return cmp.Compare(b.Health, a.Health) })
 	slices.SortStableFunc(o.Instances, func(a, b instance) int { return cmp.Compare(b.Health, a.Health) })
+	o.Uses, o.UsePages = paginate(q, "capacity", fullestFirst(o.Instances))
 	o.Problems, o.ProblemPages = paginate(q, "problems", o.Problems)
 	o.Resources, o.ResourcePages = paginate(q, "resources", o.Resources)
 	o.Instances, o.InstancePages = paginate(q, "instances", o.Instances)
@@ -69,6 +73,19 @@ func newOverview(q query, clusters []*clusterView, chosen *clusterView) *overvie
 		o.Resources[i].Tallies = talliesOf(r.Resource, toneOf(chosen.examined.snap, r.Resource))
 	}
 	return o
+}
+
+// fullestFirst returns the instances that have uses, each by its fullest key. Those with a
+// problem of capacity come before all others.
+func fullestFirst(instances []instance) []instance {
+	byFullness := func(a, b diagnose.Use) int {
+		return cmp.Or(cmp.Compare(a.Health, b.Health), cmp.Compare(a.Share, b.Share))
+	}
+	using := slices.DeleteFunc(slices.Clone(instances), func(i instance) bool { return len(i.Use) == 0 })
+	slices.SortStableFunc(using, func(a, b instance) int {
+		return byFullness(slices.MaxFunc(b.Use, byFullness), slices.MaxFunc(a.Use, byFullness))
+	})
+	return using
 }
 
 func talliesOf(r diagnose.Resource, tone func(state string) string) (tallies []tally) {
@@ -85,6 +102,8 @@ func evidence(c *clusterView, p diagnose.Problem) string {
 	switch {
 	case p.Capability != "":
 		return link("view", "upgrade")
+	case p.Kind == diagnose.OverCapacity, p.Kind == diagnose.NoCapacity:
+		return link("cluster", c.Name, "name", p.Instance) + "#capacity"
 	case p.Instance != "":
 		return link("cluster", c.Name, "name", p.Instance) + "#instances"
 	case p.Kind == diagnose.ResourceDisabled:
@@ -98,8 +117,9 @@ func evidence(c *clusterView, p diagnose.Problem) string {
 func healthOf(i diagnose.Instance) diagnose.Severity {
 	enabled := i.Operation == instanceconfig.Enable
 	lost := enabled && !i.Live
+	lacksCapacity := slices.ContainsFunc(i.Use, func(u diagnose.Use) bool { return u.Health > diagnose.OK })
 	switch {
-	case i.Errors > 0 || lost:
+	case i.Errors > 0 || lost || lacksCapacity:
 		return diagnose.Warning
 	case i.NotServing || !enabled:
 		return diagnose.Notice

@@ -3,7 +3,8 @@
 // It runs the controller's planner on two snapshots, one without the change and one with
 // it. In each, every transition that a plan wants is taken to succeed, until no more is
 // wanted. No member comes or goes meanwhile, and the clock stands still. A resource that
-// ends alike in both is not affected, whatever it has yet to do for other reasons.
+// ends alike in both is not affected, whatever it has yet to do for other reasons. One that
+// is planned together with others may be affected by a change to any of them.
 package forecast
 
 import (
@@ -16,7 +17,9 @@ import (
 	"github.com/strand/strand/internal/concur"
 	"github.com/strand/strand/internal/helix/inputs"
 	"github.com/strand/strand/internal/helix/layout"
+	"github.com/strand/strand/internal/helix/planner"
 	"github.com/strand/strand/internal/helix/rules"
+	"github.com/strand/strand/internal/helix/usage"
 	"github.com/strand/strand/spectator"
 )
 
@@ -28,6 +31,9 @@ type Forecast struct {
 	UnderJava bool
 	// Maintenance says that the cluster ends in maintenance, which the change may have begun.
 	Maintenance bool
+	// LevelsBefore is the use of capacities now, and LevelsAfter that in the end. A forecast
+	// of named resources has neither.
+	LevelsBefore, LevelsAfter []usage.Level
 }
 
 // An Outcome is what a change does to one resource.
@@ -37,6 +43,10 @@ type Outcome struct {
 	// Lost and Unserved are sorted partitions. None is in both.
 	Lost, Unserved []string
 	Keys           Keys
+	// Weight is that of the replicas that are made, by capacity key.
+	Weight map[string]int64
+	// Shortages holds all the replicas that do not fit in the end, whatever the cause.
+	Shortages []planner.Shortage
 	// Delayed says that more follows once a rebalance delay has run out.
 	Delayed bool
 	// Doubt says why nothing is known of a resource that the change concerns.
@@ -70,7 +80,8 @@ func Of(ctx context.Context, before, after *spectator.Snapshot, now time.Time, r
 	if err := inputs.Hidden(before); err != nil {
 		return Forecast{}, err
 	}
-	if len(resources) == 0 {
+	coversAll := len(resources) == 0
+	if coversAll {
 		resources = slices.Concat(before.IdealStates().Names(), after.IdealStates().Names(), before.Reported())
 	}
 	resources = slices.Compact(slices.Sorted(slices.Values(resources)))
@@ -84,6 +95,7 @@ func Of(ctx context.Context, before, after *spectator.Snapshot, now time.Time, r
 	for name, r := range baseline.resources {
 		changed.resources[name].inheritCopies(r)
 	}
+	levelsBefore := baseline.levels()
 	worlds := []*world{changed}
 	if resumes := inputs.Paused(before) && !inputs.Paused(after); !resumes {
 		worlds = append(worlds, baseline)
@@ -93,6 +105,10 @@ func Of(ctx context.Context, before, after *spectator.Snapshot, now time.Time, r
 	}
 
 	forecast := Forecast{UnderJava: underJava, Maintenance: changed.cluster.Maintenance}
+	if coversAll {
+		forecast.LevelsBefore = levelsBefore
+		forecast.LevelsAfter = changed.levels()
+	}
 	paths := slices.Collect(after.Changes(before))
 	for _, name := range resources {
 		without, with := baseline.resources[name], changed.resources[name]
@@ -113,11 +129,12 @@ func Of(ctx context.Context, before, after *spectator.Snapshot, now time.Time, r
 
 // compare returns how a resource ends with a change, for all that it would not end so without.
 func compare(without, with *resource) Outcome {
-	outcome := Outcome{Resource: with.Name}
+	outcome := Outcome{Resource: with.Name, Shortages: with.shortages()}
 	until := with.delayedUntil()
 	outcome.Delayed = !until.IsZero() && !until.Equal(without.delayedUntil())
 	if !with.states.equal(without.states) {
 		outcome.Counts = with.counts()
+		outcome.Weight = with.weightMade()
 	}
 	for _, partition := range slices.Sorted(maps.Keys(without.copies)) {
 		switch {

@@ -17,9 +17,6 @@ import (
 // handToJava has a resource planned as nearly as we can to Java's way, and makes the drops
 // that our planner would put off.
 func (r *resource) handToJava() {
-	if !r.Settings.IsWAGED() {
-		r.Weights = nil // Java's other rebalancers know no capacities.
-	}
 	r.Settings = r.Settings.AsJavaRunsIt()
 	r.Holders = holders.Index{}
 

@@ -12,6 +12,7 @@ import (
 	"github.com/strand/strand/internal/helix/planner"
 	"github.com/strand/strand/internal/helix/rules"
 	"github.com/strand/strand/internal/helix/rules/field"
+	"github.com/strand/strand/internal/helix/usage"
 	"github.com/strand/strand/spectator"
 )
 
@@ -104,6 +105,9 @@ func readResource(
 ) *resource {
 	input, err := inputs.Resource(snap, cluster, queues, name)
 	input.HoldersOutdated = underJava
+	if underJava {
+		input.Weights = usage.WeightsUnderJava(input)
+	}
 	r := &resource{
 		Resource:    input,
 		snap:        snap,

@@ -11,7 +11,7 @@ import (
 	"github.com/strand/strand/spectator"
 )
 
-// Topic is what [ReadCluster] reads, and [Resource] for the named resources or else for all.
+// Topic is what [ReadCluster] and [PlansAsWeDo] read, and [Resource] for the named resources or else for all.
 // To plan a named one of which [AnyJoint] is true takes the topic of all.
 func Topic(resources ...string) spectator.Topic {
 	return spectator.Topics(
@@ -25,6 +25,7 @@ func Topic(resources ...string) spectator.Topic {
 		spectator.Sessions(),
 		spectator.ClusterConfig(),
 		spectator.Controller(),
+		spectator.Record(layout.ControllerHistory),
 		capability.Topic(),
 	)
 }

@@ -37,6 +37,7 @@ type effectsJSON struct {
 	Paused      bool            `json:"paused"`
 	Maintenance bool            `json:"maintenance"`
 	Delayed     bool            `json:"delayed"`
+	Room        roomJSON        `json:"room"`
 }
 
 type partitionJSON struct {
@@ -84,6 +85,7 @@ func previewAsJSON(preview admin.Preview) previewJSON {
 			Paused:      e.Paused,
 			Maintenance: e.Maintenance,
 			Delayed:     e.Delayed,
+			Room:        roomAsJSON(e.Room),
 		},
 		NeedsConsent: question(preview) != "",
 	}
@@ -163,6 +165,7 @@ func showEffects(out *console.Console, e admin.Effects) {
 		counts = append(counts, count(e.Unloads, "replica")+" taken offline")
 	}
 	out.Linef("%s: %s.", when, strings.Join(counts, ", "))
+	showRoom(out, e.Room)
 	if e.Maintenance {
 		out.Linef("The cluster would be in maintenance, and until that ends no FULL_AUTO replica is made or moved.")
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"go.uber.org/zap"
 
+	"github.com/strand/strand/admin"
 	"github.com/strand/strand/observe/health"
 	"github.com/strand/strand/observe/statuspage"
 )
@@ -61,10 +62,13 @@ func (a *app) site(ctx context.Context, others secondaries) (http.Handler, error
 		return nil, err
 	}
 	a.closeLater(page)
+	listener := r.local.Spectator().Listen(admin.Topic()) // The page watches all of that anyway.
+	a.closeLater(listener)
 
-	if err := a.startRouters(ctx, r, page.Start); err != nil {
+	if err := a.startRouters(ctx, r, page.Start, listener.Start); err != nil {
 		return nil, err
 	}
+	r.metrics.ObserveCapacity(listener)
 
 	mux := http.NewServeMux()
 	mux.Handle("GET /{$}", page)

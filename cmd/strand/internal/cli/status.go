@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
@@ -24,7 +25,7 @@ func (a *app) status() *cobra.Command {
 		Short: "Show what is wrong with a cluster, the worst first",
 		Long: `Show a cluster's leader and its problems, the worst first: partitions not served, replicas in ERROR,
 stuck messages, instances down, resources not converged and capability blockers. Then list its
-instances and resources.`,
+instances, their use of each capacity key if there are any, and its resources.`,
 		Example: examples("status\nstatus --check --json"),
 		Args:    takes(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -65,6 +66,10 @@ func (a *app) printReport(r *diagnose.Report) {
 	a.out.Blank()
 	a.out.Table(instanceTable(r.Instances), "No instances. 'strand participant' runs one.")
 	a.out.Blank()
+	if slices.ContainsFunc(r.Instances, func(i diagnose.Instance) bool { return len(i.Use) > 0 }) {
+		a.out.Table(useTable(r.Instances), "")
+		a.out.Blank()
+	}
 	a.out.Table(resourceTable(r.Resources), "No resources. 'strand resource add' adds one.")
 }
 
@@ -88,6 +93,21 @@ func instanceTable(instances []diagnose.Instance) *console.Table {
 	for _, i := range instances {
 		table.Add(toneIf(!i.Live || i.Errors > 0, console.Warning), i.ID, i.Standing(), cmp.Or(i.Version, "-"),
 			strconv.Itoa(i.Replicas), strconv.Itoa(i.Errors), strconv.Itoa(i.Messages), listOr(i.Tags, "-"))
+	}
+	return table
+}
+
+func useTable(instances []diagnose.Instance) *console.Table {
+	table := console.NewTable("INSTANCE", "KEY", "USED", "CAPACITY", "USE")
+	for _, i := range instances {
+		for _, use := range i.Use {
+			capacity, shown := "-", use.Standing
+			if use.Capacity != nil {
+				capacity = strconv.FormatInt(*use.Capacity, 10)
+				shown = console.Bar(use.Percent, 100) + " " + use.Standing
+			}
+			table.Add(severityTones[use.Health], i.ID, use.Key, strconv.FormatInt(use.Used, 10), capacity, shown)
+		}
 	}
 	return table
 }
