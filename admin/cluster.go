@@ -182,7 +182,8 @@ func (t *txn) clusterDirs(config helix.Path) ([]string, error) {
 		return nil, err
 	}
 	known := core.RequiredNodes(t.cluster.Name())
-	known = append(known, string(layout.TargetViews), string(layout.CustomizedViews), "STATUS")
+	known = append(known, string(layout.TargetViews), string(layout.CustomizedViews), string(layout.Assignments))
+	known = append(known, "STATUS")
 	isForeign := func(name string) bool { return !slices.Contains(known, name) }
 	holdsOtherData := stat.DataLength > 0 || slices.ContainsFunc(names, isForeign)
 	if holdsOtherData && !hasConfig {

@@ -98,6 +98,9 @@ func TestDropCluster(t *testing.T) {
 	require.NoError(t, b.DropCluster(t.Context()), "the remains")
 	require.NotContains(t, b.server.Children("/"), "demo")
 
+	b.server.Put("/demo/ASSIGNMENT_METADATA/BASELINE/LAST_WRITE", []byte("0"))
+	require.NoError(t, b.DropCluster(t.Context()), "what a Java controller wrote as its cluster went")
+
 	b.server.Put("/demo/brokers/ids", nil)
 	require.ErrorIs(t, b.DropCluster(t.Context()), helix.ErrNoCluster)
 	require.Len(t, b.tree("/demo"), 2, "someone else's tree")

@@ -46,6 +46,7 @@ func (t *term) pass(ctx context.Context, snap *spectator.Snapshot) (behind bool,
 			return true, err
 		}
 		stats.Resources = len(plans)
+		t.assignments.note(plans)
 		// No message may be sent before the record that it rests on is stored.
 		records := t.holdersWrites(ctx, plans)
 		earlyErr = t.storeHolders(ctx, records, &stats)

@@ -40,7 +40,8 @@ type term struct {
 	// leader that did not keep them.
 	holdersOutdated bool
 
-	yielding yielding
+	yielding    yielding
+	assignments *assignments
 
 	// What the last pass read from its snapshot.
 	snap             *spectator.Snapshot
@@ -88,6 +89,7 @@ func newTerm(c *candidate, f *fence) *term {
 		fence:           f,
 		holdersOutdated: !f.holdersKept,
 		yielding:        yielding{schedule: offer.Schedule{Pace: c.offerPace}},
+		assignments:     newAssignments(),
 		session:         core.SessionName(f.session.ID()),
 		listener:        spectator.New((*helix.Cluster)(c.cluster)).Listen(leaderTopic(c.cluster.Name())),
 		optional:        map[string]spectator.Topic{},
@@ -140,15 +142,16 @@ func (c *candidate) lead(ctx context.Context, f *fence) error {
 
 	t := newTerm(c, f)
 	changed := concur.NewSignal()
-	var watcher sync.WaitGroup
-	watcher.Go(func() {
+	var background sync.WaitGroup
+	background.Go(func() { t.assignments.run(ctx, t.board, changed) })
+	background.Go(func() {
 		for range t.listener.Watch(ctx) {
 			changed.Fire()
 		}
 	})
 	err := t.run(ctx, changed)
 	cancel(err)
-	watcher.Wait()
+	background.Wait()
 	_ = t.listener.Close() // It cannot fail.
 	return context.Cause(ctx)
 }
@@ -205,12 +208,13 @@ func (t *term) passAndWait(ctx context.Context, snap *spectator.Snapshot, change
 	if offered || err != nil {
 		return true, err
 	}
+	t.assignments.follow(snap, t.fence)
 	behind, err := t.pass(ctx, snap)
 	workIsLeft := len(t.postponed) > 0
 	if behind || workIsLeft || err != nil {
 		return behind, err
 	}
-	return false, wait(ctx, changed, rules.Earliest(t.nextDeadline(), t.yielding.nextOffer()))
+	return false, wait(ctx, changed, rules.Earliest(t.nextDeadline(), t.nextOffer()))
 }
 
 // retry runs f until the term's session gets an answer.

@@ -23,12 +23,13 @@ type yielding struct {
 	unreported bool
 }
 
-// nextOffer returns when an offer is due, or the zero time if none is called for.
-func (y *yielding) nextOffer() time.Time {
-	if !y.needs.Any() {
+// nextOffer returns when an offer is due, or the zero time if none is called for. Nor is
+// one while the assignments are behind: the attempt to store them wakes the term.
+func (t *term) nextOffer() time.Time {
+	if !t.yielding.needs.Any() || t.assignments.behind() {
 		return time.Time{}
 	}
-	return y.schedule.Next()
+	return t.yielding.schedule.Next()
 }
 
 // yield offers the lead to Java's candidates, if the cluster needs one and an offer is due.
@@ -46,6 +47,10 @@ func (t *term) yield(ctx context.Context, snap *spectator.Snapshot, changed conc
 		t.board.report(subject{aspect: "offer"}, nil)
 	case now.Before(y.schedule.Next()):
 		// No offer is due.
+	case t.assignments.behind():
+		// Java would undo the moves that are not stored yet.
+		t.assignments.urgent.Fire()
+		return false, nil
 	case y.schedule.Least() == 0 && t.hasWork(snap, now):
 		// This one would give way as soon as it was made.
 		y.schedule.Note(0, now)

@@ -27,7 +27,7 @@ func TestYield(t *testing.T) {
 
 	for name, run := range map[string]func(*testing.T, *javaNodes){
 		"task":   yieldsForATask,
-		"waged":  yieldsForWAGED,
+		"custom": yieldsForARebalancer,
 		"pinot":  yieldsToPinotsController,
 		"nobody": offersDisturbNoJavaMember,
 	} {
@@ -111,15 +111,17 @@ func yieldsForATask(t *testing.T, c *javaNodes) {
 }
 
 // Java's candidate is already waiting when the resource is added.
-func yieldsForWAGED(t *testing.T, c *javaNodes) {
+func yieldsForARebalancer(t *testing.T, c *javaNodes) {
 	ctx := t.Context()
 	ours := c.standOffering(t, "strand")
 	theirs, err := c.StartController(ctx, "java")
 	require.NoError(t, err)
 	require.True(t, ours.Status().Leading)
 
-	ideal := unplaced("db", "MasterSlave", 3, 2)
-	ideal.Simple["REBALANCER_CLASS_NAME"] = "org.apache.helix.controller.rebalancer.waged.WagedRebalancer"
+	ideal := rotatedLists("db", 3, 3, 0, map[string]string{
+		"REBALANCE_MODE":        "USER_DEFINED",
+		"REBALANCER_CLASS_NAME": "org.apache.helix.controller.rebalancer.SemiAutoRebalancer",
+	})
 	require.NoError(t, c.SetIdealState(ctx, ideal))
 	javaReports(ctx, t, true, theirs.IsLeader)
 	c.awaitMasters(t, "db", 3, "")

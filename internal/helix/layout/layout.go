@@ -27,6 +27,8 @@ const (
 	Maintenance           helix.Path = "CONTROLLER/MAINTENANCE"
 	ControllerHistory     helix.Path = "CONTROLLER/HISTORY"
 	ControllerMessages    helix.Path = "CONTROLLER/MESSAGES"
+	// Assignments holds what Java's weight-aware rebalancer remembers.
+	Assignments helix.Path = "ASSIGNMENT_METADATA"
 	// Restoring exists from the first transaction of a restore until its last.
 	Restoring helix.Path = "STRAND_RESTORING"
 )

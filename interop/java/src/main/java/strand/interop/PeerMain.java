@@ -42,6 +42,7 @@ public final class PeerMain {
     Stability.register(commands, store);
     new Configs(store).register(commands);
     new Probe(store).register(commands);
+    new Waged(store, zkAddress).register(commands);
     new Members(zkAddress).register(commands);
     new Tasks(zkAddress).register(commands);
     new WagedBench().register(commands);
