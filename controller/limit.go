@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/helix/planner"
 	"github.com/strand/strand/internal/helix/rules"
 	"github.com/strand/strand/internal/helix/rules/field"
@@ -39,32 +38,42 @@ type loads struct {
 
 var replicaLimit = subject{aspect: "replica limit"}
 
-// countLoad takes a new plan into the counts. A change of the limit has every resource
+// countLoads takes new plans into the counts. A change of the limit has every resource
 // planned again, so nothing is counted while there is none.
-func (t *term) countLoad(r *planner.Resource, result *planner.Result) {
+func (t *term) countLoads(plans []plan) {
 	if _, limited := t.shared.Settings.ReplicaLimit(); !limited {
 		t.loads = loads{}
 		return
 	}
-	var held, planned planner.Load
-	if !r.Settings.IsTask() { // Helix counts no task as a replica.
-		held = planner.HeldLoad(r)
-		planned = planner.PlannedLoad(r, t.planAfterMaintenance(r, result))
+	for _, p := range plans {
+		var held, planned planner.Load
+		if !p.Settings.IsTask() { // Helix counts no task as a replica.
+			held = planner.HeldLoad(p.Resource)
+			planned = planner.PlannedLoad(p.Resource, p.result)
+		}
+		t.loads.held.set(p.Name, held)
+		t.loads.planned.set(p.Name, planned)
 	}
-	t.loads.held.set(r.Name, held)
-	t.loads.planned.set(r.Name, planned)
+	if len(plans) > 0 && t.trigger == rules.TooManyReplicas {
+		t.countAfterMaintenance()
+	}
 }
 
-// planAfterMaintenance returns the plan by which to judge the limit. During a maintenance that
-// the limit began, that is the one that would follow it. The plan in force moves nothing, so it
-// would fit, and the controller would leave maintenance only to enter it again.
-func (t *term) planAfterMaintenance(r *planner.Resource, inForce *planner.Result) *planner.Result {
-	if t.trigger != rules.TooManyReplicas || r.Settings.Mode != helix.FullAuto || inForce.Stopped {
-		return inForce
+// countAfterMaintenance judges the limit by the plans that would follow a maintenance that it
+// began. Those in force move nothing, so they would fit, and the controller would leave
+// maintenance only to enter it again.
+func (t *term) countAfterMaintenance() {
+	var joint []*planner.Resource
+	for _, result := range t.results {
+		if result.Resource.Joint() && !result.Resource.Settings.IsTask() && !result.Stopped {
+			joint = append(joint, result.Resource)
+		}
 	}
 	after := t.shared
 	after.Maintenance = false
-	return planner.Plan(&after, r, nil)
+	for name, result := range planner.PlanAll(&after, joint, nil) {
+		t.loads.planned.set(name, planner.PlannedLoad(result.Resource, result))
+	}
 }
 
 // enforceReplicaLimit enters maintenance if the plans give an instance too many replicas, and

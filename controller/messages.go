@@ -76,7 +76,7 @@ func (t *term) admit() []planner.Send {
 	var small, large []*planner.Result
 	for _, name := range slices.Sorted(maps.Keys(t.busy)) {
 		switch {
-		case t.postponed[name]:
+		case t.shared.Postponed[name]:
 		case t.isLarge(name):
 			large = append(large, t.results[name])
 		default:
@@ -89,7 +89,7 @@ func (t *term) admit() []planner.Send {
 		Constraints:   t.constraints,
 		Unplanned:     t.unplanned(),
 		Bulk:          bulkPerPass(len(large) > 0),
-		OnlyFailOvers: len(t.postponed) > 0,
+		OnlyFailOvers: len(t.shared.Postponed) > 0,
 	}
 	sends := planner.Admit(&t.shared, limits, slices.Concat(small, large))
 	for _, s := range sends {

@@ -36,7 +36,7 @@ func (t *term) pass(ctx context.Context, snap *spectator.Snapshot) (behind bool,
 	var early int // How many writes went ahead of the others.
 	var earlyErr error
 	if t.paused {
-		t.postponed = nil
+		t.shared.Postponed = nil
 	} else {
 		plans, err := t.planDirty(ctx)
 		if err != nil {

@@ -19,24 +19,33 @@ type plan struct {
 	result *planner.Result
 }
 
-// planDirty plans the marked resources, but for those that it postpones.
+// planDirty plans the marked resources, but for those that it postpones. It returns their plans,
+// and those of any others that have to move with them.
 func (t *term) planDirty(ctx context.Context) ([]plan, error) {
-	t.postponed = t.mayPostpone()
-	var plans []plan
+	t.shared.Postponed = t.mayPostpone()
+	var changed []*planner.Resource
 	for name := range t.dirty {
-		if t.postponed[name] {
+		if t.shared.Postponed[name] {
 			continue
 		}
-		r, result, err := t.plan(ctx, name)
+		r, err := t.readResource(ctx, name)
 		if err != nil {
 			return nil, err
 		}
-		t.keep(r, result)
-		t.countLoad(r, result)
-		plans = append(plans, plan{Resource: r, result: result})
+		changed = append(changed, r)
 	}
+
+	var plans []plan
+	for _, result := range planner.PlanAll(&t.shared, changed, t.results) {
+		if err := t.obscured(result); err != nil {
+			result = result.Stop(&t.shared, err)
+		}
+		t.keep(result.Resource, result)
+		plans = append(plans, plan{Resource: result.Resource, result: result})
+	}
+	t.countLoads(plans)
 	t.dirty = map[string]bool{}
-	maps.Copy(t.dirty, t.postponed)
+	maps.Copy(t.dirty, t.shared.Postponed)
 	return plans, nil
 }
 
@@ -48,8 +57,9 @@ func (t *term) planDirty(ctx context.Context) ([]plan, error) {
 // corrected, which one pass must do for all.
 func (t *term) mayPostpone() map[string]bool {
 	_, limitsReplicas := t.shared.Settings.ReplicaLimit()
-	sharesLimit := limitsReplicas || len(t.shared.Settings.Throttles) > 0 || len(t.constraints) > 0
-	if len(t.postponed) > 0 || sharesLimit || t.holdersOutdated {
+	limitsWeight := len(t.shared.Settings.Capacities.Keys) > 0
+	sharesLimit := limitsReplicas || limitsWeight || len(t.shared.Settings.Throttles) > 0 || len(t.constraints) > 0
+	if len(t.shared.Postponed) > 0 || sharesLimit || t.holdersOutdated {
 		return nil
 	}
 	large := maps.Clone(t.dirty)
@@ -71,39 +81,32 @@ func (t *term) isLarge(resource string) bool {
 	return partitions >= rules.LargeResource
 }
 
-// plan reads one resource's inputs, and only then plans it. The error is one that
-// interrupts the pass; any that is about the resource is in the result.
-func (t *term) plan(ctx context.Context, name string) (*planner.Resource, *planner.Result, error) {
+// readResource reads one resource's inputs. The error is one that interrupts the pass; any that
+// is about the resource is its Problem.
+func (t *term) readResource(ctx context.Context, name string) (*planner.Resource, error) {
 	r, problem := t.reader.Resource(t.snap, &t.shared, t.queues, name)
-	if err := r.Settings.Untouchable(); err != nil {
-		return r, planner.Stop(err), nil
-	}
+	r.Problem = problem
 	if unreadable := t.unreadable[name]; len(unreadable) > 0 {
 		first := slices.Min(slices.Collect(maps.Keys(unreadable)))
-		return r, planner.Stop(unreadable[first]), nil
+		r.Problem = unreadable[first]
 	}
-	if problem != nil || r.Model == nil {
-		return r, planner.Stop(problem), nil
+	if r.Problem != nil || r.Model == nil || r.Settings.Untouchable() != nil {
+		return r, nil
 	}
-
 	r.HoldersOutdated = t.holdersOutdated
 	var err error
 	r.Pasts, err = t.pasts(ctx, r)
-	if err != nil {
-		return nil, nil, err
-	}
-	result := planner.Plan(&t.shared, r, t.results[name])
-	if err := t.obscured(r, result); err != nil {
-		return r, planner.Stop(err), nil
-	}
-	return r, result, nil
+	return r, err
 }
 
-// obscured returns an error if the resource may have replicas on an instance of
+// obscured returns an error if a planned resource may have replicas on an instance of
 // which nothing can be read. The external view tells where they last were.
-func (t *term) obscured(r *planner.Resource, result *planner.Result) error {
+func (t *term) obscured(result *planner.Result) error {
+	if result.Stopped {
+		return nil
+	}
 	for instance, err := range t.opaque {
-		view, _ := t.snap.ExternalViews().Get(r.Name)
+		view, _ := t.snap.ExternalViews().Get(result.Resource.Name)
 		involved := view == nil || result.DependsOn(instance)
 		for _, replicas := range view.All() {
 			involved = involved || replicas.State(instance) != ""

@@ -67,7 +67,6 @@ type term struct {
 	busy      map[string]*planner.Resource // Those whose results want or await messages.
 	wakes     map[string]time.Time         // When a result runs out.
 	reader    *inputs.Reader
-	postponed map[string]bool // The dirty ones that the last pass left to the next.
 	holders   map[string]*keptHolders
 	views     map[string]map[helix.Path]*view // Then by directory.
 	waiting   map[string]*view                // The external views that have yet to be written.
@@ -210,7 +209,7 @@ func (t *term) passAndWait(ctx context.Context, snap *spectator.Snapshot, change
 	}
 	t.assignments.follow(snap, t.fence)
 	behind, err := t.pass(ctx, snap)
-	workIsLeft := len(t.postponed) > 0
+	workIsLeft := len(t.shared.Postponed) > 0
 	if behind || workIsLeft || err != nil {
 		return behind, err
 	}

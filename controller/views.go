@@ -146,7 +146,7 @@ func (t *term) hurryViews(sends []planner.Send) {
 func (t *term) dueViews() (writes []write) {
 	for resource, v := range t.waiting {
 		due := t.paused || !v.due().After(t.shared.Now)
-		if due && !t.postponed[resource] {
+		if due && !t.shared.Postponed[resource] {
 			delete(t.waiting, resource)
 			writes = append(writes, t.storeView(resource, v))
 		}

@@ -8,15 +8,21 @@ import (
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/helix/holders"
 	"github.com/strand/strand/internal/helix/planner"
+	"github.com/strand/strand/spectator"
 )
 
 // A Reader reads resources from one snapshot after another, at the cost of what has changed.
-type Reader struct{ byResource map[string]*reading }
+type Reader struct {
+	byResource map[string]*reading
+	// last is the snapshot that the kept resource configs are from.
+	last *spectator.Snapshot
+}
 
 // A reading is what is kept of one resource.
 type reading struct {
 	holders holders.Reader
 	gaps    gaps
+	config  keptConfig
 }
 
 // NewReader returns a reader that has read nothing.

@@ -34,14 +34,14 @@ func (rd *Reader) Resource(
 	r := &planner.Resource{Name: name, States: maps.Collect(snap.Holders(name)), Pending: queues.queued(name)}
 	withoutLeftOut(c, r)
 	r.Ideal, _ = snap.IdealStates().Get(name)
-	config, configErr := snap.ResourceConfigs().Get(name)
+	config, configErr := rd.config(snap, name)
 	if r.Ideal != nil {
 		r.Settings = rules.NewResource(r.Ideal, config, c.Settings)
 	} else {
 		r.Settings = rules.DroppedResource(r.States, config, c.Settings)
 	}
 
-	r.Weights = r.Settings.Weights(c.Settings.Capacities)
+	r.Weights = rd.of(name).config.weightsOf(r.Settings, c.Settings.Capacities)
 
 	if err := snap.IdealStates().Err(name); err != nil && !isMissing(err) {
 		return r, err

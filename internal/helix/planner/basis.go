@@ -2,6 +2,7 @@ package planner
 
 import (
 	"maps"
+	"reflect"
 	"slices"
 	"time"
 
@@ -20,6 +21,13 @@ type layoutBasis struct {
 	minimumIsSet      bool // Whether a record gives the minimum.
 	leaders           int
 	maxPerInstance    int
+
+	measure    placement.Measure
+	weights    *rules.Weights
+	settings   rules.Capacities
+	capacities []rules.Amounts // For each usable instance.
+	// replicaLimit is the cluster's. Only the placement of weighed resources steers by it.
+	replicaLimit int
 
 	usable       []placement.Instance // Live, enabled and tagged.
 	awaited      []string             // Lost or disabled, but within the delay.
@@ -69,6 +77,11 @@ func (b layoutBasis) equal(other layoutBasis) bool {
 		b.minimumIsSet == other.minimumIsSet &&
 		b.leaders == other.leaders &&
 		b.maxPerInstance == other.maxPerInstance &&
+		b.measure == other.measure &&
+		b.replicaLimit == other.replicaLimit &&
+		reflect.DeepEqual(b.weights, other.weights) &&
+		reflect.DeepEqual(b.settings, other.settings) &&
+		slices.EqualFunc(b.capacities, other.capacities, slices.Equal) &&
 		slices.Equal(b.usable, other.usable) &&
 		slices.Equal(b.awaited, other.awaited) &&
 		slices.Equal(b.unconfigured, other.unconfigured) &&
@@ -137,8 +150,15 @@ func (p *planning) layoutBasis() (layoutBasis, error) {
 		minimumIsSet:   p.resource.Settings.MinActive(rules.Unset) != rules.Unset,
 		leaders:        p.model.Leaders(),
 		maxPerInstance: max(p.resource.Settings.MaxPerInstance, 0),
+		measure:        measureOf(p.resource),
+		weights:        p.resource.Weights,
+		settings:       p.cluster.Settings.Capacities,
 		listing:        p.listing(),
+		usable:         p.cluster.usable(p.resource, p.options),
 		awaited:        awaited(p.cluster, p.resource),
+	}
+	if b.measure == placement.ByWeight {
+		b.replicaLimit, _ = p.cluster.Settings.ReplicaLimit()
 	}
 	for _, name := range p.cluster.Names {
 		i := p.cluster.Instances[name]
@@ -146,18 +166,54 @@ func (p *planning) layoutBasis() (layoutBasis, error) {
 		if i.Live() && i.Config == nil {
 			b.unconfigured = append(b.unconfigured, name)
 		}
-		if !i.Usable(p.resource) {
+	}
+	for n, usable := range b.usable {
+		if config := p.cluster.Instances[usable.Name].Config; len(config.DisabledPartitions()) > 0 {
+			b.restricted = append(b.restricted, restrictedInstance{name: usable.Name, config: config})
+		}
+		if len(b.settings.Keys) == 0 {
 			continue
 		}
-		// One that is in no zone, or is not capable, keeps what it has and gets no more.
-		zone, err := p.cluster.Settings.Topology.Zone(i.Config)
-		open := err == nil && p.options.Capable(name, p.cluster.Capabilities)
-		b.usable = append(b.usable, placement.Instance{Name: name, Zone: zone, Open: open})
-		if len(i.Config.DisabledPartitions()) > 0 {
-			b.restricted = append(b.restricted, restrictedInstance{name: name, config: i.Config})
+		capacity := p.cluster.Capacity(usable.Name)
+		b.capacities = append(b.capacities, capacity)
+		if b.weights != nil && slices.Max(capacity) == rules.Unset {
+			b.usable[n].Open = false // Or its zone would pass for one that can take a replica.
 		}
 	}
 	var err error
 	b.replicas, b.minimum, err = p.replicaCounts(len(b.usable))
 	return b, err
+}
+
+// usable describes the instances that FULL_AUTO placement keeps a resource on. One that is in
+// no zone, or is not capable, keeps what it has and gets no more.
+func (c *Cluster) usable(r *Resource, options rules.Options) []placement.Instance {
+	var usable []placement.Instance
+	takesShares := measureOf(r) == placement.ByShare
+	for _, name := range c.Names {
+		i := c.Instances[name]
+		if !i.Usable(r) {
+			continue
+		}
+		zone, err := c.Settings.Topology.Zone(i.Config)
+		instance := placement.Instance{Name: name, Zone: zone, Open: err == nil && options.Capable(name, c.Capabilities)}
+		if takesShares {
+			instance.Share = rules.Share(i.Config)
+		}
+		usable = append(usable, instance)
+	}
+	return usable
+}
+
+// measureOf weighs a WAGED resource even if it has no weights. Java evens those out only in
+// their sum, so to make each even by itself would move replicas when Strand takes the lead.
+func measureOf(r *Resource) placement.Measure {
+	switch {
+	case r.Weights != nil || r.Settings.IsWAGED():
+		return placement.ByWeight
+	case r.Settings.TakesShares():
+		return placement.ByShare
+	default:
+		return placement.BySize
+	}
 }

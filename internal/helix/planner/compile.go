@@ -24,7 +24,12 @@ func (p *planning) compile() {
 	result.wanted = base.wanted.with(p.partitions, func(part *partition) []Send { return part.wanted })
 	result.offered = result.wanted
 	result.failed = p.countFailed()
+	result.unrevised = p.isUnrevised()
+	if len(p.partitions) == 0 {
+		result.ask = base.ask
+	}
 	p.compileInstances()
+	p.compileUse()
 
 	for _, part := range result.timed.All() {
 		result.wakeAt(part.wake)

@@ -1,64 +1,84 @@
 package planner
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/helix/rules/field"
 )
 
-// fullAutoAssigner places the resource, unless the last layout still stands, and
-// returns the function that leads each partition there.
-func (p *planning) fullAutoAssigner() (func(*partition), error) {
-	if !p.amends() {
+// whyInPlace returns why a FULL_AUTO resource cannot be placed, or nil.
+func (p *planning) whyInPlace() error {
+	if err := p.resource.Settings.NeedsJava(); err != nil || p.resource.Weights == nil {
+		return err
+	}
+	return p.resource.Weights.Err
+}
+
+// isPlaced reports whether the resource follows a layout. Nothing is remembered through a
+// maintenance, so the plan that follows one can be foretold.
+func (p *planning) isPlaced() bool {
+	settings := p.resource.Settings
+	return settings.Mode == helix.FullAuto && settings.Enabled && !p.cluster.Maintenance && p.whyInPlace() == nil
+}
+
+func (p *planning) lacksLayout() bool { return p.layout == nil && p.isPlaced() }
+
+// checkLayout finds a FULL_AUTO resource's basis, and gives up a layout that no longer stands.
+func (p *planning) checkLayout() error {
+	if p.resource.Settings.Mode == helix.FullAuto && !p.amends() {
 		basis, err := p.layoutBasis()
 		if err != nil {
-			return nil, err
+			return err
 		}
 		p.result.basis = &basis
 	}
-	basis := *p.result.basis
+	if !p.isPlaced() {
+		p.layout = nil
+		return nil
+	}
+	if !p.stands(p.layout, *p.result.basis) {
+		p.layout = nil
+	}
+	if p.amends() && (p.layout == nil || p.pace().halted != p.base.halted) {
+		return errBroadChange
+	}
+	p.result.homes = p.previous.homes
+	return nil
+}
+
+// fullAutoAssigner returns the function that leads each partition to its place in the
+// layout, or with no layout keeps it where it is.
+func (p *planning) fullAutoAssigner() func(*partition) {
+	basis := p.result.basis
 	for _, name := range basis.awaited {
 		p.result.wakeAt(awaitedUntil(p.resource, p.cluster.Instances[name]))
 	}
-	assign := p.assignInPlace
-	if err := p.resource.Settings.NeedsJava(); err != nil {
+	if err := p.whyInPlace(); err != nil {
 		p.result.Err = fmt.Errorf("%w, so its replicas stay where they are", err)
-	} else if !p.cluster.Maintenance && p.resource.Settings.Enabled {
-		// Nothing is remembered through a maintenance, so the plan that follows one can be foretold.
-		assign, err = p.layoutAssigner(basis)
-		if err != nil {
-			return nil, err
-		}
+	}
+	assign := p.assignInPlace
+	if layout := p.layout; layout != nil {
+		pace := p.pace()
+		p.result.layout = layout
+		p.result.basis = &layout.basis
+		p.result.halted = pace.halted
+		assign = func(part *partition) { p.followLayout(part, layout, pace) }
 	}
 	return func(part *partition) {
 		part.count = basis.replicas
 		part.minimum = basis.minimum
 		assign(part)
-	}, nil
-}
-
-func (p *planning) layoutAssigner(basis layoutBasis) (func(*partition), error) {
-	layout := p.previous.layout
-	stands := p.stands(layout, basis)
-	pace := p.pace()
-	if p.amends() && (!stands || pace.halted != p.base.halted) {
-		return nil, errBroadChange
 	}
-	p.result.homes = p.previous.homes
-	if !stands {
-		layout = p.place(basis)
-	}
-	p.result.layout = layout
-	p.result.basis = &layout.basis
-	p.result.halted = pace.halted
-	return func(part *partition) { p.followLayout(part, layout, pace) }, nil
 }
 
 func (p *planning) followLayout(part *partition, layout *layout, pace pace) {
 	place := layout.places[part.name]
 	if pinned := layout.basis.pinned[part.name]; pinned != nil {
 		place = p.placeOfList(part, pinned)
+	} else if place.shortage != nil {
+		part.noteProblem(errors.New(place.shortage.String()))
 	} else if place.short {
 		part.noteProblem(fmt.Errorf(
 			"partition %s has a place for %d of %d replicas: too few instances are live, enabled, tagged and capable",

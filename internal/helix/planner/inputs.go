@@ -24,6 +24,8 @@ type Cluster struct {
 	Swaps []rules.Swap
 	// Capabilities must not change while a plan is made.
 	Capabilities rules.Capabilities
+	// Postponed holds the resources that have changed, and that a later call of [PlanAll] is to plan.
+	Postponed map[string]bool
 }
 
 // configs yields the instances that have a readable config, in the order of their names.

@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"reflect"
 	"slices"
 
 	"github.com/strand/strand/helix"
@@ -15,9 +16,19 @@ type place struct {
 	wanted int
 	// short says that the list lacks instances, so that no replacement can come.
 	short bool
+	// shortage, unless it is nil, says that they lack room.
+	shortage *Shortage
 	// reserved holds the awaited and unconfigured instances that have a replica.
 	// Those count toward the resource's replicas, and are not in the list.
 	reserved []string
+}
+
+func (p place) equal(other place) bool {
+	sameShortage := p.shortage == other.shortage || reflect.DeepEqual(p.shortage, other.shortage)
+	return slices.Equal(p.list, other.list) &&
+		p.wanted == other.wanted &&
+		slices.Equal(p.reserved, other.reserved) &&
+		sameShortage
 }
 
 // existing returns the replicas that exist or are being made, the most advanced first.

@@ -25,6 +25,8 @@ type partition struct {
 	unplaced bool // Whether it is still wanted, but has no placement.
 	ordered  bool // Whether a CUSTOMIZED placement says all there is to say.
 
+	weight rules.Amounts // What each replica uses, or nil.
+
 	count   int // The replicas that it should have.
 	minimum int // The active replicas below which it is in recovery, and drops none.
 

@@ -3,63 +3,31 @@ package planner
 import (
 	"cmp"
 	"errors"
-	"maps"
 
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/helix/rules"
 )
 
-// Plan decides the next step of each replica of a resource. Previous is the resource's last
-// result, or nil. What that says of a partition is taken over, unless something has changed
-// that it rests on. Plan changes none of its arguments.
-func Plan(c *Cluster, r *Resource, previous *Result) *Result {
-	if err := r.Settings.Untouchable(); err != nil {
-		return Stop(err)
-	}
-	previous = cmp.Or(previous, &Result{})
-	result := plan(c, r, previous)
-	reached := result.layout
-	if reached == nil || !result.atRest() {
-		return result
-	}
-	isFresh := maps.Equal(reached.start, r.States) && !reached.recalled
-	if isFresh || reached.revisions >= maxRevisions {
-		return result
-	}
-
-	// The replicas have reached a layout that was made when they stood otherwise. Placement
-	// is a heuristic, and from here it may see a further move. A new leader would make that
-	// move, and admin would wait for it. So a resource comes to rest only where a fresh
-	// layout leaves it.
-	revised := plan(c, r, &Result{partitions: previous.partitions, sent: previous.sent})
-	revised.homes = result.homes
-	if revised.Busy() {
-		revised.layout.revisions = reached.revisions + 1
-	}
-	return revised
-}
-
-// maxRevisions bounds how many layouts follow one another with nothing else changed. No
-// case is known in which they would go round in a circle, but one would move replicas for ever.
-const maxRevisions = 3
-
 // errBroadChange ends the amending of a result, for a change that may bear on any partition.
 var errBroadChange = errors.New("every partition has to be planned")
 
-// plan amends the previous result if it can, and else plans afresh.
-func plan(c *Cluster, r *Resource, previous *Result) *Result {
+// begin starts to plan a resource, by amending the previous result if it can, and else afresh.
+// Previous may be nil. Offered is the layout to follow if that stands, or nil. The planning is
+// nil if the resource cannot be planned, and so is the error if it has nothing left to run.
+func begin(c *Cluster, r *Resource, previous *Result, offered *layout) (*planning, error) {
+	if err := cmp.Or(r.Settings.Untouchable(), r.Problem); err != nil || r.Model == nil {
+		return nil, err
+	}
+	previous = cmp.Or(previous, &Result{})
 	base := previous
 	if previous.premises == nil {
 		base = &Result{} // It has only memory to give.
 	}
-	result, err := planOn(base, c, r, previous)
+	p, err := beginOn(base, c, r, previous, offered)
 	if errors.Is(err, errBroadChange) {
-		result, err = planOn(&Result{}, c, r, previous)
+		return beginOn(&Result{}, c, r, previous, offered)
 	}
-	if err != nil {
-		return Stop(err)
-	}
-	return result
+	return p, err
 }
 
 // A planning is the making of one Result.
@@ -70,6 +38,8 @@ type planning struct {
 	serving   rules.Serving
 	options   rules.Options
 	remembers bool // Whether it keeps track of the holders.
+	// layout is nil unless the resource is placed, and the layout stands.
+	layout *layout
 
 	// previous has the memory. Base has the partitions that are not planned again: it is
 	// the same result, or an empty one. Both are only read.
@@ -78,7 +48,8 @@ type planning struct {
 	partitions     []*partition // Those that are being planned, sorted.
 }
 
-func planOn(base *Result, c *Cluster, r *Resource, previous *Result) (*Result, error) {
+// beginOn takes the partitions as far as it can without knowing where they are to be.
+func beginOn(base *Result, c *Cluster, r *Resource, previous *Result, offered *layout) (*planning, error) {
 	options, err := r.Settings.Options()
 	if err != nil {
 		return nil, err
@@ -90,9 +61,10 @@ func planOn(base *Result, c *Cluster, r *Resource, previous *Result) (*Result, e
 		serving:   rules.NewServing(r.Ideal, r.Model),
 		options:   options,
 		remembers: Remembers(c, r),
+		layout:    offered,
 		previous:  previous,
 		base:      base,
-		result:    &Result{priority: r.Settings.Priority},
+		result:    &Result{Resource: r, priority: r.Settings.Priority},
 	}
 	p.result.premises = p.premises()
 	if err := p.gather(); err != nil {
@@ -100,12 +72,18 @@ func planOn(base *Result, c *Cluster, r *Resource, previous *Result) (*Result, e
 	}
 	for _, part := range p.partitions {
 		p.classify(part)
+		p.weigh(part)
 		p.recall(part)
 	}
-	byMode, err := p.assigner()
-	if err != nil {
+	if err := p.checkLayout(); err != nil {
 		return nil, err
 	}
+	return p, nil
+}
+
+// finish makes the result. The planning must not lack a layout.
+func (p *planning) finish() *Result {
+	byMode := p.assigner()
 	for _, part := range p.partitions {
 		p.assign(part, byMode)
 		p.holdTop(part)
@@ -114,7 +92,7 @@ func planOn(base *Result, c *Cluster, r *Resource, previous *Result) (*Result, e
 		p.noteAwaiting(part)
 	}
 	p.compile()
-	return p.result, nil
+	return p.result
 }
 
 // amends reports whether only some partitions are planned, and the others taken from the base.
@@ -136,14 +114,14 @@ func (p *planning) classify(part *partition) {
 
 // assigner returns the function that leads a partition to its placement, by the
 // resource's mode. The replicas that it passes over have no place.
-func (p *planning) assigner() (func(*partition), error) {
+func (p *planning) assigner() func(*partition) {
 	switch p.resource.Settings.Mode {
 	case helix.Customized:
-		return p.assignCustomized, nil
+		return p.assignCustomized
 	case helix.FullAuto:
 		return p.fullAutoAssigner()
 	default:
-		return p.assignSemiAuto, nil
+		return p.assignSemiAuto
 	}
 }
 

@@ -44,6 +44,7 @@ type conditions struct {
 	// each one that is added, and bears only on those that are not listed.
 	fields          map[string]string
 	options         rules.Options
+	weights         *rules.Weights
 	model           *helix.StateModel
 	remembers       bool
 	holdersOutdated bool
@@ -74,6 +75,7 @@ func (p *planning) premises() *premises {
 			settings:        r.Settings.WithoutFields(),
 			fields:          fields,
 			options:         p.options,
+			weights:         r.Weights,
 			model:           r.Model,
 			remembers:       p.remembers,
 			holdersOutdated: r.HoldersOutdated,

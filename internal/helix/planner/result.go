@@ -43,6 +43,13 @@ type Result struct {
 	dependents               Load // By instance, the partitions that depend on it.
 	load                     Load // See PlannedLoad.
 
+	// These weigh, by the keys, the replicas that take up room and those that wanted would make.
+	keys         []string
+	held, making Use
+	waiting      []Shortage // What has been withheld of wanted, for want of room.
+	// unrevised says that placement is to look at the resource again once it is at rest.
+	unrevised bool
+
 	// These lists of instances are nil unless some partition's plan has needed them.
 	everyone, withUnread []string
 
@@ -50,14 +57,32 @@ type Result struct {
 	basis  *layoutBasis
 	halted bool
 	layout *layout
+	ask    *ask            // What it last asked to have placed, or nil if it might ask otherwise now.
 	homes  map[string]home // By partition. It is not changed once a layout is made.
 
 	// sent holds the memory of the partitions that have been sent a message since.
 	sent map[string]memory
 }
 
-// Stop returns the result of a resource that cannot be planned.
-func Stop(why error) *Result { return &Result{Err: why, Stopped: true} }
+// Stop returns the result of a resource that is not to be run after all.
+func (r *Result) Stop(c *Cluster, why error) *Result { return stopped(c, r.Resource, r, why) }
+
+// stopped returns the result of a resource that cannot be planned. Previous may be nil. What
+// cannot be read may be its weights or its replicas, so the room that it had stays taken.
+func stopped(c *Cluster, r *Resource, previous *Result, why error) *Result {
+	result := &Result{Resource: r, Err: why, Stopped: true, keys: c.Settings.Capacities.Keys, held: HeldUse(r)}
+	if why == nil || previous == nil || !previous.weighedBy(c) {
+		return result
+	}
+	for instance, weight := range previous.held {
+		most := slices.Clone(weight)
+		for k, amount := range result.held[instance] {
+			most[k] = max(most[k], amount)
+		}
+		result.held[instance] = most
+	}
+	return result
+}
 
 // A Send is a message to be sent.
 type Send struct {
@@ -97,10 +122,6 @@ func (r *Result) DependsOn(instance string) bool {
 // Busy reports whether a message is wanted or a transition is under way, so that
 // [Admit] needs to see the result.
 func (r *Result) Busy() bool { return len(r.offered) > 0 || len(r.running) > 0 }
-
-// atRest reports whether nothing is left to do, and no replica is in ERROR. Such a one
-// is a move that has not been made, and waits for an operator's reset.
-func (r *Result) atRest() bool { return !r.Busy() && r.failed == 0 }
 
 // Recorded reports whether the stored record of holders says what the plan does.
 func (r *Result) Recorded() bool { return r.unrecorded.Len() == 0 }

@@ -1,79 +1,158 @@
 package planner
 
 import (
+	"maps"
+	"slices"
+	"strings"
+
 	"github.com/strand/strand/helix"
-	"github.com/strand/strand/internal/helix/rules"
 )
 
 // PlanAll plans the resources that have changed. Previous holds the last result of each of the
 // cluster's resources, and is empty for a new leader. It returns a result for each changed
 // resource, and for any other whose plan that alters. It changes none of its arguments.
+//
+// What a previous result says of a partition is taken over, unless something has changed that
+// it rests on.
 func PlanAll(c *Cluster, changed []*Resource, previous map[string]*Result) map[string]*Result {
-	results := map[string]*Result{}
-	for _, r := range changed {
-		if r.Problem != nil || r.Model == nil {
-			results[r.Name] = Stop(r.Problem)
-		} else {
-			results[r.Name] = Plan(c, r, previous[r.Name])
-		}
-		results[r.Name].Resource = r
+	r := round{cluster: c, previous: previous, results: map[string]*Result{}, unplaced: map[string]*planning{}}
+	anyJoint := false
+	for _, resource := range changed {
+		r.plan(resource)
+		wasJoint := previous[resource.Name].joint()
+		isJoint := r.unplaced[resource.Name] != nil || r.results[resource.Name].joint()
+		anyJoint = anyJoint || wasJoint || isJoint
+		r.oneLeft = r.oneLeft || (wasJoint && !isJoint)
 	}
-	return results
+	if !anyJoint {
+		return r.results
+	}
+
+	for _, result := range r.jointResults() {
+		if len(result.waiting) > 0 && r.results[result.Resource.Name] == nil {
+			r.plan(result.Resource) // Any change may have made room.
+		}
+	}
+	if len(r.unplaced) > 0 {
+		r.place(nil)
+	}
+	blocked := r.lackingRoom()
+	if r.revisionIsDue(blocked) {
+		r.place(blocked)
+		blocked = r.lackingRoom()
+	}
+	r.withhold(blocked)
+	return r.results
+}
+
+// Plan is [PlanAll] for a resource that is alone in its cluster. Previous may be nil.
+func Plan(c *Cluster, r *Resource, previous *Result) *Result {
+	return PlanAll(c, []*Resource{r}, map[string]*Result{r.Name: previous})[r.Name]
 }
 
 // Joint reports whether a resource's plan may rest on other resources, and theirs on it. To
 // plan one such resource as a controller does, all of them must be given to [PlanAll].
 func (r *Resource) Joint() bool { return r.Settings.Mode == helix.FullAuto || r.Weights != nil }
 
-// A Shortage is a replica that an instance has no room for.
-type Shortage struct {
-	Partition string
-	// Instance is the one that is nearest to having room. It lacks so much of a key.
-	Instance string
-	Key      string
-	Lacks    int64
-	// Waits says that the replica has its place there, and is held back until there is room.
-	Waits bool
+// joint reports whether a result, which may be nil, has a bearing on others. That of a dropped
+// resource does for as long as its replicas take up room.
+func (r *Result) joint() bool {
+	if r == nil || r.Resource == nil {
+		return false
+	}
+	return (r.Resource.Ideal != nil && r.Resource.Joint()) || len(r.held) > 0
 }
 
-// Shortages returns the replicas that do not fit, by partition.
-func (r *Result) Shortages() []Shortage { return nil }
-
-// A Use is what replicas weigh, by instance.
-type Use map[string]rules.Amounts
-
-// Add adds another use.
-func (u Use) Add(other Use) {
-	for instance, weight := range other {
-		u.add(instance, weight, 1)
-	}
+// A round is one call of PlanAll.
+type round struct {
+	cluster           *Cluster
+	previous, results map[string]*Result
+	// unplaced holds the plannings that wait for a layout.
+	unplaced map[string]*planning
+	// oneLeft says that a resource no longer has a bearing on the others, since the last placement.
+	oneLeft bool
 }
 
-// add adds a weight to an instance, or with -1 takes it away.
-func (u Use) add(instance string, weight rules.Amounts, sign int64) {
-	if u[instance] == nil {
-		u[instance] = make(rules.Amounts, len(weight))
+// latest returns a resource's newest result, or nil.
+func (r *round) latest(name string) *Result {
+	if result := r.results[name]; result != nil {
+		return result
 	}
-	for k, amount := range weight {
-		u[instance][k] += sign * amount
-	}
+	return r.previous[name]
 }
 
-// HeldUse weighs the replicas of a resource that exist, or that a queued transition will make.
-func HeldUse(r *Resource) Use {
-	use := Use{}
-	if r.Weights == nil {
-		return use
-	}
-	for instance, states := range r.States {
-		for partition := range states.All() {
-			use.add(instance, r.Weights.Of(partition), 1)
+// jointResults returns the newest results that bear on one another, in the order of their
+// names. It leaves out the resources that wait for a layout.
+func (r *round) jointResults() []*Result {
+	var results []*Result
+	for name := range eitherKeys(r.results, r.previous) {
+		if result := r.latest(name); result.joint() && r.unplaced[name] == nil {
+			results = append(results, result)
 		}
 	}
-	for m := range r.Pending.All() {
-		if m.Kind == Transition && r.makes(m.Replica, m.Hop) {
-			use.add(m.Instance, r.Weights.Of(m.Partition), 1)
-		}
+	slices.SortFunc(results, func(a, b *Result) int { return strings.Compare(a.Resource.Name, b.Resource.Name) })
+	return results
+}
+
+// plan plans a resource with its last layout, or else sets it aside to be placed.
+func (r *round) plan(resource *Resource) {
+	previous := r.latest(resource.Name)
+	var standing *layout
+	if previous != nil {
+		standing = previous.layout
 	}
-	return use
+	p, err := begin(r.cluster, resource, previous, standing)
+	switch {
+	case p == nil:
+		r.results[resource.Name] = stopped(r.cluster, resource, previous, err)
+	case p.lacksLayout():
+		r.unplaced[resource.Name] = p
+	default:
+		r.results[resource.Name] = p.finish()
+	}
+}
+
+// own returns a resource's newest result in a form that may be changed.
+func (r *round) own(name string) *Result {
+	if r.results[name] == nil {
+		copied := *r.previous[name]
+		r.results[name] = &copied
+	}
+	return r.results[name]
+}
+
+// revisionIsDue reports whether some resource has come to rest in a layout that was made when
+// things stood otherwise. Placement is a heuristic, and counts on no room that has yet to be
+// freed, so from here it may see a further move. A new leader would make that move, and admin
+// would wait for it. So a resource comes to rest only where a fresh placement leaves it.
+func (r *round) revisionIsDue(blocked blockages) bool {
+	if len(r.cluster.Postponed) > 0 {
+		return false
+	}
+	return r.oneLeft || slices.ContainsFunc(r.jointResults(), func(result *Result) bool {
+		return result.unrevised && !result.moving(blocked)
+	})
+}
+
+// maxRevisions bounds how many layouts of a resource follow one another with nothing else changed.
+// No case is known in which they would go round in a circle, but one would move replicas for ever.
+const maxRevisions = 16
+
+// isUnrevised reports whether placement should look at the resource again once it is at rest.
+func (p *planning) isUnrevised() bool {
+	l := p.layout
+	if l == nil {
+		return p.previous.unrevised || len(p.partitions) > 0
+	}
+	isFresh := !l.provisional && maps.Equal(l.start, p.resource.States)
+	return !isFresh && l.revisions < maxRevisions
+}
+
+// moving reports whether a transition is under way, or is wanted and does not wait for room.
+func (r *Result) moving(blocked blockages) bool {
+	wanted := 0
+	for _, sends := range r.wanted {
+		wanted += sends.Len()
+	}
+	return len(r.running) > 0 || wanted > len(blocked[r.Resource.Name])
 }

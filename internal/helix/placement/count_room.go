@@ -6,44 +6,44 @@ import "slices"
 // at the limit, and counts them. Such an instance passes a slot of another partition along
 // a chain to one that has room. That moves data, which is better than doing without a
 // replica.
-func (t *table) makeRoom(slots func(partition int) int) (filled int) {
+func (t *counter) makeRoom() (filled int) {
 	// stuck marks the instances from which no chain leads to room, so that a cluster
 	// that is simply full is searched once, and not once for each partition.
 	stuck := make([]bool, len(t.columns))
-	for p := range t.rows {
-		for len(t.rows[p]) < slots(p) {
-			i := t.freeOneFor(p, stuck)
+	for _, r := range t.rows {
+		for len(r.seats) < r.wanted {
+			i := t.freeOneFor(r, stuck)
 			if i == nobody {
 				break
 			}
-			t.add(p, i)
+			t.give(r, i)
 			filled++
 		}
 	}
 	return filled
 }
 
-// freeOneFor takes a slot off the best instance that a partition could then use, and
+// freeOneFor takes a slot off the best instance that a row could then use, and
 // returns that instance or nobody.
-func (t *table) freeOneFor(p int, stuck []bool) int {
+func (t *counter) freeOneFor(r *row, stuck []bool) int {
 	var full []int
-	for _, list := range t.candidates(p) {
+	for _, list := range r.candidates() {
 		for _, i := range list {
-			if t.load(i) == t.limit && !stuck[i] && !slices.Contains(t.rows[p], i) {
+			if t.tally.count[i] == t.tally.limit && !stuck[i] && !slices.Contains(r.seats, i) {
 				full = append(full, i)
 			}
 		}
 	}
-	slices.SortFunc(full, func(a, b int) int { return t.rank(p, a).compare(t.rank(p, b)) })
+	slices.SortFunc(full, func(a, b int) int { return t.rank(r, a).compare(t.rank(r, b)) })
 
-	mayMove := func(other, from, to int) bool { return other != p && t.mayMove(other, from, to) }
+	mayMove := func(other *row, from, to int) bool { return other != r && other.mayMove(from, to) }
+	hasRoom := func(i int) bool { return !t.atLimit(i) }
 	for _, i := range full {
 		if stuck[i] {
 			continue
 		}
-		reached, steps := t.search(i, t.limit-1, mayMove)
-		end := reached[len(reached)-1]
-		if !t.atLimit(t.load(end)) {
+		reached, steps := t.search(i, hasRoom, mayMove)
+		if end := reached[len(reached)-1]; hasRoom(end) {
 			t.moveAlong(steps, i, end)
 			return i
 		}

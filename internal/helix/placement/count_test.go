@@ -23,8 +23,8 @@ func instances(n, zones int) (all []placement.Instance) {
 	return all
 }
 
-func request(on []placement.Instance, partitions, replicas int, held [][]string) placement.Request {
-	req := placement.Request{Resource: "db", Instances: on}
+func request(on []placement.Instance, partitions, replicas int, held [][]string) placement.Resource {
+	req := placement.Resource{Name: "db", Instances: on}
 	for p := range partitions {
 		req.Partitions = append(req.Partitions, placement.Partition{
 			Name: fmt.Sprint("db_", p), Replicas: replicas, Tops: 1,
@@ -34,6 +34,11 @@ func request(on []placement.Instance, partitions, replicas int, held [][]string)
 		}
 	}
 	return req
+}
+
+// place places a resource that is alone in its cluster.
+func place(r placement.Resource) [][]string {
+	return placement.Place(placement.Request{Resources: []placement.Resource{r}})[0].Lists
 }
 
 func moves(before, after [][]string) (replicas, tops int) {
@@ -75,9 +80,9 @@ func requireEven(t *testing.T, on []placement.Instance, lists [][]string) {
 }
 
 func TestEleventhInstance(t *testing.T) {
-	before := placement.Place(request(instances(10, 0), 1024, 3, nil))
+	before := place(request(instances(10, 0), 1024, 3, nil))
 	requireEven(t, instances(10, 0), before)
-	after := placement.Place(request(instances(11, 0), 1024, 3, before))
+	after := place(request(instances(11, 0), 1024, 3, before))
 	requireEven(t, instances(11, 0), after)
 
 	replicas, tops := moves(before, after)
@@ -87,9 +92,9 @@ func TestEleventhInstance(t *testing.T) {
 }
 
 func TestOnlyALostInstancesReplicasMove(t *testing.T) {
-	before := placement.Place(request(instances(11, 0), 1024, 3, nil))
+	before := place(request(instances(11, 0), 1024, 3, nil))
 	held, _ := loads(instances(11, 0), before)
-	after := placement.Place(request(instances(10, 0), 1024, 3, before))
+	after := place(request(instances(10, 0), 1024, 3, before))
 	requireEven(t, instances(10, 0), after)
 	replicas, _ := moves(before, after)
 	require.Equal(t, held["node-10"], replicas)
@@ -102,7 +107,7 @@ func TestAnyChangeEndsEvenSpreadAndStable(t *testing.T) {
 		var lists [][]string
 		for range 4 {
 			on := instances(max(zones, 1)*(1+random.IntN(5)), zones)
-			lists = placement.Place(request(on, partitions, replicas, lists))
+			lists = place(request(on, partitions, replicas, lists))
 			requireEven(t, on, lists)
 			for _, list := range lists {
 				require.Len(t, list, min(replicas, len(on)), "seed %d", seed)
@@ -110,7 +115,7 @@ func TestAnyChangeEndsEvenSpreadAndStable(t *testing.T) {
 					require.Equal(t, min(len(list), zones), zonesOf(on, list), "seed %d", seed)
 				}
 			}
-			require.Equal(t, lists, placement.Place(request(on, partitions, replicas, lists)), "seed %d", seed)
+			require.Equal(t, lists, place(request(on, partitions, replicas, lists)), "seed %d", seed)
 		}
 	}
 }
@@ -128,32 +133,32 @@ func zonesOf(on []placement.Instance, list []string) int {
 func TestZonesComeBeforeEvenness(t *testing.T) {
 	on := instances(5, 1)
 	on[4].Zone = "small"
-	replicas, _ := loads(on, placement.Place(request(on, 40, 2, nil)))
+	replicas, _ := loads(on, place(request(on, 40, 2, nil)))
 	require.Equal(t, map[string]int{"node-0": 10, "node-1": 10, "node-2": 10, "node-3": 10, "node-4": 40}, replicas)
 }
 
 func TestClosedInstancesKeepButDoNotTake(t *testing.T) {
-	before := placement.Place(request(instances(3, 0), 30, 2, nil))
+	before := place(request(instances(3, 0), 30, 2, nil))
 	on := instances(5, 0)
 	for i := range 4 {
 		on[i].Open = false
 	}
-	replicas, _ := loads(on, placement.Place(request(on, 30, 2, before)))
+	replicas, _ := loads(on, place(request(on, 30, 2, before)))
 	require.Equal(t, map[string]int{"node-0": 15, "node-1": 15, "node-2": 15, "node-3": 0, "node-4": 15}, replicas)
 }
 
 func TestMaxPerInstance(t *testing.T) {
 	req := request(instances(2, 0), 10, 1, nil)
 	req.MaxPerInstance = 3
-	require.Len(t, slices.Concat(placement.Place(req)...), 6)
+	require.Len(t, slices.Concat(place(req)...), 6)
 }
 
 func TestSmallResourcesDoNotPileUp(t *testing.T) {
 	used := map[string]bool{}
 	for i := range 100 {
 		req := request(instances(5, 0), 1, 1, nil)
-		req.Resource = fmt.Sprint("table", i)
-		used[placement.Place(req)[0][0]] = true
+		req.Name = fmt.Sprint("table", i)
+		used[place(req)[0][0]] = true
 	}
 	require.Len(t, used, 5)
 }
@@ -162,10 +167,10 @@ func BenchmarkJoin(b *testing.B) {
 	sizes := []struct{ instances, zones, partitions int }{{10, 0, 1024}, {99, 3, 50_000}, {999, 3, 10_000}}
 	for _, size := range sizes {
 		b.Run(fmt.Sprintf("%+v", size), func(b *testing.B) {
-			before := placement.Place(request(instances(size.instances, size.zones), size.partitions, 3, nil))
+			before := place(request(instances(size.instances, size.zones), size.partitions, 3, nil))
 			req := request(instances(size.instances+1, size.zones), size.partitions, 3, before)
 			for b.Loop() {
-				placement.Place(req)
+				place(req)
 			}
 		})
 	}
@@ -177,19 +182,19 @@ func TestALimitLeavesNoPartitionShortWhileThereIsRoom(t *testing.T) {
 	full := []string{"node-0", "node-1"}
 	req := request(instances(3, 0), 3, 2, [][]string{full, full, {"node-2"}})
 	req.MaxPerInstance = 2
-	for _, list := range placement.Place(req) {
+	for _, list := range place(req) {
 		require.Len(t, list, 2)
 	}
 }
 
 func TestSpreadingOverZonesMovesAFollowerAndNotTheLeader(t *testing.T) {
 	sameZone := []string{"node-0", "node-2"}
-	lists := placement.Place(request(instances(3, 2), 1, 2, [][]string{sameZone}))
+	lists := place(request(instances(3, 2), 1, 2, [][]string{sameZone}))
 	require.Equal(t, [][]string{{"node-0", "node-1"}}, lists)
 }
 
 func TestABarredHolderTakesNoPlaceFromAnother(t *testing.T) {
 	req := request(instances(3, 2), 1, 2, [][]string{{"node-0", "node-2", "node-1"}})
 	req.Partitions[0].Barred = []string{"node-1"}
-	require.Equal(t, [][]string{{"node-0", "node-2"}}, placement.Place(req))
+	require.Equal(t, [][]string{{"node-0", "node-2"}}, place(req))
 }

@@ -1,0 +1,241 @@
+package planner
+
+import (
+	"slices"
+
+	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/helix/placement"
+	"github.com/strand/strand/internal/helix/rules"
+)
+
+// An ask is what a resource needs placed, and what else it takes to make a layout of the
+// answer. It is immutable.
+type ask struct {
+	placement.Resource
+	basis    layoutBasis
+	start    map[string]*helix.CurrentState
+	reserved [][]string // For each listed partition. Those come first.
+	// kept holds the places that are not placement's to choose.
+	kept map[string]place
+	// recalled says that it rests on remembered homes, which a new leader lacks.
+	recalled bool
+}
+
+// ask starts from the replicas that exist, never from an earlier layout, so a new leader comes
+// to keep what it finds. All partitions must be being planned.
+//
+// Standing is the last layout if that is only being revised, and else nil. A replica in ERROR is
+// a move that has not been made, and waits for an operator's reset. So its partition keeps its
+// place in that.
+func (p *planning) ask(standing *layout) *ask {
+	basis := *p.result.basis
+	listed := p.listedPartitions()
+	a := &ask{
+		Resource: placement.Resource{
+			Name:           p.resource.Name,
+			Measure:        basis.measure,
+			Instances:      basis.usable,
+			Partitions:     make([]placement.Partition, len(listed)),
+			MaxPerInstance: basis.maxPerInstance,
+		},
+		basis:    basis,
+		start:    p.resource.States,
+		reserved: make([][]string, len(listed)),
+		kept:     map[string]place{},
+	}
+	if standing == nil {
+		p.result.homes = map[string]home{}
+	}
+	halted := p.pace().halted
+	for i, part := range listed {
+		if pinned := basis.pinned[part.name]; pinned != nil {
+			a.kept[part.name] = place{list: pinned}
+		} else if standing != nil && part.hasFailed() {
+			a.kept[part.name] = standing.places[part.name]
+		}
+
+		asked := &a.Partitions[i]
+		if kept, isKept := a.kept[part.name]; isKept {
+			*asked = fixedPlacement(part.name, kept.list, p.model.Leaders())
+		} else {
+			*asked, a.reserved[i] = p.placementOf(part, basis)
+		}
+		if standing == nil && !asked.Fixed {
+			asked.StandIns = p.standIns(part, *asked, basis)
+			a.recalled = a.recalled || len(asked.StandIns) > 0
+		}
+		if basis.measure == placement.ByWeight {
+			p.addWeight(asked, part)
+			asked.Pinned = asked.Pinned || halted || !p.canBeCopied(part)
+		}
+	}
+	if basis.measure == placement.ByWeight {
+		a.addLeftovers(p.partitions)
+	}
+	return a
+}
+
+// listedPartitions returns those of the ideal state, while all are being planned.
+func (p *planning) listedPartitions() []*partition {
+	return slices.DeleteFunc(slices.Clone(p.partitions), func(part *partition) bool { return !part.listed })
+}
+
+// fixedPlacement has the others placed around a partition whose list is given.
+func fixedPlacement(partition string, list []string, leaders int) placement.Partition {
+	return placement.Partition{
+		Name:     partition,
+		Replicas: len(list),
+		Tops:     leaders,
+		Holders:  list,
+		AtTop:    leaders,
+		Fixed:    true,
+	}
+}
+
+// addWeight says what room a partition needs, and where it takes some up already.
+func (p *planning) addWeight(asked *placement.Partition, part *partition) {
+	asked.Weight = part.weight
+	asked.Present = part.present()
+	for _, r := range part.replicas {
+		if r.takesRoom() && !r.beingDropped() && !slices.Contains(asked.Holders, r.Name) {
+			asked.Begun = append(asked.Begun, r.Name)
+		}
+	}
+}
+
+// canBeCopied reports whether a move of a partition could be made now. Other moves may count on
+// the room that it frees, and would wait for it.
+func (p *planning) canBeCopied(part *partition) bool {
+	return !part.tracked() || part.unclaimed() || (part.hasSource && p.canCopy())
+}
+
+// addLeftovers counts the partitions that the ideal state does not list. They take up room
+// until they are dropped, and for good unless they were deleted.
+func (a *ask) addLeftovers(partitions []*partition) {
+	for _, part := range partitions {
+		if part.listed {
+			continue
+		}
+		present := part.present()
+		leftover := fixedPlacement(part.name, present, 0)
+		if part.deleted {
+			leftover = fixedPlacement(part.name, nil, 0)
+		}
+		leftover.Weight = part.weight
+		leftover.Present = present
+		a.Partitions = append(a.Partitions, leftover)
+	}
+}
+
+// placementOf says what a partition needs placed, and for which instances it has
+// places reserved.
+func (p *planning) placementOf(part *partition, basis layoutBasis) (placement.Partition, []string) {
+	awaited := p.holdersAmong(basis.awaited, part)
+	unconfigured := p.holdersAmong(basis.unconfigured, part)
+	reserved := slices.Concat(awaited, unconfigured)
+
+	request := placement.Partition{Name: part.name, Tops: p.model.Leaders()}
+	request.Pinned = len(reserved) > 0
+	for _, i := range basis.restricted {
+		if rules.Disabled(i.config, p.resource.Name, part.name) {
+			request.Barred = append(request.Barred, i.name)
+		}
+	}
+	working := 0
+	existing := p.existing(part)
+	for _, r := range existing {
+		if r.Usable(p.resource) && p.works(part, r) {
+			working++
+		}
+		if r.state == helix.Error {
+			request.Pinned = true // To move that replica would be to delete what an operator must look at.
+		}
+		if p.distance(r) > beingPromoted {
+			continue
+		}
+		request.AtTop++
+		if r.Config == nil {
+			request.Tops = max(request.Tops-1, 0) // It cannot be told to let go.
+		}
+	}
+
+	// An awaited replica is not replaced unless the minimum demands it, but one that has
+	// been replaced already stays so. That of an unconfigured instance goes on working,
+	// and so takes one of the places.
+	minimum := p.minimumWithout(awaited, basis)
+	active := max(basis.replicas-len(awaited), minimum, min(working+len(unconfigured), basis.replicas))
+	request.Replicas = max(active-len(unconfigured), 0)
+	if p.resource.Settings.FillsEveryInstance(p.model) {
+		request.Replicas = p.placesOnEveryInstance(part, basis, request.Barred)
+	}
+	request.Holders = p.holdersToKeep(part, existing, request.Replicas)
+	return request, reserved
+}
+
+// placesOnEveryInstance counts the instances that have a replica or may get one.
+func (p *planning) placesOnEveryInstance(part *partition, basis layoutBasis, barred []string) int {
+	return len(basis.usable) - len(barred) + len(p.holdersAmong(barred, part))
+}
+
+// minimumWithout returns how many replicas a partition must have while some holders are
+// awaited. Helix's default is all of them, which would copy everything at each restart.
+// So unless a record says otherwise, a holder that left for a restart is done without.
+func (p *planning) minimumWithout(awaited []string, basis layoutBasis) int {
+	if basis.minimumIsSet {
+		return basis.minimum
+	}
+	minimum := basis.minimum
+	for _, name := range awaited {
+		if i := p.cluster.Instances[name]; !i.Live() && rules.LeftForRestart(i.Config) {
+			minimum--
+		}
+	}
+	return max(minimum, 1)
+}
+
+// holdersToKeep returns the instances that placement starts from, the most advanced
+// first. A holder that has returned has most of the data already, so a copy that is still
+// being made counts only if there is a place left for it.
+func (p *planning) holdersToKeep(part *partition, existing []*replica, places int) []string {
+	var kept, unfinished, failed []string
+	for _, r := range existing {
+		switch {
+		case r.state == helix.Error:
+			failed = append(failed, r.Name)
+		case p.beingMade(part, r):
+			unfinished = append(unfinished, r.Name)
+		default:
+			kept = append(kept, r.Name)
+			if r.Usable(p.resource) {
+				places--
+			}
+		}
+	}
+	if places <= 0 {
+		unfinished = nil
+	}
+	return slices.Concat(kept, unfinished, failed)
+}
+
+// beingMade reports whether a replica is loading for the first time.
+func (p *planning) beingMade(part *partition, r *replica) bool {
+	returned := r.state == p.model.Initial() || slices.Contains(part.Former, r.Name)
+	hadData := part.hasData(r) || (r.stored && returned)
+	return !hadData && !p.inSync(part, r)
+}
+
+// holdersAmong returns the instances that have a replica of a partition, or had one
+// when they were lost.
+func (p *planning) holdersAmong(instances []string, part *partition) []string {
+	var holders []string
+	for _, name := range instances {
+		holds := p.resource.Pasts[name].LastHeld.State(part.name) != ""
+		if p.cluster.Instances[name].Live() {
+			holds = p.resource.States[name].State(part.name) != ""
+		}
+		if holds {
+			holders = append(holders, name)
+		}
+	}
+	return holders
+}

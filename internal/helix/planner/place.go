@@ -1,0 +1,192 @@
+package planner
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/helix/placement"
+	"github.com/strand/strand/internal/helix/rules"
+)
+
+// A party is a resource that placement may move.
+type party struct {
+	ask *ask
+	// planning is nil if the ask was kept from the last one.
+	planning *planning
+	// standing is its last result, if the layout of that still stands.
+	standing *Result
+}
+
+// place lays out the resources that wait for that, together with those that are at rest. One that
+// is on its way to a layout keeps it, so that a move is not thought over at every step. Blocked
+// is nil unless this is a revision.
+func (r *round) place(blocked blockages) {
+	var parties []party
+	var others []*Result
+	for _, name := range slices.Sorted(maps.Keys(r.unplaced)) {
+		p := r.unplaced[name]
+		parties = append(parties, party{ask: p.ask(nil), planning: p})
+	}
+	for _, result := range r.jointResults() {
+		if r.mayMove(result, blocked) {
+			parties = append(parties, r.partyOf(result))
+			continue
+		}
+		others = append(others, result)
+		if result.layout == nil && result.unrevised && !result.moving(blocked) {
+			r.own(result.Resource.Name).unrevised = false
+		}
+	}
+	clear(r.unplaced)
+	r.oneLeft = false
+	if len(parties) == 0 {
+		return
+	}
+
+	// The order bears on the answer, and must not depend on which of them have changed.
+	slices.SortFunc(parties, func(a, b party) int { return strings.Compare(a.ask.Name, b.ask.Name) })
+	request := r.request()
+	for _, party := range parties {
+		request.Resources = append(request.Resources, party.ask.Resource)
+	}
+	for _, result := range others {
+		request.Resources = append(request.Resources, r.asFixed(result))
+	}
+	for i, placed := range placement.Place(request)[:len(parties)] {
+		r.follow(parties[i], placed)
+	}
+}
+
+func (r *round) mayMove(result *Result, blocked blockages) bool {
+	if result.layout == nil || result.moving(blocked) || r.cluster.Postponed[result.Resource.Name] {
+		return false
+	}
+	return len(r.unplaced) > 0 || result.layout.revisions < maxRevisions
+}
+
+// partyOf looks at a resource at rest again, unless nothing of it has changed since it last asked.
+func (r *round) partyOf(result *Result) party {
+	if result.ask != nil {
+		return party{ask: result.ask, standing: result}
+	}
+	// There is no error, since the result was made from the same.
+	p, _ := beginOn(&Result{}, r.cluster, result.Resource, result, nil)
+	return party{ask: p.ask(result.layout), planning: p, standing: result}
+}
+
+// request has what the cluster says of placement.
+func (r *round) request() placement.Request {
+	c := r.cluster
+	request := placement.Request{
+		Capacities: map[string][]int64{},
+		Scored:     c.Settings.Capacities.Scored,
+		Tolerance:  c.Settings.Capacities.Tolerance(),
+	}
+	if len(c.Postponed) > 0 {
+		// The others would else make up for what those have yet to move.
+		request.Tolerance = rules.NoEvening
+	}
+	if limit, limited := c.Settings.ReplicaLimit(); limited {
+		request.MaxPerInstance = limit
+	}
+	for _, name := range c.Names {
+		request.Capacities[name] = c.Capacity(name)
+	}
+	return request
+}
+
+// follow plans a party with its new layout. One that is to stay as it is needs no plan.
+func (r *round) follow(party party, placed placement.Placement) {
+	l := party.ask.layout(placed, r.cluster.Settings.Capacities.Keys)
+	l.provisional = l.provisional || len(r.cluster.Postponed) > 0
+	if party.standing != nil {
+		last := party.standing.layout
+		same := maps.EqualFunc(l.places, last.places, place.equal)
+		if !same {
+			l.revisions = last.revisions + 1
+		}
+		if same && party.planning == nil && l.provisional == last.provisional && last.revisions == 0 {
+			return
+		}
+	}
+
+	p := party.planning
+	if p == nil {
+		p, _ = begin(r.cluster, party.standing.Resource, party.standing, l)
+	}
+	p.layout = l
+	result := p.finish()
+	if !party.ask.recalled && result.failed == 0 {
+		result.ask = party.ask
+	}
+	r.results[party.ask.Name] = result
+}
+
+// asFixed describes a resource that placement may not move, for the load that it adds.
+func (r *round) asFixed(result *Result) placement.Resource {
+	resource := result.Resource
+	fixed := placement.Resource{Name: resource.Name, Measure: measureOf(resource)}
+	if len(result.held) > 0 {
+		fixed.Measure = placement.ByWeight
+	}
+	if result.basis != nil {
+		fixed.Instances = result.basis.usable
+	} else {
+		fixed.Instances = r.cluster.usable(resource, rules.Options{})
+	}
+	if result.Stopped {
+		fixed.Partitions = reportedPartitions(resource)
+		return fixed
+	}
+
+	model := rules.NewModel(resource.Model)
+	for name, part := range result.partitions.All() {
+		holders := part.heading(model)
+		if result.layout != nil && part.listed {
+			holders = result.layout.places[name].list
+		}
+		asked := fixedPlacement(name, holders, model.Leaders())
+		if fixed.Measure == placement.ByWeight {
+			asked.Weight = part.weight
+			asked.Present = part.present()
+		}
+		fixed.Partitions = append(fixed.Partitions, asked)
+	}
+	return fixed
+}
+
+// heading returns the instances that are to have a replica, those with the highest state first.
+func (part *partition) heading(model rules.Model) []string {
+	replicas := slices.DeleteFunc(slices.Clone(part.replicas), func(r *replica) bool {
+		neverMade := !r.stored && r.target == model.Initial()
+		return r.target == helix.Dropped || neverMade
+	})
+	slices.SortStableFunc(replicas, func(a, b *replica) int { return model.Rank(a.target) - model.Rank(b.target) })
+	names := make([]string, len(replicas))
+	for i, r := range replicas {
+		names[i] = r.Name
+	}
+	return names
+}
+
+// reportedPartitions fixes a resource that cannot be planned where its instances say that it is.
+func reportedPartitions(r *Resource) []placement.Partition {
+	holders := map[string][]string{}
+	for instance, states := range r.States {
+		for partition := range states.All() {
+			holders[partition] = append(holders[partition], instance)
+		}
+	}
+	var partitions []placement.Partition
+	for _, name := range slices.Sorted(maps.Keys(holders)) {
+		asked := fixedPlacement(name, holders[name], 0)
+		if r.Weights != nil {
+			asked.Weight = r.Weights.Of(name)
+			asked.Present = holders[name]
+		}
+		partitions = append(partitions, asked)
+	}
+	return partitions
+}
