@@ -31,6 +31,9 @@ type weightedResource struct {
 	ideal  *helix.IdealState
 	config *helix.Record
 	states map[string]*helix.CurrentState
+	// weights are parsed by the first computation and then kept, as a controller keeps them
+	// until the config changes.
+	weights *rules.Weights
 }
 
 func (*strandPlacer) PID() int { return os.Getpid() }
@@ -73,18 +76,21 @@ func (p *strandPlacer) setInstances(_ context.Context, c weighted.Cluster) error
 	return nil
 }
 
-// compute reads each resource's settings and weights from its records, and plans them all.
+// compute reads each resource's settings from its records, and plans them all.
 func (p *strandPlacer) compute(context.Context) (time.Duration, error) {
 	cluster := p.cluster
 	var changed []*planner.Resource
 	for _, r := range p.resources {
 		settings := rules.NewResource(r.ideal, r.config, cluster.Settings)
+		if r.weights == nil {
+			r.weights = settings.Weights(cluster.Settings.Capacities)
+		}
 		changed = append(changed, &planner.Resource{
 			Name:     r.config.ID,
 			Ideal:    r.ideal,
 			Settings: settings,
 			Model:    masterSlave,
-			Weights:  settings.Weights(cluster.Settings.Capacities),
+			Weights:  r.weights,
 			States:   r.states,
 		})
 	}
