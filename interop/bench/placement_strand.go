@@ -4,6 +4,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -24,6 +25,7 @@ type strandPlacer struct {
 	cluster   planner.Cluster
 	resources []*weightedResource
 	results   map[string]*planner.Result
+	reached   weighted.Lists // What the current states were last set to.
 }
 
 // A weightedResource is one resource's records, as a snapshot would hold them.
@@ -100,20 +102,29 @@ func (p *strandPlacer) compute(context.Context) (time.Duration, error) {
 
 var masterSlave = helix.MasterSlave()
 
+// lists fails if the planner wants more than its lists show, since it would then pass for being at rest.
 func (p *strandPlacer) lists(context.Context) (weighted.Lists, error) {
 	lists := weighted.Lists{}
+	busy := false
 	for name, result := range p.results {
 		if result.Err != nil {
 			return nil, fmt.Errorf("%s: %w", name, result.Err)
 		}
 		maps.Insert(lists, result.Lists())
+		busy = busy || result.Busy()
+	}
+	if busy && lists.Equal(p.reached) {
+		return nil, errors.New("transitions are wanted although the lists are reached")
 	}
 	return lists, nil
 }
 
 func (p *strandPlacer) carryOut(context.Context) error {
+	p.reached = weighted.Lists{}
 	for _, r := range p.resources {
-		r.states = statesAt(r.config.ID, p.results[r.config.ID])
+		result := p.results[r.config.ID]
+		r.states = statesAt(r.config.ID, result)
+		maps.Insert(p.reached, result.Lists())
 	}
 	runtime.GC()
 	return nil
