@@ -32,13 +32,15 @@ type placementCase struct {
 	name, prefix     string
 	shape            weighted.Shape
 	seeds, javaSeeds int
+	// long says that Java is expected to run out of time, which then is a result and no failure.
+	long bool
 }
 
 // The grown case is last, since a JVM that has run out of time is still computing.
 var placementCases = []placementCase{
 	{name: "placement_five", prefix: "five_", shape: weighted.Five(), seeds: 15, javaSeeds: 15},
 	{name: "placement_usual", shape: weighted.Fleet(1), seeds: 5, javaSeeds: 5},
-	{name: "placement_grown", prefix: "grown_", shape: weighted.Fleet(10), seeds: 5, javaSeeds: 1},
+	{name: "placement_grown", prefix: "grown_", shape: weighted.Fleet(10), seeds: 5, javaSeeds: 1, long: true},
 }
 
 // maxRounds bounds the computations that may follow one event.
@@ -47,6 +49,9 @@ const maxRounds = 30
 var errOutOfTime = errors.New("out of time")
 
 func (b *bench) placements(ctx context.Context, cases ...placementCase) error {
+	if b.seeds < 1 {
+		return fmt.Errorf("-seeds is %d, and must be at least 1", b.seeds)
+	}
 	b.placeWith(ctx, &strandPlacer{}, cases)
 	if !b.withJava || ctx.Err() != nil {
 		return ctx.Err()
@@ -82,7 +87,7 @@ func (b *bench) placeWith(ctx context.Context, p placer, cases []placementCase) 
 			if outOfTime {
 				b.javaOver[c.prefix+event+"_ms"] = b.limit
 			}
-			if err != nil && (!outOfTime || c.prefix != "grown_") {
+			if err != nil && (!outOfTime || !c.long) {
 				b.failures = append(b.failures, err)
 				b.failed = append(b.failed, name)
 			}
