@@ -18,7 +18,7 @@ var leadingDirs = []string{
 
 // The directories whose children are named for a resource or a Pinot table.
 var resourceDirs = []string{
-	string(layout.IdealStates), string(layout.ExternalViews),
+	string(layout.IdealStates), string(layout.ResourceConfigs), string(layout.ExternalViews),
 	"PROPERTYSTORE/CONFIGS/TABLE", "PROPERTYSTORE/SCHEMAS", "PROPERTYSTORE/SEGMENTS",
 	"PROPERTYSTORE/SEGMENT_LINEAGE", "PROPERTYSTORE/INSTANCE_PARTITIONS",
 }

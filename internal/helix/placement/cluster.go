@@ -13,6 +13,7 @@ type cluster struct {
 	Request
 	names   []string
 	numbers map[string]int
+	slab    slab[int]
 
 	// These are by instance.
 	zone []int     // The number of the first instance in its zone.
@@ -168,12 +169,26 @@ func (c *cluster) shares(r *Resource) []float64 {
 	return shares
 }
 
+// A slab makes many short slices with few allocations.
+type slab[T any] []T
+
+// take returns an empty slice with room for n.
+func (s *slab[T]) take(n int) []T {
+	const size = 1024
+	if len(*s) < n {
+		*s = make([]T, max(n, size))
+	}
+	taken := (*s)[:0:n]
+	*s = (*s)[n:]
+	return taken
+}
+
 // numbered leaves out the instances that no resource may use.
 func (c *cluster) numbered(names []string) []int {
 	if len(names) == 0 {
 		return nil
 	}
-	numbers := make([]int, 0, len(names))
+	numbers := c.slab.take(len(names))
 	for _, name := range names {
 		if i, known := c.numbers[name]; known {
 			numbers = append(numbers, i)

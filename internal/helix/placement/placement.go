@@ -123,9 +123,10 @@ func Place(req Request) []Placement {
 
 func (c *cluster) lists(r *resource) [][]string {
 	lists := make([][]string, len(r.partitions))
+	var names slab[string]
 	for n := range r.partitions {
 		p := &r.partitions[n]
-		list := make([]string, 0, len(p.replicas.seats))
+		list := names.take(len(p.replicas.seats))
 		for _, i := range p.tops.seats {
 			list = append(list, c.names[i])
 		}

@@ -36,7 +36,7 @@ func (c *cluster) replicaRow(p *partition) *row {
 	seated := append(slices.Clip(lasting), without(p.holders, lasting)...)
 	r := &p.replicas
 	*r = row{partition: p, wanted: p.Replicas, settled: lasting, pinned: p.Pinned}
-	r.seat(seated)
+	c.seat(r, seated)
 	if !p.Fixed {
 		r.own = without(p.holders, p.barred)
 		r.anyOpen = true
@@ -51,7 +51,7 @@ func (c *cluster) topRow(p *partition) *row {
 	leaders = slices.DeleteFunc(leaders, func(i int) bool { return !slices.Contains(allowed, i) })
 	r := &p.tops
 	*r = row{partition: p, wanted: min(p.Tops, len(allowed)), settled: leaders}
-	r.seat(leaders)
+	c.seat(r, leaders)
 	if !p.Fixed {
 		r.own = allowed
 	}
@@ -59,13 +59,13 @@ func (c *cluster) topRow(p *partition) *row {
 }
 
 // seat gives the slots to the first of some instances. A fixed row gets no others.
-func (r *row) seat(instances []int) {
+func (c *cluster) seat(r *row, instances []int) {
 	seated := instances[:min(len(instances), r.wanted)]
 	if r.Fixed {
 		r.wanted = len(seated)
 	}
 	room := min(r.wanted, len(seated)+len(r.resource.members))
-	r.seats = append(make([]int, 0, room), seated...)
+	r.seats = append(c.slab.take(room), seated...)
 }
 
 // without leaves some instances out of a list, which it does not change.

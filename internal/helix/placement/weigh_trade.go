@@ -25,8 +25,7 @@ func (s *scales) bestMove(d deal, t terms) *row {
 	var best *row
 	var bestScore float64
 	for _, r := range s.columns[d.from] {
-		weight := float64(r.weight[d.key])
-		if weight == 0 || !t.allows(r, d.from, d.to) {
+		if r.weight[d.key] == 0 || !t.allows(r, d.from, d.to) {
 			continue
 		}
 		gain := s.gain(r, d.from, d.to)
@@ -34,7 +33,12 @@ func (s *scales) bestMove(d deal, t terms) *row {
 			continue
 		}
 		const spreadWorth, leastSpread = 0.5, 0.1
-		fit := min(spare/weight, 1)
+		fit := 1.0
+		for _, key := range s.scored {
+			if weight := float64(r.weight[key]); weight > spare[key] {
+				fit = min(fit, spare[key]/weight)
+			}
+		}
 		spread := max(1+spreadWorth*(r.density(d.from)-r.density(d.to)), leastSpread)
 		score := gain * fit * fit * spread
 		if score > bestScore && s.canPass(r, d.from, d.to) {
@@ -44,14 +48,21 @@ func (s *scales) bestMove(d deal, t terms) *row {
 	return best
 }
 
-// spare is how much weight the partner in a deal can give or take before it passes fair. It is
-// at least that of an average slot.
-func (s *scales) spare(d deal) float64 {
-	spare := s.lean(d.partner, d.key) / s.pans[d.partner].perFair[d.key]
-	if d.partner == d.to {
-		spare = -spare
+// spare returns, by key, how much weight the partner in a deal can give or take before it
+// passes fair. That is at least the weight of an average slot.
+func (s *scales) spare(d deal) []float64 {
+	spare := make([]float64, s.keys)
+	for _, key := range s.scored {
+		spare[key] = float64(s.total[key]) / float64(s.slots)
+		lean := s.lean(d.partner, key)
+		if d.partner == d.to {
+			lean = -lean
+		}
+		if lean > 0 {
+			spare[key] = max(spare[key], lean/s.pans[d.partner].perFair[key])
+		}
 	}
-	return max(spare, float64(s.total[d.key])/float64(s.slots))
+	return spare
 }
 
 // mostPairs bounds the search for a swap. Instances with more slots than that have some that

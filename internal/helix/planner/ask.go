@@ -1,83 +1,127 @@
 package planner
 
 import (
+	"iter"
+	"maps"
 	"slices"
 
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/helix/placement"
 	"github.com/strand/strand/internal/helix/rules"
+	"github.com/strand/strand/internal/pmap"
 )
 
 // An ask is what a resource needs placed, and what else it takes to make a layout of the
 // answer. It is immutable.
 type ask struct {
+	// Its partitions are those of the basis, in order, and then the leftovers.
 	placement.Resource
-	basis    layoutBasis
+	basis    *layoutBasis
 	start    map[string]*helix.CurrentState
-	reserved [][]string // For each listed partition. Those come first.
+	reserved [][]string // For each listed partition.
 	// kept holds the places that are not placement's to choose.
 	kept map[string]place
 	// recalled says that it rests on remembered homes, which a new leader lacks.
 	recalled bool
+	// volatile holds the partitions that may ask otherwise next time, with the same inputs.
+	volatile []string
 }
 
 // ask starts from the replicas that exist, never from an earlier layout, so a new leader comes
-// to keep what it finds. All partitions must be being planned.
+// to keep what it finds. It takes over what the base's ask says of the partitions that have not
+// changed since.
 //
-// Standing is the last layout if that is only being revised, and else nil. A replica in ERROR is
-// a move that has not been made, and waits for an operator's reset. So its partition keeps its
-// place in that.
-func (p *planning) ask(standing *layout) *ask {
-	basis := *p.result.basis
-	listed := p.listedPartitions()
+// The resource's layout may still stand, and only be revised. Then no home is recalled.
+func (p *planning) ask() *ask {
+	basis := p.result.basis
+	listed := len(basis.partitions)
 	a := &ask{
 		Resource: placement.Resource{
 			Name:           p.resource.Name,
 			Measure:        basis.measure,
 			Instances:      basis.usable,
-			Partitions:     make([]placement.Partition, len(listed)),
+			Partitions:     make([]placement.Partition, listed),
 			MaxPerInstance: basis.maxPerInstance,
 		},
 		basis:    basis,
 		start:    p.resource.States,
-		reserved: make([][]string, len(listed)),
+		reserved: make([][]string, listed),
 		kept:     map[string]place{},
 	}
-	if standing == nil {
+	if last := p.base.ask; last != nil {
+		copy(a.Partitions, last.Partitions)
+		copy(a.reserved, last.reserved)
+		p.include(p.base.toAskAgain())
+	} else {
+		p.include(slices.AppendSeq(slices.Clone(basis.partitions), keysOf(p.base.unlisted)))
+	}
+	if p.layout == nil {
 		p.result.homes = map[string]home{}
 	}
 	halted := p.pace().halted
-	for i, part := range listed {
-		if pinned := basis.pinned[part.name]; pinned != nil {
-			a.kept[part.name] = place{list: pinned}
-		} else if standing != nil && part.hasFailed() {
-			a.kept[part.name] = standing.places[part.name]
-		}
-
-		asked := &a.Partitions[i]
-		if kept, isKept := a.kept[part.name]; isKept {
-			*asked = fixedPlacement(part.name, kept.list, p.model.Leaders())
-		} else {
-			*asked, a.reserved[i] = p.placementOf(part, basis)
-		}
-		if standing == nil && !asked.Fixed {
-			asked.StandIns = p.standIns(part, *asked, basis)
-			a.recalled = a.recalled || len(asked.StandIns) > 0
-		}
-		if basis.measure == placement.ByWeight {
-			p.addWeight(asked, part)
-			asked.Pinned = asked.Pinned || halted || !p.canBeCopied(part)
+	for _, part := range p.partitions {
+		switch {
+		case part.listed:
+			p.askFor(part, a, halted)
+		case basis.measure == placement.ByWeight && !part.gone:
+			a.Partitions = append(a.Partitions, leftover(part))
+			a.volatile = append(a.volatile, part.name)
 		}
 	}
-	if basis.measure == placement.ByWeight {
-		a.addLeftovers(p.partitions)
-	}
+	p.asked = a
 	return a
 }
 
-// listedPartitions returns those of the ideal state, while all are being planned.
-func (p *planning) listedPartitions() []*partition {
-	return slices.DeleteFunc(slices.Clone(p.partitions), func(part *partition) bool { return !part.listed })
+// askIsCurrent reports whether a resource that is only revised would ask just what it last did.
+func (r *Result) askIsCurrent() bool {
+	return r.ask != nil && r.unasked.Len() == 0 && len(r.ask.volatile) == 0
+}
+
+// toAskAgain returns the partitions of which the last ask may be out of date.
+func (r *Result) toAskAgain() []string {
+	names := slices.AppendSeq(slices.Clone(r.ask.volatile), maps.Keys(r.homes))
+	return slices.AppendSeq(names, keysOf(r.unasked))
+}
+
+func keysOf(set pmap.Sorted[*partition]) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for name := range set.All() {
+			if !yield(name) {
+				return
+			}
+		}
+	}
+}
+
+// askFor puts a listed partition into an ask. A replica in ERROR is a move that has not been made,
+// and waits for an operator's reset. So a revision leaves its partition the place that it has.
+func (p *planning) askFor(part *partition, a *ask, halted bool) {
+	position := a.basis.position[part.name]
+	var asked placement.Partition
+	var reserved []string
+	switch pinned := a.basis.pinned[part.name]; {
+	case pinned != nil:
+		a.kept[part.name] = place{list: pinned}
+		asked = fixedPlacement(part.name, pinned, p.model.Leaders())
+	case p.layout != nil && part.hasFailed():
+		a.kept[part.name] = p.layout.places[position]
+		asked = fixedPlacement(part.name, p.layout.places[position].list, p.model.Leaders())
+	default:
+		asked, reserved = p.placementOf(part, a.basis)
+		if p.layout == nil {
+			asked.StandIns = p.standIns(part, asked, a.basis)
+		}
+	}
+	if a.Measure == placement.ByWeight {
+		addWeight(&asked, part)
+		asked.Pinned = asked.Pinned || halted || !p.canBeCopied(part)
+	}
+	if asked.Fixed || part.hasFailed() || len(asked.StandIns) > 0 {
+		a.volatile = append(a.volatile, part.name)
+	}
+	a.recalled = a.recalled || len(asked.StandIns) > 0
+	a.Partitions[position] = asked
+	a.reserved[position] = reserved
 }
 
 // fixedPlacement has the others placed around a partition whose list is given.
@@ -93,7 +137,7 @@ func fixedPlacement(partition string, list []string, leaders int) placement.Part
 }
 
 // addWeight says what room a partition needs, and where it takes some up already.
-func (p *planning) addWeight(asked *placement.Partition, part *partition) {
+func addWeight(asked *placement.Partition, part *partition) {
 	asked.Weight = part.weight
 	asked.Present = part.present()
 	for _, r := range part.replicas {
@@ -109,27 +153,22 @@ func (p *planning) canBeCopied(part *partition) bool {
 	return !part.tracked() || part.unclaimed() || (part.hasSource && p.canCopy())
 }
 
-// addLeftovers counts the partitions that the ideal state does not list. They take up room
-// until they are dropped, and for good unless they were deleted.
-func (a *ask) addLeftovers(partitions []*partition) {
-	for _, part := range partitions {
-		if part.listed {
-			continue
-		}
-		present := part.present()
-		leftover := fixedPlacement(part.name, present, 0)
-		if part.deleted {
-			leftover = fixedPlacement(part.name, nil, 0)
-		}
-		leftover.Weight = part.weight
-		leftover.Present = present
-		a.Partitions = append(a.Partitions, leftover)
+// leftover describes a partition that the ideal state does not list. It takes up room until
+// it is dropped, and for good unless it was deleted.
+func leftover(part *partition) placement.Partition {
+	present := part.present()
+	asked := fixedPlacement(part.name, present, 0)
+	if part.deleted {
+		asked = fixedPlacement(part.name, nil, 0)
 	}
+	asked.Weight = part.weight
+	asked.Present = present
+	return asked
 }
 
 // placementOf says what a partition needs placed, and for which instances it has
 // places reserved.
-func (p *planning) placementOf(part *partition, basis layoutBasis) (placement.Partition, []string) {
+func (p *planning) placementOf(part *partition, basis *layoutBasis) (placement.Partition, []string) {
 	awaited := p.holdersAmong(basis.awaited, part)
 	unconfigured := p.holdersAmong(basis.unconfigured, part)
 	reserved := slices.Concat(awaited, unconfigured)
@@ -173,14 +212,14 @@ func (p *planning) placementOf(part *partition, basis layoutBasis) (placement.Pa
 }
 
 // placesOnEveryInstance counts the instances that have a replica or may get one.
-func (p *planning) placesOnEveryInstance(part *partition, basis layoutBasis, barred []string) int {
-	return len(basis.usable) - len(barred) + len(p.holdersAmong(barred, part))
+func (p *planning) placesOnEveryInstance(part *partition, basis *layoutBasis, barred []string) int {
+	return basis.everywhere - len(barred) + len(p.holdersAmong(barred, part))
 }
 
 // minimumWithout returns how many replicas a partition must have while some holders are
 // awaited. Helix's default is all of them, which would copy everything at each restart.
 // So unless a record says otherwise, a holder that left for a restart is done without.
-func (p *planning) minimumWithout(awaited []string, basis layoutBasis) int {
+func (p *planning) minimumWithout(awaited []string, basis *layoutBasis) int {
 	if basis.minimumIsSet {
 		return basis.minimum
 	}

@@ -21,6 +21,8 @@ type layoutBasis struct {
 	minimumIsSet      bool // Whether a record gives the minimum.
 	leaders           int
 	maxPerInstance    int
+	// everywhere counts the usable instances if each is to have every partition, and is else 0.
+	everywhere int
 
 	measure    placement.Measure
 	weights    *rules.Weights
@@ -41,6 +43,7 @@ type layoutBasis struct {
 // A listing is the part of a basis that grows with the resource. An amended result shares its base's.
 type listing struct {
 	partitions []string
+	position   map[string]int      // Of each of those.
 	pinned     map[string][]string // The lists of the resource config, by partition.
 }
 
@@ -55,8 +58,12 @@ func (p *planning) listing() *listing {
 	if p.amends() {
 		return p.base.basis.listing
 	}
-	l := &listing{pinned: map[string][]string{}}
-	for _, part := range p.listedPartitions() {
+	l := &listing{position: make(map[string]int, p.result.listed), pinned: map[string][]string{}}
+	for _, part := range p.partitions {
+		if !part.listed {
+			continue
+		}
+		l.position[part.name] = len(l.partitions)
 		l.partitions = append(l.partitions, part.name)
 		if list := p.resource.Settings.PinnedList(part.name); len(list) > 0 {
 			l.pinned[part.name] = p.expand(list)
@@ -70,22 +77,29 @@ type restrictedInstance struct {
 	config *instanceconfig.Config
 }
 
-func (b layoutBasis) equal(other layoutBasis) bool {
+// treatsPartitionsAs reports whether two bases differ at most in what only placement reads. A
+// partition then asks for the same under both, and with the same place has the same plan.
+func (b *layoutBasis) treatsPartitionsAs(other *layoutBasis) bool {
 	return b.listing.equal(other.listing) &&
 		b.replicas == other.replicas &&
 		b.minimum == other.minimum &&
 		b.minimumIsSet == other.minimumIsSet &&
 		b.leaders == other.leaders &&
-		b.maxPerInstance == other.maxPerInstance &&
 		b.measure == other.measure &&
-		b.replicaLimit == other.replicaLimit &&
 		reflect.DeepEqual(b.weights, other.weights) &&
-		reflect.DeepEqual(b.settings, other.settings) &&
-		slices.EqualFunc(b.capacities, other.capacities, slices.Equal) &&
-		slices.Equal(b.usable, other.usable) &&
 		slices.Equal(b.awaited, other.awaited) &&
 		slices.Equal(b.unconfigured, other.unconfigured) &&
-		slices.Equal(b.restricted, other.restricted)
+		slices.Equal(b.restricted, other.restricted) &&
+		b.everywhere == other.everywhere
+}
+
+func (b *layoutBasis) equal(other *layoutBasis) bool {
+	return b.treatsPartitionsAs(other) &&
+		b.maxPerInstance == other.maxPerInstance &&
+		b.replicaLimit == other.replicaLimit &&
+		reflect.DeepEqual(b.settings, other.settings) &&
+		slices.EqualFunc(b.capacities, other.capacities, slices.Equal) &&
+		slices.Equal(b.usable, other.usable)
 }
 
 // Missed returns the lost instances whose last current states a plan needs. Those are
@@ -136,17 +150,8 @@ func (i *Instance) Usable(r *Resource) bool {
 	return i.Live() && rules.TakesNewReplicas(i.Config) && rules.MayUse(r.Settings.Tag, i.Config)
 }
 
-// basisHolds reports whether the base's basis, if it has one, is still the resource's.
-func (p *planning) basisHolds() bool {
-	if p.base.basis == nil {
-		return true
-	}
-	basis, err := p.layoutBasis()
-	return err == nil && basis.equal(*p.base.basis)
-}
-
-func (p *planning) layoutBasis() (layoutBasis, error) {
-	b := layoutBasis{
+func (p *planning) layoutBasis() (*layoutBasis, error) {
+	b := &layoutBasis{
 		minimumIsSet:   p.resource.Settings.MinActive(rules.Unset) != rules.Unset,
 		leaders:        p.model.Leaders(),
 		maxPerInstance: max(p.resource.Settings.MaxPerInstance, 0),
@@ -156,6 +161,9 @@ func (p *planning) layoutBasis() (layoutBasis, error) {
 		listing:        p.listing(),
 		usable:         p.cluster.usable(p.resource, p.options),
 		awaited:        awaited(p.cluster, p.resource),
+	}
+	if p.resource.Settings.FillsEveryInstance(p.model) {
+		b.everywhere = len(b.usable)
 	}
 	if b.measure == placement.ByWeight {
 		b.replicaLimit, _ = p.cluster.Settings.ReplicaLimit()

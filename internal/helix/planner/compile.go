@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -25,8 +26,9 @@ func (p *planning) compile() {
 	result.offered = result.wanted
 	result.failed = p.countFailed()
 	result.unrevised = p.isUnrevised()
-	if len(p.partitions) == 0 {
-		result.ask = base.ask
+	result.ask = cmp.Or(p.asked, base.ask)
+	if p.asked == nil && base.ask != nil {
+		result.unasked = p.subset(base.unasked, func(*partition) bool { return true })
 	}
 	p.compileInstances()
 	p.compileUse()

@@ -28,6 +28,7 @@ func (r *Result) Contents() map[string]any {
 		"counts":     []any{r.listed, r.failed, r.halted, r.dependents, r.load, r.priority, r.throttled()},
 		"lists":      maps.Collect(r.Lists()),
 		"homes":      r.homes,
+		"use":        []any{r.held, r.making, r.Shortages()},
 	}
 	sets := []pmap.Sorted[*partition]{r.unlisted, r.unrecorded, r.overdue, r.troubled, r.timed, r.purging}
 	for i, set := range sets {

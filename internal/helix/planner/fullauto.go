@@ -27,21 +27,28 @@ func (p *planning) lacksLayout() bool { return p.layout == nil && p.isPlaced() }
 
 // checkLayout finds a FULL_AUTO resource's basis, and gives up a layout that no longer stands.
 func (p *planning) checkLayout() error {
-	if p.resource.Settings.Mode == helix.FullAuto && !p.amends() {
-		basis, err := p.layoutBasis()
-		if err != nil {
-			return err
-		}
-		p.result.basis = &basis
+	if p.resource.Settings.Mode != helix.FullAuto {
+		p.layout = nil
+		return nil
 	}
+	basis, err := p.layoutBasis()
+	if err != nil {
+		return err
+	}
+	if p.amends() && !basis.treatsPartitionsAs(p.base.basis) {
+		return errBroadChange
+	}
+	p.result.basis = basis
 	if !p.isPlaced() {
 		p.layout = nil
 		return nil
 	}
-	if !p.stands(p.layout, *p.result.basis) {
+	if !p.stands(p.layout, basis) {
 		p.layout = nil
 	}
-	if p.amends() && (p.layout == nil || p.pace().halted != p.base.halted) {
+	// A home that has run out is found again for as long as one of its instances is awaited.
+	mayGainHomes := p.layout == nil && len(basis.awaited) > 0
+	if p.amends() && (mayGainHomes || p.pace().halted != p.base.halted) {
 		return errBroadChange
 	}
 	p.result.homes = p.previous.homes
@@ -62,7 +69,7 @@ func (p *planning) fullAutoAssigner() func(*partition) {
 	if layout := p.layout; layout != nil {
 		pace := p.pace()
 		p.result.layout = layout
-		p.result.basis = &layout.basis
+		p.result.basis = layout.basis
 		p.result.halted = pace.halted
 		assign = func(part *partition) { p.followLayout(part, layout, pace) }
 	}
@@ -74,7 +81,7 @@ func (p *planning) fullAutoAssigner() func(*partition) {
 }
 
 func (p *planning) followLayout(part *partition, layout *layout, pace pace) {
-	place := layout.places[part.name]
+	place := layout.placeOf(part.name)
 	if pinned := layout.basis.pinned[part.name]; pinned != nil {
 		place = p.placeOfList(part, pinned)
 	} else if place.shortage != nil {

@@ -8,20 +8,44 @@ import (
 	"github.com/strand/strand/helix"
 )
 
-// gather makes the partitions that are to be planned, with their current states and queued
-// messages. They and their replicas end up in an order that no map's order affects.
+// gather makes the partitions that are to be planned.
 func (p *planning) gather() error {
 	if !p.amends() {
 		p.gatherAll()
 	} else if err := p.gatherTouched(); err != nil {
 		return err
 	}
-	slices.SortFunc(p.partitions, func(a, b *partition) int { return strings.Compare(a.name, b.name) })
-	for _, part := range p.partitions {
+	p.complete(p.partitions)
+	return nil
+}
+
+// complete gives newly gathered partitions all that their plans start from. They and their
+// replicas end up in an order that no map's order affects.
+func (p *planning) complete(gathered []*partition) {
+	for _, part := range gathered {
 		p.addQueued(part)
 		slices.SortFunc(part.replicas, func(a, b *replica) int { return strings.Compare(a.Name, b.Name) })
+		p.classify(part)
+		p.weigh(part)
+		p.recall(part)
 	}
-	return nil
+	slices.SortFunc(p.partitions, func(a, b *partition) int { return strings.Compare(a.name, b.name) })
+}
+
+// include has some more of the base's partitions planned again, although their inputs are as they were.
+func (p *planning) include(names []string) {
+	if !p.amends() {
+		return // All are being planned.
+	}
+	planned := p.partitions
+	slices.Sort(names)
+	for _, name := range slices.Compact(names) {
+		byName := func(part *partition, name string) int { return strings.Compare(part.name, name) }
+		if _, found := slices.BinarySearchFunc(planned, name, byName); !found {
+			p.partitions = append(p.partitions, p.gatherAgain(name, nil))
+		}
+	}
+	p.complete(p.partitions[len(planned):])
 }
 
 func (p *planning) gatherAll() {
@@ -57,40 +81,44 @@ func (p *planning) gatherAll() {
 	}
 }
 
-// gatherTouched looks for a partition's replicas only where they were, and where a report
-// of it has changed.
 func (p *planning) gatherTouched() error {
 	p.result.listed = p.base.listed
 	p.result.everyone = p.base.everyone
 	p.result.withUnread = p.base.withUnread
-	p.result.basis = p.base.basis
-	if !p.conditionsHold() || !p.basisHolds() {
+	if !p.conditionsHold() {
 		return errBroadChange
 	}
 	touched := p.touched()
 	for _, name := range slices.Sorted(maps.Keys(touched)) {
-		// A name shares memory with its record, which a plan may long outlive.
-		part := &partition{name: strings.Clone(name)}
-		part.replaces, _ = p.base.partitions.Get(name)
-		if err := p.noteListing(part); err != nil {
+		part := p.gatherAgain(name, touched[name])
+		if err := p.countListed(part); err != nil {
 			return err
 		}
-		for _, instance := range slices.Concat(touched[name], part.replaces.reporters()) {
-			if states := p.result.premises.states[instance]; states.Has(name) {
-				p.addStored(part, instance, states.State(name))
-			}
-		}
-		_, recorded := p.resource.Holders.Get(name)
-		queued := p.resource.Pending.Of(name)
-		part.gone = !part.listed && !recorded && len(queued) == 0 && len(part.replicas) == 0
 		p.partitions = append(p.partitions, part)
 	}
 	return nil
 }
 
-// noteListing finds out whether the ideal state has a partition, and keeps the count of those.
-func (p *planning) noteListing(part *partition) error {
-	part.listed = p.resource.Ideal != nil && p.resource.Ideal.Has(part.name)
+// gatherAgain looks for a partition's replicas only where they were, and on the instances
+// whose reports of it have changed.
+func (p *planning) gatherAgain(name string, reporters []string) *partition {
+	// A name shares memory with its record, which a plan may long outlive.
+	part := &partition{name: strings.Clone(name)}
+	part.replaces, _ = p.base.partitions.Get(name)
+	part.listed = p.resource.Ideal != nil && p.resource.Ideal.Has(name)
+	for _, instance := range slices.Concat(reporters, part.replaces.reporters()) {
+		if states := p.result.premises.states[instance]; states.Has(name) {
+			p.addStored(part, instance, states.State(name))
+		}
+	}
+	_, recorded := p.resource.Holders.Get(name)
+	queued := p.resource.Pending.Of(name)
+	part.gone = !part.listed && !recorded && len(queued) == 0 && len(part.replicas) == 0
+	return part
+}
+
+// countListed keeps the count of the partitions that the ideal state has.
+func (p *planning) countListed(part *partition) error {
 	wasListed := part.replaces != nil && part.replaces.listed
 	switch {
 	case part.listed == wasListed:

@@ -26,7 +26,7 @@ type home struct {
 
 // standIns returns those of a partition's holders that are to give way to any other, and
 // remembers its home for the next layout. Asked is what it needs placed now.
-func (p *planning) standIns(part *partition, asked placement.Partition, basis layoutBasis) []string {
+func (p *planning) standIns(part *partition, asked placement.Partition, basis *layoutBasis) []string {
 	h, away := p.recallHome(part, asked, basis)
 	if !away {
 		return nil
@@ -41,7 +41,7 @@ func (p *planning) standIns(part *partition, asked placement.Partition, basis la
 }
 
 // recallHome returns a partition's home, and false if it has none to wait for.
-func (p *planning) recallHome(part *partition, asked placement.Partition, basis layoutBasis) (home, bool) {
+func (p *planning) recallHome(part *partition, asked placement.Partition, basis *layoutBasis) (home, bool) {
 	h, known := p.previous.homes[part.name]
 	if !known {
 		return p.homeJustLeft(part, asked, basis)
@@ -60,13 +60,13 @@ func (p *planning) recallHome(part *partition, asked placement.Partition, basis 
 }
 
 // homeJustLeft finds out whether a partition has lost a holder since the last layout.
-func (p *planning) homeJustLeft(part *partition, asked placement.Partition, basis layoutBasis) (home, bool) {
+func (p *planning) homeJustLeft(part *partition, asked placement.Partition, basis *layoutBasis) (home, bool) {
 	last := p.previous.layout
 	if last == nil {
 		short := len(asked.Holders) < asked.Replicas
 		return home{instances: asked.Holders, left: p.cluster.Now}, short && basis.someAreLost
 	}
-	place := last.places[part.name]
+	place := last.placeOf(part.name)
 	h := home{instances: slices.Concat(place.list, place.reserved), left: p.cluster.Now}
 	isLost := func(name string) bool { return !p.cluster.Instances[name].Live() }
 	return h, slices.ContainsFunc(h.instances, isLost)

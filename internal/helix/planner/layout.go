@@ -1,8 +1,6 @@
 package planner
 
 import (
-	"iter"
-	"maps"
 	"slices"
 
 	"github.com/strand/strand/helix"
@@ -13,22 +11,21 @@ import (
 // A layout says where a FULL_AUTO resource's replicas should be. It is immutable, and
 // stands while its basis does, so that a move is not thought over at every step.
 type layout struct {
-	basis  layoutBasis
-	places map[string]place // By partition.
+	basis  *layoutBasis
+	places []place // For each partition of the basis.
 	// start is the current states that it started from.
 	start map[string]*helix.CurrentState
 	// revisions counts the layouts before it that were reached, and then found wanting.
 	revisions int
 	// provisional says that a new leader might not have made it from the same states.
 	provisional bool
-	shortages   []Shortage
 }
 
 // stands reports whether a layout still holds. Java's participants go live first, and only
 // then report the replicas of their last session, so a layout made in between has missed those.
 //
 // Such a report touches its partition, so it is enough to look at those that are being planned.
-func (p *planning) stands(l *layout, basis layoutBasis) bool {
+func (p *planning) stands(l *layout, basis *layoutBasis) bool {
 	if l == nil || !l.basis.equal(basis) {
 		return false
 	}
@@ -46,12 +43,11 @@ func (a *ask) layout(placed placement.Placement, keys []string) *layout {
 		basis:       a.basis,
 		start:       a.start,
 		provisional: a.recalled,
-		places:      make(map[string]place, len(a.Partitions)),
+		places:      make([]place, len(a.basis.partitions)),
 	}
-	for i, asked := range a.Partitions[:len(a.basis.partitions)] {
-		list := placed.Lists[i]
-		short := len(list) < asked.Replicas
-		l.places[asked.Name] = place{list: list, wanted: asked.Replicas, short: short, reserved: a.reserved[i]}
+	for i := range l.places {
+		list, wanted := placed.Lists[i], a.Partitions[i].Replicas
+		l.places[i] = place{list: list, wanted: wanted, short: len(list) < wanted, reserved: a.reserved[i]}
 	}
 	for _, s := range placed.Shortages {
 		shortage := Shortage{Partition: s.Partition, Instance: s.Instance, Lacks: s.Lacks}
@@ -59,26 +55,35 @@ func (a *ask) layout(placed placement.Placement, keys []string) *layout {
 		if s.Key != placement.ReplicaLimit {
 			shortage.Key = keys[s.Key]
 		}
-		place := l.places[s.Partition]
-		place.shortage = &shortage
-		l.places[s.Partition] = place
-		l.shortages = append(l.shortages, shortage)
+		l.places[a.basis.position[s.Partition]].shortage = &shortage
 	}
-	maps.Copy(l.places, a.kept)
+	for partition, kept := range a.kept {
+		l.places[a.basis.position[partition]] = kept
+	}
 	return l
 }
 
-// changes yields the partitions whose places are not as in another layout of the same basis.
-// Either may be nil, and then yields none.
-func (l *layout) changes(since *layout) iter.Seq[string] {
-	return func(yield func(string) bool) {
-		if l == since || l == nil || since == nil {
-			return
-		}
-		for partition, place := range l.places {
-			if !place.equal(since.places[partition]) && !yield(partition) {
-				return
-			}
+// placeOf returns the zero place for a partition that the layout, which may be nil, lacks.
+func (l *layout) placeOf(partition string) place {
+	if l == nil {
+		return place{}
+	}
+	if position, listed := l.basis.position[partition]; listed {
+		return l.places[position]
+	}
+	return place{}
+}
+
+// changes returns the partitions whose places are not as in another layout, which may be nil.
+func (l *layout) changes(since *layout) []string {
+	if since == nil || !l.basis.listing.equal(since.basis.listing) {
+		return slices.Clone(l.basis.partitions)
+	}
+	var changed []string
+	for position, partition := range l.basis.partitions {
+		if !l.places[position].equal(since.places[position]) {
+			changed = append(changed, partition)
 		}
 	}
+	return changed
 }

@@ -95,7 +95,7 @@ func (p *planning) hasPlace(part *partition, r *replica) bool {
 		if p.result.layout == nil || !part.listed {
 			return true
 		}
-		place := p.result.layout.places[part.name]
+		place := p.result.layout.placeOf(part.name)
 		return slices.Contains(place.list, r.Name) || slices.Contains(place.reserved, r.Name)
 	default:
 		list := p.resource.Ideal.Preference(part.name)

@@ -27,7 +27,7 @@ func (r *round) place(blocked blockages) {
 	var others []*Result
 	for _, name := range slices.Sorted(maps.Keys(r.unplaced)) {
 		p := r.unplaced[name]
-		parties = append(parties, party{ask: p.ask(nil), planning: p})
+		parties = append(parties, party{ask: p.ask(), planning: p})
 	}
 	for _, result := range r.jointResults() {
 		if r.mayMove(result, blocked) {
@@ -66,14 +66,19 @@ func (r *round) mayMove(result *Result, blocked blockages) bool {
 	return len(r.unplaced) > 0 || result.layout.revisions < maxRevisions
 }
 
-// partyOf looks at a resource at rest again, unless nothing of it has changed since it last asked.
+// partyOf has a resource at rest ask again, unless it would ask the same.
 func (r *round) partyOf(result *Result) party {
-	if result.ask != nil {
+	if result.askIsCurrent() {
 		return party{ask: result.ask, standing: result}
 	}
-	// There is no error, since the result was made from the same.
-	p, _ := beginOn(&Result{}, r.cluster, result.Resource, result, nil)
-	return party{ask: p.ask(result.layout), planning: p, standing: result}
+	p := r.resume(result)
+	return party{ask: p.ask(), planning: p, standing: result}
+}
+
+// resume begins to plan a resource again, from the inputs of a result that has a layout.
+func (r *round) resume(result *Result) *planning {
+	p, _ := begin(r.cluster, result.Resource, result) // Those gave no error the last time.
+	return p
 }
 
 // request has what the cluster says of placement.
@@ -101,27 +106,23 @@ func (r *round) request() placement.Request {
 func (r *round) follow(party party, placed placement.Placement) {
 	l := party.ask.layout(placed, r.cluster.Settings.Capacities.Keys)
 	l.provisional = l.provisional || len(r.cluster.Postponed) > 0
+	p := party.planning
 	if party.standing != nil {
 		last := party.standing.layout
-		same := maps.EqualFunc(l.places, last.places, place.equal)
+		same := slices.EqualFunc(l.places, last.places, place.equal)
+		if same && p == nil && l.provisional == last.provisional && last.revisions == 0 {
+			return
+		}
 		if !same {
 			l.revisions = last.revisions + 1
 		}
-		if same && party.planning == nil && l.provisional == last.provisional && last.revisions == 0 {
-			return
-		}
 	}
-
-	p := party.planning
 	if p == nil {
-		p, _ = begin(r.cluster, party.standing.Resource, party.standing, l)
+		p = r.resume(party.standing)
 	}
 	p.layout = l
-	result := p.finish()
-	if !party.ask.recalled && result.failed == 0 {
-		result.ask = party.ask
-	}
-	r.results[party.ask.Name] = result
+	p.include(l.changes(p.base.layout))
+	r.results[party.ask.Name] = p.finish()
 }
 
 // asFixed describes a resource that placement may not move, for the load that it adds.
@@ -145,7 +146,7 @@ func (r *round) asFixed(result *Result) placement.Resource {
 	for name, part := range result.partitions.All() {
 		holders := part.heading(model)
 		if result.layout != nil && part.listed {
-			holders = result.layout.places[name].list
+			holders = result.layout.placeOf(name).list
 		}
 		asked := fixedPlacement(name, holders, model.Leaders())
 		if fixed.Measure == placement.ByWeight {

@@ -12,9 +12,9 @@ import (
 var errBroadChange = errors.New("every partition has to be planned")
 
 // begin starts to plan a resource, by amending the previous result if it can, and else afresh.
-// Previous may be nil. Offered is the layout to follow if that stands, or nil. The planning is
-// nil if the resource cannot be planned, and so is the error if it has nothing left to run.
-func begin(c *Cluster, r *Resource, previous *Result, offered *layout) (*planning, error) {
+// Previous may be nil. The planning is nil if the resource cannot be planned, and so is the
+// error if it has nothing left to run.
+func begin(c *Cluster, r *Resource, previous *Result) (*planning, error) {
 	if err := cmp.Or(r.Settings.Untouchable(), r.Problem); err != nil || r.Model == nil {
 		return nil, err
 	}
@@ -23,9 +23,9 @@ func begin(c *Cluster, r *Resource, previous *Result, offered *layout) (*plannin
 	if previous.premises == nil {
 		base = &Result{} // It has only memory to give.
 	}
-	p, err := beginOn(base, c, r, previous, offered)
+	p, err := beginOn(base, c, r, previous)
 	if errors.Is(err, errBroadChange) {
-		return beginOn(&Result{}, c, r, previous, offered)
+		return beginOn(&Result{}, c, r, previous)
 	}
 	return p, err
 }
@@ -40,6 +40,8 @@ type planning struct {
 	remembers bool // Whether it keeps track of the holders.
 	// layout is nil unless the resource is placed, and the layout stands.
 	layout *layout
+	// asked is what it has asked to have placed, if this planning has.
+	asked *ask
 
 	// previous has the memory. Base has the partitions that are not planned again: it is
 	// the same result, or an empty one. Both are only read.
@@ -49,7 +51,7 @@ type planning struct {
 }
 
 // beginOn takes the partitions as far as it can without knowing where they are to be.
-func beginOn(base *Result, c *Cluster, r *Resource, previous *Result, offered *layout) (*planning, error) {
+func beginOn(base *Result, c *Cluster, r *Resource, previous *Result) (*planning, error) {
 	options, err := r.Settings.Options()
 	if err != nil {
 		return nil, err
@@ -61,7 +63,7 @@ func beginOn(base *Result, c *Cluster, r *Resource, previous *Result, offered *l
 		serving:   rules.NewServing(r.Ideal, r.Model),
 		options:   options,
 		remembers: Remembers(c, r),
-		layout:    offered,
+		layout:    previous.layout,
 		previous:  previous,
 		base:      base,
 		result:    &Result{Resource: r, priority: r.Settings.Priority},
@@ -69,11 +71,6 @@ func beginOn(base *Result, c *Cluster, r *Resource, previous *Result, offered *l
 	p.result.premises = p.premises()
 	if err := p.gather(); err != nil {
 		return nil, err
-	}
-	for _, part := range p.partitions {
-		p.classify(part)
-		p.weigh(part)
-		p.recall(part)
 	}
 	if err := p.checkLayout(); err != nil {
 		return nil, err

@@ -57,8 +57,11 @@ type Result struct {
 	basis  *layoutBasis
 	halted bool
 	layout *layout
-	ask    *ask            // What it last asked to have placed, or nil if it might ask otherwise now.
 	homes  map[string]home // By partition. It is not changed once a layout is made.
+	// ask is what it last asked to have placed, or nil. Unasked holds the partitions that have
+	// been planned again since.
+	ask     *ask
+	unasked pmap.Sorted[*partition]
 
 	// sent holds the memory of the partitions that have been sent a message since.
 	sent map[string]memory
@@ -195,8 +198,8 @@ func (r *Result) Lists() iter.Seq2[string, []string] {
 		if layout == nil {
 			return
 		}
-		for _, partition := range layout.basis.partitions {
-			place := layout.places[partition]
+		for position, partition := range layout.basis.partitions {
+			place := layout.places[position]
 			if !yield(partition, slices.Concat(place.list, place.reserved)) {
 				return
 			}

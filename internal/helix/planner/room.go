@@ -38,8 +38,10 @@ func (s Shortage) String() string {
 // Shortages returns the replicas that do not fit, by partition.
 func (r *Result) Shortages() []Shortage {
 	shortages := slices.Clone(r.waiting)
-	if r.layout != nil {
-		shortages = append(shortages, r.layout.shortages...)
+	for name := range r.troubled.All() {
+		if shortage := r.layout.placeOf(name).shortage; shortage != nil {
+			shortages = append(shortages, *shortage)
+		}
 	}
 	slices.SortStableFunc(shortages, func(a, b Shortage) int { return strings.Compare(a.Partition, b.Partition) })
 	return shortages

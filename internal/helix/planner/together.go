@@ -97,11 +97,7 @@ func (r *round) jointResults() []*Result {
 // plan plans a resource with its last layout, or else sets it aside to be placed.
 func (r *round) plan(resource *Resource) {
 	previous := r.latest(resource.Name)
-	var standing *layout
-	if previous != nil {
-		standing = previous.layout
-	}
-	p, err := begin(r.cluster, resource, previous, standing)
+	p, err := begin(r.cluster, resource, previous)
 	switch {
 	case p == nil:
 		r.results[resource.Name] = stopped(r.cluster, resource, previous, err)

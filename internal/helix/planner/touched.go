@@ -51,7 +51,6 @@ func (p *planning) touched() touches {
 	for instance := range eitherKeys(now.pasts, then.pasts) {
 		t.addPast(now.pasts[instance], then.pasts[instance])
 	}
-	t.addAll(p.layout.changes(p.base.layout))
 	t.addAll(maps.Keys(p.base.sent))
 	t.addWhere(p.base.timed, func(part *partition) bool { return !part.wake.After(now.now) })
 
