@@ -30,8 +30,8 @@ type Applied struct {
 }
 
 // Apply gives the cluster all that a definition has, and creates it if need be. What the definition
-// leaves out stays. A list or a map of a setting, an instance's tags, a partition's placement, a
-// hold and a secondary are each one value, and are replaced whole.
+// leaves out stays. A list or a map of a setting, an instance's tags or capacity, a resource's
+// weights, a partition's placement, a hold and a secondary are each one value, and are replaced whole.
 //
 // It is one change, of which nothing is written if any part is refused; the error is then a
 // [*DefinitionError] where one part is to blame. A change that is too large for one transaction

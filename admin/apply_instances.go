@@ -1,6 +1,7 @@
 package admin
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/strand/strand/helix"
@@ -116,6 +117,8 @@ func (a *applier) applyInstance(id string, wanted InstanceDefinition) error {
 		instanceconfig.Domain(wanted.Domain), instanceconfig.RemoveField(field.Domain))
 	follow("zone", wanted.Zone != "", wanted.Zone != stored.Zone,
 		instanceconfig.Field(field.ZoneID, wanted.Zone), instanceconfig.RemoveField(field.ZoneID))
+	follow("capacity", true, wanted.Capacity != nil && !maps.Equal(wanted.Capacity, stored.Capacity),
+		onlyCapacity(wanted.Capacity), nil)
 	switch {
 	case exists && len(edits) == 0:
 		return nil
@@ -125,5 +128,12 @@ func (a *applier) applyInstance(id string, wanted InstanceDefinition) error {
 		return a.editInstance(id, edits...)
 	default:
 		return a.addInstance(id, edits...)
+	}
+}
+
+// onlyCapacity is the edit that replaces an instance's capacity whole.
+func onlyCapacity(capacity map[string]int) instanceconfig.Edit {
+	return func(r *helix.Record) error {
+		return instanceconfig.Apply(r, instanceconfig.MapField(field.Capacity, nil), instanceconfig.Capacity(capacity))
 	}
 }

@@ -45,13 +45,13 @@ func (r resourceApplier) run() error {
 	}
 	present, err := r.readResource(r.name)
 	if errors.Is(err, helix.ErrNotFound) {
-		present, err = r.create()
+		return r.add()
 	}
 	if err != nil {
 		return err
 	}
 	if present.partOfJava() {
-		return invalidAt(r.at, "Java's controller keeps such a resource, so it is no part of a definition")
+		return javasAt(r.at)
 	}
 	if model := present.ideal.Model(); cmp.Or(r.def.Model, model) != model {
 		return invalidAt(r.at.child("model"), "it is %s, and a resource's state model cannot change", model)
@@ -82,7 +82,23 @@ func (r resourceApplier) update(opts ...ResourceOption) error {
 	return r.changeResource(stored, opts)
 }
 
-// create stages the resource with no partitions. The rest then follows as for any other.
+func (r resourceApplier) add() error {
+	present, err := r.create()
+	if err != nil {
+		return err
+	}
+	if present.partOfJava() {
+		return javasAt(r.at)
+	}
+	return r.applyIdealState(present)
+}
+
+func javasAt(at Place) error {
+	return invalidAt(at, "Java's controller keeps such a resource, so it is no part of a definition")
+}
+
+// create stages the resource with no partitions. Its config comes first, so that a change which is
+// cut short leaves no partition unweighed.
 func (r resourceApplier) create() (storedResource, error) {
 	mode := cmp.Or(r.def.Mode, helix.FullAuto)
 	placedByHand := len(r.def.Lists)+len(r.def.States) > 0
@@ -101,6 +117,13 @@ func (r resourceApplier) create() (storedResource, error) {
 	stored := newIdealState(r.name, r.def.Model, mode)
 	if mode == helix.UserDefined {
 		delete(stored.merged.Simple, field.IdealStateMode) // It has no older name.
+	}
+	leftOver, err := r.readOrNew(layout.ResourceConfigs.Child(r.name))
+	if err != nil {
+		return storedResource{}, err
+	}
+	if err := r.applyConfig(readSettings(rules.ResourceConfig, leftOver.record)); err != nil {
+		return storedResource{}, err
 	}
 	if err := r.changeResource(stored, nil); err != nil {
 		return storedResource{}, err
@@ -125,13 +148,9 @@ func (a *applier) needModel(name string) error {
 }
 
 func (r resourceApplier) applyConfig(stored storedSettings) error {
-	edit, extra, err := stored.diff(r.def.Config, r.at.child("config"))
-	if err != nil {
+	edit, err := r.configEdit(stored)
+	if err != nil || len(edit) == 0 {
 		return err
-	}
-	r.pruneSettings(edit, extra, r.at.child("config"))
-	if len(edit) == 0 {
-		return nil
 	}
 	before, err := r.readOrNew(layout.ResourceConfigs.Child(r.name))
 	if err != nil {
@@ -139,13 +158,7 @@ func (r resourceApplier) applyConfig(stored storedSettings) error {
 	}
 	after := before.record.Clone()
 	edit.applyTo(after)
-	if err := r.normalize(rules.ResourceConfig, before.record, after); err != nil {
-		return err
-	}
-	if len(fieldsIn(after)) == 0 { // Even an empty config would lift the resource's timeouts.
-		return r.removeTrees(before.path)
-	}
-	return r.write(before, after)
+	return r.writeResourceConfig(before, after)
 }
 
 // applyIdealState takes two steps. The first brings the placement that is given, and the second
@@ -157,6 +170,9 @@ func (r resourceApplier) applyIdealState(present storedResource) error {
 	}
 	added, removed, err := r.partitionChanges(present)
 	if err != nil {
+		return err
+	}
+	if err := r.checkNotWeighed(removed); err != nil {
 		return err
 	}
 	placing, err := r.placementOptions(present)

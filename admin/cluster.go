@@ -88,6 +88,9 @@ func (t *txn) createCluster(opts ...ClusterOption) error {
 	if err := rules.Normalize(rules.ClusterConfig, nil, c.config); err != nil {
 		return err
 	}
+	if err := t.spellCapacityKeys(rules.ClusterConfig, helix.NewRecord(name), c.config); err != nil {
+		return err
+	}
 	known := func() ([]string, error) { return states, nil }
 	if err := rules.SpellTimeouts(rules.ClusterConfig, helix.NewRecord(name), c.config, known); err != nil {
 		return err

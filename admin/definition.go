@@ -32,11 +32,14 @@ type Setting struct {
 	Map  map[string]string
 }
 
-// An InstanceDefinition is an instance's groups and place. A field that is nil or "" is not given.
+// An InstanceDefinition is an instance's groups, place and size. A field that is nil or "" is not given.
 type InstanceDefinition struct {
 	Tags   []string
 	Domain string // Such as "zone=a,host=h1".
 	Zone   string // The fault zone, where the cluster names no topology.
+	// Capacity is by key. The service may have declared it, so only an empty one removes it, and
+	// [WithPrune] does not.
+	Capacity map[string]int
 }
 
 // A ResourceDefinition is a resource. A field that is nil or "" is not given. A new resource
@@ -49,6 +52,9 @@ type ResourceDefinition struct {
 	Replicas   string // A number, or ANY_LIVEINSTANCE.
 	// Settings are the ideal state's other simple fields, and Config is the resource config.
 	Settings, Config Settings
+	// Weights is the capacity that one replica uses, by partition and key. The entry "DEFAULT" is for
+	// the partitions that have none. A key that an entry lacks has the cluster's default.
+	Weights map[string]map[string]int
 	// Lists is the placement of a SEMI_AUTO resource: by partition, its instances, best first.
 	Lists map[string][]string
 	// States is that of a CUSTOMIZED one: by partition, each instance's state.

@@ -70,7 +70,7 @@ func (d Definition) locate(err error) error {
 		return err
 	}
 	keys := map[string]string{
-		field.Tags: "tags", field.Domain: "domain", field.ZoneID: "zone",
+		field.Tags: "tags", field.Domain: "domain", field.ZoneID: "zone", field.Capacity: "capacity",
 		field.Replicas: "replicas", field.Partitions: "partitions", field.RebalanceMode: "mode",
 	}
 	resource := d.Resources[bad.Record]
@@ -80,6 +80,13 @@ func (d Definition) locate(err error) error {
 		at = inSettings.child(bad.Field)
 	case bad.Kind == rules.InstanceConfig:
 		at = inInstances.child(bad.Record, cmp.Or(keys[bad.Field], bad.Field))
+	case bad.Field == field.PartitionWeights && resource.Config[bad.Field].empty():
+		at = inResources.child(bad.Record, "weights")
+		if bad.Entry != "" {
+			at = at.child(bad.Entry)
+			bad = new(*bad)
+			bad.Entry = ""
+		}
 	case bad.Kind == rules.ResourceConfig:
 		at = inResources.child(bad.Record, "config", bad.Field)
 	case keys[bad.Field] != "":

@@ -22,6 +22,7 @@ type draft struct {
 	replicasSet bool // An option set the replica count.
 	// added holds the partitions that were given an empty list, and deleted those that an option named.
 	added, deleted []string
+	weights        []weightEdit
 }
 
 // changeResource applies options to an ideal state, and writes what then differs.
@@ -56,6 +57,10 @@ func (t *txn) changeResource(stored storedRecord, opts []ResourceOption) error {
 	}
 	for _, partition := range d.deleted {
 		t.givenUp[Partition{Resource: r.ID, Partition: partition}] = true
+	}
+	// The weights come first, so that a change which is cut short leaves no partition unweighed.
+	if err := t.changeWeights(d); err != nil {
+		return err
 	}
 	return t.writeWhole(stored)
 }

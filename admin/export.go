@@ -141,6 +141,10 @@ func (c *contents) readInstances(t *txn) error {
 	if err != nil {
 		return err
 	}
+	capacities, err := t.readCapacities()
+	if err != nil {
+		return err
+	}
 	configs, err := readEach(c, inInstances, ids, func(id string) (node, error) {
 		return t.read(layout.InstanceConfigs.Child(id))
 	})
@@ -157,9 +161,26 @@ func (c *contents) readInstances(t *txn) error {
 			c.omit(inInstances.child(id, "domain"), err)
 			instance.Domain = ""
 		}
+		instance.Capacity = c.readCapacity(inInstances.child(id, "capacity"), capacities, config)
 		c.instances[id] = instance
 	}
 	return err
+}
+
+// readCapacity returns an instance's own capacity of the cluster's keys, or nil if it has none.
+func (c *contents) readCapacity(at Place, capacities rules.Capacities, config *instanceconfig.Config) map[string]int {
+	capacity, err := config.Capacity()
+	if err != nil { // The rest of the record is sound, so this is no corrupt one.
+		why := strings.TrimPrefix(err.Error(), helix.ErrBadRecord.Error()+": ")
+		c.omit(at, fmt.Errorf("%w: %s", helix.ErrInvalid, why))
+		return nil
+	}
+	c.omitUnread(at, capacities.UnreadCapacities(config))
+	maps.DeleteFunc(capacity, func(key string, _ int) bool { return !slices.Contains(capacities.Keys, key) })
+	if len(capacity) == 0 {
+		return nil
+	}
+	return capacity
 }
 
 func (c *contents) readResources(t *txn) error {
@@ -176,6 +197,7 @@ func (c *contents) readResources(t *txn) error {
 		}
 		c.omitSettings(inResources.child(name, "settings"), resource.settings)
 		c.omitSettings(inResources.child(name, "config"), resource.config)
+		c.omitUnread(inResources.child(name, "weights"), resource.unread)
 	}
 	return err
 }

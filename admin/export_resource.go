@@ -17,6 +17,8 @@ type storedResource struct {
 	record           *helix.Record // The ideal state, whole.
 	ideal            *helix.IdealState
 	settings, config storedSettings
+	// unread holds the weights that have no effect, and that config leaves out.
+	unread []*rules.SettingError
 }
 
 func (t *txn) readResource(name string) (storedResource, error) {
@@ -28,12 +30,17 @@ func (t *txn) readResource(name string) (storedResource, error) {
 	if err != nil {
 		return storedResource{}, err
 	}
+	effective, unread, err := t.withoutUnreadWeights(stored.merged, config.record)
+	if err != nil {
+		return storedResource{}, err
+	}
 	return storedResource{
 		name:     name,
 		record:   stored.merged,
 		ideal:    helix.NewIdealState(stored.merged),
 		settings: readSettings(rules.IdealState, stored.merged),
-		config:   readSettings(rules.ResourceConfig, config.record),
+		config:   readSettings(rules.ResourceConfig, effective),
+		unread:   unread,
 	}, nil
 }
 
@@ -51,6 +58,7 @@ func (r storedResource) definition() ResourceDefinition {
 		Settings:   r.settings.readable(),
 		Config:     r.config.readable(),
 	}
+	def.Weights = takeWeights(def.Config)
 	switch def.Mode {
 	case helix.SemiAuto: // An empty list is one that is yet to be made.
 		def.Lists = maps.Clone(r.record.Lists)

@@ -33,8 +33,8 @@ func WithPartitions(n int) ResourceOption {
 	}
 }
 
-// WithoutPartitions removes partitions, whose replicas the controller then drops. Their loss
-// needs no further consent, but a [KeyMove] among those that stay does.
+// WithoutPartitions removes partitions, whose replicas the controller then drops, and their weights.
+// Their loss needs no further consent, but a [KeyMove] among those that stay does.
 func WithoutPartitions(partitions ...string) ResourceOption {
 	return func(d *draft) error {
 		for _, partition := range partitions {

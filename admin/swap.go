@@ -19,7 +19,7 @@ import (
 // CompleteSwap ends a host swap, given the id of either of its instances. In one
 // transaction, the one with the operation [instanceconfig.SwapIn] gets its twin's
 // operation, tags, weight and disabled partitions, and the twin becomes
-// [instanceconfig.Unknown].
+// [instanceconfig.Unknown]. It keeps the capacity that it states, and gets its twin's for any other key.
 //
 // The error is an [ErrInUse] until the new instance is live and has caught up with the
 // old one, and while a SEMI_AUTO list, a pinned list or a CUSTOMIZED map names the old one

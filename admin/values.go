@@ -16,6 +16,9 @@ func (t *txn) normalize(kind rules.RecordKind, before, after *helix.Record) erro
 	if err := rules.Normalize(kind, before, after); err != nil {
 		return err
 	}
+	if err := t.spellCapacityKeys(kind, before, after); err != nil {
+		return err
+	}
 	states := sync.OnceValues(func() ([]string, error) { return t.stateNames(after.Simple[field.ModelRef]) })
 	if err := rules.SpellTimeouts(kind, before, after, states); err != nil {
 		return err
@@ -111,6 +114,15 @@ func (t *txn) readOrBlank(path helix.Path) (*helix.Record, error) {
 		return missing(path).record, nil
 	}
 	return n.record, err
+}
+
+// readWholeOrBlank is readOrBlank for an ideal state, with its buckets merged.
+func (t *txn) readWholeOrBlank(resource string) (*helix.Record, error) {
+	stored, err := t.readIdealState(resource)
+	if errors.Is(err, helix.ErrNotFound) || errors.Is(err, helix.ErrBadRecord) {
+		return helix.NewRecord(resource), nil
+	}
+	return stored.merged, err
 }
 
 // settingsIn returns the settings of a cluster config that can be read.

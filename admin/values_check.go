@@ -19,18 +19,19 @@ func (t *txn) checkValues() error {
 	v := &valueCheck{
 		txn:       t,
 		instances: sync.OnceValues(t.readInstances),
+		heads:     sync.OnceValues(t.readHeads),
 		ids:       sync.OnceValues(func() ([]string, error) { return t.children(layout.InstanceConfigs) }),
 		config:    sync.OnceValues(func() (*helix.Record, error) { return t.readOrBlank(t.admin.configPath()) }),
 	}
 	for _, change := range t.changes {
 		kind, holdsSettings := t.kindAt(change.Path)
-		if !holdsSettings || change.After == nil {
+		if !holdsSettings {
 			continue
 		}
-		if bad := rules.BadValues(kind, change.Before, change.After); len(bad) > 0 {
-			return bad[0]
+		if err := v.checkRecord(kind, change); err != nil {
+			return err
 		}
-		if err := v.checkFit(kind, change); err != nil {
+		if err := v.checkCapacities(kind, change); err != nil {
 			return err
 		}
 	}
@@ -74,8 +75,19 @@ func (t *txn) readInstances() ([]*instanceconfig.Config, error) {
 type valueCheck struct {
 	txn       *txn
 	instances func() ([]*instanceconfig.Config, error)
+	heads     func() ([]*helix.Record, error)
 	ids       func() ([]string, error)
 	config    func() (*helix.Record, error) // The cluster's.
+}
+
+func (v *valueCheck) checkRecord(kind rules.RecordKind, change Change) error {
+	if change.After == nil {
+		return nil
+	}
+	if err := firstOf(rules.BadValues(kind, change.Before, change.After)); err != nil {
+		return err
+	}
+	return v.checkFit(kind, change)
 }
 
 func (v *valueCheck) checkFit(kind rules.RecordKind, change Change) error {
@@ -154,6 +166,10 @@ func (v *valueCheck) checkIdealState(cluster rules.Cluster, change Change) error
 		if err := newMisfit(nil, after.UnreadDelay(name)); err != nil {
 			return err
 		}
+	}
+	isNew := len(change.Before.Simple) == 0 // Then it may be a copy of one that is stored so.
+	if misfit := after.Overruled(change.Before); misfit != nil && !isNew {
+		return misfit
 	}
 	if after.Tag != "" && after.Tag != before.Tag && after.Mode != helix.Customized {
 		instances, err := v.instances()

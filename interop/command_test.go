@@ -38,6 +38,7 @@ func (g *guarded) everyVerb() {
 	c.instances()
 	c.swap()
 	c.resources()
+	c.weights()
 	c.signals()
 	c.mending()
 	c.pinot()
@@ -125,6 +126,18 @@ func (c *console) setUp() {
 		"resource add semi --mode SEMI_AUTO --model MasterSlave --prefer semi_0=b_1,c_1")
 	c.awaitWhole("a_1", "b_1", "c_1")
 	c.shows("semi", "semi_0", "b_1:MASTER c_1:SLAVE")
+}
+
+// weights leaves the cluster with no capacity keys, as it found it.
+func (c *console) weights() {
+	c.strand("cluster set INSTANCE_CAPACITY_KEYS=DISK DEFAULT_INSTANCE_CAPACITY_MAP=disk=100",
+		"instance set b_1 --capacity disk=4000",
+		"resource set semi --weight DISK=10 --weight semi_0:disk=40")
+	c.gets("ClusterConfig", "CONFIGS/CLUSTER/command", "getDefaultInstanceCapacityMap", "{DISK=100}")
+	c.gets("InstanceConfig", "CONFIGS/PARTICIPANT/b_1", "getInstanceCapacityMap", "{DISK=4000}")
+	c.gets("ResourceConfig", "CONFIGS/RESOURCE/semi", "getPartitionCapacityMap", "{DEFAULT={DISK=10}, semi_0={DISK=40}}")
+	c.strand("resource set semi --weight= --weight semi_0:", "instance set b_1 --capacity DISK=",
+		"cluster set INSTANCE_CAPACITY_KEYS= DEFAULT_INSTANCE_CAPACITY_MAP=")
 }
 
 func (c *console) instances() {

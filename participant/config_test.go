@@ -208,3 +208,35 @@ func TestLeaveDrainsThoughZooKeeperIsAway(t *testing.T) {
 	assert.ErrorIs(t, err, context.DeadlineExceeded)
 	assert.ErrorContains(t, err, "not serving")
 }
+
+func TestADeclaredCapacityIsPartOfTheStartUpWrite(t *testing.T) {
+	r := newRig(t)
+	edit := func(path helix.Path, change func(*helix.Record)) {
+		require.NoError(t, r.cluster.Store().Upsert(t.Context(), path, func(record *helix.Record) error {
+			change(record)
+			return nil
+		}))
+	}
+	restart := func(want map[string]string) {
+		t.Helper()
+		p := r.start(participant.WithConfig(
+			instanceconfig.Capacity(map[string]int{"disk": 4000}),
+			instanceconfig.SeedCapacity(map[string]int{"cpu": 8})))
+		assert.Equal(t, want, r.record(configPath).Maps["INSTANCE_CAPACITY_MAP"])
+		r.settle()
+		require.NoError(t, p.Close())
+	}
+	restart(map[string]string{"disk": "4000", "cpu": "8"}) // The cluster has no keys yet.
+
+	edit("CONFIGS/CLUSTER/demo", func(c *helix.Record) { c.Lists["INSTANCE_CAPACITY_KEYS"] = []string{"CPU", "DISK"} })
+	restart(map[string]string{"DISK": "4000", "CPU": "8"})
+
+	edit("CONFIGS/PARTICIPANT/"+id, func(c *helix.Record) {
+		c.Maps["INSTANCE_CAPACITY_MAP"] = map[string]string{"DISK": "1", "CPU": "2", "NET": "3"}
+	})
+	want := map[string]string{"DISK": "4000", "CPU": "2", "NET": "3"}
+	restart(want)
+	sets := r.count(helixtest.OpSet, configPath)
+	restart(want)
+	assert.Zero(t, sets.Load())
+}

@@ -162,6 +162,9 @@ func WithSubtypeHandler(subtype string, handler MessageHandler) Option {
 // transaction. Nothing is written if nothing differs. While it is live, an
 // address that the edits set is restored if someone changes it. If they ask for a
 // change of operation that is refused, the instance keeps the one that is stored.
+//
+// A service declares its size with [instanceconfig.Capacity], or with
+// [instanceconfig.SeedCapacity] if an operator's value is to outlast a restart.
 func WithConfig(edits ...instanceconfig.Edit) Option {
 	return func(s *settings) {
 		for _, edit := range edits {

@@ -23,6 +23,7 @@ func (r *Report) examineSettings(snap *spectator.Snapshot) {
 		instances = append(instances, instance)
 	}
 	bad := append(rules.BadValues(rules.ClusterConfig, nil, config), rules.ZoneMisfit(config, instances))
+	bad = append(bad, rules.KeyMisfits(config)...)
 	r.addBadSettings(Problem{}, "the cluster's config", bad)
 
 	isPlacedByZone := func(resource Resource) bool { return resource.Mode == helix.FullAuto }
@@ -33,6 +34,7 @@ func (r *Report) examineSettings(snap *spectator.Snapshot) {
 			misfit = cluster.Topology.MissingZone(instance)
 		}
 		bad := rules.BadValues(rules.InstanceConfig, nil, instance.Record())
+		bad = append(bad, misspelt(cluster.Capacities.UnreadCapacities(instance))...)
 		r.addBadSettings(Problem{Instance: id}, id, append(bad, misfit))
 	}
 	for i, resource := range r.Resources {
@@ -62,7 +64,16 @@ func badSettingsOf(snap *spectator.Snapshot, resource string, cluster rules.Clus
 	if settings.MinimumMisfit(head) != nil { // Only now are the partitions worth copying.
 		bad = append(bad, settings.MinimumMisfit(ideal.Record()))
 	}
+	mayHave := func(partition string) bool { return ideal.Preference(partition) != nil || ideal.View().Has(partition) }
+	bad = append(bad, misspelt(cluster.Capacities.UnreadWeights(config, mayHave))...)
+	bad = append(bad, settings.MissingWeights(resource, cluster.Capacities)...)
 	return append(bad, settings.DelayMisfit(resource))
+}
+
+// misspelt keeps those of some unread keys that seem to be meant for another. The rest do no harm:
+// a service may state a key before the cluster has it, and a record may keep one that has gone.
+func misspelt(unread []*rules.SettingError) []*rules.SettingError {
+	return slices.DeleteFunc(unread, func(e *rules.SettingError) bool { return e.Nearest == "" })
 }
 
 // addBadSettings adds one problem for a subject's bad settings, of which any may be nil. It reports

@@ -79,3 +79,34 @@ func TestALiveInstanceInNoZoneIsABadSettingWhereZonesPlaceReplicas(t *testing.T)
 	assert.NotEmpty(t, zoneless)
 	assert.NotContains(t, zoneless, "server-1_12000")
 }
+
+func TestWeightsThatAreUnreadableMisspeltOrMissingAreBadSettings(t *testing.T) {
+	env := testenv.New(t, "master-slave-semi-auto")
+	store := func(dir, id, name string, entries map[string]string) {
+		require.NoError(t, env.Cluster.Store().Upsert(testenv.Context(t), helix.Path(dir).Child(id),
+			func(r *helix.Record) error {
+				r.Maps[name] = entries
+				if id == "demo" {
+					r.Lists["INSTANCE_CAPACITY_KEYS"] = []string{"DISK"}
+				}
+				return nil
+			}))
+	}
+	store("CONFIGS/CLUSTER", "demo", "DEFAULT_INSTANCE_CAPACITY_MAP", map[string]string{"DISK": ""})
+	store("CONFIGS/PARTICIPANT", "server-1_12000", "INSTANCE_CAPACITY_MAP", map[string]string{"disk": "1", "GPU": "1"})
+	store("CONFIGS/RESOURCE", "db", "PARTITION_CAPACITY_MAP", map[string]string{"db_0": `{"DISK":-1}`})
+
+	var examples []string
+	for _, p := range examine(t, env, time.Now()).Problems {
+		if p.Kind == diagnose.BadSetting {
+			examples = append(examples, p.Examples...)
+		}
+	}
+	assert.Equal(t, []string{
+		`DEFAULT_INSTANCE_CAPACITY_MAP: "DISK": "" is not a whole number of units of capacity, from 0 to 2147483647`,
+		`INSTANCE_CAPACITY_MAP: "disk" is not among the cluster's INSTANCE_CAPACITY_KEYS; did you mean DISK?`,
+		`PARTITION_CAPACITY_MAP: "db_0": "DISK" is "-1", and not a whole number from 0 to 2147483647`,
+		`PARTITION_CAPACITY_MAP: "DEFAULT": it has no weight of "DISK", and nor has the cluster's ` +
+			`DEFAULT_PARTITION_WEIGHT_MAP`,
+	}, examples)
+}

@@ -3,6 +3,8 @@ package rules
 import (
 	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/instanceconfig"
@@ -30,32 +32,56 @@ func parseCapacities(config *helix.Record) Capacities {
 		defaultWeight:   config.Maps[field.DefaultWeight],
 		preference:      config.Maps[field.RebalancePreference],
 	}
+	// Java goes by the scoring keys only if it knows the first of them.
+	scoring := config.Lists[field.ScoringKeys]
+	scoresAll := len(scoring) == 0 || !slices.Contains(c.Keys, scoring[0])
 	for _, key := range c.Keys {
-		c.Scored = append(c.Scored, slices.Contains(config.Lists[field.ScoringKeys], key))
-	}
-	if !slices.Contains(c.Scored, true) {
-		c.Scored = slices.Repeat([]bool{true}, len(c.Keys))
+		c.Scored = append(c.Scored, scoresAll || slices.Contains(scoring, key))
 	}
 	return c
 }
 
 // Of returns an instance's capacity. That of a key is Unset if neither its config nor the
-// cluster's gives a count, and the error then names the first such key.
+// cluster's gives an amount, and the error then names the first such key.
 func (c Capacities) Of(config *instanceconfig.Config) (Amounts, error) {
 	own := config.Map(field.Capacity)
 	capacity := make(Amounts, len(c.Keys))
 	var err error
 	for k, key := range c.Keys {
-		text, stated := own[key]
-		if !stated {
-			text = c.defaultCapacity[key]
+		text, isOwn := own[key]
+		fallback, hasDefault := c.defaultCapacity[key]
+		if !isOwn {
+			text = fallback
 		}
-		capacity[k] = int64(count(text))
-		if capacity[k] == Unset && err == nil {
+		capacity[k] = amount(text)
+		switch {
+		case capacity[k] != Unset || err != nil:
+		case isOwn:
+			err = badAmount(fmt.Sprintf("the config of instance %q", config.ID()), field.Capacity, key, text)
+		case hasDefault:
+			err = badAmount("the cluster config", field.DefaultCapacity, key, text)
+		default:
 			err = fmt.Errorf("%w: instance %q has no capacity of %q", helix.ErrBadRecord, config.ID(), key)
 		}
 	}
 	return capacity, err
+}
+
+// anAmount describes what [amount] reads.
+const anAmount = "a whole number from 0 to 2147483647"
+
+// amount reads a capacity, a weight or a share, and is Unset for anything else. It keeps to Java's
+// int, so that no sum of them overflows an int64.
+func amount(text string) int64 {
+	n, err := strconv.ParseInt(strings.TrimSpace(text), 10, 32)
+	if err != nil || n < 0 {
+		return Unset
+	}
+	return n
+}
+
+func badAmount(record, name, key, text string) error {
+	return fmt.Errorf("%w: %s: %s: %.80q is %.80q, and not %s", helix.ErrBadRecord, record, name, key, text, anAmount)
 }
 
 // The tolerance where evenness and movement are preferred alike, and its bounds.
@@ -69,13 +95,13 @@ const (
 // Tolerance returns by what fraction an instance's use may differ from the mean before
 // anything moves to even it out. It grows with the preference for less movement.
 func (c Capacities) Tolerance() float64 {
-	forEvenness, forLessMovement := count(c.preference[evenness]), count(c.preference[lessMovement])
+	forEvenness, forLessMovement := amount(c.preference[evenness]), amount(c.preference[lessMovement])
 	switch {
 	case forEvenness == Unset || forLessMovement == Unset || forEvenness == forLessMovement:
 		return defaultTolerance
 	case forEvenness == 0:
 		return NoEvening
 	default:
-		return max(defaultTolerance*float64(forLessMovement)/float64(forEvenness), leastTolerance)
+		return min(max(defaultTolerance*float64(forLessMovement)/float64(forEvenness), leastTolerance), NoEvening)
 	}
 }

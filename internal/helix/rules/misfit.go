@@ -168,6 +168,9 @@ func (r Resource) UnreadDelay(resource string) *SettingError {
 	case r.Mode == helix.SemiAuto || r.Mode == helix.Customized:
 		return refuse("only a %s resource is delayed, and this one is %s", helix.FullAuto, r.Mode).
 			at(IdealState, resource, field.RebalanceDelay)
+	case r.IsWAGED():
+		return refuse("a WAGED resource has only the cluster's delay, which is %s", field.DelayTime).
+			at(IdealState, resource, field.RebalanceDelay)
 	case hasOlderRebalancer(r.fields):
 		return refuse("the resource's AutoRebalancer knows no delay; remove %s", field.RebalancerClass).
 			at(IdealState, resource, field.RebalanceDelay)
@@ -184,4 +187,21 @@ func MisplacedDelay(ideal, config *helix.Record) *SettingError {
 	}
 	return refuse("only the ideal state's is read, so put it among the resource's own settings").
 		at(ResourceConfig, config.ID, field.RebalanceDelay)
+}
+
+// Overruled finds a field that a change gives to a WAGED resource's ideal state, and that its
+// resource config overrules. That is no fault in a stored record.
+func (r Resource) Overruled(before *helix.Record) *SettingError {
+	if !r.IsWAGED() || r.config == nil {
+		return nil
+	}
+	for _, name := range []string{field.GroupTag, field.MaxPartitionsPerInstance} {
+		given := r.fields(name)
+		inEffect, stated := r.config.Simple[name]
+		if stated && given != "" && given != before.Simple[name] && given != inEffect {
+			return refuse("for WAGED the resource config's holds, which is %.80q", inEffect).
+				at(IdealState, before.ID, name)
+		}
+	}
+	return nil
 }

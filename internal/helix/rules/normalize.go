@@ -17,6 +17,8 @@ type SettingError struct {
 	Record string
 	// Field is the name under which the value was given, which may be a misspelling.
 	Field string
+	// Entry is the key in a map to which the fault belongs, or "".
+	Entry string
 	// Reason says what is wrong, and what would be right.
 	Reason string
 	// Nearest is the right spelling of the name or the value, or "" if none is near.
@@ -31,10 +33,14 @@ func (e *SettingError) Unwrap() error { return helix.ErrInvalid }
 func (e *SettingError) Detail() string { return e.Field + ": " + e.explanation() }
 
 func (e *SettingError) explanation() string {
-	if e.Nearest == "" {
-		return e.Reason
+	text := e.Reason
+	if e.Entry != "" {
+		text = fmt.Sprintf("%.80q: %s", e.Entry, text)
 	}
-	return fmt.Sprintf("%s; did you mean %s?", e.Reason, e.Nearest)
+	if e.Nearest == "" {
+		return text
+	}
+	return fmt.Sprintf("%s; did you mean %s?", text, e.Nearest)
 }
 
 // refuse begins an error, which [SettingError.at] completes once the field is known.
@@ -44,6 +50,11 @@ func refuse(format string, args ...any) *SettingError {
 
 func (e *SettingError) suggest(nearest string) *SettingError {
 	e.Nearest = nearest
+	return e
+}
+
+func (e *SettingError) inEntry(key string) *SettingError {
+	e.Entry = key
 	return e
 }
 

@@ -148,6 +148,9 @@ func TestTheRestIsRefusedWithTheNearestSpelling(t *testing.T) {
 			require.ErrorAs(t, err, &refusal, typed)
 			name, _, _ := strings.Cut(typed, "=")
 			want := &rules.SettingError{Kind: kind, Record: "r", Field: name, Reason: refusal.Reason, Nearest: nearest}
+			if typed == "TIMEOUT=*.*=30d" {
+				want.Entry = "*.*"
+			}
 			assert.Equal(t, want, refusal, typed)
 		}
 	}

@@ -52,6 +52,9 @@ func NewResource(ideal *helix.IdealState, config *helix.Record, cluster Cluster)
 	r.Model = ideal.Model()
 	r.Enabled = ideal.Enabled()
 	r.noData = HoldsNoData(ideal)
+	if r.IsWAGED() {
+		r.followWAGED(cluster)
+	}
 	return r
 }
 
@@ -176,10 +179,11 @@ func (r Resource) Keeps(config *instanceconfig.Config) bool {
 func OnEveryInstance(list []string) bool { return len(list) == 1 && list[0] == field.AnyLiveInstance }
 
 // Timeout returns how long a transition may take, or 0 for no limit. As in Java, a
-// resource config, once it exists, overrules all else even if it sets no limit.
+// resource config, once it exists, overrules all else even if it sets no limit. One that
+// exists only to give Strand's controller weights does not.
 func (r Resource) Timeout(hop helix.Hop) time.Duration {
 	var text string
-	if r.config != nil {
+	if r.config != nil && !r.onlyWeighs() {
 		text = timeoutIn(r.config.Maps[field.Timeouts], hop)
 	} else {
 		text = cmp.Or(r.fields(field.TransitionTimeout(hop.From, hop.To)), timeoutIn(r.timeouts, hop))

@@ -128,7 +128,8 @@ const (
 	Text         Type = "text"
 	ClassName    Type = "class name" // That of a Java class, with its package.
 	JSON         Type = "JSON"
-	Pairs        Type = "pairs" // "KEY=VALUE,KEY=VALUE"
+	Weight       Type = "weight" // By key, an amount, as an object in JSON.
+	Pairs        Type = "pairs"  // "KEY=VALUE,KEY=VALUE"
 )
 
 // Settings returns the table's rows for one kind of record.

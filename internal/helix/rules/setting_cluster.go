@@ -8,6 +8,9 @@ const (
 	lessMovement = "LESS_MOVEMENT"
 )
 
+// mostPreference is the most points that Java's own tools give either.
+const mostPreference = 1000
+
 // clusterSettings are the table's rows for a cluster config.
 var clusterSettings = []Setting{
 	// Placement.

@@ -103,10 +103,13 @@ func checkCustomName(kind RecordKind, name string) *SettingError {
 // is here in lower case and without [separators].
 var shortNames = map[RecordKind]map[string]string{
 	ClusterConfig: {
-		"autojoin":  field.AutoJoin,
-		"delay":     field.DelayTime,
-		"throttle":  field.Throttles,
-		"throttles": field.Throttles,
+		"autojoin":        field.AutoJoin,
+		"capacitykeys":    field.CapacityKeys,
+		"defaultcapacity": field.DefaultCapacity,
+		"defaultweight":   field.DefaultWeight,
+		"delay":           field.DelayTime,
+		"throttle":        field.Throttles,
+		"throttles":       field.Throttles,
 	},
 	IdealState: {
 		"delay":     field.RebalanceDelay,

@@ -40,9 +40,9 @@ var idealStateSettings = []Setting{
 	honoured(field.MaxPartitionsPerInstance, countOf("replicas"),
 		"The most that FULL_AUTO gives one instance."),
 	honoured(field.RebalanceDelay, simple(Milliseconds),
-		"Overrules the cluster's `DELAY_REBALANCE_TIME`."),
+		"Overrules the cluster's `DELAY_REBALANCE_TIME`, but not for WAGED."),
 	honoured(field.DelayEnabled, simple(Flag),
-		"Set to false, switches off the resource's rebalance delay.").from(HelixString),
+		"Set to false, switches off the resource's rebalance delay, but not for WAGED.").from(HelixString),
 	honoured(field.DelayDisabled, simple(Flag),
 		"The older opposite of `DELAY_REBALANCE_ENABLED`, which it overrules when true."),
 	noBearing("REBALANCE_TIMER_PERIOD", simple(Milliseconds),
@@ -108,7 +108,7 @@ var resourceConfigSettings = []Setting{
 		"Sends a job's transitions in batches."),
 
 	// Placement by weight.
-	honoured(field.PartitionWeights, mapOf(JSON),
+	honoured(field.PartitionWeights, mapOf(Weight),
 		"By partition, or `DEFAULT` for the others, the capacity that a replica uses."),
 	honoured(field.GroupTag, simple(Text),
 		"Overrules the ideal state's for WAGED, and is passed on in a job's transitions."),

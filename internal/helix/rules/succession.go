@@ -14,7 +14,7 @@ import (
 var inherited = []string{
 	field.Enabled, field.EnabledTime, field.DisabledReason, field.DisabledType, field.DisabledPartitions,
 	field.Operations, field.Operation, field.OperationMirror, field.Tags, field.DelayEnabled,
-	field.InstanceWeight, field.Capacity, "MAX_CONCURRENT_TASK", "TARGET_TASK_THREAD_POOL_SIZE",
+	field.InstanceWeight, "MAX_CONCURRENT_TASK", "TARGET_TASK_THREAD_POOL_SIZE",
 }
 
 // Succeed is the edit by which a mirror takes the place of the instance that it replaces.
@@ -28,6 +28,12 @@ func Succeed(old *helix.Record) instanceconfig.Edit {
 		inherit(mirror.Simple, old.Simple)
 		inherit(mirror.Lists, old.Lists)
 		inherit(mirror.Maps, old.Maps)
+		// A capacity is the host's, so the old one's stands in only where the new one states none.
+		for key, capacity := range old.Maps[field.Capacity] {
+			if _, stated := mirror.Maps[field.Capacity][key]; !stated {
+				mirror.SetEntry(field.Capacity, key, capacity)
+			}
+		}
 		return nil
 	}
 }

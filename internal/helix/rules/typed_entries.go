@@ -58,9 +58,12 @@ func (s Setting) unreadEntries(list []string, entries map[string]string) []*Sett
 	if s.Name == field.Throttles {
 		return repeatedThrottles(list)
 	}
+	if len(s.Keys) == 0 {
+		return nil
+	}
 	var unread []*SettingError
 	for _, key := range slices.Sorted(maps.Keys(entries)) {
-		if len(s.Keys) > 0 && !slices.Contains(s.Keys, key) {
+		if !slices.Contains(s.Keys, key) {
 			unread = append(unread, noneOf(key, s.Keys))
 		}
 	}
@@ -99,7 +102,7 @@ func (s Setting) parseMap(typed, kept map[string]string) (map[string]string, *Se
 		if old, found := kept[key]; !found || old != value {
 			var err *SettingError
 			if value, err = s.parse(value); err != nil {
-				return nil, err
+				return nil, err.inEntry(key)
 			}
 			key = s.storedKey(key)
 		}
@@ -129,15 +132,21 @@ func (s Setting) checkField(f typedField, before *helix.Record) *SettingError {
 	if f.shape != s.Shape {
 		return s.wrongShape(f)
 	}
-	values := []string{f.text}
+	var values []string
+	if f.shape == SimpleField {
+		values = append(values, f.text)
+	}
 	for _, item := range f.list {
 		if !slices.Contains(before.Lists[s.Name], item) {
 			values = append(values, item)
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(f.entries)) {
-		if before.Maps[s.Name][key] != f.entries[key] {
-			values = append(values, f.entries[key])
+		if old, had := before.Maps[s.Name][key]; had && old == f.entries[key] {
+			continue
+		}
+		if err := s.check(f.entries[key]); err != nil {
+			return err.inEntry(key)
 		}
 	}
 	for _, value := range values {

@@ -56,6 +56,8 @@ func (s Setting) parse(typed string) (string, *SettingError) {
 		if !jsontext.Value(text).IsValid() {
 			return "", refuse("%.80q is not JSON", text)
 		}
+	case Weight:
+		return parseTypedWeight(text)
 	case Pairs:
 		if _, err := roster.ParseDomain(text); err != nil && s.Shape == SimpleField {
 			return "", refuse("%.80q is not KEY=VALUE,KEY=VALUE", text)
@@ -67,7 +69,8 @@ func (s Setting) parse(typed string) (string, *SettingError) {
 
 // check says why Java would not read a stored value as it was meant.
 func (s Setting) check(stored string) *SettingError {
-	if stored == "" {
+	isAmount := s.Type == Weight || (s.Type == Count && s.Shape == MapField) // Java fails on a blank one.
+	if stored == "" && !isAmount {
 		return nil
 	}
 	meant, err := s.parse(stored)
@@ -85,6 +88,9 @@ func (s Setting) readsAs(stored, normal string) bool {
 	switch {
 	case s.Name == field.Throttles:
 		_, err := parseThrottle(stored)
+		return err == nil
+	case s.Type == Weight:
+		_, err := ParseWeight(stored)
 		return err == nil
 	case s.Type == Flag, s.Origin == Strand, normal == defaultStrategy:
 		return strings.EqualFold(stored, normal)
@@ -177,10 +183,17 @@ func parseLevels(text string) (string, *SettingError) {
 
 // parseCount keeps to Java's int, since Java takes a greater number for none.
 func (s Setting) parseCount(text string) (string, *SettingError) {
-	n, err := strconv.ParseInt(text, 10, 32)
-	if err != nil || n < Unset {
+	least, most := int64(Unset), int64(math.MaxInt32)
+	if s.Shape == MapField { // There Java takes -1 for a number like any other.
+		least = 0
+	}
+	if s.Name == field.RebalancePreference {
+		most = mostPreference
+	}
+	n, err := strconv.ParseInt(text, 10, 64)
+	if err != nil || n < least || n > most {
 		nearest, _ := spelling.Nearest(text, s.Choices)
-		return "", refuse("%.80q is not a whole number of %s, from 0 to %d", text, s.Unit, math.MaxInt32).
+		return "", refuse("%.80q is not a whole number of %s, from 0 to %d", text, s.Unit, most).
 			suggest(nearest)
 	}
 	return strconv.FormatInt(n, 10), nil

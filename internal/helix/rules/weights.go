@@ -1,11 +1,11 @@
 package rules
 
 import (
+	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 
-	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/instanceconfig"
@@ -32,26 +32,32 @@ func (w *Weights) Of(partition string) Amounts {
 // Weights reads a resource's weights, at a cost by the partitions that have one of their own. It
 // returns nil if the resource uses no capacity. The cluster's default weight is for FULL_AUTO,
 // and for what is left of a dropped resource. In another mode only a resource config counts.
+//
+// As in Java, a key that an entry lacks has the cluster's default, and not that of the resource's
+// other partitions. With no default it weighs nothing.
 func (r Resource) Weights(c Capacities) *Weights {
-	var stated map[string]string
-	if r.config != nil {
-		stated = r.config.Maps[field.PartitionWeights]
-	}
+	stated := r.statedWeights()
 	takesDefault := (r.Mode == helix.FullAuto || r.Mode == "") && !r.IsTask() && !r.noData
 	if len(c.Keys) == 0 || (len(stated) == 0 && (!takesDefault || len(c.defaultWeight) == 0)) {
 		return nil
 	}
 
-	fallback := make(Amounts, len(c.Keys))
-	for k, key := range c.Keys {
-		fallback[k] = int64(max(count(c.defaultWeight[key]), 0))
-	}
+	fallback := c.fallbackWeight()
 	w := &Weights{own: make(map[string]Amounts, len(stated)), others: fallback}
-	for _, partition := range slices.Sorted(maps.Keys(stated)) {
-		weight, err := c.parseWeight(stated[partition], fallback)
+	all := slices.Repeat(fallback, len(stated)) // One allocation holds every entry's weight.
+	var (
+		reader   weightReader
+		firstBad string // The least, so that the error is the same each time.
+	)
+	for partition, text := range stated {
+		weight := all[:len(c.Keys):len(c.Keys)]
+		all = all[len(c.Keys):]
+		err := c.readWeight(&reader, text, weight)
 		switch {
-		case err != nil && w.Err == nil:
-			w.Err = fmt.Errorf("%w: %s of %q: %w", helix.ErrBadRecord, field.PartitionWeights, partition, err)
+		case err != nil && (w.Err == nil || partition < firstBad):
+			firstBad = partition
+			w.Err = fmt.Errorf("%w: the config of resource %q: %s: %.80q: %w",
+				helix.ErrBadRecord, r.config.ID, field.PartitionWeights, partition, err)
 		case err != nil:
 		case partition == field.OtherPartitions:
 			w.others = weight
@@ -59,28 +65,86 @@ func (r Resource) Weights(c Capacities) *Weights {
 			w.own[partition] = weight
 		}
 	}
+	if slices.Contains(fallback, Unset) {
+		w.Err = cmp.Or(w.Err, w.clearUnread(c))
+	}
 	return w
 }
 
-// parseWeight reads one entry. As in Java, a key that it lacks has the cluster's default, and
-// not that of the resource's other partitions.
-func (c Capacities) parseWeight(text string, fallback Amounts) (Amounts, error) {
-	var stated map[string]uint32
-	if err := json.Unmarshal([]byte(text), &stated); err != nil {
-		return nil, err
+func (r Resource) statedWeights() map[string]string {
+	if r.config == nil {
+		return nil
 	}
-	weight := slices.Clone(fallback)
+	return r.config.Maps[field.PartitionWeights]
+}
+
+// readWeight overwrites the amounts of the keys that one entry states.
+func (c Capacities) readWeight(reader *weightReader, text string, weight Amounts) error {
+	return reader.read(text, func(key []byte, value jsontext.Value) (err error) {
+		if k := slices.Index(c.Keys, string(key)); k >= 0 {
+			weight[k], err = jsonAmount(key, value)
+		}
+		return err
+	})
+}
+
+// fallbackWeight returns the cluster's default weight, with Unset for a key that cannot be read.
+func (c Capacities) fallbackWeight() Amounts {
+	weight := make(Amounts, len(c.Keys))
 	for k, key := range c.Keys {
-		if amount, has := stated[key]; has {
-			weight[k] = int64(amount)
+		if text, stated := c.defaultWeight[key]; stated {
+			weight[k] = amount(text)
 		}
 	}
-	return weight, nil
+	return weight
+}
+
+// clearUnread takes for 0 each amount that is left of a default which cannot be read, and
+// returns the error of one such default.
+func (w *Weights) clearUnread(c Capacities) error {
+	bad := len(c.Keys)
+	clearIn := func(weight Amounts) {
+		for k := range weight {
+			if weight[k] == Unset {
+				weight[k] = 0
+				bad = min(bad, k)
+			}
+		}
+	}
+	clearIn(w.others)
+	for _, weight := range w.own {
+		clearIn(weight)
+	}
+	if bad == len(c.Keys) {
+		return nil
+	}
+	return badAmount("the cluster config", field.DefaultWeight, c.Keys[bad], c.defaultWeight[c.Keys[bad]])
 }
 
 // IsWAGED reports a FULL_AUTO resource that Java would place with its weight-aware rebalancer.
 func (r Resource) IsWAGED() bool {
 	return r.Mode == helix.FullAuto && r.fields(field.RebalancerClass) == wagedRebalancer
+}
+
+// followWAGED takes the settings from where Java's WAGED does. A field of the resource config
+// overrules the ideal state's even if it is blank, and the only delay is the cluster's.
+func (r *Resource) followWAGED(cluster Cluster) {
+	r.Delay, r.restartDelay = delays(FieldsOf(nil), cluster)
+	if r.config == nil {
+		return
+	}
+	if tag, stated := r.config.Simple[field.GroupTag]; stated {
+		r.Tag = tag
+	}
+	if limit, stated := r.config.Simple[field.MaxPartitionsPerInstance]; stated {
+		r.MaxPerInstance = count(limit)
+	}
+}
+
+// onlyWeighs reports a resource config that holds nothing but weights which Java does not read.
+func (r Resource) onlyWeighs() bool {
+	fields := len(r.config.Simple) + len(r.config.Lists) + len(r.config.Maps)
+	return fields == 1 && len(r.statedWeights()) > 0 && !r.IsWAGED()
 }
 
 // TakesShares reports whether the resource is spread in proportion to its instances' [Share],
@@ -92,8 +156,8 @@ const DefaultShare = 1000
 
 // Share returns an instance's INSTANCE_WEIGHT.
 func Share(config *instanceconfig.Config) int {
-	if share := count(config.Field(field.InstanceWeight)); share != Unset {
-		return share
+	if share := amount(config.Field(field.InstanceWeight)); share != Unset {
+		return int(share)
 	}
 	return DefaultShare
 }

@@ -58,7 +58,7 @@ func (k *Keeper) missingDirs(ctx context.Context) ([]helix.Path, error) {
 // startUpWrite returns the one operation on the config, after its guards. If the edits
 // change nothing, that is only a check that it is still as it was read.
 func (k *Keeper) startUpWrite(ctx context.Context, last []instanceconfig.Edit) ([]zkconn.Op, error) {
-	edits := slices.Concat(k.settings.Edits, []instanceconfig.Edit{k.restoreOwn}, last)
+	edits := slices.Concat(k.settings.Edits, []instanceconfig.Edit{k.restoreOwn, k.spellCapacity(ctx)}, last)
 	stored, stat, err := k.session.ZK.Get(ctx, k.watch.Path)
 	if errors.Is(err, helix.ErrNotFound) {
 		return k.autoJoin(ctx, edits)

@@ -3,17 +3,19 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/strand/strand/admin"
 	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/helix/rules/field"
 )
 
 // A fieldChange is one field that differs. A side that lacks the field is nil.
 type fieldChange struct {
 	Name string `json:"name"`
-	// Kind is "simple", "list" or "map".
+	// Kind is "simple", "list" or "map", or "weight" for one entry of a resource's weights.
 	Kind   string  `json:"kind"`
 	Before *string `json:"before"`
 	After  *string `json:"after"`
@@ -35,15 +37,22 @@ func (f fieldChange) isEmptyMap() bool {
 	return (f.Before == nil || f.After == nil) && *cmp.Or(f.Before, f.After) == mapText(nil)
 }
 
-// changedFields returns the simple fields that differ, then the lists, and then the maps.
+// changedFields returns the simple fields that differ, then the lists, the maps and the weights.
 func changedFields(c admin.Change) []fieldChange {
 	before := cmp.Or(c.Before, &helix.Record{})
 	after := cmp.Or(c.After, &helix.Record{})
 	return slices.Concat(
 		differing("simple", before.Simple, after.Simple, func(text string) string { return text }),
 		differing("list", before.Lists, after.Lists, listText),
-		differing("map", before.Maps, after.Maps, mapText),
+		differing("map", withoutWeights(before), withoutWeights(after), mapText),
+		changedWeights(before, after),
 	)
+}
+
+func withoutWeights(r *helix.Record) map[string]map[string]string {
+	others := maps.Clone(r.Maps)
+	delete(others, field.PartitionWeights)
+	return others
 }
 
 func differing[V any](kind string, before, after map[string]V, text func(V) string) []fieldChange {

@@ -58,7 +58,7 @@ func (a *app) setInstance() *cobra.Command {
 	var e instanceEdits
 	cmd := a.verb(verb{
 		use:      "set ID",
-		short:    "Change an instance's tags, address, domain or fields",
+		short:    "Change an instance's tags, address, domain, capacity or fields",
 		example:  "instance set a_7001 --tag ssd --untag hdd",
 		args:     takes(1, 1),
 		complete: (*admin.Admin).Instances,
@@ -68,7 +68,7 @@ func (a *app) setInstance() *cobra.Command {
 	})
 	e.flags(cmd)
 	cmd.Flags().Var(names(&e.untags, "TAG"), "untag", "a tag to remove; repeatable")
-	cmd.MarkFlagsOneRequired("host", "port", "domain", "tag", "untag", "field")
+	cmd.MarkFlagsOneRequired("host", "port", "domain", "tag", "untag", "capacity", "field")
 	return cmd
 }
 
@@ -229,6 +229,7 @@ type instanceEdits struct {
 	address      address
 	domain       string
 	tags, untags []string
+	capacity     []instanceconfig.Edit
 	fields       []pair
 }
 
@@ -237,6 +238,8 @@ func (e *instanceEdits) flags(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&e.domain, "domain", "", "its `PLACE` in the topology, such as zone=a,host=h1")
 	flags.Var(names(&e.tags, "TAG"), "tag", "a tag to add; repeatable")
+	flags.Var(list(&e.capacity, "KEY=N", parseCapacity), "capacity",
+		"its capacity for one of the cluster's keys, or with no number the default; repeatable")
 	flags.Var(repeated(&e.fields, "NAME=VALUE", parsePair), "field",
 		"a simple field to set, or with no value to remove; repeatable")
 }
@@ -252,6 +255,7 @@ func (e *instanceEdits) edits() []instanceconfig.Edit {
 	if len(e.tags) > 0 {
 		edits = append(edits, instanceconfig.AddTags(e.tags...))
 	}
+	edits = append(edits, e.capacity...)
 	for _, field := range e.fields {
 		edits = append(edits, func(config *helix.Record) error {
 			return rules.SetField(rules.InstanceConfig, config, field.name, field.value)

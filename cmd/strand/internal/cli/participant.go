@@ -32,6 +32,7 @@ type standIn struct {
 	domain             string
 	models, tags, fail []string
 	capabilities       []capability.Capability
+	capacity           []instanceconfig.Edit
 	rebuildable        bool
 }
 
@@ -60,6 +61,8 @@ To rehearse an upgrade, stop it and start it again with another --build-version 
 		"a state model to handle; repeatable (default: all but the Task framework's)")
 	flags.StringVar(&s.domain, "domain", "", "its `PLACE` in the topology, such as zone=a,host=h1")
 	flags.Var(names(&s.tags, "TAG"), "tag", "a tag for an instance that has none yet; repeatable")
+	flags.Var(list(&s.capacity, "KEY=N", parseCapacity), "capacity",
+		"a capacity to declare, in place of the stored one for that key; repeatable")
 	flags.Var(list(&s.capabilities, "NAME=REVISION", capability.Parse), "capability",
 		"a capability to advertise; repeatable")
 	flags.StringVar(&s.buildVersion, "build-version", "",
@@ -127,7 +130,7 @@ func (s *standIn) options() ([]participant.Option, error) {
 	if err != nil {
 		return nil, err
 	}
-	edits := s.addressEdits()
+	edits := append(s.addressEdits(), s.capacity...)
 	if s.domain != "" {
 		place := instanceconfig.Domain(s.domain)
 		if err := place(instanceconfig.New(s.id)); err != nil {

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/strand/strand/admin"
 	"github.com/strand/strand/capability"
 	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/helix/rules/field"
 )
 
 func (a *app) resourceVerbs() *cobra.Command {
@@ -49,20 +51,41 @@ func (a *app) resourceVerbs() *cobra.Command {
 func (a *app) showResource() *cobra.Command {
 	return &cobra.Command{
 		Use:               "show NAME",
-		Short:             "Show a resource's ideal state",
+		Short:             "Show a resource's ideal state and weights",
 		Example:           examples("resource show orders"),
 		Args:              takes(1, 1),
 		ValidArgsFunction: a.completing((*admin.Admin).Resources),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return a.showRecord(cmd.Context(), func(ctx context.Context, adm *admin.Admin) (*helix.Record, error) {
-				ideal, err := adm.IdealState(ctx, args[0])
-				if err != nil {
-					return nil, err
-				}
-				return ideal.Record(), nil
+			return a.administer(cmd.Context(), func(ctx context.Context, adm *admin.Admin) error {
+				return a.printResource(ctx, adm, args[0])
 			})
 		},
 	}
+}
+
+// printResource leaves the weights out of its JSON, which is the ideal state as Helix stores it.
+func (a *app) printResource(ctx context.Context, adm *admin.Admin, name string) error {
+	if err := adm.Cluster().Check(ctx); err != nil {
+		return err
+	}
+	ideal, err := adm.IdealState(ctx, name)
+	if err != nil {
+		return err
+	}
+	weights, err := readWeights(ctx, adm, name)
+	if errors.Is(err, helix.ErrBadRecord) || errors.Is(err, helix.ErrDenied) {
+		weights, err = map[string]string{field.OtherPartitions: "unknown: " + err.Error()}, nil
+	}
+	if err != nil {
+		return err
+	}
+	record := ideal.Record()
+	a.print(record, func() {
+		table := fieldTable(record)
+		addWeights(table, weights)
+		a.out.Table(table, "No fields.")
+	})
+	return nil
 }
 
 func (a *app) addResource() *cobra.Command {
@@ -175,6 +198,8 @@ func resourceFlags(cmd *cobra.Command, opts *[]admin.ResourceOption, placed *pla
 		"a SEMI_AUTO partition's instances, best first; repeatable")
 	flags.Var(repeated(opts, "PARTITION=A:STATE,B:STATE", placed.place), "place",
 		"a CUSTOMIZED partition's replicas; repeatable")
+	flags.Var(repeated(opts, "[PARTITION:]KEY=N", parseWeight), "weight",
+		"the capacity that a replica uses, as DISK=10,CPU=1 or db_3,db_4:DISK=400; with no keys, none; repeatable")
 	flags.Var(repeated(opts, "NAME=REVISION", parseRequired), "require",
 		`give new replicas only to instances with this capability; repeatable; "" for none`)
 }

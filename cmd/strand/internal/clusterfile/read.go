@@ -74,11 +74,27 @@ func readInstance(v value) (instance admin.InstanceDefinition, err error) {
 		return instance, nil
 	}
 	err = fields{
-		"tags":   into(&instance.Tags, listOf(text)),
-		"domain": into(&instance.Domain, word),
-		"zone":   into(&instance.Zone, word),
+		"tags":     into(&instance.Tags, listOf(text)),
+		"domain":   into(&instance.Domain, word),
+		"zone":     into(&instance.Zone, word),
+		"capacity": into(&instance.Capacity, readAmounts),
 	}.read(v)
 	return instance, err
+}
+
+// readAmounts reads a capacity or a weight: a map by key, or one line as the command's flags take it.
+func readAmounts(v value) (map[string]int, error) {
+	if v.Kind != yaml.ScalarNode || !strings.Contains(v.Value, "=") {
+		if err := v.want(yaml.MappingNode, "an amount by key, such as {DISK: 10}"); err != nil {
+			return nil, err
+		}
+		return mapOf(number)(v)
+	}
+	amounts, err := rules.ParseAmounts(v.Value)
+	if err != nil {
+		return nil, v.mistake("%v", err)
+	}
+	return amounts, nil
 }
 
 func readResource(v value) (resource admin.ResourceDefinition, err error) {
@@ -94,6 +110,7 @@ func resourceFields(resource *admin.ResourceDefinition) fields {
 		"replicas":   into(&resource.Replicas, word),
 		"settings":   into(&resource.Settings, readResourceSettings),
 		"config":     into(&resource.Config, readResourceSettings),
+		"weights":    into(&resource.Weights, mapOf(readAmounts)),
 		"placement":  func(v value) error { return readPlacement(v, resource) },
 	}
 }

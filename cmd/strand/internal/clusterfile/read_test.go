@@ -85,7 +85,7 @@ func TestAMistakeIsNamedWithItsLine(t *testing.T) {
 		{"resources:", "resorces:", `no key "resorces"; did you mean resources?`},
 		{"replicas: 2", "replcas: 2", `locks has no key "replcas"; did you mean replicas?`},
 		{"replicas: 2", "colour: 2", "its keys are config, mode"},
-		{"replicas: 2", "replicas: 2\n    Replicas: 3", `"Replicas" is given twice, first on line 32`},
+		{"replicas: 2", "replicas: 2\n    Replicas: 3", `"Replicas" is given twice, first on line 36`},
 		{"  locks:", "  cache:", `"cache" is given twice`},
 		{"replicas: 2", "replicas: [2]", "it is a list, and should be one value"},
 		{"replicas: 2", "replicas:", "it has no value"},
@@ -149,7 +149,7 @@ func TestAMistakeIsNamedWithItsLine(t *testing.T) {
 
 	for _, order := range []binary.AppendByteOrder{binary.LittleEndian, binary.BigEndian} {
 		_, err := c.apply(inUTF16(order, replaced(t, clean, "    partitions: 10", "   partitions: 10")))
-		assert.ErrorContains(t, err, "f.yaml:39: this is not YAML")
+		assert.ErrorContains(t, err, "f.yaml:43: this is not YAML")
 	}
 }
 

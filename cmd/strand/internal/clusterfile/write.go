@@ -72,7 +72,12 @@ func instanceNode(instance admin.InstanceDefinition) *yaml.Node {
 		member{"tags", inLine(list(instance.Tags, scalar))},
 		member{"domain", unlessEmpty(scalar(instance.Domain))},
 		member{"zone", unlessEmpty(scalar(instance.Zone))},
+		member{"capacity", only(instance.Capacity != nil, amountsNode(instance.Capacity))},
 	)
+}
+
+func amountsNode(amounts map[string]int) *yaml.Node {
+	return inLine(byName(amounts, func(amount int) *yaml.Node { return scalar(strconv.Itoa(amount)) }))
 }
 
 func resourceNode(resource admin.ResourceDefinition) *yaml.Node {
@@ -87,6 +92,7 @@ func resourceNode(resource admin.ResourceDefinition) *yaml.Node {
 		member{"replicas", unlessEmpty(scalar(resource.Replicas))},
 		member{"settings", resourceSettingsNode(resource.Settings)},
 		member{"config", resourceSettingsNode(resource.Config)},
+		member{"weights", only(resource.Weights != nil, byName(resource.Weights, amountsNode))},
 		member{"placement", unlessEmpty(placement)},
 	)
 }

@@ -2,6 +2,9 @@ format: 1
 settings:
   DELAY_REBALANCE_TIME: 10m
   FAULT_ZONE_TYPE: zone
+  INSTANCE_CAPACITY_KEYS:
+    - CPU
+    - DISK
   STATE_TRANSITION_THROTTLE_CONFIGS:
     - instance:load_balance=2
   TIMEOUT:
@@ -13,6 +16,7 @@ instances:
   a_7001:
     tags: ["no", ssd]
     domain: zone=east,host=a
+    capacity: {CPU: 16, DISK: 4000}
   b_7001:
     tags: [ssd]
     domain: zone=west,host=b
@@ -43,6 +47,9 @@ resources:
       MIN_ACTIVE_REPLICAS: 1
     config:
       MONITORING_DISABLED: false
+    weights:
+      DEFAULT: {CPU: 1, DISK: 10}
+      orders_3: {CPU: 1, DISK: 1400}
 holds:
   FAST_SCAN:
     revision: 0
