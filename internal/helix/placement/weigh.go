@@ -16,6 +16,9 @@ type scales struct {
 	// keys counts the request's keys and the two of its own that follow them.
 	keys int
 	pans []pan // By instance.
+	// loose holds, by instance, those of its rows that may have a move that costs nothing. After a
+	// small change they are few, and the others need not be looked through.
+	loose [][]*row
 
 	// These are by key.
 	total  []int64   // The weight of all slots.
@@ -103,9 +106,13 @@ func (c *cluster) newScales(resources []*resource, kind slotKind) *scales {
 		takesPart := slices.ContainsFunc(resources, func(r *resource) bool { return r.isMember[i] })
 		s.pans = append(s.pans, s.newPan(i, takesPart))
 	}
+	s.loose = make([][]*row, len(c.names))
 	for _, r := range rows {
 		for _, i := range r.seats {
 			s.carry(r, i, 1)
+			if !slices.Equal(r.seats, r.settled) {
+				s.loose[i] = append(s.loose[i], r)
+			}
 		}
 		for _, i := range r.present {
 			addWeight(s.pans[i].held, r.weight, 1)
@@ -234,12 +241,15 @@ func (s *scales) strainOf(change int64, i, key int) float64 {
 // give hands a vacant slot to an instance.
 func (s *scales) give(r *row, i int) {
 	s.add(r, i)
+	s.loose[i] = append(s.loose[i], r)
 	s.carry(r, i, 1)
 }
 
 // pass moves a slot.
 func (s *scales) pass(r *row, from, to int) {
 	s.move(from, slices.Index(s.columns[from], r), to)
+	s.loose[from] = slices.DeleteFunc(s.loose[from], func(other *row) bool { return other == r })
+	s.loose[to] = append(s.loose[to], r)
 	s.carry(r, from, -1)
 	s.carry(r, to, 1)
 	s.pans[to].promised = true

@@ -17,7 +17,7 @@ type terms struct {
 }
 
 // freeTerms even out as finely as is worth the time.
-var freeTerms = terms{trigger: 0.001, goal: 0.001, free: true, partners: 16}
+var freeTerms = terms{trigger: 0.002, goal: 0.001, free: true, partners: 8}
 
 // costlyTerms have a goal well within the tolerance, so that the next small change has most of
 // that to use up. They try every partner. Whether anything moves then depends only on where the
@@ -122,13 +122,13 @@ func (s *scales) trade(i int, t terms, begun bool) int {
 	if begun {
 		gap = t.goal
 	}
-	for d := range s.deals(i, gap, t.partners) {
+	for d := range s.deals(i, t, gap, t.partners) {
 		if r := s.bestMove(d, t); r != nil {
 			s.pass(r, d.from, d.to)
 			return d.partner
 		}
 	}
-	for d := range s.deals(i, t.trigger, swapPartners) {
+	for d := range s.deals(i, t, t.trigger, swapPartners) {
 		if there, back := s.bestSwap(d, t); there != nil {
 			s.pass(there, d.from, d.to)
 			s.pass(back, d.to, d.from)
@@ -147,16 +147,20 @@ type deal struct {
 
 // deals yields, for each key on which an instance is more than a gap from fair, some of the
 // others whose use differs from its own by more than that. The most different come first.
-func (s *scales) deals(i int, gap float64, partners int) iter.Seq[deal] {
+func (s *scales) deals(i int, t terms, gap float64, partners int) iter.Seq[deal] {
 	return func(yield func(deal) bool) {
 		keys := slices.DeleteFunc(slices.Clone(s.scored), func(key int) bool { return math.Abs(s.lean(i, key)) <= gap })
 		slices.SortStableFunc(keys, func(a, b int) int { return cmp.Compare(math.Abs(s.lean(i, b)), math.Abs(s.lean(i, a))) })
 		differences := make([]float64, len(s.pans))
 		for _, key := range keys {
 			lean := s.lean(i, key)
+			if lean > 0 && len(s.movable(i, t)) == 0 {
+				continue
+			}
 			for other := range differences {
 				differences[other] = 0
-				if s.pans[other].perFair[key] > 0 {
+				canTrade := lean > 0 || len(s.movable(other, t)) > 0
+				if canTrade && s.pans[other].perFair[key] > 0 {
 					differences[other] = math.Copysign(1, lean) * (lean - s.lean(other, key))
 				}
 			}

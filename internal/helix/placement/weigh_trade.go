@@ -15,6 +15,14 @@ func (t terms) allows(r *row, from, to int) bool {
 	return !t.free || (r.costsNothing(from, to) && (r.prefers(to) || !r.prefers(from)))
 }
 
+// movable returns those of an instance's rows that the terms may allow to move.
+func (s *scales) movable(i int, t terms) []*row {
+	if t.free {
+		return s.loose[i]
+	}
+	return s.columns[i]
+}
+
 // bestMove returns the row whose slot had best move in a deal, or nil if none is worth it.
 //
 // Gain alone would choose the heaviest, and throw the partner as far off as the other was. So a
@@ -24,7 +32,7 @@ func (s *scales) bestMove(d deal, t terms) *row {
 	spare := s.spare(d)
 	var best *row
 	var bestScore float64
-	for _, r := range s.columns[d.from] {
+	for _, r := range s.movable(d.from, t) {
 		if r.weight[d.key] == 0 || !t.allows(r, d.from, d.to) {
 			continue
 		}
@@ -71,7 +79,7 @@ const mostPairs = 4096
 
 // bestSwap returns the rows whose slots had best change places in a deal, or nil.
 func (s *scales) bestSwap(d deal, t terms) (there, back *row) {
-	if len(s.columns[d.from])*len(s.columns[d.to]) > mostPairs {
+	if len(s.movable(d.from, t))*len(s.movable(d.to, t)) > mostPairs {
 		return nil, nil
 	}
 	returning := s.swappable(d.to, d.from, t)
@@ -93,7 +101,7 @@ func (s *scales) bestSwap(d deal, t terms) (there, back *row) {
 // swappable returns the rows whose slots could move if there were room.
 func (s *scales) swappable(from, to int, t terms) []*row {
 	var rows []*row
-	for _, r := range s.columns[from] {
+	for _, r := range s.movable(from, t) {
 		mayMove := t.allows(r, from, to) && r.mayMove(from, to)
 		if mayMove && r.admits(to) && s.keepsSpread(r, from, to) && !r.tally.atLimit(to) {
 			rows = append(rows, r)

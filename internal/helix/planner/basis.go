@@ -159,7 +159,7 @@ func (p *planning) layoutBasis() (*layoutBasis, error) {
 		weights:        p.resource.Weights,
 		settings:       p.cluster.Settings.Capacities,
 		listing:        p.listing(),
-		usable:         p.cluster.usable(p.resource, p.options),
+		usable:         p.survey.usable(p.resource, p.options),
 		awaited:        awaited(p.cluster, p.resource),
 	}
 	if p.resource.Settings.FillsEveryInstance(p.model) {
@@ -176,41 +176,22 @@ func (p *planning) layoutBasis() (*layoutBasis, error) {
 		}
 	}
 	for n, usable := range b.usable {
-		if config := p.cluster.Instances[usable.Name].Config; len(config.DisabledPartitions()) > 0 {
+		site := p.survey.site(usable.Name)
+		if site.restricted {
+			config := p.cluster.Instances[usable.Name].Config
 			b.restricted = append(b.restricted, restrictedInstance{name: usable.Name, config: config})
 		}
-		if len(b.settings.Keys) == 0 {
+		if site.capacity == nil {
 			continue
 		}
-		capacity := p.cluster.Capacity(usable.Name)
-		b.capacities = append(b.capacities, capacity)
-		if b.weights != nil && slices.Max(capacity) == rules.Unset {
+		b.capacities = append(b.capacities, site.capacity)
+		if b.weights != nil && slices.Max(site.capacity) == rules.Unset {
 			b.usable[n].Open = false // Or its zone would pass for one that can take a replica.
 		}
 	}
 	var err error
 	b.replicas, b.minimum, err = p.replicaCounts(len(b.usable))
 	return b, err
-}
-
-// usable describes the instances that FULL_AUTO placement keeps a resource on. One that is in
-// no zone, or is not capable, keeps what it has and gets no more.
-func (c *Cluster) usable(r *Resource, options rules.Options) []placement.Instance {
-	var usable []placement.Instance
-	takesShares := measureOf(r) == placement.ByShare
-	for _, name := range c.Names {
-		i := c.Instances[name]
-		if !i.Usable(r) {
-			continue
-		}
-		zone, err := c.Settings.Topology.Zone(i.Config)
-		instance := placement.Instance{Name: name, Zone: zone, Open: err == nil && options.Capable(name, c.Capabilities)}
-		if takesShares {
-			instance.Share = rules.Share(i.Config)
-		}
-		usable = append(usable, instance)
-	}
-	return usable
 }
 
 // measureOf weighs a WAGED resource even if it has no weights. Java evens those out only in

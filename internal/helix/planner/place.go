@@ -77,7 +77,7 @@ func (r *round) partyOf(result *Result) party {
 
 // resume begins to plan a resource again, from the inputs of a result that has a layout.
 func (r *round) resume(result *Result) *planning {
-	p, _ := begin(r.cluster, result.Resource, result) // Those gave no error the last time.
+	p, _ := r.begin(result.Resource, result) // Those gave no error the last time.
 	return p
 }
 
@@ -135,7 +135,7 @@ func (r *round) asFixed(result *Result) placement.Resource {
 	if result.basis != nil {
 		fixed.Instances = result.basis.usable
 	} else {
-		fixed.Instances = r.cluster.usable(resource, rules.Options{})
+		fixed.Instances = r.usable(resource, rules.Options{})
 	}
 	if result.Stopped {
 		fixed.Partitions = reportedPartitions(resource)

@@ -14,7 +14,7 @@ var errBroadChange = errors.New("every partition has to be planned")
 // begin starts to plan a resource, by amending the previous result if it can, and else afresh.
 // Previous may be nil. The planning is nil if the resource cannot be planned, and so is the
 // error if it has nothing left to run.
-func begin(c *Cluster, r *Resource, previous *Result) (*planning, error) {
+func (s *survey) begin(r *Resource, previous *Result) (*planning, error) {
 	if err := cmp.Or(r.Settings.Untouchable(), r.Problem); err != nil || r.Model == nil {
 		return nil, err
 	}
@@ -23,9 +23,9 @@ func begin(c *Cluster, r *Resource, previous *Result) (*planning, error) {
 	if previous.premises == nil {
 		base = &Result{} // It has only memory to give.
 	}
-	p, err := beginOn(base, c, r, previous)
+	p, err := s.beginOn(base, r, previous)
 	if errors.Is(err, errBroadChange) {
-		return beginOn(&Result{}, c, r, previous)
+		return s.beginOn(&Result{}, r, previous)
 	}
 	return p, err
 }
@@ -33,6 +33,7 @@ func begin(c *Cluster, r *Resource, previous *Result) (*planning, error) {
 // A planning is the making of one Result.
 type planning struct {
 	cluster   *Cluster
+	survey    *survey
 	resource  *Resource
 	model     rules.Model
 	serving   rules.Serving
@@ -51,18 +52,19 @@ type planning struct {
 }
 
 // beginOn takes the partitions as far as it can without knowing where they are to be.
-func beginOn(base *Result, c *Cluster, r *Resource, previous *Result) (*planning, error) {
+func (s *survey) beginOn(base *Result, r *Resource, previous *Result) (*planning, error) {
 	options, err := r.Settings.Options()
 	if err != nil {
 		return nil, err
 	}
 	p := &planning{
-		cluster:   c,
+		cluster:   s.cluster,
+		survey:    s,
 		resource:  r,
 		model:     rules.NewModel(r.Model),
 		serving:   rules.NewServing(r.Ideal, r.Model),
 		options:   options,
-		remembers: Remembers(c, r),
+		remembers: Remembers(s.cluster, r),
 		layout:    previous.layout,
 		previous:  previous,
 		base:      base,

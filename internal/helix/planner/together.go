@@ -15,7 +15,12 @@ import (
 // What a previous result says of a partition is taken over, unless something has changed that
 // it rests on.
 func PlanAll(c *Cluster, changed []*Resource, previous map[string]*Result) map[string]*Result {
-	r := round{cluster: c, previous: previous, results: map[string]*Result{}, unplaced: map[string]*planning{}}
+	r := round{
+		survey:   &survey{cluster: c, sites: map[string]*site{}},
+		previous: previous,
+		results:  map[string]*Result{},
+		unplaced: map[string]*planning{},
+	}
 	anyJoint := false
 	for _, resource := range changed {
 		r.plan(resource)
@@ -65,7 +70,7 @@ func (r *Result) joint() bool {
 
 // A round is one call of PlanAll.
 type round struct {
-	cluster           *Cluster
+	*survey
 	previous, results map[string]*Result
 	// unplaced holds the plannings that wait for a layout.
 	unplaced map[string]*planning
@@ -97,7 +102,7 @@ func (r *round) jointResults() []*Result {
 // plan plans a resource with its last layout, or else sets it aside to be placed.
 func (r *round) plan(resource *Resource) {
 	previous := r.latest(resource.Name)
-	p, err := begin(r.cluster, resource, previous)
+	p, err := r.begin(resource, previous)
 	switch {
 	case p == nil:
 		r.results[resource.Name] = stopped(r.cluster, resource, previous, err)
