@@ -23,6 +23,8 @@ var Allowances = []Allowance{
 	{"stale-bucket", finding.staleBucket},
 	{"more-replicas-than-zones", finding.moreReplicasThanZones},
 	{"no-replica-left-out", finding.noReplicaLeftOut},
+	{"makes-room", finding.makesRoom},
+	{"coarse-weights", finding.coarseWeights},
 	{"evening-out", finding.eveningOut},
 	{"only-copy-returns", finding.onlyCopyReturns},
 	{"old-error-dropped", finding.oldErrorDropped},
@@ -236,7 +238,12 @@ func (f finding) moreReplicasThanZones() bool {
 }
 
 // noReplicaLeftOut covers a partition that Java's default strategy leaves short.
-func (f finding) noReplicaLeftOut() bool { return !f.resource.Crush && f.onlyJavaIsShort() }
+func (f finding) noReplicaLeftOut() bool {
+	return !f.resource.Crush && !f.resource.WAGED && f.onlyJavaIsShort()
+}
+
+// makesRoom covers a partition that WAGED leaves short.
+func (f finding) makesRoom() bool { return f.resource.WAGED && f.onlyJavaIsShort() }
 
 // eveningOut covers more drops or demotions than Java's, if the excess is all in
 // moves that the layout needed.

@@ -113,6 +113,16 @@ func examples() map[string][]Step {
 			stepOf(FullAuto, still("MSS. MS.."), still("MSS. SSM."), threeReplicas, stop(3), crushed),
 			stepOf(FullAuto, still("MSS. SSM."), still("MSS. MS.."), threeReplicas, stop(3)),
 		},
+		"makes-room": {
+			stepOf(FullAuto, still("MS.. ..M."), good, weighed()),
+			stepOf(FullAuto, good, still("MS.. ..M."), weighed()),
+			stepOf(FullAuto, still("MS.. ..M."), good, crushed),
+		},
+		"coarse-weights": {
+			stepOf(FullAuto, good, still("MS.. .SM."), weighed(300, 300, 300, 300)),
+			stepOf(FullAuto, good, still("MS.. .SM."), weighed(300, 150, 300, 300)),
+			stepOf(FullAuto, still("M.S. ..MS"), still("MS.. .SM."), weighed(900, 300, 900, 900)),
+		},
 		"only-copy-returns": {
 			stepOf(FullAuto, still("M... .M.."), refilled, oneReplica, started),
 			stepOf(FullAuto, still("M... .M.."), refilled, oneReplica),

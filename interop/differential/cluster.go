@@ -34,6 +34,8 @@ type Settings struct {
 	AutoExit   bool
 	// Limit is MAX_PARTITIONS_PER_INSTANCE, over all resources.
 	Limit int
+	// Keys is how many kinds of capacity there are.
+	Keys int
 }
 
 // A Throttle is an entry of STATE_TRANSITION_THROTTLE_CONFIGS.
@@ -70,6 +72,8 @@ type Instance struct {
 	Operation  Operation
 	// Off lists its disabled partitions, and Failing those that it fails to load.
 	Off, Failing []string
+	// Capacity is zero if it has the cluster's default.
+	Capacity Amounts
 }
 
 // A Mode is a REBALANCE_MODE.
@@ -104,6 +108,8 @@ type Resource struct {
 	ConfigMinActive int
 	Limit           int // MAX_PARTITIONS_PER_INSTANCE
 	Crush           bool
+	WAGED           bool
+	Weights         map[string]Amounts // By partition. Any other has the default.
 }
 
 func (c Cluster) clone() Cluster {

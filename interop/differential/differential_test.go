@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -31,7 +32,9 @@ const (
 	// some seconds for a relayed promotion that has gone astray.
 	patience = 12 * time.Second
 	// seedsPerJVM bounds the peer's heap, which grows by some megabytes with each seed.
-	seedsPerJVM = 70
+	seedsPerJVM = 56
+	// Every so many seeds, one gives a weighted scenario too.
+	weightedEvery = 4
 )
 
 // leanServer spares ZooKeeper work that is of no use on a small machine.
@@ -66,12 +69,17 @@ func playSeeds(t *testing.T, first, last int, total *tally) {
 
 	var running errgroup.Group
 	running.SetLimit(setting(t, "PARALLEL", 4))
-	for seed := first; seed <= last; seed++ {
+	start := func(name string, scenario Scenario) {
 		running.Go(func() error {
-			scenario := Generate(uint64(seed), java.HelixVersion())
-			t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) { r.play(t, scenario) })
+			t.Run(fmt.Sprint(name, " ", scenario.Seed), func(t *testing.T) { r.play(t, scenario) })
 			return nil
 		})
+	}
+	for seed := uint64(first); seed <= uint64(last); seed++ {
+		if seed%weightedEvery == 0 {
+			start("weighted", GenerateWeighted(seed, java.HelixVersion()))
+		}
+		start("seed", Generate(seed, java.HelixVersion()))
 	}
 	require.NoError(t, running.Wait())
 }
@@ -137,7 +145,7 @@ func (r *rig) play(t *testing.T, scenario Scenario) {
 }
 
 func (r *rig) newSite(t *testing.T, scenario Scenario, strandLeads bool) *site {
-	name := fmt.Sprint("seed", scenario.Seed, "-", strandLeads)
+	name := fmt.Sprint(path.Base(t.Name()), "-", strandLeads)
 	s := &site{
 		Cluster:     r.peer.Cluster(name),
 		handle:      r.client.Cluster(name),
@@ -229,6 +237,11 @@ func report(step Step, verdict Verdict, err error) string {
 	for _, fault := range verdict.Faults {
 		fmt.Fprintf(&text, "FAULT %s\n", fault)
 		concerned[fault.Resource] = true
+		for _, r := range step.After.Resources {
+			if r.WAGED && fault.Check == CheckFullest {
+				concerned[r.Name] = true
+			}
+		}
 	}
 	for _, resource := range keysOf(concerned) {
 		text.WriteString(step.Describe(resource))

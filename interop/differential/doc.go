@@ -1,6 +1,7 @@
 // Package differential compares Strand's controller with Java's.
 //
 // [Generate] turns a seed into a [Scenario]: a cluster and a sequence of events.
+// [GenerateWeighted] does so for a cluster with capacities and WAGED resources.
 // The test, which needs the build tag interop, plays it in two clusters of Java
 // participants, one under each kind of controller. After each event it waits
 // until both have settled, and gives what it saw to [Judge]. Generating and

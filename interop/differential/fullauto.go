@@ -18,7 +18,8 @@ func compareFullAuto(s Step, r Resource) []Difference {
 		found = append(found, comparePartition(java, strand, partition)...)
 	}
 	// In mid-flight both kinds of controller have sent some of each run's transitions.
-	if s.Manner == MidFlight {
+	// With weights, the moves of one resource answer to the use of all.
+	if s.Manner == MidFlight || r.WAGED {
 		return found
 	}
 	if theirs, ours := len(java.drops()), len(strand.drops()); ours > theirs {

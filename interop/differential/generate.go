@@ -18,23 +18,30 @@ const (
 // Generate returns the scenario of a seed. It uses only the instance operations
 // that the given Helix release knows.
 func Generate(seed uint64, helix string) Scenario {
-	g := &generator{random: rand.New(rand.NewPCG(seed, 0))}
+	g := &generator{random: rand.New(rand.NewPCG(seed, 0)), moves: moves}
 	g.createCluster(helix)
-	events := []Event{{Kind: Create, After: g.cluster}}
-	for len(events) <= eventsPerScenario {
-		if e, ok := g.nextEvent(); ok {
-			events = append(events, e)
-		}
-	}
+	events := g.events()
 	if g.cluster.Limit > 0 {
 		events = append(events, g.overload())
 	}
 	return Scenario{Seed: seed, Events: events}
 }
 
+// events returns the creation of the cluster, and the events that follow.
+func (g *generator) events() []Event {
+	events := []Event{{Kind: Create, After: g.cluster}}
+	for len(events) <= eventsPerScenario {
+		if e, ok := g.nextEvent(); ok {
+			events = append(events, e)
+		}
+	}
+	return events
+}
+
 // A generator holds the cluster as the events so far have left it.
 type generator struct {
 	random      *rand.Rand
+	moves       []move
 	cluster     Cluster
 	zones       int
 	resources   int  // How many have been named.
@@ -101,13 +108,17 @@ func (g *generator) newSettings() Settings {
 
 func (g *generator) newInstance() Instance {
 	number := len(g.cluster.Instances)
-	return Instance{
+	in := Instance{
 		Name:      fmt.Sprint("n_", number),
 		Zone:      fmt.Sprint("z", number%g.zones),
 		Host:      fmt.Sprint("h", number),
 		Tagged:    number < 2 || !g.oneIn(3),
 		Operation: Enabled,
 	}
+	if g.cluster.Keys > 0 {
+		in.Capacity = g.newCapacity()
+	}
+	return in
 }
 
 func (g *generator) newResource(mode Mode) Resource {
@@ -136,6 +147,10 @@ func (g *generator) newResource(mode Mode) Resource {
 }
 
 func (g *generator) configureFullAuto(r *Resource) {
+	if g.cluster.Keys > 0 {
+		g.configureWAGED(r)
+		return
+	}
 	r.Model = pick(g, masterSlave, masterSlave, leaderStandby, onlineOffline, twoLeaders, schemata)
 	r.Partitions = g.between(3, maxPartitions)
 	r.Tagged = g.oneIn(4)

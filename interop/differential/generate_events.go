@@ -21,9 +21,9 @@ var moves = slices.Concat(
 func (g *generator) nextEvent() (Event, bool) {
 	e := Event{Before: g.cluster}
 	g.cluster = g.cluster.clone()
-	e.Kind, e.Subject = pick(g, moves...)(g)
+	e.Kind, e.Subject = pick(g, g.moves...)(g)
 	e.After = g.cluster
-	if stallsJava(e) {
+	if stallsJava(e) || !e.After.roomy() {
 		g.cluster = e.Before
 		return e, false
 	}
@@ -224,7 +224,7 @@ func (g *generator) editResource() (Kind, string) {
 	switch {
 	case r.Disabled || edit == 0:
 		r.Disabled = !r.Disabled
-	case edit == 1 && r.Partitions < maxPartitions:
+	case edit == 1 && (r.Partitions < maxPartitions || r.WAGED):
 		r.Partitions++
 		g.place(r, r.partition(r.Partitions-1))
 	case edit == 2 && r.Partitions > 2:

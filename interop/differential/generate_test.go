@@ -12,6 +12,7 @@ func eventsOf(helix string, seeds uint64) []Event {
 	var all []Event
 	for seed := range seeds {
 		all = append(all, Generate(seed+1, helix).Events...)
+		all = append(all, GenerateWeighted(seed+1, helix).Events...)
 	}
 	return all
 }
@@ -28,7 +29,7 @@ func TestEachEventBeginsWhereTheLastEnded(t *testing.T) {
 		if e.Kind != Create {
 			require.Equal(t, last.After, e.Before, e)
 		}
-		if slices.Contains([]Kind{Add, Start, Stop, Operate, FinishSwap, Pin, DropResource}, e.Kind) {
+		if slices.Contains([]Kind{Add, Start, Stop, Operate, Resize, FinishSwap, Pin, DropResource}, e.Kind) {
 			require.NotEqual(t, e.Before, e.After, "%s changed the cluster before it too", e)
 		}
 		require.NotEmpty(t, filter(e.After.Instances, Instance.inService), e)
@@ -50,7 +51,7 @@ func TestFiftySeedsUseEverything(t *testing.T) {
 		string(Create), string(Add), string(Start), string(Stop), string(Operate), string(Retag), string(FinishSwap),
 		string(SwitchPartitions), string(Reset), string(PutResource), string(Pin), string(DropResource),
 		string(Overload), string(SwitchDelay), string(EnterMaintenance), string(ExitMaintenance), string(HandOver),
-		string(Paused), string(MidFlight),
+		string(Resize), string(Reweigh), string(Paused), string(MidFlight),
 		string(Disabled), string(SwitchedOff), string(Evacuating), string(Unknown), string(SwappingIn),
 		masterSlave.Name, leaderStandby.Name, onlineOffline.Name, pinotSegment.Name, schemata.Name, twoLeaders.Name,
 	} {

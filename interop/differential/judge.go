@@ -28,6 +28,8 @@ const (
 	CheckDips        Check = "dips"
 	CheckDrops       Check = "drops"
 	CheckDemotions   Check = "demotions"
+	CheckCapacities  Check = "capacities"
+	CheckFullest     Check = "fullest"
 )
 
 // A Difference is one way in which Strand's run departs from Java's, or from
@@ -59,7 +61,7 @@ func Judge(s Step) Verdict {
 	// Once the views are held to the reports, a stale view of Java's should not fail other checks too.
 	s.Java.Before.Views, s.Java.After.Views = s.Java.Before.Reported, s.Java.After.Reported
 
-	v := Verdict{Allowed: map[string][]Difference{}}
+	v := Verdict{Allowed: map[string][]Difference{}, Lapses: passedCapacities(s.Event, s.Java)}
 	for _, d := range append(stale, differences(s)...) {
 		if name, ok := allow(s, d); ok {
 			v.Allowed[name] = append(v.Allowed[name], d)
@@ -80,6 +82,7 @@ func differences(s Step) []Difference {
 	if s.Kind == Overload {
 		return append(found, compareOverload(s)...)
 	}
+	found = slices.Concat(found, passedCapacities(s.Event, s.Strand), compareFullest(s))
 	if java, strand := s.Java.After.Maintenance, s.Strand.After.Maintenance; java != strand {
 		found = append(found, Difference{Check: CheckMaintenance, Detail: contrast(java, strand)})
 	}

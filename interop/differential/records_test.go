@@ -41,6 +41,8 @@ func clusterConfig(name string, s Settings) java.Record {
 	f.setNumber("MAX_OFFLINE_INSTANCES_ALLOWED", s.MaxOffline)
 	f.setIf(s.AutoExit, "NUM_OFFLINE_INSTANCES_FOR_AUTO_EXIT", strconv.Itoa(s.MaxOffline-1))
 	f.setNumber("MAX_PARTITIONS_PER_INSTANCE", s.Limit)
+	// A pass that leaves the baseline to another thread would look settled before it is.
+	f.setIf(s.Keys > 0, "GLOBAL_REBALANCE_ASYNC_MODE", "false")
 
 	config := java.Record{ID: name, Simple: f, Lists: map[string][]string{}}
 	if t := s.Throttle; t.Max > 0 {
@@ -55,11 +57,35 @@ func messageConstraint(most int) java.Record {
 	return java.Record{ID: "MESSAGE_CONSTRAINT", Maps: map[string]map[string]string{"per instance": perInstance}}
 }
 
-func instanceConfig(in Instance) java.Record {
+// byKey names the amounts of the keys that the cluster has.
+func (c Cluster) byKey(amounts Amounts) java.Amounts {
+	named := java.Amounts{}
+	for key, name := range capacityKeys[:c.Keys] {
+		named[name] = amounts[key]
+	}
+	return named
+}
+
+func (c Cluster) weightsOf(r Resource) map[string]java.Amounts {
+	weights := map[string]java.Amounts{"DEFAULT": c.byKey(defaultWeight)}
+	for partition, weight := range r.Weights {
+		weights[partition] = c.byKey(weight)
+	}
+	return weights
+}
+
+func (c Cluster) instanceConfig(in Instance) java.Record {
 	f := fields{"HELIX_HOST": in.Name, "HELIX_PORT": "1", "DOMAIN": "zone=" + in.Zone + ",host=" + in.Host}
 	config := java.Record{ID: in.Name, Simple: f}
 	if in.Tagged {
 		config.Lists = map[string][]string{"TAG_LIST": {tag}}
+	}
+	if in.Capacity != (Amounts{}) {
+		capacity := fields{}
+		for key, amount := range c.byKey(in.Capacity) {
+			capacity.setNumber(key, amount)
+		}
+		config.Maps = map[string]map[string]string{"INSTANCE_CAPACITY_MAP": capacity}
 	}
 	return config
 }
@@ -74,6 +100,7 @@ func idealState(r Resource) java.Record {
 	f.setIf(r.Tagged, "INSTANCE_GROUP_TAG", tag)
 	f.setIf(r.Delay, "REBALANCE_DELAY", anHour)
 	f.setIf(r.Crush, "REBALANCE_STRATEGY", crush)
+	f.setIf(r.WAGED, "REBALANCER_CLASS_NAME", java.WagedRebalancer)
 	f.setNumber("MIN_ACTIVE_REPLICAS", r.MinActive)
 	f.setNumber("MAX_PARTITIONS_PER_INSTANCE", r.Limit)
 

@@ -23,6 +23,8 @@ const (
 	Stop             Kind = "stop"
 	Operate          Kind = "set operation"
 	Retag            Kind = "change tag"
+	Resize           Kind = "change capacity"
+	Reweigh          Kind = "change weights"
 	FinishSwap       Kind = "finish swap"
 	SwitchPartitions Kind = "disable or enable partitions"
 	Reset            Kind = "reset errors"

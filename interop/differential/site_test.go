@@ -89,6 +89,10 @@ func (s *site) apply(ctx context.Context, e Event) error {
 			return s.AddInstanceTag(ctx, in.Name, tag)
 		}
 		return s.UntagInstance(ctx, in.Name, tag)
+	case Resize:
+		return s.SetCapacity(ctx, in.Name, s.cluster.byKey(in.capacity()))
+	case Reweigh:
+		return s.SetWeights(ctx, r.Name, s.cluster.weightsOf(r))
 	case FinishSwap:
 		twin, _ := e.After.twin(in)
 		return s.ForceSwap(ctx, twin.Name, in.Name)
@@ -126,6 +130,11 @@ func (s *site) create(ctx context.Context) error {
 		s.PutRecord(ctx, "STATEMODELDEFS", markerDefinition()),
 		s.PutRecord(ctx, "CONFIGS/CLUSTER", clusterConfig(s.Name(), s.cluster.Settings)),
 	}
+	if c := s.cluster; c.Keys > 0 {
+		errs = append(errs,
+			s.SetCapacityDefaults(ctx, c.byKey(defaultCapacity), c.byKey(defaultWeight)),
+			s.SetWeights(ctx, marker, map[string]java.Amounts{"DEFAULT": c.byKey(Amounts{})}))
+	}
 	if most := s.cluster.Constraint; most > 0 {
 		errs = append(errs, s.PutRecord(ctx, "CONFIGS/CONSTRAINT", messageConstraint(most)))
 	}
@@ -140,9 +149,9 @@ func (s *site) create(ctx context.Context) error {
 
 func (s *site) add(ctx context.Context, in Instance) error {
 	if in.Operation == Enabled {
-		return s.AddConfiguredInstance(ctx, instanceConfig(in), "")
+		return s.AddConfiguredInstance(ctx, s.cluster.instanceConfig(in), "")
 	}
-	return s.AddConfiguredInstance(ctx, instanceConfig(in), string(in.Operation))
+	return s.AddConfiguredInstance(ctx, s.cluster.instanceConfig(in), string(in.Operation))
 }
 
 func (s *site) start(ctx context.Context, in Instance, manner Manner) error {
@@ -208,6 +217,11 @@ func (s *site) reset(ctx context.Context, instance string) error {
 func (s *site) putResource(ctx context.Context, r Resource) error {
 	if r.ConfigMinActive > 0 {
 		if err := s.PutRecord(ctx, "CONFIGS/RESOURCE", resourceConfig(r)); err != nil {
+			return err
+		}
+	}
+	if r.Weights != nil {
+		if err := s.SetWeights(ctx, r.Name, s.cluster.weightsOf(r)); err != nil {
 			return err
 		}
 	}
