@@ -213,3 +213,20 @@ func TestEachCheckFailsOnABadHistory(t *testing.T) {
 		require.Equal(t, []Check{c.want}, faultsOf(c.step), c.name)
 	}
 }
+
+func TestAMoveMayEvenOutTheSumOfResources(t *testing.T) {
+	// Within db, n_1 and n_3 only change places.
+	moved := runOf("MS.. .SM. M..S", "MS.. ..MS M..S", "13OS 11SO 11OD")
+	beside := func(other string) Step {
+		return stepOf(FullAuto, still("MS.. .SM. M..S"), moved, func(s *Step) {
+			s.After.Resources[0].Partitions = 3
+			logs := s.After.Resources[0]
+			logs.Name, logs.Partitions = "logs", 0
+			s.After.Resources = append(s.After.Resources, logs)
+			views := map[string]View{"db": moved.After.Views["db"], "logs": viewOf(other)}
+			s.Strand.After = Outcome{Views: views, Reported: views}
+		})
+	}
+	require.NotContains(t, checksOf(Judge(beside("MS..")).Faults), CheckDrops)
+	require.Contains(t, checksOf(Judge(beside("M..S")).Faults), CheckDrops)
+}

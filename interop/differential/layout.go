@@ -16,6 +16,7 @@ type layout struct {
 	event         Event
 	cluster       Cluster
 	before, after View
+	views         map[string]View // Of all resources, after the event.
 	log           []Transition
 	maintenance   bool
 }
@@ -27,6 +28,7 @@ func newLayout(e Event, run Run, r Resource) layout {
 		cluster:     e.After,
 		before:      run.Before.Views[r.Name],
 		after:       run.After.Views[r.Name],
+		views:       run.After.Views,
 		log:         run.logOf(r.Name),
 		maintenance: run.After.Maintenance != "",
 	}

@@ -41,6 +41,8 @@ func (m Model) follower() string {
 	return m.Serving[1]
 }
 
+func (Model) holds(state string) bool { return state != absent }
+
 func (m Model) serves(state string) bool { return slices.Contains(m.Serving, state) }
 
 func (m Model) leads(state string) bool { return m.Leaders > 0 && state == m.top() }

@@ -16,11 +16,10 @@ func (l layout) neededDrop(r replica) bool {
 	if len(l.survivors(r.partition)) > l.copies() {
 		return len(serving) == l.copies()
 	}
-	anyState := append([]string{offline, failed}, l.Model.Serving...)
 	return slices.ContainsFunc(l.newcomers(r.partition, l.Model.serves), func(successor string) bool {
 		undone := append(filter(serving, func(name string) bool { return name != successor }), r.instance)
 		spreads := l.cluster.zonesOf(undone) < l.cluster.zonesOf(serving)
-		evens := l.load(r.instance, anyState...) >= l.load(successor, anyState...)
+		evens := l.evens(r.instance, successor, Model.holds)
 		return spreads || evens && !l.exchanged(r.instance, successor, l.Model.serves)
 	})
 }
@@ -40,9 +39,33 @@ func (l layout) neededDemotion(r replica) bool {
 		return true // The move was cut short, so the layout that it aimed at cannot be seen.
 	}
 	return slices.ContainsFunc(l.newcomers(r.partition, l.Model.leads), func(successor string) bool {
-		evens := l.load(r.instance, l.Model.top()) >= l.load(successor, l.Model.top())
+		evens := l.evens(r.instance, successor, Model.leads)
 		return evens && !l.exchanged(r.instance, successor, l.Model.leads)
 	})
+}
+
+// evens reports whether the instances would be less even, in the replicas whose states count, if
+// one went back from successor to instance. Where the resource would be as even either way,
+// the sum of the FULL_AUTO resources decides.
+func (l layout) evens(instance, successor string, counts func(Model, string) bool) bool {
+	lead := func(r Resource) (more int) {
+		for _, states := range l.views[r.Name] {
+			if counts(r.Model, states[successor]) {
+				more++
+			}
+			if counts(r.Model, states[instance]) {
+				more--
+			}
+		}
+		return more
+	}
+	own, sum := lead(l.Resource), 0
+	for _, r := range l.cluster.Resources {
+		if r.Mode == FullAuto {
+			sum += lead(r)
+		}
+	}
+	return own <= 0 || own == 1 && sum <= 0
 }
 
 // newcomers returns the instances whose replica of a partition has come to be in one of some states.
