@@ -11,7 +11,8 @@ import (
 // A Shortage is a replica that no instance has the capacity for.
 type Shortage struct {
 	Resource, Partition string
-	// Instance is the one that is nearest to having room. It lacks so much of a capacity key.
+	// Instance is the one that is nearest to having room. It lacks so much of a capacity key,
+	// or of the cluster's MAX_PARTITIONS_PER_INSTANCE.
 	Instance, Key string
 	Lacks         int64
 	// Waits says that the replica has its place on that instance, and is held back until
@@ -55,8 +56,8 @@ func useOf(l usage.Level) Use {
 }
 
 // Room is what a change means for the instances' capacities. None of it needs consent, since
-// nothing is dropped to fit. It is empty if the cluster has no capacity keys, or if the change is
-// only to resources that are not FULL_AUTO and have no weights.
+// nothing is dropped to fit. It is empty for a change that is only to resources that are not
+// FULL_AUTO and have no weights.
 type Room struct {
 	// Moved is the weight of the replicas that would be made on an instance, by key.
 	Moved map[string]int64

@@ -13,6 +13,7 @@ import (
 	"github.com/strand/strand/internal/helix/inputs"
 	"github.com/strand/strand/internal/helix/layout"
 	"github.com/strand/strand/internal/helix/rules/field"
+	"github.com/strand/strand/internal/helix/usage"
 	"github.com/strand/strand/spectator"
 )
 
@@ -96,4 +97,54 @@ func TestOnlyAJointResourceIsCheckedWithTheOthers(t *testing.T) {
 	})
 	require.ErrorIs(t, check(inputs.TopicWithViews("apart"), "apart"), helix.ErrNotReady)
 	require.NoError(t, p.WaitConverged(p.ctx, "apart"))
+}
+
+func (p *panel) resizing(id string, capacity int) func(*admin.Admin) error {
+	return func(a *admin.Admin) error {
+		return a.UpdateInstance(p.ctx, id, instanceconfig.Capacity(map[string]int{"disk": capacity}))
+	}
+}
+
+func TestAnEvacuationWithNoRoomIsForetoldAndNeverDone(t *testing.T) {
+	for _, replicas := range []int{1, 2} {
+		p := withDisks(t, 10*replicas+5, "a", "b", "c")
+		p.addFullAuto("db", 3, replicas)
+		effects := p.foretell(p.evacuating("a"))
+		require.Len(t, effects.Room.Shortages, replicas)
+		assert.Regexp(t, `^"db_." of "db" has a replica that does not fit: "." comes nearest, and lacks 5 of "disk"$`,
+			effects.Room.Shortages[0].String())
+		assert.Zero(t, effects.Drops)
+
+		require.NoError(t, p.evacuating("a")(p.Admin))
+		assert.Contains(t, p.progressWhenQuiet(), effects.Room.Shortages[0].String())
+		verdict, err := p.CanStop(p.ctx, 0, "a")
+		require.NoError(t, err)
+		assert.Equal(t, replicas > 1, verdict.Safe(), verdict)
+
+		p.participants["d"] = join(t, p.cluster, "d", nil)
+		require.NoError(t, p.WaitConverged(p.ctx, "db"))
+		assert.Zero(t, usage.In(p.bench().snapshot())[0].Used)
+	}
+}
+
+func TestAnInstanceShedsWhatOthersHaveRoomFor(t *testing.T) {
+	p := withDisks(t, 40, "a", "b")
+	p.addFullAuto("db", 6, 1)
+	room := p.foretell(p.resizing("a", 5)).Room
+	assert.Equal(t, map[string]int64{"disk": 10}, room.Moved)
+	assert.Equal(t, []admin.Use{{Instance: "a", Key: "disk", Used: 20, Capacity: 5}}, room.OverCapacity)
+}
+
+func TestOneResourcesWeightMovesAnothersReplicas(t *testing.T) {
+	p := withDisks(t, 100, "a", "b")
+	p.addFullAuto("small", 8, 1)
+	adding := func(a *admin.Admin) error {
+		opts := append(sized(1, 1), admin.WithWeight(map[string]int{"disk": 100}))
+		return a.AddResource(p.ctx, "large", "MasterSlave", helix.FullAuto, opts...)
+	}
+	effects := p.foretell(adding)
+	assert.Equal(t, []int{5, 4}, []int{effects.Loads, effects.Drops})
+	assert.Empty(t, effects.Room.Shortages)
+	require.NoError(t, adding(p.Admin))
+	require.NoError(t, p.WaitConverged(p.ctx, "large"))
 }

@@ -105,7 +105,7 @@ func Of(c *planner.Cluster, resources []*planner.Resource) []Level {
 		if instance.Config == nil {
 			continue // Nothing is known of its capacity, and it is sent nothing.
 		}
-		capacity, _ := c.Settings.Capacities.Of(instance.Config) // What is missing is Unset.
+		capacity := c.Capacity(name)
 		wanted := use[name] != nil || slices.ContainsFunc(placed, instance.Usable)
 		for k, key := range keys {
 			level := Level{Instance: name, Key: key, Capacity: capacity[k], Wanted: wanted}
