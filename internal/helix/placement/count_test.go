@@ -153,14 +153,95 @@ func TestMaxPerInstance(t *testing.T) {
 	require.Len(t, slices.Concat(place(req)...), 6)
 }
 
-func TestSmallResourcesDoNotPileUp(t *testing.T) {
-	used := map[string]bool{}
-	for i := range 100 {
-		req := request(instances(5, 0), 1, 1, nil)
-		req.Name = fmt.Sprint("table", i)
-		used[place(req)[0][0]] = true
+// smallResources has n of one partition each, which are counted.
+func smallResources(n, replicas int, on []placement.Instance) *fleet {
+	f := &fleet{instances: on}
+	f.Tolerance = 0.05
+	for i := range n {
+		r := request(on, 1, replicas, nil)
+		r.Name = fmt.Sprint("table", i)
+		f.Resources = append(f.Resources, r)
 	}
-	require.Len(t, used, 5)
+	return f
+}
+
+func listsOf(resources ...placement.Resource) (all [][]string) {
+	for _, r := range resources {
+		for _, p := range r.Partitions {
+			all = append(all, p.Holders)
+		}
+	}
+	return all
+}
+
+func TestSmallResourcesEvenOutTogether(t *testing.T) {
+	f := smallResources(100, 3, instances(9, 3))
+	f.settle(t)
+	requireEven(t, f.instances, listsOf(f.Resources...))
+
+	before := listsOf(f.Resources...)
+	f.instances = instances(12, 3)
+	f.settle(t)
+	requireEven(t, f.instances, listsOf(f.Resources...))
+	replicas, _ := moves(before, listsOf(f.Resources...))
+	require.Equal(t, 75, replicas, "the least possible")
+}
+
+func TestTheSumOfResourcesMovesNothingWithinTheTolerance(t *testing.T) {
+	for onFirst, wantMoves := range map[int]int{102: 0, 104: 4} {
+		f := smallResources(200, 1, instances(2, 0))
+		for i := range f.Resources {
+			hold(&f.Resources[i].Partitions[0], fmt.Sprint("node-", min(i/onFirst, 1)))
+		}
+		before := listsOf(f.Resources...)
+		f.settle(t)
+		replicas, _ := moves(before, listsOf(f.Resources...))
+		require.Equal(t, wantMoves, replicas)
+	}
+}
+
+func withShares(shares ...int) []placement.Instance {
+	on := instances(len(shares), 0)
+	for i, share := range shares {
+		on[i].Share = share
+	}
+	return on
+}
+
+func TestShares(t *testing.T) {
+	for _, c := range []struct {
+		shares               []int
+		partitions, replicas int
+		want                 []int
+	}{
+		{shares: []int{4000, 1000}, partitions: 12, replicas: 1, want: []int{10, 2}},
+		{shares: []int{1000, 1000, 10}, partitions: 12, replicas: 1, want: []int{6, 6, 0}},
+		{shares: []int{9000, 2000, 1000}, partitions: 30, replicas: 2, want: []int{30, 20, 10}},
+		{shares: []int{1000, 0}, partitions: 4, replicas: 2, want: []int{4, 0}},
+		{shares: []int{0, 0}, partitions: 4, replicas: 1, want: []int{2, 2}},
+	} {
+		req := request(withShares(c.shares...), c.partitions, c.replicas, nil)
+		req.Measure = placement.ByShare
+		replicas, _ := loads(req.Instances, place(req))
+		for i, want := range c.want {
+			require.Equal(t, want, replicas[fmt.Sprint("node-", i)], "%+v", c)
+		}
+	}
+}
+
+func TestSmallResourcesFollowSharesAndSizesInTheirSum(t *testing.T) {
+	byShare := smallResources(50, 1, withShares(4000, 1000))
+	for i := range byShare.Resources {
+		byShare.Resources[i].Measure = placement.ByShare
+	}
+	bySize := smallResources(50, 1, instances(2, 0))
+	bySize.Scored = []bool{true}
+	bySize.Capacities = map[string]amounts{"node-0": {4000}, "node-1": {1000}}
+	for _, f := range []*fleet{byShare, bySize} {
+		f.settle(t)
+		replicas, _ := loads(f.instances, listsOf(f.Resources...))
+		require.Equal(t, map[string]int{"node-0": 40, "node-1": 10}, replicas)
+	}
 }
 
 func BenchmarkJoin(b *testing.B) {

@@ -9,8 +9,9 @@ import (
 // capacity, beside the cluster's, so that 1 is fair whatever its size.
 //
 // The unevenness is the sum over all instances and keys of the use squared, times the
-// instance's part of the capacity. It is least when every use is 1. Each move for the sake of
-// evenness lowers it, which is why moving comes to an end.
+// instance's part of the capacity. It is least when every use is 1. Weight beyond the tolerance
+// adds to it further, since the fullest instance matters more than the emptiest. Each move for
+// the sake of evenness lowers it, which is why moving comes to an end.
 type scales struct {
 	table
 	// keys counts the request's keys and the two of its own that follow them.
@@ -45,6 +46,7 @@ type pan struct {
 	limit      []int64   // Negative if it is unknown.
 	size       []float64 // The capacity by which it is evened out, or 0 if it takes no part.
 	perFair    []float64 // 1 divided by the load that would be fair, or 0 if it takes no part.
+	tolerated  []float64 // The most load that is within the tolerance.
 	// promised says that a move ends here. See [scales.hasRoomLater].
 	promised bool
 }
@@ -123,11 +125,12 @@ func (c *cluster) newScales(resources []*resource, kind slotKind) *scales {
 
 func (s *scales) newPan(i int, takesPart bool) pan {
 	p := pan{
-		load:    make([]int64, s.keys),
-		held:    make([]int64, s.keys),
-		limit:   slices.Repeat([]int64{unlimited}, s.keys),
-		size:    make([]float64, s.keys),
-		perFair: make([]float64, s.keys),
+		load:      make([]int64, s.keys),
+		held:      make([]int64, s.keys),
+		limit:     slices.Repeat([]int64{unlimited}, s.keys),
+		size:      make([]float64, s.keys),
+		perFair:   make([]float64, s.keys),
+		tolerated: slices.Repeat([]float64{math.Inf(1)}, s.keys),
 	}
 	if !takesPart {
 		return p
@@ -206,7 +209,9 @@ func (s *scales) calibrate(slotsOf func(*row) int) {
 		s.scored = append(s.scored, key)
 		for i := range s.pans {
 			if size := s.pans[i].size[key]; size > 0 {
-				s.pans[i].perFair[key] = 1 / (size * fullness[key])
+				fair := size * fullness[key]
+				s.pans[i].perFair[key] = 1 / fair
+				s.pans[i].tolerated[key] = fair * (1 + s.Tolerance)
 			}
 		}
 	}
@@ -234,8 +239,14 @@ func (s *scales) strain(r *row, i int, sign int64) (strain float64) {
 }
 
 func (s *scales) strainOf(change int64, i, key int) float64 {
+	const excessWorth = 4
 	p := &s.pans[i]
-	return s.worth[key] * p.perFair[key] * float64(change) * float64(2*p.load[key]+change)
+	before, after := float64(p.load[key]), float64(p.load[key]+change)
+	strain := p.perFair[key] * (after - before) * (after + before)
+	if tolerated := p.tolerated[key]; before > tolerated || after > tolerated {
+		strain += excessWorth * (max(after, tolerated) - max(before, tolerated))
+	}
+	return s.worth[key] * strain
 }
 
 // give hands a vacant slot to an instance.
