@@ -1,12 +1,12 @@
-// Package planner decides what a controller does. [Plan] takes one resource from
-// its ideal and current states to the transitions that may start, [Admit] throttles
-// those of all resources, and [ExternalView] sums a resource up.
+// Package planner decides what a controller does. [PlanAll] takes resources from
+// their ideal and current states to the transitions that may start, [Admit] throttles
+// those, and [ExternalView] sums a resource up.
 //
 // They are functions of their arguments: they do no I/O, call nothing that does, and
 // read no clock. So the controller and admin, which asks what a controller would
 // still do, get the same answer from the same records.
 //
-// Plan takes each partition through these steps:
+// PlanAll takes each partition through these steps:
 //
 //  1. Recalling finds which copies are current, from the record of holders and the
 //     replicas' states.
@@ -19,8 +19,11 @@
 //  5. Remembering says what the record must hold before those are sent.
 //
 // A partition's plan rests on no other's, but through a FULL_AUTO resource's layout and
-// pace. So Plan compares its arguments with those of the previous result, takes only the
+// pace. So PlanAll compares its arguments with those of the previous result, takes only the
 // partitions that a difference touches through the steps, and shares the rest. A change of
-// settings, or of where a FULL_AUTO resource may be placed, has all planned afresh. Either
-// way the result is the same.
+// settings has all planned afresh. Either way the result is the same.
+//
+// Resources bear on one another in two ways. The FULL_AUTO ones get their layouts together,
+// between the first two steps: see ask.go and place.go. And all that have weights share the
+// instances' capacities: see room.go.
 package planner
