@@ -94,19 +94,9 @@ func (v *valueCheck) needsWholeCapacity(c rules.Capacities, config *instanceconf
 
 // readHeads returns the ideal states without their partitions.
 func (t *txn) readHeads() ([]*helix.Record, error) {
-	names, err := t.children(layout.IdealStates)
-	if err != nil {
-		return nil, err
-	}
-	heads := make([]*helix.Record, len(names))
-	for i, name := range names {
-		ideal, err := t.readOrBlank(layout.IdealStates.Child(name))
-		if err != nil {
-			return nil, err
-		}
-		heads[i] = &helix.Record{ID: name, Simple: ideal.Simple}
-	}
-	return heads, nil
+	return readAll(t, layout.IdealStates, func(name string, ideal *helix.Record) *helix.Record {
+		return &helix.Record{ID: name, Simple: ideal.Simple}
+	})
 }
 
 func (v *valueCheck) checkWeights(c rules.Capacities, name string, change Change) error {

@@ -56,19 +56,26 @@ func (t *txn) kindAt(path helix.Path) (rules.RecordKind, bool) {
 }
 
 func (t *txn) readInstances() ([]*instanceconfig.Config, error) {
-	ids, err := t.children(layout.InstanceConfigs)
+	return readAll(t, layout.InstanceConfigs, func(_ string, config *helix.Record) *instanceconfig.Config {
+		return instanceconfig.Parse(config)
+	})
+}
+
+// readAll returns what keep makes of each record of a directory. One that cannot be read is blank.
+func readAll[T any](t *txn, dir helix.Path, keep func(name string, r *helix.Record) T) ([]T, error) {
+	names, err := t.children(dir)
 	if err != nil {
 		return nil, err
 	}
-	configs := make([]*instanceconfig.Config, len(ids))
-	for i, id := range ids {
-		record, err := t.readOrBlank(layout.InstanceConfigs.Child(id))
+	kept := make([]T, len(names))
+	for i, name := range names {
+		record, err := t.readOrBlank(dir.Child(name))
 		if err != nil {
 			return nil, err
 		}
-		configs[i] = instanceconfig.Parse(record)
+		kept[i] = keep(name, record)
 	}
-	return configs, nil
+	return kept, nil
 }
 
 // A valueCheck reads what the changed records must fit, each thing at most once.

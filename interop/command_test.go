@@ -135,7 +135,8 @@ func (c *console) weights() {
 		"resource set semi --weight DISK=10 --weight semi_0:disk=40")
 	c.gets("ClusterConfig", "CONFIGS/CLUSTER/command", "getDefaultInstanceCapacityMap", "{DISK=100}")
 	c.gets("InstanceConfig", "CONFIGS/PARTICIPANT/b_1", "getInstanceCapacityMap", "{DISK=4000}")
-	c.gets("ResourceConfig", "CONFIGS/RESOURCE/semi", "getPartitionCapacityMap", "{DEFAULT={DISK=10}, semi_0={DISK=40}}")
+	c.gets("ResourceConfig", "CONFIGS/RESOURCE/semi", "getPartitionCapacityMap",
+		"{semi_0={DISK=40}, DEFAULT={DISK=10}}")
 	c.strand("resource set semi --weight= --weight semi_0:", "instance set b_1 --capacity DISK=",
 		"cluster set INSTANCE_CAPACITY_KEYS= DEFAULT_INSTANCE_CAPACITY_MAP=")
 }
