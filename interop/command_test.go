@@ -137,7 +137,7 @@ func (c *console) weights() {
 	c.gets("InstanceConfig", "CONFIGS/PARTICIPANT/b_1", "getInstanceCapacityMap", "{DISK=4000}")
 	c.gets("ResourceConfig", "CONFIGS/RESOURCE/semi", "getPartitionCapacityMap",
 		"{semi_0={DISK=40}, DEFAULT={DISK=10}}")
-	c.strand("resource set semi --weight= --weight semi_0:", "instance set b_1 --capacity DISK=",
+	c.strand("resource set semi --weight= --weight semi_0: --yes", "instance set b_1 --capacity DISK=",
 		"cluster set INSTANCE_CAPACITY_KEYS= DEFAULT_INSTANCE_CAPACITY_MAP=")
 }
 
