@@ -37,6 +37,11 @@ type assignments struct {
 	wanted wantedAssignment
 	// noted counts the changes of placement, and tried those that an attempt has dealt with.
 	noted, tried int
+	// stored is the best possible assignment as the last attempt left it, or nil if that is unknown.
+	stored waged.Assignment
+	// outgrown holds the resources whose stored entry may lack a partition, each with the
+	// number of the change that mends it.
+	outgrown map[string]int
 }
 
 // A wantedAssignment is all that one attempt goes by.
@@ -56,9 +61,10 @@ type placedResource struct {
 
 func newAssignments() *assignments {
 	return &assignments{
-		due:    concur.NewSignal(),
-		urgent: concur.NewSignal(),
-		wanted: wantedAssignment{resources: map[string]*placedResource{}},
+		outgrown: map[string]int{},
+		due:      concur.NewSignal(),
+		urgent:   concur.NewSignal(),
+		wanted:   wantedAssignment{resources: map[string]*placedResource{}},
 	}
 }
 
@@ -88,12 +94,46 @@ func (a *assignments) note(plans []plan) {
 		case last == nil || last.Placement != placement:
 			a.wanted.resources[p.Name] = &placedResource{Placement: placement, settings: p.Settings, model: p.Model}
 			a.noteChange()
-			// Java takes a partition that an entry lacks to have no place, and may drop its replicas.
-			if last != nil && !slices.Equal(last.Partitions(), placement.Partitions()) {
+			if a.mayOutgrow(p.Name, last, placement) {
+				a.outgrown[p.Name] = a.noted
 				a.urgent.Fire()
 			}
 		}
 	}
+}
+
+// mayOutgrow reports whether a placement may have a partition that the resource's entry lacks.
+func (a *assignments) mayOutgrow(resource string, last *placedResource, placement planner.Placement) bool {
+	if last != nil {
+		return !slices.Equal(last.Partitions(), placement.Partitions())
+	}
+	return a.stored == nil || a.stored[resource] != ""
+}
+
+// withoutEarlyLoads takes out the first loads of the partitions that an entry may still lack.
+// Java takes such a partition to have no place, and unloads it. A resource with no entry at all
+// is safe, since Java then goes by its current states.
+//
+// They are still wanted, and the attempt to store the entry wakes the term.
+func (a *assignments) withoutEarlyLoads(sends []planner.Send, resources map[string]*planner.Resource) []planner.Send {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if len(a.outgrown) == 0 {
+		return sends
+	}
+	return slices.DeleteFunc(sends, func(s planner.Send) bool {
+		r := resources[s.Resource]
+		return a.outgrown[s.Resource] > 0 && s.From == r.Model.Initial() && !hasReplica(r, s.Partition)
+	})
+}
+
+func hasReplica(r *planner.Resource, partition string) bool {
+	for _, states := range r.States {
+		if states.State(partition) != "" {
+			return true
+		}
+	}
+	return false
 }
 
 func (a *assignments) noteChange() {
@@ -136,7 +176,8 @@ func (a *assignments) run(ctx context.Context, b *board, attempted concur.Signal
 			b.report(subject{aspect: "assignments"}, err)
 		}
 		a.mu.Lock()
-		a.tried = noted
+		a.tried, a.stored = noted, keeper.Stored()
+		maps.DeleteFunc(a.outgrown, func(_ string, change int) bool { return change <= noted })
 		a.mu.Unlock()
 		attempted.Fire()
 

@@ -162,6 +162,40 @@ func TestAnOfferFindsThePlacementStored(t *testing.T) {
 	require.Contains(t, r.assignmentReader()(), "logs")
 }
 
+func TestANewPartitionIsStoredBeforeItIsLoaded(t *testing.T) {
+	r := emptyRig(t, "a", "b")
+	r.addWAGED("db", 1)
+	c := r.start("first")
+	r.awaitStored("db")
+	var early atomic.Bool
+	var before atomic.Value // The stored version that lacks the partition.
+	grow := func(partitions int) {
+		version, _ := r.zk.Get(bestPointer)
+		before.Store(string(version))
+		r.addWAGED("db", partitions)
+	}
+	loads := func() {
+		r.awaitQueue("a", 1)
+		require.False(t, early.Load())
+		r.awaitStored("db")
+	}
+	r.zk.Intercept(func(req helixtest.Request) error {
+		version, _ := r.zk.Get(bestPointer)
+		isMessage := req.Op == helixtest.OpCreate && strings.Contains(req.Path, "/a/MESSAGES/")
+		if isMessage && before.Load() == string(version) {
+			early.Store(true)
+		}
+		return nil
+	})
+	grow(2)
+	loads()
+
+	require.NoError(t, c.Close())
+	grow(3)
+	r.start("second")
+	loads()
+}
+
 func TestAssignmentsThatCannotBeStoredHoldNothingUp(t *testing.T) {
 	r := emptyRig(t, "a", "b")
 	allow := r.onAssignments(helixtest.OpCreate, func(string) error { return helixtest.ErrDeny })

@@ -92,6 +92,7 @@ func (t *term) admit() []planner.Send {
 		OnlyFailOvers: len(t.shared.Postponed) > 0,
 	}
 	sends := planner.Admit(&t.shared, limits, slices.Concat(small, large))
+	sends = t.assignments.withoutEarlyLoads(sends, t.busy)
 	for _, s := range sends {
 		t.results[s.Resource].Sent(s, t.shared.Now)
 		t.dirty[s.Resource] = true

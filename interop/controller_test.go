@@ -29,6 +29,8 @@ func TestController(t *testing.T) {
 	for name, run := range map[string]func(*testing.T){
 		"views equal Java's": func(t *testing.T) { viewsEqualJavas(t, newCluster(t, "ours"), newCluster(t, "theirs")) },
 		"full auto":          func(t *testing.T) { drivesFullAuto(t, newCluster(t, "auto")) },
+		"waged":              func(t *testing.T) { handsWAGEDOver(t, peer.Cluster("waged"), client.Cluster("waged")) },
+		"large assignment":   func(t *testing.T) { storesPastAZnode(t, peer.Cluster("big"), client.Cluster("big")) },
 		"handover":           func(t *testing.T) { handsOver(t, newCluster(t, "handover")) },
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"maps"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -28,10 +29,7 @@ func NewEntry(name string, settings rules.Resource, model rules.Model, lists ite
 	states := map[string]map[string]string{}
 	for partition, list := range lists {
 		replicas := min(len(list), max(settings.Replicas(model, len(list)), 0))
-		states[partition] = map[string]string{}
-		for instance, state := range rules.Deal(model, list[:replicas], nil) {
-			states[partition][instance] = state
-		}
+		states[partition] = maps.Collect(rules.Deal(model, list[:replicas], nil))
 	}
 	return entryOf(name, states)
 }

@@ -52,6 +52,10 @@ func (k *Keeper) Update(ctx context.Context, s Store, entries Assignment, keeps 
 	return nil
 }
 
+// Stored returns the best possible assignment, which must not be changed. It is nil unless the
+// last update succeeded.
+func (k *Keeper) Stored() Assignment { return k.stored[BestPossible] }
+
 func merge(stored, entries Assignment, keeps func(resource string) bool) Assignment {
 	merged := Assignment{}
 	for resource, entry := range stored {
