@@ -22,7 +22,9 @@ func (p *panel) pickWeighing(random *rand.Rand, instances, resources []string) (
 	case 0:
 		return "evacuate " + id, p.evacuating(id)
 	case 1:
-		return "enable " + id, func(a *admin.Admin) error { return a.SetOperation(p.ctx, id, instanceconfig.Enable, "") }
+		return "enable " + id, func(a *admin.Admin) error {
+			return a.SetOperation(p.ctx, id, instanceconfig.Enable, "")
+		}
 	case 2, 3:
 		capacity := 30 + random.IntN(200)
 		return fmt.Sprint("give ", id, " ", capacity), p.resizing(id, capacity)

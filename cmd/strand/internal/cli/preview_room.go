@@ -61,7 +61,7 @@ func showRoom(out *console.Console, r admin.Room) {
 	if r.FullestBefore != r.FullestAfter {
 		out.Linef("The fullest instance: %s now, %s afterwards.", fullness(r.FullestBefore), fullness(r.FullestAfter))
 	}
-	showSome(out, "Afterwards there is no room for all replicas:", convertAll(r.Shortages, admin.Shortage.String))
+	showSome(out, "Afterwards some replicas have no room:", convertAll(r.Shortages, admin.Shortage.String))
 	showSome(out, "Afterwards instances stay over their capacity:", convertAll(r.OverCapacity, excess))
 	showSome(out, "Afterwards instances take no more weight:", convertAll(r.NoCapacity, unstated))
 }
