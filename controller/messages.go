@@ -146,7 +146,7 @@ func (t *term) compose(r *planner.Resource, s planner.Send) *message.Message {
 
 // briefing says what Java's controller would say of a transition. A batch has that of its first part.
 func briefing(r *planner.Resource, s planner.Send) *message.Briefing {
-	b := &message.Briefing{Group: r.Settings.Group(), Tag: r.Settings.Tag, Active: s.Active}
+	b := &message.Briefing{Group: r.Settings.Group(), Tag: r.Settings.ToldTag(), Active: s.Active}
 	if r.Settings.Mode != helix.FullAuto {
 		return b
 	}

@@ -140,6 +140,7 @@ func TestWAGEDTakesItsSettingsFromOtherRecords(t *testing.T) {
 		r := resolve(t, record(test.ideal), config, cluster)
 		require.Equal(t, []any{test.tag, test.limit, test.delay}, []any{r.Tag, r.MaxPerInstance, r.Delay}, test)
 		require.Equal(t, []string{"a"}, r.PinnedList("db_0"))
+		require.Equal(t, "ssd", r.ToldTag())
 	}
 }
 
