@@ -5,6 +5,7 @@ package interop_test
 import (
 	"context"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"sync"
@@ -35,6 +36,7 @@ type weighted struct {
 	weight    map[string]java.Amounts // By partition.
 	resign    func()
 	probes    int
+	javaLeads bool
 
 	mu    sync.Mutex
 	goLog []java.Transition
@@ -108,12 +110,14 @@ func (w *weighted) passToJava() {
 	w.resign()
 	theirs, err := w.StartController(w.ctx, "java", java.WithoutTasks())
 	require.NoError(w, err)
+	w.javaLeads = true
 	w.resign = func() { require.NoError(w, theirs.Leave(w.ctx)) }
 }
 
 func (w *weighted) passToStrand() {
 	w.resign()
 	ours := leadWithStrand(w.T, w.strand)
+	w.javaLeads = false
 	w.resign = func() { require.NoError(w, ours.Close()) }
 }
 
@@ -160,9 +164,8 @@ func (w *weighted) views() java.Assignment {
 	return views
 }
 
-// settle waits until the views equal the best possible assignment as Java reads it, and have
-// stayed so through some passes of the controller. Java works out each assignment beside its
-// passes, and acts on it in the next.
+// settle waits until the views are at rest, and have stayed so through some passes of the
+// controller. Java works out each assignment beside its passes, and acts on it in the next.
 func (w *weighted) settle() {
 	const quietPasses = 3
 	var last java.Assignment
@@ -170,13 +173,30 @@ func (w *weighted) settle() {
 	for quiet := 0; quiet < quietPasses; quiet++ {
 		w.probe()
 		views := w.views()
-		stored, err := w.StoredAssignment(w.ctx, "BEST_POSSIBLE")
-		if !assert.ObjectsAreEqual(last, views) || !assert.ObjectsAreEqual(stored, views) {
+		if !assert.ObjectsAreEqual(last, views) || !w.atRest(views) {
 			quiet = 0
 		}
 		last = views
-		require.True(w, time.Now().Before(deadline), "the views are %v, and stored is %v (%v)", views, stored, err)
+		require.True(w, time.Now().Before(deadline), "the views do not settle, or are not stored: %v", views)
 	}
+}
+
+// atRest reports whether each partition has a master and a slave, and under Strand whether Java
+// reads just that in both assignments. Helix 1.3 does not store each one that it acts on.
+func (w *weighted) atRest(views java.Assignment) bool {
+	whole := 0
+	for _, view := range views {
+		for _, replicas := range view {
+			if slices.Equal(slices.Sorted(maps.Values(replicas)), []string{helix.Master, helix.Slave}) {
+				whole++
+			}
+		}
+	}
+	stores := func(kind string) bool {
+		stored, _ := w.StoredAssignment(w.ctx, kind) // There may be none yet.
+		return assert.ObjectsAreEqual(stored, views)
+	}
+	return whole == len(views)*weightedPartitions && (w.javaLeads || stores("BEST_POSSIBLE") && stores("BASELINE"))
 }
 
 // probe returns once the controller has served a new partition of a resource that WAGED does not place.
