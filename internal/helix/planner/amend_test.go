@@ -28,13 +28,9 @@ type audit struct {
 
 func (a audit) follow(s simulation) {
 	s.planned = func(r *planner.Resource, previous *planner.Result) {
-		want, got := planner.PlanAfresh(&s.cluster, r, previous).Contents(), s.result.Contents()
-		for name := range want {
-			require.Equal(s, want[name], got[name], name)
-		}
-		require.Len(s, got, len(want))
-		require.Equal(s, planner.AdmitOneByOne(&s.cluster, s.limits, s.result),
-			planner.Admit(&s.cluster, s.limits, []*planner.Result{s.result}))
+		requireSameContents(s, planner.PlanAfresh(s.cluster, r, previous), s.result)
+		require.Equal(s, planner.AdmitOneByOne(s.cluster, s.limits, s.result),
+			planner.Admit(s.cluster, s.limits, []*planner.Result{s.result}))
 		if s.result.Stopped {
 			return
 		}
@@ -56,6 +52,14 @@ func (a audit) follow(s simulation) {
 			a.amended[r.Settings.Mode]++
 		}
 	}
+}
+
+func requireSameContents(t testing.TB, afresh, amended *planner.Result) {
+	want, got := afresh.Contents(), amended.Contents()
+	for name := range want {
+		require.Equal(t, want[name], got[name], "%s of %s", name, afresh.Resource.Name)
+	}
+	require.Len(t, got, len(want))
 }
 
 func TestAnAmendedPlanEqualsOneMadeAfresh(t *testing.T) {

@@ -34,11 +34,11 @@ func BenchmarkFailOver(b *testing.B) {
 			w.cluster.Instances["n0"].Session = "back"
 			before := *r
 			before.States = w.resource().States
-			previous := planner.Plan(&w.cluster, &before, nil)
+			previous := planner.Plan(w.cluster, &before, nil)
 			w.kill("n0")
 			b.ReportAllocs()
 			for b.Loop() {
-				planner.Admit(&w.cluster, w.limits, []*planner.Result{planner.Plan(&w.cluster, r, previous)})
+				planner.Admit(w.cluster, w.limits, []*planner.Result{planner.Plan(w.cluster, r, previous)})
 			}
 		})
 	}
@@ -52,13 +52,13 @@ func BenchmarkThrottledPass(b *testing.B) {
 			w.configure(nil, throttle("ANY", "CLUSTER", 10))
 			w.spread(helix.FullAuto, partitions)
 			r := w.resource()
-			result := planner.Plan(&w.cluster, r, nil)
+			result := planner.Plan(w.cluster, r, nil)
 			b.ReportAllocs()
 			for b.Loop() {
-				for _, s := range planner.Admit(&w.cluster, w.limits, []*planner.Result{result}) {
+				for _, s := range planner.Admit(w.cluster, w.limits, []*planner.Result{result}) {
 					result.Sent(s, w.cluster.Now.Add(-time.Hour))
 				}
-				result = planner.Plan(&w.cluster, r, result)
+				result = planner.Plan(w.cluster, r, result)
 			}
 		})
 	}

@@ -16,6 +16,30 @@ func PlanAfresh(c *Cluster, r *Resource, previous *Result) *Result {
 	return Plan(c, r, &memoryOnly)
 }
 
+// PlanAllAfresh is PlanAll with the memory of the previous results, and nothing to take over from them.
+func PlanAllAfresh(c *Cluster, changed []*Resource, previous map[string]*Result) map[string]*Result {
+	memories := map[string]*Result{}
+	for name, result := range previous {
+		memoryOnly := *result
+		memoryOnly.premises = nil
+		memoryOnly.ask = nil
+		memories[name] = &memoryOnly
+	}
+	return PlanAll(c, changed, memories)
+}
+
+// RevisionsRanOut reports whether the resource has had as many layouts in a row as it may.
+func (r *Result) RevisionsRanOut() bool { return r.layout != nil && r.layout.revisions >= maxRevisions }
+
+// Digest prints the parts of a result that a later call of PlanAll works on.
+func (r *Result) Digest() string {
+	digest := fmt.Sprint(r.Wanted(), r.Shortages(), r.Err, r.held, r.making, r.unrevised, r.homes, maps.Collect(r.Lists()))
+	if r.ask != nil {
+		digest += fmt.Sprint(r.ask.Resource)
+	}
+	return digest
+}
+
 // Contents returns all that a result says or hands on, by name, in forms that can be compared.
 func (r *Result) Contents() map[string]any {
 	contents := map[string]any{

@@ -222,7 +222,7 @@ func TestAPartitionThatIsDownGetsItsRecordFromItsLastStates(t *testing.T) {
 			outdated := w.resource()
 			outdated.Pending = planner.Queued{}
 			outdated.HoldersOutdated = true
-			entry, _ := planner.Plan(&w.cluster, outdated, nil).Holders.Get("db_0")
+			entry, _ := planner.Plan(w.cluster, outdated, nil).Holders.Get("db_0")
 			require.Equal(t, test.want, entry.With(holders.Current))
 		})
 	}

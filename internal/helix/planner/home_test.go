@@ -95,7 +95,7 @@ func TestThePlanAfterAMaintenanceRestsOnNoMemory(t *testing.T) {
 	w.join("n4")
 	w.converge()
 	w.cluster.Maintenance = false
-	foretold := planner.Plan(&w.cluster, w.resource(), nil)
+	foretold := planner.Plan(w.cluster, w.resource(), nil)
 	w.pass()
 	require.Equal(t, maps.Collect(foretold.Lists()), maps.Collect(w.result.Lists()))
 }

@@ -212,10 +212,10 @@ func TestResourcesPassAThrottleByPriority(t *testing.T) {
 		w.config.Simple["rank"] = r.inConfig
 		resource := w.resource()
 		resource.Name = r.name
-		results = append(results, planner.Plan(&w.cluster, resource, nil))
+		results = append(results, planner.Plan(w.cluster, resource, nil))
 	}
 	var order []string
-	for _, s := range planner.Admit(&w.cluster, w.limits, results) {
+	for _, s := range planner.Admit(w.cluster, w.limits, results) {
 		order = append(order, s.Resource)
 	}
 	require.Equal(t, []string{"first", "second", "negative"}, order)
@@ -264,10 +264,10 @@ func TestListsThatTheIdealStateCutsShortArePersistedOnce(t *testing.T) {
 	w := settled(t, "listField.bound", "1")
 	w.configure(map[string]string{"PERSIST_BEST_POSSIBLE_ASSIGNMENT": "true"})
 	stored := w.ideal.Record()
-	planner.Persisted(&w.cluster, w.resource(), w.result).Apply(stored)
+	planner.Persisted(w.cluster, w.resource(), w.result).Apply(stored)
 	w.ideal = helix.NewIdealState(stored)
 	require.Empty(t, w.pass())
-	require.Nil(t, planner.Persisted(&w.cluster, w.resource(), w.result))
+	require.Nil(t, planner.Persisted(w.cluster, w.resource(), w.result))
 }
 
 func TestANewLeaderDoesNotLiftAHaltByDroppingWhatFailed(t *testing.T) {

@@ -43,7 +43,7 @@ func TestAFreshPlanAgreesWithAControllerAtRest(t *testing.T) {
 				s.resetErrors()
 				s.converge()
 				s.requireOnlyRoutableLeaders()
-				require.Empty(t, planner.Plan(&s.cluster, s.resource(), nil).Wanted(), s.view())
+				require.Empty(t, planner.Plan(s.cluster, s.resource(), nil).Wanted(), s.view())
 			}
 		})
 	}
@@ -146,9 +146,9 @@ func TestPlanChangesNoneOfItsArguments(t *testing.T) {
 	w.finish(0, w.queue[0].To)
 
 	resource := w.resource()
-	first := planner.Plan(&w.cluster, resource, w.result)
+	first := planner.Plan(w.cluster, resource, w.result)
 	require.NotEmpty(t, first.Wanted())
 	require.Equal(t, w.resource().States, resource.States)
 	require.Equal(t, queued(w.queue), resource.Pending)
-	require.Equal(t, first, planner.Plan(&w.cluster, resource, w.result))
+	require.Equal(t, first, planner.Plan(w.cluster, resource, w.result))
 }

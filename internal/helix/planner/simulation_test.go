@@ -145,10 +145,11 @@ func (s simulation) requireCopiesKept(sent []planner.Pending) {
 	}
 	minimum, err := strconv.Atoi(s.ideal.Field("MIN_ACTIVE_REPLICAS"))
 	require.NoError(s, err)
-	disabled := func(name string) bool { return s.cluster.Instances[name].Config.Operation() == instanceconfig.Disable }
 	for _, m := range sent {
+		disabled := func(name string) bool { return rules.Disabled(s.cluster.Instances[name].Config, s.name, m.Partition) }
 		void := s.holders[m.Partition].Marks[m.Instance] == holders.Void
-		if stops(m) && !disabled(m.Instance) && !void {
+		mirrors := s.cluster.Instances[m.Instance].Config.Operation() == instanceconfig.SwapIn
+		if stops(m) && !disabled(m.Instance) && !void && !mirrors {
 			maps.DeleteFunc(left[m.Partition], func(name, _ string) bool { return disabled(name) })
 			require.GreaterOrEqual(s, count(left[m.Partition], serving...), max(minimum, 1), "%v leaves %v", m,
 				left[m.Partition])

@@ -25,10 +25,11 @@ func (r revisions) Revision(instance, capability string) int {
 	return r[[2]string{instance, capability}]
 }
 
-// A world is a cluster with one resource, "db", and no ZooKeeper.
+// A world is a cluster with one resource, which is "db" unless it is one of a fleet's, and no ZooKeeper.
 type world struct {
 	testing.TB
-	cluster   planner.Cluster
+	name      string
+	cluster   *planner.Cluster
 	limits    planner.Limits
 	model     *helix.StateModel
 	ideal     *helix.IdealState
@@ -56,10 +57,10 @@ type world struct {
 
 func newWorld(t testing.TB, model *helix.StateModel, live ...string) *world {
 	w := &world{
-		TB: t, model: model, states: map[string]map[string]string{},
+		TB: t, name: "db", model: model, states: map[string]map[string]string{},
 		warmUps: map[planner.Replica]planner.WarmUp{}, revisions: revisions{}, storage: rules.Local,
 	}
-	w.cluster = planner.Cluster{Now: time.Now(), Instances: map[string]*planner.Instance{}, Capabilities: w.revisions}
+	w.cluster = &planner.Cluster{Now: time.Now(), Instances: map[string]*planner.Instance{}, Capabilities: w.revisions}
 	w.limits = planner.Limits{PerInstance: 10_000}
 	w.configure(nil)
 	for _, name := range live {
@@ -76,15 +77,23 @@ func nodes(n int) (names []string) {
 }
 
 func (w *world) configure(fields map[string]string, throttles ...string) {
+	w.configureBy(clusterConfig(fields, throttles))
+}
+
+func clusterConfig(fields map[string]string, throttles []string) *helix.Record {
 	r := helix.NewRecord("demo")
 	r.Simple, r.Lists["STATE_TRANSITION_THROTTLE_CONFIGS"] = fields, throttles
+	return r
+}
+
+func (w *world) configureBy(r *helix.Record) {
 	var err error
 	w.cluster.Settings, err = rules.ParseCluster(r)
 	require.NoError(w, err)
 }
 
 func (w *world) define(mode helix.Mode, edit func(*helix.Record)) {
-	r := helix.NewRecord("db")
+	r := helix.NewRecord(w.name)
 	r.Simple["REBALANCE_MODE"] = string(mode)
 	edit(r)
 	data, err := r.MarshalJSON()
@@ -120,6 +129,8 @@ func (w *world) join(name string, edits ...instanceconfig.Edit) {
 			Name: name, Config: instanceconfig.Parse(instanceconfig.New(name)),
 		}
 		w.cluster.Names = slices.Sorted(maps.Keys(w.cluster.Instances))
+	}
+	if w.states[name] == nil {
 		w.states[name] = map[string]string{}
 	}
 	w.kill(name)
@@ -167,7 +178,7 @@ func queued(messages []planner.Pending) planner.Queued {
 
 func (w *world) resource() *planner.Resource {
 	r := &planner.Resource{
-		Name: "db", Ideal: w.ideal, Model: w.model, Pending: queued(w.queue), WarmUps: w.warmUps,
+		Name: w.name, Ideal: w.ideal, Model: w.model, Pending: queued(w.queue), WarmUps: w.warmUps,
 		States:  map[string]*helix.CurrentState{},
 		Pasts:   map[string]planner.Past{},
 		Holders: w.holders.Index(), HoldersOutdated: w.outdated,
@@ -204,7 +215,7 @@ func (w *world) resource() *planner.Resource {
 func (w *world) pass() (sent []string) {
 	w.cluster.Swaps = w.cluster.FindSwaps()
 	resource, previous := w.resource(), w.result
-	w.result = planner.Plan(&w.cluster, resource, previous)
+	w.result = planner.Plan(w.cluster, resource, previous)
 	if w.planned != nil {
 		w.planned(resource, previous)
 	}
@@ -217,17 +228,19 @@ func (w *world) pass() (sent []string) {
 	for _, m := range w.queue {
 		w.limits.Queued[m.Instance]++
 	}
-	for _, s := range planner.Admit(&w.cluster, w.limits, []*planner.Result{w.result}) {
-		w.result.Sent(s, w.cluster.Now)
-		w.serial++
-		w.queue = append(w.queue, planner.Pending{
-			Replica: s.Replica, Hop: s.Hop, Kind: s.Kind, ID: fmt.Sprint(w.serial),
-		})
+	for _, s := range planner.Admit(w.cluster, w.limits, []*planner.Result{w.result}) {
+		w.send(s)
 		verb := map[planner.Kind]string{planner.Cancellation: "cancel ", planner.WarmUpRequest: "warm "}[s.Kind]
 		sent = append(sent, fmt.Sprintf("%s%s %s>%s", verb, s.Instance, s.From, s.To))
 	}
 	slices.Sort(sent)
 	return sent
+}
+
+func (w *world) send(s planner.Send) {
+	w.result.Sent(s, w.cluster.Now)
+	w.serial++
+	w.queue = append(w.queue, planner.Pending{Replica: s.Replica, Hop: s.Hop, Kind: s.Kind, ID: fmt.Sprint(w.serial)})
 }
 
 // finish carries out a queued message. A transition ends in the given state.

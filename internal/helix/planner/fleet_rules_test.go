@@ -1,0 +1,319 @@
+package planner_test
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/strand/strand/helix"
+	"github.com/strand/strand/instanceconfig"
+	"github.com/strand/strand/internal/helix/holders"
+	"github.com/strand/strand/internal/helix/planner"
+	"github.com/strand/strand/internal/helix/rules/field"
+)
+
+// This file judges a fleet by its own arithmetic, and by none of the planner's.
+
+func (t *tenant) lists(partition string) bool { return t.ideal != nil && t.ideal.Has(partition) }
+
+func (t *tenant) number(name string) int {
+	n, _ := strconv.Atoi(t.ideal.Field(name)) // It is 0 if it is not set.
+	return n
+}
+
+func (t *tenant) replicas() int { return t.number(field.Replicas) }
+
+// makes reports whether a message brings a replica into being.
+func (t *tenant) makes(m planner.Pending) bool {
+	return m.Kind == planner.Transition && m.To != helix.Dropped && t.states[m.Instance][m.Partition] == ""
+}
+
+// held returns the partitions that take up room on an instance.
+func (t *tenant) held(instance string) []string {
+	partitions := slices.Sorted(maps.Keys(t.states[instance]))
+	for _, m := range t.queue {
+		if m.Instance == instance && t.makes(m) {
+			partitions = append(partitions, m.Partition)
+		}
+	}
+	return partitions
+}
+
+// free returns what is left of a key on an instance. The cluster's limit on replicas is a key too.
+func (f *fleet) free(instance, key string) int {
+	free := f.capacities[instance][key]
+	if key == field.MaxPartitionsPerInstance {
+		free, _ = f.cluster.Settings.ReplicaLimit()
+	}
+	for _, t := range f.tenants {
+		for _, partition := range t.held(instance) {
+			free -= t.weight(partition, key)
+		}
+	}
+	return free
+}
+
+func (t *tenant) weight(partition, key string) int {
+	if key == field.MaxPartitionsPerInstance {
+		return 1
+	}
+	return t.weights[partition][key]
+}
+
+func (f *fleet) limitedKeys() []string {
+	if _, limited := f.cluster.Settings.ReplicaLimit(); limited {
+		return append(slices.Clone(f.keys), field.MaxPartitionsPerInstance)
+	}
+	return f.keys
+}
+
+func (f *fleet) zone(instance string) string {
+	if !f.cluster.Settings.Topology.Aware {
+		return instance
+	}
+	domain, err := f.cluster.Instances[instance].Config.Domain()
+	require.NoError(f, err)
+	return domain["zone"]
+}
+
+// crowd counts those of some instances that are in the zone of another.
+func (f *fleet) crowd(among []string, instance string) (n int) {
+	for _, other := range among {
+		if f.zone(other) == f.zone(instance) {
+			n++
+		}
+	}
+	return n
+}
+
+// keeps reports whether a FULL_AUTO tenant's replicas may stay on an instance.
+func (f *fleet) keeps(t *tenant, instance string) bool {
+	config := f.cluster.Instances[instance].Config
+	tagged := t.ideal.Field(field.GroupTag) == "" || slices.Contains(config.Tags(), tag)
+	return f.live(instance) && config.Operation() == instanceconfig.Enable && tagged
+}
+
+func (t *tenant) isDisabled(partition, instance string) bool {
+	return slices.Contains(t.cluster.Instances[instance].Config.DisabledPartitions()[t.name], partition)
+}
+
+// mayGet reports whether an instance may get a new replica, if it has room.
+func (f *fleet) mayGet(t *tenant, partition, instance string) bool {
+	capable := t.ideal.Field(field.RequiredCapabilities) == "" || f.revisions.Revision(instance, capability) > 0
+	return f.keeps(t, instance) && capable && !t.isDisabled(partition, instance)
+}
+
+// emptiest returns the instances that may get a replica, in the zones that have fewest of some others.
+func (f *fleet) emptiest(t *tenant, partition string, others []string) []string {
+	open := slices.DeleteFunc(slices.Clone(f.cluster.Names), func(instance string) bool {
+		return slices.Contains(others, instance) || !f.mayGet(t, partition, instance)
+	})
+	least := len(others)
+	for _, instance := range open {
+		least = min(least, f.crowd(others, instance))
+	}
+	return slices.DeleteFunc(open, func(instance string) bool { return f.crowd(others, instance) > least })
+}
+
+func except(instances []string, one string) []string {
+	return slices.DeleteFunc(slices.Clone(instances), func(instance string) bool { return instance == one })
+}
+
+// judge holds a tenant's newly queued messages to the hard rules.
+func (f *fleet) judge(t *tenant, sent []planner.Pending) {
+	if len(sent) == 0 {
+		return
+	}
+	t.requireBounds()
+	if t.ideal != nil {
+		t.requireCopiesKept(slices.DeleteFunc(slices.Clone(sent), func(m planner.Pending) bool { return !t.lists(m.Partition) }))
+	}
+	for _, m := range sent {
+		if !t.makes(m) {
+			continue
+		}
+		for _, key := range f.limitedKeys() {
+			if t.weight(m.Partition, key) > 0 && f.free(m.Instance, key) < 0 {
+				f.Fatalf("%s: %v passes the capacity of %s\n%s", t.name, m, key, f)
+			}
+		}
+		mirrors := f.cluster.Instances[m.Instance].Config.Operation() == instanceconfig.SwapIn
+		mayHaveData := t.holders[m.Partition].Marks[m.Instance] == holders.First
+		if t.auto && !mirrors && !(mayHaveData && !f.mayGet(t, m.Partition, m.Instance)) {
+			f.judgePlace(t, m)
+		}
+	}
+}
+
+// judgePlace holds a new replica of a FULL_AUTO tenant to the rules of placement.
+func (f *fleet) judgePlace(t *tenant, m planner.Pending) {
+	if !f.mayGet(t, m.Partition, m.Instance) {
+		f.Fatalf("%s: %v is for an instance that may not have it\n%s", t.name, m, f)
+	}
+	lists := maps.Collect(t.result.Lists())
+	if limit := t.number(field.MaxPartitionsPerInstance); limit > 0 {
+		toStay := slices.DeleteFunc(t.held(m.Instance), func(p string) bool { return !slices.Contains(lists[p], m.Instance) })
+		if len(toStay) > limit {
+			f.Fatalf("%s: %v passes its limit\n%s", t.name, m, f)
+		}
+		return // Zones give way to that.
+	}
+	others := slices.DeleteFunc(except(lists[m.Partition], m.Instance), func(i string) bool { return !f.keeps(t, i) })
+	holders := slices.Collect(maps.Keys(t.view()[m.Partition]))
+	staysInZone := f.crowd(holders, m.Instance) > f.crowd(others, m.Instance)
+	if !staysInZone && !slices.Contains(f.emptiest(t, m.Partition, others), m.Instance) {
+		f.Fatalf("%s: %v crowds a zone\n%s", t.name, m, f)
+	}
+}
+
+// requireRest judges a fleet that sends nothing more.
+func (f *fleet) requireRest() {
+	if f.atLimit {
+		return // A controller would enter maintenance, or say that replicas wait.
+	}
+	var all []*planner.Resource
+	for _, t := range f.tenants {
+		all = append(all, t.reread())
+	}
+	fresh := planner.PlanAll(f.cluster, all, nil)
+	for _, t := range f.tenants {
+		if wanted := fresh[t.name].Wanted(); len(wanted) > 0 {
+			f.Fatalf("a new leader wants %v\n%s", wanted, f)
+		}
+		for _, shortage := range t.result.Shortages() {
+			f.judgeShortage(t, shortage)
+		}
+		if t.auto && t.ideal != nil {
+			f.requirePlaced(t)
+		}
+	}
+	for _, instance := range f.cluster.Names {
+		for _, key := range f.keys {
+			if f.free(instance, key) < 0 {
+				f.requireNoRelief(instance, key)
+			}
+		}
+	}
+}
+
+// promised returns what the replicas that wait for room on an instance weigh.
+func (f *fleet) promised(instance, key string) (weight int) {
+	for _, t := range f.tenants {
+		for _, s := range t.result.Shortages() {
+			if s.Waits && s.Instance == instance {
+				weight += t.weight(s.Partition, key)
+			}
+		}
+	}
+	return weight
+}
+
+func (f *fleet) judgeShortage(t *tenant, s planner.Shortage) {
+	lacks := t.weight(s.Partition, s.Key) - f.free(s.Instance, s.Key)
+	if !s.Waits {
+		lacks += f.promised(s.Instance, s.Key)
+	}
+	if int(s.Lacks) != lacks {
+		f.Fatalf("%s: %v, but it lacks %d\n%s", t.name, s, lacks, f)
+	}
+	mirrors := f.cluster.Instances[s.Instance].Config.Operation() == instanceconfig.SwapIn
+	if s.Waits && t.auto && !mirrors {
+		f.Fatalf("%s: %v, which nothing will make\n%s", t.name, s, f)
+	}
+	if s.Waits {
+		f.requireNoRelief(s.Instance, s.Key)
+	}
+}
+
+// sound returns a partition's instances, and whether it has some and all of them serve.
+func (t *tenant) sound(partition string) ([]string, bool) {
+	states := t.view()[partition]
+	serving := count(states, helix.Master, helix.Slave, helix.Online)
+	return slices.Sorted(maps.Keys(states)), serving > 0 && serving == len(states)
+}
+
+// takerOf returns an instance that could plainly have a replica beside some others, or "".
+func (f *fleet) takerOf(t *tenant, partition string, others []string) string {
+	for _, instance := range f.emptiest(t, partition, others) {
+		limit := t.number(field.MaxPartitionsPerInstance)
+		full := limit > 0 && len(t.states[instance]) >= limit
+		for _, key := range f.limitedKeys() {
+			weight := t.weight(partition, key)
+			full = full || (weight > 0 && weight > f.free(instance, key)-f.promised(instance, key))
+		}
+		if !full && t.states[instance][partition] == "" {
+			return instance
+		}
+	}
+	return ""
+}
+
+// requirePlaced fails if a replica is missing, or is where it should not be, and plainly fits elsewhere.
+func (f *fleet) requirePlaced(t *tenant) {
+	for _, partition := range t.ideal.Partitions() {
+		instances, sound := t.sound(partition)
+		isNew := len(instances) == 0 && len(t.holders[partition].Marks) == 0
+		if !sound && !isNew {
+			continue
+		}
+		staying := slices.DeleteFunc(instances, func(instance string) bool { return !f.keeps(t, instance) })
+		if taker := f.takerOf(t, partition, staying); taker != "" && len(staying) < t.replicas() {
+			f.Fatalf("%s: %s lacks a replica that fits on %s\n%s", t.name, partition, taker, f)
+		}
+		for _, instance := range staying {
+			others := except(staying, instance)
+			taker := f.takerOf(t, partition, others)
+			if taker != "" && f.crowd(others, taker) < f.crowd(others, instance) {
+				f.Fatalf("%s: %s crowds a zone, and fits on %s\n%s", t.name, partition, taker, f)
+			}
+		}
+	}
+}
+
+// requireNoRelief fails if a single move would free some of a key on an instance.
+func (f *fleet) requireNoRelief(instance, key string) {
+	for _, t := range f.tenants {
+		for _, partition := range t.held(instance) {
+			instances, sound := t.sound(partition)
+			if !t.auto || !t.lists(partition) || !sound || t.weight(partition, key) == 0 || !f.keeps(t, instance) {
+				continue
+			}
+			others := except(instances, instance)
+			taker := f.takerOf(t, partition, others)
+			if taker != "" && f.crowd(others, taker) <= f.crowd(others, instance) {
+				f.Fatalf("%s lacks %s, and %s of %s could move to %s\n%s", instance, key, partition, t.name, taker, f)
+			}
+		}
+	}
+}
+
+// String describes the fleet for a failure.
+func (f *fleet) String() string {
+	var b strings.Builder
+	for _, name := range f.cluster.Names {
+		config := f.cluster.Instances[name].Config
+		fmt.Fprint(&b, name, " live=", f.live(name), " ", config.Operation(), " zone=", f.zone(name), config.Tags(),
+			f.revisions.Revision(name, capability), config.DisabledPartitions(), f.capacities[name], " free")
+		for _, key := range f.limitedKeys() {
+			fmt.Fprint(&b, " ", f.free(name, key))
+		}
+		fmt.Fprintln(&b)
+	}
+	for _, t := range f.tenants {
+		fmt.Fprintln(&b, t.name, t.queue, t.result.Err, t.result.Shortages())
+		view, lists := t.view(), maps.Collect(t.result.Lists())
+		if t.ideal != nil {
+			fmt.Fprintln(&b, " ", t.ideal.View().Fields())
+		}
+		for n := range mostPartitions {
+			if p := storedPartition(n); t.lists(p) || view[p] != nil {
+				fmt.Fprintln(&b, " ", p, t.weights[p], view[p], "to", lists[p], t.holders[p].Marks)
+			}
+		}
+	}
+	return b.String()
+}
