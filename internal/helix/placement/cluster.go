@@ -40,6 +40,8 @@ type partition struct {
 	// holders has only the members of the resource, unless it is fixed.
 	holders, barred []int
 	present         []int
+	// lingering is those that are present, have no slot, and cannot be counted on to leave.
+	lingering []int
 	// weight is by key of the scales. It is nil unless the partition is weighed.
 	weight []int64
 
@@ -136,7 +138,7 @@ func (c *cluster) number(asked *Resource) *resource {
 		p.Partition = &asked.Partitions[n]
 		p.resource = r
 		p.seed = scramble(seed) ^ hash(p.Name)
-		p.barred = c.numbered(p.Barred)
+		p.barred = c.numbered(slices.Concat(p.Barred, p.Failed))
 		p.present = c.numbered(p.Present)
 		p.holders = c.numbered(p.Holders)
 		if !p.Fixed {

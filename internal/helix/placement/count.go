@@ -35,8 +35,8 @@ func (c *cluster) count(resources []*resource, kind slotKind) {
 		one := &counter{members: r.members, quota: make([]int, len(c.names)), overall: all.overall, tally: tally}
 		one.start(c.newTable(rows))
 		for i, part := range fairParts(r, tally) {
-			one.quota[i] = int(part + roundingError)
-			sum[i] += part
+			one.quota[i] = int(part+roundingError) - tally.failed[i]
+			sum[i] += part - float64(tally.failed[i])
 			all.overall[i] += tally.count[i]
 		}
 		counters[tally] = one

@@ -105,8 +105,9 @@ func (t *counter) search(source int, isGoal func(int) bool, may permit) ([]int, 
 	return reached, steps
 }
 
+// canTake lets a chain pass through an instance that is at the limit, since it gives up a slot too.
 func (t *counter) canTake(r *row, from, to int) bool {
-	return !slices.Contains(r.seats, to) && t.keepsSpread(r, from, to)
+	return !slices.Contains(r.seats, to) && t.keepsSpread(r, from, to) && !r.tally.overLimit(to)
 }
 
 // onChain reports whether the chain that ends at i already moves a slot of r.

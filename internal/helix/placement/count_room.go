@@ -29,7 +29,7 @@ func (t *counter) freeOneFor(r *row, stuck []bool) int {
 	var full []int
 	for _, list := range r.candidates() {
 		for _, i := range list {
-			if t.tally.count[i] == t.tally.limit && !stuck[i] && !slices.Contains(r.seats, i) {
+			if t.atLimit(i) && !t.tally.overLimit(i) && !stuck[i] && !slices.Contains(r.seats, i) {
 				full = append(full, i)
 			}
 		}

@@ -57,8 +57,12 @@ type Partition struct {
 	Holders  []string // Who has a replica now, the most advanced first.
 	AtTop    int      // How many of the first holders are in the top state.
 	Barred   []string // Who may keep a replica, but is not chosen for one, nor for the top state.
+	// Failed is who keeps a replica that is of no use, beside the holders. It is left out of the
+	// list, and the replica counts toward its load and its limits.
+	Failed []string
 	// Pinned keeps its replicas from moving for the sake of evenness or of room. It is for a
-	// partition with a further replica, on an instance that is expected back.
+	// partition whose moves would not end, as when a further replica is on an instance that is
+	// expected back. So none of its replicas is counted on to leave.
 	Pinned bool
 	// StandIns are those of the holders that were put in the place of lost ones. They give way
 	// to any other holder, and are the first to move.
@@ -72,6 +76,8 @@ type Partition struct {
 	Present []string
 	// Begun is those of them that are no holders, since their copies are still being made.
 	Begun []string
+	// Sourceless says that no replica can be made for now. It gets only the room that others leave.
+	Sourceless bool
 }
 
 // A Placement is where one resource is to be.

@@ -10,6 +10,9 @@ type row struct {
 	seats  []int // Who has a slot.
 	// settled is who has one in reality, so that taking it away costs.
 	settled []int
+	// failed is who has a replica that is of no use. It stands for the slot that it was to be, or
+	// the instance would be given another, and another when that had failed too.
+	failed []int
 	// own may have a slot. If anyOpen is set, so may any open instance that is not barred.
 	own     []int
 	anyOpen bool
@@ -36,6 +39,7 @@ func (c *cluster) replicaRow(p *partition) *row {
 	seated := append(slices.Clip(lasting), without(p.holders, lasting)...)
 	r := &p.replicas
 	*r = row{partition: p, wanted: p.Replicas, settled: lasting, pinned: p.Pinned}
+	r.failed = c.numbered(p.Failed)
 	c.seat(r, seated)
 	if !p.Fixed {
 		r.own = without(p.holders, p.barred)
@@ -110,17 +114,25 @@ func (r *row) mayMove(from, to int) bool { return !r.pinned || r.costsNothing(fr
 
 // A tally counts one resource's slots of one kind.
 type tally struct {
-	count []int // By instance.
-	slots int   // How many it wants in all.
-	rows  int
-	limit int // The most that an instance is given, or 0 for no limit.
+	count  []int // By instance.
+	failed []int // By instance, those of its rows.
+	slots  int   // How many it wants in all.
+	rows   int
+	limit  int // The most that an instance is given, or 0 for no limit.
 }
 
-func (t *tally) atLimit(i int) bool { return t.limit > 0 && t.count[i] >= t.limit }
+// taken counts what a limit on replicas does.
+func (t *tally) taken(i int) int { return t.count[i] + t.failed[i] }
+
+func (t *tally) atLimit(i int) bool { return t.limit > 0 && t.taken(i) >= t.limit }
+
+func (t *tally) overLimit(i int) bool { return t.limit > 0 && t.taken(i) > t.limit }
 
 // rows starts the rows of a resource, which share a tally.
 func (c *cluster) rows(r *resource, kind slotKind) ([]*row, *tally) {
-	t := &tally{count: make([]int, len(c.names)), rows: len(r.partitions), limit: kind.limit(r)}
+	t := &tally{rows: len(r.partitions), limit: kind.limit(r)}
+	t.count = make([]int, len(c.names))
+	t.failed = make([]int, len(c.names))
 	rows := make([]*row, len(r.partitions))
 	for n := range r.partitions {
 		row := kind.start(c, &r.partitions[n])
@@ -128,6 +140,9 @@ func (c *cluster) rows(r *resource, kind slotKind) ([]*row, *tally) {
 		t.slots += min(row.wanted, len(r.members))
 		for _, i := range row.seats {
 			t.count[i]++
+		}
+		for _, i := range row.failed {
+			t.failed[i]++
 		}
 		rows[n] = row
 	}

@@ -40,13 +40,15 @@ const unlimited = math.MaxInt64
 
 // A pan is what one instance carries, by key.
 type pan struct {
-	// load is the weight of its slots. Held adds the replicas that it has and is to lose, which
-	// stay until their replacements serve. So it is the most that it may carry on the way.
-	load, held []int64
-	limit      []int64   // Negative if it is unknown.
-	size       []float64 // The capacity by which it is evened out, or 0 if it takes no part.
-	perFair    []float64 // 1 divided by the load that would be fair, or 0 if it takes no part.
-	tolerated  []float64 // The most load that is within the tolerance.
+	// load is the weight of its slots and its failed replicas. Due adds the others that linger, and
+	// so is what it carries once the moves are over. Held also adds those that it is to lose, which
+	// stay until their replacements serve. So that is the most that it may carry on the way.
+	load, due, held []int64
+
+	limit     []int64   // Negative if it is unknown.
+	size      []float64 // The capacity by which it is evened out, or 0 if it takes no part.
+	perFair   []float64 // 1 divided by the load that would be fair, or 0 if it takes no part.
+	tolerated []float64 // The most load that is within the tolerance.
 	// promised says that a move ends here. See [scales.hasRoomLater].
 	promised bool
 }
@@ -61,10 +63,18 @@ func (c *cluster) weighReplicas(weighed, counted []*resource) {
 	s := c.newScales(weighed, replicaSlots)
 	s.setLimits(counted)
 	s.notePromises()
-	s.fill()
+	s.noteLingering()
+	s.calibrate((*row).slotsToBe)
+	s.fill(func(r *row) bool { return !r.Sourceless })
 	s.spreadOverZones()
 	s.shedExcess()
+	s.fill(func(r *row) bool { return r.Sourceless })
 	s.level()
+	for _, r := range s.rows {
+		if len(r.seats) < r.wanted {
+			s.noteShortage(r)
+		}
+	}
 }
 
 // weighTops places their top states. Those take up no room.
@@ -73,7 +83,8 @@ func (c *cluster) weighTops(weighed []*resource) {
 		return
 	}
 	s := c.newScales(weighed, topSlots)
-	s.fill()
+	s.calibrate((*row).slotsToBe)
+	s.fill(func(*row) bool { return true })
 	s.level()
 }
 
@@ -116,6 +127,9 @@ func (c *cluster) newScales(resources []*resource, kind slotKind) *scales {
 				s.loose[i] = append(s.loose[i], r)
 			}
 		}
+		for _, i := range r.failed {
+			addWeight(s.pans[i].load, r.weight, 1)
+		}
 		for _, i := range r.present {
 			addWeight(s.pans[i].held, r.weight, 1)
 		}
@@ -126,6 +140,7 @@ func (c *cluster) newScales(resources []*resource, kind slotKind) *scales {
 func (s *scales) newPan(i int, takesPart bool) pan {
 	p := pan{
 		load:      make([]int64, s.keys),
+		due:       make([]int64, s.keys),
 		held:      make([]int64, s.keys),
 		limit:     slices.Repeat([]int64{unlimited}, s.keys),
 		size:      make([]float64, s.keys),
@@ -155,7 +170,7 @@ func (s *scales) setLimits(counted []*resource) {
 		left := s.MaxPerInstance
 		for _, r := range counted {
 			if len(r.partitions) > 0 {
-				left -= r.partitions[0].replicas.tally.count[i]
+				left -= r.partitions[0].replicas.tally.taken(i)
 			}
 		}
 		s.pans[i].limit[s.keys-replicasKey] = int64(max(left, 0))
@@ -217,6 +232,9 @@ func (s *scales) calibrate(slotsOf func(*row) int) {
 	}
 }
 
+// slotsToBe is how many slots a row gets if there is room.
+func (r *row) slotsToBe() int { return min(r.wanted, len(r.resource.members)) }
+
 // use is 1 if an instance has its fair part of a key.
 func (s *scales) use(i, key int) float64 {
 	return float64(s.pans[i].load[key]) * s.pans[i].perFair[key]
@@ -269,6 +287,9 @@ func (s *scales) pass(r *row, from, to int) {
 // carry puts a slot's weight on an instance, or with -1 takes it off.
 func (s *scales) carry(r *row, i int, sign int64) {
 	addWeight(s.pans[i].load, r.weight, sign)
+	if !slices.Contains(r.lingering, i) {
+		addWeight(s.pans[i].due, r.weight, sign)
+	}
 	if !slices.Contains(r.present, i) {
 		addWeight(s.pans[i].held, r.weight, sign)
 	}

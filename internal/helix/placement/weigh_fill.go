@@ -5,11 +5,10 @@ import (
 	"slices"
 )
 
-// fill gives out the vacant slots. It goes in rounds, so that if room runs out no partition
-// has its third replica while another lacks its first. In each round the heaviest go first,
-// which leaves the light ones to even out what is left.
-func (s *scales) fill() {
-	s.calibrate(func(r *row) int { return min(r.wanted, len(r.resource.members)) })
+// fill gives out the vacant slots of some rows. It goes in rounds, so that if room runs out no
+// partition has its third replica while another lacks its first. In each round the heaviest go
+// first, which leaves the light ones to even out what is left.
+func (s *scales) fill(takesPart func(*row) bool) {
 	type vacant struct {
 		*row
 		bulk float64
@@ -17,7 +16,7 @@ func (s *scales) fill() {
 	var vacancies []vacant
 	slots := 0
 	for _, r := range s.rows {
-		if len(r.seats) < r.wanted {
+		if len(r.seats) < r.wanted && takesPart(r) {
 			vacancies = append(vacancies, vacant{row: r, bulk: s.bulk(r)})
 			slots += r.wanted - len(r.seats)
 		}
@@ -38,7 +37,6 @@ func (s *scales) fill() {
 			return !f.fillOne(v.row) || len(v.seats) == v.wanted
 		})
 	}
-	s.calibrate(func(r *row) int { return len(r.seats) })
 }
 
 // leastDraws is how many instances are drawn by lot for a slot when all slots are vacant. The best
@@ -61,11 +59,10 @@ func (f *filling) fillOne(r *row) bool {
 	if i == nobody {
 		eligible := f.eligible(r)
 		i = f.pick(r, eligible)
-		if i == nobody {
+		if i == nobody && !r.Sourceless {
 			i = f.makeRoom(r, eligible)
 		}
 		if i == nobody {
-			f.noteShortage(r, eligible)
 			return false
 		}
 	}
@@ -187,7 +184,7 @@ func (r *row) density(i int) float64 {
 func (s *scales) spreadOverZones() {
 	for _, r := range s.rows {
 		for from := s.mostCrowded(r); from != nobody; from = s.mostCrowded(r) {
-			if s.leastCrowd(r)+1 >= s.crowd(r, from) {
+			if r.Sourceless || s.leastCrowd(r)+1 >= s.crowd(r, from) {
 				break
 			}
 			lacksRoom := func(i int) bool { return !s.hasRoom(r, i) }

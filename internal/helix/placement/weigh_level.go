@@ -29,6 +29,7 @@ func (s *scales) costlyTerms() terms {
 
 // level evens out: first by the moves that cost nothing, and only then by those that move data.
 func (s *scales) level() {
+	s.calibrate(func(r *row) int { return len(r.seats) })
 	costly := s.costlyTerms()
 	s.finishBegunMoves(costly)
 	s.settle(freeTerms)

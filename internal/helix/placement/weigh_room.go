@@ -11,11 +11,29 @@ import (
 // later placement. Only a vacant slot may wait for room, and only on an instance at which no
 // move ends. Whatever it waits for can then go ahead.
 
+// noteLingering finds the replicas that have no slot, and may stay all the same. One goes only when
+// all of its partition's places are filled. That is in doubt if the partition is pinned, or has yet
+// to find a place instead of an instance that it may not use.
+func (s *scales) noteLingering() {
+	for _, r := range s.rows {
+		if r.Fixed && !r.Pinned {
+			continue
+		}
+		r.lingering = without(r.present, r.seats)
+		if !r.Pinned {
+			r.lingering = without(r.lingering, r.resource.members)
+		}
+		for _, i := range r.lingering {
+			addWeight(s.pans[i].due, r.weight, 1)
+		}
+	}
+}
+
 // hasRoom reports whether an instance can take a slot before anything has left it.
 func (s *scales) hasRoom(r *row, i int) bool {
 	p := &s.pans[i]
 	if slices.Contains(r.present, i) {
-		return fits(r.weight, p.load, p.limit)
+		return slices.Contains(r.lingering, i) || fits(r.weight, p.due, p.limit)
 	}
 	return fits(r.weight, p.held, p.limit)
 }
@@ -23,10 +41,15 @@ func (s *scales) hasRoom(r *row, i int) bool {
 // hasRoomLater reports whether an instance can take a vacant slot, if need be after a wait.
 func (s *scales) hasRoomLater(r *row, i int) bool {
 	p := &s.pans[i]
+	return s.hasRoom(r, i) || fits(r.weight, p.committed(), p.limit)
+}
+
+// committed is the weight that a vacant slot has to fit beside.
+func (p *pan) committed() []int64 {
 	if p.promised {
-		return s.hasRoom(r, i)
+		return p.held
 	}
-	return fits(r.weight, p.load, p.limit)
+	return p.due
 }
 
 // fits ignores the keys of which the weight has nothing.
@@ -41,7 +64,14 @@ func fits(weight, load, limit []int64) bool {
 
 // canPass reports whether the rules let a slot move.
 func (s *scales) canPass(r *row, from, to int) bool {
-	return r.admits(to) && s.keepsSpread(r, from, to) && r.mayMove(from, to) && !r.tally.atLimit(to) && s.hasRoom(r, to)
+	return s.mayPass(r, from, to) && s.hasRoom(r, to)
+}
+
+// mayPass is canPass if there were room. A row with a vacant slot moves no data, since the old
+// replica would be kept in that slot's stead, and free no room.
+func (s *scales) mayPass(r *row, from, to int) bool {
+	wouldLeave := len(r.seats) == r.wanted || r.costsNothing(from, to)
+	return wouldLeave && r.admits(to) && s.keepsSpread(r, from, to) && r.mayMove(from, to) && !r.tally.atLimit(to)
 }
 
 // makeRoom moves other slots off one of the eligible instances until a row fits there, and
@@ -76,10 +106,7 @@ func (f *filling) noteMostRoom(r *row, i int) {
 	if f.mostRoom[i] == nil {
 		f.mostRoom[i] = slices.Clone(p.limit)
 	}
-	carried := p.load
-	if p.promised {
-		carried = p.held
-	}
+	carried := p.committed()
 	for key, amount := range r.weight {
 		if amount > 0 && carried[key]+amount > p.limit[key] {
 			f.mostRoom[i][key] = p.limit[key] - carried[key]
@@ -93,7 +120,7 @@ func (s *scales) lack(r *row, i int) []int64 {
 	lack := make([]int64, s.keys)
 	for key, amount := range r.weight {
 		if amount > 0 {
-			lack[key] = max(p.load[key]+amount-max(p.limit[key], 0), 0)
+			lack[key] = max(p.committed()[key]+amount-max(p.limit[key], 0), 0)
 		}
 	}
 	return lack
@@ -106,7 +133,7 @@ func (s *scales) worstLack(r *row, i int) (worst int, part float64) {
 		if amount == 0 {
 			continue
 		}
-		if lack := float64(p.load[key]+amount-max(p.limit[key], 0)) / float64(amount); lack > part {
+		if lack := float64(p.committed()[key]+amount-max(p.limit[key], 0)) / float64(amount); lack > part {
 			worst, part = key, lack
 		}
 	}
@@ -123,16 +150,16 @@ func (s *scales) nearestFirst(r *row, instances []int) []int {
 	return instances
 }
 
-// noteShortage says why a row is short, if that is for want of room. Eligible is sorted by
-// nearestFirst. An instance that is at the resource's own limit would not help, whatever its room.
-func (f *filling) noteShortage(r *row, eligible []int) {
-	for _, i := range eligible {
-		key, part := f.worstLack(r, i)
+// noteShortage says why a row is short, if that is for want of room. An instance that is at the
+// resource's own limit would not help, whatever its room.
+func (s *scales) noteShortage(r *row) {
+	for _, i := range s.nearestFirst(r, s.eligible(r)) {
+		key, part := s.worstLack(r, i)
 		if part == 0 || r.tally.atLimit(i) {
 			continue
 		}
-		shortage := Shortage{Partition: r.Name, Instance: f.names[i], Key: key, Lacks: f.lack(r, i)[key]}
-		if key == f.keys-replicasKey {
+		shortage := Shortage{Partition: r.Name, Instance: s.names[i], Key: key, Lacks: s.lack(r, i)[key]}
+		if key == s.keys-replicasKey {
 			shortage.Key = ReplicaLimit
 		}
 		r.resource.shortages = append(r.resource.shortages, shortage)
@@ -148,7 +175,7 @@ func (s *scales) shedExcess() {
 			excess := make([]int64, s.keys)
 			for key, limit := range p.limit {
 				if limit >= 0 {
-					excess[key] = max(p.load[key]-limit, 0)
+					excess[key] = max(p.due[key]-limit, 0)
 				}
 			}
 			return excess

@@ -102,8 +102,7 @@ func (s *scales) bestSwap(d deal, t terms) (there, back *row) {
 func (s *scales) swappable(from, to int, t terms) []*row {
 	var rows []*row
 	for _, r := range s.movable(from, t) {
-		mayMove := t.allows(r, from, to) && r.mayMove(from, to)
-		if mayMove && r.admits(to) && s.keepsSpread(r, from, to) && !r.tally.atLimit(to) {
+		if t.allows(r, from, to) && s.mayPass(r, from, to) {
 			rows = append(rows, r)
 		}
 	}

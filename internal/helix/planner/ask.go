@@ -93,20 +93,15 @@ func keysOf(set pmap.Sorted[*partition]) iter.Seq[string] {
 	}
 }
 
-// askFor puts a listed partition into an ask. A replica in ERROR is a move that has not been made,
-// and waits for an operator's reset. So a revision leaves its partition the place that it has.
+// askFor puts a listed partition into an ask.
 func (p *planning) askFor(part *partition, a *ask, halted bool) {
 	position := a.basis.position[part.name]
 	var asked placement.Partition
 	var reserved []string
-	switch pinned := a.basis.pinned[part.name]; {
-	case pinned != nil:
+	if pinned := a.basis.pinned[part.name]; pinned != nil {
 		a.kept[part.name] = place{list: pinned}
 		asked = fixedPlacement(part.name, pinned, p.model.Leaders())
-	case p.layout != nil && part.hasFailed():
-		a.kept[part.name] = p.layout.places[position]
-		asked = fixedPlacement(part.name, p.layout.places[position].list, p.model.Leaders())
-	default:
+	} else {
 		asked, reserved = p.placementOf(part, a.basis)
 		if p.layout == nil {
 			asked.StandIns = p.standIns(part, asked, a.basis)
@@ -114,9 +109,10 @@ func (p *planning) askFor(part *partition, a *ask, halted bool) {
 	}
 	if a.Measure == placement.ByWeight {
 		addWeight(&asked, part)
-		asked.Pinned = asked.Pinned || halted || !p.canBeCopied(part)
+		asked.Sourceless = !p.canBeCopied(part)
+		asked.Pinned = asked.Pinned || asked.Fixed || asked.Sourceless || halted || p.hasDisabledReplica(part)
 	}
-	if asked.Fixed || part.hasFailed() || len(asked.StandIns) > 0 {
+	if asked.Fixed || len(asked.StandIns) > 0 {
 		a.volatile = append(a.volatile, part.name)
 	}
 	a.recalled = a.recalled || len(asked.StandIns) > 0
@@ -141,7 +137,8 @@ func addWeight(asked *placement.Partition, part *partition) {
 	asked.Weight = part.weight
 	asked.Present = part.present()
 	for _, r := range part.replicas {
-		if r.takesRoom() && !r.beingDropped() && !slices.Contains(asked.Holders, r.Name) {
+		isBeingMade := r.takesRoom() && !r.beingDropped() && r.state != helix.Error
+		if isBeingMade && !slices.Contains(asked.Holders, r.Name) {
 			asked.Begun = append(asked.Begun, r.Name)
 		}
 	}
@@ -151,6 +148,14 @@ func addWeight(asked *placement.Partition, part *partition) {
 // the room that it frees, and would wait for it.
 func (p *planning) canBeCopied(part *partition) bool {
 	return !part.tracked() || part.unclaimed() || (part.hasSource && p.canCopy())
+}
+
+// hasDisabledReplica reports whether a place of a partition cannot be filled by one that works.
+// A move would then make its new replica, and keep the old one too.
+func (p *planning) hasDisabledReplica(part *partition) bool {
+	return slices.ContainsFunc(part.replicas, func(r *replica) bool {
+		return r.stored && r.Usable(p.resource) && p.disabled(part, r)
+	})
 }
 
 // leftover describes a partition that the ideal state does not list. It takes up room until
@@ -208,7 +213,29 @@ func (p *planning) placementOf(part *partition, basis *layoutBasis) (placement.P
 		request.Replicas = p.placesOnEveryInstance(part, basis, request.Barred)
 	}
 	request.Holders = p.holdersToKeep(part, existing, request.Replicas)
-	return request, reserved
+	request.Failed = p.failedMoves(part, request)
+	request.Holders = slices.DeleteFunc(request.Holders, func(name string) bool {
+		return slices.Contains(request.Failed, name)
+	})
+	return request, append(reserved, request.Failed...)
+}
+
+// failedMoves returns the instances that have a replica in ERROR beyond a partition's count. Each
+// waits for an operator's reset. If it were dropped, the next layout would make the same move again.
+func (p *planning) failedMoves(part *partition, asked placement.Partition) []string {
+	var failed []string
+	places := asked.Replicas
+	for _, name := range asked.Holders {
+		r := part.replicaOn(name)
+		if !r.Usable(p.resource) {
+			continue
+		}
+		if places <= 0 && r.state == helix.Error {
+			failed = append(failed, name)
+		}
+		places--
+	}
+	return failed
 }
 
 // placesOnEveryInstance counts the instances that have a replica or may get one.

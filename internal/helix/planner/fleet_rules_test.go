@@ -13,6 +13,7 @@ import (
 	"github.com/strand/strand/instanceconfig"
 	"github.com/strand/strand/internal/helix/holders"
 	"github.com/strand/strand/internal/helix/planner"
+	"github.com/strand/strand/internal/helix/rules"
 	"github.com/strand/strand/internal/helix/rules/field"
 )
 
@@ -141,11 +142,15 @@ func (f *fleet) judge(t *tenant, sent []planner.Pending) {
 				f.Fatalf("%s: %v passes the capacity of %s\n%s", t.name, m, key, f)
 			}
 		}
+		if t.holders[m.Partition].Marks[m.Instance] == "" && f.storage == rules.Local {
+			f.Fatalf("%s: %v is not in the record of holders\n%s", t.name, m, f)
+		}
 		mirrors := f.cluster.Instances[m.Instance].Config.Operation() == instanceconfig.SwapIn
 		mayHaveData := t.holders[m.Partition].Marks[m.Instance] == holders.First
-		if t.auto && !mirrors && !(mayHaveData && !f.mayGet(t, m.Partition, m.Instance)) {
+		if t.auto && !mirrors && (f.mayGet(t, m.Partition, m.Instance) || !mayHaveData) {
 			f.judgePlace(t, m)
 		}
+		t.begun[m.Replica] = true
 	}
 }
 
@@ -157,15 +162,17 @@ func (f *fleet) judgePlace(t *tenant, m planner.Pending) {
 	lists := maps.Collect(t.result.Lists())
 	if limit := t.number(field.MaxPartitionsPerInstance); limit > 0 {
 		toStay := slices.DeleteFunc(t.held(m.Instance), func(p string) bool { return !slices.Contains(lists[p], m.Instance) })
-		if len(toStay) > limit {
+		if len(toStay) > limit && !t.begun[m.Replica] {
 			f.Fatalf("%s: %v passes its limit\n%s", t.name, m, f)
 		}
 		return // Zones give way to that.
 	}
 	others := slices.DeleteFunc(except(lists[m.Partition], m.Instance), func(i string) bool { return !f.keeps(t, i) })
-	holders := slices.Collect(maps.Keys(t.view()[m.Partition]))
-	staysInZone := f.crowd(holders, m.Instance) > f.crowd(others, m.Instance)
-	if !staysInZone && !slices.Contains(f.emptiest(t, m.Partition, others), m.Instance) {
+	noWorse := false // Than where a replica is that it replaces.
+	for holder := range t.view()[m.Partition] {
+		noWorse = noWorse || (!slices.Contains(others, holder) && f.crowd(others, holder) >= f.crowd(others, m.Instance))
+	}
+	if !noWorse && !slices.Contains(f.emptiest(t, m.Partition, others), m.Instance) {
 		f.Fatalf("%s: %v crowds a zone\n%s", t.name, m, f)
 	}
 }
@@ -187,7 +194,7 @@ func (f *fleet) requireRest() {
 		for _, shortage := range t.result.Shortages() {
 			f.judgeShortage(t, shortage)
 		}
-		if t.auto && t.ideal != nil {
+		if t.moves() {
 			f.requirePlaced(t)
 		}
 	}
@@ -200,28 +207,52 @@ func (f *fleet) requireRest() {
 	}
 }
 
-// promised returns what the replicas that wait for room on an instance weigh.
-func (f *fleet) promised(instance, key string) (weight int) {
-	for _, t := range f.tenants {
-		for _, s := range t.result.Shortages() {
-			if s.Waits && s.Instance == instance {
-				weight += t.weight(s.Partition, key)
-			}
+// promised returns the partitions that have a place on an instance, and no replica there yet.
+func (t *tenant) promised(instance string) (partitions []string) {
+	for _, s := range t.result.Shortages() {
+		if s.Waits && s.Instance == instance {
+			partitions = append(partitions, s.Partition)
 		}
 	}
-	return weight
+	for partition, list := range t.result.Lists() {
+		if slices.Contains(list, instance) && t.states[instance][partition] == "" {
+			partitions = append(partitions, partition)
+		}
+	}
+	return partitions
+}
+
+// unpromised is what is free, less what is promised.
+func (f *fleet) unpromised(instance, key string) int {
+	free := f.free(instance, key)
+	for _, t := range f.tenants {
+		for _, partition := range t.promised(instance) {
+			free -= t.weight(partition, key)
+		}
+	}
+	return free
+}
+
+// moves reports a FULL_AUTO tenant whose moves are not halted, as two partitions in ERROR halt them.
+func (t *tenant) moves() bool {
+	failed := 0
+	for _, states := range t.view() {
+		failed += min(count(states, helix.Error), 1)
+	}
+	return t.auto && t.ideal != nil && failed < 2
 }
 
 func (f *fleet) judgeShortage(t *tenant, s planner.Shortage) {
 	lacks := t.weight(s.Partition, s.Key) - f.free(s.Instance, s.Key)
 	if !s.Waits {
-		lacks += f.promised(s.Instance, s.Key)
+		lacks = t.weight(s.Partition, s.Key) - f.unpromised(s.Instance, s.Key)
 	}
 	if int(s.Lacks) != lacks {
 		f.Fatalf("%s: %v, but it lacks %d\n%s", t.name, s, lacks, f)
 	}
 	mirrors := f.cluster.Instances[s.Instance].Config.Operation() == instanceconfig.SwapIn
-	if s.Waits && t.auto && !mirrors {
+	mayHaveData := t.holders[s.Partition].Marks[s.Instance] == holders.First
+	if s.Waits && t.auto && !mirrors && !mayHaveData {
 		f.Fatalf("%s: %v, which nothing will make\n%s", t.name, s, f)
 	}
 	if s.Waits {
@@ -240,10 +271,10 @@ func (t *tenant) sound(partition string) ([]string, bool) {
 func (f *fleet) takerOf(t *tenant, partition string, others []string) string {
 	for _, instance := range f.emptiest(t, partition, others) {
 		limit := t.number(field.MaxPartitionsPerInstance)
-		full := limit > 0 && len(t.states[instance]) >= limit
+		full := limit > 0 && len(t.states[instance])+len(t.promised(instance)) >= limit
 		for _, key := range f.limitedKeys() {
 			weight := t.weight(partition, key)
-			full = full || (weight > 0 && weight > f.free(instance, key)-f.promised(instance, key))
+			full = full || (weight > 0 && weight > f.unpromised(instance, key))
 		}
 		if !full && t.states[instance][partition] == "" {
 			return instance
@@ -279,10 +310,14 @@ func (f *fleet) requireNoRelief(instance, key string) {
 	for _, t := range f.tenants {
 		for _, partition := range t.held(instance) {
 			instances, sound := t.sound(partition)
-			if !t.auto || !t.lists(partition) || !sound || t.weight(partition, key) == 0 || !f.keeps(t, instance) {
+			if !t.moves() || !t.lists(partition) || !sound || t.weight(partition, key) == 0 {
 				continue
 			}
-			others := except(instances, instance)
+			staying := slices.DeleteFunc(slices.Clone(instances), func(i string) bool { return !f.keeps(t, i) })
+			if len(staying) < t.replicas() || !slices.Contains(staying, instance) {
+				continue // It would keep the old replica too.
+			}
+			others := except(staying, instance)
 			taker := f.takerOf(t, partition, others)
 			if taker != "" && f.crowd(others, taker) <= f.crowd(others, instance) {
 				f.Fatalf("%s lacks %s, and %s of %s could move to %s\n%s", instance, key, partition, t.name, taker, f)
@@ -304,7 +339,7 @@ func (f *fleet) String() string {
 		fmt.Fprintln(&b)
 	}
 	for _, t := range f.tenants {
-		fmt.Fprintln(&b, t.name, t.queue, t.result.Err, t.result.Shortages())
+		fmt.Fprintln(&b, t.name, t.result.Err)
 		view, lists := t.view(), maps.Collect(t.result.Lists())
 		if t.ideal != nil {
 			fmt.Fprintln(&b, " ", t.ideal.View().Fields())

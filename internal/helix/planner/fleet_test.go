@@ -39,7 +39,8 @@ type fleet struct {
 // A tenant is one of a fleet's resources. Its world shares the fleet's cluster.
 type tenant struct {
 	simulation
-	weights map[string]amounts // By partition.
+	weights map[string]amounts       // By partition.
+	begun   map[planner.Replica]bool // Those that have ever been sent a load.
 	dirty   bool
 	// read is what it was last planned from, and readAs that in print.
 	read   *planner.Resource
@@ -70,7 +71,7 @@ func (f *fleet) add(name string, model *helix.StateModel) *tenant {
 	for _, instance := range f.cluster.Names {
 		w.states[instance] = map[string]string{}
 	}
-	t := &tenant{simulation: simulation{world: w, Rand: f.Rand}}
+	t := &tenant{simulation: simulation{world: w, Rand: f.Rand}, begun: map[planner.Replica]bool{}}
 	f.tenants = append(f.tenants, t)
 	return t
 }

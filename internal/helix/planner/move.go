@@ -18,8 +18,8 @@ type place struct {
 	short bool
 	// shortage, unless it is nil, says that they lack room.
 	shortage *Shortage
-	// reserved holds the awaited and unconfigured instances that have a replica.
-	// Those count toward the resource's replicas, and are not in the list.
+	// reserved holds the instances that keep a replica and are not in the list: the awaited and
+	// unconfigured, which count toward the resource's replicas, and those to which a move has failed.
 	reserved []string
 }
 

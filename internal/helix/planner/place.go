@@ -75,7 +75,7 @@ func (r *round) partyOf(result *Result) party {
 	return party{ask: p.ask(), planning: p, standing: result}
 }
 
-// resume begins to plan a resource again, from the inputs of a result that has a layout.
+// resume begins to plan a resource again, from the inputs of a result that is not stopped.
 func (r *round) resume(result *Result) *planning {
 	p, _ := r.begin(result.Resource, result) // Those gave no error the last time.
 	return p

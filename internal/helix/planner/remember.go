@@ -22,7 +22,8 @@ func (p *planning) remember(part *partition) {
 		}
 	}
 	for _, r := range part.replicas {
-		if part.Marks[r.Name] == "" && p.loading(part, r) {
+		withheld := p.result.unmarked[Replica{Instance: r.Name, Partition: part.name}]
+		if part.Marks[r.Name] == "" && p.loading(part, r) && !withheld {
 			part.Marks[r.Name] = p.markOfLoad(part, r)
 		}
 		drops := func(m *Pending) bool { return m.MovesFrom(r.state) && m.To == helix.Dropped }

@@ -47,6 +47,8 @@ type Result struct {
 	keys         []string
 	held, making Use
 	waiting      []Shortage // What has been withheld of wanted, for want of room.
+	// unmarked holds those of them that Holders leaves out. The next plan puts them in again.
+	unmarked map[Replica]bool
 	// unrevised says that placement is to look at the resource again once it is at rest.
 	unrevised bool
 

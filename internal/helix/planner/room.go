@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/strand/strand/internal/helix/holders"
 	"github.com/strand/strand/internal/helix/rules"
 	"github.com/strand/strand/internal/pmap"
 )
@@ -130,6 +131,35 @@ func takeRoom(free, weight rules.Amounts) (key int, lacks int64) {
 		free[k] -= amount
 	}
 	return 0, 0
+}
+
+// unmark plans again the new partitions whose first loads are blocked, so that the record of holders
+// does not name those. It would bind a partition to an instance that has no room, and never had
+// its data. It reports whether there were any.
+func (r *round) unmark(blocked blockages) (found bool) {
+	for name, blockages := range blocked {
+		result := r.latest(name)
+		unmarked := map[Replica]bool{}
+		var partitions []string
+		for _, b := range blockages {
+			planned, _ := result.Holders.Get(b.Partition)
+			stored, _ := result.Resource.Holders.Get(b.Partition)
+			if planned.Marks[b.Instance] == holders.First && stored.Marks[b.Instance] != holders.First {
+				unmarked[Replica{Instance: b.Instance, Partition: b.Partition}] = true
+				partitions = append(partitions, b.Partition)
+			}
+		}
+		if len(unmarked) == 0 {
+			continue
+		}
+		p := r.resume(result)
+		p.result.unmarked = unmarked
+		p.include(partitions)
+		r.results[name] = p.finish()
+		r.results[name].unrevised = result.unrevised
+		found = true
+	}
+	return found
 }
 
 // withhold withdraws the blocked transitions. That is no problem while others are under way,

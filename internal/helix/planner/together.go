@@ -46,6 +46,9 @@ func PlanAll(c *Cluster, changed []*Resource, previous map[string]*Result) map[s
 		r.place(blocked)
 		blocked = r.lackingRoom()
 	}
+	if r.unmark(blocked) {
+		blocked = r.lackingRoom() // The same transitions, in the lanes of the new results.
+	}
 	r.withhold(blocked)
 	return r.results
 }

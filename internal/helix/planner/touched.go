@@ -52,6 +52,9 @@ func (p *planning) touched() touches {
 		t.addPast(now.pasts[instance], then.pasts[instance])
 	}
 	t.addAll(maps.Keys(p.base.sent))
+	for replica := range p.base.unmarked {
+		t.add(replica.Partition)
+	}
 	t.addWhere(p.base.timed, func(part *partition) bool { return !part.wake.After(now.now) })
 
 	if altered := p.alteredInstances(); len(altered) > 0 {
