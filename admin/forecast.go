@@ -107,7 +107,7 @@ func (a *Admin) runPlanner(ctx context.Context, changes []Change) (Effects, erro
 		return Effects{}, err
 	}
 	effects := Effects{Estimated: foretold.UnderJava, Paused: inputs.Paused(after), Maintenance: foretold.Maintenance}
-	effects.Room = newRoom(foretold.LevelsBefore, foretold.LevelsAfter)
+	effects.Room = roomOf(foretold)
 	for _, outcome := range foretold.Outcomes {
 		effects.add(outcome)
 	}
@@ -134,7 +134,6 @@ func (e *Effects) add(o forecast.Outcome) {
 	e.Unloads += o.Unloads
 	e.Drops += o.Drops
 	e.Promotions += o.Promotions
-	e.Room.add(o)
 	e.Delayed = e.Delayed || o.Delayed
 	for _, partition := range o.Lost {
 		e.Lost = append(e.Lost, Partition{Resource: o.Resource, Partition: partition})

@@ -1,10 +1,16 @@
 package admin
 
 import (
+	"context"
+	"errors"
 	"fmt"
+	"time"
 
+	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/helix/forecast"
+	"github.com/strand/strand/internal/helix/inputs"
 	"github.com/strand/strand/internal/helix/planner"
+	"github.com/strand/strand/internal/helix/rules/field"
 	"github.com/strand/strand/internal/helix/usage"
 )
 
@@ -75,7 +81,35 @@ type Room struct {
 	NoCapacity []Use
 }
 
-func newRoom(before, after []usage.Level) Room {
+// Room foretells how the cluster ends if nothing more is changed. A change that leaves replicas
+// with no room does not fail, so ask this after one. It reads and plans the whole cluster, unless
+// that has no capacity keys, for which the answer is empty.
+func (a *Admin) Room(ctx context.Context) (Room, error) {
+	room, err := a.foreseeRoom(ctx)
+	if err != nil {
+		return Room{}, a.failed(ctx, "foretell the use of capacity", err)
+	}
+	return room, nil
+}
+
+func (a *Admin) foreseeRoom(ctx context.Context) (Room, error) {
+	config, err := a.cluster.Store().Get(ctx, a.configPath())
+	if errors.Is(err, helix.ErrNotFound) {
+		return Room{}, nil
+	}
+	if err != nil || len(config.Lists[field.CapacityKeys]) == 0 {
+		return Room{}, err
+	}
+	snap, err := a.snapshot(ctx, inputs.Topic())
+	if err != nil {
+		return Room{}, err
+	}
+	foretold, err := forecast.Of(ctx, snap, snap, time.Now())
+	return roomOf(foretold), err
+}
+
+func roomOf(foretold forecast.Forecast) Room {
+	before, after := foretold.LevelsBefore, foretold.LevelsAfter
 	room := Room{FullestBefore: useOf(usage.Fullest(before)), FullestAfter: useOf(usage.Fullest(after))}
 	for _, level := range after {
 		switch {
@@ -84,6 +118,9 @@ func newRoom(before, after []usage.Level) Room {
 		case level.Missing():
 			room.NoCapacity = append(room.NoCapacity, useOf(level))
 		}
+	}
+	for _, outcome := range foretold.Outcomes {
+		room.add(outcome)
 	}
 	return room
 }

@@ -127,6 +127,28 @@ func TestAnEvacuationWithNoRoomIsForetoldAndNeverDone(t *testing.T) {
 	}
 }
 
+func TestAnEvacuationToAnInstanceWithNoCapacityIsNeverDone(t *testing.T) {
+	p := withDisks(t, 100, "a", "b")
+	p.addFullAuto("db", 1, 2)
+	require.NoError(t, p.resizing("a", 100)(p.Admin))
+	require.NoError(t, p.resizing("b", 100)(p.Admin))
+	p.bench().edit(layout.ClusterConfigs.Child(p.Cluster().Name()), func(r *helix.Record) {
+		delete(r.Maps, field.DefaultCapacity)
+	})
+	p.participants["c"] = join(t, p.cluster, "c", nil)
+	require.NoError(t, p.WaitConverged(p.ctx, "db"), "no replica needs c yet")
+
+	require.NoError(t, p.evacuating("b")(p.Admin))
+	shortage := admin.Shortage{Resource: "db", Partition: "db_0", Instance: "c", Key: "disk", Lacks: 10}
+	room, err := p.Room(p.ctx)
+	require.NoError(t, err)
+	assert.Equal(t, []admin.Shortage{shortage}, room.Shortages)
+	assert.Contains(t, p.progressWhenQuiet(), shortage.String())
+
+	require.NoError(t, p.resizing("c", 10)(p.Admin))
+	require.NoError(t, p.WaitConverged(p.ctx, "db"))
+}
+
 func TestAnInstanceShedsWhatOthersHaveRoomFor(t *testing.T) {
 	p := withDisks(t, 40, "a", "b")
 	p.addFullAuto("db", 6, 1)

@@ -75,7 +75,7 @@ func BearOnOthers(before, after *spectator.Snapshot, resources []string) bool {
 // [inputs.Topic]. It covers the named resources, or else all. None may be named that [BearOnOthers].
 //
 // A pause only puts the effects off, and so is ignored. If the change ends one, all that
-// was put off is its effect.
+// was put off is its effect. So is all that is yet to happen, if the two snapshots are the same.
 func Of(ctx context.Context, before, after *spectator.Snapshot, now time.Time, resources ...string) (Forecast, error) {
 	if err := inputs.Hidden(before); err != nil {
 		return Forecast{}, err
@@ -97,7 +97,8 @@ func Of(ctx context.Context, before, after *spectator.Snapshot, now time.Time, r
 	}
 	levelsBefore := baseline.levels()
 	worlds := []*world{changed}
-	if resumes := inputs.Paused(before) && !inputs.Paused(after); !resumes {
+	resumes := inputs.Paused(before) && !inputs.Paused(after)
+	if !resumes && before != after {
 		worlds = append(worlds, baseline)
 	}
 	if err := concur.ForEach(len(worlds), len(worlds), func(i int) error { return worlds[i].settle(ctx) }); err != nil {

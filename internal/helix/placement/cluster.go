@@ -29,6 +29,7 @@ type resource struct {
 	share            []float64 // By instance, its part of the resource. They add up to 1.
 	zones            []int     // Those that have an open instance.
 	partitions       []partition
+	unsized          []int
 	shortages        []Shortage
 }
 
@@ -127,6 +128,9 @@ func (c *cluster) number(asked *Resource) *resource {
 			r.open = append(r.open, i)
 			r.isOpen[i] = true
 			r.zones = append(r.zones, c.zone[i])
+		}
+		if instance.Unsized {
+			r.unsized = append(r.unsized, i)
 		}
 	}
 	slices.Sort(r.zones)

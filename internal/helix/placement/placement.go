@@ -47,6 +47,9 @@ type Instance struct {
 	Zone  string // Empty: a zone of its own.
 	Open  bool   // Whether it takes replicas that it does not hold yet.
 	Share int
+	// Unsized says that it would be open if it stated a capacity. A partition that is short
+	// without it lacks room, and not instances.
+	Unsized bool
 }
 
 // A Partition is to be placed.

@@ -153,7 +153,11 @@ func (s *scales) nearestFirst(r *row, instances []int) []int {
 // noteShortage says why a row is short, if that is for want of room. An instance that is at the
 // resource's own limit would not help, whatever its room.
 func (s *scales) noteShortage(r *row) {
-	for _, i := range s.nearestFirst(r, s.eligible(r)) {
+	candidates := s.nearestFirst(r, s.eligible(r))
+	if r.anyOpen {
+		candidates = append(candidates, without(without(r.resource.unsized, r.barred), r.seats)...)
+	}
+	for _, i := range candidates {
 		key, part := s.worstLack(r, i)
 		if part == 0 || r.tally.atLimit(i) {
 			continue

@@ -186,6 +186,7 @@ func (p *planning) layoutBasis() (*layoutBasis, error) {
 		}
 		b.capacities = append(b.capacities, site.capacity)
 		if b.weights != nil && slices.Max(site.capacity) == rules.Unset {
+			b.usable[n].Unsized = usable.Open
 			b.usable[n].Open = false // Or its zone would pass for one that can take a replica.
 		}
 	}

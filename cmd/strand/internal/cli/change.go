@@ -41,18 +41,25 @@ func (a *app) change(ctx context.Context, flags changeFlags, change changeFunc, 
 		}
 		return err
 	}
+	var used *admin.Admin // Its session stays open until the command ends.
+	noting := func(ctx context.Context, adm *admin.Admin) error {
+		used = adm
+		return change(ctx, adm)
+	}
 	var err error
 	if flags.yes {
 		err = a.administerChange(ctx, func(ctx context.Context, adm *admin.Admin) error {
-			return change(ctx, adm.Allowing(admin.AnyHarm))
+			return noting(ctx, adm.Allowing(admin.AnyHarm))
 		})
 	} else {
-		err = a.changeAsking(ctx, change)
+		err = a.changeAsking(ctx, noting)
 	}
-	if err == nil {
-		report()
+	if err != nil {
+		return err
 	}
-	return err
+	report()
+	a.warnOfRoom(ctx, used)
+	return nil
 }
 
 // changeTime bounds a change by default. In a large cluster, foretelling its effects takes

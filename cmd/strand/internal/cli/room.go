@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/strand/strand/admin"
@@ -61,9 +63,44 @@ func showRoom(out *console.Console, r admin.Room) {
 	if r.FullestBefore != r.FullestAfter {
 		out.Linef("The fullest instance: %s now, %s afterwards.", fullness(r.FullestBefore), fullness(r.FullestAfter))
 	}
-	showSome(out, "Afterwards some replicas have no room:", convertAll(r.Shortages, admin.Shortage.String))
-	showSome(out, "Afterwards instances stay over their capacity:", convertAll(r.OverCapacity, excess))
-	showSome(out, "Afterwards instances take no more weight:", convertAll(r.NoCapacity, unstated))
+	for _, l := range lacksIn(r) {
+		out.Tonef(console.Warning, "Afterwards %s:", l.summary)
+		showSome(out, l.cases, ", which --json shows")
+	}
+}
+
+// warnOfRoom follows a change that has been made. A lack of room neither fails one nor needs
+// consent, so it would else pass unseen.
+func (a *app) warnOfRoom(ctx context.Context, adm *admin.Admin) {
+	limit := changeTime
+	if a.timeoutGiven() {
+		limit = a.timeout
+	}
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	room, err := adm.Room(ctx)
+	if err != nil {
+		a.warnf("the change was made, but whether all replicas have room is not known: %v", err)
+	}
+	for _, l := range lacksIn(room) {
+		a.warnf("once the cluster has settled, %s:", l.summary)
+		showSome(a.errOut, l.cases, "")
+	}
+}
+
+// A lack is one way in which a cluster ends short of room, with its cases.
+type lack struct {
+	summary string
+	cases   []string
+}
+
+func lacksIn(r admin.Room) []lack {
+	lacks := []lack{
+		{"some replicas have no room", convertAll(r.Shortages, admin.Shortage.String)},
+		{"instances stay over their capacity", convertAll(r.OverCapacity, excess)},
+		{"instances take no more weight", convertAll(r.NoCapacity, unstated)},
+	}
+	return slices.DeleteFunc(lacks, func(l lack) bool { return len(l.cases) == 0 })
 }
 
 func excess(u admin.Use) string {
@@ -76,7 +113,7 @@ func unstated(u admin.Use) string { return u.Instance + " has no capacity stated
 func fullness(u admin.Use) string {
 	switch {
 	case u.Used == 0:
-		return "none"
+		return "none in use"
 	case u.Capacity == 0:
 		return fmt.Sprintf("%s over its %s (%d of 0)", u.Instance, u.Key, u.Used)
 	default:
@@ -85,17 +122,13 @@ func fullness(u admin.Use) string {
 	}
 }
 
-// showSome prints a warning and its first few cases, if there are any.
-func showSome(out *console.Console, warning string, cases []string) {
+// showSome prints the first few cases, and the number of the others with a hint where to find them.
+func showSome(out *console.Console, cases []string, hint string) {
 	const shown = 5
-	if len(cases) == 0 {
-		return
-	}
-	out.Tonef(console.Warning, "%s", warning)
 	for _, text := range cases[:min(len(cases), shown)] {
 		out.Linef("    %s", text)
 	}
 	if more := len(cases) - shown; more > 0 {
-		out.Linef("    and %d more, which --json shows", more)
+		out.Linef("    and %d more%s", more, hint)
 	}
 }
