@@ -41,7 +41,7 @@ type partition struct {
 	// holders has only the members of the resource, unless it is fixed.
 	holders, barred []int
 	present         []int
-	// lingering is those that are present, have no slot, and cannot be counted on to leave.
+	// lingering is those that are present, and cannot be counted on to leave.
 	lingering []int
 	// weight is by key of the scales. It is nil unless the partition is weighed.
 	weight []int64

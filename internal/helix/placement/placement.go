@@ -60,6 +60,8 @@ type Partition struct {
 	Holders  []string // Who has a replica now, the most advanced first.
 	AtTop    int      // How many of the first holders are in the top state.
 	Barred   []string // Who may keep a replica, but is not chosen for one, nor for the top state.
+	// Followers may have a replica, and are not chosen for the top state.
+	Followers []string
 	// Failed is who keeps a replica that is of no use, beside the holders. It is left out of the
 	// list, and the replica counts toward its load and its limits.
 	Failed []string

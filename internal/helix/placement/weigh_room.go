@@ -11,7 +11,7 @@ import (
 // later placement. Only a vacant slot may wait for room, and only on an instance at which no
 // move ends. Whatever it waits for can then go ahead.
 
-// noteLingering finds the replicas that have no slot, and may stay all the same. One goes only when
+// noteLingering finds the replicas that may stay even if they have no slot. One goes only when
 // all of its partition's places are filled. That is in doubt if the partition is pinned, or has yet
 // to find a place instead of an instance that it may not use.
 func (s *scales) noteLingering() {
@@ -19,11 +19,11 @@ func (s *scales) noteLingering() {
 		if r.Fixed && !r.Pinned {
 			continue
 		}
-		r.lingering = without(r.present, r.seats)
+		r.lingering = r.present
 		if !r.Pinned {
-			r.lingering = without(r.lingering, r.resource.members)
+			r.lingering = without(without(r.present, r.seats), r.resource.members)
 		}
-		for _, i := range r.lingering {
+		for _, i := range without(r.lingering, r.seats) {
 			addWeight(s.pans[i].due, r.weight, 1)
 		}
 	}
@@ -250,7 +250,7 @@ func (s *scales) help(r *row, from int, needed []int64) float64 {
 			moved += float64(r.weight[key]) / float64(need)
 		}
 	}
-	if met == 0 {
+	if met == 0 || slices.Contains(r.lingering, from) {
 		return 0
 	}
 	const sizeWorth, freeWorth = 0.1, 100

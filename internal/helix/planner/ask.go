@@ -103,6 +103,7 @@ func (p *planning) askFor(part *partition, a *ask, halted bool) {
 		asked = fixedPlacement(part.name, pinned, p.model.Leaders())
 	} else {
 		asked, reserved = p.placementOf(part, a.basis)
+		asked.Followers = p.followers(part, halted)
 		if p.layout == nil {
 			asked.StandIns = p.standIns(part, asked, a.basis)
 		}
@@ -118,6 +119,19 @@ func (p *planning) askFor(part *partition, a *ask, halted bool) {
 	a.recalled = a.recalled || len(asked.StandIns) > 0
 	a.Partitions[position] = asked
 	a.reserved[position] = reserved
+}
+
+// followers returns the instances whose replicas would not be promoted. If placement counted on
+// that, it would move other top states to make up for it, and back when it saw the outcome.
+func (p *planning) followers(part *partition, halted bool) []string {
+	keepsLeaders := halted && slices.ContainsFunc(part.replicas, p.leads)
+	var names []string
+	for _, r := range part.replicas {
+		if r.state == helix.Error || (keepsLeaders && !p.leads(r)) {
+			names = append(names, r.Name)
+		}
+	}
+	return names
 }
 
 // fixedPlacement has the others placed around a partition whose list is given.

@@ -268,3 +268,28 @@ func TestAFirstLoadThatWaitsForRoomBindsItsPartitionToNothing(t *testing.T) {
 	f.rest()
 	require.Equal(t, []string{"n1"}, slices.Collect(maps.Keys(db.view()["db_0"])))
 }
+
+func TestPlacementAvoidsTheRoomOfReplicasThatCannotBeRead(t *testing.T) {
+	f := withDisks(t, 100)
+	hidden := f.addWeighed("hidden", 1, 80)
+	f.rest()
+	hidden.problem = helix.ErrBadRecord
+	clear(hidden.states["n0"])
+	f.joinWith("n1", 50)
+
+	db := f.addWeighed("db", 1, 40)
+	f.converge()
+	require.Len(t, db.states["n1"], 1)
+}
+
+func TestALimitOnExtraReplicasLetsAShortListBeFilled(t *testing.T) {
+	f := withDisks(t, 100, 100, 100)
+	f.configure(nil, throttle("LOAD_BALANCE", "PARTITION", 1))
+	db := f.addWeighed("db", 2, 10)
+	db.put("n0", 0)
+	db.put("n1", 0)
+	f.edit("n0", operation(instanceconfig.Evacuate))
+	f.edit("n1", operation(instanceconfig.Evacuate))
+	require.Equal(t, 1, f.rest())
+	db.serving(1, 2)()
+}

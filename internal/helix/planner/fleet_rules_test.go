@@ -105,7 +105,8 @@ func (t *tenant) isDisabled(partition, instance string) bool {
 // mayGet reports whether an instance may get a new replica, if it has room.
 func (f *fleet) mayGet(t *tenant, partition, instance string) bool {
 	capable := t.ideal.Field(field.RequiredCapabilities) == "" || f.revisions.Revision(instance, capability) > 0
-	return f.keeps(t, instance) && capable && !t.isDisabled(partition, instance)
+	hasCapacity := t.weights == nil || len(f.capacities[instance]) > 0
+	return f.keeps(t, instance) && capable && hasCapacity && !t.isDisabled(partition, instance)
 }
 
 // emptiest returns the instances that may get a replica, in the zones that have fewest of some others.
@@ -131,7 +132,8 @@ func (f *fleet) judge(t *tenant, sent []planner.Pending) {
 	}
 	t.requireBounds()
 	if t.ideal != nil {
-		t.requireCopiesKept(slices.DeleteFunc(slices.Clone(sent), func(m planner.Pending) bool { return !t.lists(m.Partition) }))
+		isDeleted := func(m planner.Pending) bool { return !t.lists(m.Partition) }
+		t.requireCopiesKept(slices.DeleteFunc(slices.Clone(sent), isDeleted))
 	}
 	for _, m := range sent {
 		if !t.makes(m) {
@@ -146,28 +148,37 @@ func (f *fleet) judge(t *tenant, sent []planner.Pending) {
 			f.Fatalf("%s: %v is not in the record of holders\n%s", t.name, m, f)
 		}
 		mirrors := f.cluster.Instances[m.Instance].Config.Operation() == instanceconfig.SwapIn
-		mayHaveData := t.holders[m.Partition].Marks[m.Instance] == holders.First
-		if t.auto && !mirrors && (f.mayGet(t, m.Partition, m.Instance) || !mayHaveData) {
-			f.judgePlace(t, m)
+		if t.auto && !mirrors && !f.mayGet(t, m.Partition, m.Instance) && !t.mayHaveData(m.Replica) {
+			f.Fatalf("%s: %v is for an instance that may not have it\n%s", t.name, m, f)
+		}
+		if t.auto && !mirrors && !t.begun[m.Replica] && !t.mayHaveData(m.Replica) {
+			f.judgeSpread(t, m)
 		}
 		t.begun[m.Replica] = true
 	}
 }
 
-// judgePlace holds a new replica of a FULL_AUTO tenant to the rules of placement.
-func (f *fleet) judgePlace(t *tenant, m planner.Pending) {
-	if !f.mayGet(t, m.Partition, m.Instance) {
-		f.Fatalf("%s: %v is for an instance that may not have it\n%s", t.name, m, f)
-	}
+// mayHaveData reports a first copy whose load was recorded in an earlier pass. The rules that keep
+// data come first, so it is loaded wherever it is.
+func (t *tenant) mayHaveData(replica planner.Replica) bool {
+	entry, _ := t.read.Holders.Get(replica.Partition)
+	return entry.Marks[replica.Instance] == holders.First
+}
+
+// judgeSpread holds a new replica of a FULL_AUTO tenant to its limit and to the zones.
+func (f *fleet) judgeSpread(t *tenant, m planner.Pending) {
 	lists := maps.Collect(t.result.Lists())
 	if limit := t.number(field.MaxPartitionsPerInstance); limit > 0 {
-		toStay := slices.DeleteFunc(t.held(m.Instance), func(p string) bool { return !slices.Contains(lists[p], m.Instance) })
-		if len(toStay) > limit && !t.begun[m.Replica] {
+		leaves := func(partition string) bool { return !slices.Contains(lists[partition], m.Instance) }
+		toStay := slices.DeleteFunc(t.held(m.Instance), leaves)
+		if len(toStay) > limit {
 			f.Fatalf("%s: %v passes its limit\n%s", t.name, m, f)
 		}
 		return // Zones give way to that.
 	}
-	others := slices.DeleteFunc(except(lists[m.Partition], m.Instance), func(i string) bool { return !f.keeps(t, i) })
+	others := slices.DeleteFunc(except(lists[m.Partition], m.Instance), func(instance string) bool {
+		return !f.keeps(t, instance) || t.states[instance][m.Partition] == helix.Error
+	})
 	noWorse := false // Than where a replica is that it replaces.
 	for holder := range t.view()[m.Partition] {
 		noWorse = noWorse || (!slices.Contains(others, holder) && f.crowd(others, holder) >= f.crowd(others, m.Instance))
@@ -179,8 +190,11 @@ func (f *fleet) judgePlace(t *tenant, m planner.Pending) {
 
 // requireRest judges a fleet that sends nothing more.
 func (f *fleet) requireRest() {
+	if slices.ContainsFunc(f.tenants, func(t *tenant) bool { return t.problem != nil }) {
+		return // Only this leader knows what room that one may take up.
+	}
 	if f.atLimit {
-		return // A controller would enter maintenance, or say that replicas wait.
+		return // The planner does not hear of that. A controller enters maintenance, or names the limit.
 	}
 	var all []*planner.Resource
 	for _, t := range f.tenants {
@@ -200,7 +214,7 @@ func (f *fleet) requireRest() {
 	}
 	for _, instance := range f.cluster.Names {
 		for _, key := range f.keys {
-			if f.free(instance, key) < 0 {
+			if _, known := f.capacities[instance][key]; known && f.free(instance, key) < 0 {
 				f.requireNoRelief(instance, key)
 			}
 		}
@@ -219,7 +233,8 @@ func (t *tenant) promised(instance string) (partitions []string) {
 			partitions = append(partitions, partition)
 		}
 	}
-	return partitions
+	slices.Sort(partitions)
+	return slices.Compact(partitions)
 }
 
 // unpromised is what is free, less what is promised.
@@ -239,7 +254,7 @@ func (t *tenant) moves() bool {
 	for _, states := range t.view() {
 		failed += min(count(states, helix.Error), 1)
 	}
-	return t.auto && t.ideal != nil && failed < 2
+	return t.auto && t.ideal != nil && t.problem == nil && failed < 2
 }
 
 func (f *fleet) judgeShortage(t *tenant, s planner.Shortage) {
@@ -251,11 +266,11 @@ func (f *fleet) judgeShortage(t *tenant, s planner.Shortage) {
 		f.Fatalf("%s: %v, but it lacks %d\n%s", t.name, s, lacks, f)
 	}
 	mirrors := f.cluster.Instances[s.Instance].Config.Operation() == instanceconfig.SwapIn
-	mayHaveData := t.holders[s.Partition].Marks[s.Instance] == holders.First
+	mayHaveData := t.mayHaveData(planner.Replica{Instance: s.Instance, Partition: s.Partition})
 	if s.Waits && t.auto && !mirrors && !mayHaveData {
 		f.Fatalf("%s: %v, which nothing will make\n%s", t.name, s, f)
 	}
-	if s.Waits {
+	if _, known := f.capacities[s.Instance][s.Key]; known && s.Waits {
 		f.requireNoRelief(s.Instance, s.Key)
 	}
 }

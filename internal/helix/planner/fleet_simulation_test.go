@@ -19,6 +19,7 @@ var fleetSeeds = flag.Int("fleets", 100, "how many clusters with several resourc
 const (
 	fleetNodes = 8
 	tag        = "hot"
+	mirror     = "mirror"
 	capability = "INDEX"
 	waged      = "org.apache.helix.controller.rebalancer.waged.WagedRebalancer"
 	crush      = "org.apache.helix.controller.rebalancer.strategy.CrushEdRebalanceStrategy"
@@ -125,6 +126,9 @@ func (s *storm) resizeAtRandom(name string) {
 	capacity := amounts{}
 	for _, key := range s.keys {
 		capacity[key] = size + s.IntN(size/4+1)
+	}
+	if name != mirror && s.IntN(15) == 0 {
+		delete(capacity, s.keys[0])
 	}
 	s.resize(name, capacity)
 }
@@ -245,7 +249,13 @@ func (s *storm) disturb() {
 		s.addTenant()
 	case event == 18:
 		t.resetErrors()
+	case event == 40:
+		s.cluster.Instances[name].Reluctance = rules.Reluctance(s.IntN(3))
 	case t.ideal == nil:
+	case t.problem != nil && event < 30:
+		t.problem = nil
+	case event == 24 && s.IntN(2) == 0:
+		t.problem = helix.ErrBadRecord
 	case event == 19 && s.IntN(2) == 0:
 		t.ideal = nil
 	case event == 20, event == 21:
@@ -262,7 +272,6 @@ func (s *storm) swap(old string) {
 		s.edit(swaps[0].Mirror, operation(instanceconfig.Enable))
 		return
 	}
-	const mirror = "mirror"
 	if s.cluster.Instances[mirror] == nil {
 		s.arrive(mirror)
 		domain := s.cluster.Instances[old].Config.Field(field.Domain)
@@ -301,6 +310,7 @@ func (s *storm) mend() {
 		}
 	}
 	for _, t := range s.tenants {
+		t.problem = nil
 		t.resetErrors()
 	}
 }

@@ -41,6 +41,7 @@ type tenant struct {
 	simulation
 	weights map[string]amounts       // By partition.
 	begun   map[planner.Replica]bool // Those that have ever been sent a load.
+	problem error                    // Why it cannot be read.
 	dirty   bool
 	// read is what it was last planned from, and readAs that in print.
 	read   *planner.Resource
@@ -102,7 +103,10 @@ func (f *fleet) kill(name string) {
 
 func (f *fleet) resize(name string, capacity amounts) {
 	f.capacities[name] = capacity
-	f.edit(name, instanceconfig.Capacity(capacity))
+	f.edit(name, instanceconfig.RemoveCapacity(f.keys...))
+	if len(capacity) > 0 {
+		f.edit(name, instanceconfig.Capacity(capacity))
+	}
 }
 
 func (f *fleet) changeLeader() {
@@ -152,11 +156,12 @@ func (f *fleet) observe() {
 	}
 }
 
-func (t *tenant) print() string { return fmt.Sprint(t.view(), t.queue, t.holders) }
+func (t *tenant) print() string { return fmt.Sprint(t.view(), t.queue, t.holders, t.problem) }
 
 // reread returns a tenant's inputs. As in a snapshot, a current state that has not changed is the same value.
 func (t *tenant) reread() *planner.Resource {
 	r := t.resource()
+	r.Problem = t.problem
 	r.Weights = r.Settings.Weights(t.cluster.Settings.Capacities)
 	for instance, states := range r.States {
 		switch {
@@ -193,9 +198,11 @@ func (f *fleet) plan() {
 		if result == nil {
 			continue
 		}
-		require.False(f, result.RevisionsRanOut(), "%s is placed again and again", t.name)
+		require.False(f, result.RevisionsRanOut(), "%s is placed again and again\n%s", t.name, f)
 		t.result = result
-		t.holders = result.Holders.Table()
+		if !result.Stopped {
+			t.holders = result.Holders.Table()
+		}
 		if t.ideal == nil {
 			t.holders = nil
 		}

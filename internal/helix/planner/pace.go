@@ -57,7 +57,9 @@ func (p *planning) slowDown(part *partition, to place, pace pace) place {
 			outgoing = append(outgoing, r.Name)
 		}
 	}
-	staying := outgoing[:max(len(outgoing)-pace.extraReplicas, 0)]
+	// Where the list is short, those that stay for want of a successor are not beyond the count.
+	lacking := max(to.wanted-len(to.list), 0)
+	staying := outgoing[:max(len(outgoing)-lacking-pace.extraReplicas, 0)]
 
 	list := slices.Clone(to.list)
 	for i := len(list) - 1; i >= 0 && len(staying) > 0; i-- {

@@ -138,7 +138,8 @@ func (r *round) asFixed(result *Result) placement.Resource {
 		fixed.Instances = r.usable(resource, rules.Options{})
 	}
 	if result.Stopped {
-		fixed.Partitions = reportedPartitions(resource)
+		reported := reportedPartitions(resource)
+		fixed.Partitions = append(reported, unreported(result.held, reported)...)
 		return fixed
 	}
 
@@ -187,6 +188,28 @@ func reportedPartitions(r *Resource) []placement.Partition {
 			asked.Weight = r.Weights.Of(name)
 			asked.Present = holders[name]
 		}
+		partitions = append(partitions, asked)
+	}
+	return partitions
+}
+
+// unreported stands for the room that a stopped resource takes beyond the replicas that are reported.
+func unreported(held Use, reported []placement.Partition) []placement.Partition {
+	rest := Use{}
+	rest.Add(held)
+	for _, asked := range reported {
+		for _, instance := range asked.Present {
+			rest.add(instance, asked.Weight, -1)
+		}
+	}
+	var partitions []placement.Partition
+	for _, instance := range slices.Sorted(maps.Keys(rest)) {
+		if !weighs(rest[instance]) {
+			continue
+		}
+		asked := fixedPlacement(instance, []string{instance}, 0)
+		asked.Weight = rest[instance]
+		asked.Present = asked.Holders
 		partitions = append(partitions, asked)
 	}
 	return partitions

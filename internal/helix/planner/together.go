@@ -146,7 +146,7 @@ const maxRevisions = 16
 func (p *planning) isUnrevised() bool {
 	l := p.layout
 	if l == nil {
-		return p.previous.unrevised || len(p.partitions) > 0
+		return p.previous.unrevised || p.resource != p.previous.Resource
 	}
 	isFresh := !l.provisional && maps.Equal(l.start, p.resource.States)
 	return !isFresh && l.revisions < maxRevisions
