@@ -167,13 +167,15 @@ func (s *scales) setLimits(counted []*resource) {
 		if s.MaxPerInstance == 0 {
 			continue
 		}
-		left := s.MaxPerInstance
+		p, key := &s.pans[i], s.keys-replicasKey
+		p.limit[key] = int64(s.MaxPerInstance)
 		for _, r := range counted {
 			if len(r.partitions) > 0 {
-				left -= r.partitions[0].replicas.tally.taken(i)
+				taken := int64(r.partitions[0].replicas.tally.taken(i))
+				p.due[key] += taken
+				p.held[key] += taken
 			}
 		}
-		s.pans[i].limit[s.keys-replicasKey] = int64(max(left, 0))
 	}
 }
 

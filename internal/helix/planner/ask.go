@@ -17,7 +17,7 @@ type ask struct {
 	// Its partitions are those of the basis, in order, and then the leftovers.
 	placement.Resource
 	basis    *layoutBasis
-	start    map[string]*helix.CurrentState
+	start    outset
 	reserved [][]string // For each listed partition.
 	// kept holds the places that are not placement's to choose.
 	kept map[string]place
@@ -44,7 +44,7 @@ func (p *planning) ask() *ask {
 			MaxPerInstance: basis.maxPerInstance,
 		},
 		basis:    basis,
-		start:    p.resource.States,
+		start:    p.outset(),
 		reserved: make([][]string, listed),
 		kept:     map[string]place{},
 	}
@@ -127,7 +127,8 @@ func (p *planning) followers(part *partition, halted bool) []string {
 	keepsLeaders := halted && slices.ContainsFunc(part.replicas, p.leads)
 	var names []string
 	for _, r := range part.replicas {
-		if r.state == helix.Error || (keepsLeaders && !p.leads(r)) {
+		isReluctant := p.reluctance(part, r) != rules.Willing
+		if r.state == helix.Error || isReluctant || (keepsLeaders && !p.leads(r)) {
 			names = append(names, r.Name)
 		}
 	}

@@ -177,7 +177,8 @@ func (f *fleet) judgeSpread(t *tenant, m planner.Pending) {
 		return // Zones give way to that.
 	}
 	others := slices.DeleteFunc(except(lists[m.Partition], m.Instance), func(instance string) bool {
-		return !f.keeps(t, instance) || t.states[instance][m.Partition] == helix.Error
+		isSurplus := slices.Index(lists[m.Partition], instance) >= t.replicas() // As after a failed move.
+		return isSurplus || !f.keeps(t, instance)
 	})
 	noWorse := false // Than where a replica is that it replaces.
 	for holder := range t.view()[m.Partition] {

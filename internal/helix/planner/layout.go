@@ -1,10 +1,12 @@
 package planner
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/helix/placement"
+	"github.com/strand/strand/internal/helix/rules"
 	"github.com/strand/strand/internal/helix/rules/field"
 )
 
@@ -13,12 +15,25 @@ import (
 type layout struct {
 	basis  *layoutBasis
 	places []place // For each partition of the basis.
-	// start is the current states that it started from.
-	start map[string]*helix.CurrentState
+	start  outset
 	// revisions counts the layouts before it that were reached, and then found wanting.
 	revisions int
 	// provisional says that a new leader might not have made it from the same states.
 	provisional bool
+}
+
+// An outset is what a layout starts from, and outlasts.
+type outset struct {
+	states    map[string]*helix.CurrentState
+	reluctant map[string]rules.Reluctance // The instances that are not willing to lead.
+}
+
+func (p *planning) outset() outset {
+	return outset{states: p.resource.States, reluctant: p.survey.reluctant()}
+}
+
+func (o outset) equal(other outset) bool {
+	return maps.Equal(o.states, other.states) && maps.Equal(o.reluctant, other.reluctant)
 }
 
 // stands reports whether a layout still holds. Java's participants go live first, and only
@@ -30,7 +45,7 @@ func (p *planning) stands(l *layout, basis *layoutBasis) bool {
 		return false
 	}
 	missed := func(r *replica) bool {
-		return r.stored && r.state == p.model.Initial() && l.start[r.Name].Len() == 0 && r.Usable(p.resource)
+		return r.stored && r.state == p.model.Initial() && l.start.states[r.Name].Len() == 0 && r.Usable(p.resource)
 	}
 	return !slices.ContainsFunc(p.partitions, func(part *partition) bool {
 		return slices.ContainsFunc(part.replicas, missed)

@@ -65,6 +65,7 @@ func (p *planning) slowDown(part *partition, to place, pace pace) place {
 	for i := len(list) - 1; i >= 0 && len(staying) > 0; i-- {
 		exists := slices.ContainsFunc(existing, func(r *replica) bool { return r.Name == list[i] })
 		if !exists {
+			p.replica(part, list[i]) // The plan still depends on it.
 			list[i] = staying[0]
 			staying = staying[1:]
 		}

@@ -150,6 +150,12 @@ func (r *round) asFixed(result *Result) placement.Resource {
 			holders = result.layout.placeOf(name).list
 		}
 		asked := fixedPlacement(name, holders, model.Leaders())
+		for _, r := range part.replicas {
+			if r.state == helix.Error && r.target == helix.Error && !slices.Contains(holders, r.Name) {
+				asked.Failed = append(asked.Failed, r.Name)
+				asked.Pinned = true
+			}
+		}
 		if fixed.Measure == placement.ByWeight {
 			asked.Weight = part.weight
 			asked.Present = part.present()

@@ -7,8 +7,9 @@ import (
 
 // A survey reads what placement needs of each instance's config once, for all resources.
 type survey struct {
-	cluster *Cluster
-	sites   map[string]*site
+	cluster     *Cluster
+	sites       map[string]*site
+	reluctances map[string]rules.Reluctance // Nil until it is needed.
 }
 
 // A site is what one instance's config says.
@@ -33,6 +34,20 @@ func (s *survey) site(instance string) *site {
 		restricted: len(config.DisabledPartitions()) > 0,
 	}
 	return s.sites[instance]
+}
+
+// reluctant returns the live instances that are not willing to lead.
+func (s *survey) reluctant() map[string]rules.Reluctance {
+	if s.reluctances != nil {
+		return s.reluctances
+	}
+	s.reluctances = map[string]rules.Reluctance{}
+	for name, i := range s.cluster.Instances {
+		if i.Live() && i.Reluctance != rules.Willing {
+			s.reluctances[name] = i.Reluctance
+		}
+	}
+	return s.reluctances
 }
 
 // usable describes the instances that FULL_AUTO placement keeps a resource on. One that is in

@@ -1,7 +1,6 @@
 package planner
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
@@ -139,7 +138,7 @@ func (r *round) revisionIsDue(blocked blockages) bool {
 }
 
 // maxRevisions bounds how many layouts of a resource follow one another with nothing else changed.
-// No case is known in which they would go round in a circle, but one would move replicas for ever.
+// They could go round in a circle if placement counted on a move that is never made.
 const maxRevisions = 16
 
 // isUnrevised reports whether placement should look at the resource again once it is at rest.
@@ -148,7 +147,7 @@ func (p *planning) isUnrevised() bool {
 	if l == nil {
 		return p.previous.unrevised || p.resource != p.previous.Resource
 	}
-	isFresh := !l.provisional && maps.Equal(l.start, p.resource.States)
+	isFresh := !l.provisional && l.start.equal(p.outset())
 	return !isFresh && l.revisions < maxRevisions
 }
 
