@@ -81,7 +81,8 @@ type Partition struct {
 	Present []string
 	// Begun is those of them that are no holders, since their copies are still being made.
 	Begun []string
-	// Sourceless says that no replica can be made for now. It gets only the room that others leave.
+	// Sourceless says that no replica can be made for now. It gets only the room that others
+	// leave, and top states only on its holders.
 	Sourceless bool
 }
 

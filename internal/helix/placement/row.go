@@ -51,6 +51,9 @@ func (c *cluster) replicaRow(p *partition) *row {
 // topRow takes the top states from among the replicas, which must have been placed.
 func (c *cluster) topRow(p *partition) *row {
 	allowed := without(without(p.replicas.seats, p.barred), c.numbered(p.Followers))
+	if p.Sourceless {
+		allowed = without(allowed, without(allowed, p.holders))
+	}
 	leaders := c.numbered(p.Holders[:min(p.AtTop, len(p.Holders))])
 	leaders = slices.DeleteFunc(leaders, func(i int) bool { return !slices.Contains(allowed, i) })
 	r := &p.tops

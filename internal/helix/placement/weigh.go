@@ -68,8 +68,8 @@ func (c *cluster) weighReplicas(weighed, counted []*resource) {
 	s.fill(func(r *row) bool { return !r.Sourceless })
 	s.spreadOverZones()
 	s.shedExcess()
-	s.fill(func(r *row) bool { return r.Sourceless })
 	s.level()
+	s.fill(func(r *row) bool { return r.Sourceless }) // No data moves for the sake of these.
 	for _, r := range s.rows {
 		if len(r.seats) < r.wanted {
 			s.noteShortage(r)

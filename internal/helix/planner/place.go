@@ -110,7 +110,8 @@ func (r *round) follow(party party, placed placement.Placement) {
 	if party.standing != nil {
 		last := party.standing.layout
 		same := slices.EqualFunc(l.places, last.places, place.equal)
-		if same && p == nil && l.provisional == last.provisional && last.revisions == 0 {
+		isFresh := l.provisional == last.provisional && last.revisions == 0 && !party.standing.unrevised
+		if same && p == nil && isFresh {
 			return
 		}
 		if !same {
@@ -146,7 +147,7 @@ func (r *round) asFixed(result *Result) placement.Resource {
 	model := rules.NewModel(resource.Model)
 	for name, part := range result.partitions.All() {
 		holders := part.heading(model)
-		if result.layout != nil && part.listed {
+		if result.layout != nil && part.listed && part.awaiting == nil {
 			holders = result.layout.placeOf(name).list
 		}
 		asked := fixedPlacement(name, holders, model.Leaders())
