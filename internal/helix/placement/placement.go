@@ -25,6 +25,8 @@ type Resource struct {
 	Instances      []Instance
 	Partitions     []Partition
 	MaxPerInstance int // Limits new replicas; 0 for no limit.
+	// Underway says that its partitions are fixed only until they have reached an earlier placement.
+	Underway bool
 }
 
 // A Measure says what it is for a resource to be even.

@@ -60,16 +60,26 @@ func (c *cluster) keepsSpread(r *row, from, to int) bool {
 }
 
 // mostCrowded returns the instance that a row would best do without, or nobody if no two of
-// its slots share a zone. That is the one with most of the resource in the most crowded zone.
-// Among equals it is the last, which is the least advanced.
+// its slots share a zone. That is the one with most of the resource in the most crowded zone,
+// unless it leads. Among equals it is the last, which is the least advanced. In a pinned row it is
+// always the last, since that may be a replica that has failed.
 func (c *cluster) mostCrowded(r *row) int {
+	surplus := func(i int) int {
+		if r.pinned {
+			return 0
+		}
+		if slices.Contains(r.Holders[:min(r.AtTop, r.Tops, len(r.Holders))], c.names[i]) {
+			return -1
+		}
+		return r.tally.count[i]
+	}
 	worst := nobody
 	for _, i := range r.seats {
 		crowd := c.crowd(r, i)
 		if crowd < 2 {
 			continue
 		}
-		if worst == nobody || cmp.Or(crowd-c.crowd(r, worst), r.tally.count[i]-r.tally.count[worst]) >= 0 {
+		if worst == nobody || cmp.Or(crowd-c.crowd(r, worst), surplus(i)-surplus(worst)) >= 0 {
 			worst = i
 		}
 	}

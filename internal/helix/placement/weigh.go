@@ -62,6 +62,7 @@ func (c *cluster) weighReplicas(weighed, counted []*resource) {
 	c.giveWeights(weighed)
 	s := c.newScales(weighed, replicaSlots)
 	s.setLimits(counted)
+	s.discountHopeless()
 	s.notePromises()
 	s.noteLingering()
 	s.calibrate((*row).slotsToBe)
@@ -157,38 +158,6 @@ func (s *scales) newPan(i int, takesPart bool) pan {
 	}
 	p.size[s.keys-nothingKey] = s.size[i]
 	return p
-}
-
-func (s *scales) setLimits(counted []*resource) {
-	for i := range s.pans {
-		for key := range s.Scored {
-			s.pans[i].limit[key] = s.capacity(i, key)
-		}
-		if s.MaxPerInstance == 0 {
-			continue
-		}
-		p, key := &s.pans[i], s.keys-replicasKey
-		p.limit[key] = int64(s.MaxPerInstance)
-		for _, r := range counted {
-			if len(r.partitions) > 0 {
-				taken := int64(r.partitions[0].replicas.tally.taken(i))
-				p.due[key] += taken
-				p.held[key] += taken
-			}
-		}
-	}
-}
-
-// notePromises finds where the moves of fixed partitions end, which an earlier placement began.
-func (s *scales) notePromises() {
-	for _, r := range s.rows {
-		if !r.Fixed || len(without(r.present, r.seats)) == 0 {
-			continue
-		}
-		for _, i := range without(r.seats, r.present) {
-			s.pans[i].promised = true
-		}
-	}
 }
 
 // calibrate works out what is fair, if each row has so many slots. Where keys pull different

@@ -11,24 +11,6 @@ import (
 // later placement. Only a vacant slot may wait for room, and only on an instance at which no
 // move ends. Whatever it waits for can then go ahead.
 
-// noteLingering finds the replicas that may stay even if they have no slot. One goes only when
-// all of its partition's places are filled. That is in doubt if the partition is pinned, or has yet
-// to find a place instead of an instance that it may not use.
-func (s *scales) noteLingering() {
-	for _, r := range s.rows {
-		if r.Fixed && !r.Pinned {
-			continue
-		}
-		r.lingering = r.present
-		if !r.Pinned {
-			r.lingering = without(without(r.present, r.seats), r.resource.members)
-		}
-		for _, i := range without(r.lingering, r.seats) {
-			addWeight(s.pans[i].due, r.weight, 1)
-		}
-	}
-}
-
 // hasRoom reports whether an instance can take a slot before anything has left it.
 func (s *scales) hasRoom(r *row, i int) bool {
 	p := &s.pans[i]

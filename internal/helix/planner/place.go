@@ -129,7 +129,7 @@ func (r *round) follow(party party, placed placement.Placement) {
 // asFixed describes a resource that placement may not move, for the load that it adds.
 func (r *round) asFixed(result *Result) placement.Resource {
 	resource := result.Resource
-	fixed := placement.Resource{Name: resource.Name, Measure: measureOf(resource)}
+	fixed := placement.Resource{Name: resource.Name, Measure: measureOf(resource), Underway: result.layout != nil}
 	if len(result.held) > 0 {
 		fixed.Measure = placement.ByWeight
 	}
