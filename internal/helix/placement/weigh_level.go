@@ -151,7 +151,9 @@ type deal struct {
 func (s *scales) deals(i int, t terms, gap float64, partners int) iter.Seq[deal] {
 	return func(yield func(deal) bool) {
 		keys := slices.DeleteFunc(slices.Clone(s.scored), func(key int) bool { return math.Abs(s.lean(i, key)) <= gap })
-		slices.SortStableFunc(keys, func(a, b int) int { return cmp.Compare(math.Abs(s.lean(i, b)), math.Abs(s.lean(i, a))) })
+		slices.SortStableFunc(keys, func(a, b int) int {
+			return cmp.Compare(math.Abs(s.lean(i, b)), math.Abs(s.lean(i, a)))
+		})
 		differences := make([]float64, len(s.pans))
 		for _, key := range keys {
 			lean := s.lean(i, key)

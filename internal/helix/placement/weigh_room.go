@@ -219,7 +219,9 @@ func (s *scales) sortByHelp(rows []*row, from int, needed []int64) {
 	for _, r := range rows {
 		help[r] = s.help(r, from, needed)
 	}
-	slices.SortFunc(rows, func(a, b *row) int { return cmp.Or(cmp.Compare(help[b], help[a]), cmp.Compare(a.seed, b.seed)) })
+	slices.SortFunc(rows, func(a, b *row) int {
+		return cmp.Or(cmp.Compare(help[b], help[a]), cmp.Compare(a.seed, b.seed))
+	})
 }
 
 // help rates a slot by how much of a need its leaving meets, for the data that it moves. Of two

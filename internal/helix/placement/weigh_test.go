@@ -259,7 +259,8 @@ func TestWhatDoesNotFitIsNamedAndTheRestPlaced(t *testing.T) {
 	require.Len(t, slices.Concat(placed.Lists...), 2)
 	require.Len(t, placed.Shortages, 1)
 	lacks := 95 - 80 + f.load(1, false)["node-1"]
-	require.Equal(t, placement.Shortage{Partition: "db_1", Instance: "node-1", Key: 1, Lacks: lacks}, placed.Shortages[0])
+	want := placement.Shortage{Partition: "db_1", Instance: "node-1", Key: 1, Lacks: lacks}
+	require.Equal(t, want, placed.Shortages[0])
 }
 
 func TestEveryPartitionGetsOneReplicaBeforeAnyGetsTwo(t *testing.T) {

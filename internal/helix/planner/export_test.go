@@ -33,7 +33,8 @@ func (r *Result) RevisionsRanOut() bool { return r.layout != nil && r.layout.rev
 
 // Digest prints the parts of a result that a later call of PlanAll works on.
 func (r *Result) Digest() string {
-	digest := fmt.Sprint(r.Wanted(), r.Shortages(), r.Err, r.held, r.making, r.unrevised, r.homes, maps.Collect(r.Lists()))
+	digest := fmt.Sprint(r.Wanted(), r.Shortages(), r.Err, r.held, r.making, r.unrevised, r.homes)
+	digest += fmt.Sprint(maps.Collect(r.Lists()))
 	if r.ask != nil {
 		digest += fmt.Sprint(r.ask.Resource)
 	}

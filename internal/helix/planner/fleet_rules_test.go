@@ -182,7 +182,8 @@ func (f *fleet) judgeSpread(t *tenant, m planner.Pending) {
 	})
 	noWorse := false // Than where a replica is that it replaces.
 	for holder := range t.view()[m.Partition] {
-		noWorse = noWorse || (!slices.Contains(others, holder) && f.crowd(others, holder) >= f.crowd(others, m.Instance))
+		leaves := !slices.Contains(others, holder)
+		noWorse = noWorse || (leaves && f.crowd(others, holder) >= f.crowd(others, m.Instance))
 	}
 	if !noWorse && !slices.Contains(f.emptiest(t, m.Partition, others), m.Instance) {
 		f.Fatalf("%s: %v crowds a zone\n%s", t.name, m, f)

@@ -140,7 +140,7 @@ func (r *round) asFixed(result *Result) placement.Resource {
 	}
 	if result.Stopped {
 		reported := reportedPartitions(resource)
-		fixed.Partitions = append(reported, unreported(result.held, reported)...)
+		fixed.Partitions = slices.Concat(reported, unreported(result.held, reported))
 		return fixed
 	}
 

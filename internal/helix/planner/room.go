@@ -79,7 +79,8 @@ func (r *round) lackingRoom() blockages {
 				part, _ := result.partitions.Get(s.Partition)
 				key, lacks := takeRoom(free[s.Instance], part.weight)
 				if lacks > 0 {
-					shortage := Shortage{Partition: s.Partition, Instance: s.Instance, Key: keys[key], Lacks: lacks, Waits: true}
+					shortage := Shortage{Partition: s.Partition, Instance: s.Instance, Key: keys[key], Lacks: lacks}
+					shortage.Waits = true
 					blocked[name] = append(blocked[name], blockage{Shortage: shortage, lane: l})
 				}
 				return true

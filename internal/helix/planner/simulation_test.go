@@ -146,7 +146,9 @@ func (s simulation) requireCopiesKept(sent []planner.Pending) {
 	minimum, err := strconv.Atoi(s.ideal.Field("MIN_ACTIVE_REPLICAS"))
 	require.NoError(s, err)
 	for _, m := range sent {
-		disabled := func(name string) bool { return rules.Disabled(s.cluster.Instances[name].Config, s.name, m.Partition) }
+		disabled := func(name string) bool {
+			return rules.Disabled(s.cluster.Instances[name].Config, s.name, m.Partition)
+		}
 		void := s.holders[m.Partition].Marks[m.Instance] == holders.Void
 		mirrors := s.cluster.Instances[m.Instance].Config.Operation() == instanceconfig.SwapIn
 		if stops(m) && !disabled(m.Instance) && !void && !mirrors {

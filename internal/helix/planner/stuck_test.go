@@ -47,7 +47,8 @@ func TestNothingWaitsForTheRoomOfAReplicaThatHasToStay(t *testing.T) {
 
 	db := f.addWeighed("db", 1, 60)
 	require.Zero(t, f.rest())
-	require.Equal(t, []planner.Shortage{{Partition: "db_0", Instance: "n1", Key: disk, Lacks: 10}}, db.result.Shortages())
+	want := planner.Shortage{Partition: "db_0", Instance: "n1", Key: disk, Lacks: 10}
+	require.Equal(t, []planner.Shortage{want}, db.result.Shortages())
 }
 
 func TestAPartitionWithNoSourceLeavesRoomToThoseThatCanBeMade(t *testing.T) {
