@@ -74,7 +74,7 @@ func (p *planning) ask() *ask {
 
 // askIsCurrent reports whether a resource that is only revised would ask just what it last did.
 func (r *Result) askIsCurrent() bool {
-	return r.ask != nil && r.unasked.Len() == 0 && len(r.ask.volatile) == 0
+	return r.ask != nil && !r.unrevised && r.unasked.Len() == 0 && len(r.ask.volatile) == 0
 }
 
 // toAskAgain returns the partitions of which the last ask may be out of date.

@@ -110,8 +110,7 @@ func (r *round) follow(party party, placed placement.Placement) {
 	if party.standing != nil {
 		last := party.standing.layout
 		same := slices.EqualFunc(l.places, last.places, place.equal)
-		isFresh := l.provisional == last.provisional && last.revisions == 0 && !party.standing.unrevised
-		if same && p == nil && isFresh {
+		if same && p == nil && l.provisional == last.provisional && last.revisions == 0 {
 			return
 		}
 		if !same {
