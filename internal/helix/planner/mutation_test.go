@@ -29,7 +29,7 @@ func TestTheSimulationFailsWithoutEachRule(t *testing.T) {
 		{"a load needs a source", "guard.go", "return part.hasSource || !p.needsCopy(part, r)", "return true"},
 		{"so does the rest of one", "plan.go", "p.holdBack(part)", ""},
 		{"a holder is loaded wherever it is", "move.go", "part.hasData(r) && !part.hasSource", "false"},
-		{"a returned holder is preferred", "ask.go",
+		{"a returned holder is preferred", "need.go",
 			"return !hadData && !p.inSync(part, r)", "return hadData && false"},
 		{"a drop needs enough other copies", "plan.go", "p.keepUntilReplaced(part)", ""},
 		{"a move makes before it breaks", "move.go",
