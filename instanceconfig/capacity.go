@@ -18,8 +18,8 @@ func (c *Config) Capacity() (map[string]int, error) {
 	stated := c.record.Maps[field.Capacity]
 	capacity := make(map[string]int, len(stated))
 	for _, key := range slices.Sorted(maps.Keys(stated)) {
-		amount, err := strconv.ParseInt(stated[key], 10, 32)
-		if err != nil || amount < 0 {
+		amount, ok := field.Amount(stated[key])
+		if !ok {
 			return nil, fmt.Errorf("%w: the capacity %.80q is %.80q", helix.ErrBadRecord, key, stated[key])
 		}
 		capacity[key] = int(amount)

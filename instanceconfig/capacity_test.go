@@ -29,6 +29,8 @@ func TestCapacityEditsGoKeyByKey(t *testing.T) {
 		require.ErrorIs(t, instanceconfig.Capacity(bad)(r), helix.ErrInvalid, bad)
 		require.ErrorIs(t, instanceconfig.SeedCapacity(bad)(r), helix.ErrInvalid, bad)
 	}
+	r.SetEntry("INSTANCE_CAPACITY_MAP", "DISK", " 7 ")
+	leaves(instanceconfig.RemoveCapacity("CPU"), byKey{"DISK": 7})
 	r.SetEntry("INSTANCE_CAPACITY_MAP", "DISK", "2147483648")
 	_, err := instanceconfig.Parse(r).Capacity()
 	require.ErrorIs(t, err, helix.ErrBadRecord)

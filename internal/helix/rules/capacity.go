@@ -3,8 +3,6 @@ package rules
 import (
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/instanceconfig"
@@ -70,11 +68,10 @@ func (c Capacities) Of(config *instanceconfig.Config) (Amounts, error) {
 // anAmount describes what [amount] reads.
 const anAmount = "a whole number from 0 to 2147483647"
 
-// amount reads a capacity, a weight or a share, and is Unset for anything else. It keeps to Java's
-// int, so that no sum of them overflows an int64.
+// amount is Unset for a text that is no [field.Amount].
 func amount(text string) int64 {
-	n, err := strconv.ParseInt(strings.TrimSpace(text), 10, 32)
-	if err != nil || n < 0 {
+	n, ok := field.Amount(text)
+	if !ok {
 		return Unset
 	}
 	return n

@@ -1,5 +1,10 @@
 package field
 
+import (
+	"strconv"
+	"strings"
+)
+
 // The fields by which replicas are placed by weight.
 const (
 	CapacityKeys        = "INSTANCE_CAPACITY_KEYS"        // A list in a cluster config.
@@ -13,3 +18,10 @@ const (
 	// OtherPartitions is the entry in PartitionWeights for the partitions that have none of their own.
 	OtherPartitions = "DEFAULT"
 )
+
+// Amount reads a capacity, a weight or a share. It keeps to Java's int, so that no sum of them
+// overflows an int64.
+func Amount(text string) (amount int64, ok bool) {
+	amount, err := strconv.ParseInt(strings.TrimSpace(text), 10, 32)
+	return amount, err == nil && amount >= 0
+}
