@@ -18,7 +18,7 @@ type permit func(r *row, from, to int) bool
 // level brings the instances' excesses to within a tolerated difference, with the moves that
 // may allows. It reports whether it has made any.
 //
-// It takes the fullest instance, and searches for a way to pass one of its slots to the
+// It takes the fullest instances, and searches for the shortest way to pass a slot of one to the
 // emptiest. A slot that cannot go straight there makes way along a chain, in which each
 // instance takes one slot and gives up another. An instance that has no such way stops
 // being a giver.
@@ -40,9 +40,15 @@ func (t *counter) level(may permit, tolerated int) (moved bool) {
 			continue
 		}
 		isEmptiest := func(i int) bool { return t.excess(i) <= floor && !t.atLimit(i) }
-		reached, steps := t.search(from, isEmptiest, may)
+		sources := []int{from}
+		for _, i := range givers {
+			if i != from && t.excess(i) == t.excess(from) {
+				sources = append(sources, i)
+			}
+		}
+		reached, steps := t.search(sources, isEmptiest, may)
 		if to := reached[len(reached)-1]; isEmptiest(to) {
-			t.moveAlong(steps, from, to)
+			t.moveAlong(steps, to)
 			moved = true
 			continue
 		}
@@ -64,21 +70,23 @@ func (t *counter) leastExcess(among []int) int {
 	return least
 }
 
-// moveAlong makes the moves of the chain from source to end, the last one first.
-func (t *counter) moveAlong(steps []step, source, end int) {
-	for to := end; to != source; to = steps[to].from {
+// moveAlong makes the moves of the chain that leads to end, the last one first.
+func (t *counter) moveAlong(steps []step, end int) {
+	for to := end; steps[to].from != to; to = steps[to].from {
 		s := steps[to]
 		t.cursor[s.from] = s.position + 1
 		t.pass(s.from, s.position, to)
 	}
 }
 
-// search goes breadth first from source until it reaches an instance that is a goal. It
+// search goes breadth first from some sources until it reaches an instance that is a goal. It
 // returns the instances reached, in order, and the step to each.
-func (t *counter) search(source int, isGoal func(int) bool, may permit) ([]int, []step) {
+func (t *counter) search(sources []int, isGoal func(int) bool, may permit) ([]int, []step) {
 	steps := slices.Repeat([]step{{from: nobody}}, len(t.columns))
-	steps[source].from = source
-	reached := []int{source}
+	for _, source := range sources {
+		steps[source].from = source
+	}
+	reached := sources
 	for next := 0; next < len(reached); next++ {
 		from := reached[next]
 		column := t.columns[from]

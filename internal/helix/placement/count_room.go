@@ -42,9 +42,9 @@ func (t *counter) freeOneFor(r *row, stuck []bool) int {
 		if stuck[i] {
 			continue
 		}
-		reached, steps := t.search(i, hasRoom, mayMove)
+		reached, steps := t.search([]int{i}, hasRoom, mayMove)
 		if end := reached[len(reached)-1]; hasRoom(end) {
-			t.moveAlong(steps, i, end)
+			t.moveAlong(steps, end)
 			return i
 		}
 		for _, deadEnd := range reached {

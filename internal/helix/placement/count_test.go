@@ -279,3 +279,16 @@ func TestABarredHolderTakesNoPlaceFromAnother(t *testing.T) {
 	req.Partitions[0].Barred = []string{"node-1"}
 	require.Equal(t, [][]string{{"node-0", "node-2"}}, place(req))
 }
+
+func TestOfTheFullestTheOneWithTheShortestWayGives(t *testing.T) {
+	held := [][]string{
+		{"node-0", "node-1"}, {"node-0", "node-1"},
+		{"node-1", "node-2"}, {"node-1", "node-2"},
+	}
+	req := request(instances(3, 0), 4, 2, held)
+	for p := range req.Partitions {
+		req.Partitions[p].Pinned = true
+	}
+	_, tops := moves(held, place(req))
+	require.Equal(t, 1, tops)
+}

@@ -192,3 +192,28 @@ func TestARestartWithinTheDelayMovesNoWeight(t *testing.T) {
 		require.Zero(t, f.rest())
 	}
 }
+
+func TestADisabledResourceMovesNoLeaderOfAnother(t *testing.T) {
+	f := newFleet(t, 0)
+	for _, name := range nodes(2) {
+		f.join(name)
+	}
+	off, on := f.add("off", helix.MasterSlave()), f.add("on", helix.MasterSlave())
+	off.fullAuto(6, 2)
+	on.fullAuto(3, 2)
+	f.converge()
+	for _, heavier := range [][2]string{{"n0", "n1"}, {"n1", "n0"}} {
+		for n, leader := range []int{0, 0, 1} {
+			on.states[heavier[leader]][storedPartition(n)] = helix.Master
+			on.states[heavier[1-leader]][storedPartition(n)] = helix.Slave
+		}
+		before := on.view()
+		off.fullAuto(6, 2, "HELIX_ENABLED", "false")
+		f.changeLeader()
+		off.holders, on.holders = nil, nil
+		f.converge()
+		f.changeLeader()
+		f.converge()
+		require.Equal(t, before, on.view())
+	}
+}

@@ -3,6 +3,7 @@ package planner
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/helix/rules/field"
@@ -91,10 +92,25 @@ func (p *planning) followLayout(part *partition, layout *layout, pace pace) {
 			"partition %s has a place for %d of %d replicas: too few instances are live, enabled, tagged and capable",
 			part.name, len(place.list), place.wanted))
 	}
-	p.assignPlaced(part, p.slowDown(part, place, pace))
+	place = p.slowDown(part, place, pace)
+	place.leadersStay = layout.basis.pinned[part.name] == nil && p.successorHasFailed(part, place.list)
+	p.assignPlaced(part, place)
 	if pace.halted {
 		p.keepFailed(part)
 	}
+}
+
+// successorHasFailed reports whether a replica that a list has lead is in ERROR, while the present
+// leaders may stay where they are. The next in the list was not chosen to lead, and the
+// revision of the layout would only have it hand the top state back.
+func (p *planning) successorHasFailed(part *partition, list []string) bool {
+	hasFailed := func(instance string) bool {
+		r := part.replicaOn(instance)
+		return r != nil && r.state == helix.Error
+	}
+	mustGo := func(r *replica) bool { return p.leads(r) && !r.Usable(p.resource) }
+	chosen := list[:min(p.model.Leaders(), len(list))]
+	return slices.ContainsFunc(chosen, hasFailed) && !slices.ContainsFunc(part.replicas, mustGo)
 }
 
 // replicaCounts returns how many replicas each partition should have, and how few

@@ -303,3 +303,19 @@ func TestARestartWithinTheDelayMovesNothingBetweenUnequalZones(t *testing.T) {
 		require.Zero(t, w.made, name)
 	}
 }
+
+func TestALeaderStaysIfTheReplicaThatWasToSucceedItFails(t *testing.T) {
+	w := newWorld(t, helix.MasterSlave())
+	w.configure(map[string]string{"TOPOLOGY_AWARE_ENABLED": "true"})
+	for name, zone := range map[string]string{"a": "0", "b": "1"} {
+		w.join(name, instanceconfig.Domain("zone="+zone))
+	}
+	w.fullAuto(3, 2)
+	w.states["a"] = replicas{"db_0": helix.Master, "db_1": helix.Master, "db_2": helix.Slave}
+	w.states["b"] = replicas{"db_0": helix.Slave, "db_1": helix.Slave, "db_2": helix.Master}
+	w.join("c", instanceconfig.Domain("zone=0"))
+	require.Equal(t, []string{"c OFFLINE>SLAVE"}, w.pass())
+	require.Equal(t, "db_0", w.queue[0].Partition)
+	w.finish(0, helix.Error)
+	require.Empty(t, w.pass())
+}

@@ -21,6 +21,8 @@ type place struct {
 	// reserved holds the instances that keep a replica and are not in the list: the awaited and
 	// unconfigured, which count toward the resource's replicas, and those to which a move has failed.
 	reserved []string
+	// leadersStay has those that lead go on doing so, whatever the order of the list.
+	leadersStay bool
 }
 
 func (p place) equal(other place) bool {
@@ -106,6 +108,9 @@ func (p *planning) assignPlaced(part *partition, place place) {
 		if p.serving.Serves(part.name, r.state) || onlySource || place.short {
 			list = append(list, r.Name)
 		}
+	}
+	if place.leadersStay {
+		list = p.leadersFirst(p.existing(part), slices.Clone(list))
 	}
 	p.assignList(part, list)
 }

@@ -145,11 +145,14 @@ func (r *round) asFixed(result *Result) placement.Resource {
 
 	model := rules.NewModel(resource.Model)
 	for name, part := range result.partitions.All() {
-		holders := part.heading(model)
+		var holders []string
+		leaders := model.Leaders()
 		if result.layout != nil && part.listed && part.awaiting == nil {
 			holders = result.layout.placeOf(name).list
+		} else {
+			holders, leaders = part.heading(model)
 		}
-		asked := fixedPlacement(name, holders, model.Leaders())
+		asked := fixedPlacement(name, holders, leaders)
 		for _, r := range part.replicas {
 			if r.state == helix.Error && r.target == helix.Error && !slices.Contains(holders, r.Name) {
 				asked.Failed = append(asked.Failed, r.Name)
@@ -165,18 +168,21 @@ func (r *round) asFixed(result *Result) placement.Resource {
 	return fixed
 }
 
-// heading returns the instances that are to have a replica, those with the highest state first.
-func (part *partition) heading(model rules.Model) []string {
+// heading returns the instances that are to have a replica, those with the highest state first,
+// and how many of them are to lead.
+func (part *partition) heading(model rules.Model) (names []string, leaders int) {
 	replicas := slices.DeleteFunc(slices.Clone(part.replicas), func(r *replica) bool {
 		neverMade := !r.stored && r.target == model.Initial()
 		return r.target == helix.Dropped || neverMade
 	})
 	slices.SortStableFunc(replicas, func(a, b *replica) int { return model.Rank(a.target) - model.Rank(b.target) })
-	names := make([]string, len(replicas))
-	for i, r := range replicas {
-		names[i] = r.Name
+	for _, r := range replicas {
+		names = append(names, r.Name)
+		if r.target == model.Top().Name {
+			leaders++
+		}
 	}
-	return names
+	return names, min(leaders, model.Leaders())
 }
 
 // reportedPartitions fixes a resource that cannot be planned where its instances say that it is.
