@@ -54,6 +54,10 @@ func (c *cluster) count(resources []*resource, kind slotKind) {
 	for _, one := range inOrder {
 		one.solve()
 	}
+	hasOtherQuota := func(i int) bool { return all.quota[i] != all.quota[all.members[0]] }
+	if len(inOrder) < 2 && !slices.ContainsFunc(all.members, hasOtherQuota) {
+		return // The sum is as even as the one resource.
+	}
 	all.start(c.newTable(allRows))
 	all.levelResources(counters)
 }

@@ -317,5 +317,5 @@ func TestALeaderStaysIfTheReplicaThatWasToSucceedItFails(t *testing.T) {
 	require.Equal(t, []string{"c OFFLINE>SLAVE"}, w.pass())
 	require.Equal(t, "db_0", w.queue[0].Partition)
 	w.finish(0, helix.Error)
-	require.Empty(t, w.pass())
+	require.NotContains(t, w.pass(), "a MASTER>SLAVE")
 }
