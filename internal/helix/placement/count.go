@@ -94,6 +94,7 @@ func (t *counter) atLimit(i int) bool { return t.tally != nil && t.tally.atLimit
 // solve keeps the slots that exist, fills the vacant ones, and then evens the loads
 // out: first by the moves that cost nothing, and only then by those that move data.
 func (t *counter) solve() {
+	t.putFollowersFirst()
 	t.fill()
 	for {
 		t.level((*row).costsNothing, withinOne)
@@ -108,6 +109,32 @@ func (t *counter) solve() {
 		if filled == 0 {
 			return
 		}
+	}
+}
+
+// putFollowersFirst has searches move a follower's replica where that will do, if the top states
+// are even and so can all stay. Where an instance lacks them, some had better go with their replicas.
+func (t *counter) putFollowersFirst() {
+	leads := func(r *row, i int) bool { return slices.Contains(r.holders[:min(r.AtTop, len(r.holders))], i) }
+	reordered := make([][]*row, len(t.columns))
+	fewest, most := math.MaxInt, 0
+	for _, i := range t.members {
+		var leaders []*row
+		for _, r := range t.columns[i] {
+			if leads(r, i) {
+				leaders = append(leaders, r)
+			} else {
+				reordered[i] = append(reordered[i], r)
+			}
+		}
+		reordered[i] = append(reordered[i], leaders...)
+		fewest, most = min(fewest, len(leaders)), max(most, len(leaders))
+	}
+	if most-fewest > withinOne {
+		return
+	}
+	for _, i := range t.members {
+		t.columns[i] = reordered[i]
 	}
 }
 

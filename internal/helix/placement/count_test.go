@@ -292,3 +292,10 @@ func TestOfTheFullestTheOneWithTheShortestWayGives(t *testing.T) {
 	_, tops := moves(held, place(req))
 	require.Equal(t, 1, tops)
 }
+
+func TestEveningOutMovesAFollowerAndNotTheLeader(t *testing.T) {
+	held := [][]string{{"node-0", "node-2"}, {"node-1", "node-0"}, {"node-2", "node-0"}}
+	replicas, tops := moves(held, place(request(instances(3, 0), 3, 2, held)))
+	require.Equal(t, 1, replicas)
+	require.Zero(t, tops)
+}

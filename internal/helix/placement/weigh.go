@@ -48,7 +48,7 @@ type pan struct {
 	limit     []int64   // Negative if it is unknown.
 	size      []float64 // The capacity by which it is evened out, or 0 if it takes no part.
 	perFair   []float64 // 1 divided by the load that would be fair, or 0 if it takes no part.
-	tolerated []float64 // The most load that is within the tolerance.
+	tolerated []float64 // The load beyond which it is fuller than the fullest key tolerates.
 	// promised says that a move ends here. See [scales.hasRoomLater].
 	promised bool
 }
@@ -197,7 +197,7 @@ func (s *scales) calibrate(slotsOf func(*row) int) {
 			if size := s.pans[i].size[key]; size > 0 {
 				fair := size * fullness[key]
 				s.pans[i].perFair[key] = 1 / fair
-				s.pans[i].tolerated[key] = fair * (1 + s.Tolerance)
+				s.pans[i].tolerated[key] = fair / importance * (1 + s.Tolerance)
 			}
 		}
 	}

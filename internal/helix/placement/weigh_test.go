@@ -335,3 +335,12 @@ func TestLimitsOnReplicasHoldAmongWeights(t *testing.T) {
 	require.Len(t, placed.Shortages, 2)
 	require.Equal(t, placement.ReplicaLimit, placed.Shortages[0].Key)
 }
+
+func TestTheFullestGivesWayEvenIfAnEmptierKeyIsThenUneven(t *testing.T) {
+	f := newFleet(0, amounts{150, 400}, amounts{450, 800}, amounts{450, 800})
+	partitions := f.add("db", 1, amounts{41, 16}, amounts{7, 30}, amounts{108, 92}, amounts{108, 92})
+	for n, instance := range []string{"node-0", "node-0", "node-1", "node-2"} {
+		hold(&partitions[n], instance)
+	}
+	require.EqualValues(t, 7, f.settle(t))
+}
