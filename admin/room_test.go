@@ -36,6 +36,13 @@ func (p *panel) addFullAuto(name string, partitions, replicas int, opts ...admin
 	p.awaitQuiet()
 }
 
+// addWAGED cannot go by a quiet controller: the first loads wait for the assignments, which are
+// stored beside its passes.
+func (p *panel) addWAGED(name string, partitions, replicas int) {
+	p.addFullAuto(name, partitions, replicas, admin.WithResourceField(field.RebalancerClass, wagedClass))
+	require.NoError(p, p.WaitConverged(p.ctx, name))
+}
+
 func (p *panel) evacuating(id string) func(*admin.Admin) error {
 	return func(a *admin.Admin) error { return a.SetOperation(p.ctx, id, instanceconfig.Evacuate, "") }
 }
@@ -58,7 +65,7 @@ func TestAPreviewWeighsWhatMoves(t *testing.T) {
 func TestUnderJavaOnlyWAGEDUsesCapacity(t *testing.T) {
 	p := withDisks(t, 100, "a", "b")
 	p.addFullAuto("plain", 4, 1)
-	p.addFullAuto("db", 2, 2, admin.WithResourceField(field.RebalancerClass, wagedClass))
+	p.addWAGED("db", 2, 2)
 	assert.EqualValues(t, 40, p.foretell(p.evacuating("a")).Room.FullestBefore.Used)
 	p.handToJava()
 	assert.EqualValues(t, 20, p.foretell(p.evacuating("a")).Room.FullestBefore.Used)
@@ -67,7 +74,7 @@ func TestUnderJavaOnlyWAGEDUsesCapacity(t *testing.T) {
 func TestJavasWAGEDMayLeaveAnInstanceIdle(t *testing.T) {
 	p := withDisks(t, 100, "a")
 	p.addFullAuto("plain", 2, 1)
-	p.addFullAuto("db", 2, 1, admin.WithResourceField(field.RebalancerClass, wagedClass))
+	p.addWAGED("db", 2, 1)
 	p.handToJava()
 	join(t, p.cluster, "b", nil)
 	progress, err := p.Progress(p.ctx)
