@@ -319,3 +319,16 @@ func TestALeaderStaysIfTheReplicaThatWasToSucceedItFails(t *testing.T) {
 	w.finish(0, helix.Error)
 	require.NotContains(t, w.pass(), "a MASTER>SLAVE")
 }
+
+func TestALeavingInstanceHandsEachTopStateOnOnce(t *testing.T) {
+	w := newWorld(t, helix.MasterSlave(), nodes(3)...)
+	w.fullAuto(6, 3)
+	w.converge()
+	w.cluster.Instances["n0"].Reluctance = rules.Yielding
+	var sent []string
+	for range 5 {
+		sent = append(sent, w.pass()...)
+		w.finishAll()
+	}
+	require.Equal(t, []string{"n0 MASTER>SLAVE", "n0 MASTER>SLAVE", "n1 SLAVE>MASTER", "n2 SLAVE>MASTER"}, sent)
+}

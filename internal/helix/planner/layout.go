@@ -41,7 +41,7 @@ func (o outset) equal(other outset) bool {
 //
 // Such a report touches its partition, so it is enough to look at those that are being planned.
 func (p *planning) stands(l *layout, basis *layoutBasis) bool {
-	if l == nil || !l.basis.equal(basis) {
+	if l == nil || !l.basis.equal(basis) || p.anotherYields(l.start) {
 		return false
 	}
 	missed := func(r *replica) bool {
@@ -50,6 +50,17 @@ func (p *planning) stands(l *layout, basis *layoutBasis) bool {
 	return !slices.ContainsFunc(p.partitions, func(part *partition) bool {
 		return slices.ContainsFunc(part.replicas, missed)
 	})
+}
+
+// anotherYields reports whether an instance has begun to hand its top states on. Their successors
+// are then chosen evenly at once. Mere stand-ins would have to pass some on again.
+func (p *planning) anotherYields(since outset) bool {
+	for instance, reluctance := range p.survey.reluctant() {
+		if reluctance == rules.Yielding && since.reluctant[instance] != rules.Yielding {
+			return true
+		}
+	}
+	return false
 }
 
 // layout makes a layout of placement's answer. Keys are the cluster's kinds of capacity.
