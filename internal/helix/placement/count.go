@@ -24,8 +24,8 @@ type counter struct {
 func (c *cluster) count(resources []*resource, kind slotKind) {
 	all := &counter{quota: make([]int, len(c.names)), overall: make([]int, len(c.names))}
 	sum := make([]float64, len(c.names))
-	counters := make(map[*tally]*counter, len(resources))
-	var inOrder []*counter
+	quotas := make(map[*tally][]int, len(resources))
+	var counters []*counter
 	var allRows []*row
 	for _, r := range resources {
 		rows, tally := c.rows(r, kind)
@@ -39,8 +39,8 @@ func (c *cluster) count(resources []*resource, kind slotKind) {
 			sum[i] += part - float64(tally.failed[i])
 			all.overall[i] += tally.count[i]
 		}
-		counters[tally] = one
-		inOrder = append(inOrder, one)
+		quotas[tally] = one.quota
+		counters = append(counters, one)
 		allRows = append(allRows, rows...)
 	}
 	for i, part := range sum {
@@ -51,15 +51,15 @@ func (c *cluster) count(resources []*resource, kind slotKind) {
 		}
 	}
 
-	for _, one := range inOrder {
+	for _, one := range counters {
 		one.solve()
 	}
 	hasOtherQuota := func(i int) bool { return all.quota[i] != all.quota[all.members[0]] }
-	if len(inOrder) < 2 && !slices.ContainsFunc(all.members, hasOtherQuota) {
+	if len(counters) < 2 && !slices.ContainsFunc(all.members, hasOtherQuota) {
 		return // The sum is as even as the one resource.
 	}
 	all.start(c.newTable(allRows))
-	all.levelResources(counters)
+	all.levelResources(quotas)
 }
 
 // roundingError keeps a part that is a whole number, or a half, from being rounded both ways.
@@ -143,12 +143,12 @@ func (t *counter) putFollowersFirst() {
 //
 // It moves data only beyond the tolerance. Then it goes on until the sum is even, so that the
 // next small change has the whole tolerance to use up.
-func (t *counter) levelResources(counters map[*tally]*counter) {
+func (t *counter) levelResources(quotas map[*tally][]int) {
 	if len(t.members) == 0 {
 		return
 	}
 	staysEven := func(r *row, from, to int) bool {
-		quota := counters[r.tally].quota
+		quota := quotas[r.tally]
 		return r.tally.count[from]-quota[from] > r.tally.count[to]-quota[to] && !r.tally.atLimit(to)
 	}
 	free := func(r *row, from, to int) bool { return staysEven(r, from, to) && r.costsNothing(from, to) }

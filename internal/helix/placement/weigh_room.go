@@ -250,7 +250,7 @@ func (s *scales) passOn(r *row, from int) (shift, bool) {
 	var takers []int
 	for _, list := range r.candidates() {
 		for _, to := range list {
-			if s.hasRoom(r, to) && s.canPass(r, from, to) {
+			if s.hasRoom(r, to) && s.mayPass(r, from, to) {
 				takers = append(takers, to)
 			}
 		}
