@@ -3,6 +3,7 @@ package helix
 import (
 	"errors"
 
+	"github.com/strand/strand/internal/callback"
 	"github.com/strand/strand/internal/core"
 	"github.com/strand/strand/internal/zk/zkconn"
 )
@@ -34,6 +35,9 @@ var (
 	// ErrNotReady reports something that has not been read yet, and so may or
 	// may not exist.
 	ErrNotReady = errors.New("not ready")
+	// ErrStuck reports a handler, hook or other callback that has not returned in its
+	// time, and names it. Only a restart can end one, so liveness fails while it lasts.
+	ErrStuck = callback.ErrStuck
 	// ErrClosed reports the use of something after its Close.
 	ErrClosed = zkconn.ErrClosed
 )

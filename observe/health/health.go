@@ -19,8 +19,8 @@ import (
 // A Check tells how one part of a process is doing.
 type Check struct {
 	Name string
-	// Err returns nil if the part is ready. An error that wraps [helix.ErrClosed]
-	// says that it never will be again. It must be quick, and safe for concurrent use.
+	// Err returns nil if the part is ready. An error that wraps [helix.ErrClosed] or
+	// [helix.ErrStuck] says that it needs a restart. It must be quick, and safe for concurrent use.
 	Err func() error
 }
 
@@ -29,9 +29,14 @@ func Ready(checks ...Check) http.Handler {
 	return handler(checks, func(err error) bool { return err != nil })
 }
 
-// Live returns a handler that fails only once a part has been closed.
+// Live returns a handler that fails only where a restart would help: once a part has
+// been closed, and while it is stuck in a callback.
 func Live(checks ...Check) http.Handler {
-	return handler(checks, func(err error) bool { return errors.Is(err, helix.ErrClosed) })
+	return handler(checks, needsRestart)
+}
+
+func needsRestart(err error) bool {
+	return errors.Is(err, helix.ErrClosed) || errors.Is(err, helix.ErrStuck)
 }
 
 func handler(checks []Check, fails func(error) bool) http.Handler {

@@ -12,7 +12,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"syscall"
 	"time"
@@ -39,7 +38,11 @@ func build(ctx context.Context, p project) (string, error) {
 	if err := checkTools(); err != nil {
 		return "", err
 	}
-	out := filepath.Join(p.dir(), "target", p.version)
+	dir, err := p.dir(ctx)
+	if err != nil {
+		return "", err
+	}
+	out := filepath.Join(dir, "target", p.version)
 	if err := os.MkdirAll(out, 0o755); err != nil {
 		return "", err
 	}
@@ -50,13 +53,13 @@ func build(ctx context.Context, p project) (string, error) {
 	}
 	defer lock.Close()
 
-	digest, err := sourceDigest(p.dir())
+	digest, err := sourceDigest(dir)
 	if err != nil {
 		return "", err
 	}
 	stamp := filepath.Join(out, "sources.sha256")
 	if built, _ := os.ReadFile(stamp); string(built) != digest {
-		if err := compile(ctx, p); err != nil {
+		if err := compile(ctx, p, dir); err != nil {
 			return "", err
 		}
 		if err := os.WriteFile(stamp, []byte(digest), 0o644); err != nil {
@@ -77,17 +80,21 @@ func checkTools() error {
 	return nil
 }
 
-func (p project) dir() string {
-	_, file, _, _ := runtime.Caller(0)
-	return filepath.Join(filepath.Dir(file), "..", "..", p.folder)
+// dir asks Go where the module is, since a binary built with -trimpath does not know.
+func (p project) dir(ctx context.Context) (string, error) {
+	root, err := exec.CommandContext(ctx, "go", "list", "-m", "-f", "{{.Dir}}").Output()
+	if err != nil {
+		return "", fmt.Errorf("find the module: %w", err)
+	}
+	return filepath.Join(strings.TrimSpace(string(root)), "interop", p.folder), nil
 }
 
-func compile(ctx context.Context, p project) error {
+func compile(ctx context.Context, p project, dir string) error {
 	cmd := exec.CommandContext(ctx, "mvn", "--batch-mode", "--quiet", "-D"+p.property+"="+p.version, "compile")
-	cmd.Dir = p.dir()
+	cmd.Dir = dir
 	cmd.Env = append(os.Environ(), "MAVEN_OPTS="+strings.Join(quickStartFlags, " ")+" "+os.Getenv("MAVEN_OPTS"))
 	if output, err := cmd.CombinedOutput(); err != nil {
-		return fmt.Errorf("build %s with %s %s: %w\n%s", p.dir(), p.property, p.version, err, output)
+		return fmt.Errorf("build %s with %s %s: %w\n%s", dir, p.property, p.version, err, output)
 	}
 	return nil
 }

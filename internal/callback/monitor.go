@@ -1,0 +1,128 @@
+package callback
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+)
+
+// ErrStuck reports code of the application's that has not returned in its time.
+var ErrStuck = errors.New("stuck")
+
+var errGoexit = errors.New("the callback ended its goroutine with runtime.Goexit")
+
+// maxNamed is how many stuck calls an error names.
+const maxNamed = 3
+
+// A Monitor runs one component's callbacks, each on a goroutine of its own, and knows
+// which are stuck. Go cannot stop a goroutine, so these are the only ones that may outlive
+// their owner. It is safe for concurrent use.
+type Monitor struct {
+	log *zap.Logger
+
+	mu    sync.Mutex
+	stuck []*call // The oldest is first.
+}
+
+// A call is one run of a callback.
+type call struct {
+	name string
+	done chan struct{}
+	err  error // It is set before done is closed.
+}
+
+// NewMonitor returns a monitor that logs the calls that go wrong.
+func NewMonitor(log *zap.Logger) *Monitor { return &Monitor{log: log} }
+
+// Call is [Run] for a callback that should return once ctx has ended. If it has not a
+// grace period later, Call returns an [ErrStuck], and so does [Monitor.Err] until it has.
+// F is then still running, so the caller must not read what f writes.
+func (m *Monitor) Call(ctx context.Context, grace time.Duration, name string, f func() error) error {
+	c := m.start(name, f)
+	select {
+	case <-c.done:
+		return c.err
+	case <-ctx.Done():
+	}
+	select {
+	case <-c.done:
+		return c.err
+	case <-time.After(grace):
+	}
+	if m.abandon(c) {
+		return stuckError([]*call{c})
+	}
+	return c.err
+}
+
+// Err returns an [ErrStuck] that names the calls that are stuck now, or nil.
+func (m *Monitor) Err() error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return stuckError(m.stuck)
+}
+
+func (m *Monitor) start(name string, f func() error) *call {
+	c := &call{name: name, done: make(chan struct{})}
+	go func() {
+		returned := false
+		defer func() {
+			if !returned {
+				c.err = errGoexit
+				m.log.Error("callback ended its goroutine", zap.String("callback", name), zap.Stack("stack"))
+			}
+			m.finish(c)
+		}()
+		c.err = Run(m.log, name, f)
+		returned = true
+	}()
+	return c
+}
+
+func (m *Monitor) finish(c *call) {
+	m.mu.Lock()
+	at := slices.Index(m.stuck, c)
+	if at >= 0 {
+		m.stuck = slices.Delete(m.stuck, at, at+1)
+	}
+	close(c.done)
+	m.mu.Unlock()
+	if at >= 0 {
+		m.log.Warn("stuck callback returned", zap.String("callback", c.name))
+	}
+}
+
+// abandon counts a call as stuck. It reports false if the call has just ended.
+func (m *Monitor) abandon(c *call) bool {
+	m.mu.Lock()
+	select {
+	case <-c.done:
+		m.mu.Unlock()
+		return false
+	default:
+	}
+	m.stuck = append(m.stuck, c)
+	m.mu.Unlock()
+	m.log.Error("callback is stuck", zap.String("callback", c.name))
+	return true
+}
+
+func stuckError(calls []*call) error {
+	if len(calls) == 0 {
+		return nil
+	}
+	var names []string
+	for _, c := range calls[:min(len(calls), maxNamed)] {
+		names = append(names, c.name)
+	}
+	if more := len(calls) - len(names); more > 0 {
+		names = append(names, fmt.Sprintf("%d more", more))
+	}
+	return fmt.Errorf("%w in %s", ErrStuck, strings.Join(names, ", "))
+}
