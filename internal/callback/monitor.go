@@ -17,17 +17,28 @@ var ErrStuck = errors.New("stuck")
 
 var errGoexit = errors.New("the callback ended its goroutine with runtime.Goexit")
 
-// maxNamed is how many stuck calls an error names.
-const maxNamed = 3
+const (
+	// maxNamed is how many stuck calls an error names.
+	maxNamed = 3
+	// maxStuck is how many calls of one name may be stuck before no more are made. It keeps
+	// a loop that tries again from leaving a goroutine behind at each attempt, for ever.
+	maxStuck = 100
+)
 
 // A Monitor runs one component's callbacks, each on a goroutine of its own, and knows
 // which are stuck. Go cannot stop a goroutine, so these are the only ones that may outlive
 // their owner. It is safe for concurrent use.
 type Monitor struct {
+	// Patience is how long a loop waits for a hook. Set it, like OnChange, before any call.
+	Patience time.Duration
+	// OnChange is called when a call gets stuck, and when such a call returns. It must not wait.
+	OnChange func()
+
 	log *zap.Logger
 
-	mu    sync.Mutex
-	stuck []*call // The oldest is first.
+	mu       sync.Mutex
+	stuck    []*call             // The oldest is first.
+	backlogs map[string]*backlog // By the hook's name.
 }
 
 // A call is one run of a callback.
@@ -37,25 +48,37 @@ type call struct {
 	err  error // It is set before done is closed.
 }
 
+// endsWithin waits for the call, for d at most.
+func (c *call) endsWithin(d time.Duration) bool {
+	timer := time.NewTimer(d)
+	defer timer.Stop()
+	select {
+	case <-c.done:
+		return true
+	case <-timer.C:
+		return false
+	}
+}
+
 // NewMonitor returns a monitor that logs the calls that go wrong.
-func NewMonitor(log *zap.Logger) *Monitor { return &Monitor{log: log} }
+func NewMonitor(log *zap.Logger) *Monitor {
+	return &Monitor{Patience: hookPatience, OnChange: func() {}, log: log, backlogs: map[string]*backlog{}}
+}
 
 // Call is [Run] for a callback that should return once ctx has ended. If it has not a
 // grace period later, Call returns an [ErrStuck], and so does [Monitor.Err] until it has.
 // F is then still running, so the caller must not read what f writes.
 func (m *Monitor) Call(ctx context.Context, grace time.Duration, name string, f func() error) error {
+	if m.countStuck(name) >= maxStuck {
+		return fmt.Errorf("%w in %s", ErrStuck, name)
+	}
 	c := m.start(name, f)
 	select {
 	case <-c.done:
 		return c.err
 	case <-ctx.Done():
 	}
-	select {
-	case <-c.done:
-		return c.err
-	case <-time.After(grace):
-	}
-	if m.abandon(c) {
+	if !c.endsWithin(grace) && m.abandon(c) {
 		return stuckError([]*call{c})
 	}
 	return c.err
@@ -66,6 +89,17 @@ func (m *Monitor) Err() error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return stuckError(m.stuck)
+}
+
+func (m *Monitor) countStuck(name string) (count int) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, c := range m.stuck {
+		if c.name == name {
+			count++
+		}
+	}
+	return count
 }
 
 func (m *Monitor) start(name string, f func() error) *call {
@@ -95,6 +129,7 @@ func (m *Monitor) finish(c *call) {
 	m.mu.Unlock()
 	if at >= 0 {
 		m.log.Warn("stuck callback returned", zap.String("callback", c.name))
+		m.OnChange()
 	}
 }
 
@@ -110,6 +145,7 @@ func (m *Monitor) abandon(c *call) bool {
 	m.stuck = append(m.stuck, c)
 	m.mu.Unlock()
 	m.log.Error("callback is stuck", zap.String("callback", c.name))
+	m.OnChange()
 	return true
 }
 
