@@ -12,6 +12,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/callback"
 	"github.com/strand/strand/internal/concur"
 	"github.com/strand/strand/internal/core"
 	"github.com/strand/strand/internal/helix/message"
@@ -34,6 +35,7 @@ type Participant struct {
 	settings *settings
 	log      *zap.Logger
 	life     *lifecycle.Life
+	monitor  *callback.Monitor // It runs all of the application's code.
 
 	// term is the present term. It is nil unless the instance is joined.
 	term atomic.Pointer[term]
@@ -62,12 +64,15 @@ func New(cluster *helix.Cluster, id string, opts ...Option) (*Participant, error
 		return nil, fmt.Errorf("participant %q: %w", id, err)
 	}
 	shared := (*core.Cluster)(cluster)
-	status := new(board)
+	log := shared.Log("participant").With(zap.String("instance", id))
+	monitor := callback.NewMonitor(log)
+	status := newBoard(monitor)
 	return &Participant{
 		id:         id,
 		cluster:    shared,
 		settings:   settings,
-		log:        shared.Log("participant").With(zap.String("instance", id)),
+		log:        log,
+		monitor:    monitor,
 		life:       lifecycle.New(status.outage),
 		replicas:   new(replica.Table),
 		freeze:     &freeze{board: status},
@@ -191,8 +196,8 @@ func (p *Participant) rejoin(ctx context.Context, own *core.Cluster) *term {
 // ZooKeeper that is away. A handler must not call it.
 func (p *Participant) Close() error {
 	return p.life.Close(func() error {
-		p.board.close()
-		return nil
+		defer p.board.close()
+		return p.monitor.Finish()
 	})
 }
 

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/callback"
 	"github.com/strand/strand/internal/core"
 	"github.com/strand/strand/internal/zk/zkconn"
 )
@@ -38,6 +39,8 @@ type Status struct {
 	// Err is why the instance last failed to join, stopped being live, could not store
 	// a state or could not act on a message. It is kept after recovery, of which there
 	// is none from [ErrKilled]. A refused message replaces no other kind of error.
+	//
+	// It is also a [helix.ErrStuck] for as long as a callback is stuck, and names that.
 	Err error
 }
 
@@ -80,9 +83,11 @@ func (p *Participant) WaitServing(ctx context.Context) error {
 	return fmt.Errorf("wait for %s to serve: %w", p.id, cmp.Or(ctx.Err(), helix.ErrClosed))
 }
 
-// A board holds the status, and wakes those who watch it. Under its lock no other
-// is taken.
+// A board holds the status, and wakes those who watch it. No part is called under
+// its lock.
 type board struct {
+	monitor *callback.Monitor
+
 	mu sync.Mutex
 	// status lacks the field ZooKeeper, which is asked of client at each read.
 	status Status
@@ -93,10 +98,18 @@ type board struct {
 	closed  bool
 }
 
+// newBoard returns a board that also shows which of a monitor's calls are stuck.
+func newBoard(monitor *callback.Monitor) *board {
+	b := &board{monitor: monitor}
+	monitor.OnChange = func() { b.update(func(*Status) {}) }
+	return b
+}
+
 func (b *board) read() (status Status, changed <-chan struct{}, last bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	status = b.status
+	status.Err = withStuck(status.Err, b.monitor.Err())
 	switch {
 	case b.client != nil:
 		status.ZooKeeper = b.client.Status()
@@ -113,6 +126,14 @@ func (b *board) read() (status Status, changed <-chan struct{}, last bool) {
 		b.changed = make(chan struct{})
 	}
 	return status, b.changed, b.closed
+}
+
+// withStuck puts what is stuck now before the last error. Either may be nil.
+func withStuck(last, stuck error) error {
+	if last == nil || stuck == nil {
+		return cmp.Or(stuck, last)
+	}
+	return fmt.Errorf("%w; last error: %w", stuck, last)
 }
 
 func (b *board) update(change func(*Status)) {
@@ -136,6 +157,11 @@ func (b *board) follow(own *core.Cluster) {
 }
 
 // Fail shows an error in the status.
-func (b *board) Fail(err error) { b.update(func(s *Status) { s.Err = err }) }
+func (b *board) Fail(err error) {
+	if errors.Is(err, helix.ErrStuck) {
+		err = errors.New(err.Error()) // It is kept after the call has returned, and must not fail liveness then.
+	}
+	b.update(func(s *Status) { s.Err = err })
+}
 
 func (b *board) close() { b.update(func(*Status) { b.closed = true }) }

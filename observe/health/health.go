@@ -60,7 +60,8 @@ func handler(checks []Check, fails func(error) bool) http.Handler {
 }
 
 // Participant is ready while the instance is joined, and neither loading under
-// [participant.WithReadiness] nor leaving.
+// [participant.WithReadiness] nor leaving. It is neither ready nor live while a handler
+// or another callback is stuck.
 func Participant(p *participant.Participant) Check {
 	return Check{Name: "participant", Err: func() error {
 		s := p.Status()
@@ -69,6 +70,8 @@ func Participant(p *participant.Participant) Check {
 		switch {
 		case closed:
 			return helix.ErrClosed
+		case errors.Is(s.Err, helix.ErrStuck):
+			return s.Err
 		case !s.Joined:
 			return notReady("not joined", s.Err)
 		case !s.Serving:
