@@ -22,6 +22,8 @@ var (
 	ErrNotEmpty = errors.New("has children")
 	// ErrDenied means that an ACL forbids the call, or authentication failed.
 	ErrDenied = errors.New("access denied")
+	// ErrQuota is the ErrDenied of a write that would pass a hard quota.
+	ErrQuota = fmt.Errorf("%w: quota exceeded", ErrDenied)
 	// ErrTooLarge means that a request or its reply is over the size limit.
 	ErrTooLarge = errors.New("too large")
 	// ErrInvalid means a bad path, argument or configuration.
@@ -76,7 +78,7 @@ var codeErrors = map[zkwire.Code]error{
 	zkwire.NoAuth:        ErrDenied,
 	zkwire.AuthFailed:    fmt.Errorf("%w: authentication failed", ErrDenied),
 	zkwire.AuthRequired:  fmt.Errorf("%w: the server requires authentication", ErrDenied),
-	zkwire.QuotaExceeded: fmt.Errorf("%w: quota exceeded", ErrDenied),
+	zkwire.QuotaExceeded: ErrQuota,
 
 	zkwire.BadArguments:            ErrInvalid,
 	zkwire.InvalidACL:              fmt.Errorf("%w: the server rejects the ACL", ErrInvalid),

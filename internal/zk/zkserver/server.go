@@ -2,7 +2,7 @@
 //
 // It speaks the wire protocol of a standalone ZooKeeper 3.9, and package zksuite holds it to that
 // server's behaviour. Container and TTL nodes, persistent watches that are not recursive, lists in
-// a multi-read, reconfiguration and SASL are answered with "unimplemented". Quotas and four-letter
+// a multi-read, reconfiguration and SASL are answered with "unimplemented". Four-letter
 // commands are absent too. Sessions expire on time, not at the next tick, and children are listed
 // in order.
 //

@@ -21,12 +21,14 @@ func (n *node) childNames() []string { return slices.Sorted(maps.Keys(n.children
 // A tree is the data of a server. It knows nothing of locks, connections or watches.
 type tree struct {
 	nodes      map[string]*node
-	ephemerals setMap[int64, string] // paths by owner
+	ephemerals setMap[int64, string]    // paths by owner
+	quotas     map[string]*subtreeQuota // by path
 	zxid       int64
 }
 
 func newTree() *tree {
 	t := &tree{nodes: map[string]*node{"/": {acl: zkwire.OpenACL()}}, ephemerals: setMap[int64, string]{}}
+	t.quotas = map[string]*subtreeQuota{}
 	for _, path := range reservedPaths[1:] {
 		t.link(path, &node{acl: zkwire.OpenACL()})
 	}

@@ -129,6 +129,7 @@ func (t watchTable) take(w watch) map[*conn]bool {
 // publish queues the events of a transaction. The lock is still held, so they precede the reply
 // to any request that could see its changes.
 func (s *Server) publish(tx *txn) {
+	tx.countQuotas()
 	for _, change := range tx.changes {
 		for c := range s.watches.fire(change.Event) {
 			if c.who.may(zkwire.PermRead, change.acl) {

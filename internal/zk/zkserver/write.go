@@ -2,6 +2,7 @@ package zkserver
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 
 	"github.com/strand/strand/internal/zk/zkwire"
@@ -65,6 +66,9 @@ func (tx *txn) create(who *caller, req *request) (zkwire.Buffer, zkwire.Code) {
 	case parent.stat.Owner != 0:
 		return nil, zkwire.NoChildrenForEphemerals
 	}
+	if code := tx.checkQuota(path, Quota{Nodes: 1, Bytes: len(req.data)}); code != zkwire.OK {
+		return nil, code
+	}
 	var owner int64
 	if req.flags&zkwire.Ephemeral != 0 {
 		owner = who.session
@@ -99,6 +103,10 @@ func (tx *txn) delete(who *caller, req *request) zkwire.Code {
 
 func (tx *txn) setData(who *caller, req *request) (zkwire.Buffer, zkwire.Code) {
 	n, code := tx.atVersion(who, zkwire.PermWrite, req)
+	if code == zkwire.OK || code == zkwire.BadVersion {
+		added := Quota{Bytes: len(req.data) - len(tx.nodes[req.path].data)}
+		code = cmp.Or(tx.checkQuota(req.path, added), code)
+	}
 	if code != zkwire.OK {
 		return nil, code
 	}
