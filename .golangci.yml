@@ -90,6 +90,14 @@ linters:
           deny:
             - {pkg: github.com/strand/strand/broker, desc: no other package of the library links the broker}
             - {pkg: github.com/RoaringBitmap/, desc: only the broker reads bitmaps}
+        kerberos:
+          files: ["!${config-path}/{kerberos,cmd,examples,interop}/**", "!$test"]
+          deny: [{pkg: github.com/strand/strand/kerberos, desc: take a helix.SASL}]
+        krb5:
+          files: ["!${config-path}/kerberos/**"]
+          deny:
+            - {pkg: github.com/oiweiwei/, desc: use kerberos}
+            - {pkg: github.com/jcmturner/, desc: use kerberos}
         thrift:
           files: ["!${config-path}/broker/internal/wire/**", "!$test"]
           deny: [{pkg: github.com/apache/thrift, desc: use broker/internal/wire}]

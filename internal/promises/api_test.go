@@ -164,7 +164,8 @@ func (d *describer) namedType(o *types.TypeName) {
 
 func TestTheLibraryLinksLittle(t *testing.T) {
 	library := slices.DeleteFunc(publicPackages(t), func(path string) bool {
-		return strings.Contains(path, "/observe/") || strings.HasSuffix(path, "/broker")
+		return strings.Contains(path, "/observe/") || strings.HasSuffix(path, "/broker") ||
+			strings.HasSuffix(path, "/kerberos")
 	})
 	modules := goList(t, append([]string{"-deps", "-f", "{{with .Module}}{{.Path}}{{end}}"}, library...)...)
 	require.Equal(t, []string{
