@@ -30,7 +30,7 @@ func Clusters(ctx context.Context, client *helix.Client) ([]string, error) {
 		switch {
 		case err == nil:
 			clusters = append(clusters, name)
-		case errors.Is(err, helix.ErrNoCluster), errors.Is(err, helix.ErrDenied): // Another application's node.
+		case errors.Is(err, helix.ErrNoCluster), zkconn.Forbidden(err): // Another application's node.
 		default:
 			return nil, fmt.Errorf("list clusters: %w", err)
 		}

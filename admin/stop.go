@@ -94,7 +94,7 @@ func (a *Admin) zooKeeperTime(ctx context.Context) (time.Time, error) {
 		}
 		return err
 	})
-	if errors.Is(err, helix.ErrDenied) {
+	if zkconn.Forbidden(err) {
 		return time.Now(), nil
 	}
 	return now, err

@@ -25,7 +25,8 @@ var (
 	ErrTooLarge = zkconn.ErrTooLarge
 	// ErrInvalid reports a bad name, argument or option.
 	ErrInvalid = zkconn.ErrInvalid
-	// ErrDenied reports that ZooKeeper refused the client's credentials.
+	// ErrDenied reports that an ACL forbids a call, or that a login was refused or is
+	// missing. A call that waited in vain for a login is an [ErrUnavailable] too.
 	ErrDenied = zkconn.ErrDenied
 	// ErrUnavailable reports that ZooKeeper stayed out of reach until the context
 	// ended, or that the fate of a lost write could not be learned. A write may or

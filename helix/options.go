@@ -19,6 +19,8 @@ type Option func(*settings)
 type settings struct {
 	link  zkconn.Config
 	codec core.Codec
+	// wantsSASL tells a nil login from none.
+	wantsSASL bool
 }
 
 // packetHeadroom is what ZooKeeper's default packet limit leaves, beside a
@@ -40,6 +42,9 @@ func newSettings(connect string, opts []Option) (settings, error) {
 		return s, fmt.Errorf("%w: record size limit %d is not positive", ErrInvalid, s.codec.MaxStored)
 	case s.codec.MaxInflated <= 0:
 		return s, fmt.Errorf("%w: inflated size limit %d is not positive", ErrInvalid, s.codec.MaxInflated)
+	}
+	if err := checkSASL(s.link.SASL); s.wantsSASL && err != nil {
+		return s, fmt.Errorf("%w: SASL: %w", ErrInvalid, err)
 	}
 	if s.link.Log == nil {
 		s.link.Log = zap.NewNop()

@@ -26,7 +26,7 @@
 // restart if its client returns within the timeout; when it ends, its ephemeral nodes go in one step.
 //
 // The server is for tests and trials: it is one node and writes nothing to disk. It has no
-// container or TTL nodes, quotas or SASL, and of persistent watches only recursive ones.
+// container or TTL nodes, quotas or Kerberos, and of persistent watches only recursive ones.
 //
 // The package does not import testing, so programs can use it through [StartCluster],
 // [StartServer] and [StartProxy].

@@ -35,6 +35,16 @@ func WithTLS(config *tls.Config) ServerOption {
 	return func(c *serverConfig) { c.TLS = config }
 }
 
+// WithSASL makes the server demand a login by DIGEST-MD5 as one of these users, like one with
+// sessionRequireClientSASLAuth. The map has each user's password.
+func WithSASL(passwords map[string]string) ServerOption {
+	return func(c *serverConfig) { c.SASL = requiredSASL(passwords) }
+}
+
+func requiredSASL(passwords map[string]string) zkserver.SASL {
+	return zkserver.SASL{Passwords: passwords, Required: true}
+}
+
 // WithSessionTimeouts sets the bounds of the session timeout that a client can negotiate.
 // Zero keeps a default: 100 milliseconds and 10 minutes.
 func WithSessionTimeouts(shortest, longest time.Duration) ServerOption {
@@ -95,6 +105,10 @@ func (s *Server) Restart() error { return s.zk.Restart() }
 
 // Disconnect cuts every connection. Sessions survive, and clients can reconnect at once.
 func (s *Server) Disconnect() { s.zk.Disconnect() }
+
+// RequireSASL is [WithSASL] for a running server, and replaces its users. A connection that has
+// logged in stays so: follow it with [Server.Disconnect] to make every client log in again.
+func (s *Server) RequireSASL(passwords map[string]string) { s.zk.SetSASL(requiredSASL(passwords)) }
 
 // ExpireSession ends a session as if it had timed out. Its ephemeral nodes are gone on return; its
 // client finds out when it reconnects. See [Server.Owner] for a way to learn an id.

@@ -115,7 +115,11 @@ func (l *Listener) await(ctx context.Context, sub *watch.Subscription[value]) er
 	if err == nil || ctx.Err() == nil {
 		return err
 	}
-	if l.spectator.cluster.Link().Status().State != zkconn.Connected {
+	link := l.spectator.cluster.Link()
+	if link.Denial() != nil {
+		return fmt.Errorf("%w: %w", link.Outage(), err)
+	}
+	if link.Status().State != zkconn.Connected {
 		return fmt.Errorf("%w: %w", helix.ErrUnavailable, err)
 	}
 	return fmt.Errorf("%w: %w", helix.ErrNotReady, err)

@@ -45,6 +45,7 @@ func Run(t *testing.T, addr string) {
 		{"RemoveWatches", testRemoveWatches},
 		{"Permissions", testPermissions},
 		{"Digest", testDigest},
+		{"NoSASL", testNoSASL},
 		{"SetACL", testSetACL},
 		{"WatchNeedsReadPermission", testWatchNeedsReadPermission},
 		{"LinkReadsAndWrites", testLinkReadsAndWrites},

@@ -43,6 +43,8 @@ type Config struct {
 	TLS *tls.Config
 	// User and Password turn digest authentication on.
 	User, Password string
+	// SASL, if set, logs in on every connection.
+	SASL SASL
 	// ACL is given to created nodes. The default lets anyone do anything.
 	ACL []ACL
 	// MaxPacket is the largest request in bytes: the server's jute.maxbuffer. The default is 1,048,575.
@@ -89,11 +91,12 @@ func (c Config) validate() error {
 	case c.User == "" && c.Password != "":
 		return errors.New("a password needs a user")
 	case strings.Contains(c.User, ":"):
-		return fmt.Errorf("user %q has a colon", c.User)
+		return errors.New("the user has a colon") // What follows it may well be the password.
 	}
 	for _, acl := range c.ACL {
 		if acl.Scheme == "" || acl.Perms&^zkwire.PermAll != 0 {
-			return fmt.Errorf("ACL %+v needs a scheme and permissions from 0 to %d", acl, zkwire.PermAll)
+			return fmt.Errorf("an ACL with the scheme %q and the permissions %d needs a scheme and permissions from 0 to %d",
+				acl.Scheme, acl.Perms, zkwire.PermAll)
 		}
 	}
 	return nil
@@ -101,9 +104,10 @@ func (c Config) validate() error {
 
 // An ensemble is a checked Config, shared by a link and its forks.
 type ensemble struct {
-	cfg     Config
-	servers []string
-	root    chroot
+	cfg       Config
+	servers   []string
+	root      chroot
+	mechanism string // the name of cfg.SASL
 
 	support support
 }
@@ -113,11 +117,18 @@ func newEnsemble(cfg Config) (*ensemble, error) {
 	if err := cfg.validate(); err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrInvalid, err)
 	}
+	mechanism, err := nameOf(cfg)
+	if err != nil {
+		return nil, fmt.Errorf("%w: SASL: %w", ErrInvalid, err)
+	}
+	if hosts, _, _ := strings.Cut(strings.Replace(cfg.Connect, "://", "", 1), "/"); strings.Contains(hosts, "@") {
+		return nil, fmt.Errorf("%w: a connect string takes no user or password", ErrInvalid) // It is not shown.
+	}
 	servers, root, err := parseConnect(cfg.Connect)
 	if err != nil {
 		return nil, fmt.Errorf("connect string %q: %w", cfg.Connect, err)
 	}
-	return &ensemble{cfg: cfg, servers: servers, root: root}, nil
+	return &ensemble{cfg: cfg, servers: servers, root: root, mechanism: mechanism}, nil
 }
 
 func parseConnect(connect string) (servers []string, root chroot, err error) {

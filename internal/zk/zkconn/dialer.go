@@ -27,12 +27,16 @@ type dialer struct {
 	attempts   int                           // since the end of such a connection
 	pace       backoff.BackOff
 
+	denials denials // since the end of such a connection
+	// lockedOut tells that in this pass a server has renewed the session, and no login followed.
+	lockedOut bool
+
 	refusedSince time.Time       // the first refusal since a handshake last succeeded
 	grantsNew    map[string]bool // servers that have granted a new session since then
 }
 
 func newDialer(s *Session) *dialer {
-	return &dialer{session: s, pace: concur.NewBackoff(), grantsNew: map[string]bool{}}
+	return &dialer{session: s, pace: concur.NewBackoff(), denials: denials{}, grantsNew: map[string]bool{}}
 }
 
 // dial connects to server, after a pause if every server has just been tried.
@@ -41,6 +45,10 @@ func (d *dialer) dial(server string) (net.Conn, time.Time, error) {
 	passEnded := d.attempts > 0 && d.attempts%len(s.link.servers) == 0
 	if passEnded {
 		_ = concur.Sleep(s.ctx, d.nextPause()) // The session's end is checked below.
+		if d.lockedOut && s.started.Load() && s.ctx.Err() == nil {
+			s.awaitLogin()
+		}
+		d.lockedOut = false
 	}
 	d.attempts++
 	if s.ctx.Err() != nil {
@@ -51,7 +59,7 @@ func (d *dialer) dial(server string) (net.Conn, time.Time, error) {
 	if err != nil {
 		delete(d.grantsNew, server)
 		if s.ctx.Err() == nil {
-			s.link.failed(err)
+			s.link.failed(d.denials.note(server, err))
 		}
 	}
 	return socket, deadline, err
@@ -84,13 +92,22 @@ func (d *dialer) disconnected(conn *zkdriver.Conn) {
 	if conn == d.lastUsable.Load() {
 		d.attempts = 0
 		d.pace.Reset()
+		d.lockedOut = false
+		clear(d.denials)
 	}
 	if conn.HadSession() {
 		d.refusedSince = time.Time{}
 		clear(d.grantsNew)
 	}
-	s.link.failed(fmt.Errorf("server %s: %w", conn.Server(), conn.Err()))
-	if s.ID() != 0 && errors.Is(conn.Err(), zkdriver.ErrRefused) {
+	cause := conn.Err()
+	if errors.Is(cause, zkwire.AuthRequired) {
+		cause = s.link.loginMissing()
+	}
+	if errors.Is(cause, ErrDenied) || (conn.HadSession() && !conn.Identified()) {
+		d.lockedOut = true
+	}
+	s.link.failed(d.denials.note(conn.Server(), fmt.Errorf("server %s: %w", conn.Server(), cause)))
+	if s.ID() != 0 && errors.Is(cause, zkdriver.ErrRefused) {
 		d.refused(conn.Server())
 	}
 }
@@ -124,7 +141,7 @@ func (d *dialer) probe(server string) bool {
 	_ = socket.SetDeadline(deadline) // A broken socket fails the exchange too.
 
 	request := zkwire.ConnectRequest{Timeout: s.Timeout(), Password: make([]byte, zkwire.PasswordSize)}
-	packet, err := exchange(socket, request.Encode())
+	packet, err := exchange(socket, request.Encode(), zkwire.MaxConnectResponse)
 	if err != nil {
 		return false
 	}
@@ -132,16 +149,38 @@ func (d *dialer) probe(server string) bool {
 	if !ok || response.Session == 0 {
 		return false
 	}
-	const xid = 1
-	// If closing it fails, the empty session just times out.
-	_, _ = exchange(socket, zkwire.Buffer{}.Int(xid).Int(int32(zkwire.OpClose)))
+	// A server may take a close only after a login. If either fails, the empty session just times out.
+	ctx, cancel := context.WithDeadline(s.ctx, deadline)
+	defer cancel()
+	if s.present(ctx, server, requesterOn(socket)) == nil {
+		_, _ = requesterOn(socket)(zkwire.OpClose, nil)
+	}
 	return true
 }
 
-// exchange sends one packet and returns the next, which must be short.
-func exchange(socket io.ReadWriter, request zkwire.Buffer) ([]byte, error) {
+// requesterOn sends requests, one at a time, on a socket that has a session and no watches.
+func requesterOn(socket io.ReadWriter) zkdriver.Requester {
+	return func(op zkwire.Op, body zkwire.Buffer) ([]byte, error) {
+		const xid = 1
+		request := append(zkwire.Buffer{}.Int(xid).Int(int32(op)), body...)
+		packet, err := exchange(socket, request, zkwire.MaxPacket)
+		if err != nil || len(packet) < zkwire.ReplyHeaderSize {
+			return nil, zkwire.ConnectionLoss
+		}
+		header := zkwire.NewReader(packet)
+		header.Int()  // the request's id
+		header.Long() // the zxid
+		if code := zkwire.Code(header.Int()); code != zkwire.OK {
+			return nil, code
+		}
+		return packet[zkwire.ReplyHeaderSize:], nil
+	}
+}
+
+// exchange sends one packet and returns the next, which must be within the limit.
+func exchange(socket io.ReadWriter, request zkwire.Buffer, limit int) ([]byte, error) {
 	if _, err := socket.Write(zkwire.Buffer{}.Bytes(request)); err != nil {
 		return nil, err
 	}
-	return zkwire.ReadPacket(socket, zkwire.MaxConnectResponse)
+	return zkwire.ReadPacket(socket, limit)
 }

@@ -17,6 +17,8 @@
 //   - A session is connected only once it is authenticated and its server has
 //     caught up with the leader. By then every call from before the outage is
 //     settled, so reading back tells whether a lost write was applied.
+//   - Each connection logs in before any other request. A session that cannot is
+//     not renewed, so it fares as in an outage: see lockout.go.
 //   - A watch event reaches subscribers before any later reply reaches its
 //     caller. Every watch is back before SessionResumed. By then each one-time
 //     watch has fired for what it missed, though a node that came and went
@@ -26,5 +28,4 @@
 //
 // This package decides: how fast to dial, when a connection is fit for use, when to
 // give a session up, and what an error means. Package zkdriver carries the requests.
-// SASL is not supported.
 package zkconn

@@ -32,6 +32,9 @@ type Link struct {
 	subscribers   []*func(Event) // copied on write
 
 	failureLog, driverLog throttle
+
+	// logins counts the calls of Login that have not returned. They take turns, so all but one are stuck.
+	logins *atomic.Int32
 }
 
 // A view is a link's state at one moment. A connected view lasts exactly as long as its connection.
@@ -61,7 +64,7 @@ func NewLink(cfg Config) (*Link, error) {
 }
 
 func newLink(e *ensemble) *Link {
-	l := &Link{ensemble: e}
+	l := &Link{ensemble: e, logins: new(atomic.Int32)}
 	l.life = lifecycle.New(l.Outage)
 	l.ctx, l.cancel = context.WithCancelCause(l.life.Context())
 	l.view.Store(&view{Status: Status{Since: time.Now()}, replaced: make(chan struct{})})
@@ -108,6 +111,9 @@ func (l *Link) start() {
 
 // unreachable explains a wait for a connection that ended with ctx.
 func (l *Link) unreachable(ctx context.Context) error {
+	if denial := l.Denial(); denial != nil {
+		return fmt.Errorf("%w at %s: %w (last error: %w)", ErrDisconnected, l.cfg.Connect, ctx.Err(), denial)
+	}
 	var detail string
 	if last := l.Status().Err; last != nil {
 		detail = " (last error: " + last.Error() + ")"

@@ -33,7 +33,7 @@ func newSession(l *Link) *Session {
 	s := &Session{link: l}
 	s.ctx, s.end = context.WithCancelCause(l.ctx)
 	s.dialer = newDialer(s)
-	s.driver = zkdriver.New(s.ctx, zkdriver.Config{
+	config := zkdriver.Config{
 		Servers:        l.servers,
 		SessionTimeout: l.cfg.SessionTimeout,
 		ACL:            l.cfg.ACL,
@@ -47,7 +47,11 @@ func newSession(l *Link) *Session {
 			Incompatible: func(err *zkdriver.IncompatibleError) { l.abort(err) },
 			Logf:         s.logDriverMessage,
 		},
-	})
+	}
+	if l.cfg.hasCredentials() {
+		config.Hooks.Identify = s.identify
+	}
+	s.driver = zkdriver.New(s.ctx, config)
 	return s
 }
 
@@ -138,12 +142,6 @@ func (s *Session) run() error {
 
 // prepare makes a new connection fit to be handed out.
 func (s *Session) prepare(conn *zkdriver.Conn) error {
-	cfg := s.link.cfg
-	if cfg.User != "" {
-		if err := conn.Authenticate(s.ctx, cfg.User, cfg.Password); err != nil {
-			return fmt.Errorf("authenticate as %s: %w", cfg.User, translate(err))
-		}
-	}
 	// This server may lag behind what an earlier session saw or a lost write did.
 	if err := conn.Sync(s.ctx, "/"); err != nil {
 		return fmt.Errorf("sync: %w", translate(err))

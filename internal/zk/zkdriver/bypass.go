@@ -41,11 +41,11 @@ func (c *Conn) bypass(ctx context.Context, request bypassRequest) ([]byte, error
 	// end itself, and first looks for a reply that came just before it.
 	sessionOver := c.client.ctx.Done()
 	return runInSlot(c.client.slots, ctx.Done(), sessionOver, func() ([]byte, error) {
-		return c.roundTrip(request)
+		return c.roundTrip(request, c.ctx.Done())
 	})
 }
 
-func (c *Conn) roundTrip(request bypassRequest) ([]byte, error) {
+func (c *Conn) roundTrip(request bypassRequest, lost <-chan struct{}) ([]byte, error) {
 	replies := c.socket.sendBypassing(request)
 	if replies == nil {
 		return nil, nil
@@ -53,7 +53,7 @@ func (c *Conn) roundTrip(request bypassRequest) ([]byte, error) {
 	select {
 	case reply := <-replies:
 		return reply.body, errorOf(reply.code)
-	case <-c.ctx.Done():
+	case <-lost:
 	}
 	select {
 	case reply := <-replies:

@@ -17,10 +17,10 @@ import (
 // seconds at most, unless an assumption is broken.
 const stopPatience = 30 * time.Second
 
-// smallestSendBuffer has room for the driver's own requests, such as those with credentials.
+// smallestSendBuffer has room for the driver's own requests.
 const smallestSendBuffer = 128 << 10
 
-// Config describes the session that a [Client] is to open. Every field is required.
+// Config describes the session that a [Client] is to open. Every field is required, but for Hooks.Identify.
 type Config struct {
 	Servers        []string // each as host:port
 	SessionTimeout time.Duration
@@ -37,6 +37,10 @@ type Hooks struct {
 	// over. It sets the pace: after a failure it is called again at once, for the
 	// next server. It must return when the session ends.
 	Dial func(server string) (socket net.Conn, deadline time.Time, err error)
+	// Identify, if set, presents credentials on a new connection. Until it has returned,
+	// nothing is sent but its requests. It runs in Accept, and must return soon after ctx
+	// ends, as that does with the connection. Its error ends the connection.
+	Identify func(ctx context.Context, conn *Conn, request Requester) error
 	// Disconnected is told of the end of each connection, whether or not its handshake
 	// succeeded, before any call that was waiting on it returns.
 	Disconnected func(*Conn)
@@ -61,13 +65,12 @@ type Client struct {
 	end    context.CancelFunc
 	born   time.Time
 
-	driver        *zk.Conn
-	driverEvents  <-chan zk.Event // used only to learn, by its closing, that the driver has stopped
-	hosts         *hostList
-	slots         slots
-	watches       *watchTable
-	authenticated bool        // the driver has the credentials, and sends them on each new connection
-	givenUp       atomic.Bool // Stop no longer waits for the driver
+	driver       *zk.Conn
+	driverEvents <-chan zk.Event // used only to learn, by its closing, that the driver has stopped
+	hosts        *hostList
+	slots        slots
+	watches      *watchTable
+	givenUp      atomic.Bool // Stop no longer waits for the driver
 
 	current  atomic.Pointer[Conn] // nil between connections
 	accepted chan *Conn           // holds the newest connection whose handshake succeeded
@@ -156,16 +159,16 @@ type logger func(format string, args ...any)
 
 func (l logger) Printf(format string, args ...any) { l(format, args...) }
 
-// Accept waits for the next connection that has the session. By then every call made
-// on an earlier connection has been answered, or will never be sent. It reports false
-// once the session is over.
+// Accept waits for the next connection that has the session and is identified. By then every
+// call made on an earlier connection has been answered, or will never be sent. It reports
+// false once the session is over.
 func (c *Client) Accept() (*Conn, bool) {
 	for {
 		select {
 		case conn := <-c.accepted:
 			// A call that failed with the last connection may still be in the driver's
 			// queue, which now goes out on this one.
-			if c.slots.drain(conn.ctx.Done()) {
+			if conn.identify() && c.slots.drain(conn.ctx.Done()) {
 				return conn, true
 			}
 		case <-c.ctx.Done():
@@ -258,6 +261,7 @@ func (c *Client) disconnected() {
 		return
 	}
 	conn.Drop(net.ErrClosed)
+	conn.awaitIdentify()
 	c.config.Hooks.Disconnected(conn)
 	conn.endCalls()
 }

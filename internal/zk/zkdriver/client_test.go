@@ -33,7 +33,7 @@ type rig struct {
 	server *zkserver.Server
 
 	dials, closedSockets atomic.Int32
-	auths, expiries      atomic.Int32
+	expiries             atomic.Int32
 	breach               atomic.Pointer[IncompatibleError]
 }
 
@@ -91,13 +91,6 @@ type observedConn struct {
 	closed atomic.Bool
 }
 
-func (c *observedConn) Write(packet []byte) (int, error) {
-	if zkwire.Op(int32At(packet, requestOpAt)) == zkwire.OpAuth {
-		c.rig.auths.Add(1)
-	}
-	return c.Conn.Write(packet)
-}
-
 func (c *observedConn) Close() error {
 	if c.closed.CompareAndSwap(false, true) {
 		c.rig.closedSockets.Add(1)
@@ -141,17 +134,6 @@ func TestExpiryClosesTheSocketAndEndsTheSession(t *testing.T) {
 	require.Zero(t, r.server.Stats().Sessions)
 }
 
-func TestCredentialsAreSentOnceOnEachConnection(t *testing.T) {
-	r := startRig(t, nil)
-	for connections := 1; connections <= 3; connections++ {
-		conn := r.accept()
-		require.NoError(t, conn.Authenticate(r.ctx, "ann", "secret"))
-		require.NoError(t, conn.Sync(r.ctx, "/"))
-		require.EqualValues(t, connections, r.auths.Load())
-		r.server.Disconnect()
-	}
-}
-
 // At one of these sizes, the second operation's header straddles the end of the driver's buffer.
 func TestOversizedMultiIsRefused(t *testing.T) {
 	r := startRig(t, nil)
@@ -170,7 +152,7 @@ func TestErrorsBecomeCodes(t *testing.T) {
 	r := startRig(t, nil)
 	conn := r.accept()
 	for _, code := range append([]zkwire.Code{zkwire.SystemError, -4321}, codesInUse...) {
-		if code == zkwire.AuthFailed {
+		if code == zkwire.AuthFailed || code == zkwire.AuthRequired {
 			continue // This server hangs up with that reply. The self-test's does not.
 		}
 		remove := r.server.Intercept(func(int64, zkwire.Op, string) zkserver.Verdict {

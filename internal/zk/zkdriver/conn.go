@@ -2,6 +2,8 @@ package zkdriver
 
 import (
 	"context"
+	"sync"
+	"sync/atomic"
 
 	"github.com/strand/strand/internal/zk/zkwire"
 )
@@ -20,6 +22,9 @@ type Conn struct {
 	// told that the connection is lost, which is always before the next one is dialed.
 	ctx      context.Context
 	endCalls context.CancelFunc
+
+	identifying sync.Mutex // held while Hooks.Identify runs
+	identifyErr atomic.Pointer[error]
 }
 
 func newConn(client *Client, server string, socket *socket) *Conn {
@@ -35,23 +40,16 @@ func (c *Conn) Server() string { return c.server }
 func (c *Conn) HadSession() bool { return c.socket.established.Load() }
 
 // Err returns why the connection ended, or nil while it lasts.
-func (c *Conn) Err() error { return context.Cause(c.socket.ctx) }
+// It is [zkwire.AuthRequired] if the server ended it for want of a login.
+func (c *Conn) Err() error {
+	if err := c.identifyErr.Load(); err != nil {
+		return *err
+	}
+	return context.Cause(c.socket.ctx)
+}
 
 // Drop ends the connection, but not its session. The first cause is the one that Err returns.
 func (c *Conn) Drop(cause error) { c.socket.fail(cause) }
-
-// Authenticate gives the session a digest identity. Call it first on every connection,
-// from the goroutine that accepted it, and always with the same arguments.
-func (c *Conn) Authenticate(ctx context.Context, user, password string) error {
-	if c.client.authenticated {
-		return nil
-	}
-	err := c.do(ctx, func() error {
-		return c.client.driver.AddAuth("digest", []byte(user+":"+password))
-	})
-	c.client.authenticated = err == nil
-	return err
-}
 
 // Sync waits until the server has caught up with the leader.
 func (c *Conn) Sync(ctx context.Context, path string) error {

@@ -50,12 +50,13 @@
 //     the old session, is dialed for ever.
 //     Repair: [Conn.Err] gives the cause, from which the owner can tell.
 //     Test: zkconn.TestRebuiltEnsembleGetsANewSession, zkconn.TestAnotherKindOfServerIsNamed.
+//   - Defect: there is no SASL, and on a new connection the driver at once sends its queue
+//     and its pings, for which a server that demands a login hangs up.
+//     Repair: the socket holds them back while [Hooks.Identify] runs.
+//     Test: zkconn.TestNothingIsSentBeforeTheLogin.
 //   - Defect: a write error while credentials are being sent again deadlocks the driver.
-//     Repair: the socket reports success and closes, so that the reader fails instead.
+//     Repair: it is given none. They bypass it on every connection.
 //     Test: zkconn.TestWriteErrorWhileResendingCredentials.
-//   - Defect: credentials are kept only after a successful call, and once more after each.
-//     Repair: [Conn.Authenticate] passes them on until that succeeds, and never again.
-//     Test: TestCredentialsAreSentOnceOnEachConnection.
 //   - Defect: every failed dial is written to the standard logger.
 //     Repair: messages go to the owner.
 //     Test: zkconn.TestOutageDoesNotFloodTheLog.

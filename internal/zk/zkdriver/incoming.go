@@ -86,9 +86,10 @@ func (s *socket) finishHandshake(length int) error {
 		return errSessionOver
 	}
 
-	// From here on the socket must outlive the session, to carry its close request.
 	s.established.Store(true)
-	s.outliveSession()
+	if s.client.config.Hooks.Identify == nil {
+		s.admit()
+	}
 	if s.client.ctx.Err() != nil {
 		return errSessionOver
 	}
@@ -112,6 +113,9 @@ func (s *socket) noteReply() {
 	xid := int32At(head, xidAt)
 	if xid == zkwire.PingXid {
 		s.contacts.pingAnswered()
+	}
+	if zkwire.Code(int32At(head, replyCodeAt)) == zkwire.AuthRequired {
+		s.turnedAway.Store(true)
 	}
 	c.progress.Store(max(c.progress.Load(), int64At(head, replyZxidAt))) // An event's is -1.
 	if xid == zkwire.EventXid || xid == zkwire.PingXid {

@@ -6,11 +6,13 @@ import (
 	"github.com/strand/strand/internal/zk/zkwire"
 )
 
-// Write edits one packet of the driver's and sends it. It never reports a failure,
-// because the driver deadlocks after one while it is sending credentials again. The
-// socket is closed instead, which makes the driver's reader fail.
+// Write edits one packet of the driver's and sends it. It never reports a failure. The
+// socket is closed instead, which makes the driver's reader fail, so a connection has one way to end.
 func (s *socket) Write(packet []byte) (int, error) {
 	if s.ctx.Err() != nil {
+		return len(packet), nil
+	}
+	if s.established.Load() && !s.awaitAdmission() {
 		return len(packet), nil
 	}
 	if err := s.edit(packet); err != nil {

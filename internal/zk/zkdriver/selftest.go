@@ -89,7 +89,6 @@ func (t *selfTest) runSteps() error {
 		{keepsErrorCodes, t.provokeErrors},
 		{namesRefusedOp, t.failTransaction},
 		{failsLostCalls, t.loseConnection},
-		{resendsCredentials, t.findCredentials},
 		{reportsDisconnects, t.dropConnection},
 	}
 	for _, step := range steps {
@@ -111,9 +110,6 @@ func (t *selfTest) connect() error {
 		return fmt.Errorf("it had no usable connection after %v", t.patience)
 	}
 	t.conn = conn
-	if err := conn.Authenticate(t.ctx, "user", "password"); err != nil {
-		return fmt.Errorf("authenticating gave %w", err)
-	}
 	if err := conn.Sync(t.ctx, "/"); err != nil {
 		return fmt.Errorf("a sync gave %w", err)
 	}
@@ -165,14 +161,6 @@ func (t *selfTest) loseConnection() error {
 	}
 	if slices.Contains(t.server.requestsSinceReconnect(), zkwire.OpDelete) {
 		return errors.New("it repeated a write")
-	}
-	return nil
-}
-
-func (t *selfTest) findCredentials() error {
-	requests := t.server.requestsSinceReconnect()
-	if slices.Index(requests, zkwire.OpAuth) != 0 {
-		return fmt.Errorf("it sent requests of the types %v", requests)
 	}
 	return nil
 }

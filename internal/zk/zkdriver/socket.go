@@ -48,6 +48,11 @@ type socket struct {
 	// outliveSession keeps the end of the session from closing the socket.
 	outliveSession func() bool
 
+	// admitted ends once the driver's requests may go out.
+	admitted     context.Context
+	noteAdmitted context.CancelFunc
+
+	turnedAway  atomic.Bool // the server has demanded a login, which it follows by hanging up
 	established atomic.Bool // the handshake has succeeded
 	restored    atomic.Bool // the session's watches are set on this connection
 	bypass      bypassTable
@@ -72,12 +77,13 @@ func newSocket(client *Client, raw net.Conn, deadline time.Time) *socket {
 	s.contacts.contact.Opened = time.Now()
 	s.in = bufio.NewReaderSize(&s.source, readBufferSize)
 	s.ctx, s.cancel = context.WithCancelCause(context.Background())
+	s.admitted, s.noteAdmitted = context.WithCancel(context.Background())
 	s.outliveSession = context.AfterFunc(client.ctx, func() { s.shut(errSessionOver) })
 	return s
 }
 
 // isOpen reports whether a request would be sent now.
-func (s *socket) isOpen() bool { return s.established.Load() && s.ctx.Err() == nil }
+func (s *socket) isOpen() bool { return s.admitted.Err() != nil && s.ctx.Err() == nil }
 
 // fail closes the socket. The first cause counts.
 func (s *socket) fail(cause error) {
@@ -86,6 +92,9 @@ func (s *socket) fail(cause error) {
 }
 
 func (s *socket) shut(cause error) {
+	if s.turnedAway.Load() {
+		cause = zkwire.AuthRequired
+	}
 	s.cancel(cause)
 	_ = s.Conn.Close()
 }

@@ -26,12 +26,11 @@ const (
 
 // The self-test checks these as well.
 const (
-	usesOurDialer      assumption = "connects through the dialer that it is given"
-	keepsErrorCodes    assumption = "returns errors from which the server's code can be told"
-	namesRefusedOp     assumption = "returns a result for each operation of a failed transaction"
-	failsLostCalls     assumption = "fails a call whose connection is lost, and does not send it again"
-	resendsCredentials assumption = "sends its credentials first on each new connection"
-	stopsWhenClosed    assumption = "stops, and closes its event channel, when it is closed"
+	usesOurDialer   assumption = "connects through the dialer that it is given"
+	keepsErrorCodes assumption = "returns errors from which the server's code can be told"
+	namesRefusedOp  assumption = "returns a result for each operation of a failed transaction"
+	failsLostCalls  assumption = "fails a call whose connection is lost, and does not send it again"
+	stopsWhenClosed assumption = "stops, and closes its event channel, when it is closed"
 )
 
 // An IncompatibleError says that the program was built with a version of the driver

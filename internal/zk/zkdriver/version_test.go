@@ -70,16 +70,6 @@ func alterReads(f func(chunk []byte)) func(*seams) {
 	return altering(func(_ *alteredConn, packet []byte) [][]byte { return [][]byte{packet} }, f)
 }
 
-// replaceOp gives the requests of one type another, on the second connection.
-func replaceOp(old, replacement zkwire.Op) func(*seams) {
-	return alterWrites(func(c *alteredConn, packet []byte) [][]byte {
-		if c.number == 2 && c.packets > 0 && zkwire.Op(int32At(packet, requestOpAt)) == old {
-			putInt32(packet, requestOpAt, int32(replacement))
-		}
-		return [][]byte{packet}
-	})
-}
-
 // replaceCode makes the driver take one code for another.
 func replaceCode(old, replacement zkwire.Code, inHeader bool) func(*seams) {
 	from := zkwire.Buffer{}.Int(int32(old))
@@ -173,7 +163,6 @@ func TestSelfTestAllowsHarmlessChanges(t *testing.T) {
 }
 
 func TestSelfTestNamesTheBrokenAssumption(t *testing.T) {
-	const unknownOp = 999
 	breaches := append(slices.Clone(breachesSeenAtRunTime), []breach{
 		{"the dialer is not used", usesOurDialer, func(s *seams) {
 			s.dial = func(string, string, time.Duration) (net.Conn, error) {
@@ -190,7 +179,6 @@ func TestSelfTestNamesTheBrokenAssumption(t *testing.T) {
 			repeated := zkwire.Buffer{}.Int(1 << 20).Int(int32(zkwire.OpDelete)).Text(hangUpPath).Int(0)
 			return [][]byte{packet, zkwire.Buffer{}.Bytes(repeated)}
 		})},
-		{"credentials are not sent again", resendsCredentials, replaceOp(zkwire.OpAuth, unknownOp)},
 	}...)
 	for _, b := range breaches {
 		t.Run(b.name, func(t *testing.T) { requireBreach(t, selfTestWith(t, b.alter), b.breaks) })

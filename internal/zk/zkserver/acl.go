@@ -15,6 +15,7 @@ type caller struct {
 	session int64
 	addr    netip.Addr
 	digests []string
+	user    string // who has logged in by SASL, if anyone
 }
 
 // authenticate accepts any password, as ZooKeeper does: a wrong one is just another identity.
@@ -44,6 +45,8 @@ func (c *caller) is(a zkwire.ACL) bool {
 	switch a.Scheme {
 	case "digest":
 		return slices.Contains(c.digests, a.ID)
+	case "sasl":
+		return c.user != "" && c.user == a.ID
 	case "ip":
 		return network(a.ID).Contains(c.addr)
 	default:
@@ -58,7 +61,10 @@ func (c *caller) resolve(requested []zkwire.ACL) (acl []zkwire.ACL, ok bool) {
 	for _, a := range requested {
 		switch {
 		case seen[a]:
-		case a.Scheme == "auth" && len(c.digests) > 0:
+		case a.Scheme == "auth" && (c.user != "" || len(c.digests) > 0):
+			if c.user != "" {
+				acl = append(acl, zkwire.ACL{Perms: a.Perms, Scheme: "sasl", ID: c.user})
+			}
 			for _, id := range c.digests {
 				acl = append(acl, zkwire.ACL{Perms: a.Perms, Scheme: "digest", ID: id})
 			}
@@ -78,6 +84,8 @@ func validIdentity(a zkwire.ACL) bool {
 		return a.ID == "anyone"
 	case "digest":
 		return strings.Count(strings.TrimRight(a.ID, ":"), ":") == 1
+	case "sasl":
+		return strings.Count(a.ID, "@") <= 1
 	case "ip":
 		return network(a.ID).IsValid()
 	default:

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/strand/strand/internal/zk/digestmd5"
 	"github.com/strand/strand/internal/zk/zkwire"
 )
 
@@ -28,8 +29,9 @@ type conn struct {
 	cancel context.CancelFunc
 
 	// These are guarded by the server's lock.
-	who     caller
-	session *session // nil before the handshake and once the connection has been detached
+	who       caller
+	challenge *digestmd5.Challenge // of a login that is under way
+	session   *session             // nil before the handshake and once the connection has been detached
 }
 
 func newConn(socket net.Conn) *conn {
@@ -143,7 +145,8 @@ func (s *Server) handle(c *conn, req *request, loseReply bool) bool {
 	}
 	body, code := s.execute(c, req)
 	s.reply(c, req.xid, s.tree.zxid, code, body)
-	isLastReply := req.op == zkwire.OpClose || code == zkwire.AuthFailed || s.isUnknown(req.op)
+	turnedAway := code == zkwire.AuthFailed || code == zkwire.AuthRequired
+	isLastReply := req.op == zkwire.OpClose || turnedAway || s.isUnknown(req.op)
 	if loseReply || isLastReply {
 		s.hangUp(c)
 	}
@@ -160,6 +163,9 @@ func (s *Server) isUnknown(op zkwire.Op) bool {
 }
 
 func (s *Server) execute(c *conn, req *request) (zkwire.Buffer, zkwire.Code) {
+	if s.lacksLogin(c, req.op) {
+		return nil, zkwire.AuthRequired
+	}
 	if isWrite(req.op) {
 		s.writes++
 		tx := s.tree.begin(time.Now())
@@ -179,6 +185,8 @@ func (s *Server) execute(c *conn, req *request) (zkwire.Buffer, zkwire.Code) {
 	case zkwire.OpPing:
 	case zkwire.OpAuth:
 		return nil, c.who.authenticate(req.scheme, req.data)
+	case zkwire.OpSASL:
+		return s.logIn(c, req.data)
 	case zkwire.OpSetWatches:
 		s.restoreWatches(c, req.restore)
 	case zkwire.OpAddWatch:

@@ -12,7 +12,7 @@ type request struct {
 	xid     int32
 	op      zkwire.Op
 	path    string
-	data    []byte // of a node, or credentials
+	data    []byte // of a node, or credentials, or a token
 	acl     []zkwire.ACL
 	flags   int32 // of a create, or the mode of a watch to add, or the type of those to remove
 	version int32
@@ -72,6 +72,8 @@ func (req *request) parseBody(r *zkwire.Reader) {
 	case zkwire.OpAuth:
 		r.Int() // a type that ZooKeeper does not use
 		req.scheme = r.Text()
+		req.data = r.Bytes()
+	case zkwire.OpSASL:
 		req.data = r.Bytes()
 	case zkwire.OpSetWatches:
 		req.restore = new(r.SetWatches())

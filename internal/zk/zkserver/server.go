@@ -2,8 +2,8 @@
 //
 // It speaks the wire protocol of a standalone ZooKeeper 3.9, and package zksuite holds it to that
 // server's behaviour. Container and TTL nodes, persistent watches that are not recursive, lists in
-// a multi-read, reconfiguration and SASL are answered with "unimplemented". Four-letter
-// commands are absent too. Sessions expire on time, not at the next tick, and children are listed
+// a multi-read and reconfiguration are answered with "unimplemented". Four-letter commands
+// and Kerberos are absent too. Sessions expire on time, not at the next tick, and children are listed
 // in order.
 //
 // One lock guards the tree, the sessions and the watches. Replies and events are queued under it,
@@ -28,6 +28,7 @@ type Config struct {
 	TLS               *tls.Config   // default: plain TCP
 	MinSessionTimeout time.Duration // default: 100ms
 	MaxSessionTimeout time.Duration // default: 10m
+	SASL              SASL          // at first; default: none
 	Release           Release       // default: 3.9
 }
 
@@ -53,6 +54,7 @@ type Server struct {
 
 	mu            sync.Mutex
 	listener      net.Listener // nil while stopped
+	sasl          SASL
 	tree          *tree
 	watches       watchTable
 	conns         map[*conn]bool
@@ -94,6 +96,7 @@ func Start(config Config) (*Server, error) {
 		sessions:    map[int64]*session{},
 		lastSession: randomSessionBase(),
 	}
+	s.SetSASL(config.SASL)
 	s.open(listener)
 	return s, nil
 }

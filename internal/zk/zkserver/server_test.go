@@ -170,3 +170,9 @@ func TestActsAsZooKeeper38(t *testing.T) {
 	t.Cleanup(server.Close)
 	zksuite.RunBefore39(t, server.Addr())
 }
+
+func TestSASL(t *testing.T) {
+	server := start(t)
+	server.SetSASL(SASL{Passwords: zksuite.Passwords(), Required: true})
+	zksuite.RunSASL(t, server.Addr())
+}

@@ -29,6 +29,7 @@ const (
 	OpMultiRead     Op = 22
 	OpAuth          Op = 100
 	OpSetWatches    Op = 101
+	OpSASL          Op = 102
 	OpAddWatch      Op = 106
 	OpClose         Op = -11
 	OpError         Op = -1
