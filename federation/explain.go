@@ -24,7 +24,7 @@ func (r *Router) Explain(ctx context.Context, req routing.Request) (*routing.Exp
 		return nil, federateError(req.Table, err)
 	}
 	mismatch := s.checkSchemas()
-	fates := map[string][]routing.SegmentFate{} // By cluster.
+	fates := map[string]*routing.Explanation{} // By cluster.
 	d, err := decide(s, s.explainInto(fates))
 	err = cmp.Or(mismatch, err)
 
@@ -45,19 +45,19 @@ func (r *Router) Explain(ctx context.Context, req routing.Request) (*routing.Exp
 		}
 	}
 	for _, alias := range slices.Sorted(maps.Keys(fates)) {
-		e.Segments = append(e.Segments, fates[alias]...)
+		e.AddSegments(fates[alias])
 	}
 	return e, nil
 }
 
 // explainInto returns a planner that also notes the fates of each cluster's segments.
-func (s *survey) explainInto(fates map[string][]routing.SegmentFate) planner[*routing.Plan] {
+func (s *survey) explainInto(fates map[string]*routing.Explanation) planner[*routing.Plan] {
 	return func(copies []part, i int) offer[*routing.Plan] {
 		e, err := s.viewWithFailover(copies, i).Explain(s.requests[0])
 		if err != nil {
 			return offer[*routing.Plan]{err: err}
 		}
-		fates[copies[i].Alias] = e.Segments
+		fates[copies[i].Alias] = e
 		if e.Refusal != nil {
 			return offer[*routing.Plan]{err: e.Refusal}
 		}

@@ -2,6 +2,7 @@ package federation_test
 
 import (
 	"errors"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -194,6 +195,16 @@ func TestExplainCoversEveryCluster(t *testing.T) {
 		fates = append(fates, s.Cluster+"/"+s.Segment+" "+string(s.Fate))
 	}
 	require.Equal(t, []string{"east/s1 routed", "west/s1 routed", "west/s2 unavailable"}, fates)
+
+	brief := explain(with(logs, func(r *routing.Request) { r.OmitSegments = true }))
+	require.Empty(t, brief.Segments)
+	for _, either := range []*routing.Explanation{e, brief} {
+		require.Equal(t, 2, either.Count(routing.FateRouted))
+		require.Equal(t, e.Segments[:2], slices.Collect(either.WithFate(routing.FateRouted, 0)))
+		require.Equal(t, e.Segments[1:2], slices.Collect(either.WithFate(routing.FateRouted, 1)))
+		require.Equal(t, e.Segments[2:], slices.Collect(either.WithFate(routing.FateUnavailable, 0)))
+		require.Zero(t, either.Count("no such fate"))
+	}
 
 	for refusal, req := range map[error]routing.Request{
 		routing.ErrSegmentUnavailable: strictly,

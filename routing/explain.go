@@ -31,7 +31,12 @@ func (v View) Explain(req Request) (*Explanation, error) {
 			a = s.table.replicas.Assign(ids, replicas.Choice{Mask: mask}, nil)
 		}
 		s.add(plan, a)
-		e.Segments = append(e.Segments, s.fates(a, mask)...)
+		fates := s.fates(a, mask)
+		if req.OmitSegments {
+			e.omitted = append(e.omitted, fates)
+		} else {
+			e.Segments = fates.appendAll(e.Segments)
+		}
 	}
 	plan.Targets = targetsOf(scans)
 	if refusal == nil {
@@ -51,33 +56,6 @@ func isRefusal(err error) bool {
 }
 
 const stillLoading = "it is new, and still loading"
-
-// fates returns one for each segment of the table, by number.
-func (s *scan) fates(a *replicas.Assignment, mask replicas.Mask) []SegmentFate {
-	t := s.table
-	fates := make([]SegmentFate, len(t.replicas.Names))
-	for _, share := range a.Shares {
-		instance := t.replicas.Instances[share.Server]
-		for _, id := range a.IDs[share.Required:share.Optional] {
-			fates[id] = SegmentFate{Fate: FateRouted, Instance: instance}
-		}
-		for _, id := range a.IDs[share.Optional:share.End] {
-			fates[id] = SegmentFate{Fate: FateOptional, Instance: instance, Reason: stillLoading + " there"}
-		}
-	}
-	whyPruned := s.pruneReasons()
-	for id := range int32(len(fates)) {
-		fate := &fates[id]
-		fate.SegmentName = s.segmentName(id)
-		if fate.Fate == "" {
-			fate.Fate, fate.Reason = s.unrouted(id, whyPruned)
-		}
-		if fate.Fate != FatePruned && contains(t.replicas.Online, id) {
-			fate.PassedOver = s.passedOver(id, fate.Instance, mask)
-		}
-	}
-	return fates
-}
 
 // pruneReasons returns a function that says why a segment is pruned, or "".
 func (s *scan) pruneReasons() func(id int32) string {

@@ -85,6 +85,9 @@ type Request struct {
 	// schema check or gate, and no Planned hook is called. Only Route heeds it.
 	// With no Table it describes the primary cluster: its settings and all its brokers.
 	DescribeOnly bool
+	// OmitSegments has Explain leave [Explanation.Segments] empty, which is nearly all of its
+	// cost. [Explanation.Count] and [Explanation.WithFate] still know every segment.
+	OmitSegments bool
 
 	// Require lists the capabilities that the query needs. Every configured
 	// server of every cluster in the plan must have them.

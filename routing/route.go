@@ -220,6 +220,7 @@ func (s *scan) segmentName(id int32) SegmentName {
 }
 
 func (s *scan) appendNames(names []SegmentName, ids []int32) []SegmentName {
+	names = slices.Grow(names, len(ids))
 	for _, id := range ids {
 		names = append(names, s.segmentName(id))
 	}

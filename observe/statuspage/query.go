@@ -56,15 +56,20 @@ type pager struct {
 	Start, Previous, Next, End string
 }
 
-// paginate returns the page of items that a key of the query asks for, or the
-// nearest that there is.
+// paginate returns the page of items that a key of the query asks for.
 func paginate[T any](q query, key string, items []T) ([]T, pager) {
-	pages := max((len(items)+pageSize-1)/pageSize, 1)
+	p := newPager(q, key, len(items))
+	return items[p.First-1 : p.Last], p
+}
+
+// newPager chooses the page that a key of the query asks for, or the nearest that there is.
+func newPager(q query, key string, total int) pager {
+	pages := max((total+pageSize-1)/pageSize, 1)
 	asked, _ := strconv.Atoi(q.Get(key)) // What is no number gets the first page.
 	page := min(max(asked, 1), pages)
 	from := (page - 1) * pageSize
-	to := min(page*pageSize, len(items))
-	p := pager{First: from + 1, Last: to, Total: len(items)}
+	to := min(page*pageSize, total)
+	p := pager{First: from + 1, Last: to, Total: total}
 	if page > 1 {
 		p.Start = q.With(key, "")
 		p.Previous = q.With(key, strconv.Itoa(page-1))
@@ -73,5 +78,5 @@ func paginate[T any](q query, key string, items []T) ([]T, pager) {
 		p.Next = q.With(key, strconv.Itoa(page+1))
 		p.End = q.With(key, strconv.Itoa(pages))
 	}
-	return items[from:to], p
+	return p
 }

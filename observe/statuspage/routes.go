@@ -30,7 +30,7 @@ type route struct {
 	Plan     *routing.Plan
 	Targets  []routing.Target
 	Fates    []fateCount
-	Segments []*routing.SegmentFate
+	Segments []routing.SegmentFate
 
 	TargetPages, SegmentPages pager
 }
@@ -73,28 +73,36 @@ func explain(ctx context.Context, q query, router routing.Router) *route {
 	if r.Plan != nil {
 		r.Targets, r.TargetPages = paginate(q, "targets", slices.Collect(r.Plan.Targets.All()))
 	}
-	var shown []*routing.SegmentFate
+	var shown []fateCount
+	total := 0
 	for _, fate := range fates {
-		segments := withFate(explanation.Segments, fate)
-		if len(segments) > 0 {
-			r.Fates = append(r.Fates, fateCount{Fate: string(fate), Count: len(segments)})
+		counted := fateCount{Fate: string(fate), Count: explanation.Count(fate)}
+		if counted.Count > 0 {
+			r.Fates = append(r.Fates, counted)
 		}
-		if q.allows("fate", string(fate)) {
-			shown = append(shown, segments...)
+		if q.allows("fate", counted.Fate) {
+			shown = append(shown, counted)
+			total += counted.Count
 		}
 	}
-	r.Segments, r.SegmentPages = paginate(q, "segments", shown)
+	r.SegmentPages = newPager(q, "segments", total)
+	r.Segments = pageOfSegments(explanation, shown, r.SegmentPages.First-1)
 	return r
 }
 
-func withFate(segments []routing.SegmentFate, fate routing.Fate) []*routing.SegmentFate {
-	var found []*routing.SegmentFate
-	for i := range segments {
-		if segments[i].Fate == fate {
-			found = append(found, &segments[i])
+// pageOfSegments returns a page of the segments of some fates, after skipping so many.
+func pageOfSegments(e *routing.Explanation, shown []fateCount, skip int) []routing.SegmentFate {
+	var page []routing.SegmentFate
+	for _, counted := range shown {
+		for segment := range e.WithFate(routing.Fate(counted.Fate), skip) {
+			page = append(page, segment)
+			if len(page) == pageSize {
+				return page
+			}
 		}
+		skip = max(skip-counted.Count, 0)
 	}
-	return found
+	return page
 }
 
 func requestOf(q query) (routing.Request, error) {
@@ -109,6 +117,8 @@ func requestOf(q query) (routing.Request, error) {
 		Columns:  q.list("columns"),
 		Strict:   q.Has("strict"),
 		Federate: routing.Off,
+
+		OmitSegments: true,
 	}
 	if q.Has("federate") {
 		req.Federate = routing.On
