@@ -54,6 +54,9 @@ func (l *link) fail(err error) { l.failure.Store(&err) }
 
 // run returns when the link has ended and all that it opened is closed.
 func (l *link) run() {
+	l.pool.reportFollowed(l.remote.Alias, true)
+	defer l.pool.reportFollowed(l.remote.Alias, false)
+	defer l.pool.schemas.clear() // Its comparisons would keep the cluster's schemas.
 	l.retry("cannot open secondary", func() error {
 		err := l.serve()
 		if err != nil && !l.ended() {

@@ -115,6 +115,10 @@ type Hooks struct {
 	Connected func(cluster string, err error)
 	// FailedOver reports that Scatter is turning from a cluster to its copy.
 	FailedOver func(from, to string)
+	// Followed reports true for the primary at Start, and for a secondary before its connection
+	// is first opened. It reports false once that is closed for good: see [WithIdle]. An alias
+	// whose address has changed has two connections for a while, and each is reported.
+	Followed func(cluster string, following bool)
 }
 
 // WithHooks adds hooks, which are called after any added before.

@@ -7,6 +7,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/strand/strand/internal/callback"
 	"github.com/strand/strand/routing"
 )
 
@@ -15,6 +16,7 @@ type pool struct {
 	*settings
 	primary    *routing.ClusterRouter
 	identifier *identifier
+	schemas    *schemaCache
 	log        *zap.Logger
 	clientLog  *zap.Logger // The primary client's, which a secondary's starts from.
 
@@ -105,6 +107,14 @@ func (p *pool) drop(l *link) {
 	p.wake(l)
 	delete(p.links, l.remote.key())
 	l.end()
+}
+
+func (p *pool) reportFollowed(cluster string, following bool) {
+	for _, h := range p.hooks {
+		if h.Followed != nil {
+			callback.Notify(p.log, "the Followed hook", func() { h.Followed(cluster, following) })
+		}
+	}
 }
 
 func (p *pool) close() {

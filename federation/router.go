@@ -66,6 +66,7 @@ func New(primary *routing.ClusterRouter, opts ...Option) (*Router, error) {
 		settings:   settings,
 		primary:    primary,
 		identifier: r.identifier,
+		schemas:    &r.schemas,
 		log:        log,
 		clientLog:  handle.Codec().Log,
 		links:      map[linkKey]*link{},
@@ -95,6 +96,7 @@ func (r *Router) start(ctx context.Context) error {
 	if err := r.startPrimary(ctx, identity, stored); err != nil {
 		return errors.Join(err, identity.Close(), stored.Close())
 	}
+	r.pool.reportFollowed(r.name, true)
 	r.storedListener = stored
 	r.source.cluster = r.primary.Spectator().Cluster()
 	r.source.listener = identity

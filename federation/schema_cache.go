@@ -38,6 +38,12 @@ func (c *schemaCache) compare(shapes []shape) *comparison {
 	return fresh
 }
 
+func (c *schemaCache) clear() {
+	for i := range c {
+		c[i].Store(nil)
+	}
+}
+
 // compare compares a table over the clusters that could be asked for it. Copies
 // count too, so that a query does not start to fail just when one is needed.
 func (s *survey) compare(n int) *comparison {

@@ -44,6 +44,10 @@ type Hooks struct {
 	Rebuilt func(cluster, table string, took time.Duration, err error)
 	// Ejected reports that a server was ejected, or is back.
 	Ejected func(cluster, instance string, ejected bool)
+	// Followed reports true as a router is first started, and false once one that
+	// [ClusterRouter.Sibling] made, as a secondary's is, has been closed. Its plans can still
+	// be run, so other hooks may name the cluster after that.
+	Followed func(cluster string, following bool)
 }
 
 // WithHooks adds hooks, which are called after any added before.

@@ -32,6 +32,9 @@ type ClusterRouter struct {
 	log       *zap.Logger
 	life      *lifecycle.Life
 
+	// followed is what the Followed hooks were last told, by Start or Close.
+	followed bool
+
 	// state is never nil. It has one writer at a time: Start, then the loop, then Close.
 	state     atomic.Pointer[state]
 	laterGate atomic.Pointer[laterGate]
@@ -94,6 +97,15 @@ func (r *ClusterRouter) reportEjection(instance string, ejected bool) {
 	}
 }
 
+func (r *ClusterRouter) reportFollowed(following bool) {
+	r.followed = following
+	for _, h := range r.settings.hooks {
+		if h.Followed != nil {
+			r.callHook("Followed", func() { h.Followed(r.name, following) })
+		}
+	}
+}
+
 // Spectator returns the spectator that the router is built on.
 func (r *ClusterRouter) Spectator() *spectator.Spectator { return r.spectator }
 
@@ -108,6 +120,9 @@ func (r *ClusterRouter) Start(ctx context.Context) error {
 }
 
 func (r *ClusterRouter) start(ctx context.Context) error {
+	if !r.followed {
+		r.reportFollowed(true)
+	}
 	listener := r.spectator.Listen(routerTopic())
 	u := newUpdater(r, listener)
 	first, err := u.first(ctx, r.state.Load())
@@ -194,6 +209,9 @@ func (r *ClusterRouter) publishClosed() error {
 		r.laterGate.Store(&laterGate{revision: math.MaxUint64, reading: last.gate})
 	}
 	r.publish(&last)
+	if r.secondary && r.followed {
+		r.reportFollowed(false)
+	}
 	return nil
 }
 

@@ -10,6 +10,6 @@
 // no I/O. Each of those returns a function that ends the observation.
 //
 // Every name begins with strand_, and no label names a resource, partition or
-// segment. Counts carry on through any number of ZooKeeper sessions. A [Metrics] is
-// safe for concurrent use.
+// segment. Counts carry on through any number of ZooKeeper sessions. A secondary's series
+// go once its connection is closed. A [Metrics] is safe for concurrent use.
 package prommetrics

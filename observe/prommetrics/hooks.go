@@ -73,59 +73,74 @@ func (m *Metrics) ParticipantHooks(cluster, instance string) participant.Hooks {
 	cluster = text(cluster)
 	instance = text(instance)
 	prime(m.joins, []string{succeeded, failed}, cluster, instance)
-	queueDepth := m.queueDepth.WithLabelValues(cluster, instance)
-	refusals := m.refusals.WithLabelValues(cluster, instance)
+	m.queueDepth.WithLabelValues(cluster, instance)
+	m.refusals.WithLabelValues(cluster, instance)
+	m.repairs.WithLabelValues(cluster, instance)
+	kinds := &transitionKinds{seen: map[[2]string]bool{}}
 	badOutcomes := []string{string(participant.Failed), string(participant.TimedOut)}
+	// Each hook looks its series up, since a participant may outlive a secondary of its cluster's name.
 	return participant.Hooks{
 		Join: func(_ time.Duration, err error) { m.joins.WithLabelValues(cluster, instance, outcomeOf(err)).Inc() },
 		Transition: func(t participant.Transition, outcome participant.Outcome, took time.Duration) {
-			from, to := text(t.From), text(t.To)
+			from, to := kinds.labels(t.From, t.To)
 			prime(m.transitions, badOutcomes, cluster, instance, from, to)
 			m.transitions.WithLabelValues(cluster, instance, from, to, string(outcome)).Inc()
 			m.transitionTime.WithLabelValues(cluster, instance, from, to).Observe(took.Seconds())
 		},
-		QueueDepth: func(messages int) { queueDepth.Set(float64(messages)) },
-		Refused:    func(messages int) { refusals.Add(float64(messages)) },
-		Repair:     m.repairs.WithLabelValues(cluster, instance).Inc,
+		QueueDepth: func(messages int) { m.queueDepth.WithLabelValues(cluster, instance).Set(float64(messages)) },
+		Refused:    func(messages int) { m.refusals.WithLabelValues(cluster, instance).Add(float64(messages)) },
+		Repair:     func() { m.repairs.WithLabelValues(cluster, instance).Inc() },
 	}
 }
 
 // RouterHooks returns what to give [routing.WithHooks]. A federation passes them on
-// to the routers of its secondaries.
+// to the routers of its secondaries, whose series go when they do.
 func (m *Metrics) RouterHooks() routing.Hooks {
 	return routing.Hooks{
+		Followed: m.routed.followed,
 		Planned: func(cluster string, short bool, err error) {
-			m.plans.WithLabelValues(text(cluster), planOutcome(short, err)).Inc()
+			m.routed.record(cluster, func(label string) {
+				m.plans.WithLabelValues(label, planOutcome(short, err)).Inc()
+			})
 		},
 		Scattered: func(cluster string, short bool, failedCalls int) {
-			m.scatters.WithLabelValues(text(cluster), planOutcome(short, nil)).Inc()
-			m.failedCalls.WithLabelValues(text(cluster)).Add(float64(failedCalls))
+			m.routed.record(cluster, func(label string) {
+				m.scatters.WithLabelValues(label, planOutcome(short, nil)).Inc()
+				m.failedCalls.WithLabelValues(label).Add(float64(failedCalls))
+			})
 		},
 		Rebuilt: func(cluster, _ string, took time.Duration, err error) {
-			cluster = text(cluster)
-			// A cluster's first table is built before its first plan.
-			prime(m.plans, planOutcomes, cluster)
-			prime(m.scatters, []string{complete, partial}, cluster)
-			m.ejections.WithLabelValues(cluster)
-			m.rebuildTime.WithLabelValues(cluster).Observe(took.Seconds())
-			m.rebuildFailures.WithLabelValues(cluster).Add(one(err != nil))
+			m.routed.record(cluster, func(label string) {
+				// A cluster's first table is built before its first plan.
+				prime(m.plans, planOutcomes, label)
+				prime(m.scatters, []string{complete, partial}, label)
+				m.ejections.WithLabelValues(label)
+				m.rebuildTime.WithLabelValues(label).Observe(took.Seconds())
+				m.rebuildFailures.WithLabelValues(label).Add(one(err != nil))
+			})
 		},
 		Ejected: func(cluster, _ string, ejected bool) {
-			m.ejections.WithLabelValues(text(cluster)).Add(one(ejected))
+			m.routed.record(cluster, func(label string) { m.ejections.WithLabelValues(label).Add(one(ejected)) })
 		},
 	}
 }
 
-// FederationHooks returns what to give [federation.WithHooks].
+// FederationHooks returns what to give [federation.WithHooks]. A secondary's series go
+// when it does, and with them those of [Metrics.ParticipantHooks] under its alias.
 func (m *Metrics) FederationHooks() federation.Hooks {
 	prime(m.federatedPlans, planOutcomes)
 	return federation.Hooks{
+		Followed: m.federated.followed,
 		Planned: func(coverage *routing.Coverage, err error) {
 			short := err == nil && coverage.Partial()
 			m.federatedPlans.WithLabelValues(planOutcome(short, err)).Inc()
 		},
-		Connected:  func(cluster string, err error) { m.connects.WithLabelValues(text(cluster), outcomeOf(err)).Inc() },
-		FailedOver: func(from, _ string) { m.failovers.WithLabelValues(text(from)).Inc() },
+		Connected: func(cluster string, err error) {
+			m.federated.record(cluster, func(label string) { m.connects.WithLabelValues(label, outcomeOf(err)).Inc() })
+		},
+		FailedOver: func(from, _ string) {
+			m.federated.record(from, func(label string) { m.failovers.WithLabelValues(label).Inc() })
+		},
 	}
 }
 

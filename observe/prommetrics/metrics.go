@@ -14,6 +14,8 @@ import (
 type Metrics struct {
 	registry  prometheus.Registerer
 	collector *collector
+	// A program may pass the hooks of routing or of federation alone, so each has its own roster.
+	routed, federated roster
 
 	sessionEvents *prometheus.CounterVec
 
@@ -42,9 +44,8 @@ func New(registry prometheus.Registerer, name string) (*Metrics, error) {
 		collector: &collector{sources: map[*source]bool{}},
 	}
 	m.defineClient(m.collector)
-	m.defineParticipant(m.collector)
-	m.defineRouting(m.collector)
-	m.defineFederation(m.collector)
+	m.routed.vectors = m.collector.definedBy(m.defineRouting)
+	m.federated.vectors = m.collector.definedBy(m.defineFederation, m.defineParticipant)
 	m.defineController(m.collector)
 	if err := m.registry.Register(m.collector); err != nil {
 		return nil, fmt.Errorf("register the metrics of client %q: %w", name, err)
@@ -143,10 +144,25 @@ const prefix = "strand_"
 
 // A collector is all of one client's metrics, so that they register all or none.
 type collector struct {
-	vectors []prometheus.Collector
+	vectors []vector
 
 	mu      sync.Mutex
 	sources map[*source]bool
+}
+
+// A vector is one metric's series.
+type vector interface {
+	prometheus.Collector
+	DeletePartialMatch(prometheus.Labels) int
+}
+
+// definedBy calls some functions that define metrics, and returns those metrics.
+func (c *collector) definedBy(definitions ...func(*collector)) []vector {
+	before := len(c.vectors)
+	for _, define := range definitions {
+		define(c)
+	}
+	return c.vectors[before:]
 }
 
 func (c *collector) counter(name, help string, labels ...string) *prometheus.CounterVec {
@@ -162,9 +178,9 @@ func (c *collector) histogram(name, help string, buckets []float64, labels ...st
 	return keep(c, prometheus.NewHistogramVec(opts, labels))
 }
 
-func keep[V prometheus.Collector](c *collector, vector V) V {
-	c.vectors = append(c.vectors, vector)
-	return vector
+func keep[V vector](c *collector, v V) V {
+	c.vectors = append(c.vectors, v)
+	return v
 }
 
 func (c *collector) Describe(out chan<- *prometheus.Desc) {
