@@ -7,6 +7,7 @@ import (
 	"github.com/strand/strand/participant/internal/executor"
 	"github.com/strand/strand/participant/internal/locate"
 	"github.com/strand/strand/participant/internal/mailbox"
+	"github.com/strand/strand/participant/internal/replica"
 )
 
 // An application is the program's handlers and hooks, as the options gave them. The
@@ -16,7 +17,7 @@ type application struct {
 	transitions  map[factory]Handler
 	messageTypes map[string]MessageHandler
 	subtypes     map[string]MessageHandler // Of UserMessage.
-	reset        func(Replica)
+	reset        func(replica.Entry)
 	warmUp       func(context.Context, WarmUp) error
 	hooks        []Hooks
 }

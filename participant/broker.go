@@ -54,7 +54,7 @@ func (p *Participant) turnClientsAway(ctx context.Context) error {
 	if !p.life.Started() {
 		return nil
 	}
-	_ = p.Close() // Leave closes again, and reports the error.
+	_ = p.closeWithin(ctx) // Leave closes again, and reports the error.
 
 	waiting, cancel := context.WithTimeout(ctx, atMostHalfLeft(ctx, longestUnlisting))
 	defer cancel()

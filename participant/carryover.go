@@ -9,10 +9,9 @@ import (
 	"github.com/strand/strand/internal/helix/layout"
 	"github.com/strand/strand/internal/helix/rules"
 	"github.com/strand/strand/internal/helix/rules/field"
-	"github.com/strand/strand/participant/internal/lease"
+	"github.com/strand/strand/participant/internal/executor"
 	"github.com/strand/strand/participant/internal/replica"
 	"github.com/strand/strand/participant/internal/session"
-	"github.com/strand/strand/participant/internal/writer"
 )
 
 // carryOver adds the replicas that earlier sessions reported to the table. The new
@@ -22,6 +21,9 @@ func (p *Participant) carryOver(ctx context.Context, t *term) (oldSessions []hel
 	s := t.session
 	sessions, err := s.Children(ctx, layout.Sessions(s.Instance))
 	if err != nil {
+		return nil, err
+	}
+	if err := followModels(ctx, t.models, p.replicas); err != nil {
 		return nil, err
 	}
 	// A process that has outlived the cluster knows better than a dump, which has what it dropped since.
@@ -43,6 +45,27 @@ func (p *Participant) carryOver(ctx context.Context, t *term) (oldSessions []hel
 		return nil, err
 	}
 	return slices.Concat(sessions, taskSessions), nil
+}
+
+// followModels gives the replicas of earlier sessions the models as they are now defined.
+func followModels(ctx context.Context, models *session.Models, replicas *replica.Table) error {
+	missing := map[string]bool{} // So that a missing model is asked for once for all.
+	for _, r := range replicas.All() {
+		name := r.Model.Name()
+		if missing[name] {
+			continue
+		}
+		model, err := models.Get(ctx, name)
+		if err != nil {
+			return err
+		}
+		if model == nil {
+			missing[name] = true
+			continue
+		}
+		replicas.Put(r.Key, r.Under(model))
+	}
+	return nil
 }
 
 func adoptAll(ctx context.Context, t *term, sessions []helix.Path, replicas *replica.Table) error {
@@ -93,13 +116,18 @@ func adopt(ctx context.Context, old *helix.Record, models *session.Models, repli
 	return nil
 }
 
-// reportReplicas gives every replica to a new session's writer. Only those of a
-// frozen instance are past their initial state, and may be due a lease.
-func reportReplicas(replicas *replica.Table, states *writer.Writer, leases *lease.Table) {
-	for _, r := range replicas.All() {
+// reportReplicas gives every replica to a new session's writer. One that waits for a stuck
+// callback is in ERROR. Else only those of a frozen instance are past their initial state,
+// and may be due a lease.
+func (p *Participant) reportReplicas(t *term) {
+	for _, r := range p.replicas.All() {
 		if r.Model.Exclusive(r.State) {
-			leases.Grant(r.Key, r.Token)
+			t.leases.Grant(r.Key, r.Token)
 		}
-		states.SetState(r.Key, r.Header, r.Report())
+		entry := r.Report()
+		if p.resets.Owes(r.Key) {
+			entry[field.Info] = executor.ErrOccupied.Error()
+		}
+		t.writer.SetState(r.Key, r.Header, entry)
 	}
 }

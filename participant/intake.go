@@ -31,6 +31,7 @@ type intake struct {
 	began   time.Time // When the participant took up the session.
 
 	app      *application
+	models   *session.Models
 	inbox    *mailbox.Inbox
 	outbox   *mailbox.Outbox
 	executor *executor.Executor
@@ -53,6 +54,9 @@ func (in *intake) run(ctx context.Context) error {
 		messages, err := in.inbox.Next(ctx)
 		if err != nil {
 			return err
+		}
+		for _, model := range in.models.TakeReplaced() {
+			in.executor.ReplaceModel(model)
 		}
 		if err := in.handle(ctx, messages); err != nil {
 			return err

@@ -91,7 +91,7 @@ func (p *Participant) goLive(ctx context.Context, t *term) error {
 	if err != nil {
 		return err
 	}
-	reportReplicas(p.replicas, t.writer, t.leases)
+	p.reportReplicas(t)
 
 	statesDir, states := t.writer.Opening()
 	stored, err := t.live.Claim(ctx, live.Claim{

@@ -1,6 +1,7 @@
 package participant
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,6 +18,8 @@ const (
 	handOffWithoutDeadline = 15 * time.Second
 	// releaseLimit is how long closing waits for ZooKeeper to enable what a hand-off disabled.
 	releaseLimit = time.Second
+	// overtime is what draining and closing are each given when Leave's context has run out.
+	overtime = 500 * time.Millisecond
 )
 
 // Leave stops for a restart, and needs no undoing. In this order it:
@@ -32,10 +35,12 @@ const (
 // or any while no controller leads or the cluster is paused. Under Java's controller it
 // moves the others by disabling their partitions on this instance, until it closes.
 //
-// The context is the deadline for all but the closing, and no step is skipped because an
+// The context is the deadline for all of it, and no step is skipped because an
 // earlier one failed. The first two get a third of that time, or 15 seconds if there is no
 // deadline. The marking gets half of the rest, and a session timeout at most. The notice
-// gets at most half of what is then left.
+// gets at most half of what is then left. Once it has passed, drain and the closing get half
+// a second each. Leave then returns a [helix.ErrStuck] that names the callbacks which are still
+// running. The closing goes on, and [Participant.Close] waits for it.
 //
 // A broker, which is an instance with [WithBrokerRole], closes the participant in place of
 // the marking. It then waits up to 15 seconds for the external view to drop it, gives
@@ -47,15 +52,43 @@ func (p *Participant) Leave(ctx context.Context, drain func(context.Context) err
 		turnAway = p.turnClientsAway
 	}
 	noticeErr := turnAway(ctx)
-	var drainErr error
-	if drain != nil {
-		drainErr = drain(ctx)
-	}
-	closeErr := p.Close()
+	drainErr := p.drain(ctx, drain)
+	closeErr := p.closeWithin(ctx)
 	if err := errors.Join(handOffErr, noticeErr, drainErr, closeErr); err != nil {
 		return fmt.Errorf("leave %s as %s: %w", p.cluster.Name(), p.id, err)
 	}
 	return nil
+}
+
+func (p *Participant) drain(ctx context.Context, drain func(context.Context) error) error {
+	if drain == nil {
+		return nil
+	}
+	if err := p.monitor.Call(ctx, overtime, "drain", func() error { return drain(ctx) }); err != nil {
+		return fmt.Errorf("drain: %w", err)
+	}
+	return nil
+}
+
+// closeWithin closes the participant, and waits for that until ctx ends. The wait is never
+// shorter than the overtime, lest a process whose drain ran out exit with its session open.
+func (p *Participant) closeWithin(ctx context.Context) error {
+	closed := make(chan error, 1)
+	go func() { closed <- p.Close() }() // Any later Close waits for the same closing.
+	select {
+	case err := <-closed:
+		return err
+	case <-time.After(overtime):
+	}
+	select {
+	case err := <-closed:
+		return err
+	case <-ctx.Done():
+	}
+	if unfinished := cmp.Or(p.calls.Unfinished(), p.monitor.Err()); unfinished != nil {
+		return fmt.Errorf("still closing: %w: %w", unfinished, ctx.Err())
+	}
+	return fmt.Errorf("still closing: %w", ctx.Err())
 }
 
 // handOff announces the departure, and waits for the top states to move. Without a term

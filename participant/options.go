@@ -15,13 +15,17 @@ import (
 	"github.com/strand/strand/participant/internal/executor"
 	"github.com/strand/strand/participant/internal/live"
 	"github.com/strand/strand/participant/internal/mailbox"
+	"github.com/strand/strand/participant/internal/replica"
 	"github.com/strand/strand/participant/internal/tenant"
 )
 
 // An Option configures a [Participant].
 type Option func(*settings)
 
-const defaultWorkers = 40
+const (
+	defaultWorkers     = 40
+	defaultStopTimeout = 10 * time.Second
+)
 
 // settings do not change once the options have been applied.
 type settings struct {
@@ -30,6 +34,7 @@ type settings struct {
 	capabilities   *capability.Registry
 	liveFields     map[string]string
 	limits         executor.Limits
+	stopTimeout    time.Duration
 	storage        rules.Storage
 	inventory      func(context.Context) ([]Copy, error) // Nil without WithInventory.
 	readiness      bool
@@ -68,6 +73,7 @@ func newSettings(id string, opts []Option) (*settings, error) {
 		liveFields:  map[string]string{},
 		storage:     rules.Local,
 		leaveNotice: -1,
+		stopTimeout: defaultStopTimeout,
 		limits: executor.Limits{
 			Workers:   defaultWorkers,
 			Resources: map[string]int{},
@@ -105,7 +111,7 @@ func (s *settings) require(ok bool, format string, args ...any) {
 
 // WithModel handles the transitions of the named state model, whose definition
 // is read from the cluster. Transitions of a model without a handler wait in the
-// queue, and [Status.Err] names the model. Each is deleted after a minute, and the
+// queue, and [Status.Err] names the model. Each is deleted after ten minutes, and the
 // controller sends it again if it still wants it.
 func WithModel(model string, handler Handler) Option {
 	return WithModelFactory(model, message.DefaultFactory, handler)
@@ -125,13 +131,32 @@ func WithModelFactory(model, name string, handler Handler) Option {
 
 // WithReset sets what to do when replicas fall back to their initial state
 // without a transition: when the session or the live node is lost, and on Close.
-// It is called for each replica in another state, for several at once, after
-// every handler has returned. The participant rejoins only once all calls have.
+// It is called for each replica in another state, for several at once, as soon as
+// that replica's own handlers have returned. The participant rejoins only once all
+// calls have returned or are stuck.
 //
 // A replica whose handler was cut short is in ERROR, whatever it was before, so
 // release what the partition holds without regard to the state.
 func WithReset(reset func(Replica)) Option {
-	return func(s *settings) { s.application.reset = reset }
+	return func(s *settings) {
+		s.application.reset = nil
+		if reset != nil {
+			s.application.reset = func(r replica.Entry) { reset(publicReplica(r)) }
+		}
+	}
+}
+
+// WithStopTimeout sets how long a handler may run on after its context has ended. The default
+// is 10 seconds. A reset, which has no context, may take three times as long in all.
+//
+// A callback that takes longer is stuck. [Status.Err] is a [helix.ErrStuck] until it returns,
+// and its result is ignored. It gives up its worker, and the participant goes on without it,
+// into a new session too. Its replica is in ERROR meanwhile, and gets no other call.
+func WithStopTimeout(d time.Duration) Option {
+	return func(s *settings) {
+		s.require(d > 0, "the stop timeout is %v", d)
+		s.stopTimeout = d
+	}
 }
 
 // WithMessageHandler handles messages of one type, normally [UserMessage].

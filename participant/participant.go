@@ -18,6 +18,7 @@ import (
 	"github.com/strand/strand/internal/helix/message"
 	"github.com/strand/strand/internal/lifecycle"
 	"github.com/strand/strand/internal/zk/zkconn"
+	"github.com/strand/strand/participant/internal/calls"
 	"github.com/strand/strand/participant/internal/config"
 	"github.com/strand/strand/participant/internal/live"
 	"github.com/strand/strand/participant/internal/replica"
@@ -42,6 +43,8 @@ type Participant struct {
 
 	// These outlive terms, whose parts share them. Each guards itself.
 	replicas  *replica.Table
+	calls     *calls.Runner
+	resets    *calls.Resets
 	freeze    *freeze
 	board     *board
 	asks      *asks
@@ -67,6 +70,8 @@ func New(cluster *helix.Cluster, id string, opts ...Option) (*Participant, error
 	log := shared.Log("participant").With(zap.String("instance", id))
 	monitor := callback.NewMonitor(log)
 	status := newBoard(monitor)
+	replicas := new(replica.Table)
+	runner := calls.NewRunner(monitor, settings.stopTimeout)
 	return &Participant{
 		id:         id,
 		cluster:    shared,
@@ -74,7 +79,9 @@ func New(cluster *helix.Cluster, id string, opts ...Option) (*Participant, error
 		log:        log,
 		monitor:    monitor,
 		life:       lifecycle.New(status.outage),
-		replicas:   new(replica.Table),
+		replicas:   replicas,
+		calls:      runner,
+		resets:     calls.NewResets(runner, replicas, settings.limits.Workers, settings.application.reset),
 		freeze:     &freeze{board: status},
 		board:      status,
 		asks:       newAsks(),
@@ -158,8 +165,10 @@ func (p *Participant) retire(t *term) {
 	defer overdue.Stop()
 
 	lastSeen := t.origin.tokenOffset + zk.LastZxid()
+	t.loops.Wait() // The intake is among them, and may change the freeze.
+	keepStates := !closing && p.freeze.active() && !errors.Is(cause, session.ErrEvicted)
+	p.letGo(t, lastSeen, keepStates)
 	t.stop()
-	p.replicas.NoteServed(lastSeen)
 	if closing {
 		p.reset()
 		t.live.RecordOffline()
@@ -168,7 +177,6 @@ func (p *Participant) retire(t *term) {
 		return // The session ends as the link is closed.
 	}
 	t.session.Log.Warn("no longer live", zap.Error(cause))
-	keepStates := p.freeze.active() && !errors.Is(cause, session.ErrEvicted)
 	if !keepStates {
 		p.reset()
 	}
@@ -194,10 +202,13 @@ func (p *Participant) rejoin(ctx context.Context, own *core.Cluster) *term {
 // Close stops at once. It ends the leases, cancels running handlers and waits
 // for them, resets the replicas and ends the session. It does not wait for a
 // ZooKeeper that is away. A handler must not call it.
+//
+// It gives up on a callback that is stuck, as [WithStopTimeout] tells. The error is then a
+// [helix.ErrStuck] that names it, and its replica is never reset.
 func (p *Participant) Close() error {
 	return p.life.Close(func() error {
 		defer p.board.close()
-		return p.monitor.Finish()
+		return p.finishCalls()
 	})
 }
 

@@ -5,10 +5,6 @@ import (
 	"iter"
 	"slices"
 
-	"go.uber.org/zap"
-	"golang.org/x/sync/errgroup"
-
-	"github.com/strand/strand/participant/internal/executor"
 	"github.com/strand/strand/participant/internal/replica"
 )
 
@@ -44,28 +40,4 @@ func (p *Participant) Replicas() iter.Seq[Replica] {
 		return cmp.Or(cmp.Compare(a.Resource, b.Resource), cmp.Compare(a.Partition, b.Partition))
 	})
 	return slices.Values(all)
-}
-
-// reset returns every replica to its initial state, which also ends a freeze. No
-// handler is running.
-func (p *Participant) reset() {
-	changed := p.replicas.Reset()
-	p.freeze.end()
-	onReset := p.settings.application.reset
-	if onReset == nil {
-		return
-	}
-	var calls errgroup.Group
-	calls.SetLimit(p.settings.limits.Workers)
-	for _, r := range changed {
-		calls.Go(func() error {
-			return executor.Protect(p.log, func() error {
-				onReset(publicReplica(r))
-				return nil
-			})
-		})
-	}
-	if err := calls.Wait(); err != nil {
-		p.log.Warn("reset failed", zap.Error(err))
-	}
 }

@@ -9,6 +9,7 @@ import (
 	"strconv"
 
 	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/concur"
 	"github.com/strand/strand/internal/helix/holders"
 	"github.com/strand/strand/internal/helix/layout"
 	"github.com/strand/strand/internal/helix/message"
@@ -16,7 +17,6 @@ import (
 	"github.com/strand/strand/internal/helix/rules"
 	"github.com/strand/strand/internal/helix/rules/field"
 	"github.com/strand/strand/internal/zk/zkconn"
-	"github.com/strand/strand/participant/internal/executor"
 	"github.com/strand/strand/participant/internal/replica"
 	"github.com/strand/strand/participant/internal/session"
 )
@@ -35,7 +35,8 @@ type Copy struct {
 // WithInventory sets how to list the whole copies on this instance's disk. It is called
 // before the instance first joins a cluster that was restored from a dump, and before each
 // later join while it has no replica. The copy that has come furthest is the one that its
-// partition goes on from. An error fails that attempt to join.
+// partition goes on from. An error fails that attempt to join, and the context ends with the
+// attempt or its session.
 //
 // Without it a participant goes by its own memory, which a restart erases.
 func WithInventory(list func(context.Context) ([]Copy, error)) Option {
@@ -94,6 +95,12 @@ func createdAt(ctx context.Context, s *session.Session, path helix.Path) (zxid i
 // testify gives each replica what the instance knows of it, for its first session in a
 // restored cluster.
 func (p *Participant) testify(ctx context.Context, t *term) error {
+	// What a stuck callback does to a copy later would make the testimony false.
+	if err := p.calls.Unfinished(); err != nil {
+		return fmt.Errorf("take the inventory: %w", err)
+	}
+	ctx, detach := concur.Within(ctx, t.ctx)
+	defer detach()
 	copies, err := p.copies(ctx)
 	if err != nil {
 		return err
@@ -122,10 +129,7 @@ func (p *Participant) copies(ctx context.Context) (copies []Copy, err error) {
 		}
 		return copies, nil
 	}
-	err = executor.Protect(p.log, func() error {
-		copies, err = p.settings.inventory(ctx)
-		return err
-	})
+	copies, err = p.takeInventory(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("take the inventory: %w", err)
 	}
@@ -141,6 +145,18 @@ func (p *Participant) copies(ctx context.Context) (copies []Copy, err error) {
 		if !listed[r.Key] {
 			p.replicas.Drop(r.Key)
 		}
+	}
+	return copies, nil
+}
+
+func (p *Participant) takeInventory(ctx context.Context) ([]Copy, error) {
+	var copies []Copy
+	err := p.calls.Run(ctx, "the inventory", func() (err error) {
+		copies, err = p.settings.inventory(ctx)
+		return err
+	})
+	if err != nil {
+		return nil, err
 	}
 	return copies, nil
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/strand/strand/helix"
+	"github.com/strand/strand/instanceconfig"
 	"github.com/strand/strand/internal/helix/rules/field"
 	"github.com/strand/strand/internal/zk/zkconn"
 	"github.com/strand/strand/participant/internal/config"
@@ -32,7 +33,8 @@ import (
 //
 // Each part owns its lock. Only the executor calls other parts with its lock held,
 // so the order is the executor's lock, and then one of those of the leases, the
-// replicas and the writer. No other two are ever held together.
+// replicas, the calls and the writer. The resets take those of the replicas and the
+// calls under their own. No other two are ever held together.
 type term struct {
 	// ctx ends with the session, on eviction and with Close. The leases and the
 	// handlers' contexts derive from it, so they end in the same instant.
@@ -67,7 +69,7 @@ func (p *Participant) newTerm(s *session.Session, from origin) *term {
 	t.models = session.NewModels(s)
 	t.live = live.NewNode(s, p.settings.liveFields, p.settings.ownConfig.Maps[field.Capabilities])
 	t.config = config.NewKeeper(s, config.Settings{
-		Edits:        p.settings.edits,
+		Edits:        []instanceconfig.Edit{p.editConfig},
 		Own:          p.settings.ownConfig,
 		WaitsForLoad: p.settings.readiness,
 		Departure:    p.departure,
@@ -80,6 +82,8 @@ func (p *Participant) newTerm(s *session.Session, from origin) *term {
 	t.locator = locate.New(s, p.replicas)
 	t.executor = executor.New(t.ctx, executor.Config{
 		Application: termApplication{application: app, locator: t.locator},
+		Calls:       p.calls,
+		Resets:      p.resets,
 		Replicas:    p.replicas,
 		Leases:      t.leases,
 		States:      t.writer,
@@ -93,6 +97,7 @@ func (p *Participant) newTerm(s *session.Session, from origin) *term {
 		session:  s,
 		began:    time.Now(),
 		app:      app,
+		models:   t.models,
 		inbox:    t.inbox,
 		outbox:   t.outbox,
 		executor: t.executor,
@@ -144,6 +149,9 @@ func (t *term) onEvent(e zkconn.Event) {
 		w.Notify(e)
 	}
 	t.inbox.Notify(e)
+	if t.models.Notify(e) {
+		t.inbox.Wake() // The intake reads the model, whether or not a message needs it.
+	}
 }
 
 // start runs the parts' loops, once the instance is live.
@@ -151,11 +159,13 @@ func (t *term) start() {
 	t.run(t.writer.Run)
 	t.run(func(ctx context.Context) error { return t.live.Guard(ctx, t.leases) })
 	t.run(t.intake.run)
+	t.run(t.executor.Recover)
 	t.run(t.config.Run)
 	if t.gate != nil {
 		t.run(t.gate.run)
 	}
-	t.loops.Go(func() { t.session.Audit(t.ctx, t.watches()) })
+	audited := func() []*session.Watch { return append(t.watches(), t.models.Watches()...) }
+	t.loops.Go(func() { t.session.Audit(t.ctx, audited) })
 }
 
 // run starts a loop whose error ends the term.
@@ -167,7 +177,7 @@ func (t *term) run(loop func(context.Context) error) {
 	})
 }
 
-// stop ends the term, and returns when its loops and handlers have.
+// stop ends the term, and returns when its loops have ended, and its handlers have or are stuck.
 func (t *term) stop() {
 	t.end(nil)
 	t.loops.Wait() // The intake is among them, so no more work is dispatched.

@@ -40,6 +40,12 @@ func (e *Executor) noteRefusal(key replica.Key, outcome Outcome) time.Duration {
 	return r.pace.NextBackOff()
 }
 
+// decline refuses a transition of a replica that a stuck callback has, without calling a handler.
+func (e *Executor) decline(t *transition) {
+	t.job.cancel = func(error) {} // It counts as started, so that a cancellation does not release it too.
+	e.releaseAfter(e.noteRefusal(t.Key, Cancelled), t, ErrOccupied)
+}
+
 // releaseAfter releases a transition after a pause, for which it takes no worker.
 func (e *Executor) releaseAfter(pause time.Duration, t *transition, err error) {
 	e.running.Go(func() {

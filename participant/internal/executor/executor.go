@@ -6,6 +6,8 @@
 //
 //   - A replica has at most one transition, queued or running, and its handlers never
 //     overlap: a transition waits for the warm-up that it cancels.
+//   - A handler that is stuck has failed, and gives up its worker. Until it returns, no other is
+//     called on its replica: a transition takes that to ERROR, and is declined once it is there.
 //   - A replica's lease is revoked before a transition's handler is called.
 //   - A result becomes known in this order: lease, table, state writer, outbox. So
 //     whoever sees a state finds its lease, a stored state shows in the table, and a
@@ -16,13 +18,15 @@ package executor
 import (
 	"context"
 	"errors"
-	"fmt"
 	"sync"
 	"time"
 
 	"go.uber.org/zap"
 
+	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/concur"
+	"github.com/strand/strand/internal/helix/rules"
+	"github.com/strand/strand/participant/internal/calls"
 	"github.com/strand/strand/participant/internal/mailbox"
 	"github.com/strand/strand/participant/internal/replica"
 )
@@ -32,9 +36,6 @@ var ErrCancelled = errors.New("cancelled by the controller")
 
 // ErrNoData is a load's answer that the instance has nothing of the partition, and no source.
 var ErrNoData = errors.New("no data, and no peer to copy it from")
-
-// errGoexit is the failure of a handler that neither returned nor panicked.
-var errGoexit = errors.New("the handler called runtime.Goexit")
 
 // Application is the program's handlers. Triage has seen to it that each message
 // that reaches the executor has one.
@@ -79,6 +80,8 @@ type Outbox interface {
 // its lock, so they must not call it.
 type Config struct {
 	Application Application
+	Calls       *calls.Runner
+	Resets      *calls.Resets
 	Replicas    *replica.Table
 	Leases      Leases
 	States      States
@@ -103,6 +106,8 @@ type Executor struct {
 	// batch and warm-up. It is held through each change of cfg.Replicas.
 	mu        sync.Mutex
 	scheduler scheduler[*job]
+	// started has a channel for each job that has a worker, which is closed when it is over.
+	started map[*job]chan struct{}
 	// What is queued or running. A replica is in both while a transition waits for
 	// the warm-up that it has cancelled.
 	transitions map[replica.Key]*transition
@@ -111,6 +116,8 @@ type Executor struct {
 	refusals    map[replica.Key]*refusal
 	// unfinished counts the transitions by resource. It holds no 0.
 	unfinished map[string]int
+	// replaced has the newest definition of each model that has changed in this session.
+	replaced map[string]*rules.Model
 }
 
 // New returns an executor whose handlers' contexts end with ctx.
@@ -120,6 +127,8 @@ func New(ctx context.Context, cfg Config) *Executor {
 		ctx:          ctx,
 		stateChanged: concur.NewSignal(),
 		scheduler:    newScheduler[*job](cfg.Limits),
+		started:      map[*job]chan struct{}{},
+		replaced:     map[string]*rules.Model{},
 		transitions:  map[replica.Key]*transition{},
 		warmUps:      map[replica.Key]*warmUp{},
 		unfinished:   map[string]int{},
@@ -136,8 +145,8 @@ func (e *Executor) Dispatch() {
 	e.dispatch()
 }
 
-// Wait returns when no handler is running. Call it once the context has ended and
-// nobody calls [Executor.Dispatch] any more. What is still queued never runs.
+// Wait returns when every handler has ended or is stuck. Call it once the context has ended
+// and nobody calls [Executor.Dispatch] any more. What is still queued never runs.
 func (e *Executor) Wait() { e.running.Wait() }
 
 // State returns a replica's state, or "" if the instance does not hold it. Unlike
@@ -156,6 +165,8 @@ func (e *Executor) StateChanged() <-chan struct{} { return e.stateChanged }
 // A job is work that takes one worker.
 type job struct {
 	class class
+	// key is the replica that it concerns. That of a message may name none.
+	key replica.Key
 	// run is called in a goroutine of its own, without the lock.
 	run func(context.Context)
 
@@ -189,6 +200,7 @@ func (e *Executor) dispatch() {
 		}
 		ctx, cancel := context.WithCancelCause(e.ctx)
 		j.cancel = cancel
+		e.started[j] = make(chan struct{})
 		e.running.Go(func() {
 			defer e.freeWorker(j)
 			j.run(ctx)
@@ -200,6 +212,8 @@ func (e *Executor) freeWorker(j *job) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	j.cancel(nil)
+	close(e.started[j])
+	delete(e.started, j)
 	e.scheduler.done(j.class)
 	e.dispatch()
 }
@@ -209,38 +223,37 @@ type callResult struct {
 	err error
 	// cause is why the handler's context had ended by then, or nil if it had not.
 	cause error
+	// called is false if it did not come to a call.
+	called bool
 }
 
-// call runs a handler under its message's timeout. One that outlasts the timeout
-// has failed, whatever it returns.
-//
-// If the handler ends its goroutine with runtime.Goexit, as t.Fatal does, call never
-// returns. So each caller starts from a result of errGoexit, and acts on the result
-// in a deferred call. Else the message would stay in the queue for good.
-func (e *Executor) call(ctx context.Context, timeout time.Duration, handler func(context.Context) error) callResult {
+// A handlerCall is one call of a handler, yet to be made.
+type handlerCall struct {
+	name string
+	// key is the replica that it must have to itself, or zero.
+	key     replica.Key
+	timeout time.Duration
+	handler func(context.Context) error
+}
+
+// call runs a handler under its message's timeout. One that outlasts the timeout has failed,
+// whatever it returns. After a [helix.ErrStuck] it may still be running.
+func (e *Executor) call(ctx context.Context, c handlerCall) callResult {
 	if ctx.Err() != nil {
 		return callResult{err: ctx.Err(), cause: context.Cause(ctx)}
 	}
-	if timeout > 0 {
+	if e.occupied(c.key) {
+		return callResult{err: ErrOccupied}
+	}
+	if c.timeout > 0 {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, timeout, mailbox.ErrTimedOut)
+		ctx, cancel = context.WithTimeoutCause(ctx, c.timeout, mailbox.ErrTimedOut)
 		defer cancel()
 	}
-	err := Protect(e.cfg.Log, func() error { return handler(ctx) })
+	err := e.cfg.Calls.RunOn(ctx, c.key, c.name, func() error { return c.handler(ctx) })
 	cause := context.Cause(ctx)
-	if errors.Is(cause, mailbox.ErrTimedOut) {
+	if errors.Is(cause, mailbox.ErrTimedOut) && !errors.Is(err, helix.ErrStuck) {
 		err = cause
 	}
-	return callResult{err: err, cause: cause}
-}
-
-// Protect runs code of the application's, and turns its panic into an error.
-func Protect(log *zap.Logger, f func() error) (err error) {
-	defer func() {
-		if v := recover(); v != nil {
-			err = fmt.Errorf("panic: %v", v)
-			log.Error("handler panicked", zap.Error(err), zap.Stack("stack"))
-		}
-	}()
-	return f()
+	return callResult{err: err, cause: cause, called: true}
 }

@@ -17,11 +17,15 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/callback"
 	"github.com/strand/strand/internal/helix/message"
 	"github.com/strand/strand/internal/helix/rules"
+	"github.com/strand/strand/participant/internal/calls"
 	"github.com/strand/strand/participant/internal/mailbox"
 	"github.com/strand/strand/participant/internal/replica"
 )
+
+const grace = 10 * time.Second
 
 var (
 	errDisk     = errors.New("disk full")
@@ -50,8 +54,11 @@ func newWorld(t *testing.T, workers int) *world {
 	w.handler = func(context.Context, string, string) error { return nil }
 	ctx, end := context.WithCancelCause(t.Context())
 	w.endSession = end
+	runner := calls.NewRunner(callback.NewMonitor(zap.NewNop()), grace)
 	w.Executor = New(ctx, Config{
 		Application: w,
+		Calls:       runner,
+		Resets:      calls.NewResets(runner, &w.replicas, workers, nil),
 		Replicas:    &w.replicas,
 		Leases:      w,
 		States:      w,
@@ -313,7 +320,7 @@ func TestHandlerThatEndsItsGoroutineHasFailed(t *testing.T) {
 			runtime.Goexit()
 			return nil
 		}
-		reason := errGoexit.Error()
+		reason := "the callback ended its goroutine with runtime.Goexit"
 		w.QueueTransition(w.order("OFFLINE", "SLAVE", "a"))
 		w.expect("run a OFFLINE-SLAVE", "store a ERROR "+reason, "delete m1: "+reason)
 		w.QueueMessage(w.order("", "", "a"))

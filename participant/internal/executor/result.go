@@ -47,6 +47,14 @@ func (e *Executor) setState(t *transition, a attempt, state string) {
 	e.stateChanged.Fire()
 }
 
+// report has the state stored that a replica has taken without a transition.
+func (e *Executor) report(key replica.Key) {
+	r, _ := e.cfg.Replicas.Get(key)
+	e.cfg.States.SetState(key, r.Header, r.Report())
+	e.cfg.States.Hurry(key.Resource)
+	e.stateChanged.Fire()
+}
+
 // drop forgets a replica. DROPPED is never stored.
 func (e *Executor) drop(key replica.Key) {
 	e.cfg.Replicas.Drop(key)
@@ -58,6 +66,9 @@ func (e *Executor) drop(key replica.Key) {
 // message if this was its last.
 func (e *Executor) releaseTransition(t *transition, err error) {
 	delete(e.transitions, t.Key)
+	if e.ctx.Err() == nil { // After that the replica may be another's to write, and the next join sees to it.
+		e.followModel(t.Key)
+	}
 	b := t.batch
 	if b.failure == nil {
 		b.failure = err

@@ -49,8 +49,6 @@ type attempt struct {
 	began, ended time.Time
 	// hadLease is whether the replica lost a lease for it.
 	hadLease bool
-	// handlerCalled is false if the replica has not been touched.
-	handlerCalled bool
 }
 
 // QueueTransition queues a transition for each of a message's partitions that it
@@ -116,6 +114,7 @@ func stateNamed(model *rules.Model, name string) (string, bool) {
 func (e *Executor) queueTransition(b *batch, asked Transition) {
 	t := &transition{Transition: asked, batch: b}
 	t.warmUpOver = e.cancelWarmUp(t.Key)
+	t.job.key = t.Key
 	t.job.run = func(ctx context.Context) { e.runTransition(ctx, t) }
 	t.job.class = class{
 		kind:     transitionJob,
@@ -126,6 +125,10 @@ func (e *Executor) queueTransition(b *batch, asked Transition) {
 	b.unfinished++
 	e.transitions[t.Key] = t
 	e.unfinished[t.Resource]++
+	if t.From == helix.Error && e.occupied(t.Key) {
+		e.decline(t)
+		return
+	}
 	e.scheduler.add(t.job.class, &t.job)
 }
 
@@ -165,18 +168,19 @@ func (e *Executor) runTransition(ctx context.Context, t *transition) {
 	}
 
 	a.began = time.Now()
-	a.err = errGoexit // It stands if the call never returns.
-	defer func() {
-		a.ended = time.Now()
-		e.finishTransition(t, a)
-	}()
-	a.callResult = e.call(ctx, m.Timeout, func(ctx context.Context) error {
-		if !t.batch.defined {
-			return fmt.Errorf("%w: state model %s has no state %q", helix.ErrInvalid, t.Model, t.To)
-		}
-		a.handlerCalled = true
-		return e.cfg.Application.Transition(ctx, t.Transition)
-	})
+	if t.batch.defined {
+		a.callResult = e.call(ctx, handlerCall{
+			name:    "transition " + t.From + "-" + t.To,
+			key:     t.Key,
+			timeout: m.Timeout,
+			handler: func(ctx context.Context) error { return e.cfg.Application.Transition(ctx, t.Transition) },
+		})
+	} else {
+		a.err = fmt.Errorf("%w: state model %s has no state %q", helix.ErrInvalid, t.Model, t.To)
+		a.cause = context.Cause(ctx)
+	}
+	a.ended = time.Now()
+	e.finishTransition(t, a)
 }
 
 // finishTransition gives effect to an attempt's outcome.
@@ -194,7 +198,7 @@ func (e *Executor) finishTransition(t *transition, a attempt) {
 			unchanged, _ := e.cfg.Replicas.Get(t.Key)
 			e.cfg.Leases.Grant(t.Key, unchanged.Token)
 		}
-	case outcome == Interrupted && !a.handlerCalled:
+	case outcome == Interrupted && !a.called:
 		// The replica is as it was, and the reset that follows is told so.
 	case t.batch.message.TargetSession == message.Any:
 		// Java keeps no state for a transition that was sent to any session.

@@ -16,7 +16,7 @@ type warmUp struct {
 	key     replica.Key
 	message *mailbox.Message
 	job     job
-	// over is closed when its handler has returned, or will never be called.
+	// over is closed when its handler has returned or is stuck, or will never be called.
 	over chan struct{}
 	// lag is what the handler last reported.
 	lag int64
@@ -31,6 +31,7 @@ func (e *Executor) QueueWarmUp(m *mailbox.Message) {
 		over:    make(chan struct{}),
 	}
 	w.job.class = class{kind: warmUpJob}
+	w.job.key = w.key
 	w.job.run = func(ctx context.Context) { e.runWarmUp(ctx, w) }
 
 	e.mu.Lock()
@@ -52,12 +53,14 @@ func (e *Executor) QueueWarmUp(m *mailbox.Message) {
 }
 
 func (e *Executor) runWarmUp(ctx context.Context, w *warmUp) {
-	result := callResult{err: errGoexit} // It stands if the call never returns.
-	defer func() { e.finishWarmUp(ctx, w, result.err) }()
 	report := func(lag int64) { e.reportLag(ctx, w, lag) }
-	result = e.call(ctx, w.message.Timeout, func(handlerCtx context.Context) error {
-		return e.cfg.Application.WarmUp(handlerCtx, w.message, report)
+	result := e.call(ctx, handlerCall{
+		name:    "warm-up",
+		key:     w.key,
+		timeout: w.message.Timeout,
+		handler: func(ctx context.Context) error { return e.cfg.Application.WarmUp(ctx, w.message, report) },
 	})
+	e.finishWarmUp(ctx, w, result.err)
 }
 
 // reportLag may be called at any time, even after the handler has returned. Ctx is

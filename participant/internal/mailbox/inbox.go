@@ -235,8 +235,12 @@ func (in *Inbox) decode(path string, read zkconn.Read) (*helix.Record, error) {
 	return znrecord.Decode(in.session.Cluster.Codec(), path, read.Data)
 }
 
-// addDefinitions gives each transition that has a handler its state model.
+// addDefinitions gives each transition that has a handler its state model, as that was when the
+// message was read or later.
 func (in *Inbox) addDefinitions(ctx context.Context, messages []*Message) error {
+	if err := in.models.Refresh(ctx); err != nil {
+		return err
+	}
 	missing := map[string]bool{} // So that a missing model is asked for once for all.
 	for _, m := range messages {
 		handled := m.Type == message.TypeTransition && in.handlers.HandlesModel(m.Model, m.FactoryName())

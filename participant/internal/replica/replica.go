@@ -2,6 +2,8 @@
 package replica
 
 import (
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -50,6 +52,16 @@ func (r Replica) Report() map[string]string {
 	return entry
 }
 
+// Under returns the replica under a new definition of its model. One that is idle stays so,
+// whatever the initial state is now called.
+func (r Replica) Under(model *rules.Model) Replica {
+	if r.State == r.Model.Initial() {
+		r.State = model.Initial()
+	}
+	r.Model = model
+	return r
+}
+
 // TakesWrites reports whether the replica leads, or is loaded where a model has no leaders.
 func (r Replica) TakesWrites() bool {
 	if r.Model.Leaders() > 0 {
@@ -61,9 +73,9 @@ func (r Replica) TakesWrites() bool {
 // A Table is the replicas that an instance holds. A replica enters it with the
 // result of its first transition, or by being carried over from an earlier session.
 //
-// Anyone may read it. It has one writer at a time: the executor while a session is
-// served, and between sessions whoever resets and joins. So a writer may get a
-// replica and put it back without another change coming between.
+// Anyone may read it. A replica has one writer at a time: the executor while a session is
+// served and until the replica's handlers have ended, and between sessions whoever resets and
+// joins. So a writer may get a replica and put it back without another change coming between.
 //
 // The zero Table is empty. Nothing else is locked or called under its lock.
 type Table struct {
@@ -113,26 +125,46 @@ func (t *Table) All() []Entry {
 	return all
 }
 
-// NoteServed sets [Replica.ServedUntil] of each replica that is loaded.
-func (t *Table) NoteServed(until int64) {
+// Keys returns the keys of the replicas, in no order.
+func (t *Table) Keys() []Key {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	for key, r := range t.replicas {
-		if r.Model.Fills(r.State) {
+	return slices.Collect(maps.Keys(t.replicas))
+}
+
+// The methods below pass over a key that the table lacks.
+
+// SetState changes a replica's state, and nothing else of it.
+func (t *Table) SetState(key Key, state string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if r, held := t.replicas[key]; held {
+		r.State = state
+		t.replicas[key] = r
+	}
+}
+
+// NoteServed sets [Replica.ServedUntil] of each of some replicas that is loaded.
+func (t *Table) NoteServed(keys []Key, until int64) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, key := range keys {
+		if r, held := t.replicas[key]; held && r.Model.Fills(r.State) {
 			r.ServedUntil = until
 			t.replicas[key] = r
 		}
 	}
 }
 
-// Reset puts every replica in its initial state. It returns those that were in
+// Reset puts some replicas in their initial state. It returns those that were in
 // another, as they were.
-func (t *Table) Reset() []Entry {
+func (t *Table) Reset(keys []Key) []Entry {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	var changed []Entry
-	for key, r := range t.replicas {
-		if r.State == r.Model.Initial() {
+	for _, key := range keys {
+		r, held := t.replicas[key]
+		if !held || r.State == r.Model.Initial() {
 			continue
 		}
 		changed = append(changed, Entry{Key: key, Replica: r})

@@ -17,10 +17,10 @@ func TestResetKeepsReplicasAndTellsTheirLastStates(t *testing.T) {
 		table.Put(replica.Key{Resource: "db", Partition: state}, replica.Replica{Model: &model, State: state})
 	}
 	var lastStates []string
-	for _, r := range table.Reset() {
+	for _, r := range table.Reset(table.Keys()) {
 		lastStates = append(lastStates, r.State)
 	}
 	assert.ElementsMatch(t, []string{helix.Master, helix.Error}, lastStates)
 	assert.Len(t, table.All(), 3)
-	assert.Empty(t, table.Reset(), "all are in the initial state")
+	assert.Empty(t, table.Reset(table.Keys()), "all are in the initial state")
 }

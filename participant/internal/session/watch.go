@@ -38,9 +38,9 @@ func lastChange(stat zkconn.Stat) int64 { return max(stat.Mzxid, stat.Pzxid) }
 
 // Audit makes up for watch events that never came. Once in each session timeout it
 // compares the nodes with what was last read of them. It returns when ctx ends.
-func (s *Session) Audit(ctx context.Context, watches []*Watch) {
+func (s *Session) Audit(ctx context.Context, watches func() []*Watch) {
 	for concur.Sleep(ctx, s.ZK.Timeout()) == nil {
-		for _, w := range watches {
+		for _, w := range watches() {
 			stat, err := s.ZK.Stat(ctx, w.Path)
 			answered := err == nil || errors.Is(err, helix.ErrNotFound)
 			if answered && lastChange(stat) != w.lastRead.Load() {

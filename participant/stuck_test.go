@@ -1,0 +1,303 @@
+package participant_test
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"runtime"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.uber.org/zap"
+	"go.uber.org/zap/zaptest/observer"
+
+	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/helix/message"
+	"github.com/strand/strand/participant"
+)
+
+// impatient has a callback count as stuck soon. On a slow machine a sound one may then be
+// stuck for a moment, so the tests wait for what comes of it in the end.
+var impatient = participant.WithStopTimeout(50 * time.Millisecond)
+
+// gate returns a function that blocks until release is called or the test ends.
+func (r *rig) gate() (block, release func()) {
+	open := make(chan struct{})
+	release = sync.OnceFunc(func() { close(open) })
+	r.Cleanup(release)
+	return func() { <-open }, release
+}
+
+// jam sends a transition whose handler ignores its context, and succeeds once it is released.
+func (r *rig) jam(partition, from, to string, fields ...string) (release func()) {
+	block, release := r.gate()
+	r.on(partition, func(context.Context, participant.Transition) error {
+		r.on(partition, nil)
+		block()
+		r.note("%s returns", partition)
+		return nil
+	})
+	r.send(r.transition(partition, from, to, fields...))
+	r.awaitCall(partition + " " + from + "-" + to)
+	return release
+}
+
+func (r *rig) awaitStored(partition, state string) {
+	r.Helper()
+	r.await(partition+" to be "+state, func() bool { return r.stored(partition) == state })
+}
+
+func (r *rig) awaitStuck(p *participant.Participant, stuck bool) {
+	r.Helper()
+	r.awaitStatus(p, func(s participant.Status) bool { return errors.Is(s.Err, helix.ErrStuck) == stuck })
+}
+
+func (r *rig) callsOf(partition string) []string {
+	return slices.DeleteFunc(r.log(), func(call string) bool { return call[:len(partition)] != partition })
+}
+
+func TestOtherReplicasAreResetWithoutWaitingForAHandler(t *testing.T) {
+	r := newRig(t)
+	p := r.start(participant.WithStopTimeout(time.Hour))
+	r.walk("db_0", "OFFLINE", "SLAVE", "MASTER")
+	r.hold("db_1")
+	r.send(r.transition("db_1", "OFFLINE", "SLAVE"))
+	r.awaitCall("db_1 OFFLINE-SLAVE")
+	release := r.jam("db_2", "OFFLINE", "SLAVE")
+
+	r.expire()
+	r.awaitCall("db_0 reset from MASTER")
+	r.awaitCall("db_1 reset from ERROR")
+	assert.NotErrorIs(t, p.Status().Err, helix.ErrStuck, "it is only slow so far")
+	assert.False(t, r.exists(livePath))
+
+	release()
+	r.awaitJoins(p, 2)
+	assert.Equal(t, []string{"db_2 OFFLINE-SLAVE", "db_2 returns", "db_2 reset from SLAVE"}, r.callsOf("db_2"))
+}
+
+func TestRejoinsBesideAStuckHandlerAndRecovers(t *testing.T) {
+	core, logs := observer.New(zap.ErrorLevel)
+	r := newRig(t, helix.WithLogger(zap.New(core)))
+	p := r.start(impatient, participant.WithWorkers(1))
+	r.walk("db_0", "OFFLINE", "SLAVE", "MASTER")
+	lease := r.lease(p, "db_0")
+	r.walk("db_1", "OFFLINE", "SLAVE")
+	release := r.jam("db_1", "SLAVE", "MASTER")
+	const name = "transition SLAVE-MASTER of db_1 in db"
+
+	for joins := 2; joins <= 3; joins++ {
+		r.expire()
+		r.awaitJoins(p, joins)
+		assert.False(t, lease.Valid())
+		assert.ErrorIs(t, p.Status().Err, helix.ErrStuck)
+		assert.ErrorContains(t, p.Status().Err, name)
+		assert.Equal(t, "ERROR", r.stored("db_1"))
+		r.awaitStored("db_0", "OFFLINE")
+		r.walk("db_0", "OFFLINE", "SLAVE", "MASTER")
+		r.lease(p, "db_0")
+		r.walk("db_1", "ERROR", "DROPPED")
+		assert.Equal(t, "ERROR", r.stored("db_1"))
+	}
+	assert.Equal(t, 1, logs.FilterField(zap.String("callback", name)).Len())
+
+	release()
+	r.awaitStored("db_1", "OFFLINE")
+	r.awaitStuck(p, false)
+	_, leased := p.Lease("db", "db_1")
+	assert.False(t, leased, "the late success counts for nothing")
+	assert.Equal(t, []string{"db_1 SLAVE-MASTER", "db_1 returns", "db_1 reset from ERROR"}, r.callsOf("db_1")[1:])
+	r.walk("db_1", "OFFLINE", "SLAVE")
+	assert.Equal(t, "SLAVE", r.stored("db_1"))
+}
+
+func TestHandlerThatIsStuckWhileTheSessionLives(t *testing.T) {
+	for _, ignored := range []string{"timeout", "cancellation"} {
+		t.Run(ignored, func(t *testing.T) {
+			r := newRig(t)
+			p := r.start(impatient, participant.WithWorkers(1))
+			r.walk("db_0", "OFFLINE", "SLAVE", "MASTER")
+			var release func()
+			if ignored == "timeout" {
+				release = r.jam("db_0", "MASTER", "SLAVE", "TIMEOUT", "100")
+			} else {
+				release = r.jam("db_0", "MASTER", "SLAVE")
+				r.send(r.transition("db_0", "MASTER", "SLAVE", "MSG_TYPE", message.TypeCancellation))
+			}
+			r.walk("db_1", "OFFLINE", "SLAVE") // It is queued for the only worker.
+			r.awaitStored("db_0", "ERROR")
+			assert.ErrorIs(t, p.Status().Err, helix.ErrStuck)
+			assert.Contains(t, r.record(r.statePath("db")).Maps["db_0"]["INFO"], "stuck in transition MASTER-SLAVE")
+			r.walk("db_0", "ERROR", "OFFLINE")
+
+			release()
+			r.awaitStuck(p, false)
+			r.settle()
+			assert.Equal(t, "ERROR", r.stored("db_0"))
+			_, leased := p.Lease("db", "db_0")
+			assert.False(t, leased)
+			r.walk("db_0", "ERROR", "OFFLINE")
+			assert.Equal(t, []string{"db_0 returns", "db_0 ERROR-OFFLINE"}, r.callsOf("db_0")[3:])
+		})
+	}
+}
+
+func TestCloseNamesAStuckHandlerAndCallsNothingLater(t *testing.T) {
+	r := newRig(t)
+	p := r.start(impatient)
+	r.walk("db_0", "OFFLINE", "SLAVE")
+	release := r.jam("db_1", "OFFLINE", "SLAVE")
+	err := p.Close()
+	assert.ErrorIs(t, err, helix.ErrStuck)
+	assert.ErrorContains(t, err, "transition OFFLINE-SLAVE of db_1 in db")
+	assert.False(t, r.exists(livePath))
+	r.awaitCall("db_0 reset from SLAVE")
+
+	release()
+	r.awaitStuck(p, false)
+	assert.Equal(t, []string{"db_1 OFFLINE-SLAVE", "db_1 returns"}, r.callsOf("db_1"))
+}
+
+func TestLeaveDoesNotOutwaitItsContext(t *testing.T) {
+	r := newRig(t)
+	p := r.start(participant.WithStopTimeout(time.Hour))
+	release := r.jam("db_0", "OFFLINE", "SLAVE")
+	block, releaseDrain := r.gate()
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	err := p.Leave(ctx, func(context.Context) error {
+		cancel()
+		block()
+		return nil
+	})
+	assert.ErrorIs(t, err, helix.ErrStuck)
+	assert.ErrorIs(t, err, context.Canceled)
+	assert.ErrorContains(t, err, "stuck in drain")
+	assert.ErrorContains(t, err, "transition OFFLINE-SLAVE of db_0 in db")
+
+	releaseDrain()
+	r.awaitStuck(p, false)
+	release()
+	require.NoError(t, p.Close())
+	assert.Contains(t, r.log(), "db_0 reset from SLAVE", "the closing went on")
+}
+
+func TestStuckResetHoldsUpOnlyItsReplica(t *testing.T) {
+	r := newRig(t)
+	block, release := r.gate()
+	p := r.start(impatient, participant.WithWorkers(1), participant.WithReset(func(replica participant.Replica) {
+		if replica.Partition == "db_0" {
+			block()
+		}
+	}))
+	r.walk("db_0", "OFFLINE", "SLAVE")
+	r.walk("db_1", "OFFLINE", "SLAVE")
+	r.expire()
+	r.awaitJoins(p, 2)
+	assert.ErrorIs(t, p.Status().Err, helix.ErrStuck)
+	assert.ErrorContains(t, p.Status().Err, "reset of db_0 in db")
+	assert.Equal(t, "ERROR", r.stored("db_0"))
+	r.awaitStored("db_1", "OFFLINE")
+
+	release()
+	r.awaitStored("db_0", "OFFLINE")
+	r.awaitStuck(p, false)
+}
+
+func TestStuckMessageHandlerIsAnsweredForAndNotCalledAgain(t *testing.T) {
+	r := newRig(t)
+	block, release := r.gate()
+	handler := func(_ context.Context, m participant.Message) (map[string]string, error) {
+		r.note("%s", m.Subtype)
+		if m.Subtype == "HANG" {
+			block()
+		}
+		return map[string]string{"late": "true"}, nil
+	}
+	p := r.start(impatient, participant.WithWorkers(1), participant.WithMessageHandler(participant.UserMessage, handler))
+	r.run(r.message(participant.UserMessage, "MSG_SUBTYPE", "HANG", "RETRY_COUNT", "2", "TIMEOUT", "100"))
+	r.run(r.message(participant.UserMessage, "MSG_SUBTYPE", "NEXT"))
+	assert.Equal(t, []string{"HANG", "NEXT"}, r.log())
+	assert.ErrorIs(t, p.Status().Err, helix.ErrStuck)
+	assert.ErrorContains(t, p.Status().Err, "HANG")
+	release()
+	r.awaitStuck(p, false)
+}
+
+// A bomb panics whenever it is printed, with a value that does the same.
+type bomb struct{}
+
+func (b bomb) Error() string { panic(b) }
+
+// faults are the ways in which a callback can fail without returning a proper error.
+var faults = map[string]func() error{
+	"typed nil":      func() error { return (*fs.PathError)(nil) },
+	"bad error":      func() error { return bomb{} },
+	"panic":          func() error { panic(struct{}{}) },
+	"panic with nil": func() error { panic((*fs.PathError)(nil)) },
+	"bad panic":      func() error { panic(bomb{}) },
+	"Goexit": func() error {
+		runtime.Goexit()
+		return nil
+	},
+}
+
+func TestFaultsOfCallbacksAreErrors(t *testing.T) {
+	for name, fault := range faults {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t)
+			handler := func(context.Context, participant.Message) (map[string]string, error) { return nil, fault() }
+			p := r.start(
+				participant.WithMessageHandler(participant.UserMessage, handler),
+				participant.WithReset(func(participant.Replica) { _ = fault() }))
+			r.on("db_0", func(context.Context, participant.Transition) error { return fault() })
+			r.walk("db_0", "OFFLINE", "SLAVE")
+			assert.Equal(t, "ERROR", r.stored("db_0"))
+			assert.NotEmpty(t, r.record(r.statePath("db")).Maps["db_0"]["INFO"])
+			r.run(r.message(participant.UserMessage))
+
+			r.expire()
+			r.awaitJoins(p, 2)
+			assert.Equal(t, "OFFLINE", r.stored("db_0"))
+
+			assert.ErrorContains(t, p.Leave(t.Context(), func(context.Context) error { return fault() }), "drain")
+			assert.False(t, r.exists(livePath))
+		})
+	}
+}
+
+func TestConfigEditThatFailsOrHangsFailsOnlyThatJoin(t *testing.T) {
+	r := newRig(t)
+	block, release := r.gate()
+	script := make(chan func() error, len(faults)+1)
+	edit := participant.WithConfig(func(config *helix.Record) error {
+		defer func() { config.Simple["edited"] = "true" }()
+		select {
+		case fault := <-script:
+			return fault()
+		default:
+			return nil
+		}
+	})
+	p := r.build(id, impatient, edit)
+	for name, fault := range faults {
+		script <- fault
+		assert.Error(t, p.Start(t.Context()), name)
+	}
+	require.NoError(t, p.Start(t.Context()))
+
+	script <- func() error {
+		block()
+		return nil
+	}
+	r.expire()
+	r.awaitJoins(p, 2)
+	assert.ErrorIs(t, p.Status().Err, helix.ErrStuck)
+	release()
+	r.awaitStuck(p, false)
+	assert.Equal(t, "true", r.record(configPath).Simple["edited"])
+}
