@@ -19,11 +19,22 @@ import (
 func Run(log *zap.Logger, name string, f func() error) (err error) {
 	defer func() {
 		if value := recover(); value != nil {
-			err = fmt.Errorf("panic: %v", value)
+			err = fmt.Errorf("panic: %s", describe(value))
 			log.Error("callback panicked", zap.String("callback", name), zap.Error(err), zap.Stack("stack"))
 		}
 	}()
 	return Readable(f())
+}
+
+// describe prints a panic's value. Package fmt survives a method that panics, but not if
+// printing that second panic's value panics too.
+func describe(value any) (text string) {
+	defer func() {
+		if recover() != nil {
+			text = fmt.Sprintf("a value of type %T, which panics when printed", value)
+		}
+	}()
+	return fmt.Sprint(value)
 }
 
 // errProbe is in no error's chain, so a search for it visits the whole chain.
@@ -37,7 +48,8 @@ func Readable(err error) (readable error) {
 	}
 	defer func() {
 		if value := recover(); value != nil {
-			readable = fmt.Errorf("an error of type %T is or wraps a nil pointer, or panics when read: %v", err, value)
+			readable = fmt.Errorf("an error of type %T is or wraps a nil pointer, or panics when read: %s",
+				err, describe(value))
 		}
 	}()
 	_ = err.Error()
