@@ -52,10 +52,16 @@
 // # Expiry
 //
 // When the session expires, or someone deletes the live node, handlers' contexts
-// end. Once they have returned, every replica falls back to its initial state
-// through [WithReset], and the participant joins again under a new session. It
+// end. Each replica falls back to its initial state through [WithReset] once its own
+// handlers have returned, and the participant then joins again under a new session. It
 // keeps trying until it is closed, and [Participant.Status] tells how that goes.
 // An instance that the controller has frozen keeps its states through an expiry,
 // if the freeze still stands when it returns. One that an operator has force-killed
 // stays out; see [ErrKilled].
+//
+// # Faults of callbacks
+//
+// A callback that panics, calls runtime.Goexit or returns a nil pointer as its error has
+// failed, and no more. One that does not return is given up on, and holds up only its own
+// replica; see [WithStopTimeout].
 package participant

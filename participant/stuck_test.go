@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -22,7 +23,7 @@ import (
 
 // impatient has a callback count as stuck soon. On a slow machine a sound one may then be
 // stuck for a moment, so the tests wait for what comes of it in the end.
-var impatient = participant.WithStopTimeout(50 * time.Millisecond)
+var impatient = participant.WithStopTimeout(100 * time.Millisecond)
 
 // gate returns a function that blocks until release is called or the test ends.
 func (r *rig) gate() (block, release func()) {
@@ -51,13 +52,13 @@ func (r *rig) awaitStored(partition, state string) {
 	r.await(partition+" to be "+state, func() bool { return r.stored(partition) == state })
 }
 
-func (r *rig) awaitStuck(p *participant.Participant, stuck bool) {
+func (r *rig) awaitUnstuck(p *participant.Participant) {
 	r.Helper()
-	r.awaitStatus(p, func(s participant.Status) bool { return errors.Is(s.Err, helix.ErrStuck) == stuck })
+	r.awaitStatus(p, func(s participant.Status) bool { return !errors.Is(s.Err, helix.ErrStuck) })
 }
 
 func (r *rig) callsOf(partition string) []string {
-	return slices.DeleteFunc(r.log(), func(call string) bool { return call[:len(partition)] != partition })
+	return slices.DeleteFunc(r.log(), func(call string) bool { return !strings.HasPrefix(call, partition) })
 }
 
 func TestOtherReplicasAreResetWithoutWaitingForAHandler(t *testing.T) {
@@ -107,7 +108,7 @@ func TestRejoinsBesideAStuckHandlerAndRecovers(t *testing.T) {
 
 	release()
 	r.awaitStored("db_1", "OFFLINE")
-	r.awaitStuck(p, false)
+	r.awaitUnstuck(p)
 	_, leased := p.Lease("db", "db_1")
 	assert.False(t, leased, "the late success counts for nothing")
 	assert.Equal(t, []string{"db_1 SLAVE-MASTER", "db_1 returns", "db_1 reset from ERROR"}, r.callsOf("db_1")[1:])
@@ -135,7 +136,7 @@ func TestHandlerThatIsStuckWhileTheSessionLives(t *testing.T) {
 			r.walk("db_0", "ERROR", "OFFLINE")
 
 			release()
-			r.awaitStuck(p, false)
+			r.awaitUnstuck(p)
 			r.settle()
 			assert.Equal(t, "ERROR", r.stored("db_0"))
 			_, leased := p.Lease("db", "db_0")
@@ -158,7 +159,7 @@ func TestCloseNamesAStuckHandlerAndCallsNothingLater(t *testing.T) {
 	r.awaitCall("db_0 reset from SLAVE")
 
 	release()
-	r.awaitStuck(p, false)
+	r.await("the handler's end", func() bool { return !errors.Is(p.Status().Err, helix.ErrStuck) })
 	assert.Equal(t, []string{"db_1 OFFLINE-SLAVE", "db_1 returns"}, r.callsOf("db_1"))
 }
 
@@ -180,7 +181,7 @@ func TestLeaveDoesNotOutwaitItsContext(t *testing.T) {
 	assert.ErrorContains(t, err, "transition OFFLINE-SLAVE of db_0 in db")
 
 	releaseDrain()
-	r.awaitStuck(p, false)
+	r.awaitUnstuck(p)
 	release()
 	require.NoError(t, p.Close())
 	assert.Contains(t, r.log(), "db_0 reset from SLAVE", "the closing went on")
@@ -205,7 +206,7 @@ func TestStuckResetHoldsUpOnlyItsReplica(t *testing.T) {
 
 	release()
 	r.awaitStored("db_0", "OFFLINE")
-	r.awaitStuck(p, false)
+	r.awaitUnstuck(p)
 }
 
 func TestStuckMessageHandlerIsAnsweredForAndNotCalledAgain(t *testing.T) {
@@ -218,14 +219,15 @@ func TestStuckMessageHandlerIsAnsweredForAndNotCalledAgain(t *testing.T) {
 		}
 		return map[string]string{"late": "true"}, nil
 	}
-	p := r.start(impatient, participant.WithWorkers(1), participant.WithMessageHandler(participant.UserMessage, handler))
+	p := r.start(impatient, participant.WithWorkers(1),
+		participant.WithMessageHandler(participant.UserMessage, handler))
 	r.run(r.message(participant.UserMessage, "MSG_SUBTYPE", "HANG", "RETRY_COUNT", "2", "TIMEOUT", "100"))
 	r.run(r.message(participant.UserMessage, "MSG_SUBTYPE", "NEXT"))
 	assert.Equal(t, []string{"HANG", "NEXT"}, r.log())
 	assert.ErrorIs(t, p.Status().Err, helix.ErrStuck)
 	assert.ErrorContains(t, p.Status().Err, "HANG")
 	release()
-	r.awaitStuck(p, false)
+	r.awaitUnstuck(p)
 }
 
 // A bomb panics whenever it is printed, with a value that does the same.
@@ -298,6 +300,6 @@ func TestConfigEditThatFailsOrHangsFailsOnlyThatJoin(t *testing.T) {
 	r.awaitJoins(p, 2)
 	assert.ErrorIs(t, p.Status().Err, helix.ErrStuck)
 	release()
-	r.awaitStuck(p, false)
+	r.awaitUnstuck(p)
 	assert.Equal(t, "true", r.record(configPath).Simple["edited"])
 }
