@@ -8,6 +8,10 @@ import (
 )
 
 // A SASL logs a client in to ZooKeeper. It is safe for concurrent use.
+//
+// If its credentials need upkeep between logins, it may also have a method
+// Renew(ctx context.Context). Each session's owner runs that, on a goroutine of its own,
+// from its first connection until it is closed, which ends ctx.
 type SASL interface {
 	// Mechanism returns the mechanism's name, such as "GSSAPI", for errors and logs.
 	Mechanism() string

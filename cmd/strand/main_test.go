@@ -36,6 +36,7 @@ func TestTranscripts(t *testing.T) {
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"zk":      positive(startZooKeeper),
+			"users":   positive(users),
 			"put":     positive(put),
 			"fault":   positive(fault),
 			"written": written,

@@ -83,6 +83,18 @@ func loopbackTLS(ts *testscript.TestScript) *tls.Config {
 	return &tls.Config{Certificates: donor.TLS.Certificates}
 }
 
+// users NAME USER:PASSWORD... has a server demand a login as one of these, and cuts its connections.
+func users(ts *testscript.TestScript, args []string) {
+	passwords := map[string]string{}
+	for _, pair := range args[1:] {
+		user, password, _ := strings.Cut(pair, ":")
+		passwords[user] = password
+	}
+	server := stageOf(ts).servers[args[0]]
+	server.RequireSASL(passwords)
+	server.Disconnect()
+}
+
 // put NAME PATH DATA writes a znode.
 func put(ts *testscript.TestScript, args []string) {
 	stageOf(ts).servers[args[0]].Put(args[1], []byte(args[2]))

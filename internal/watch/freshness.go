@@ -32,6 +32,7 @@ type staleness struct {
 type connection struct {
 	sessionTimeout time.Duration
 	lastHeard      func() time.Time          // the last sign that its trees were current
+	denial         func() error              // what keeps the link from logging in now; may be nil
 	ended          atomic.Pointer[staleness] // set once
 }
 
@@ -50,6 +51,18 @@ func (c *connection) err() error {
 	return nil
 }
 
+// explain adds to a lost connection that a login is what keeps it from coming back.
+func (c *connection) explain(reason error) error {
+	lost := errors.Is(reason, zkconn.ErrDisconnected) || errors.Is(reason, zkconn.ErrExpired)
+	if !lost || c.denial == nil {
+		return reason
+	}
+	if denial := c.denial(); denial != nil {
+		return fmt.Errorf("%w: %w", reason, denial)
+	}
+	return reason
+}
+
 // unread returns the freshness of a tree that was never read.
 func unread() Freshness {
 	never := &connection{}
@@ -65,7 +78,7 @@ func (f Freshness) Staleness() (time.Duration, error) {
 		stale = f.connection.ended.Load()
 	}
 	if stale != nil {
-		return max(time.Since(stale.since), time.Nanosecond), stale.reason
+		return max(time.Since(stale.since), time.Nanosecond), f.connection.explain(stale.reason)
 	}
 	// The link drops a connection after the same silence. But if the whole process was
 	// paused, a reader may get to ask before the link has noticed.

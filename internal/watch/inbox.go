@@ -75,7 +75,7 @@ func (in *inbox) beginConnection(session *zkconn.Session) *connection {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	in.session = session
-	in.connection = &connection{sessionTimeout: session.Timeout(), lastHeard: session.LastHeard}
+	in.connection = &connection{sessionTimeout: session.Timeout(), lastHeard: session.LastHeard, denial: session.Denial}
 	return in.connection
 }
 

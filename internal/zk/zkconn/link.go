@@ -105,6 +105,7 @@ func (l *Link) start() {
 	// Starting never waits, and fails only once the link is closed, which l.ctx tells too.
 	_ = l.life.Start(l.ctx, func(context.Context) error {
 		l.life.Go(func(context.Context) { l.run() })
+		l.life.Go(l.renew)
 		return nil
 	})
 }

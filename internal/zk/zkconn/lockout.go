@@ -59,6 +59,9 @@ func (l *Link) Denial() error {
 	return nil
 }
 
+// Denial is that of the session's link, also once the session is over.
+func (s *Session) Denial() error { return s.link.Denial() }
+
 // Forbidden reports whether err is the server's refusal of one call, such as by a node's ACL.
 // A client that cannot log in gets ErrDenied too, but that tells nothing about any node.
 func Forbidden(err error) bool { return errors.Is(err, ErrDenied) && !errors.Is(err, ErrDisconnected) }

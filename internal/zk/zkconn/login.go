@@ -19,8 +19,15 @@ type SASL interface {
 	Login(ctx context.Context, host string, exchange func(token []byte) (reply []byte, err error)) error
 }
 
+// longestGrace is how long a mechanism is waited for once its context has ended.
+const longestGrace = time.Second
+
 // maxStuckLogins bounds the goroutines that one link leaves in a Login that never returns.
 const maxStuckLogins = 4
+
+// ErrNoLogin is the [ErrDenied] of a client without SASL, from a server that demands authentication.
+var ErrNoLogin = fmt.Errorf("%w: the server requires a SASL login (or another scheme in its enforce.auth.schemes), "+
+	"and this client has none", ErrDenied)
 
 var (
 	errLoginRefused = errors.New("the server refused it")
@@ -76,7 +83,7 @@ func (s *Session) logIn(ctx context.Context, server string, request zkdriver.Req
 	defer cancel()
 	host, _, _ := net.SplitHostPort(server)
 	talk := &conversation{ctx: ctx, request: request, maxToken: l.cfg.MaxPacket - tokenOverhead}
-	grace := min(s.Timeout()/8, time.Second)
+	grace := min(s.Timeout()/8, longestGrace)
 
 	l.logins.Add(1)
 	err := callback.NewMonitor(l.cfg.Log).Call(ctx, grace, "SASL login", func() error {
@@ -105,8 +112,7 @@ func (e *ensemble) loginFailed(cause error) error {
 // same whichever scheme it enforces, and nearly always that is SASL.
 func (e *ensemble) loginMissing() error {
 	if e.cfg.SASL == nil {
-		return fmt.Errorf("%w: the server requires a SASL login (or a scheme in its enforce.auth.schemes), "+
-			"and this client has none", ErrDenied)
+		return ErrNoLogin
 	}
 	return fmt.Errorf("%w: the server requires a scheme in its enforce.auth.schemes, "+
 		"and the SASL login by %s did not count", ErrDenied, e.mechanism)
@@ -152,6 +158,19 @@ func (c *conversation) exchange(token []byte) ([]byte, error) {
 		return nil, zkdriver.ErrNotZooKeeper
 	}
 	return reply, nil
+}
+
+// renew runs the mechanism's Renew, if it has one, until ctx ends.
+func (l *Link) renew(ctx context.Context) {
+	renewer, ok := l.cfg.SASL.(interface{ Renew(context.Context) })
+	if !ok {
+		return
+	}
+	// The monitor logs a fault. Should the credentials then lapse, the next login says so.
+	_ = callback.NewMonitor(l.cfg.Log).Call(ctx, longestGrace, "SASL renewal", func() error {
+		renewer.Renew(ctx)
+		return nil
+	})
 }
 
 // nameOf checks a mechanism that may be nil, and returns its name.

@@ -328,3 +328,23 @@ func (c *refusalCounter) Read(p []byte) (int, error) {
 	}
 	return n, err
 }
+
+type renewingLogin struct {
+	*digestmd5.Client
+	running atomic.Int32
+}
+
+func (r *renewingLogin) Renew(ctx context.Context) {
+	r.running.Add(1)
+	defer r.running.Add(-1)
+	<-ctx.Done()
+}
+
+func TestRenewRunsUntilClose(t *testing.T) {
+	login := &renewingLogin{Client: ann}
+	p := newPeer(t, zkconn.Config{Connect: saslServer(t, required).Addr(), SASL: login})
+	p.session()
+	eventually(t, "it runs", func() bool { return login.running.Load() == 1 })
+	require.NoError(t, p.Close())
+	require.Zero(t, login.running.Load())
+}

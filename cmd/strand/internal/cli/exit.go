@@ -15,6 +15,7 @@ import (
 	"github.com/strand/strand/cmd/strand/internal/console"
 	"github.com/strand/strand/federation"
 	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/zk/zkconn"
 	"github.com/strand/strand/participant"
 	"github.com/strand/strand/routing"
 )
@@ -127,6 +128,9 @@ func (a *app) exit(ctx context.Context, cmd *cobra.Command, err error) int {
 	}
 	if ctx.Err() != nil {
 		err = errInterrupted
+	}
+	if errors.Is(err, zkconn.ErrNoLogin) {
+		err = fmt.Errorf("%w; log in with --sasl-file, --keytab or --kerberos, or their variables", err)
 	}
 	type failure struct {
 		Code    string `json:"code"`

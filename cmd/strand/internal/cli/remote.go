@@ -49,7 +49,8 @@ func (a *app) addRemote() *cobra.Command {
 		use:   "add ALIAS=CLUSTER@CONNECT",
 		short: "Store a secondary, in place of any with its alias",
 		long: `Store a secondary in the primary, in place of any with its alias. Running brokers pick it up.
-The entry holds no secret: this command takes a secondary's USER:PASSWORD from STRAND_AUTH_<ALIAS>.`,
+The entry holds no secret: this command takes a secondary's credentials from STRAND_AUTH_<ALIAS>,
+STRAND_SASL_<ALIAS>, STRAND_KEYTAB_<ALIAS> or STRAND_KERBEROS_<ALIAS>.`,
 		example: "remote add west=Pinot@zk1:2181,zk2:2181/prod\n" +
 			"remote add standby=Pinot@zk9:2181 --copy-of west --preference 1",
 		args: takes(1, 1),

@@ -3,7 +3,9 @@ package cli
 import (
 	"cmp"
 	"crypto/tls"
+	"errors"
 	"os"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -17,7 +19,9 @@ type security struct {
 	tls           bool
 	ca, cert, key string
 	authFile      string
+	login         login
 	acl           string
+	aclUsers      []string
 }
 
 var acls = map[string][]helix.ACL{
@@ -34,9 +38,12 @@ func (s *security) flags(root *cobra.Command) {
 	flags.StringVar(&s.key, "tls-key", "",
 		"the PEM `FILE` with its key (default $STRAND_TLS_KEY, or the certificate's)")
 	flags.StringVar(&s.authFile, "auth-file", "",
-		"authenticate by the USER:PASSWORD in this `FILE` (default: that in $STRAND_AUTH)")
+		"authenticate by the digest scheme with the USER:PASSWORD in this `FILE` (default: that in $STRAND_AUTH)")
+	s.login.flags(root)
 	flags.Var(one(&s.acl, "ACL", oneOf("open", "readable", "private")), "acl",
 		"what others may do with new znodes: open (the default), readable or private")
+	flags.StringArrayVar(&s.aclUsers, "acl-sasl", nil,
+		"with --acl, also let the SASL user or principal of this `NAME` do anything; repeatable")
 	choices(root, "acl", "open", "readable", "private")
 }
 
@@ -62,20 +69,48 @@ func (s *security) options(alias string) ([]helix.Option, error) {
 		}
 		opts = append(opts, helix.WithDigest(user, password))
 	}
-	if acl := acls[s.acl]; acl != nil && alias == "" {
-		if secret == "" {
-			return nil, usagef("--acl %s needs --auth-file or STRAND_AUTH", s.acl)
-		}
-		opts = append(opts, helix.WithACL(acl...))
+	sasl, err := s.login.mechanism(alias)
+	if err != nil {
+		return nil, err
 	}
-	return opts, nil
+	if sasl != nil {
+		opts = append(opts, helix.WithSASL(sasl))
+	}
+	if alias != "" {
+		return opts, nil
+	}
+	acl, err := s.newNodesACL(secret != "" || sasl != nil)
+	if err != nil {
+		return nil, err
+	}
+	return append(opts, helix.WithACL(acl...)), nil
+}
+
+// newNodesACL returns nothing for znodes that are open to anyone.
+func (s *security) newNodesACL(hasIdentity bool) ([]helix.ACL, error) {
+	acl := slices.Clone(acls[s.acl])
+	switch {
+	case acl == nil && len(s.aclUsers) > 0:
+		return nil, usagef("--acl-sasl needs --acl readable or --acl private")
+	case acl != nil && !hasIdentity:
+		return nil, usagef("--acl %s needs --auth-file, --sasl-file, --keytab or --kerberos, or its variable", s.acl)
+	}
+	for _, user := range s.aclUsers {
+		user = strings.TrimSpace(user)
+		if user == "" || strings.ContainsAny(user, ":,") {
+			return nil, usagef("--acl-sasl takes one name, such as ops or ops@EXAMPLE.COM")
+		}
+		acl = append(acl, helix.ACL{Scheme: "sasl", ID: user, Allow: helix.PermAll})
+	}
+	return acl, nil
 }
 
 func (s *security) secret(alias string) (source, secret string, err error) {
+	variable := variableOf("STRAND_AUTH", alias)
 	if alias != "" {
-		return authVariable(alias), os.Getenv(authVariable(alias)), nil
+		return variable, os.Getenv(variable), nil
 	}
-	return readSecret("--auth-file", s.authFile, authVariable(alias))
+	return readSecret("--auth-file", s.authFile, variable)
 }
 
 // readSecret returns what is in the file that a flag names, or with no file in a variable.
@@ -84,6 +119,10 @@ func readSecret(flag, file, variable string) (source, secret string, err error) 
 		return variable, os.Getenv(variable), nil
 	}
 	secret, err = readText(file)
+	if err != nil && strings.Contains(file, ":") {
+		// It may be the secret itself, so it is not shown.
+		return "", "", usagef("%s takes the name of a file, and that one cannot be read: %w", flag, errors.Unwrap(err))
+	}
 	if err != nil {
 		return "", "", usagef("%s: %w", flag, err)
 	}
@@ -93,12 +132,12 @@ func readSecret(flag, file, variable string) (source, secret string, err error) 
 	return file, secret, nil
 }
 
-// authVariable returns STRAND_AUTH_US_WEST for the alias "us-west".
-func authVariable(alias string) string {
+// variableOf returns STRAND_AUTH_US_WEST for the primary's variable STRAND_AUTH and the alias "us-west".
+func variableOf(primary, alias string) string {
 	if alias == "" {
-		return "STRAND_AUTH"
+		return primary
 	}
-	return "STRAND_AUTH_" + strings.Map(func(r rune) rune {
+	return primary + "_" + strings.Map(func(r rune) rune {
 		if unicode.IsLetter(r) || unicode.IsDigit(r) {
 			return unicode.ToUpper(r)
 		}

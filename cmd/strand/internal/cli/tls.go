@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"os"
+	"strings"
 )
 
 // clientTLS is a flag that asks for TLS, and those of the same name that end in
@@ -38,6 +39,9 @@ func (c clientTLS) config(flag string) (*tls.Config, error) {
 
 // loadIdentity reads the files of the flags that end in -cert and -key, if there are any.
 func loadIdentity(flag, cert, key string) ([]tls.Certificate, error) {
+	if strings.Contains(cert+key, "-----BEGIN") { // An error that named the file would show the key.
+		return nil, usagef("%[1]s-cert and %[1]s-key take the names of files, not their contents", flag)
+	}
 	if cert == "" && key != "" {
 		return nil, usagef("%[1]s-key needs %[1]s-cert", flag)
 	}
