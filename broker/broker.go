@@ -14,6 +14,7 @@ import (
 
 	"github.com/strand/strand/broker/internal/wire"
 	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/callback"
 	"github.com/strand/strand/routing"
 )
 
@@ -126,7 +127,7 @@ func (b *Broker) report(a *answer) {
 	}
 	for _, hooks := range b.hooks {
 		if hooks.Answered != nil {
-			hooks.Answered(outcome)
+			callback.Notify(b.log, "the broker's Answered hook", func() { hooks.Answered(outcome) })
 		}
 	}
 	if entry := b.log.Check(zap.DebugLevel, "answered a query"); entry != nil {

@@ -166,7 +166,7 @@ func WithForwardAuthorization(header string) Option {
 }
 
 // Hooks report what a broker does. Each is optional, must be quick, and may be
-// called from many goroutines.
+// called from many goroutines. A panic is logged.
 type Hooks struct {
 	// Answered follows each query.
 	Answered func(Outcome)

@@ -1,6 +1,11 @@
 package capability
 
 import (
+	"fmt"
+
+	"go.uber.org/zap"
+
+	"github.com/strand/strand/internal/callback"
 	"github.com/strand/strand/internal/gate"
 	"github.com/strand/strand/spectator"
 )
@@ -20,7 +25,7 @@ func (o Option) configureTracker(s *settings)  { o(s) }
 
 type settings struct {
 	version  string
-	typeOf   func(instance string) Type
+	typeOf   func(instance string) Type // Nil for the default.
 	liveOnly bool
 	alias    string
 	others   []trackedCluster
@@ -36,20 +41,35 @@ func newSettings[O any](opts []O, apply func(O, *settings)) *settings {
 	for _, opt := range opts {
 		apply(opt, s)
 	}
-	if s.typeOf == nil {
-		s.typeOf = PinotType
-	}
 	return s
 }
 
 // unread returns the reading that a cluster has until a snapshot of it is looked at.
 func (s *settings) unread(snap *spectator.Snapshot) *Reading {
-	typeOf := s.typeOf
-	return (*Reading)(gate.New(snap, gate.Settings{
-		Alias:    s.alias,
-		TypeOf:   func(instance string) string { return string(typeOf(instance)) },
-		LiveOnly: s.liveOnly,
-	}))
+	return (*Reading)(gate.New(snap, gate.Settings{Alias: s.alias, TypeOf: guardedTypes(s.typeOf), LiveOnly: s.liveOnly}))
+}
+
+// guardedTypes returns the rule of [WithTypes], or else the default, for a gate. A tracker's or a
+// router's own goroutine calls it, and that must survive whatever the application's rule does.
+func guardedTypes(typeOf func(instance string) Type) func(instance string) (string, error) {
+	if typeOf == nil {
+		return func(instance string) (string, error) { return string(PinotType(instance)), nil }
+	}
+	monitor := callback.NewMonitor(zap.NewNop()) // The error is in each refusal of the gate's.
+	return func(instance string) (string, error) {
+		if err := monitor.Err(); err != nil {
+			return "", err // Else each instance would cost another wait.
+		}
+		var found Type
+		err := monitor.Quick("the function of WithTypes", func() error {
+			found = typeOf(instance)
+			return nil
+		})
+		if err != nil {
+			return "", fmt.Errorf("the type of %s is unknown: %w", instance, err)
+		}
+		return string(found), nil
+	}
 }
 
 // WithBuildVersion sets what a registry stamps its map with. No two different
@@ -60,7 +80,7 @@ func WithBuildVersion(version string) RegistryOption {
 }
 
 // WithTypes replaces [PinotType]. Give those who advertise and those who read
-// the same rule.
+// the same rule. While it panics or blocks for any instance, every revision reads as 0.
 func WithTypes(typeOf func(instance string) Type) Option {
 	return func(s *settings) { s.typeOf = typeOf }
 }

@@ -37,7 +37,11 @@ func NewRegistry(declared []Capability, opts ...RegistryOption) (*Registry, erro
 	if err != nil {
 		return nil, err
 	}
-	return &Registry{declared: slices.Clone(declared), version: version, typeOf: s.typeOf}, nil
+	typeOf := s.typeOf
+	if typeOf == nil {
+		typeOf = PinotType
+	}
+	return &Registry{declared: slices.Clone(declared), version: version, typeOf: typeOf}, nil
 }
 
 // BuildVersion returns what the registry stamps its map with.

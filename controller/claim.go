@@ -58,6 +58,13 @@ func (f *fence) stillLeading(ops ...zkconn.Op) claim {
 	}
 }
 
+// resign deletes the leader's node, and keeps the session.
+func (f *fence) resign(ctx context.Context) error {
+	return zktxn.Contend(ctx, isConflict, func() error {
+		return f.raise(ctx, nil, f.stillLeading(f.remove(layout.Leader)))
+	})
+}
+
 // vacate begins an offer: it deletes the leader's node, and stores the record that tells
 // Strand's members that we lead even so.
 func (f *fence) vacate(ctx context.Context) error {

@@ -70,7 +70,7 @@ func (c *Controller) start(ctx context.Context) error {
 
 // Close stops the controller. A leader resigns at once, so that another need not
 // wait for its session to time out. Replicas keep their states.
-func (c *Controller) Close() error { return c.life.Close(nil) }
+func (c *Controller) Close() error { return c.life.Close(c.board.hooks.monitor.Finish) }
 
 // Status describes the controller at this moment.
 func (c *Controller) Status() Status {

@@ -21,8 +21,12 @@ import (
 	"github.com/strand/strand/internal/zk/zktxn"
 )
 
-// leaderRecheck is how long a candidate trusts its watch on the leader's node.
-const leaderRecheck = time.Minute
+const (
+	// leaderRecheck is how long a candidate trusts its watch on the leader's node.
+	leaderRecheck = time.Minute
+	// headStart is how long a leader that has stepped aside leaves the election to others.
+	headStart = time.Second
+)
 
 // A candidate takes part in Helix's election: a race to create the leader's node.
 type candidate struct {
@@ -80,6 +84,9 @@ func (c *candidate) run(ctx context.Context, won *fence) {
 		if won != nil {
 			err = c.lead(ctx, won)
 			c.board.endTerm(err)
+			if errors.Is(err, helix.ErrStuck) {
+				err = c.stepAside(ctx, won)
+			}
 		} else {
 			// The next vote reports the end of ctx.
 			_ = wait(ctx, c.news, rules.Earliest(time.Now().Add(leaderRecheck), c.respected.until))
@@ -98,6 +105,19 @@ func (c *candidate) run(ctx context.Context, won *fence) {
 			won, err = c.stand(ctx)
 		}
 	}
+}
+
+// stepAside gives up the lead of a controller with a stuck hook. Its liveness is failing, so
+// a healthy candidate had better lead. If there is none it stands again, since a cluster
+// with no leader would have no fail-overs.
+func (c *candidate) stepAside(ctx context.Context, f *fence) error {
+	if err := zkconn.Ignore(f.resign(ctx), errVacant); err != nil {
+		return err
+	}
+	if err := c.dropOwnOffer(ctx, f.session); err != nil {
+		return err
+	}
+	return concur.Sleep(ctx, headStart)
 }
 
 // stand returns the fence of a new term, or nil if another leads. It then leaves

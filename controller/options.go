@@ -2,7 +2,6 @@ package controller
 
 import (
 	"fmt"
-	"time"
 
 	"github.com/strand/strand/helix"
 )
@@ -32,26 +31,3 @@ func newSettings(opts []Option) (settings, error) {
 // in a ZooKeeper packet. Fail-overs may fill it to twice the cap. The default is
 // 1,000, and the most is 10,000.
 func WithMaxPending(n int) Option { return func(s *settings) { s.maxPending = n } }
-
-// WithHooks adds hooks, which are called after any added before.
-func WithHooks(hooks Hooks) Option {
-	return func(s *settings) { s.hooks = append(s.hooks, hooks) }
-}
-
-// Hooks are called one at a time, and must be quick. Any may be nil. They may
-// call [Controller.Status], but not Close.
-type Hooks struct {
-	// Leadership is called when a term as leader begins or ends.
-	Leadership func(leading bool)
-	// Pass is called each time the leader has acted on a change.
-	Pass func(Pass)
-}
-
-// A Pass is one round of deciding and writing.
-type Pass struct {
-	Duration  time.Duration
-	Resources int // How many were computed.
-	Messages  int // How many were sent.
-	Views     int // How many were written or deleted.
-	Failures  int // How many writes failed. They are tried again.
-}

@@ -73,11 +73,7 @@ func (t *term) pass(ctx context.Context, snap *spectator.Snapshot) (behind bool,
 		t.pace.Reset()
 	}
 	stats.Duration = time.Since(t.shared.Now)
-	for _, h := range t.settings.hooks {
-		if h.Pass != nil {
-			h.Pass(stats)
-		}
-	}
+	t.board.hooks.pass(stats)
 	return early+len(writes) > 0, cmp.Or(earlyErr, err)
 }
 

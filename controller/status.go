@@ -27,8 +27,8 @@ type Status struct {
 	Problems []Problem
 	// ZooKeeper describes the controller's own session.
 	ZooKeeper helix.Status
-	// Err is what keeps it from standing or leading, or nil. After Close it is
-	// [helix.ErrClosed].
+	// Err is what keeps it from standing or leading, or nil. While a hook is blocked
+	// it is a [helix.ErrStuck], and after Close it is [helix.ErrClosed].
 	Err error
 }
 
@@ -58,7 +58,7 @@ func (s subject) writing() subject {
 type board struct {
 	log   *zap.Logger
 	name  string
-	hooks []Hooks
+	hooks *hooks
 
 	mu       sync.Mutex
 	own      *core.Cluster
@@ -67,10 +67,11 @@ type board struct {
 }
 
 func newBoard(cluster *core.Cluster, name string, hooks []Hooks) *board {
+	log := cluster.Log("controller").With(zap.String("instance", name))
 	return &board{
-		log:      cluster.Log("controller").With(zap.String("instance", name)),
+		log:      log,
 		name:     name,
-		hooks:    hooks,
+		hooks:    newHooks(log, hooks),
 		status:   Status{ZooKeeper: helix.Status{Connection: helix.Idle}},
 		problems: map[subject]error{},
 	}
@@ -80,6 +81,7 @@ func (b *board) read() Status {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	s := b.status
+	s.Err = cmp.Or(b.hooks.monitor.Err(), s.Err)
 	if b.own != nil {
 		s.ZooKeeper = (*helix.Cluster)(b.own).Client().Status()
 	}
@@ -107,7 +109,7 @@ func (b *board) connect(own *core.Cluster) { b.update(func(*Status) { b.own = ow
 func (b *board) beginTerm() {
 	b.update(func(s *Status) { *s = Status{Leading: true, Leader: b.name, Terms: s.Terms + 1} })
 	b.log.Info("leading")
-	b.announce(true)
+	b.hooks.leadership(true)
 }
 
 func (b *board) endTerm(why error) {
@@ -116,15 +118,7 @@ func (b *board) endTerm(why error) {
 		clear(b.problems)
 	})
 	b.log.Info("no longer leading", zap.Error(why))
-	b.announce(false)
-}
-
-func (b *board) announce(leading bool) {
-	for _, h := range b.hooks {
-		if h.Leadership != nil {
-			h.Leadership(leading)
-		}
-	}
+	b.hooks.leadership(false)
 }
 
 // report posts a problem, or with a nil error takes it down. It is logged when

@@ -142,6 +142,7 @@ func (c *candidate) lead(ctx context.Context, f *fence) error {
 	t := newTerm(c, f)
 	changed := concur.NewSignal()
 	var background sync.WaitGroup
+	background.Go(func() { cancel(t.board.hooks.awaitStuck(ctx)) })
 	background.Go(func() { t.assignments.run(ctx, t.board, changed) })
 	background.Go(func() {
 		for range t.listener.Watch(ctx) {

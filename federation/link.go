@@ -13,9 +13,14 @@ import (
 
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/concur"
+	"github.com/strand/strand/participant"
 	"github.com/strand/strand/routing"
 	"github.com/strand/strand/spectator"
 )
+
+// longestAttempt bounds each step of opening a secondary. The next attempt asks for the
+// credentials anew.
+const longestAttempt = time.Minute
 
 // A link is the connection to one secondary, and the router on it.
 type link struct {
@@ -69,11 +74,7 @@ func (l *link) run() {
 
 // report tells the hooks, and the requests that wait, how an attempt has ended.
 func (l *link) report(err error) {
-	for _, h := range l.pool.hooks {
-		if h.Connected != nil {
-			h.Connected(l.remote.Alias, err)
-		}
-	}
+	l.pool.connected(l.remote.Alias, err)
 	l.markTried()
 }
 
@@ -152,7 +153,11 @@ func (l *link) offer(router *routing.ClusterRouter) {
 func (l *link) newClient() (*helix.Client, error) {
 	opts := []helix.Option{helix.WithLogger(l.pool.clientLog.With(zap.String("secondary", l.remote.Alias)))}
 	if l.pool.clientOptions != nil {
-		own, err := l.pool.clientOptions(l.remote)
+		var own []helix.Option
+		err := l.setUp("WithClientOptions", func() (err error) {
+			own, err = l.pool.clientOptions(l.remote)
+			return err
+		})
 		if err != nil {
 			return nil, fmt.Errorf("client options: %w", err)
 		}
@@ -161,13 +166,26 @@ func (l *link) newClient() (*helix.Client, error) {
 	return helix.NewClient(l.remote.Connect, opts...)
 }
 
+// setUp calls the function that the application gave to an option. That takes no context, so
+// it is left behind if it outlasts the attempt or the link.
+func (l *link) setUp(option string, f func() error) error {
+	const grace = time.Second
+	ctx, cancel := context.WithTimeout(l.life, longestAttempt)
+	defer cancel()
+	name := fmt.Sprintf("the function of %s for %s", option, l.remote.Alias)
+	err := l.pool.setupCalls.Call(ctx, grace, name, f)
+	if errors.Is(err, helix.ErrStuck) {
+		return fmt.Errorf("%s has not returned", name)
+	}
+	return err
+}
+
 // connect waits for the client's session. It waits in ever longer spells, and notes
 // after each why there is none yet, while the client goes on dialling.
 func (l *link) connect(client *helix.Client) error {
 	const (
-		firstSpell     = 100 * time.Millisecond
-		longestSpell   = 5 * time.Second
-		longestAttempt = time.Minute // Then the credentials are asked for anew.
+		firstSpell   = 100 * time.Millisecond
+		longestSpell = 5 * time.Second
 	)
 	started := time.Now()
 	for spell := firstSpell; ; spell = min(2*spell, longestSpell) {
@@ -193,8 +211,12 @@ func (l *link) connect(client *helix.Client) error {
 
 // participate keeps the broker a participant of the secondary until the link ends.
 func (l *link) participate(router *routing.ClusterRouter) error {
-	p, err := l.pool.participant(l.remote, router)
-	if p == nil || err != nil {
+	var p *participant.Participant
+	err := l.setUp("WithParticipant", func() (err error) {
+		p, err = l.pool.participant(l.remote, router)
+		return err
+	})
+	if err != nil || p == nil {
 		return err
 	}
 	defer p.Close()

@@ -103,25 +103,3 @@ func WithParticipant(build func(Remote, *routing.ClusterRouter) (*participant.Pa
 func WithHostRewrite(host func(routing.Server) string) Option {
 	return func(s *settings) { s.rewriteHost = host }
 }
-
-// Hooks report what a router does. Each is optional, must be quick, and may be
-// called from many goroutines. The primary's [routing.Hooks] are also called for
-// each secondary, with its alias, and [Router.Clusters] gives the gauges.
-type Hooks struct {
-	// Planned follows each federated Route and RouteStages. The coverage is nil if
-	// there is an error, and must not be changed.
-	Planned func(coverage *routing.Coverage, err error)
-	// Connected follows each attempt to open and read a secondary.
-	Connected func(cluster string, err error)
-	// FailedOver reports that Scatter is turning from a cluster to its copy.
-	FailedOver func(from, to string)
-	// Followed reports true for the primary at Start, and for a secondary before its connection
-	// is first opened. It reports false once that is closed for good: see [WithIdle]. An alias
-	// whose address has changed has two connections for a while, and each is reported.
-	Followed func(cluster string, following bool)
-}
-
-// WithHooks adds hooks, which are called after any added before.
-func WithHooks(hooks Hooks) Option {
-	return func(s *settings) { s.hooks = append(s.hooks, hooks) }
-}

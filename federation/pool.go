@@ -19,6 +19,9 @@ type pool struct {
 	schemas    *schemaCache
 	log        *zap.Logger
 	clientLog  *zap.Logger // The primary client's, which a secondary's starts from.
+	// hookCalls runs the hooks, and setupCalls the functions that make a secondary's options and
+	// participant. One of those that hangs costs that secondary, and is no reason to restart.
+	hookCalls, setupCalls *callback.Monitor
 
 	mu      sync.Mutex
 	links   map[linkKey]*link // Nil once closed.
@@ -109,12 +112,16 @@ func (p *pool) drop(l *link) {
 	l.end()
 }
 
-func (p *pool) reportFollowed(cluster string, following bool) {
-	for _, h := range p.hooks {
-		if h.Followed != nil {
-			callback.Notify(p.log, "the Followed hook", func() { h.Followed(cluster, following) })
+// routers returns the router of each link that has one.
+func (p *pool) routers() (routers []*routing.ClusterRouter) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, l := range p.links {
+		if router := l.router.Load(); router != nil {
+			routers = append(routers, router)
 		}
 	}
+	return routers
 }
 
 func (p *pool) close() {

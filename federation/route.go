@@ -101,11 +101,7 @@ func (s *survey) failover(from string, copies []part) func(context.Context) (*ro
 		if err != nil {
 			return nil, err
 		}
-		for _, h := range s.hooks {
-			if h.FailedOver != nil {
-				h.FailedOver(from, d.chosen[0].Alias)
-			}
-		}
+		s.failedOver(from, d.chosen[0].Alias)
 		return d.plans[0], nil
 	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/strand/strand/internal/callback"
 	"github.com/strand/strand/internal/core"
 	"github.com/strand/strand/internal/lifecycle"
 	"github.com/strand/strand/routing"
@@ -69,6 +70,8 @@ func New(primary *routing.ClusterRouter, opts ...Option) (*Router, error) {
 		schemas:    &r.schemas,
 		log:        log,
 		clientLog:  handle.Codec().Log,
+		hookCalls:  callback.NewMonitor(log),
+		setupCalls: callback.NewMonitor(log),
 		links:      map[linkKey]*link{},
 	}
 	if err := r.SetRemotes(settings.remotes...); err != nil {
@@ -144,7 +147,7 @@ func (r *Router) release() error {
 	if !r.life.Started() {
 		return nil
 	}
-	err := errors.Join(r.source.listener.Close(), r.storedListener.Close())
+	err := errors.Join(r.pool.hookCalls.Finish(), r.source.listener.Close(), r.storedListener.Close())
 	if r.ownsPrimary {
 		err = errors.Join(err, r.primary.Close())
 	}
@@ -155,12 +158,4 @@ func (r *Router) release() error {
 func (r *Router) federates(ctx context.Context, req *routing.Request) bool {
 	unlessOff := r.byDefault || len(req.Clusters) > 0 || r.attached(ctx) != nil
 	return req.Federate.Or(unlessOff)
-}
-
-func (r *Router) planned(coverage *routing.Coverage, err error) {
-	for _, h := range r.hooks {
-		if h.Planned != nil {
-			h.Planned(coverage, err)
-		}
-	}
 }

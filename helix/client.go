@@ -1,6 +1,7 @@
 package helix
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -50,7 +51,12 @@ func (c *Client) Start(ctx context.Context) error {
 
 // Close ends the client's session. Close what was built on it first.
 // Participants and controllers have sessions of their own, which it leaves open.
-func (c *Client) Close() error { return c.life().Close(c.link().Close) }
+func (c *Client) Close() error {
+	return c.life().Close(func() error {
+		err := c.link().Close()
+		return errors.Join(err, c.link().Hooks().Finish())
+	})
+}
 
 // Cluster returns a handle on the named cluster, which need not exist yet.
 func (c *Client) Cluster(name string) *Cluster {
@@ -58,7 +64,11 @@ func (c *Client) Cluster(name string) *Cluster {
 }
 
 // Status describes the session that the client's spectators and stores share.
-func (c *Client) Status() Status { return statusOf(c.link().Status()) }
+func (c *Client) Status() Status {
+	status := statusOf(c.link().Status())
+	status.Err = cmp.Or(c.link().Hooks().Err(), status.Err)
+	return status
+}
 
 // A Connection is the state of a link to ZooKeeper.
 type Connection string
@@ -81,7 +91,8 @@ type Status struct {
 	Session string
 	// Sessions counts the sessions established so far.
 	Sessions int
-	// Err is the last error met, kept after recovery.
+	// Err is the last error met, kept after recovery. While a hook of the client's
+	// is blocked, and only then, it is an [ErrStuck].
 	Err error
 }
 

@@ -19,6 +19,7 @@ type Option func(*settings)
 type settings struct {
 	link  zkconn.Config
 	codec core.Codec
+	hooks []Hooks
 	// wantsSASL tells a nil login from none.
 	wantsSASL bool
 }
@@ -51,6 +52,7 @@ func newSettings(connect string, opts []Option) (settings, error) {
 	}
 	s.link.MaxPacket = s.codec.MaxStored + packetHeadroom
 	s.codec.Log = s.link.Log
+	connectHooks(&s.link, s.hooks)
 	return s, nil
 }
 
@@ -123,64 +125,6 @@ func WithACL(acl ...ACL) Option {
 		for _, entry := range acl {
 			granted := zkconn.ACL{Perms: int32(entry.Allow), Scheme: entry.Scheme, ID: entry.ID}
 			s.link.ACL = append(s.link.ACL, granted)
-		}
-	}
-}
-
-// Hooks are optional functions that observe a client. They must return quickly.
-type Hooks struct {
-	// Status is called on each change of the client's own session, and of those
-	// of the participants and controllers built on it.
-	Status func(Status)
-	// Session is called for each event in the life of any of those sessions.
-	Session func(SessionEvent)
-}
-
-// A SessionEvent is a step in the life of a ZooKeeper session.
-type SessionEvent string
-
-// A session is started once, and ends by being either expired or closed.
-const (
-	SessionStarted   SessionEvent = "started"
-	SessionSuspended SessionEvent = "suspended"
-	SessionResumed   SessionEvent = "resumed"
-	SessionExpired   SessionEvent = "expired"
-	SessionClosed    SessionEvent = "closed"
-)
-
-func sessionEventOf(kind zkconn.EventKind, expired bool) SessionEvent {
-	switch {
-	case kind == zkconn.SessionStarted:
-		return SessionStarted
-	case kind == zkconn.SessionSuspended:
-		return SessionSuspended
-	case kind == zkconn.SessionResumed:
-		return SessionResumed
-	case expired:
-		return SessionExpired
-	}
-	return SessionClosed
-}
-
-// WithHooks adds hooks, which are called after any added before.
-func WithHooks(hooks Hooks) Option {
-	return func(s *settings) {
-		before := s.link
-		s.link.OnStatus = func(status zkconn.Status) {
-			if before.OnStatus != nil {
-				before.OnStatus(status)
-			}
-			if hooks.Status != nil {
-				hooks.Status(statusOf(status))
-			}
-		}
-		s.link.OnSession = func(kind zkconn.EventKind, expired bool) {
-			if before.OnSession != nil {
-				before.OnSession(kind, expired)
-			}
-			if hooks.Session != nil {
-				hooks.Session(sessionEventOf(kind, expired))
-			}
 		}
 	}
 }

@@ -177,6 +177,7 @@ func (f *fixture) router(opts ...routing.Option) router {
 func startRouter(t testing.TB, s *spectator.Spectator, opts ...routing.Option) router {
 	r, err := routing.New(s, opts...)
 	require.NoError(t, err)
+	r.WaitForHooks()
 	t.Cleanup(func() { require.NoError(t, r.Close()) })
 	require.NoError(t, r.Start(t.Context()))
 	return router{r, t}

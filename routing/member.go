@@ -30,7 +30,7 @@ type Member struct {
 	// two, never parts of both. The copy may have a Failover of its own.
 	Failover func(ctx context.Context) (*Plan, error)
 
-	hooks []Hooks
+	hooks *hooks
 }
 
 // address writes a server as this member's plans show it.
@@ -55,14 +55,15 @@ func (r *ClusterRouter) Sibling(name string, s *spectator.Spectator) (*ClusterRo
 	}
 	sibling.name = name
 	sibling.secondary = true
-	sibling.member.Name = name
+	sibling.hooks = r.hooks
+	sibling.member = &Member{Name: name, hooks: r.hooks}
 	return sibling, nil
 }
 
 // As returns the view as a member of a router of routers.
 func (v View) As(member Member) View {
 	member.Name = cmp.Or(member.Name, v.router.name)
-	member.hooks = v.router.settings.hooks
+	member.hooks = v.router.hooks
 	v.member = &member
 	return v
 }

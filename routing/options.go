@@ -32,29 +32,6 @@ type settings struct {
 	hooks           []Hooks
 }
 
-// Hooks report what a router does. Each is optional, must be quick, and may be
-// called from many goroutines. If Rebuilt or Ejected panics, that is logged.
-type Hooks struct {
-	// Planned follows each Route and RouteStages. The error tells a refusal by
-	// the gate, which is a [capability.ErrUnmet], from the rest.
-	Planned func(cluster string, partial bool, err error)
-	// Scattered follows the cluster's share of each Scatter.
-	Scattered func(cluster string, partial bool, failedCalls int)
-	// Rebuilt follows each build of a table or resource. Several tables are built at a time.
-	Rebuilt func(cluster, table string, took time.Duration, err error)
-	// Ejected reports that a server was ejected, or is back.
-	Ejected func(cluster, instance string, ejected bool)
-	// Followed reports true as a router is first started, and false once one that
-	// [ClusterRouter.Sibling] made, as a secondary's is, has been closed. Its plans can still
-	// be run, so other hooks may name the cluster after that.
-	Followed func(cluster string, following bool)
-}
-
-// WithHooks adds hooks, which are called after any added before.
-func WithHooks(hooks Hooks) Option {
-	return func(s *settings) { s.hooks = append(s.hooks, hooks) }
-}
-
 // WithTables builds the named tables at Start, or as soon as they exist. By
 // default a table is built when it is first wanted.
 func WithTables(names ...string) Option {

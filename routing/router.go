@@ -27,6 +27,7 @@ type ClusterRouter struct {
 	secondary bool // It was made by Sibling.
 	spectator *spectator.Spectator
 	settings  *settings
+	hooks     *hooks
 	member    *Member // How its own plans show the cluster.
 	health    *health.Tracker
 	log       *zap.Logger
@@ -63,12 +64,15 @@ func New(s *spectator.Spectator, opts ...Option) (*ClusterRouter, error) {
 		return nil, fmt.Errorf("new router: %w", err)
 	}
 	name := s.Cluster().Name()
+	log := (*core.Cluster)(s.Cluster()).Log("routing")
+	hooks := newHooks(log, settings.hooks)
 	r := &ClusterRouter{
 		name:      name,
 		spectator: s,
 		settings:  settings,
-		member:    &Member{Name: name, hooks: settings.hooks},
-		log:       (*core.Cluster)(s.Cluster()).Log("routing"),
+		hooks:     hooks,
+		member:    &Member{Name: name, hooks: hooks},
+		log:       log,
 		life:      lifecycle.New((*core.Cluster)(s.Cluster()).Link().Outage),
 		wake:      concur.NewSignal(),
 	}
@@ -90,20 +94,12 @@ func (r *ClusterRouter) reportEjection(instance string, ejected bool) {
 	} else {
 		r.log.Info("server is back", zap.String("instance", instance))
 	}
-	for _, h := range r.settings.hooks {
-		if h.Ejected != nil {
-			r.callHook("Ejected", func() { h.Ejected(r.name, instance, ejected) })
-		}
-	}
+	r.hooks.ejected(r.name, instance, ejected)
 }
 
 func (r *ClusterRouter) reportFollowed(following bool) {
 	r.followed = following
-	for _, h := range r.settings.hooks {
-		if h.Followed != nil {
-			r.callHook("Followed", func() { h.Followed(r.name, following) })
-		}
-	}
+	r.hooks.followed(r.name, following)
 }
 
 // Spectator returns the spectator that the router is built on.
@@ -137,7 +133,7 @@ func (r *ClusterRouter) start(ctx context.Context) error {
 }
 
 // follow wakes the loop for each snapshot. It reads each one's capabilities
-// itself, so that the gate can close while the loop is busy, or waits for a hook.
+// itself, so that the gate can close while the loop is busy.
 func (r *ClusterRouter) follow(ctx context.Context, listener *spectator.Listener, gate *capability.Reading) {
 	for snap := range listener.Watch(ctx) {
 		r.wake.Fire()
@@ -197,9 +193,20 @@ func (r *ClusterRouter) publish(s *state) {
 
 // Close stops following the cluster. Plans already made can still be run, and
 // for one session timeout their retries can still pass the gate.
-func (r *ClusterRouter) Close() error { return r.life.Close(r.publishClosed) }
+func (r *ClusterRouter) Close() error { return r.life.Close(r.release) }
 
-func (r *ClusterRouter) publishClosed() error {
+func (r *ClusterRouter) release() error {
+	r.publishClosed()
+	if !r.secondary { // A sibling only borrows the hooks.
+		return r.hooks.monitor.Finish()
+	}
+	if r.followed {
+		r.reportFollowed(false)
+	}
+	return nil
+}
+
+func (r *ClusterRouter) publishClosed() {
 	last := *r.state.Load()
 	last.down = helix.ErrClosed
 	last.replaced = make(chan struct{})
@@ -209,10 +216,6 @@ func (r *ClusterRouter) publishClosed() error {
 		r.laterGate.Store(&laterGate{revision: math.MaxUint64, reading: last.gate})
 	}
 	r.publish(&last)
-	if r.secondary && r.followed {
-		r.reportFollowed(false)
-	}
-	return nil
 }
 
 // want has the loop watch and build some entries.

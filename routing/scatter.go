@@ -157,10 +157,8 @@ func (s *scatter[R]) runCluster(ctx context.Context, plan *Plan, member *Member)
 		result.Clusters[0].Status = StatusUnavailable
 		result.Clusters[0].Err = run.whyNoAnswer(ctx)
 	}
-	for _, h := range member.hooks {
-		if h.Scattered != nil {
-			h.Scattered(member.Name, result.Partial(), len(run.failures))
-		}
+	if member.hooks != nil { // A plan that was written by hand has no router.
+		member.hooks.scattered(member.Name, result.Partial(), len(run.failures))
 	}
 	return result
 }

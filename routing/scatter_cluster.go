@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/strand/strand/internal/callback"
 	"github.com/strand/strand/routing/internal/health"
 )
 
@@ -255,6 +256,7 @@ func (r *clusterRun[R]) call(ctx context.Context, t Target, call health.Call) (v
 		err = Abort(fmt.Errorf("while querying %s: %w", t.Instance, cause))
 		r.breakOff(err)
 	})
+	err = callback.Readable(err)
 
 	outcome = r.judge(limited, t, err)
 	beganNearDeadline := ctx.Err() != nil && time.Since(began) < time.Since(r.started)/4

@@ -101,9 +101,5 @@ func (v View) routeError(table string, err error) error {
 
 // planned calls the hooks. Coverage is nil with an error.
 func (v View) planned(coverage *Coverage, err error) {
-	for _, h := range v.router.settings.hooks {
-		if h.Planned != nil {
-			h.Planned(v.member.Name, coverage != nil && coverage.Partial(), err)
-		}
-	}
+	v.router.hooks.planned(v.member.Name, coverage != nil && coverage.Partial(), err)
 }

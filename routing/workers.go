@@ -55,12 +55,7 @@ func (r *ClusterRouter) build(t *task, s *state) {
 		t.expiry = t.watched.expiry()
 	}
 	t.entry = e
-	took := time.Since(started)
-	for _, h := range r.settings.hooks {
-		if h.Rebuilt != nil {
-			r.callHook("Rebuilt", func() { h.Rebuilt(r.name, t.key.name, took, err) })
-		}
-	}
+	r.hooks.rebuilt(r.name, t.key.name, time.Since(started), err)
 }
 
 // finish enters a job's results in a state, but for the entries that were dropped meanwhile.

@@ -28,8 +28,9 @@ func orDefault(instanceType string) string {
 type Settings struct {
 	// Alias replaces the cluster's Helix name, if set.
 	Alias string
-	// TypeOf returns an instance's type.
-	TypeOf func(instance string) string
+	// TypeOf returns an instance's type. While it fails for any, every revision is 0, since
+	// that instance may be an old one of any type.
+	TypeOf func(instance string) (string, error)
 	// LiveOnly leaves the instances that are not live out of minimums.
 	LiveOnly bool
 }
@@ -50,6 +51,8 @@ type Reading struct {
 	unread error
 
 	standings pmap.Map[*standing] // Of every configured instance.
+	// untyped holds the instances for which TypeOf failed. The next reading asks again.
+	untyped []string
 	// census is nil unless the snapshot has the topic. The other fields are then empty.
 	census   *census
 	minimums map[minimumKey]int // Those of the census.
@@ -86,6 +89,7 @@ func (r *Reading) Next(snap *spectator.Snapshot) *Reading {
 	}
 	changed := slices.Collect(configs.Changes(r.snap.InstanceConfigs()))
 	changed = slices.AppendSeq(changed, live.Changes(r.snap.LiveInstances()))
+	changed = append(changed, r.untyped...)
 	if len(changed) > 0 {
 		next.census = r.census.clone()
 		next.rejudge(changed)
@@ -98,7 +102,9 @@ func (r *Reading) Next(snap *spectator.Snapshot) *Reading {
 
 // rejudge updates a reading in the making, which shares its census with no other.
 func (r *Reading) rejudge(instances []string) {
-	for _, instance := range instances {
+	r.untyped = nil
+	slices.Sort(instances)
+	for _, instance := range slices.Compact(instances) {
 		if old, ok := r.standings.Get(instance); ok && r.counts(old) {
 			r.census.count(old, -1)
 		}
@@ -107,7 +113,12 @@ func (r *Reading) rejudge(instances []string) {
 			r.standings = r.standings.Delete(instance)
 			continue
 		}
-		s.instanceType = orDefault(r.settings.TypeOf(instance))
+		instanceType, err := r.settings.TypeOf(instance)
+		if err != nil {
+			r.untyped = append(r.untyped, instance)
+			r.unread = cmp.Or(r.unread, err)
+		}
+		s.instanceType = orDefault(instanceType)
 		r.standings = r.standings.Set(instance, s)
 		if r.counts(s) {
 			r.census.count(s, 1)

@@ -228,10 +228,12 @@ func stacks() []string {
 }
 
 // notComponents are the packages whose frames do not make a goroutine a component's:
-// the server, the client's link, which a component borrows, and the life cycle and the
-// maps, which that link has too. Package concur has a callback that a context runs as it
+// the server, the client's link, which a component borrows, and the life cycle, the
+// maps and the monitors, which that link has too. Package concur has a callback that a context runs as it
 // ends, for which nobody can wait.
-var notComponents = []string{"helixtest", "internal/zk/", "internal/lifecycle", "internal/shrink", "internal/concur"}
+var notComponents = []string{
+	"helixtest", "internal/zk/", "internal/lifecycle", "internal/shrink", "internal/concur", "internal/callback",
+}
 
 func runsComponent(stack string) bool {
 	for line := range strings.Lines(stack) {

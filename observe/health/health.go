@@ -89,6 +89,10 @@ func Controller(c *controller.Controller) Check {
 		switch {
 		case errors.Is(s.Err, helix.ErrClosed):
 			return helix.ErrClosed
+		case errors.Is(s.Err, helix.ErrStuck):
+			return s.Err
+		case errors.Is(s.ZooKeeper.Err, helix.ErrStuck):
+			return s.ZooKeeper.Err
 		case s.ZooKeeper.Session == "":
 			return notReady("no session", s.ZooKeeper.Err)
 		}
@@ -98,7 +102,7 @@ func Controller(c *controller.Controller) Check {
 
 // Router is ready from its Start to its Close.
 func Router(r *routing.ClusterRouter) Check {
-	return Check{Name: "router", Err: func() error { return usable(r.View().Status()) }}
+	return Check{Name: "router", Err: func() error { return cmp.Or(r.Stuck(), usable(r.View().Status())) }}
 }
 
 // Federation is ready while it can plan a federated request: it has started, and
@@ -108,7 +112,7 @@ func Federation(f *federation.Router) Check {
 		if closed(f) {
 			return helix.ErrClosed
 		}
-		return plannable(f.Clusters())
+		return cmp.Or(f.Stuck(), plannable(f.Clusters()))
 	}}
 }
 

@@ -17,6 +17,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/strand/strand/internal/callback"
 	"github.com/strand/strand/internal/zk/zkwire"
 )
 
@@ -110,6 +111,9 @@ type ensemble struct {
 	mechanism string // the name of cfg.SASL
 
 	support support
+	// hooks runs OnStatus and OnSession. Dials has a monitor apart, since one that hangs is
+	// an outage, and no reason to restart the process.
+	hooks, dials *callback.Monitor
 }
 
 func newEnsemble(cfg Config) (*ensemble, error) {
@@ -128,7 +132,14 @@ func newEnsemble(cfg Config) (*ensemble, error) {
 	if err != nil {
 		return nil, fmt.Errorf("connect string %q: %w", cfg.Connect, err)
 	}
-	return &ensemble{cfg: cfg, servers: servers, root: root, mechanism: mechanism}, nil
+	return &ensemble{
+		cfg:       cfg,
+		servers:   servers,
+		root:      root,
+		mechanism: mechanism,
+		hooks:     callback.NewMonitor(cfg.Log),
+		dials:     callback.NewMonitor(cfg.Log),
+	}, nil
 }
 
 func parseConnect(connect string) (servers []string, root chroot, err error) {

@@ -10,6 +10,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/strand/strand/internal/callback"
 	"github.com/strand/strand/internal/concur"
 	"github.com/strand/strand/internal/lifecycle"
 	"github.com/strand/strand/internal/zk/zkdriver"
@@ -76,6 +77,9 @@ func (l *Link) Fork() *Link { return newLink(l.ensemble) }
 
 // Config returns the configuration with its defaults filled in.
 func (l *Link) Config() Config { return l.cfg }
+
+// Hooks returns the monitor of OnStatus and OnSession, which the link shares with its forks.
+func (l *Link) Hooks() *callback.Monitor { return l.hooks }
 
 // Status returns the present status.
 func (l *Link) Status() Status { return l.view.Load().Status }

@@ -110,7 +110,7 @@ func (l *Link) publish(to transition) {
 	}
 	l.view.Store(&view{Status: status, session: to.session, conn: to.conn, replaced: make(chan struct{})})
 	if l.cfg.OnStatus != nil {
-		l.cfg.OnStatus(status)
+		l.hooks.Hook("the client's Status hook", func() { l.cfg.OnStatus(status) })
 	}
 	close(old.replaced)
 }
@@ -120,7 +120,7 @@ func (l *Link) emit(e Event) {
 	isSessionEvent := e.Path == ""
 	if isSessionEvent && l.cfg.OnSession != nil {
 		expired := e.Kind == SessionEnded && l.Status().State != Closed
-		l.cfg.OnSession(e.Kind, expired)
+		l.hooks.Hook("the client's Session hook", func() { l.cfg.OnSession(e.Kind, expired) })
 	}
 	l.subscribersMu.Lock()
 	subscribers := l.subscribers

@@ -1,0 +1,79 @@
+package controller
+
+import (
+	"context"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/strand/strand/internal/callback"
+	"github.com/strand/strand/internal/concur"
+)
+
+// WithHooks adds hooks, which are called after any added before.
+func WithHooks(hooks Hooks) Option {
+	return func(s *settings) { s.hooks = append(s.hooks, hooks) }
+}
+
+// Hooks are called one at a time, and must be quick. Any may be nil. They may
+// call [Controller.Status], but not Close.
+//
+// A panic is logged. The controller waits a second for a call, and then goes on beside
+// it. One that stays blocked is a [helix.ErrStuck] in [Status.Err], and a leader then
+// gives the other candidates a chance to take over.
+type Hooks struct {
+	// Leadership is called when a term as leader begins or ends.
+	Leadership func(leading bool)
+	// Pass is called each time the leader has acted on a change.
+	Pass func(Pass)
+}
+
+// A Pass is one round of deciding and writing.
+type Pass struct {
+	Duration  time.Duration
+	Resources int // How many were computed.
+	Messages  int // How many were sent.
+	Views     int // How many were written or deleted.
+	Failures  int // How many writes failed. They are tried again.
+}
+
+// hooks calls the application's hooks.
+type hooks struct {
+	all     []Hooks
+	monitor *callback.Monitor
+	// changed is fired when a hook gets stuck, and when it returns.
+	changed concur.Signal
+}
+
+func newHooks(log *zap.Logger, all []Hooks) *hooks {
+	h := &hooks{all: all, monitor: callback.NewMonitor(log), changed: concur.NewSignal()}
+	h.monitor.OnChange = h.changed.Fire
+	return h
+}
+
+func (h *hooks) leadership(leading bool) {
+	for _, one := range h.all {
+		if one.Leadership != nil {
+			h.monitor.Hook("the controller's Leadership hook", func() { one.Leadership(leading) })
+		}
+	}
+}
+
+func (h *hooks) pass(p Pass) {
+	for _, one := range h.all {
+		if one.Pass != nil {
+			h.monitor.Hook("the controller's Pass hook", func() { one.Pass(p) })
+		}
+	}
+}
+
+// awaitStuck returns a [helix.ErrStuck] once a hook newly gets stuck, or else the cause of
+// ctx's end. A hook that stays stuck is thus reported once, and ends only one term.
+func (h *hooks) awaitStuck(ctx context.Context) error {
+	for h.changed.Await(ctx) {
+		if err := h.monitor.Err(); err != nil {
+			return err
+		}
+	}
+	return context.Cause(ctx)
+}

@@ -1,0 +1,7 @@
+package routing
+
+import "time"
+
+// WaitForHooks has the router wait for its hooks however long they take, so that a test
+// can hold a build in one. Call it before Start.
+func (r *ClusterRouter) WaitForHooks() { r.hooks.monitor.Patience = time.Hour }
