@@ -259,3 +259,8 @@ func TestAFurtherHostMayBeGivenWithItsPort(t *testing.T) {
 		assert.Equal(t, http.StatusOK, b.serve(t, "GET /health", "", "Host: "+host).status, host)
 	}
 }
+
+func TestAPanicInAHookCostsNoAnswer(t *testing.T) {
+	hooks := broker.WithHooks(broker.Hooks{Answered: func(broker.Outcome) { panic("oops") }})
+	assert.Positive(t, newSite(t, "east").broker(hooks).count(countLogs))
+}

@@ -46,7 +46,11 @@ func newSettings[O any](opts []O, apply func(O, *settings)) *settings {
 
 // unread returns the reading that a cluster has until a snapshot of it is looked at.
 func (s *settings) unread(snap *spectator.Snapshot) *Reading {
-	return (*Reading)(gate.New(snap, gate.Settings{Alias: s.alias, TypeOf: guardedTypes(s.typeOf), LiveOnly: s.liveOnly}))
+	return (*Reading)(gate.New(snap, gate.Settings{
+		Alias:    s.alias,
+		TypeOf:   guardedTypes(s.typeOf),
+		LiveOnly: s.liveOnly,
+	}))
 }
 
 // guardedTypes returns the rule of [WithTypes], or else the default, for a gate. A tracker's or a

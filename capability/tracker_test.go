@@ -233,3 +233,19 @@ func TestANeedWithNoRevisionOpensNoGate(t *testing.T) {
 	require.ErrorIs(t, tracker.Wait(testenv.Context(t), need(0)), helix.ErrInvalid)
 	require.False(t, tracker.Readings()[0].Supports("a", need(0)))
 }
+
+func TestAnInstanceWhoseTypeCannotBeToldClosesEveryGate(t *testing.T) {
+	env := testenv.New(t, "empty-cluster")
+	env.Write(configs, at("Server_1", "1"))
+	tracker, next := track(t, env.Cluster, capability.WithTypes(func(instance string) capability.Type {
+		kind := instance[:strings.Index(instance, "_")] // It panics on an id with no prefix.
+		return capability.Type(strings.ToLower(kind))
+	}))
+	next(1)
+	env.Write(configs, at("odd", "1"))
+	next(0)
+	require.ErrorContains(t, tracker.Check(capability.Capability{Name: feature, Revision: 1}), "type of odd is unknown")
+	env.Write(configs, at("Server_2", "1"))
+	env.Delete("/demo/" + configs + "/odd")
+	next(1)
+}

@@ -2,8 +2,8 @@ package participant
 
 import (
 	"context"
-	"time"
 
+	"github.com/strand/strand/internal/callback"
 	"github.com/strand/strand/participant/internal/executor"
 	"github.com/strand/strand/participant/internal/locate"
 	"github.com/strand/strand/participant/internal/mailbox"
@@ -20,6 +20,8 @@ type application struct {
 	reset        func(replica.Entry)
 	warmUp       func(context.Context, WarmUp) error
 	hooks        []Hooks
+	// monitor runs the hooks. It is the participant's.
+	monitor *callback.Monitor
 }
 
 // A factory is what Java finds a transition's handler by.
@@ -92,44 +94,4 @@ func (a *application) Message(ctx context.Context, m *mailbox.Message) (map[stri
 
 func (a *application) WarmUp(ctx context.Context, m *mailbox.Message, report func(lag int64)) error {
 	return a.warmUp(ctx, WarmUp{Resource: m.Resource, Partition: m.Partition, To: m.To, report: report})
-}
-
-func (a *application) TransitionEnded(t executor.Transition, outcome executor.Outcome, took time.Duration) {
-	for _, h := range a.hooks {
-		if h.Transition != nil {
-			h.Transition(publicTransition(t), Outcome(outcome), took)
-		}
-	}
-}
-
-func (a *application) joinEnded(took time.Duration, err error) {
-	for _, h := range a.hooks {
-		if h.Join != nil {
-			h.Join(took, err)
-		}
-	}
-}
-
-func (a *application) queueChanged(length int) {
-	for _, h := range a.hooks {
-		if h.QueueDepth != nil {
-			h.QueueDepth(length)
-		}
-	}
-}
-
-func (a *application) messagesRefused(count int) {
-	for _, h := range a.hooks {
-		if h.Refused != nil {
-			h.Refused(count)
-		}
-	}
-}
-
-func (a *application) configRepaired() {
-	for _, h := range a.hooks {
-		if h.Repair != nil {
-			h.Repair()
-		}
-	}
 }

@@ -50,23 +50,6 @@ type settings struct {
 	problems []error
 }
 
-// Hooks report a participant's work, for metrics. Each is optional, must be
-// quick, and may be called concurrently.
-type Hooks struct {
-	// Join is called after each attempt to go live. A nil error means success.
-	Join func(took time.Duration, err error)
-	// Transition is called as each transition ends.
-	Transition func(t Transition, outcome Outcome, took time.Duration)
-	// QueueDepth is called with the number of messages in the instance's queue,
-	// running ones included, whenever that may have changed.
-	QueueDepth func(messages int)
-	// Refused is called with each number of messages that [Status.Refused] gains.
-	Refused func(messages int)
-	// Repair is called after the participant has restored its part of the
-	// instance config.
-	Repair func()
-}
-
 func newSettings(id string, opts []Option) (*settings, error) {
 	s := &settings{
 		application: newApplication(),
@@ -291,9 +274,4 @@ func WithLeaveNotice(d time.Duration) Option {
 		s.require(d >= 0, "the leave notice is %v", d)
 		s.leaveNotice = d
 	}
-}
-
-// WithHooks adds hooks, which are called after any added before.
-func WithHooks(hooks Hooks) Option {
-	return func(s *settings) { s.application.hooks = append(s.application.hooks, hooks) }
 }

@@ -69,6 +69,7 @@ func New(cluster *helix.Cluster, id string, opts ...Option) (*Participant, error
 	shared := (*core.Cluster)(cluster)
 	log := shared.Log("participant").With(zap.String("instance", id))
 	monitor := callback.NewMonitor(log)
+	settings.application.monitor = monitor
 	status := newBoard(monitor)
 	replicas := new(replica.Table)
 	runner := calls.NewRunner(monitor, settings.stopTimeout)

@@ -3,6 +3,7 @@ package routing_test
 import (
 	"context"
 	"fmt"
+	"io/fs"
 	"runtime"
 	"sync/atomic"
 	"testing"
@@ -125,25 +126,21 @@ func TestSelectorThatDoesNotReturnInScatterIsAnError(t *testing.T) {
 
 func TestClusterFunctionThatDoesNotReturnIsAnError(t *testing.T) {
 	for text, leave := range waysOut {
-		for name, c := range map[string]struct {
-			member routing.Member
-			hooks  routing.Hooks
-		}{
-			"Scattered": {hooks: routing.Hooks{Scattered: func(string, bool, int) { leave() }}},
-			"RewriteHost": {member: routing.Member{RewriteHost: func(routing.Server) string {
+		for name, member := range map[string]routing.Member{
+			"RewriteHost": {RewriteHost: func(routing.Server) string {
 				leave()
 				return ""
-			}}},
-			"Failover": {member: routing.Member{Failover: func(context.Context) (*routing.Plan, error) {
+			}},
+			"Failover": {Failover: func(context.Context) (*routing.Plan, error) {
 				leave()
 				return nil, nil
-			}}},
+			}},
 		} {
 			t.Run(text+" in "+name, func(t *testing.T) {
 				f := newFixture(t, "a")
 				f.logs(placement{"s1": "a"})
-				r := f.router(routing.WithTables("logs"), routing.WithHooks(c.hooks))
-				plan, err := r.View().As(c.member).Route(request{Table: "logs"})
+				r := f.router(routing.WithTables("logs"))
+				plan, err := r.View().As(member).Route(request{Table: "logs"})
 				require.NoError(t, err)
 				result, err := routing.Scatter(t.Context(), plan, dead)
 				require.ErrorContains(t, err, text)
@@ -174,4 +171,33 @@ func TestHookThatDoesNotReturnLeavesTheRouterRunning(t *testing.T) {
 			assert.Equal(t, "a[s1]", r.show(request{}))
 		})
 	}
+}
+
+func TestAPanicInARequestsHookCostsItNothing(t *testing.T) {
+	f := newFixture(t, "a")
+	f.logs(placement{"s1": "a"})
+	r := f.router(routing.WithHooks(routing.Hooks{
+		Planned:   func(string, bool, error) { panic("oops") },
+		Scattered: func(string, bool, int) { panic("oops") },
+	}))
+	assert.Equal(t, "a[s1]", showResult(scatter(t, r.plan(request{}), fleet{})))
+}
+
+func TestAHookThatEndsAScattersGoroutineIsAnError(t *testing.T) {
+	f := newFixture(t, "a")
+	f.logs(placement{"s1": "a"})
+	r := f.router(routing.WithHooks(routing.Hooks{Scattered: func(string, bool, int) { runtime.Goexit() }}))
+	result, err := routing.Scatter(t.Context(), r.plan(request{}), dead)
+	require.ErrorContains(t, err, "runtime.Goexit")
+	assert.True(t, result.Partial())
+}
+
+func TestATypedNilFromAQueryIsAFailureOfItsServer(t *testing.T) {
+	f := newFixture(t, "a", "b")
+	f.table(grouped, placement{"s1": "a b"})
+	typedNil := func(context.Context, routing.Target) ([]string, error) { return nil, (*fs.PathError)(nil) }
+	result := scatter(t, f.router().plan(request{}), fleet{"a": typedNil})
+	assert.Equal(t, "b[s1]", showResult(result))
+	require.Len(t, result.Failures, 1)
+	assert.ErrorContains(t, result.Failures[0].Err, "nil pointer")
 }

@@ -64,7 +64,9 @@ func (h *hooks) planned(cluster string, partial bool, err error) {
 func (h *hooks) scattered(cluster string, partial bool, failedCalls int) {
 	for _, one := range h.all {
 		if one.Scattered != nil {
-			callback.Notify(h.log, "the router's Scattered hook", func() { one.Scattered(cluster, partial, failedCalls) })
+			callback.Notify(h.log, "the router's Scattered hook", func() {
+				one.Scattered(cluster, partial, failedCalls)
+			})
 		}
 	}
 }

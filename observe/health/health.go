@@ -72,6 +72,8 @@ func Participant(p *participant.Participant) Check {
 			return helix.ErrClosed
 		case errors.Is(s.Err, helix.ErrStuck):
 			return s.Err
+		case errors.Is(s.ZooKeeper.Err, helix.ErrStuck):
+			return s.ZooKeeper.Err
 		case !s.Joined:
 			return notReady("not joined", s.Err)
 		case !s.Serving:

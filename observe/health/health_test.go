@@ -47,9 +47,10 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func newParticipant(cluster *helix.Cluster) *participant.Participant {
+func newParticipant(cluster *helix.Cluster, opts ...participant.Option) *participant.Participant {
 	succeed := func(context.Context, participant.Transition) error { return nil }
-	return must(participant.New(cluster, "a_1", participant.WithModel("MasterSlave", succeed)))
+	opts = append(opts, participant.WithModel("MasterSlave", succeed))
+	return must(participant.New(cluster, "a_1", opts...))
 }
 
 func TestAnOutageOfZooKeeperFailsNoProbe(t *testing.T) {
