@@ -3,13 +3,19 @@ LINT_VERSION := v2.15.0
 LINT := bin/golangci-lint-$(LINT_VERSION)/golangci-lint
 TAGS := interop,browser,mutation
 
-.PHONY: test race vet lint mutation browser interop differential queries bench chaos chaos-queries chaos-store api
+.PHONY: test race race-ahead vet lint mutation browser interop differential queries bench chaos chaos-queries chaos-store api
 
 test:
 	go test ./...
 
 race:
 	go test -race ./...
+
+# Fills Go's caches for a later "go test -race -vet=off ./...". It compiles everything, and runs
+# the planner's tests, which are the longest and wait for nothing.
+race-ahead:
+	go test -race -vet=off -exec true ./... >/dev/null
+	go test -race -vet=off ./internal/helix/planner
 
 vet:
 	go vet -tags $(TAGS) ./...
