@@ -9,7 +9,7 @@ import (
 
 // Limits bound the messages in flight, beside the cluster config's throttles.
 type Limits struct {
-	// PerInstance caps an instance's queue, and Queued holds their present lengths.
+	// PerInstance caps an instance's queue as [queues] explains, and Queued holds their present lengths.
 	PerInstance int
 	Queued      map[string]int
 	Constraints []rules.Constraint
@@ -36,7 +36,7 @@ func Admit(c *Cluster, limits Limits, results []*Result) []Send {
 		limits:    limits,
 		throttles: c.Settings.Throttles,
 		used:      map[counter]int{},
-		admitted:  map[string]int{},
+		queues:    newQueues(limits),
 	}
 	for _, s := range limits.Unplanned {
 		a.use(a.constraintQuotas(s), 1)
@@ -60,8 +60,8 @@ type admission struct {
 	limits    Limits
 	throttles []rules.Throttle
 	used      map[counter]int
-	admitted  map[string]int // By instance.
-	bulk      int            // Those that are no fail-overs.
+	queues    queues
+	bulk      int // Those that are no fail-overs.
 	sends     []Send
 }
 
@@ -71,8 +71,9 @@ func (a *admission) countRunning(r *Result) {
 		return c.Patterns[rules.PerPartition] != nil
 	})
 	for _, sends := range r.running {
+		first, _ := sends.First()
+		a.queues.countQueued(first, sends.Len())
 		if !byPartition {
-			first, _ := sends.First()
 			a.use(a.quotasOf(candidate{Send: first, throttled: r.throttled()}), sends.Len())
 			continue
 		}
@@ -84,7 +85,7 @@ func (a *admission) countRunning(r *Result) {
 
 // consider lets a message through if the limits do. It reports whether a later one of its lane might pass.
 func (a *admission) consider(s candidate) (laneIsOpen bool) {
-	if a.queueIsFull(s) || (!s.FailOver() && a.bulkIsFull()) {
+	if !a.queues.hasRoom(s.Send) || (!s.FailOver() && a.bulkIsFull()) {
 		return false
 	}
 	quotas := a.quotasOf(s)
@@ -93,7 +94,7 @@ func (a *admission) consider(s candidate) (laneIsOpen bool) {
 		return !slices.ContainsFunc(quotas, stopsLane)
 	}
 	a.use(quotas, 1)
-	a.admitted[s.Instance]++
+	a.queues.add(s.Send)
 	if !s.FailOver() {
 		a.bulk++
 	}
@@ -116,14 +117,6 @@ type counter struct {
 type quota struct {
 	counter counter
 	limit   int
-}
-
-func (a *admission) queueIsFull(s candidate) bool {
-	room := a.limits.PerInstance
-	if s.urgency == failOver {
-		room *= 2 // A queue that is full of slow loads must not hold a fail-over up.
-	}
-	return a.limits.Queued[s.Instance]+a.admitted[s.Instance] >= room
 }
 
 func (a *admission) exhausted(q quota) bool { return a.used[q.counter] >= q.limit }

@@ -69,12 +69,13 @@ func (r *Result) Contents() map[string]any {
 
 // AdmitOneByOne is Admit for one result, without the short cuts that lanes allow.
 func AdmitOneByOne(c *Cluster, limits Limits, r *Result) []Send {
-	a := admission{limits: limits, throttles: c.Settings.Throttles, used: map[counter]int{}, admitted: map[string]int{}}
+	a := admission{limits: limits, throttles: c.Settings.Throttles, used: map[counter]int{}, queues: newQueues(limits)}
 	var wanted []Send
 	for _, part := range r.partitions.All() {
 		wanted = append(wanted, part.wanted...)
 		for _, s := range part.running {
 			a.use(a.quotasOf(candidate{Send: &s, throttled: r.throttled()}), 1)
+			a.queues.countQueued(&s, 1)
 		}
 	}
 	slices.SortStableFunc(wanted, func(a, b Send) int { return cmp.Compare(a.urgency, b.urgency) })

@@ -1,0 +1,74 @@
+package controller_test
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/strand/strand/controller"
+	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/helix/message"
+)
+
+// obeyUntil plays instance a, which leaves the stuck messages in its queue. It returns the
+// longest that the queue has been.
+func (r *rig) obeyUntil(what string, stuck func(message.Message) bool, done func() bool) (longest int) {
+	r.Helper()
+	r.await(what, func() bool {
+		queue := r.queue("a")
+		longest = max(longest, len(queue))
+		for _, m := range slices.DeleteFunc(queue, stuck) {
+			r.store(m)
+			r.discard(m)
+		}
+		return done()
+	})
+	return longest
+}
+
+func TestStuckMessagesLeaveRoomForOthers(t *testing.T) {
+	const limit = 20
+	for _, stuckAt := range []string{helix.Slave, helix.Master} {
+		t.Run("stuck on the way to "+stuckAt, func(t *testing.T) {
+			r := emptyRig(t, "a")
+			r.ideal("bad", helix.SemiAuto, "MasterSlave", slices.Repeat([][]string{{"a"}}, 5*limit))
+			r.start("c", controller.WithMaxPending(limit))
+			stuck := func(m message.Message) bool { return m.Resource == "bad" && m.To == stuckAt }
+			r.obeyUntil("a full queue", stuck, func() bool {
+				r.settle()
+				queue := r.queue("a")
+				return len(queue) >= limit && !slices.ContainsFunc(queue, func(m message.Message) bool { return !stuck(m) })
+			})
+
+			r.ideal("db", helix.SemiAuto, "MasterSlave", slices.Repeat([][]string{{"a"}}, 3))
+			longest := r.obeyUntil("the other resource", stuck, func() bool {
+				return r.view("db")["db_2"]["a"] == helix.Master
+			})
+			require.LessOrEqual(t, longest, 2*limit)
+		})
+	}
+}
+
+func TestStuckLoadsLeaveRoomForTheirResourcesDrop(t *testing.T) {
+	r := emptyRig(t, "a")
+	r.table("db", 30, "a")
+	r.report("a", "db", 5)
+	r.start("c", controller.WithMaxPending(20))
+	r.awaitQueue("a", 20)
+	r.zk.Delete("/demo/IDEALSTATES/db")
+	isLoad := func(m message.Message) bool { return m.To == helix.Online }
+	r.obeyUntil("the drop", isLoad, func() bool { return len(r.get(r.statePath("a", "db")).Maps) == 0 })
+}
+
+func TestQueueStaysBoundedHoweverManyResourcesAreStuck(t *testing.T) {
+	r := emptyRig(t, "a")
+	for i := range 15 {
+		r.table(fmt.Sprint("db", i), 10, "a")
+	}
+	r.start("c", controller.WithMaxPending(5))
+	r.awaitQueue("a", 10)
+	r.settle()
+	require.Len(t, r.queue("a"), 10)
+}

@@ -1,0 +1,76 @@
+package planner
+
+import "github.com/strand/strand/helix"
+
+const (
+	// largestReserve keeps the list of the longest queue, of 24,000 names, within a ZooKeeper packet.
+	largestReserve = 2000
+	// reserveShares is how many times a flow's messages must fit in what is free of the reserve.
+	reserveShares = 16
+)
+
+// queues shares out the room in the instances' queues.
+//
+// Any message may join a queue that is below the cap. Messages can stay for good, though, as when
+// their handler hangs or their state cannot be stored. So beyond the cap lies a reserve, of which
+// a flow gets only a small part of what is still free. Each flow that is stuck thus leaves most of
+// it to the others: with the default cap, it takes about 80 to use it up.
+//
+// Fail-overs are counted apart from the rest, with a cap and a reserve of the same size, so that
+// neither holds up the other.
+type queues struct {
+	limit, reserve int
+	// queued and added count all messages by instance, and failOvers those among them.
+	queued, added, failOvers map[string]int
+	flows                    map[flow]int
+}
+
+// A flow is one resource's messages of one kind to one instance. The hop is a part of it, so
+// that loads which are stuck do not keep the resource from being unloaded.
+type flow struct {
+	resource, instance string
+	hop                helix.Hop
+	kind               Kind
+}
+
+func flowOf(s *Send) flow {
+	return flow{resource: s.Resource, instance: s.Instance, hop: s.Hop, kind: s.Kind}
+}
+
+func newQueues(limits Limits) queues {
+	return queues{
+		limit:     limits.PerInstance,
+		reserve:   min(limits.PerInstance, largestReserve),
+		queued:    limits.Queued,
+		added:     map[string]int{},
+		failOvers: map[string]int{},
+		flows:     map[flow]int{},
+	}
+}
+
+// countQueued says that some of the queued messages are like s.
+func (q *queues) countQueued(s *Send, messages int) {
+	q.flows[flowOf(s)] += messages
+	if s.FailOver() {
+		q.failOvers[s.Instance] += messages
+	}
+}
+
+func (q *queues) add(s *Send) {
+	q.added[s.Instance]++
+	q.countQueued(s, 1)
+}
+
+func (q *queues) hasRoom(s *Send) bool {
+	length := q.queued[s.Instance] + q.added[s.Instance]
+	// Plans count a batch by its partitions, and no cancellation, so the two parts may not add up.
+	if length >= 2*(q.limit+q.reserve) {
+		return false
+	}
+	taken := q.failOvers[s.Instance]
+	if !s.FailOver() {
+		taken = length - taken
+	}
+	free := q.limit + q.reserve - taken
+	return taken < q.limit || q.flows[flowOf(s)]*reserveShares < free
+}
