@@ -106,7 +106,7 @@ func (p *Participant) goLive(ctx context.Context, t *term) error {
 	if err != nil {
 		return err
 	}
-	if err := t.writer.FinishOpening(ctx, stored); err != nil {
+	if err := t.writer.FinishOpening(ctx, stored, t.origin.firstJoin || p.freeze.active()); err != nil {
 		return err
 	}
 	if t.origin.firstJoin && stored < len(states) {

@@ -73,6 +73,7 @@ func New(cluster *helix.Cluster, id string, opts ...Option) (*Participant, error
 	status := newBoard(monitor)
 	replicas := new(replica.Table)
 	runner := calls.NewRunner(monitor, settings.stopTimeout)
+	status.broker = settings.broker
 	return &Participant{
 		id:         id,
 		cluster:    shared,

@@ -30,7 +30,13 @@ type Status struct {
 	Joins int
 	// Serving reports that the instance is joined, and neither waiting for its
 	// replicas under [WithReadiness] nor past the hand-off of [Participant.Leave].
+	// It is also false while there is an Unstored, except in a broker: its clients
+	// follow its readiness, and one quota would turn them away from all brokers at once.
 	Serving bool
+	// Unstored is why some replicas' states cannot be stored at present, or nil. Routers
+	// and the controller then see those replicas as they were. All other replicas go on as
+	// usual, and routers keep using them.
+	Unstored error
 	// Frozen reports that the controller has frozen the instance.
 	Frozen bool
 	// Refused counts the messages that were deleted unhandled, as they had no handler
@@ -42,6 +48,9 @@ type Status struct {
 	//
 	// It is also a [helix.ErrStuck] for as long as a callback is stuck, and names that.
 	Err error
+
+	// admitted is Serving without regard to Unstored.
+	admitted bool
 }
 
 // Status returns the present status.
@@ -68,12 +77,12 @@ func (p *Participant) Watch(ctx context.Context) iter.Seq[Status] {
 	}
 }
 
-// WaitServing returns once [Status.Serving] is true: under [WithReadiness], when
-// the replicas are loaded and routers have been let in. It returns a
+// WaitServing returns once [Status.Serving] is true, or would be but for [Status.Unstored]:
+// under [WithReadiness], when the replicas are loaded and routers have been let in. It returns a
 // [helix.ErrClosed] if the participant is closed first, and [ErrKilled] if it is killed.
 func (p *Participant) WaitServing(ctx context.Context) error {
 	for status := range p.Watch(ctx) {
-		if status.Serving {
+		if status.admitted {
 			return nil
 		}
 		if errors.Is(status.Err, ErrKilled) {
@@ -87,6 +96,7 @@ func (p *Participant) WaitServing(ctx context.Context) error {
 // its lock.
 type board struct {
 	monitor *callback.Monitor
+	broker  bool // Whether the instance is one.
 
 	mu sync.Mutex
 	// status lacks the field ZooKeeper, which is asked of client at each read.
@@ -120,6 +130,10 @@ func (b *board) read() (status Status, changed <-chan struct{}, last bool) {
 	}
 	if status.ZooKeeper.Session == "" { // The link learns of an expiry first.
 		status.Joined = false
+		status.Serving = false
+	}
+	status.admitted = status.Serving
+	if status.Unstored != nil && !b.broker {
 		status.Serving = false
 	}
 	if b.changed == nil {

@@ -56,6 +56,7 @@ type term struct {
 	locator  *locate.Locator
 	executor *executor.Executor
 	intake   *intake
+	unloader *unloader
 	gate     *readinessGate // Nil without WithReadiness.
 }
 
@@ -106,6 +107,7 @@ func (p *Participant) newTerm(s *session.Session, from origin) *term {
 		asks:     p.asks,
 		board:    p.board,
 	}
+	t.unloader = &unloader{session: s, executor: t.executor, replicas: p.replicas}
 	if p.settings.readiness {
 		check := readiness.Check{
 			Cluster:  p.cluster,
@@ -166,6 +168,7 @@ func (t *term) start() {
 	}
 	audited := func() []*session.Watch { return append(t.watches(), t.models.Watches()...) }
 	t.loops.Go(func() { t.session.Audit(t.ctx, audited) })
+	t.loops.Go(func() { followUnstored(t.ctx, t.writer, t.intake.board, t.unloader) })
 }
 
 // run starts a loop whose error ends the term.

@@ -60,8 +60,8 @@ func handler(checks []Check, fails func(error) bool) http.Handler {
 }
 
 // Participant is ready while the instance is joined, and neither loading under
-// [participant.WithReadiness] nor leaving. It is neither ready nor live while a handler
-// or another callback is stuck.
+// [participant.WithReadiness] nor leaving, nor unable to store a state. It is neither
+// ready nor live while a handler or another callback is stuck.
 func Participant(p *participant.Participant) Check {
 	return Check{Name: "participant", Err: func() error {
 		s := p.Status()
@@ -76,6 +76,8 @@ func Participant(p *participant.Participant) Check {
 			return s.ZooKeeper.Err
 		case !s.Joined:
 			return notReady("not joined", s.Err)
+		case !s.Serving && s.Unstored != nil:
+			return notReady("cannot store states", s.Unstored)
 		case !s.Serving:
 			return errors.New("loading or leaving")
 		}

@@ -47,7 +47,7 @@ var (
 		"Whether the instance is live.",
 		math.Max, "cluster", "member")
 	serving = newGauge("participant_serving",
-		"Whether the instance is live, and neither loading nor leaving.",
+		"Whether the instance is live, stores its states, and is neither loading nor leaving.",
 		math.Max, "cluster", "member")
 	replicas = newGauge("participant_replicas",
 		"The instance's replicas in a state.",

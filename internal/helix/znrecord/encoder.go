@@ -1,7 +1,9 @@
 package znrecord
 
 import (
+	"encoding/json"
 	"maps"
+	"slices"
 
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/core"
@@ -96,6 +98,20 @@ func (e *Encoder) Size() int { return e.size }
 
 // Dirty reports whether [Encoder.Take] has anything to do.
 func (e *Encoder) Dirty() bool { return e.head.dirty }
+
+// SetLimit replaces the codec's limit on the data of a znode.
+func (e *Encoder) SetLimit(maxStored int) { e.codec.MaxStored = maxStored }
+
+// Maps decodes the map fields, but for those that cannot be stored.
+func (e *Encoder) Maps() map[string]map[string]string {
+	fields := make(map[string]map[string]string, e.count)
+	for _, n := range append(slices.Collect(maps.Values(e.buckets)), &e.head) {
+		for member := range n.fields[mapField].all() {
+			_ = json.Unmarshal([]byte("{"+member.json[len(","):]+"}"), &fields) // A fault is in e.faults.
+		}
+	}
+	return fields
+}
 
 // SetSimple replaces the simple fields. Each bucket repeats them, so a change rewrites all.
 func (e *Encoder) SetSimple(fields map[string]string) {

@@ -75,6 +75,23 @@ func (e *Encoder) TakeDeletion() []Change {
 	return deleted
 }
 
+// Untake is told of those of the changes that were last taken which have not been made.
+func (e *Encoder) Untake(unmade []Change) {
+	e.head.dirty = true
+	for _, change := range unmade {
+		if change.Path == e.path {
+			e.head.exists = change.Exists
+			continue
+		}
+		_, name := core.Split(change.Path)
+		if e.buckets[name] == nil {
+			e.buckets[name] = new(node)
+		}
+		e.buckets[name].exists = change.Exists
+		e.dirty[name] = e.buckets[name]
+	}
+}
+
 // Rewrite is for a record of which something unknown is stored, as after a write that
 // failed. Exists says whether there is a head, and children names its children. The next
 // [Encoder.Take] writes every node, and deletes the children that are no buckets of it.

@@ -66,7 +66,7 @@ type Claim struct {
 	SetUp func(context.Context) ([]zkconn.Op, error)
 	// StatesDir creates the session's directory of current states.
 	StatesDir zkconn.Op
-	// States fill that directory. The transaction takes as many as fit.
+	// States fill that directory. The transaction takes as many as fit, or none if one is refused.
 	States []zkconn.Op
 	// NeedsAllStates says that the controller must not plan by some of them alone. If they
 	// do not all fit, the live node says so until [Node.NoteReported].
@@ -141,6 +141,11 @@ func (n *Node) sendClaim(ctx context.Context, create zkconn.Op, setUp []zkconn.O
 	states, err = zktxn.SendAlong(ctx, n.session.ZK, required, c.States)
 
 	failed, refused := errors.AsType[*zktxn.Refusal](err)
+	if refused && !failed.Guard && !c.NeedsAllStates && !c.Frozen {
+		// One resource must not keep the instance out. Its writer finds out which it is.
+		c.States = nil
+		return n.sendClaim(ctx, create, setUp, c)
+	}
 	if !refused || !failed.Guard {
 		return states, err
 	}

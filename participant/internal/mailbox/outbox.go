@@ -38,7 +38,9 @@ func (o *Outbox) DiscardNamed(name string) { o.writer.Submit(writer.DeleteMessag
 
 // DiscardTransition deletes a transition that had nothing to do. It may repeat one
 // whose state cannot be stored, and then it stays as that one does.
-func (o *Outbox) DiscardTransition(m *Message) { o.writer.SubmitAfterState(m.Resource, o.deletion(m)) }
+func (o *Outbox) DiscardTransition(m *Message) {
+	o.writer.SubmitAfterState(m.Resource, m.Partitions(), o.deletion(m))
+}
 
 // FinishTransition deletes a transition whose states have been set, and answers it.
 // Failure is that of the first partition that did not succeed, or nil.
@@ -52,7 +54,7 @@ func (o *Outbox) FinishTransition(m *Message, failure error) {
 	if reply := o.reply(m, nil, failure); reply != nil {
 		writes = append(writes, reply)
 	}
-	o.writer.SubmitAfterState(m.Resource, writes...)
+	o.writer.SubmitAfterState(m.Resource, m.Partitions(), writes...)
 }
 
 // FinishMessage deletes a message that is no transition, and answers it.

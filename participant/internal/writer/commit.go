@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"go.uber.org/zap"
 
@@ -33,6 +32,8 @@ type committer struct {
 	pending []*Write
 	// unconfirmed is how many of them went with a transaction whose reply was lost.
 	unconfirmed int
+	// rejections is by the record's path. The committer's owner takes them.
+	rejections map[string]*rejection
 }
 
 // errUnconfirmed is why a message is given up that may or may not have been sent.
@@ -121,16 +122,15 @@ func (c *committer) resolve(ctx context.Context, index int, cause error) error {
 	failed := c.pending[index]
 	wrongGuess := session.IsAny(cause, helix.ErrNotFound, helix.ErrExists)
 	forbidden := session.IsAny(cause, zkconn.ErrNotEmpty, helix.ErrDenied, helix.ErrTooLarge, helix.ErrInvalid)
-	isCurrentState := failed.verb == upsert && strings.HasPrefix(failed.path, c.dir+"/")
+	goneAlready := failed.verb == remove && errors.Is(cause, helix.ErrNotFound)
 	switch {
 	case failed.verb == upsert && wrongGuess && !failed.corrected:
 		failed.exists = !failed.exists
 		failed.corrected = true
 		return nil
-	case isCurrentState:
-		// It is never given up, since the deletion of its message follows it.
-		failed.corrected = false
-		return cause
+	case failed.change != nil && !goneAlready:
+		c.reject(failed.record, cause)
+		return nil
 	case failed.message != "" && errors.Is(cause, helix.ErrNotFound):
 		return c.skipDeletedMessages(ctx, failed)
 	case wrongGuess || forbidden:
@@ -139,6 +139,23 @@ func (c *committer) resolve(ctx context.Context, index int, cause error) error {
 	default:
 		return cause
 	}
+}
+
+// reject withdraws what is pending of a record, and all that follows it. The ledger tries
+// them again, and meanwhile no other record waits.
+func (c *committer) reject(record string, cause error) {
+	rejected := &rejection{cause: cause}
+	c.pending = slices.DeleteFunc(c.pending, func(w *Write) bool {
+		if w.record != record {
+			return false
+		}
+		w.err = cause
+		if w.change != nil {
+			rejected.unmade = append(rejected.unmade, *w.change)
+		}
+		return true
+	})
+	c.rejections[record] = rejected
 }
 
 func (c *committer) giveUp(index int, cause error) {

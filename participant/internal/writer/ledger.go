@@ -1,6 +1,7 @@
 package writer
 
 import (
+	"math"
 	"slices"
 	"time"
 
@@ -37,59 +38,66 @@ type draft struct {
 // A ledger is the records that a session alone writes: its current states and warm-ups.
 // It holds them whole, so any number of changes to one record cost one write and no read.
 // It decides what is written when. It does no I/O, reads no clock, and is for one goroutine.
+//
+// Each [ledger.take] is followed by a [ledger.settle], with no [ledger.add] between.
 type ledger struct {
 	codec core.Codec
-	// onError is told of an entry that is left out, or a record that cannot be stored.
+	// onError is told of an entry that is left out.
 	onError func(error)
 	// records is by path. One without partitions stays only while it is active.
 	records map[string]*record
 	// active is those of the records that have something to write.
 	active map[string]*record
-}
-
-// A record is one resource's current state or warm-ups, and the submissions that follow it.
-type record struct {
-	encoder    *znrecord.Encoder
-	bucketSize int
-
-	// changed is whether it has been edited since it was last encoded, and refused is
-	// whether it could not be stored then.
-	changed, refused bool
-	hurried          bool
-	restUntil        time.Time
-
-	// waiting follows entries that have yet to be taken, and ready those that have been.
-	waiting, ready []*submission
+	// troubles says, by path, why a record cannot be stored in full.
+	troubles map[string]error
 }
 
 // A round is what is to be written next, in this order.
 type round struct {
-	states      []znrecord.Change
+	states      []recordChange
 	submissions []*submission
-	// next is when there is more to write though nothing is added, or zero.
-	next time.Time
+	// attempted is the paths of the records that were due.
+	attempted []string
+}
+
+// A recordChange is a change to a node of the record at a path.
+type recordChange struct {
+	znrecord.Change
+	record string
+}
+
+// A rejection is what ZooKeeper has refused of one record's part of a round.
+type rejection struct {
+	cause  error
+	unmade []znrecord.Change
 }
 
 func newLedger(codec core.Codec, onError func(error)) ledger {
-	return ledger{codec: codec, onError: onError, records: map[string]*record{}, active: map[string]*record{}}
+	return ledger{
+		codec:    codec,
+		onError:  onError,
+		records:  map[string]*record{},
+		active:   map[string]*record{},
+		troubles: map[string]error{},
+	}
 }
 
 // add brings the record at path up to date with a draft.
 func (l *ledger) add(path string, d *draft) {
 	r := l.records[path]
 	if r == nil {
-		_, resource := core.Split(path)
-		r = &record{encoder: znrecord.NewStateEncoder(l.codec, path, resource)}
+		r = newRecord(l.codec, path)
 		l.records[path] = r
 	}
 	l.active[path] = r
 	r.waiting = append(r.waiting, d.submitted...)
+	r.stirred = r.stirred || len(d.submitted) > 0
 	r.hurried = r.hurried || d.hurried
 
 	// Removals go first, so that a resource which was dropped and added again gets its new header.
 	for partition, entry := range d.entries {
-		if entry == nil && r.encoder.SetMap(partition, nil) {
-			r.changed = true
+		if entry == nil {
+			_ = r.set(partition, nil) // A removal cannot fail.
 		}
 	}
 	if r.encoder.Len() == 0 && d.header != nil {
@@ -106,80 +114,81 @@ func (l *ledger) add(path string, d *draft) {
 	}
 }
 
-// set fails if the record is in buckets, and the partition's name fits none.
-func (r *record) set(partition string, entry map[string]string) error {
-	if r.bucketSize > 0 {
-		if _, err := znrecord.Bucket(partition, r.bucketSize); err != nil {
-			return err
-		}
-	}
-	r.encoder.SetMap(partition, entry)
-	r.changed = true
-	return nil
-}
-
-// take returns what is due, and counts it as stored. With everything, that is all that can be stored.
+// take returns what is due. With everything, that is all that can be stored.
 func (l *ledger) take(now time.Time, everything bool) round {
+	most := maxPerRound
+	if everything {
+		most = math.MaxInt
+	}
 	var due round
 	var hurried, others []*submission
 	for path, r := range l.active {
+		r.wake(now)
 		rested := !now.Before(r.restUntil)
 		if r.changed && (rested || r.hurried || everything) {
-			due.states = append(due.states, l.takeStates(r, now)...)
+			due.attempted = append(due.attempted, path)
+			for _, change := range r.attempt(now) {
+				due.states = append(due.states, recordChange{Change: change, record: path})
+			}
 		}
 		if r.hurried {
-			hurried = append(hurried, r.takeSubmissions(everything)...)
+			hurried = append(hurried, r.takeSubmissions(most)...)
 		} else {
-			others = append(others, r.takeSubmissions(everything)...)
+			others = append(others, r.takeSubmissions(most)...)
 		}
 		r.hurried = false
+	}
+	due.submissions = slices.Concat(hurried, others)
+	return due
+}
 
+// settle is told what has become of a round: all of it is done, but for the rejections, which
+// are by the record's path. It reports whether the troubles have changed.
+func (l *ledger) settle(due round, rejections map[string]*rejection, now time.Time) (news bool) {
+	heldBack := map[string][]*submission{}
+	for _, s := range due.submissions {
+		if rejections[s.record] != nil {
+			heldBack[s.record] = append(heldBack[s.record], s)
+		}
+	}
+	for _, path := range due.attempted {
+		r := l.records[path]
+		if rejected := rejections[path]; rejected != nil {
+			r.waiting = append(heldBack[path], r.waiting...)
+			r.stirred = true
+			r.fail(rejected.cause, rejected.unmade, now)
+		} else if r.offered != nil {
+			r.succeed(now)
+		}
+
+		news = news || r.trouble != nil || l.troubles[path] != nil
+		delete(l.troubles, path)
+		if r.trouble != nil {
+			l.troubles[path] = r.describeTrouble()
+		}
+	}
+	return news
+}
+
+// next returns when there is more to write though nothing is added, or zero. It forgets
+// the records that have nothing left.
+func (l *ledger) next(now time.Time) (next time.Time) {
+	for path, r := range l.active {
 		switch {
-		case len(r.ready) > 0:
-			due.next = earlier(due.next, now)
+		case r.stirred:
+			next = earlier(next, now)
 		case r.changed:
-			due.next = earlier(due.next, r.restUntil)
-		case r.encoder.Len() == 0:
+			next = earlier(next, r.restUntil)
+		case !r.retryAt.IsZero():
+			next = earlier(next, r.retryAt)
+		case len(r.stored) == 0 && len(r.unstored) == 0:
 			delete(l.active, path)
 			delete(l.records, path)
 		default:
 			delete(l.active, path)
 		}
 	}
-	due.submissions = slices.Concat(hurried, others)
-	return due
-}
-
-func (l *ledger) takeStates(r *record, now time.Time) []znrecord.Change {
-	r.changed = false
-	r.refused = false
-	r.restUntil = now.Add(min(time.Duration(r.encoder.Size())*restPerByte, longestRest))
-	if r.encoder.Len() == 0 {
-		return r.encoder.TakeDeletion()
-	}
-	changes, err := r.encoder.Take()
-	if err != nil {
-		r.refused = true
-		l.onError(err)
-	}
-	return changes
-}
-
-// takeSubmissions returns submissions whose states have been taken. A record that is too
-// large holds back its own: deleting its messages would have the controller send them again
-// without end.
-func (r *record) takeSubmissions(everything bool) []*submission {
-	if !r.changed && !r.refused {
-		r.ready = append(r.ready, r.waiting...)
-		r.waiting = nil
-	}
-	taken := r.ready
-	r.ready = nil
-	if len(taken) > maxPerRound && !everything {
-		r.ready = taken[maxPerRound:]
-		taken = taken[:maxPerRound]
-	}
-	return taken
+	return next
 }
 
 // earlier takes a zero a for never.

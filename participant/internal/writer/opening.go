@@ -15,20 +15,29 @@ import (
 // transaction must hold the first, and may hold any leading part of the others.
 // [Writer.FinishOpening] follows it, and both come before [Writer.Run].
 func (w *Writer) Opening() (dir zkconn.Op, states []zkconn.Op) {
-	w.opening = writesOf(w.take(time.Now()))
-	return zkconn.CreateOp(w.statesDir, nil, zkconn.Persistent), opsOf(w.opening)
+	w.opening = w.take(time.Now())
+	return zkconn.CreateOp(w.statesDir, nil, zkconn.Persistent), opsOf(writesOf(w.opening))
 }
 
 // FinishOpening stores the rest of the opening's states, given how many are stored.
-func (w *Writer) FinishOpening(ctx context.Context, stored int) error {
-	w.committer.pending = w.opening[stored:]
-	w.opening = nil
+// Those that are refused are left to [Writer.Run], unless it needs all. That is where the
+// controller would draw a wrong conclusion from a state that is missing.
+func (w *Writer) FinishOpening(ctx context.Context, stored int, needsAll bool) error {
+	w.committer.pending = writesOf(w.opening)[stored:]
 	for len(w.committer.pending) > 0 {
 		if err := w.session.Retry(ctx, func() error { return w.committer.step(ctx) }); err != nil {
 			return err
 		}
 	}
 	w.committer.pending = nil
+	w.settle(w.opening)
+	w.opening = round{}
+	w.wake.Fire()
+	for _, r := range w.ledger.records {
+		if needsAll && r.refusal != nil {
+			return r.refusal
+		}
+	}
 	return nil
 }
 

@@ -2,6 +2,7 @@ package writer
 
 import (
 	"github.com/strand/strand/internal/core"
+	"github.com/strand/strand/internal/helix/znrecord"
 	"github.com/strand/strand/internal/zk/zkconn"
 )
 
@@ -24,6 +25,11 @@ type Write struct {
 	// so a wrong expectation fails the transaction. It is then reversed, and
 	// corrected is set, so that a node that comes and goes causes no tight loop.
 	exists, corrected bool
+
+	// record, unless empty, is the path of the ledger's record that this is a part of, or follows.
+	record string
+	// change is what it does to that record, or nil if it only follows it.
+	change *znrecord.Change
 
 	// message, unless empty, names the message in our own queue that this changes.
 	message string
@@ -67,15 +73,19 @@ func (w *Write) op() zkconn.Op {
 
 func writesOf(due round) []*Write {
 	var writes []*Write
-	for _, change := range due.states {
-		if change.Data == nil {
-			writes = append(writes, &Write{verb: remove, path: change.Path})
-		} else {
-			writes = append(writes, &Write{verb: upsert, path: change.Path, data: change.Data, exists: change.Exists})
+	for _, c := range due.states {
+		w := &Write{verb: upsert, path: c.Path, data: c.Data, exists: c.Exists, record: c.record, change: &c.Change}
+		if c.Data == nil {
+			w.verb = remove
 		}
+		writes = append(writes, w)
 	}
 	for _, s := range due.submissions {
-		writes = append(writes, s.writes...)
+		for _, w := range s.writes {
+			w.record = s.record
+			w.err = nil // It may have been held back with its record before.
+			writes = append(writes, w)
+		}
 	}
 	return writes
 }

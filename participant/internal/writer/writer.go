@@ -9,7 +9,8 @@
 // The order of writes is what a controller relies on. A write that is submitted is
 // stored after every state that was set before it, or in the same transaction. So
 // a message is never deleted ahead of the state that it asked for. One that is submitted
-// for a resource follows only that resource's states, so no resource waits for another.
+// for some partitions follows only their states, so no resource waits for another. That holds
+// too when a record is too large, or ZooKeeper refuses it: it then gives way as [record] says.
 package writer
 
 import (
@@ -49,9 +50,11 @@ type Writer struct {
 	// These need no lock. The join uses them, and after it only Run.
 	ledger    ledger
 	committer committer
-	opening   []*Write
+	opening   round
 
 	wake concur.Signal
+	// news is fired when unstored has been replaced.
+	news concur.Signal
 	// stopped is closed when Run returns, and stopErr is set before that.
 	stopped chan struct{}
 	stopErr error
@@ -63,11 +66,16 @@ type Writer struct {
 	submitted []*submission
 	// delayed, unless nil, fires wake soon.
 	delayed *time.Timer
+	// unstored is by resource. It is replaced, never changed.
+	unstored map[string]error
 }
 
 // A submission is writes that are stored in order.
 type submission struct {
 	writes []*Write
+	// record and partitions are the entries that it follows, unless it follows all.
+	record     string
+	partitions []string
 	// done, unless nil, is closed once each write is stored or has its error.
 	done chan struct{}
 }
@@ -80,8 +88,9 @@ func New(s *session.Session, queue Queue) *Writer {
 		queue:      queue,
 		statesDir:  statesDir,
 		warmUpsDir: s.Abs(warmUps(s.Instance)),
-		committer:  committer{session: s, dir: statesDir},
+		committer:  committer{session: s, dir: statesDir, rejections: map[string]*rejection{}},
 		wake:       concur.NewSignal(),
+		news:       concur.NewSignal(),
 		stopped:    make(chan struct{}),
 		ledger:     newLedger(s.Cluster.Codec(), func(err error) { s.WillRetry("store states", err) }),
 		drafts:     map[string]*draft{},
@@ -155,10 +164,11 @@ func (w *Writer) StoreSoon() {
 // Submit has writes stored, after the states of all resources, and does not wait for that.
 func (w *Writer) Submit(writes ...*Write) { w.submit(&submission{writes: writes}) }
 
-// SubmitAfterState is [Writer.Submit] for writes that follow one resource's current state.
-// They are held back while that rests, and for as long as it cannot be stored.
-func (w *Writer) SubmitAfterState(resource string, writes ...*Write) {
-	w.edit(w.statePath(resource), func(d *draft) { d.submitted = append(d.submitted, &submission{writes: writes}) })
+// SubmitAfterState is [Writer.Submit] for writes that follow the states of some of a resource's
+// partitions. They are held back while those rest, and for as long as they cannot be stored.
+func (w *Writer) SubmitAfterState(resource string, partitions []string, writes ...*Write) {
+	s := &submission{writes: writes, record: w.statePath(resource), partitions: partitions}
+	w.edit(s.record, func(d *draft) { d.submitted = append(d.submitted, s) })
 	w.wake.Fire()
 }
 
@@ -207,13 +217,14 @@ func (w *Writer) run(ctx context.Context) error {
 		if err := w.store(ctx, writesOf(due)); err != nil {
 			return err
 		}
+		w.settle(due)
 		for _, s := range due.submissions {
 			if s.done != nil {
 				close(s.done)
 			}
 		}
-		if !due.next.IsZero() {
-			alarm.Reset(time.Until(due.next))
+		if next := w.ledger.next(time.Now()); !next.IsZero() {
+			alarm.Reset(time.Until(next))
 		}
 	}
 	return context.Cause(ctx)

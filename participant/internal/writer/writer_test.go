@@ -73,7 +73,7 @@ func (r *rig) finish(partition string) {
 	r.Put(queue+"/"+partition, nil)
 	key := replica.Key{Resource: "db", Partition: partition}
 	r.SetState(key, replica.Header{}, map[string]string{"CURRENT_STATE": "SLAVE"})
-	r.SubmitAfterState("db", writer.DeleteMessage(queue, partition))
+	r.SubmitAfterState("db", []string{partition}, writer.DeleteMessage(queue, partition))
 }
 
 func (r *rig) storedStates() int {
