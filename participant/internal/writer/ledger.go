@@ -181,7 +181,7 @@ func (l *ledger) next(now time.Time) (next time.Time) {
 			next = earlier(next, r.restUntil)
 		case !r.retryAt.IsZero():
 			next = earlier(next, r.retryAt)
-		case len(r.stored) == 0 && len(r.unstored) == 0:
+		case len(r.stored) == 0 && len(r.unstored) == 0 && !r.keptEmpty:
 			delete(l.active, path)
 			delete(l.records, path)
 		default:

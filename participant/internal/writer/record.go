@@ -18,6 +18,7 @@ import (
 	"github.com/strand/strand/internal/helix/rules/field"
 	"github.com/strand/strand/internal/helix/znrecord"
 	"github.com/strand/strand/internal/zk/zkconn"
+	"github.com/strand/strand/participant/internal/session"
 )
 
 const (
@@ -66,7 +67,8 @@ type record struct {
 	full bool
 	// allowance is how many newcomers an attempt takes, and newcomers how many the last did.
 	allowance, newcomers int
-	keptEmpty            bool
+	// keptEmpty says that it has no entries, and stays since it may not be deleted.
+	keptEmpty bool
 
 	// refusal is why an attempt last failed, and trouble is that from when giving way has
 	// not helped. Both are nil once all is stored.
@@ -190,7 +192,7 @@ func (r *record) giveWay(refusal error, now time.Time) bool {
 	case r.newcomers > 0:
 		r.allowance = r.newcomers / 2
 	case forSize && r.tighten(bare, now):
-	case r.encoder.Len() == 0 && !r.keptEmpty:
+	case r.encoder.Len() == 0 && !r.keptEmpty && session.IsAny(refusal, helix.ErrDenied, zkconn.ErrNotEmpty):
 		r.keptEmpty = true
 	default:
 		return false
@@ -250,7 +252,7 @@ func (r *record) succeed(now time.Time) {
 func (r *record) recover(now time.Time) {
 	r.unstored = map[string]map[string]string{} // A map never gives back the memory of a burst.
 	r.allowance = everyNewcomer
-	r.keptEmpty = false
+	r.keptEmpty = r.keptEmpty && len(r.stored) == 0
 	r.refusal = nil
 	r.trouble = nil
 	r.pace = nil
