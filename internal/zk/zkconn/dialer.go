@@ -28,6 +28,8 @@ type dialer struct {
 	pace       backoff.BackOff
 
 	denials denials // since the end of such a connection
+	// unfinished counts the logins since then that failed or were cut short.
+	unfinished int
 	// lockedOut tells that in this pass a server has renewed the session, and no login followed.
 	lockedOut bool
 
@@ -93,6 +95,7 @@ func (d *dialer) disconnected(conn *zkdriver.Conn) {
 		d.attempts = 0
 		d.pace.Reset()
 		d.lockedOut = false
+		d.unfinished = 0
 		clear(d.denials)
 	}
 	if conn.HadSession() {
@@ -103,8 +106,12 @@ func (d *dialer) disconnected(conn *zkdriver.Conn) {
 	if errors.Is(cause, zkwire.AuthRequired) {
 		cause = s.link.loginMissing()
 	}
-	if errors.Is(cause, ErrDenied) || (conn.HadSession() && !conn.Identified()) {
+	if errors.Is(cause, ErrDenied) {
 		d.lockedOut = true
+	}
+	if conn.HadSession() && !conn.Identified() {
+		d.unfinished++
+		d.lockedOut = d.lockedOut || d.unfinished > 1 // One may be no more than a lost connection.
 	}
 	s.link.failed(d.denials.note(conn.Server(), fmt.Errorf("server %s: %w", conn.Server(), cause)))
 	if s.ID() != 0 && errors.Is(cause, zkdriver.ErrRefused) {

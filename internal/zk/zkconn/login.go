@@ -1,6 +1,7 @@
 package zkconn
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -48,7 +49,7 @@ func (s *Session) identify(ctx context.Context, conn *zkdriver.Conn, request zkd
 	defer stop()
 	err := s.present(ctx, conn.Server(), request)
 	if errors.Is(err, zkwire.ConnectionLoss) {
-		return conn.Err()
+		return cmp.Or(conn.Err(), err)
 	}
 	return err
 }

@@ -224,6 +224,24 @@ func TestALockedOutSessionIsNotKeptAlive(t *testing.T) {
 	require.ErrorIs(t, context.Cause(s.Context()), zkconn.ErrExpired)
 }
 
+func TestALoginThatIsCutShortNeedsNoSpareSession(t *testing.T) {
+	var dials atomic.Int32
+	dial := tap(func(c *tappedConn, _ int, packet []byte) (int, error) {
+		dials.Store(int32(c.number))
+		if c.number == 2 {
+			return 0, errors.New("broken pipe")
+		}
+		return c.Conn.Write(packet)
+	})
+	server := saslServer(t, required)
+	p := newPeer(t, zkconn.Config{Connect: server.Addr(), SASL: ann, Dial: dial})
+	p.session()
+	server.Disconnect()
+	p.await(zkconn.SessionResumed, 1)
+	require.EqualValues(t, 3, dials.Load())
+	require.NotErrorIs(t, p.Status().Err, zkconn.ErrDenied)
+}
+
 func TestABadLoginDoesNotFreezeTheLink(t *testing.T) {
 	release := make(chan struct{})
 	defer close(release)

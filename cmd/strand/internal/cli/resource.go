@@ -12,6 +12,7 @@ import (
 	"github.com/strand/strand/capability"
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/helix/rules/field"
+	"github.com/strand/strand/internal/zk/zkconn"
 )
 
 func (a *app) resourceVerbs() *cobra.Command {
@@ -73,7 +74,7 @@ func (a *app) printResource(ctx context.Context, adm *admin.Admin, name string) 
 		return err
 	}
 	weights, err := readWeights(ctx, adm, name)
-	if errors.Is(err, helix.ErrBadRecord) || errors.Is(err, helix.ErrDenied) {
+	if errors.Is(err, helix.ErrBadRecord) || zkconn.Forbidden(err) {
 		weights, err = map[string]string{field.OtherPartitions: "unknown: " + err.Error()}, nil
 	}
 	if err != nil {
