@@ -34,13 +34,14 @@ mutation:
 browser:
 	go test -tags browser -count=1 -run Browser ./observe/statuspage/
 
-# Needs JDK 17 or later, Maven, and Python 3.10 or later with venv. The tests build interop/java and
-# interop/pinot when they have changed.
+# Needs JDK 17 or later, Maven, Python 3.10 or later with venv, and MIT Kerberos with its KDC. The tests
+# build interop/java and interop/pinot when they have changed.
 interop:
 	go test -tags interop -count=1 ./interop/internal/...
 	go test -tags interop -count=1 ./interop/pinotrouting
 	go test -tags interop -count=1 -timeout 20m ./interop/pinotquery
 	go test -tags interop -count=1 ./interop/lease
+	go test -tags interop -count=1 ./interop/secured
 	go test -tags interop -count=1 -run Javas ./interop/restore
 	set -e; for version in $(HELIX_VERSIONS); do \
 		echo "Helix $$version"; \
