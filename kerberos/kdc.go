@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"reflect"
 	"slices"
+	"time"
 
 	krbconfig "github.com/oiweiwei/gokrb5.fork/v9/config"
 	krbcredentials "github.com/oiweiwei/gokrb5.fork/v9/credentials"
@@ -24,7 +26,6 @@ const maxRealms = 10
 // requestSettings are what the library builds requests and checks replies by.
 func requestSettings() *krbconfig.Config {
 	settings := krbconfig.New()
-	settings.LibDefaults.DefaultTktEnctypeIDs = aesTypes
 	settings.LibDefaults.DefaultTGSEnctypeIDs = aesTypes
 	// How much skew is too much is for the KDC to say. The nonce shows that a reply is fresh.
 	settings.LibDefaults.Clockskew = math.MaxInt64
@@ -45,13 +46,24 @@ func issued(client principal, reply messages.KDCRepFields) ticket {
 	}
 }
 
+// wrongKeyPause is how long keys that the KDC called wrong are not tried again. After a
+// bad rotation, every session of every program would otherwise try about once a second.
+const wrongKeyPause = 10 * time.Second
+
 // initialTicket gets a ticket-granting ticket with a keytab's newest keys. While a
 // new key has not reached the KDC it takes the version before. It tries no older
 // ones, since each wrong key counts toward locking the account.
 func (k *kdcs) initialTicket(ctx context.Context, conf config, creds credentials) (ticket, error) {
+	if time.Since(k.wrongAt) < wrongKeyPause && reflect.DeepEqual(creds.keys, k.wrongKeys) {
+		return ticket{}, errWrongKey
+	}
 	t, err := k.logIn(ctx, conf, creds.client, creds.keys[0])
 	if errors.Is(err, errWrongKey) && len(creds.keys) > 1 {
-		return k.logIn(ctx, conf, creds.client, creds.keys[1])
+		t, err = k.logIn(ctx, conf, creds.client, creds.keys[1])
+	}
+	if errors.Is(err, errWrongKey) {
+		k.wrongKeys = creds.keys
+		k.wrongAt = time.Now()
 	}
 	return t, err
 }
@@ -59,10 +71,7 @@ func (k *kdcs) initialTicket(ctx context.Context, conf config, creds credentials
 // logIn runs the AS exchange of RFC 4120, with keys of one version.
 func (k *kdcs) logIn(ctx context.Context, conf config, client principal, keys []types.EncryptionKey) (ticket, error) {
 	settings := requestSettings()
-	settings.LibDefaults.DefaultTktEnctypeIDs = slices.DeleteFunc(slices.Clone(aesTypes), func(keyType int32) bool {
-		_, found := keyOfType(keys, keyType)
-		return !found
-	})
+	settings.LibDefaults.DefaultTktEnctypeIDs = offeredTypes(keys)
 	request, err := messages.NewASReqForTGT(client.realm, settings, client.asClient())
 	if err != nil {
 		return ticket{}, err
@@ -101,6 +110,20 @@ func (k *kdcs) logIn(ctx context.Context, conf config, client principal, keys []
 		return ticket{}, fmt.Errorf("check the KDC's reply: %w", err)
 	}
 	return issued(client, reply.KDCRepFields), nil
+}
+
+// offeredTypes puts the types of keys first, since the KDC encrypts its reply with the first that
+// the client has there. The others follow, since the session key must be of a type that the KDC has too.
+func offeredTypes(keys []types.EncryptionKey) []int32 {
+	var own, others []int32
+	for _, keyType := range aesTypes {
+		if _, found := keyOfType(keys, keyType); found {
+			own = append(own, keyType)
+		} else {
+			others = append(others, keyType)
+		}
+	}
+	return slices.Concat(own, others)
 }
 
 func keyOfType(keys []types.EncryptionKey, keyType int32) (types.EncryptionKey, bool) {

@@ -91,7 +91,10 @@ func TestAKeyIsRotated(t *testing.T) {
 	k := newKDC(t)
 	c := k.keytabClient()
 	k.change(func() { k.lifetime, k.versions[app] = 0, 2 })
-	require.ErrorContains(t, k.tryLogin(c), "wrong key")
+	for range 3 {
+		require.ErrorContains(t, k.tryLogin(c), "wrong key")
+	}
+	assert.Equal(t, 2, k.requestCount(), "a wrong key is not tried again at once")
 	k.writeKeytab(keytabOf(app, 2, 1))
 	k.login(c, zkHost)
 	k.writeKeytab(keytabOf(app, 1, 2, 3)) // The KDC does not have the newest yet.

@@ -29,6 +29,10 @@ const (
 	poll     = 20 * time.Millisecond
 )
 
+// helixVersion is the first whose members can log in. An older one waits for the state
+// SyncConnected, which ZooKeeper's client leaves for SaslAuthenticated.
+const helixVersion = "2.0.1"
+
 // A site is a ZooKeeper that demands SASL. A server has only one mechanism, so each has a site.
 type site struct {
 	addr string
@@ -42,7 +46,7 @@ type site struct {
 // newSite takes the JAAS entries of the server and of Java's clients.
 func newSite(t *testing.T, server, client string, opts ...java.Option) *site {
 	jaas := writeFile(t, "Server { "+server+"; };\nClient { "+client+"; };\n")
-	opts = append(opts, java.WithProperty("java.security.auth.login.config", jaas))
+	opts = append(opts, java.WithHelixVersion(helixVersion), java.WithProperty("java.security.auth.login.config", jaas))
 	zk := java.NewZooKeeper(t, append(opts,
 		java.WithZooConfig("authProvider.1", "org.apache.zookeeper.server.auth.SASLAuthenticationProvider"),
 		java.WithZooConfig("sessionRequireClientSASLAuth", "true"))...)
