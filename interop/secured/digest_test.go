@@ -36,5 +36,10 @@ func TestDigestMD5(t *testing.T) {
 		}
 	}
 	tests["the embedded server's suite"] = func(t *testing.T) { zksuite.RunSASL(t, s.addr) }
+	tests["the command"] = func(t *testing.T) {
+		s.command(t,
+			commandLogin{flags: []string{"--sasl-file", writeFile(t, "app:app secret\r\n")}},
+			commandLogin{variables: []string{"STRAND_SASL=other:sécret"}})
+	}
 	runTogether(t, tests)
 }

@@ -20,7 +20,7 @@ import (
 )
 
 // shortLife is the lifetime of the tickets that a test outlives.
-const shortLife = 6 * time.Second
+const shortLife = 10 * time.Second
 
 var aesTypes = []string{"aes256-cts", "aes128-cts", "aes256-sha2", "aes128-sha2"}
 
@@ -55,7 +55,17 @@ func TestKerberos(t *testing.T) {
 	tests["many logins at once"] = s.manyLogins
 	tests["kinds of principal"] = s.kindsOfPrincipal
 	tests["wrong logins"] = s.wrongLogins
+	tests["the command"] = func(t *testing.T) {
+		s.command(t,
+			commandLogin{flags: []string{
+				"--keytab", s.appKeytab, "--principal", "app", "--zk-service", "zookeeper", "--krb5-config", k.config,
+			}},
+			commandLogin{
+				flags: []string{"--kerberos"}, variables: []string{"KRB5CCNAME=" + cache, "KRB5_CONFIG=" + k.config},
+			})
+	}
 	runTogether(t, tests)
+	t.Run("types of session key", s.sessionKeyTypes)
 }
 
 func (s *realmSite) fromKeytab(t *testing.T, keytab string, opts ...kerberos.Option) helix.SASL {
@@ -154,6 +164,17 @@ func (s *realmSite) kindsOfPrincipal(t *testing.T) {
 	cache := filepath.Join(t.TempDir(), "cache")
 	s.kdc.kinit(t, cache, s.appKeytab, "app", "-S", "zookeeper/localhost")
 	logsIn("a cached service ticket", s.addr, s.fromCache(t, cache))
+}
+
+// It changes what the KDC issues to everyone, so it runs alone.
+func (s *realmSite) sessionKeyTypes(t *testing.T) {
+	for _, keyType := range aesTypes {
+		for _, server := range []string{"krbtgt/" + home, "zookeeper/localhost"} {
+			s.kdc.admin(t, home, "setstr "+server+" session_enctypes "+keyType)
+		}
+		client := connect(t, s.addr, helix.WithSASL(s.fromKeytab(t, s.appKeytab)))
+		require.NoError(t, client.Start(testContext(t)), keyType)
+	}
 }
 
 func (s *realmSite) wrongLogins(t *testing.T) {

@@ -22,7 +22,17 @@ import (
 	"github.com/strand/strand/interop/internal/java"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	var err error
+	commandDir, err = os.MkdirTemp("", "strand-command-")
+	if err != nil {
+		panic(err)
+	}
+	goleak.VerifyTestMain(m, goleak.Cleanup(func(code int) {
+		_ = os.RemoveAll(commandDir)
+		os.Exit(code)
+	}))
+}
 
 const (
 	patience = 2 * time.Minute
