@@ -16,8 +16,8 @@ const (
 
 // Renew keeps a cache's ticket from expiring, until ctx ends. It renews a ticket
 // that has lived half its life, and tries again if that fails. With a keytab it
-// returns at once. A helix client runs it for as long as it is open, so programs
-// need not.
+// returns at once. A helix client runs it beside each of its sessions, so
+// programs need not.
 func (c *Client) Renew(ctx context.Context) {
 	for {
 		creds, err := c.read()

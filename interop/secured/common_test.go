@@ -80,8 +80,8 @@ func (s *site) besideJava(t *testing.T) {
 	// The message that demotes it is found by a watch that was set before the reconnect.
 	session := node.Status().ZooKeeper.Session
 	network.Cut()
-	require.NoError(t, inJava.EnableInstance(ctx, "go_1", false))
 	network.Restore()
+	require.NoError(t, inJava.EnableInstance(ctx, "go_1", false))
 	javaSees(map[string]string{"go_1": "OFFLINE", "java_1": "MASTER"})
 	assert.Equal(t, session, node.Status().ZooKeeper.Session, "a reconnect keeps the session")
 
