@@ -9,6 +9,7 @@ import (
 	"github.com/strand/strand/admin"
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/helixtest"
+	"github.com/strand/strand/internal/testkit/testenv"
 	"github.com/strand/strand/participant"
 	"github.com/strand/strand/pinot"
 )
@@ -49,4 +50,26 @@ func TestServiceRecoversFromExpiry(t *testing.T) {
 	require.NoError(t, cluster.WaitLive(ctx, p.ID()))
 	require.NoError(t, cluster.WaitConverged(ctx))
 	require.Equal(t, helix.Master, p.State("users", "users_0"))
+}
+
+func TestClusterFollowsAReplacedModel(t *testing.T) {
+	ctx, cluster := t.Context(), helixtest.NewCluster(t)
+	p, err := participant.New(cluster.Helix(), "db1_7000", participant.WithModel("Own", succeed))
+	require.NoError(t, err)
+	require.NoError(t, p.Start(ctx))
+	defer p.Close()
+	for _, hop := range []helix.Hop{{From: "OFFLINE", To: "ONLINE"}, {From: "COLD", To: "HOT"}} {
+		states := []helix.State{{Name: hop.To, Count: 1}, {Name: hop.From, Count: helix.Unassigned}}
+		model, err := helix.NewStateModel("Own", hop.From, states, []helix.Hop{hop, {From: hop.To, To: hop.From}})
+		require.NoError(t, err)
+		require.NoError(t, cluster.Admin().AddStateModel(ctx, model))
+		require.NoError(t, cluster.Admin().AddResource(ctx, "db", "Own", helix.FullAuto,
+			admin.WithPartitions(1), admin.WithReplicas(1)))
+		require.NoError(t, cluster.WaitConverged(ctx))
+		require.Equal(t, hop.To, p.State("db", "db_0"))
+
+		require.NoError(t, cluster.Admin().DropResource(ctx, "db"))
+		dropped := func() bool { return cluster.Admin().DropStateModel(ctx, "Own") == nil }
+		testenv.Eventually(t, dropped, "the model is out of use")
+	}
 }

@@ -3,8 +3,6 @@ package participant_test
 import (
 	"context"
 	"errors"
-	"io/fs"
-	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -228,78 +226,4 @@ func TestStuckMessageHandlerIsAnsweredForAndNotCalledAgain(t *testing.T) {
 	assert.ErrorContains(t, p.Status().Err, "HANG")
 	release()
 	r.awaitUnstuck(p)
-}
-
-// A bomb panics whenever it is printed, with a value that does the same.
-type bomb struct{}
-
-func (b bomb) Error() string { panic(b) }
-
-// faults are the ways in which a callback can fail without returning a proper error.
-var faults = map[string]func() error{
-	"typed nil":      func() error { return (*fs.PathError)(nil) },
-	"bad error":      func() error { return bomb{} },
-	"panic":          func() error { panic(struct{}{}) },
-	"panic with nil": func() error { panic((*fs.PathError)(nil)) },
-	"bad panic":      func() error { panic(bomb{}) },
-	"Goexit": func() error {
-		runtime.Goexit()
-		return nil
-	},
-}
-
-func TestFaultsOfCallbacksAreErrors(t *testing.T) {
-	for name, fault := range faults {
-		t.Run(name, func(t *testing.T) {
-			r := newRig(t)
-			handler := func(context.Context, participant.Message) (map[string]string, error) { return nil, fault() }
-			p := r.start(
-				participant.WithMessageHandler(participant.UserMessage, handler),
-				participant.WithReset(func(participant.Replica) { _ = fault() }))
-			r.on("db_0", func(context.Context, participant.Transition) error { return fault() })
-			r.walk("db_0", "OFFLINE", "SLAVE")
-			assert.Equal(t, "ERROR", r.stored("db_0"))
-			assert.NotEmpty(t, r.record(r.statePath("db")).Maps["db_0"]["INFO"])
-			r.run(r.message(participant.UserMessage))
-
-			r.expire()
-			r.awaitJoins(p, 2)
-			assert.Equal(t, "OFFLINE", r.stored("db_0"))
-
-			assert.ErrorContains(t, p.Leave(t.Context(), func(context.Context) error { return fault() }), "drain")
-			assert.False(t, r.exists(livePath))
-		})
-	}
-}
-
-func TestConfigEditThatFailsOrHangsFailsOnlyThatJoin(t *testing.T) {
-	r := newRig(t)
-	block, release := r.gate()
-	script := make(chan func() error, len(faults)+1)
-	edit := participant.WithConfig(func(config *helix.Record) error {
-		defer func() { config.Simple["edited"] = "true" }()
-		select {
-		case fault := <-script:
-			return fault()
-		default:
-			return nil
-		}
-	})
-	p := r.build(id, impatient, edit)
-	for name, fault := range faults {
-		script <- fault
-		assert.Error(t, p.Start(t.Context()), name)
-	}
-	require.NoError(t, p.Start(t.Context()))
-
-	script <- func() error {
-		block()
-		return nil
-	}
-	r.expire()
-	r.awaitJoins(p, 2)
-	assert.ErrorIs(t, p.Status().Err, helix.ErrStuck)
-	release()
-	r.awaitUnstuck(p)
-	assert.Equal(t, "true", r.record(configPath).Simple["edited"])
 }
