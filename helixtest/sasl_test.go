@@ -46,9 +46,11 @@ type role interface {
 var roles = map[string]func(*helix.Cluster) (role, error){
 	"client":     func(c *helix.Cluster) (role, error) { return c.Client(), nil },
 	"controller": func(c *helix.Cluster) (role, error) { return controller.New(c, "second") },
-	"listener":   func(c *helix.Cluster) (role, error) { return spectator.New(c).Listen(spectator.LiveInstances()), nil },
 	"router":     func(c *helix.Cluster) (role, error) { return routing.New(spectator.New(c)) },
 	"tracker":    func(c *helix.Cluster) (role, error) { return capability.NewTracker(spectator.New(c)) },
+	"listener": func(c *helix.Cluster) (role, error) {
+		return spectator.New(c).Listen(spectator.LiveInstances()), nil
+	},
 	"participant": func(c *helix.Cluster) (role, error) {
 		return participant.New(c, "a_1", participant.WithModel("MasterSlave", succeed), participant.WithReadiness())
 	},

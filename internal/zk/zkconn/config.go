@@ -96,7 +96,7 @@ func (c Config) validate() error {
 	}
 	for _, acl := range c.ACL {
 		if acl.Scheme == "" || acl.Perms&^zkwire.PermAll != 0 {
-			return fmt.Errorf("an ACL with the scheme %q and the permissions %d needs a scheme and permissions from 0 to %d",
+			return fmt.Errorf("ACL of scheme %q with permissions %d: it needs a scheme and permissions from 0 to %d",
 				acl.Scheme, acl.Perms, zkwire.PermAll)
 		}
 	}

@@ -25,7 +25,11 @@ func (s *Session) awaitLogin() {
 			s.link.failed(status.Err)
 		}
 	}
-	spare := newLink(&ensemble{cfg: cfg, servers: s.link.servers, root: s.link.root, mechanism: s.link.mechanism})
+	spare, err := NewLink(cfg)
+	if err != nil {
+		s.link.failed(err) // The same settings have passed before, so only a mechanism's panic gets here.
+		return
+	}
 	spare.logins = s.link.logins
 	_, _ = spare.Connected(s.ctx) // It fails only once the session is over.
 	_ = spare.Close()
