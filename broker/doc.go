@@ -4,7 +4,7 @@
 //	b, err := broker.New(router) // Any routing.Router, once it has started.
 //	defer b.Close()
 //	reply, err := b.Query(ctx, broker.Request{SQL: "SELECT app, count(*) FROM logs GROUP BY app"})
-//	err = http.ListenAndServe("127.0.0.1:8099", b)
+//	err = httpguard.NewServer(b).Serve(listener)
 //
 // # Promises
 //

@@ -11,6 +11,7 @@ import (
 	"github.com/strand/strand/broker"
 	"github.com/strand/strand/capability"
 	"github.com/strand/strand/helixtest"
+	"github.com/strand/strand/httpguard"
 	"github.com/strand/strand/routing"
 	"github.com/strand/strand/spectator"
 )
@@ -82,6 +83,7 @@ func ExampleBroker_ServeHTTP() {
 		log.Fatal(err)
 	}
 	defer b.Close()
-	server := &http.Server{Addr: ":8099", Handler: b, ReadHeaderTimeout: 10 * time.Second}
+	server := httpguard.NewServer(b)
+	server.Addr = ":8099"
 	log.Print(server.ListenAndServeTLS("cert.pem", "key.pem"))
 }

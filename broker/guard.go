@@ -4,9 +4,10 @@ import (
 	"context"
 	"net"
 	"net/http"
-	"net/netip"
-	"slices"
+	"strconv"
 	"strings"
+
+	"github.com/strand/strand/instanceconfig"
 )
 
 // userKey is the key of the authenticated user in a request's context.
@@ -20,9 +21,9 @@ func userOf(r *http.Request) string {
 // Protect returns a handler that admits the same requests as the broker's own, for
 // what a program serves beside it, such as metrics.
 func (b *Broker) Protect(next http.Handler) http.Handler {
+	byName := b.hosts.Protect(next)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch {
-		case b.open:
 		case b.authenticate != nil:
 			user, err := b.authenticate(r)
 			if err != nil {
@@ -30,15 +31,13 @@ func (b *Broker) Protect(next http.Handler) http.Handler {
 				http.Error(w, "the credentials are missing or wrong", http.StatusUnauthorized)
 				return
 			}
-			r = r.WithContext(context.WithValue(r.Context(), userKey{}, user))
-		case !arrivedOnLoopback(r):
+			// The host needs no check: a page that has rebound its name has no credentials.
+			next.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), userKey{}, user)))
+		case b.open || arrivedOnLoopback(r):
+			byName.ServeHTTP(w, r)
+		default:
 			http.Error(w, "this broker has no credentials, so it answers only on loopback", http.StatusForbidden)
-			return
-		case !b.knowsHost(r.Host):
-			http.Error(w, "this broker does not go by the name in the Host header", http.StatusForbidden)
-			return
 		}
-		next.ServeHTTP(w, r)
 	})
 }
 
@@ -64,22 +63,13 @@ func arrivedOnLoopback(r *http.Request) bool {
 	return !overTCP || local.IP.IsLoopback()
 }
 
-// knowsHost stops DNS rebinding. A web page can point its own name at loopback, and
-// its scripts may then read the replies, but the browser still sends that name.
-func (b *Broker) knowsHost(header string) bool {
-	host := bareHost(header)
-	if address, err := netip.ParseAddr(host); err == nil && address.IsLoopback() {
-		return true
+// advertisedHost returns the host in an id of the form Broker_HOST_PORT, by which Pinot's
+// clients and its controller call a member. It returns "" for any other id.
+func advertisedHost(id string) string {
+	config := instanceconfig.Parse(instanceconfig.New(id))
+	host, isBroker := strings.CutPrefix(config.Host(), "Broker_")
+	if _, err := strconv.Atoi(config.Port()); err != nil || !isBroker {
+		return ""
 	}
-	isHost := func(name string) bool { return strings.EqualFold(bareHost(name), host) }
-	return isHost("localhost") || slices.ContainsFunc(b.hosts, isHost)
-}
-
-// bareHost drops a port, and the dot that may end a name.
-func bareHost(address string) string {
-	host, _, err := net.SplitHostPort(address)
-	if err != nil {
-		host = strings.Trim(address, "[]")
-	}
-	return strings.TrimSuffix(host, ".")
+	return host
 }

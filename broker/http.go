@@ -5,23 +5,20 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"os"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/go-json-experiment/json"
 
 	"github.com/strand/strand/broker/internal/query"
+	"github.com/strand/strand/httpguard"
 )
 
 const (
 	errorCodeHeader = "X-Pinot-Error-Code"
 	// useStatusHeader asks for a status that follows the error code, in place of 200.
 	useStatusHeader = "Pinot-Use-Http-Status-For-Errors"
-
-	// clientPatience is how long a client may take to read an answer. Until it has,
-	// the answer counts toward the broker's memory limit.
-	clientPatience = time.Minute
 )
 
 // ServeHTTP serves Pinot's /query/sql, /query, /queries and /health.
@@ -30,6 +27,7 @@ func (b *Broker) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (b *Broker) routes() http.Handler {
+	limits := httpguard.Limits{URL: maxURL, Body: maxBody}
 	mux := http.NewServeMux()
 	protected := func(pattern string, serve http.HandlerFunc) {
 		mux.Handle(pattern, b.Protect(serve))
@@ -40,18 +38,20 @@ func (b *Broker) routes() http.Handler {
 	}
 	protected("GET /queries", b.serveRunning)
 	protected("DELETE /query/{id}", b.serveCancel)
-	if b.authenticate == nil {
+	if b.authenticate == nil && !b.open {
 		protected("GET /health", b.serveHealth)
 	} else {
-		// Probes carry no credentials.
+		// Probes carry no credentials, and a load balancer's may have any host name.
 		mux.HandleFunc("GET /health", b.serveHealth)
 	}
 	// Another site's page could otherwise post queries through a visitor's browser.
-	return http.NewCrossOriginProtection().Handler(mux)
+	return limits.Protect(http.NewCrossOriginProtection().Handler(mux))
 }
 
 func (b *Broker) serveQuery(w http.ResponseWriter, r *http.Request) {
-	req, err := readRequest(w, r)
+	received := b.memory.open(b.totalMemory)
+	req, err := readRequest(r, reservingReader{r.Body, received})
+	received.release()
 	if err != nil {
 		refuse(w, err)
 		return
@@ -77,7 +77,7 @@ func (b *Broker) serveQuery(w http.ResponseWriter, r *http.Request) {
 			w.WriteHeader(statusOf(query.Code(code)))
 		}
 	}
-	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(clientPatience))
+	// Until the client has read the answer, it counts toward the memory limit.
 	// If this fails the client is gone, and there is nobody to tell.
 	_ = a.writeJSON(w)
 }
@@ -89,8 +89,17 @@ func refuse(w http.ResponseWriter, err error) {
 		status = http.StatusRequestEntityTooLarge
 		err = fmt.Errorf("the request is longer than the limit of %d bytes", tooLarge.Limit)
 	}
-	w.Header().Set(errorCodeHeader, strconv.Itoa(int(query.BadJSON)))
-	http.Error(w, err.Error(), status)
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		status = http.StatusRequestTimeout
+	}
+	code := query.BadJSON
+	if failure, ok := errors.AsType[*query.Error](err); ok && failure.Code == query.OverResourceLimit {
+		code = failure.Code
+		status = statusOf(code)
+		w.Header().Set("Retry-After", "1")
+	}
+	w.Header().Set(errorCodeHeader, strconv.Itoa(int(code)))
+	http.Error(w, fmt.Sprintf("%.500s", err), status)
 }
 
 // statusOf returns the status that Pinot gives an error code.

@@ -15,8 +15,12 @@ import (
 	"github.com/strand/strand/broker/internal/sql"
 )
 
-// maxBody leaves room for the longest SQL with JSON's escapes in it.
-const maxBody = 4 * sql.MaxLength
+const (
+	// maxBody leaves room for the longest SQL with JSON's escapes in it.
+	maxBody = 4 * sql.MaxLength
+	// maxURL does the same for a URL's escapes, if the server takes so long a header.
+	maxURL = maxBody
+)
 
 // requestBody is what a client posts, and what is posted to a Java broker.
 type requestBody struct {
@@ -27,14 +31,14 @@ type requestBody struct {
 }
 
 // readRequest reads a query in any of the forms that Pinot takes.
-func readRequest(w http.ResponseWriter, r *http.Request) (Request, error) {
+func readRequest(r *http.Request, posted io.Reader) (Request, error) {
 	parameters, err := parametersOf(r.URL)
 	if err != nil {
 		return Request{}, err
 	}
 	body := requestBody{Trace: jsontext.Value(parameters.Get("trace"))}
 	if r.Method == http.MethodPost {
-		if body, err = readPosted(w, r); err != nil {
+		if body, err = readPosted(posted); err != nil {
 			return Request{}, err
 		}
 	} else if parameters.Has("sql") {
@@ -69,9 +73,9 @@ func readRequest(w http.ResponseWriter, r *http.Request) (Request, error) {
 	return Request{SQL: *body.SQL, Database: r.Header.Get("Database"), Options: options}, nil
 }
 
-func readPosted(w http.ResponseWriter, r *http.Request) (requestBody, error) {
+func readPosted(posted io.Reader) (requestBody, error) {
 	var body requestBody
-	data, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBody))
+	data, err := io.ReadAll(posted)
 	if err != nil {
 		return body, err
 	}

@@ -18,6 +18,7 @@ import (
 
 	"github.com/strand/strand/broker"
 	"github.com/strand/strand/broker/internal/wire"
+	"github.com/strand/strand/httpguard"
 	"github.com/strand/strand/internal/testkit/testenv"
 )
 
@@ -163,7 +164,8 @@ func basicUsers(r *http.Request) (string, error) {
 func TestWhoIsAnswered(t *testing.T) {
 	east := newSite(t, "east")
 	plain := east.broker(broker.WithHosts("Broker.Example"))
-	open := east.broker(broker.WithoutCredentials())
+	open := east.broker(broker.WithoutCredentials(), broker.WithID("Broker_pod_a.example_8099"))
+	anyHost := east.broker(broker.WithoutCredentials(), broker.WithHosts(httpguard.AnyHost))
 	guarded := east.broker(broker.WithAuthenticator(basicUsers))
 	for _, c := range []struct {
 		broker  *front
@@ -178,7 +180,11 @@ func TestWhoIsAnswered(t *testing.T) {
 		{plain, []string{"Host: localhost.example"}, http.StatusForbidden},
 		{plain, []string{"Arrived: 192.0.2.1"}, http.StatusForbidden},
 		{plain, []string{"Origin: https://other.example"}, http.StatusForbidden},
-		{open, []string{"Arrived: 192.0.2.1", "Host: any.example"}, http.StatusOK},
+		{plain, []string{"Host: strand"}, http.StatusForbidden},
+		{open, []string{"Arrived: 192.0.2.1", "Host: 192.0.2.1:8099"}, http.StatusOK},
+		{open, []string{"Arrived: 192.0.2.1", "Host: pod_a.example:8099"}, http.StatusOK},
+		{open, []string{"Arrived: 192.0.2.1", "Host: rebound.example"}, http.StatusForbidden},
+		{anyHost, []string{"Arrived: 192.0.2.1", "Host: any.example"}, http.StatusOK},
 		{guarded, nil, http.StatusUnauthorized},
 		{guarded, []string{"Arrived: 192.0.2.1", "Host: any.example", "Authorization: User ann"}, http.StatusOK},
 	} {
@@ -187,6 +193,7 @@ func TestWhoIsAnswered(t *testing.T) {
 	}
 	assert.Equal(t, http.StatusUnauthorized, guarded.serve(t, "GET /queries", "").status)
 	assert.Equal(t, http.StatusOK, guarded.serve(t, "GET /health", "").status)
+	assert.Equal(t, http.StatusOK, open.serve(t, "GET /health", "", "Host: any.example").status)
 }
 
 func TestTheAuthorizerIsToldTheUser(t *testing.T) {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/strand/strand/broker/internal/sql"
 	"github.com/strand/strand/capability"
+	"github.com/strand/strand/httpguard"
 	"github.com/strand/strand/routing"
 )
 
@@ -32,7 +33,7 @@ type settings struct {
 	authenticate         func(*http.Request) (user string, err error)
 	authorize            func(ctx context.Context, user, table string) error
 	open                 bool
-	hosts                []string
+	hosts                httpguard.Hosts
 	forwardAuthorization string
 	// nilGuard notes a nil function, which must not pass for the absence of a guard.
 	nilGuard bool
@@ -63,6 +64,10 @@ func newSettings(opts []Option) (settings, error) {
 	case s.open && s.authenticate != nil:
 		return s, errors.New("WithoutCredentials contradicts WithAuthenticator")
 	}
+	if err := s.hosts.Check(); err != nil {
+		return s, err
+	}
+	s.hosts = append(s.hosts, advertisedHost(s.id))
 	for function, needed := range s.needs {
 		probe := routing.Request{Table: "any", Require: needed}
 		if err := probe.Check(); err != nil {
@@ -146,14 +151,14 @@ func WithAuthorizer(authorize func(ctx context.Context, user, table string) erro
 	}
 }
 
-// WithoutCredentials answers anyone who can connect, on any address and under any
-// host name. Use it only where something else keeps strangers out.
+// WithoutCredentials answers anyone who can connect, on any address, under the names
+// of [WithHosts]. Use it only where something else keeps strangers out.
 func WithoutCredentials() Option {
 	return func(s *settings) { s.open = true }
 }
 
-// WithHosts adds to the names by which a broker with no credentials may be
-// addressed on loopback, beside "localhost" and loopback's own addresses.
+// WithHosts adds to the names by which a broker with no authenticator may be called, beside
+// "localhost", IP addresses and the HOST of an id Broker_HOST_PORT. See [httpguard.Hosts].
 func WithHosts(names ...string) Option {
 	return func(s *settings) { s.hosts = append(s.hosts, names...) }
 }

@@ -25,7 +25,7 @@ type Hosts []string
 func (h Hosts) Check() error {
 	for _, name := range h {
 		if name != AnyHost && strings.ContainsAny(name, "/*,@ \t") {
-			return fmt.Errorf("the host %.100q is not one name such as status.example.com, or %q for any", name, AnyHost)
+			return fmt.Errorf("the host %.100q is not one name such as a.example.com, or %q for any", name, AnyHost)
 		}
 	}
 	return nil

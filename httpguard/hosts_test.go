@@ -22,7 +22,8 @@ func TestHosts(t *testing.T) {
 		assert.Equal(t, http.StatusOK, ask(host), host)
 	}
 	for _, host := range []string{
-		"rebound.test", "example.com", "localhost.rebound.test", "127.0.0.1.rebound.test", "a.status.test", "status", "*",
+		"rebound.test", "example.com", "localhost.rebound.test", "127.0.0.1.rebound.test",
+		"a.status.test", "status", "*",
 	} {
 		assert.Equal(t, http.StatusForbidden, ask(host), host)
 	}

@@ -65,7 +65,8 @@ func (l Limits) Protect(next http.Handler) http.Handler {
 		case l.Body == 0:
 			refuse(reply, r, http.StatusRequestEntityTooLarge, "the request has a body, and this address takes none")
 		case r.ContentLength > l.Body:
-			refuse(reply, r, http.StatusRequestEntityTooLarge, "the request is longer than the limit of %d bytes", l.Body)
+			refuse(reply, r, http.StatusRequestEntityTooLarge,
+				"the request is longer than the limit of %d bytes", l.Body)
 		default:
 			limited := *r
 			limited.Body = http.MaxBytesReader(w, newTimedBody(w, r.Body), l.Body)

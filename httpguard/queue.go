@@ -46,7 +46,7 @@ func NewQueue(atOnce int) *Queue { return &Queue{turns: make(chan struct{}, max(
 func (q *Queue) Protect(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if !q.Serve(w, r, next.ServeHTTP) {
-			refuse(w, r, http.StatusServiceUnavailable, "the server is busy with other requests like this one; try again")
+			refuse(w, r, http.StatusServiceUnavailable, "the server is busy with such requests; try again")
 		}
 	})
 }

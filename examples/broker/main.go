@@ -26,6 +26,7 @@ import (
 	"github.com/strand/strand/examples/internal/logserver"
 	"github.com/strand/strand/federation"
 	"github.com/strand/strand/helix"
+	"github.com/strand/strand/httpguard"
 	"github.com/strand/strand/routing"
 	"github.com/strand/strand/spectator"
 )
@@ -38,6 +39,7 @@ var (
 		"how long a query may take; later answers count as missing")
 	sessionTimeout = flag.Duration("session-timeout", 30*time.Second, "the ZooKeeper session timeout")
 	remotes        []federation.Remote
+	hosts          httpguard.Hosts
 )
 
 func addRemote(text string) error {
@@ -46,7 +48,13 @@ func addRemote(text string) error {
 	return err
 }
 
+func addHost(name string) error {
+	hosts = append(hosts, name)
+	return hosts.Check()
+}
+
 func main() {
+	flag.Func("allow-host", "a further host `name` by which clients call the broker; repeatable", addHost)
 	flag.Func("remote", "a secondary cluster, as `ALIAS=CLUSTER@CONNECT`; repeatable", addRemote)
 	flag.Parse()
 	if *cluster == "" || *timeout <= 0 || flag.NArg() > 0 {
@@ -102,7 +110,7 @@ func serve(ctx context.Context, handler http.Handler, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	server := http.Server{Handler: handler, ReadTimeout: time.Minute}
+	server := httpguard.NewServer(append(hosts, *listen).Protect(handler))
 	fmt.Fprintf(out, "ready: http://%s/query\n", listener.Addr())
 
 	group, ctx := errgroup.WithContext(ctx)

@@ -15,6 +15,7 @@ import (
 	"github.com/strand/strand/controller"
 	"github.com/strand/strand/examples/dataservice/client"
 	"github.com/strand/strand/helix"
+	"github.com/strand/strand/httpguard"
 	"github.com/strand/strand/participant"
 	"github.com/strand/strand/routing"
 	"github.com/strand/strand/spectator"
@@ -60,7 +61,8 @@ func runNode(ctx context.Context, cluster *helix.Cluster, listen, data string) e
 
 	// Masters wait for this node for as long as it is live, so the server is the first
 	// to start and the last to stop.
-	server := &http.Server{Handler: n.routes(), ReadTimeout: time.Minute}
+	routes := httpguard.Hosts{listen}.Protect(n.routes())
+	server := httpguard.NewServer(httpguard.Limits{Body: maxMessage}.Protect(routes))
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {
 		if err := server.Serve(n.listener); !errors.Is(err, http.ErrServerClosed) {

@@ -109,7 +109,7 @@ func post[Reply, Request any](ctx context.Context, url string, message Request) 
 // answer is the other end of post.
 func answer[Reply, Request any](w http.ResponseWriter, r *http.Request, handle func(Request) (Reply, error)) {
 	var message Request
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxMessage))
+	body, err := io.ReadAll(r.Body)
 	if err == nil {
 		err = json.Unmarshal(body, &message)
 	}

@@ -75,6 +75,17 @@ func TestBrowserSaysWhenItsServerIsAway(t *testing.T) {
 	}
 }
 
+func TestBrowserSaysWhenItsServerIsBusyAndRecovers(t *testing.T) {
+	b := newBrowser(t)
+	page, release := busyPage(t)
+	b.open(serve(t, page) + "/?view=routing&table=other")
+	b.sees("This view is busy")
+	b.sees("server is busy")
+	release()
+	b.sees("no such table")
+	b.until(`document.getElementById("unreachable").hidden && !document.getElementById("notice")`)
+}
+
 func TestBrowserPagesAndFiltersUnderAPrefix(t *testing.T) {
 	page := startPage(t, spectator.New(segments(t, 102, 20).Cluster))
 	mux := http.NewServeMux()

@@ -82,7 +82,7 @@ func newGrid(q query, c *clusterView) (*grid, error) {
 	i := slices.IndexFunc(c.Resources, func(r diagnose.Resource) bool { return q.allows("resource", r.Name) })
 	if i < 0 {
 		if name := q.Get("resource"); name != "" && !c.Unread {
-			return nil, fmt.Errorf("%s has no resource named %q", c.Name, name)
+			return nil, fmt.Errorf("%s has no resource named %.256q", c.Name, name)
 		}
 		return &grid{}, nil
 	}

@@ -16,7 +16,7 @@ func (l *layout) filter(q query) []string {
 		held = l.holding(all, q.matcher("instance"), q.Get("state"))
 	}
 	named := q.matcher("partition")
-	var kept []string
+	kept := make([]string, 0, len(all))
 	for i, partition := range all {
 		if held[i] && named(partition) {
 			kept = append(kept, partition)

@@ -3,11 +3,13 @@ package statuspage
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"sync/atomic"
 
 	"github.com/strand/strand/capability"
 	"github.com/strand/strand/federation"
 	"github.com/strand/strand/helix"
+	"github.com/strand/strand/httpguard"
 	"github.com/strand/strand/internal/core"
 	"github.com/strand/strand/internal/lifecycle"
 	"github.com/strand/strand/routing"
@@ -21,6 +23,7 @@ type settings struct {
 	gate       []capability.Option
 	router     routing.Router
 	federation *federation.Router
+	hosts      httpguard.Hosts
 }
 
 // WithRouter has the service's own router explain routes, so that its settings
@@ -45,11 +48,21 @@ func WithGate(opts ...capability.Option) Option {
 	return func(s *settings) { s.gate = append(s.gate, opts...) }
 }
 
+// WithHosts adds to the names by which the page may be called, beside "localhost" and IP
+// addresses. Any other gets status 403: see [httpguard.Hosts]. Give [httpguard.AnyHost] only
+// where a login or a proxy keeps other sites' pages out.
+func WithHosts(names ...string) Option {
+	return func(s *settings) { s.hosts = append(s.hosts, names...) }
+}
+
 // A Page is the status page's handler. It is safe for concurrent use.
 type Page struct {
 	settings
 	spectator *spectator.Spectator
 	life      *lifecycle.Life
+	handler   http.Handler
+	// queues has one for each of [views], so that a flood of one leaves the others working.
+	queues map[string]*httpguard.Queue
 
 	// ownRouter is the router that Start made for want of one in the settings, or nil.
 	ownRouter *routing.ClusterRouter
@@ -67,6 +80,14 @@ func New(s *spectator.Spectator, opts ...Option) (*Page, error) {
 	p := &Page{spectator: s, life: lifecycle.New(link.Outage)}
 	for _, opt := range opts {
 		opt(&p.settings)
+	}
+	if err := p.hosts.Check(); err != nil {
+		return nil, fmt.Errorf("new status page: %w: %w", helix.ErrInvalid, err)
+	}
+	p.handler = httpguard.Limits{}.Protect(p.hosts.Protect(http.HandlerFunc(p.serve)))
+	p.queues = map[string]*httpguard.Queue{}
+	for view := range views {
+		p.queues[view] = httpguard.NewQueue(viewsAtOnce)
 	}
 	return p, nil
 }

@@ -1,6 +1,7 @@
 package statuspage
 
 import (
+	"cmp"
 	"maps"
 	"net/url"
 	"strconv"
@@ -12,6 +13,51 @@ const pageSize = 50
 // A query is all of the page's state. Links are queries alone, which a browser
 // resolves against whatever path the page has.
 type query struct{ url.Values }
+
+// explanationView is the view "routing" once it is asked about a table.
+const explanationView = "routing with a table"
+
+// views has the keys that each view reads, beside "view" and "cluster".
+var views = map[string][]string{
+	"overview": {"name", "problems", "resources", "instances", "capacity"},
+	"grid":     {"resource", "partition", "instance", "state", "differ", "page"},
+	"upgrade":  {"name", "page"},
+	"routing":  {"name", "tables"},
+	explanationView: {
+		"name", "tables", "table", "from", "to", "eq", "require", "columns", "state", "id", "federate", "strict",
+		"fate", "targets", "segments",
+	},
+}
+
+// queryOf keeps only what has a bearing on a request's view. A page repeats its query in many
+// links, the grid in one for each instance, and would otherwise be many times its request's size.
+func queryOf(sent url.Values) query {
+	all := query{Values: sent}
+	q := query{Values: url.Values{}}
+	for _, key := range append([]string{"view", "cluster"}, views[all.view()]...) {
+		if !all.Has(key) {
+			continue
+		}
+		switch key {
+		case "differ", "federate", "strict":
+			q.Set(key, "on")
+		case "cluster", "resource": // These are chosen, not typed.
+			q.Set(key, all.Get(key))
+		default:
+			q.Set(key, all.typed(key))
+		}
+	}
+	return q
+}
+
+// view returns a key of [views], unless the query names no view that there is.
+func (q query) view() string {
+	view := cmp.Or(q.typed("view"), "overview")
+	if view == "routing" && q.typed("table") != "" {
+		return explanationView
+	}
+	return view
+}
 
 // With returns a link to the same page with some keys set, each followed by its
 // value. An empty value removes its key.

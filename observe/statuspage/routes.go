@@ -14,8 +14,12 @@ import (
 	"github.com/strand/strand/routing"
 )
 
-// A table that takes longer to load goes on loading, and shows at a later refresh.
-const explainTimeout = 5 * time.Second
+const (
+	// A table that takes longer to load goes on loading, and shows at a later refresh.
+	loadTimeout = 5 * time.Second
+	// explainTimeout is short, since others wait for the turn, and the table has had its time.
+	explainTimeout = 500 * time.Millisecond
+)
 
 // routes has the clusters' tables, and the explanation that the form asked for.
 type routes struct {
@@ -49,23 +53,42 @@ var fates = []routing.Fate{
 	routing.FatePruned,
 }
 
-func newRoutes(ctx context.Context, q query, clusters []*clusterView, router routing.Router) *routes {
+func newRoutes(q query, clusters []*clusterView) *routes {
 	r := &routes{}
 	r.Holdings, r.Pages = paginate(q, "tables", holdingsOf(clusters, q.matcher("name")))
-	if q.typed("table") != "" {
-		r.Route = explain(ctx, q, router)
-	}
 	return r
 }
 
-func explain(ctx context.Context, q query, router routing.Router) *route {
+// A question is a request to explain, or why there is none.
+type question struct {
+	request routing.Request
+	err     error
+}
+
+// ask reads the form, and waits for the router to have its table.
+func ask(ctx context.Context, q query, router routing.Router) *question {
 	req, err := requestOf(q)
 	if err != nil {
-		return &route{Err: err}
+		return &question{err: err}
+	}
+	ctx, cancel := context.WithTimeout(ctx, loadTimeout)
+	defer cancel()
+	description := req
+	description.DescribeOnly = true
+	// Explaining finds any other fault again, and has more to say about it.
+	if _, err := router.Route(ctx, description); err != nil && ctx.Err() != nil {
+		return &question{err: err}
+	}
+	return &question{request: req}
+}
+
+func (asked *question) explain(ctx context.Context, q query, router routing.Router) *route {
+	if asked.err != nil {
+		return &route{Err: asked.err}
 	}
 	ctx, cancel := context.WithTimeout(ctx, explainTimeout)
 	defer cancel()
-	explanation, err := router.Explain(ctx, req)
+	explanation, err := router.Explain(ctx, asked.request)
 	if err != nil {
 		return &route{Err: err}
 	}

@@ -23,24 +23,29 @@ var (
 const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 	"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 
+// viewsAtOnce is how many requests for one view are worked on at a time.
+const viewsAtOnce = 2
+
 // ServeHTTP answers GET and HEAD, and nothing else.
-func (p *Page) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+func (p *Page) ServeHTTP(w http.ResponseWriter, r *http.Request) { p.handler.ServeHTTP(w, r) }
+
+func (p *Page) serve(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Security-Policy", contentPolicy)
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.Header().Set("Referrer-Policy", "no-referrer")
 	w.Header().Set("Cache-Control", "no-store")
-	q := query{Values: r.URL.Query()}
+	q := queryOf(r.URL.Query())
 	clusters := p.clusters.Load()
 	switch {
 	case r.Method != http.MethodGet && r.Method != http.MethodHead:
 		w.Header().Set("Allow", "GET, HEAD")
 		http.Error(w, "The status page is read-only.", http.StatusMethodNotAllowed)
-	case q.Has("asset"):
-		serveAsset(w, r, q.Get("asset"))
+	case r.URL.Query().Has("asset"):
+		serveAsset(w, r, r.URL.Query().Get("asset"))
 	case clusters == nil:
 		render(w, http.StatusServiceUnavailable, &frame{Query: q, Notice: "The status page is not running."})
 	default:
-		p.serveView(r.Context(), w, q, *clusters)
+		p.serveView(w, r, q, *clusters)
 	}
 }
 
@@ -69,7 +74,9 @@ type frame struct {
 	Routing  *routes
 }
 
-func (p *Page) serveView(ctx context.Context, w http.ResponseWriter, q query, clusters []*cluster) {
+// serveView does all its waiting, for examinations and for a table, before it takes a turn.
+func (p *Page) serveView(w http.ResponseWriter, r *http.Request, q query, clusters []*cluster) {
+	ctx := r.Context()
 	f := &frame{Query: q, View: cmp.Or(q.Get("view"), "overview"), Federated: p.federation != nil}
 	for _, c := range clusters {
 		view := viewOf(ctx, c)
@@ -79,26 +86,51 @@ func (p *Page) serveView(ctx context.Context, w http.ResponseWriter, q query, cl
 			f.Chosen = view
 		}
 	}
-	var err error
+	queue := p.queues[q.view()]
 	switch {
 	case f.Chosen == nil:
-		err = fmt.Errorf("there is no cluster named %q", q.Get("cluster"))
-	case f.View == "overview":
-		f.Overview = newOverview(q, f.Clusters, f.Chosen)
-	case f.View == "grid":
-		f.Grid, err = newGrid(q, f.Chosen)
-	case f.View == "upgrade":
-		f.Upgrade = newUpgrade(q, f.Clusters, p.gate)
-	case f.View == "routing":
-		f.Routing = newRoutes(ctx, q, f.Clusters, p.router)
-	default:
-		err = fmt.Errorf("there is no view named %q", f.View)
+		renderNotice(w, http.StatusNotFound, f, fmt.Sprintf("there is no cluster named %.256q", q.Get("cluster")))
+		return
+	case queue == nil || f.View == explanationView:
+		renderNotice(w, http.StatusNotFound, f, fmt.Sprintf("there is no view named %.256q", f.View))
+		return
 	}
-	status := http.StatusOK
-	if err != nil {
-		status = http.StatusNotFound
-		f.Notice = err.Error()
+	var asked *question
+	if q.view() == explanationView {
+		asked = ask(ctx, q, p.router)
 	}
+	served := queue.Serve(w, r, func(w http.ResponseWriter, _ *http.Request) {
+		if err := p.fill(ctx, f, asked); err != nil {
+			renderNotice(w, http.StatusNotFound, f, err.Error())
+			return
+		}
+		render(w, http.StatusOK, f)
+	})
+	if !served {
+		renderNotice(w, http.StatusServiceUnavailable, f, "This view is busy, and will show in a moment.")
+	}
+}
+
+// fill adds its view to a frame. Asked is nil unless a route is to be explained.
+func (p *Page) fill(ctx context.Context, f *frame, asked *question) (err error) {
+	switch f.View {
+	case "overview":
+		f.Overview = newOverview(f.Query, f.Clusters, f.Chosen)
+	case "grid":
+		f.Grid, err = newGrid(f.Query, f.Chosen)
+	case "upgrade":
+		f.Upgrade = newUpgrade(f.Query, f.Clusters, p.gate)
+	case "routing":
+		f.Routing = newRoutes(f.Query, f.Clusters)
+		if asked != nil {
+			f.Routing.Route = asked.explain(ctx, f.Query, p.router)
+		}
+	}
+	return err
+}
+
+func renderNotice(w http.ResponseWriter, status int, f *frame, notice string) {
+	f.Notice = notice
 	render(w, status, f)
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/strand/strand/capability"
 	"github.com/strand/strand/federation"
 	"github.com/strand/strand/helix"
+	"github.com/strand/strand/httpguard"
 	"github.com/strand/strand/routing"
 )
 
@@ -38,7 +39,7 @@ func (b *Broker) Handler(timeout time.Duration) http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /query", func(w http.ResponseWriter, r *http.Request) {
 		var req Request
-		decoder := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxRequest))
+		decoder := json.NewDecoder(r.Body)
 		decoder.DisallowUnknownFields()
 		if err := decoder.Decode(&req); err != nil {
 			refuse(w, fmt.Errorf("%w: want a query as a JSON object of at most 1 MiB: %w", helix.ErrInvalid, err))
@@ -53,7 +54,7 @@ func (b *Broker) Handler(timeout time.Duration) http.Handler {
 		}
 		reply(w, http.StatusOK, answer)
 	})
-	return mux
+	return httpguard.Limits{Body: maxRequest}.Protect(mux)
 }
 
 func refuse(w http.ResponseWriter, err error) {

@@ -11,23 +11,25 @@ import (
 	"time"
 
 	"github.com/strand/strand/examples/internal/logs"
+	"github.com/strand/strand/httpguard"
 	"github.com/strand/strand/routing"
 )
 
 const maxRequest = 16 << 20
 
-func (s *Server) handler() http.Handler {
+// handler answers under the host that the server advertises.
+func (s *Server) handler(host string) http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("POST /scan", serveJSON(s.scan))
 	mux.Handle("POST /take", serveJSON(s.outbox.take))
 	mux.Handle("POST /reduce", serveJSON(s.reduce))
-	return mux
+	return httpguard.Limits{Body: maxRequest}.Protect(httpguard.Hosts{host}.Protect(mux))
 }
 
 func serveJSON[Request, Reply any](answer func(context.Context, Request) (Reply, error)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		var req Request
-		decoder := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxRequest))
+		decoder := json.NewDecoder(r.Body)
 		decoder.DisallowUnknownFields() // To ignore part of a newer query is to answer it wrongly.
 		if err := decoder.Decode(&req); err != nil {
 			http.Error(w, err.Error(), http.StatusBadRequest)

@@ -17,6 +17,7 @@ import (
 	"github.com/strand/strand/capability"
 	"github.com/strand/strand/examples/internal/logs"
 	"github.com/strand/strand/helix"
+	"github.com/strand/strand/httpguard"
 	"github.com/strand/strand/instanceconfig"
 	"github.com/strand/strand/participant"
 	"github.com/strand/strand/pinot"
@@ -50,7 +51,7 @@ type Server struct {
 	segments    *segments
 	outbox      outbox
 	peers       Client
-	http        http.Server
+	http        *http.Server
 	serving     sync.WaitGroup
 }
 
@@ -82,7 +83,7 @@ func Start(ctx context.Context, cluster *helix.Cluster, config Config) (*Server,
 	if err := s.join(ctx, cluster, id, instanceconfig.Address(host, port), config.Notice); err != nil {
 		return nil, errors.Join(err, listener.Close())
 	}
-	s.http = http.Server{Handler: s.handler(), ReadTimeout: time.Minute}
+	s.http = httpguard.NewServer(s.handler(host))
 	s.serving.Go(func() { _ = s.http.Serve(listener) })
 	return s, nil
 }

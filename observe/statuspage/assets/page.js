@@ -54,10 +54,13 @@ function patch(node, fresh) {
 
 let heard = new Date();
 
+// refresh returns the milliseconds that a busy server has asked to be left alone for, or 0.
 async function refresh() {
-  let reached = true;
+  let trouble = "";
+  let retryAfter = 0;
   try {
     const response = await fetch(location.href, { cache: "no-store", signal: AbortSignal.timeout(10000) });
+    retryAfter = 1000 * Number(response.headers.get("Retry-After")) || 0;
     const page = new DOMParser().parseFromString(await response.text(), "text/html");
     const main = page.getElementById("strand");
     if (!main || response.status >= 500) throw new Error(`status ${response.status}`);
@@ -65,20 +68,22 @@ async function refresh() {
     document.title = page.title;
     heard = new Date();
   } catch {
-    reached = false;
+    const state = retryAfter ? "busy" : "not answering";
+    trouble = `This page's server is ${state}. What you see is from ${heard.toLocaleTimeString()}. Still trying.`;
   }
-  if (!reached && unreachable.hidden) {
-    unreachable.textContent = `This page's server is not answering. What you see is from ${heard.toLocaleTimeString()}. Still trying.`;
-  }
-  unreachable.hidden = reached;
-  live.hidden = !reached;
+  if (trouble && unreachable.textContent !== trouble) unreachable.textContent = trouble;
+  unreachable.hidden = !trouble;
+  live.hidden = !!trouble;
+  return retryAfter;
 }
 
 // A slow answer earns a longer rest, so that open tabs never keep the server busy.
+// Tabs that were refused together come back at different times.
 async function follow() {
   const began = performance.now();
-  if (!document.hidden) await refresh();
-  setTimeout(follow, Math.min(Math.max(1000, 10 * (performance.now() - began)), 10000));
+  const retryAfter = document.hidden ? 0 : await refresh();
+  const rest = retryAfter * (1 + Math.random()) || 10 * (performance.now() - began);
+  setTimeout(follow, Math.min(Math.max(1000, rest), 10000));
 }
 
 live.hidden = false;

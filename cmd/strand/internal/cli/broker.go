@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/strand/strand/broker"
+	"github.com/strand/strand/httpguard"
 	"github.com/strand/strand/observe/health"
 	"github.com/strand/strand/participant"
 )
@@ -22,8 +23,6 @@ const (
 	// brokerStopLimit is how long a broker takes at most to leave and to finish its
 	// queries. It is less than the 30 seconds that Kubernetes allows by default.
 	brokerStopLimit = 25 * time.Second
-	// requestReadLimit is how long a client may take to send a request.
-	requestReadLimit = time.Minute
 	// heapFloor is how much garbage may gather besides what the collector allows.
 	heapFloor = 16 << 20
 )
@@ -45,7 +44,9 @@ A query is federated if it has the option enableMultiClusterRouting=true. With -
 is, unless that option is false. With no --remote, the secondaries are those stored in the primary.
 
 Pinot's servers trust their broker, so an address other than loopback needs --users-file or
---no-credentials. With --instance it joins the cluster, and on a signal leaves it before it stops.`,
+--no-credentials. With --instance it joins the cluster, and on a signal leaves it before it stops.
+
+` + hostRule + " A member's host is allowed too, and with --users-file any is.",
 		Example: `  strand broker
   strand broker --federate --remote west=west@zk-west:2181
   strand broker --listen 10.0.0.7:8099 --users-file users.txt --instance Broker_10.0.0.7_8099`,
@@ -102,7 +103,7 @@ func (a *app) newStation(ctx context.Context, f *brokerFlags) (*station, error) 
 		return nil, err
 	}
 	opts = append(opts, guard...)
-	opts = append(opts, broker.WithHosts(f.door.hosts...), broker.WithHooks(r.brokerHooks()))
+	opts = append(opts, broker.WithHosts(f.door.hosts()...), broker.WithHooks(r.brokerHooks()))
 	if f.member.id != "" {
 		opts = append(opts, broker.WithID(f.member.id), broker.WithHosts(f.member.address.host))
 		if s.member, err = f.member.participant(r, f.door.cert != ""); err != nil {
@@ -113,14 +114,13 @@ func (a *app) newStation(ctx context.Context, f *brokerFlags) (*station, error) 
 	if err != nil {
 		return nil, err
 	}
-	s.server = a.httpServer(s.handler(ctx, b, f.door.hasUsers))
-	s.server.ReadTimeout = requestReadLimit
+	s.server = a.httpServer(s.handler(ctx, b, f.door.localOnly))
 	return s, nil
 }
 
 // handler leaves membership out of the probes: a broker that has lost its
 // session still answers, and a ZooKeeper outage must not take all out of service.
-func (s *station) handler(ctx context.Context, b *broker.Broker, hasUsers bool) http.Handler {
+func (s *station) handler(ctx context.Context, b *broker.Broker, localOnly bool) http.Handler {
 	routes := health.Federation(s.routers.federated)
 	running := health.Check{Name: "broker", Err: func() error {
 		if ctx.Err() != nil {
@@ -129,21 +129,22 @@ func (s *station) handler(ctx context.Context, b *broker.Broker, hasUsers bool) 
 		return nil
 	}}
 	live, ready := health.Live(routes), health.Ready(routes, running)
-	if !hasUsers { // Probes carry no credentials, but they can pass the check of the Host header.
+	if localOnly { // Elsewhere probes carry no credentials, and a load balancer's may have any host name.
 		live, ready = b.Protect(live), b.Protect(ready)
 	}
 	mux := http.NewServeMux()
 	mux.Handle("/", b)
-	mux.Handle("GET /metrics", b.Protect(s.routers.metricsHandler()))
-	mux.Handle("GET /livez", live)
-	mux.Handle("GET /readyz", ready)
-	mux.HandleFunc("GET /health", func(w http.ResponseWriter, r *http.Request) {
+	handle := func(pattern string, handler http.Handler) { mux.Handle(pattern, httpguard.Limits{}.Protect(handler)) }
+	handle("GET /metrics", b.Protect(s.routers.metricsHandler()))
+	handle("GET /livez", live)
+	handle("GET /readyz", ready)
+	handle("GET /health", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if ctx.Err() != nil {
 			ready.ServeHTTP(w, r)
 		} else {
 			b.ServeHTTP(w, r)
 		}
-	})
+	}))
 	return mux
 }
 

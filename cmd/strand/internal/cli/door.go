@@ -16,24 +16,21 @@ import (
 
 // A door is the flags that say where a broker listens, and whom it lets in.
 type door struct {
-	listen        string
+	endpoint
 	usersFile     string
 	noCredentials bool
-	hosts         []string
 	cert, key     string
-	// hasUsers is set by open.
-	hasUsers bool
+	// localOnly says that the broker is on loopback and has no users. It is set by open.
+	localOnly bool
 }
 
 func (d *door) flags(cmd *cobra.Command) {
-	listenFlag(cmd, &d.listen, "127.0.0.1:8099")
+	d.endpoint.flags(cmd, "127.0.0.1:8099")
 	flags := cmd.Flags()
 	flags.StringVar(&d.usersFile, "users-file", "",
 		"let in only those with a USER:PASSWORD on a line of this `FILE` (default: those in $STRAND_BROKER_USERS)")
 	flags.BoolVar(&d.noCredentials, "no-credentials", false,
 		"let anyone who can reach an address other than loopback read every table")
-	flags.Var(names(&d.hosts, "NAME"), "allow-host",
-		"a further name by which clients reach a loopback address, as through a proxy; repeatable")
 	flags.StringVar(&d.cert, "https-cert", "", "serve HTTPS, with the certificate in this PEM `FILE`")
 	flags.StringVar(&d.key, "https-key", "", "the PEM `FILE` with its key (default: the certificate's)")
 	cmd.MarkFlagsMutuallyExclusive("users-file", "no-credentials")
@@ -78,11 +75,10 @@ func (d *door) guard(loopback bool) ([]broker.Option, error) {
 	case lines != "" && d.noCredentials:
 		return nil, usagef("--no-credentials does not go with the users in %s", source)
 	case lines != "":
-		d.hasUsers = true
 		known, err := parseUsers(source, lines)
 		return []broker.Option{broker.WithAuthenticator(known.authenticate)}, err
 	case loopback:
-		// The Host header is checked even with --no-credentials: any web page can reach loopback.
+		d.localOnly = true
 		return nil, nil
 	case d.noCredentials:
 		return []broker.Option{broker.WithoutCredentials()}, nil

@@ -24,7 +24,7 @@ func statusAt(t *testing.T, d door, user, password string) int {
 	require.NoError(t, err)
 	defer b.Close()
 	ctx := context.WithValue(t.Context(), http.LocalAddrContextKey, &net.TCPAddr{IP: net.IPv4(192, 0, 2, 1)})
-	request := httptest.NewRequestWithContext(ctx, http.MethodGet, "/queries", nil)
+	request := httptest.NewRequestWithContext(ctx, http.MethodGet, "http://192.0.2.1/queries", nil)
 	if user != "" {
 		request.SetBasicAuth(user, password)
 	}

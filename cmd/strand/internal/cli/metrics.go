@@ -12,6 +12,7 @@ import (
 	"github.com/strand/strand/broker"
 	"github.com/strand/strand/federation"
 	"github.com/strand/strand/helix"
+	"github.com/strand/strand/httpguard"
 	"github.com/strand/strand/observe/prommetrics"
 	"github.com/strand/strand/routing"
 	"github.com/strand/strand/spectator"
@@ -58,7 +59,8 @@ func (a *app) startRouters(ctx context.Context, r *meteredRouters, dependants ..
 }
 
 func (r *meteredRouters) metricsHandler() http.Handler {
-	return promhttp.HandlerFor(r.registry, promhttp.HandlerOpts{})
+	const scrapesAtOnce = 2
+	return httpguard.NewQueue(scrapesAtOnce).Protect(promhttp.HandlerFor(r.registry, promhttp.HandlerOpts{}))
 }
 
 // brokerHooks registers a broker's metrics. They are not in prommetrics, since

@@ -1,41 +1,44 @@
 package cli
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 	"net"
 	"net/http"
-	"time"
 
 	"github.com/spf13/cobra"
-	"go.uber.org/zap"
 
 	"github.com/strand/strand/admin"
+	"github.com/strand/strand/httpguard"
 	"github.com/strand/strand/observe/health"
 	"github.com/strand/strand/observe/statuspage"
 )
 
 func (a *app) serve() *cobra.Command {
 	var (
-		listen string
+		at     endpoint
 		others secondaries
 	)
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Serve the read-only status page, and metrics",
 		Long: `Serve the read-only status page at /, Prometheus metrics at /metrics, and /livez and /readyz, until
-SIGINT or SIGTERM. There is no login: whoever can reach the address can read every name in the cluster.`,
+SIGINT or SIGTERM. There is no login: whoever can reach the address can read every name in the cluster.
+
+` + hostRule,
 		Example: examples("serve\nserve --listen 127.0.0.1:9000 --federate"),
 	}
-	listenFlag(cmd, &listen, "127.0.0.1:8080")
+	at.flags(cmd, "127.0.0.1:8080")
 	others.flags(cmd)
 	return a.daemon(cmd, "info", func(ctx context.Context) error {
-		handler, err := a.site(ctx, others)
+		address, err := net.ResolveTCPAddr("tcp", at.listen)
+		if err != nil {
+			return cannotListen(err)
+		}
+		handler, err := a.site(ctx, others, at.hosts(), address.IP.IsLoopback())
 		if err != nil {
 			return err
 		}
-		listener, err := net.Listen("tcp", listen)
+		listener, err := net.ListenTCP("tcp", address)
 		if err != nil {
 			return cannotListen(err)
 		}
@@ -48,7 +51,9 @@ SIGINT or SIGTERM. There is no login: whoever can reach the address can read eve
 }
 
 // site returns the handler of serve, once the primary has been read.
-func (a *app) site(ctx context.Context, others secondaries) (http.Handler, error) {
+func (a *app) site(
+	ctx context.Context, others secondaries, hosts httpguard.Hosts, loopback bool,
+) (http.Handler, error) {
 	r, err := a.meteredRouters("serve", others)
 	if err != nil {
 		return nil, err
@@ -57,7 +62,7 @@ func (a *app) site(ctx context.Context, others secondaries) (http.Handler, error
 	if others.federate || len(others.named) > 0 {
 		opt = statuspage.WithFederation(r.federated)
 	}
-	page, err := statuspage.New(r.local.Spectator(), opt)
+	page, err := statuspage.New(r.local.Spectator(), opt, statuspage.WithHosts(hosts...))
 	if err != nil {
 		return nil, err
 	}
@@ -70,32 +75,15 @@ func (a *app) site(ctx context.Context, others secondaries) (http.Handler, error
 	}
 	r.metrics.ObserveCapacity(listener)
 
+	routes := health.Federation(r.federated)
+	live, ready := health.Live(routes), health.Ready(routes)
+	if loopback { // Elsewhere a load balancer may probe, under a name of its own.
+		live, ready = hosts.Protect(live), hosts.Protect(ready)
+	}
 	mux := http.NewServeMux()
 	mux.Handle("GET /{$}", page)
-	mux.Handle("GET /metrics", r.metricsHandler())
-	mux.Handle("GET /livez", health.Live(health.Federation(r.federated)))
-	mux.Handle("GET /readyz", health.Ready(health.Federation(r.federated)))
-	return mux, nil
+	mux.Handle("GET /metrics", hosts.Protect(r.metricsHandler()))
+	mux.Handle("GET /livez", live)
+	mux.Handle("GET /readyz", ready)
+	return httpguard.Limits{}.Protect(mux), nil
 }
-
-func (a *app) httpServer(handler http.Handler) *http.Server {
-	return &http.Server{
-		Handler:           handler,
-		ReadHeaderTimeout: 10 * time.Second,
-		IdleTimeout:       time.Minute,
-		ErrorLog:          zap.NewStdLog(a.log),
-	}
-}
-
-// listenFlag adds --listen. Other interfaces than loopback must be asked for by name.
-func listenFlag(cmd *cobra.Command, to *string, initial string) {
-	*to = initial
-	v := one(to, "ADDRESS", func(text string) (string, error) {
-		host, port, err := net.SplitHostPort(text)
-		return net.JoinHostPort(cmp.Or(host, "127.0.0.1"), port), err
-	})
-	v.initial = initial
-	cmd.Flags().Var(v, "listen", "the HOST:PORT to listen on; no host means loopback, and port 0 a free one")
-}
-
-func cannotListen(err error) error { return fmt.Errorf("%w; --listen chooses another address", err) }
