@@ -41,7 +41,7 @@ func (d *Dump) Size() int { return d.dump.Size }
 func (a *Admin) Restore(ctx context.Context, d *Dump) (awaited []string, err error) {
 	plan, err := a.planRestore(ctx, d)
 	if err == nil {
-		err = a.consentToRestore(d, plan)
+		err = a.consentToRestore(ctx, d, plan)
 	}
 	if err == nil {
 		err = plan.Write(ctx)
@@ -59,7 +59,7 @@ func (a *Admin) PreviewRestore(ctx context.Context, d *Dump) (Preview, error) {
 	if err != nil {
 		return Preview{}, a.restoreFailed(err)
 	}
-	return a.restorePreview(d, plan), nil
+	return a.restorePreview(ctx, d, plan)
 }
 
 // restoreFailed is not [Admin.failed], since here it is no fault that the cluster is missing.
@@ -71,14 +71,14 @@ func (a *Admin) planRestore(ctx context.Context, d *Dump) (*restore.Plan, error)
 	if a.rehearsal != nil {
 		return nil, fmt.Errorf("%w: a restore within a dry run", helix.ErrInvalid)
 	}
-	plan, err := restore.NewPlan(a.core(), d.dump, time.Now())
+	plan, err := restore.NewPlan(ctx, a.core(), d.dump, time.Now())
 	if err != nil {
 		return nil, err
 	}
 	return plan, plan.Check(ctx)
 }
 
-func (a *Admin) consentToRestore(d *Dump, plan *restore.Plan) error {
+func (a *Admin) consentToRestore(ctx context.Context, d *Dump, plan *restore.Plan) error {
 	effects := restoreEffects(d, plan)
 	switch {
 	case a.confirm == nil:
@@ -86,7 +86,11 @@ func (a *Admin) consentToRestore(d *Dump, plan *restore.Plan) error {
 	case effects.Harm() == 0:
 		return nil
 	default:
-		return a.confirm(a.restorePreview(d, plan))
+		preview, err := a.restorePreview(ctx, d, plan)
+		if err != nil {
+			return err
+		}
+		return a.confirm(preview)
 	}
 }
 
@@ -102,15 +106,15 @@ func restoreEffects(d *Dump, plan *restore.Plan) Effects {
 	return effects
 }
 
-func (a *Admin) restorePreview(d *Dump, plan *restore.Plan) Preview {
+func (a *Admin) restorePreview(ctx context.Context, d *Dump, plan *restore.Plan) (Preview, error) {
 	var changes []Change
 	for path, data := range plan.Records {
-		record, err := znrecord.Decode(a.core().Codec(), string(path), data)
+		record, err := znrecord.Decode(ctx, a.core().Codec(), string(path), data)
 		if err != nil { // It comes back as it is, and has no fields to show.
 			_, name := core.Split("/" + string(path))
 			record = helix.NewRecord(name)
 		}
 		changes = append(changes, Change{Path: path, After: record})
 	}
-	return Preview{Changes: changes, Effects: restoreEffects(d, plan)}
+	return Preview{Changes: changes, Effects: restoreEffects(d, plan)}, ctx.Err()
 }

@@ -96,7 +96,7 @@ func (t *txn) read(path helix.Path) (node, error) {
 	if err != nil {
 		return node{}, err
 	}
-	record, err := znrecord.Decode(t.cluster.Codec(), abs, data)
+	record, err := znrecord.Decode(t.ctx, t.cluster.Codec(), abs, data)
 	if err != nil {
 		return node{}, err
 	}

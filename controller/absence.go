@@ -106,7 +106,7 @@ func (t *term) readOfflineTime(ctx context.Context, instance string) (time.Time,
 	if err != nil {
 		return time.Time{}, nil, err
 	}
-	record, err := znrecord.DecodeOrNew(t.cluster.Codec(), path, data, instance)
+	record, err := znrecord.DecodeOrNew(ctx, t.cluster.Codec(), path, data, instance)
 	if err != nil {
 		return time.Time{}, nil, err
 	}

@@ -170,7 +170,7 @@ func (c *candidate) vote(ctx context.Context, session *zkconn.Session) (*fence, 
 	case stat.Owner == session.ID(): // The reply to our win was lost.
 		return f, f.renew(ctx, nil)
 	}
-	c.showLeader(c.nameIn(path, data))
+	c.showLeader(c.nameIn(ctx, path, data))
 	return nil, nil
 }
 
@@ -203,7 +203,7 @@ func (c *candidate) respectOffer(ctx context.Context, session *zkconn.Session) (
 	case !isMissing(err):
 		return false, err
 	case time.Now().Before(c.respected.until):
-		c.showLeader(c.nameIn(path, data))
+		c.showLeader(c.nameIn(ctx, path, data))
 		return true, nil
 	default:
 		return false, zkconn.Ignore(session.Delete(ctx, path, stat.Version), helix.ErrNotFound)
@@ -211,8 +211,8 @@ func (c *candidate) respectOffer(ctx context.Context, session *zkconn.Session) (
 }
 
 // nameIn returns "" for a record that cannot be read. Its owner still leads.
-func (c *candidate) nameIn(path string, data []byte) string {
-	leader, err := znrecord.Decode(c.cluster.Codec(), path, data)
+func (c *candidate) nameIn(ctx context.Context, path string, data []byte) string {
+	leader, err := znrecord.Decode(ctx, c.cluster.Codec(), path, data)
 	if err != nil {
 		return ""
 	}

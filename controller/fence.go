@@ -71,7 +71,7 @@ func (f *fence) raise(ctx context.Context, edit func(*helix.Record), claim claim
 	if err != nil {
 		return err
 	}
-	record, err := znrecord.DecodeOrNew(f.cluster.Codec(), path, data, "HISTORY")
+	record, err := znrecord.DecodeOrNew(ctx, f.cluster.Codec(), path, data, "HISTORY")
 	readable := err == nil
 	if !readable {
 		record = helix.NewRecord("HISTORY")

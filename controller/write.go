@@ -37,7 +37,7 @@ func (t *term) read(ctx context.Context, path helix.Path) (*helix.Record, zkconn
 	if err != nil {
 		return nil, stat, err
 	}
-	record, err := znrecord.Decode(t.cluster.Codec(), abs, data)
+	record, err := znrecord.Decode(ctx, t.cluster.Codec(), abs, data)
 	return record, stat, err
 }
 

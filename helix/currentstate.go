@@ -53,12 +53,13 @@ func ParseCurrentState(data []byte) (*CurrentState, error) { return emptyCurrent
 func (s *CurrentState) ParseNext(data []byte) (*CurrentState, error) {
 	var fields map[string]string
 	b := reportFormat.NewBuilder(&s.orEmpty().reports)
-	err := recordjson.Read(data, func(r *recordjson.Reader, member []byte) {
+	states := recordjson.Texts{}
+	err := recordjson.ReadKept(data, func(r *recordjson.Reader, member []byte) {
 		switch string(member) {
 		case recordjson.SimpleFields:
 			fields = readTexts(r)
 		case recordjson.MapFields:
-			b.Read(r, func(reports []report) []report { return appendReport(reports, r) })
+			b.Read(r, func(reports []report) []report { return appendReport(reports, r, states) })
 		default:
 			r.Skip(member)
 		}
@@ -69,31 +70,36 @@ func (s *CurrentState) ParseNext(data []byte) (*CurrentState, error) {
 	return newCurrentState(fields, b.Table()), nil
 }
 
+// maxTimeText is more than any time in milliseconds takes.
+const maxTimeText = 64
+
 // appendReport reads one partition's map, and appends its report if it has a state.
-func appendReport(reports []report, r *recordjson.Reader) []report {
+func appendReport(reports []report, r *recordjson.Reader, states recordjson.Texts) []report {
 	var state, end []byte
 	hasState := false
 	r.Members(func(name []byte) {
-		value, ok := r.Scalar()
-		if !ok {
-			return
-		}
 		switch string(name) {
 		case field.CurrentState:
-			state = value
-			hasState = true
+			if value, ok := r.Scalar(); ok {
+				state = value
+				hasState = true
+			}
 		case field.EndTime:
-			end = value
+			if value, ok := r.Scalar(); ok {
+				end = value[:min(len(value), maxTimeText)]
+			}
+		default:
+			r.SkipScalar()
 		}
 	})
-	if !hasState {
+	if !hasState || !r.Keep(pieces.ItemSize) {
 		return reports
 	}
-	return append(reports, newReport(string(state), string(end)))
+	return append(reports, newReport(states.Intern(r, state), string(end)))
 }
 
-func newReport(state, end string) report {
-	return report{state: unique.Make(state), endMillis: max(parseInt(end, 0), 0)}
+func newReport(state unique.Handle[string], end string) report {
+	return report{state: state, endMillis: max(parseInt(end, 0), 0)}
 }
 
 // NewCurrentState returns the current or customized state that a record holds. It
@@ -103,7 +109,7 @@ func NewCurrentState(r *Record) *CurrentState {
 	for _, partition := range core.SortedKeys(r.Maps) {
 		entries := r.Maps[partition]
 		if state, ok := entries[field.CurrentState]; ok {
-			b.Add(partition, []report{newReport(state, entries[field.EndTime])})
+			b.Add(partition, []report{newReport(unique.Make(state), entries[field.EndTime])})
 		} else {
 			b.Add(partition, nil)
 		}

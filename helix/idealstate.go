@@ -49,13 +49,18 @@ func ParseIdealState(data []byte) (*IdealState, error) { return emptyIdealState.
 func (s *IdealState) ParseNext(data []byte) (*IdealState, error) {
 	previous := s.orEmpty()
 	lists := listFormat.NewBuilder(&previous.lists)
+	instances := recordjson.Texts{}
 	view, err := previous.view.parseNext(data, func(r *recordjson.Reader, member []byte) {
 		if string(member) != recordjson.ListFields {
 			r.Skip(member)
 			return
 		}
 		lists.Read(r, func(list []unique.Handle[string]) []unique.Handle[string] {
-			r.List(func(instance []byte) { list = append(list, unique.Make(string(instance))) })
+			r.List(func(instance []byte) {
+				if r.Keep(pieces.ItemSize) {
+					list = append(list, instances.Intern(r, instance))
+				}
+			})
 			return list
 		})
 	})

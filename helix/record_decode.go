@@ -45,7 +45,7 @@ func (r *Record) readMember(in *recordjson.Reader, member []byte) {
 
 func readText(r *recordjson.Reader) string {
 	text, _ := r.Scalar()
-	return string(text)
+	return r.KeepText(text)
 }
 
 // readTexts counts the entries first, since growing a map costs as much as filling it.
@@ -53,7 +53,7 @@ func readTexts(r *recordjson.Reader) map[string]string {
 	found := make([][2]string, 0, 32)
 	r.Members(func(name []byte) {
 		if value, ok := r.Scalar(); ok {
-			found = append(found, [2]string{string(name), string(value)})
+			found = append(found, [2]string{r.KeepText(name), r.KeepText(value)})
 		}
 	})
 	entries := make(map[string]string, len(found))

@@ -50,7 +50,8 @@ func TestVersionsShareTheirMemory(t *testing.T) {
 		first := testenv.Gzip(recordOf(members))
 		second := recordOf(slices.Insert(slices.Clone(members), segments/2, `"logs_009999_new":{}`))
 		decode := func() *helix.View {
-			view, err := core.Decode(core.Codec{MaxInflated: core.DefaultMaxInflated}, "/db", first, helix.ParseView)
+			codec := core.Codec{MaxInflated: core.DefaultMaxInflated}
+			view, err := core.DecodePartitions(t.Context(), codec, "/db", first, helix.ParseView)
 			require.NoError(t, err)
 			return view
 		}

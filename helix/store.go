@@ -41,7 +41,7 @@ func Get[T any](ctx context.Context, s *Store, path Path, parse func(*Record) (T
 	if err != nil {
 		return value, err
 	}
-	r, err := s.decode(abs, data)
+	r, err := s.decode(ctx, abs, data)
 	if err != nil {
 		return value, err
 	}
@@ -52,8 +52,8 @@ func Get[T any](ctx context.Context, s *Store, path Path, parse func(*Record) (T
 	return value, nil
 }
 
-func (s *Store) decode(abs string, data []byte) (*Record, error) {
-	return core.Decode(s.core().Codec(), abs, data, ParseRecord)
+func (s *Store) decode(ctx context.Context, abs string, data []byte) (*Record, error) {
+	return core.Decode(ctx, s.core().Codec().With(core.Any), abs, data, ParseRecord)
 }
 
 // List returns the sorted names of path's children.

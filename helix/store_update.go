@@ -63,7 +63,7 @@ func (s *Store) Update(ctx context.Context, path Path, change func(*Record) erro
 		if err != nil {
 			return err
 		}
-		before, err := s.decode(w.path, stored)
+		before, err := s.decode(ctx, w.path, stored)
 		if err != nil {
 			return err
 		}
@@ -88,7 +88,7 @@ func (s *Store) Upsert(ctx context.Context, path Path, change func(*Record) erro
 		if err != nil && !missing {
 			return err
 		}
-		before, err := w.decodeOrNew(stored)
+		before, err := w.decodeOrNew(ctx, stored)
 		if err != nil {
 			return err
 		}
@@ -119,12 +119,12 @@ func (s *Store) newWriter(path Path) (*writer, error) {
 }
 
 // decodeOrNew takes a node with no data, as a directory is, for an empty record.
-func (w *writer) decodeOrNew(stored []byte) (*Record, error) {
+func (w *writer) decodeOrNew(ctx context.Context, stored []byte) (*Record, error) {
 	if len(stored) == 0 {
 		_, name := core.Split(w.path)
 		return NewRecord(name), nil
 	}
-	return w.store.decode(w.path, stored)
+	return w.store.decode(ctx, w.path, stored)
 }
 
 // edit returns the data to write, or nil if there is nothing to write.

@@ -111,7 +111,8 @@ func benchmarkChange[T reading[T]](b *testing.B, before, after []byte, changes i
 		b.Run(name, func(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {
-				_, err := core.Decode(core.Codec{MaxInflated: core.DefaultMaxInflated}, "/db", data, parse)
+				codec := core.Codec{MaxInflated: core.DefaultMaxInflated}
+				_, err := core.DecodePartitions(b.Context(), codec, "/db", data, parse)
 				require.NoError(b, err)
 			}
 		})

@@ -15,7 +15,8 @@ import (
 
 var viewFormat = pieces.Format[unique.Handle[Replica]]{PieceLen: pieces.MaxPiece}
 
-// ParseView reads the data of a view's znode. It does not follow buckets.
+// ParseView reads the data of a view's znode. It does not follow buckets. Gzipped data is held
+// to the defaults that [WithMaxInflatedSize] describes.
 func ParseView(data []byte) (*View, error) { return emptyView.ParseNext(data) }
 
 // ParseNext is [ParseView] for a later version of v, which may be nil. The result is the same,
@@ -30,7 +31,7 @@ func (v *View) parseNext(data []byte, other func(r *recordjson.Reader, member []
 	defer replicaCaches.Put(known)
 	next := &View{}
 	b := viewFormat.NewBuilder(&v.orEmpty().partitions)
-	err := recordjson.Read(data, func(r *recordjson.Reader, member []byte) {
+	err := recordjson.ReadKept(data, func(r *recordjson.Reader, member []byte) {
 		switch string(member) {
 		case recordjson.ID:
 			next.resource = readText(r)
@@ -98,8 +99,8 @@ func cloneFields(fields map[string]string) map[string]string {
 func (c *replicaCache) appendReplicas(list []unique.Handle[Replica], r *recordjson.Reader) []unique.Handle[Replica] {
 	first := len(list)
 	r.Members(func(instance []byte) {
-		if state, ok := r.Scalar(); ok {
-			list = append(list, c.intern(instance, state))
+		if state, ok := r.Scalar(); ok && r.Keep(pieces.ItemSize) {
+			list = append(list, c.intern(r, instance, state))
 		}
 	})
 	own := sortKeepingLast(list[first:], byInstance)
@@ -129,12 +130,15 @@ func sortKeepingLast[T any](items []T, compare func(a, b T) int) []T {
 // which holds the four newest replicas that fell into it, newest first.
 type replicaCache [8192][4]unique.Handle[Replica]
 
+// maxCachedReplica bounds the text that a cache keeps alive after its records have gone.
+const maxCachedReplica = 512
+
 var (
 	replicaCaches = sync.Pool{New: func() any { return new(replicaCache) }}
 	hashSeed      = maphash.MakeSeed()
 )
 
-func (c *replicaCache) intern(instance, state []byte) unique.Handle[Replica] {
+func (c *replicaCache) intern(r *recordjson.Reader, instance, state []byte) unique.Handle[Replica] {
 	// An instance has few states, which their lengths tell apart well enough.
 	hash := maphash.Bytes(hashSeed, instance) + uint64(len(state))
 	set := &c[hash%uint64(len(c))]
@@ -146,7 +150,14 @@ func (c *replicaCache) intern(instance, state []byte) unique.Handle[Replica] {
 			return handle
 		}
 	}
-	copy(set[1:], set[:])
-	set[0] = unique.Make(Replica{Instance: string(instance), State: string(state)})
-	return set[0]
+	size := len(instance) + len(state)
+	if !r.Keep(size) {
+		return unique.Make(Replica{})
+	}
+	handle := unique.Make(Replica{Instance: string(instance), State: string(state)})
+	if size <= maxCachedReplica {
+		copy(set[1:], set[:])
+		set[0] = handle
+	}
+	return handle
 }

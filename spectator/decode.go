@@ -1,6 +1,7 @@
 package spectator
 
 import (
+	"context"
 	"strings"
 
 	"github.com/strand/strand/helix"
@@ -98,13 +99,15 @@ type decoder struct{ cluster *core.Cluster }
 func (d decoder) abs(path string) string { return core.Join(d.cluster.Root(), path) }
 
 // decode makes a node's value, which shares what it can with the node's previous one.
-func (d decoder) decode(path string, data []byte, stat zkconn.Stat, previous value) (value, error) {
+func (d decoder) decode(
+	ctx context.Context, path string, data []byte, stat zkconn.Stat, previous value,
+) (value, error) {
 	k, isBucket := formKind(path)
 	if k == otherKind {
 		return value{backing: &backing{data: data}}, nil
 	}
-	form, err := core.Decode(d.cluster.Codec(), d.abs(path), data, func(json []byte) (any, error) {
-		return parseKind(k, json, stat.Owner, previous)
+	form, err := d.decodeForm(ctx, k, path, data, func(data []byte) (any, error) {
+		return parseKind(k, data, stat.Owner, previous)
 	})
 	if err != nil {
 		return value{}, err
@@ -117,25 +120,42 @@ func (d decoder) decode(path string, data []byte, stat zkconn.Stat, previous val
 	return v, nil
 }
 
+// decodeForm runs parse within the limits of a kind.
+func (d decoder) decodeForm(
+	ctx context.Context, k kind, path string, data []byte, parse func([]byte) (any, error),
+) (any, error) {
+	codec := d.cluster.Codec()
+	switch k {
+	case viewKind, idealKind:
+		return core.DecodePartitions(ctx, codec, d.abs(path), data, parse)
+	case stateKind:
+		return core.DecodePartitions(ctx, codec.With(core.Any), d.abs(path), data, parse)
+	case segmentKind:
+		return core.Decode(ctx, codec.With(core.Numerous), d.abs(path), data, parse)
+	default:
+		return core.Decode(ctx, codec.With(core.Kept), d.abs(path), data, parse)
+	}
+}
+
 // parseKind reads a record in the form of its kind. Owner is the session of an ephemeral node.
-func parseKind(k kind, json []byte, owner int64, previous value) (any, error) {
+func parseKind(k kind, data []byte, owner int64, previous value) (any, error) {
 	switch k {
 	case viewKind:
-		return formOf[helix.View](&previous).ParseNext(json)
+		return formOf[helix.View](&previous).ParseNext(data)
 	case idealKind:
-		return formOf[helix.IdealState](&previous).ParseNext(json)
+		return formOf[helix.IdealState](&previous).ParseNext(data)
 	case stateKind:
-		return formOf[helix.CurrentState](&previous).ParseNext(json)
+		return formOf[helix.CurrentState](&previous).ParseNext(data)
 	case segmentKind:
-		return pinot.DecodeSegment(json)
+		return pinot.DecodeSegment(data)
 	case liveKind:
 		var session string
 		if owner != 0 {
 			session = core.SessionName(owner)
 		}
-		return helix.ParseLiveInstance(json, session)
+		return helix.ParseLiveInstance(data, session)
 	}
-	r, err := helix.ParseRecord(json)
+	r, err := helix.ParseRecord(data)
 	if err != nil {
 		return nil, err
 	}
@@ -165,7 +185,8 @@ func (d decoder) backedRecord(path string, b *backing) (*helix.Record, error) {
 	if b.whole != nil {
 		return b.whole.Clone(), nil
 	}
-	r, err := znrecord.Decode(d.cluster.Codec(), d.abs(path), b.data)
+	// A snapshot is read without a context. The wait is for other decoding only, which does no I/O.
+	r, err := znrecord.Decode(context.Background(), d.cluster.Codec().With(allowanceAt(path)), d.abs(path), b.data)
 	if err != nil {
 		return nil, err
 	}
@@ -177,6 +198,17 @@ func (d decoder) backedRecord(path string, b *backing) (*helix.Record, error) {
 		znrecord.MergeBucket(r, bucket)
 	}
 	return r, nil
+}
+
+// allowanceAt returns what the record at a path may take as a [helix.Record].
+func allowanceAt(path string) core.Allowance {
+	_, isProperty := below(path, string(layout.PropertyStore))
+	group, leading := order(path)
+	isApplications := isProperty && group == "" && !leading
+	if k, _ := formKind(path); k == stateKind || isApplications {
+		return core.Any
+	}
+	return core.Usual
 }
 
 func (d decoder) readError(path string, err error) error { return core.ReadError(d.abs(path), err) }

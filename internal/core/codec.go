@@ -1,19 +1,11 @@
 package core
 
 import (
-	"bytes"
-	"cmp"
-	"encoding/binary"
+	"context"
 	"errors"
 	"fmt"
-	"io"
-	"sync"
-	"weak"
 
-	"github.com/klauspost/compress/gzip"
 	"go.uber.org/zap"
-
-	"github.com/strand/strand/internal/zk/zkconn"
 )
 
 // The default limits. The first is Java Helix's.
@@ -22,9 +14,6 @@ const (
 	DefaultMaxInflated = 256 << 20
 )
 
-// maxDeflateRatio is the most by which deflate can shrink anything.
-const maxDeflateRatio = 1032
-
 // ErrBadRecord reports a znode whose data is not the record that belongs there.
 var ErrBadRecord = errors.New("bad record")
 
@@ -32,88 +21,89 @@ var ErrBadRecord = errors.New("bad record")
 type Codec struct {
 	MaxStored   int
 	MaxInflated int
-	Log         *zap.Logger
+	// Allowance is what a gzipped record is held to.
+	Allowance Allowance
+	Log       *zap.Logger
 }
 
-// Decode unpacks the data of the znode at path within the codec's limit, and gives
-// the JSON to parse, which must keep no part of it. Its error names the path.
-func Decode[T any](c Codec, path string, data []byte, parse func(json []byte) (T, error)) (T, error) {
-	var none T
-	var buffer *bytes.Buffer
-	if isGzip(data) {
-		buffer = spareBuffer()
-		defer spareBuffers.Put(weak.Make(buffer)) //nolint:staticcheck // It is one word, like any pointer.
-	}
-	json, err := c.unpack(data, buffer)
-	if err != nil {
-		return none, ReadError(path, err)
-	}
-	value, err := parse(json)
-	if err != nil {
-		return none, ReadError(path, err)
-	}
-	return value, nil
+// With returns the codec with another allowance.
+func (c Codec) With(a Allowance) Codec {
+	c.Allowance = a
+	return c
 }
 
-// spareBuffers has weak pointers to buffers of JSON that has been parsed. To allocate many
-// megabytes for each version of a record would keep the collector busy, and to hold on to them
-// would double a router's heap. This way each lasts until the next collection.
-var spareBuffers sync.Pool
+// trustsRecords reports whether the user has raised the limit, which lifts every [Allowance].
+func (c Codec) trustsRecords() bool { return c.MaxInflated > DefaultMaxInflated }
 
-func spareBuffer() *bytes.Buffer {
-	spare, _ := spareBuffers.Get().(weak.Pointer[bytes.Buffer])
-	if buffer := spare.Value(); buffer != nil {
-		buffer.Reset()
-		return buffer
+// Decode unpacks the data of the znode at path within the codec's limits, and gives the JSON
+// to parse, which must keep no part of it and decode nothing else. It may wait for the [budget].
+// Its error names the path, and is an [ErrBadRecord] unless it is parse's or the context's.
+func Decode[T any](
+	ctx context.Context, c Codec, path string, data []byte, parse func(json []byte) (T, error),
+) (value T, err error) {
+	if !IsGzip(data) {
+		value, err = parse(data)
+		return value, atPath(path, err)
 	}
-	return new(bytes.Buffer)
+	size, err := c.admit(data)
+	if err != nil {
+		return value, ReadError(path, err)
+	}
+	release, err := budget.reserve(ctx, size, c.Allowance.memory(len(data), size))
+	if err != nil {
+		return value, ReadError(path, err)
+	}
+	defer release()
+	err = c.Inflate(data, func(json []byte) (err error) {
+		if !c.trustsRecords() {
+			err = c.Allowance.checkMemory(len(data), json)
+		}
+		if err == nil {
+			value, err = parse(json)
+		}
+		return err
+	})
+	return value, atPath(path, err)
+}
+
+// admit returns the size of gzipped data's JSON, if that is within the codec's limits.
+func (c Codec) admit(data []byte) (int, error) {
+	size, err := c.checkedSize(data)
+	if err != nil || c.trustsRecords() {
+		return size, err
+	}
+	return size, c.Allowance.checkText(len(data), size)
+}
+
+// DecodePartitions is [Decode] for a view, an ideal state or a current state. Those keep a small part
+// of their text, and only their parser knows which. So it is given the data still gzipped, and holds
+// itself to [Kept] as it goes. The codec's allowance limits only the text.
+func DecodePartitions[T any](
+	ctx context.Context, c Codec, path string, data []byte, parse func(data []byte) (T, error),
+) (value T, err error) {
+	if !IsGzip(data) || c.trustsRecords() {
+		return Decode(ctx, c, path, data, parse)
+	}
+	size, err := c.admit(data)
+	if err != nil {
+		return value, ReadError(path, err)
+	}
+	release, err := budget.reserve(ctx, size, Kept.memory(len(data), size))
+	if err != nil {
+		return value, ReadError(path, err)
+	}
+	defer release()
+	value, err = parse(data)
+	return value, atPath(path, err)
 }
 
 // ReadError says of err that it came from reading the znode at path.
 func ReadError(path string, err error) error { return fmt.Errorf("read %s: %w", path, err) }
 
-// Unpack returns the JSON in a znode's data. That is never gzip again, so whoever
-// is given it has nothing left to inflate.
-func (c Codec) Unpack(data []byte) ([]byte, error) { return c.unpack(data, nil) }
-
-// unpack inflates into an empty buffer, or if that is nil into a new one.
-func (c Codec) unpack(data []byte, buffer *bytes.Buffer) ([]byte, error) {
-	if !isGzip(data) {
-		return data, nil
+// atPath is [ReadError] for an error that may be nil.
+func atPath(path string, err error) error {
+	if err == nil {
+		return nil
 	}
-	json, err := c.inflate(data, cmp.Or(buffer, new(bytes.Buffer)))
-	if err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrBadRecord, err)
-	}
-	// Java inflates once, so it cannot read such a node either.
-	if isGzip(json) {
-		return nil, fmt.Errorf("%w: it is gzipped twice", ErrBadRecord)
-	}
-	return json, nil
-}
-
-func isGzip(data []byte) bool { return bytes.HasPrefix(data, []byte{0x1f, 0x8b}) }
-
-func (c Codec) inflate(data []byte, json *bytes.Buffer) ([]byte, error) {
-	r, err := gzip.NewReader(bytes.NewReader(data))
-	if err != nil {
-		return nil, err
-	}
-	// The trailer states the inflated size, so a bomb is refused unopened. A trailer
-	// that lies gains nothing: we allocate no more than the data could hold, and read
-	// only one byte past what it says.
-	stated := int64(binary.LittleEndian.Uint32(data[len(data)-4:]))
-	size := min(stated, int64(len(data))*maxDeflateRatio)
-	if size > int64(c.MaxInflated) {
-		return nil, fmt.Errorf("%w: inflates to %d bytes, and the limit is %d", zkconn.ErrTooLarge, size, c.MaxInflated)
-	}
-	json.Grow(int(size) + 1 + bytes.MinRead)
-	n, err := json.ReadFrom(io.LimitReader(r, size+1))
-	if err != nil {
-		return nil, err
-	}
-	if n > size {
-		return nil, errors.New("gzip data is longer than its trailer says")
-	}
-	return json.Bytes(), nil
+	return ReadError(path, err)
 }

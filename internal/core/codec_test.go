@@ -22,7 +22,7 @@ func TestDamagedGzipIsRefusedAsByTheStandardLibrary(t *testing.T) {
 
 	check := func(data []byte) {
 		text := func(json []byte) (string, error) { return string(json), nil }
-		got, err := core.Decode(core.Codec{MaxInflated: 1 << 16}, "/db", data, text)
+		got, err := core.Decode(t.Context(), core.Codec{MaxInflated: 1 << 16}, "/db", data, text)
 		var want []byte
 		r, wantErr := gzip.NewReader(bytes.NewReader(data))
 		if wantErr == nil {

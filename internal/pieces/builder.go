@@ -67,8 +67,14 @@ func (b *Builder[E]) Add(name string, items []E) {
 	b.endEntry()
 }
 
+// About how much memory an entry takes beside its name, and an item.
+const (
+	entrySize = 16
+	ItemSize  = 8
+)
+
 // Read adds the members of the object at r, each with the items that appendItems reads from its
-// value. It takes from the previous table the pieces whose text is the same.
+// value and accounts for. It takes from the previous table the pieces whose text is the same.
 func (b *Builder[E]) Read(r *recordjson.Reader, appendItems func([]E) []E) {
 	previous := b.previous
 	if len(b.pieces) == 0 && b.runLen() == 0 {
@@ -87,11 +93,15 @@ func (b *Builder[E]) Read(r *recordjson.Reader, appendItems func([]E) []E) {
 			if had && at.entry() == 0 && at.piece() >= untried {
 				untried = at.piece() + 1
 				if p := &previous.pieces[at.piece()]; r.SkipKnown(p.text) {
+					r.Keep(len(p.names) + p.len()*entrySize + len(p.items)*ItemSize)
 					b.cut()
 					b.pieces = append(b.pieces, *p)
 					return
 				}
 			}
+		}
+		if !r.Keep(len(name) + entrySize) {
+			return
 		}
 		start := r.MemberStart()
 		b.names = append(b.names, name...)

@@ -6,6 +6,8 @@ import (
 	"math/bits"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/strand/strand/internal/core"
 )
 
 // A Reader is a place in a record's JSON. It remembers the first failure, after which it
@@ -17,8 +19,14 @@ type Reader struct {
 	member int
 	// unchecked says that the walk passed something that it cannot vouch for.
 	unchecked bool
-	err       error
-	rest      *jsontext.Decoder // Made once [Reader.Raw] needs it.
+	// room is the memory that the caller may still keep, and longest what it was at first. No
+	// one text may be longer than that, even if it is only copied for a moment.
+	room, longest int
+	// skipping says that nobody wants the next string's text.
+	skipping bool
+	err      error
+	failedAt int
+	rest     *jsontext.Decoder // Made once [Reader.Raw] needs it.
 }
 
 // Members calls read at each member of an object, to consume its value.
@@ -30,6 +38,9 @@ func (r *Reader) Members(read func(name []byte)) {
 		}
 		r.member = r.at
 		name := r.text()
+		if len(name) > r.longest {
+			r.fail(errNoRoom)
+		}
 		if r.peek() != ':' {
 			r.fail(errSyntax)
 			return
@@ -62,6 +73,13 @@ func (r *Reader) Scalar() ([]byte, bool) {
 	default:
 		return r.Raw(), true
 	}
+}
+
+// SkipScalar is [Reader.Scalar] for a value that is not wanted, and so may have any length.
+func (r *Reader) SkipScalar() {
+	r.skipping = true
+	r.Scalar()
+	r.skipping = false
 }
 
 // peek skips white space, and returns the next byte. At the end that is 0.
@@ -145,18 +163,20 @@ func markSpecial(word uint64) uint64 {
 
 // unquote is text for any string.
 func (r *Reader) unquote() []byte {
-	end := r.at + 1
-	for ; end < len(r.json) && r.json[end] != '"'; end++ {
-		if r.json[end] == '\\' {
-			end++
-		}
-	}
+	end := core.EndOfString(r.json, r.at)
 	if end >= len(r.json) {
 		r.fail(errSyntax)
 		return nil
 	}
 	quoted := r.json[r.at : end+1]
 	r.at = end + 1
+	if len(quoted) > r.longest {
+		r.unchecked = true
+		if !r.skipping {
+			r.fail(errNoRoom)
+		}
+		return nil
+	}
 	text, err := jsontext.AppendUnquote(make([]byte, 0, len(quoted)), quoted)
 	if err != nil {
 		r.unchecked = true // It may be only bad UTF-8, which has been replaced.
@@ -167,6 +187,7 @@ func (r *Reader) unquote() []byte {
 func (r *Reader) fail(err error) {
 	if r.err == nil {
 		r.err = err
+		r.failedAt = r.at
 	}
 	r.at = len(r.json)
 }

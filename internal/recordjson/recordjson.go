@@ -4,7 +4,8 @@
 //
 // The walk checks the syntax that records commonly have. Whatever it finds wrong or unusual,
 // jsontext judges the whole text, and its verdict comes first. So the two accept the same
-// texts, and a syntax error is always in jsontext's words.
+// texts, and a syntax error is in jsontext's words, unless the text is out of all proportion to
+// the gzip that it came from.
 package recordjson
 
 import (
@@ -13,6 +14,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -33,11 +35,30 @@ const (
 //
 // The bytes that a [Reader] returns may be part of data, and are not to be kept.
 func Read(data []byte, member func(r *Reader, name []byte)) error {
-	json, err := core.Codec{MaxInflated: core.DefaultMaxInflated}.Unpack(data)
-	if err != nil {
-		return err
+	return read(data, core.Any, member)
+}
+
+// ReadKept is [Read] for a caller that accounts for what it keeps, with [Reader.Keep]. If the data
+// is gzipped, that is held to [core.Kept].
+func ReadKept(data []byte, member func(r *Reader, name []byte)) error {
+	return read(data, core.Kept, member)
+}
+
+func read(data []byte, allowance core.Allowance, member func(r *Reader, name []byte)) error {
+	if !core.IsGzip(data) {
+		return walk(data, math.MaxInt, member)
 	}
-	r := &Reader{json: json}
+	err := core.Codec{MaxInflated: core.DefaultMaxInflated}.Inflate(data, func(json []byte) error {
+		return walk(json, allowance.Room(len(data)), member)
+	})
+	if errors.Is(err, errNoRoom) {
+		return allowance.Refusal(len(data))
+	}
+	return err
+}
+
+func walk(json []byte, room int, member func(r *Reader, name []byte)) error {
+	r := &Reader{json: json, room: room, longest: room}
 	if r.peek() == 'n' {
 		r.fail(errors.New("the node holds null"))
 	}
@@ -54,10 +75,10 @@ func Read(data []byte, member func(r *Reader, name []byte)) error {
 
 // Skip consumes the value of a record's member, which must still be of that member's type.
 func (r *Reader) Skip(member []byte) {
-	skipScalar := func([]byte) { r.Scalar() }
+	skipScalar := func([]byte) { r.SkipScalar() }
 	switch string(member) {
 	case ID:
-		r.Scalar()
+		r.SkipScalar()
 	case SimpleFields:
 		r.Members(skipScalar)
 	case MapFields:
@@ -74,7 +95,7 @@ func (r *Reader) Skip(member []byte) {
 // Payload returns the bytes of a rawPayload, or nil for a null.
 func (r *Reader) Payload() []byte {
 	text, ok := r.Scalar()
-	if !ok {
+	if !ok || !r.Keep(len(text)) {
 		return nil
 	}
 	payload, err := base64.StdEncoding.AppendDecode([]byte{}, text)
@@ -91,8 +112,14 @@ func (r *Reader) Raw() []byte {
 	if r.rest == nil {
 		r.rest = new(jsontext.Decoder)
 	}
-	r.rest.Reset(bytes.NewBuffer(r.json[r.at:]), asLenientAsJava...)
+	rest := r.json[r.at:]
+	shown := rest[:min(len(rest), r.longest)]
+	r.rest.Reset(bytes.NewBuffer(shown), asLenientAsJava...)
 	value, err := r.rest.ReadValue()
+	reachesEnd := len(value) == len(shown) || errors.Is(err, io.ErrUnexpectedEOF)
+	if reachesEnd && len(shown) < len(rest) {
+		err = errNoRoom
+	}
 	if err != nil {
 		r.fail(err)
 		return nil
@@ -119,14 +146,24 @@ func (r *Reader) verdict() error {
 	if r.err == nil && !r.unchecked {
 		return nil
 	}
+	if errors.Is(r.err, errNoRoom) {
+		return r.err
+	}
+	// To say where a fault lies, jsontext makes several copies of names that the walk has not seen.
+	if r.err != nil && len(r.json) > r.longest {
+		return fmt.Errorf("%w at byte %d", brief(r.err), r.failedAt)
+	}
 	if err := checkSyntax(r.json); err != nil {
-		return err
+		return brief(err)
 	}
 	if wrong, ok := errors.AsType[typeError](r.err); ok {
-		return fmt.Errorf("%w at %q", wrong, pointerTo(r.json, wrong.at))
+		return fmt.Errorf("%w at %.200q", wrong, pointerTo(r.json, wrong.at))
 	}
 	return r.err
 }
+
+// brief returns an error's words alone. One of jsontext's holds names of any length, and a cache keeps it.
+func brief(err error) error { return fmt.Errorf("%.300s", err.Error()) }
 
 // checkSyntax returns an error unless json is one valid value.
 func checkSyntax(json []byte) error {

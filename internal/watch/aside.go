@@ -12,14 +12,17 @@ import (
 	"github.com/strand/strand/internal/core"
 )
 
-// largeNode is the size from which data is decoded aside. It is often compressed, and then
-// takes milliseconds.
-const largeNode = 32 << 10
+// Data is decoded aside from either of these sizes on, as it is stored and as JSON. It is often
+// compressed, and then takes milliseconds.
+const (
+	largeNode = 32 << 10
+	largeJSON = 1 << 20
+)
 
 // worthDecodingAside reports whether others need not wait for a node's data to be decoded.
 // They must if it leads, and only a group can be left behind as a whole.
-func worthDecodingAside(path string, size int, order orderFunc) bool {
-	if size < largeNode {
+func worthDecodingAside(path string, data []byte, order orderFunc) bool {
+	if len(data) < largeNode && core.InflatedSize(data) < largeJSON {
 		return false
 	}
 	group, leading := order(path)
@@ -42,7 +45,7 @@ type aside[V any] struct {
 // A decoding is the work on one group's large nodes.
 type decoding[V any] struct {
 	entries []*entry[V]
-	decodes []decodeFunc[V]
+	decodes []*deferred[V]
 	nodes   []*Node[V] // to be read once done is closed
 	done    chan struct{}
 }
@@ -100,15 +103,28 @@ func (a *aside[V]) start(ctx context.Context, g *graph[V]) {
 }
 
 func (a *aside[V]) run(ctx context.Context, d *decoding[V]) {
-	if err := a.cores.Acquire(ctx, 1); err != nil {
-		return // The loop is ending.
-	}
-	defer a.cores.Release(1)
 	for _, decode := range d.decodes {
-		d.nodes = append(d.nodes, decode())
+		node, err := a.decode(ctx, decode)
+		if err != nil {
+			return // The loop is ending.
+		}
+		d.nodes = append(d.nodes, node)
 	}
 	close(d.done)
 	a.wake.Fire()
+}
+
+// decode fails only if ctx ends. A huge node takes no core: few of them are decoded at a time, and
+// the rest would hold every core while they wait for that.
+func (a *aside[V]) decode(ctx context.Context, data *deferred[V]) (*Node[V], error) {
+	if !data.huge {
+		if err := a.cores.Acquire(ctx, 1); err != nil {
+			return nil, err
+		}
+		defer a.cores.Release(1)
+	}
+	node := data.run()
+	return node, ctx.Err()
 }
 
 // collect passes on the nodes of the groups that are done, and holds those no longer. It

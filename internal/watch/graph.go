@@ -16,11 +16,11 @@ type graph[V any] struct {
 	roots   shrink.Map[Want[V], *rootWant[V]]
 	loading shrink.Map[*rootWant[V], bool] // the roots that are not loaded yet
 
-	dirty        set[*entry[V]]              // known to have changed since they were read
-	nextPass     set[*entry[V]]              // to be read before tree is published
-	undecoded    map[*entry[V]]decodeFunc[V] // read and found changed, but not in tree yet
-	patches      []reading[V]                // of the lists that the last pass patched
-	changedRoots set[*rootWant[V]]           // loaded roots in which tree differs from the published one
+	dirty        set[*entry[V]]             // known to have changed since they were read
+	nextPass     set[*entry[V]]             // to be read before tree is published
+	undecoded    map[*entry[V]]*deferred[V] // read and found changed, but not in tree yet
+	patches      []reading[V]               // of the lists that the last pass patched
+	changedRoots set[*rootWant[V]]          // loaded roots in which tree differs from the published one
 
 	// What the loop has yet to ask of ZooKeeper.
 	toCover   set[*directory[V]]
@@ -32,7 +32,7 @@ func newGraph[V any]() *graph[V] {
 	return &graph[V]{
 		dirty:        set[*entry[V]]{},
 		nextPass:     set[*entry[V]]{},
-		undecoded:    map[*entry[V]]decodeFunc[V]{},
+		undecoded:    map[*entry[V]]*deferred[V]{},
 		changedRoots: set[*rootWant[V]]{},
 		toCover:      set[*directory[V]]{},
 	}

@@ -130,7 +130,7 @@ func newFixtureOn(t *testing.T, config zkserver.Config, recheck time.Duration) *
 	return f
 }
 
-func (f *fixture) decode(_ string, data []byte, _ zkconn.Stat, _ string) (string, error) {
+func (f *fixture) decode(_ context.Context, _ string, data []byte, _ zkconn.Stat, _ string) (string, error) {
 	f.decodes.Add(1)
 	if onDecode := f.onDecode.Load(); onDecode != nil {
 		(*onDecode)(string(data))

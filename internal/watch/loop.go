@@ -233,7 +233,7 @@ func (l *loop[V]) readPass(ctx context.Context) (changed []*entry[V], err error)
 	}
 	readings, err := l.reader.readAll(ctx, entries)
 	// A reconnect between two requests fails neither, but leaves a gap in the events.
-	if err = cmp.Or(err, g.tree.connection.err()); err != nil {
+	if err = cmp.Or(err, ctx.Err(), g.tree.connection.err()); err != nil {
 		return nil, err
 	}
 	for _, r := range readings {

@@ -21,15 +21,19 @@ type reading[V any] struct {
 
 	// Data that has changed comes as a node, or if it is to be decoded aside, as the way to make one.
 	node   *Node[V]
-	decode decodeFunc[V]
+	decode *deferred[V]
 
 	names      []string // of a list
 	patched    bool     // whether they come from events, and not from the server
 	miscounted bool     // whether the server then had another number of children
 }
 
-// A decodeFunc makes the node of data that has been read. It can run on any goroutine.
-type decodeFunc[V any] = func() *Node[V]
+// A deferred is data that has been read, and is yet to be decoded.
+type deferred[V any] struct {
+	// run makes the node, on any goroutine.
+	run  func() *Node[V]
+	huge bool // See [core.IsHuge].
+}
 
 // A reader reads entries in one session. It changes nothing in the graph, so its reads can
 // run concurrently.
@@ -76,7 +80,7 @@ func (r reader[V]) readBatch(ctx context.Context, batch []*entry[V], into []read
 		path := r.absolute(e.path())
 		if e.mode == unwatched {
 			if data, known := r.policy.Memo.Take(path); known {
-				into[i] = r.dataReading(e, data, zkconn.Stat{})
+				into[i] = r.dataReading(ctx, e, data, zkconn.Stat{})
 				continue
 			}
 		}
@@ -91,7 +95,7 @@ func (r reader[V]) readBatch(ctx context.Context, batch []*entry[V], into []read
 		case read.Err != nil:
 			into[i] = reading[V]{entry: batch[i], err: read.Err}
 		default:
-			into[i] = r.dataReading(batch[i], read.Data, read.Stat)
+			into[i] = r.dataReading(ctx, batch[i], read.Data, read.Stat)
 		}
 	}
 }
@@ -130,7 +134,7 @@ func (r reader[V]) readExisting(ctx context.Context, e *entry[V], path string) (
 	if err != nil {
 		return reading[V]{}, err
 	}
-	return r.dataReading(e, data, stat), nil
+	return r.dataReading(ctx, e, data, stat), nil
 }
 
 // readList brings a child list up to date. A patched one keeps a watch of its own, and is
@@ -161,7 +165,7 @@ func missingReading[V any](e *entry[V]) reading[V] {
 }
 
 // dataReading makes the reading of data, which it decodes only if it has changed.
-func (r reader[V]) dataReading(e *entry[V], data []byte, stat zkconn.Stat) reading[V] {
+func (r reader[V]) dataReading(ctx context.Context, e *entry[V], data []byte, stat zkconn.Stat) reading[V] {
 	result := reading[V]{entry: e, stamp: e.stampOf(stat)}
 	result.stamp.sum = sumOf(data, stat)
 	if result.stamp.sum == e.stamp.sum {
@@ -174,14 +178,14 @@ func (r reader[V]) dataReading(e *entry[V], data []byte, stat zkconn.Stat) readi
 	path := e.path()
 	abridged := !e.whole
 	decode := func() *Node[V] {
-		value, err := r.policy.Decode(path, data, stat, previous)
+		value, err := r.policy.Decode(ctx, path, data, stat, previous)
 		if abridged {
 			value = r.policy.Abridge(value, e.name)
 		}
 		return &Node[V]{Value: value, Err: err, Version: stat.Version, Ctime: stat.Ctime, Mtime: stat.Mtime}
 	}
-	if r.leavesLarge && worthDecodingAside(path, len(data), r.policy.Order) {
-		result.decode = decode
+	if r.leavesLarge && worthDecodingAside(path, data, r.policy.Order) {
+		result.decode = &deferred[V]{run: decode, huge: core.IsHuge(data)}
 	} else {
 		result.node = decode()
 	}

@@ -1,6 +1,7 @@
 package watch
 
 import (
+	"context"
 	"time"
 
 	"go.uber.org/zap"
@@ -52,8 +53,8 @@ type Policy[V any] struct {
 	// Root is the absolute path that all others are relative to.
 	Root string
 	// Decode makes a node's value. Previous is the node's last one, or the zero value, and
-	// must not be changed. It is called concurrently.
-	Decode func(path string, data []byte, stat zkconn.Stat, previous V) (V, error)
+	// must not be changed. It is called concurrently. Once ctx has ended, its result is dropped.
+	Decode func(ctx context.Context, path string, data []byte, stat zkconn.Stat, previous V) (V, error)
 	// Abridge returns the part of a value that is kept where only Abridged rules want the node.
 	// It is given the cache's own copy of the node's name, which the value may share.
 	Abridge func(value V, name string) V

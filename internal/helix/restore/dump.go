@@ -7,6 +7,7 @@
 package restore
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -116,13 +117,13 @@ func (d *Dump) has(path helix.Path) bool {
 }
 
 // record returns the record at a path with its buckets merged, or a [helix.ErrNotFound].
-func (d *Dump) record(codec core.Codec, path helix.Path) (*helix.Record, error) {
+func (d *Dump) record(ctx context.Context, codec core.Codec, path helix.Path) (*helix.Record, error) {
 	decode := func(path helix.Path) (*helix.Record, error) {
 		node, found := d.nodes[path]
 		if !found {
 			return nil, core.ReadError(string(path), helix.ErrNotFound)
 		}
-		return znrecord.Decode(codec, node.Path, node.Data)
+		return znrecord.Decode(ctx, codec, node.Path, node.Data)
 	}
 	head, err := decode(path)
 	if err != nil {
@@ -135,10 +136,10 @@ func (d *Dump) record(codec core.Codec, path helix.Path) (*helix.Record, error) 
 
 // idealStates returns those that can be read, by name. The others come back as they are,
 // and spoil only their own resources, as they did before.
-func (d *Dump) idealStates(codec core.Codec) map[string]*helix.IdealState {
+func (d *Dump) idealStates(ctx context.Context, codec core.Codec) map[string]*helix.IdealState {
 	ideals := map[string]*helix.IdealState{}
 	for _, name := range d.children[layout.IdealStates] {
-		if record, err := d.record(codec, layout.IdealStates.Child(name)); err == nil {
+		if record, err := d.record(ctx, codec, layout.IdealStates.Child(name)); err == nil {
 			ideals[name] = helix.NewIdealState(record)
 		}
 	}

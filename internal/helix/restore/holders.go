@@ -1,6 +1,7 @@
 package restore
 
 import (
+	"context"
 	"errors"
 	"maps"
 	"slices"
@@ -14,12 +15,12 @@ import (
 
 // doubtHolders marks the entry of each partition that may have local data as restored. It
 // adds one where the dump has none, since the partition may have got its data afterwards.
-func (p *Plan) doubtHolders(ideals map[string]*helix.IdealState) error {
+func (p *Plan) doubtHolders(ctx context.Context, ideals map[string]*helix.IdealState) error {
 	running := p.runningInstances()
 	awaited := map[string]bool{}
 	for _, resource := range slices.Sorted(maps.Keys(ideals)) {
 		ideal := ideals[resource]
-		table, err := p.dumpedHolders(resource)
+		table, err := p.dumpedHolders(ctx, resource)
 		if err != nil {
 			continue // It comes back as it is, and the controller leaves its resource alone.
 		}
@@ -45,8 +46,8 @@ func (p *Plan) doubtHolders(ideals map[string]*helix.IdealState) error {
 	return nil
 }
 
-func (p *Plan) dumpedHolders(resource string) (holders.Table, error) {
-	record, err := p.dump.record(p.cluster.Codec(), holders.Path(resource))
+func (p *Plan) dumpedHolders(ctx context.Context, resource string) (holders.Table, error) {
+	record, err := p.dump.record(ctx, p.cluster.Codec(), holders.Path(resource))
 	if errors.Is(err, helix.ErrNotFound) {
 		return nil, nil
 	}

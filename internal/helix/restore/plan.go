@@ -1,6 +1,7 @@
 package restore
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -27,7 +28,7 @@ type Plan struct {
 }
 
 // NewPlan decides what comes back of a dump. It does no I/O.
-func NewPlan(cluster *core.Cluster, d *Dump, now time.Time) (*Plan, error) {
+func NewPlan(ctx context.Context, cluster *core.Cluster, d *Dump, now time.Time) (*Plan, error) {
 	if cluster.Name() != d.Cluster {
 		return nil, fmt.Errorf("%w: the dump is of cluster %s, whose records and services hold that name; "+
 			"to have a second one, restore it under another chroot", helix.ErrInvalid, d.Cluster)
@@ -38,12 +39,15 @@ func NewPlan(cluster *core.Cluster, d *Dump, now time.Time) (*Plan, error) {
 			p.data[path] = node.Data
 		}
 	}
-	ideals := d.idealStates(cluster.Codec())
-	if err := errors.Join(p.checkModels(ideals), p.checkTime(now)); err != nil {
+	ideals := d.idealStates(ctx, cluster.Codec())
+	if err := errors.Join(p.checkModels(ideals), p.checkTime(ctx, now)); err != nil {
 		return nil, err
 	}
 	p.completeInstances()
-	if err := p.doubtHolders(ideals); err != nil {
+	if err := p.doubtHolders(ctx, ideals); err != nil {
+		return nil, err
+	}
+	if err := ctx.Err(); err != nil { // Records may then have been taken for unreadable.
 		return nil, err
 	}
 	p.put(Path, nil) // Its data is known only as it is written.
@@ -99,9 +103,9 @@ func (p *Plan) checkModels(ideals map[string]*helix.IdealState) error {
 	return nil
 }
 
-func (p *Plan) checkTime(now time.Time) error {
+func (p *Plan) checkTime(ctx context.Context, now time.Time) error {
 	var last Record
-	if stored, err := p.dump.record(p.cluster.Codec(), Path); err == nil {
+	if stored, err := p.dump.record(ctx, p.cluster.Codec(), Path); err == nil {
 		last, _ = Parse(stored) // One that is not understood has no time to compare.
 	}
 	return checkClock(now, last.Time)

@@ -154,7 +154,7 @@ func (w *writer) read(ctx context.Context, s *zkconn.Session, path helix.Path) (
 	if err != nil {
 		return nil, stat, err
 	}
-	record, err := znrecord.Decode(w.cluster.Codec(), abs, data)
+	record, err := znrecord.Decode(ctx, w.cluster.Codec(), abs, data)
 	return record, stat, err
 }
 

@@ -106,7 +106,7 @@ func (c *Check) read(ctx context.Context, path helix.Path) (stored, error) {
 	if err != nil {
 		return stored{}, err
 	}
-	record, err := core.Decode(c.cluster.Codec(), c.abs(path), data, helix.ParseRecord)
+	record, err := core.Decode(ctx, c.cluster.Codec(), c.abs(path), data, helix.ParseRecord)
 	return stored{record: record, stat: stat}, err
 }
 
@@ -127,7 +127,10 @@ func (c *Check) readAll(ctx context.Context, dir helix.Path) ([]stored, error) {
 			if zkconn.Ignore(read.Err, helix.ErrNotFound) != nil {
 				return nil, read.Err
 			}
-			record, err := core.Decode(c.cluster.Codec(), paths[i], read.Data, helix.ParseRecord)
+			record, err := core.Decode(ctx, c.cluster.Codec().With(core.Kept), paths[i], read.Data, helix.ParseRecord)
+			if err != nil && !errors.Is(err, helix.ErrBadRecord) {
+				return nil, err
+			}
 			if read.Err == nil && err == nil {
 				records = append(records, stored{name: batch[i], record: record, stat: read.Stat})
 			}

@@ -12,7 +12,6 @@ import (
 	"github.com/klauspost/compress/gzip"
 
 	"github.com/strand/strand/helix"
-	"github.com/strand/strand/internal/core"
 	"github.com/strand/strand/internal/helix/rules"
 )
 
@@ -80,12 +79,8 @@ func compress(text []byte, comment string) ([]byte, error) {
 	return data.Bytes(), err
 }
 
-// decode reads the joined buckets. It writes each entry anew, since Java's order of keys is not ours.
-func decode(codec core.Codec, data []byte) (Assignment, error) {
-	text, err := codec.Unpack(data)
-	if err != nil {
-		return nil, err
-	}
+// parse reads the joined buckets, inflated. It writes each entry anew, since Java's order of keys is not ours.
+func parse(text []byte) (Assignment, error) {
 	var r record
 	if err := json.Unmarshal(text, &r); err != nil {
 		return nil, fmt.Errorf("%w: %w", helix.ErrBadRecord, err)

@@ -72,11 +72,7 @@ func (s Store) Read(ctx context.Context, kind Kind) (Assignment, error) {
 	if err != nil {
 		return nil, err
 	}
-	a, err := decode(s.Cluster.Codec(), data)
-	if err != nil {
-		return nil, core.ReadError(dir, err)
-	}
-	return a, nil
+	return core.Decode(ctx, s.Cluster.Codec(), dir, data, parse)
 }
 
 // readBuckets reads one at a time, so that none of the session's other replies waits for long.

@@ -3,27 +3,29 @@
 // Package zktxn, beneath it, commits the bytes. A large record that is written again
 // and again is kept in an [Encoder].
 //
-// Data from ZooKeeper is read by [Decode] or by [core.Decode], and never given to
-// helix.ParseRecord or its like directly: those know no client, and so would inflate
-// it up to the default limit.
+// Data from ZooKeeper is read by [Decode], [core.Decode] or [core.DecodePartitions], and
+// never given to helix.ParseRecord or its like directly: those know no client's limits, and
+// take nothing from the budget that all decoding shares.
 package znrecord
 
 import (
+	"context"
+
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/core"
 )
 
 // Decode returns the record in the data of the znode at an absolute path. Its error
-// names the path, and is a [helix.ErrBadRecord].
-func Decode(codec core.Codec, path string, data []byte) (*helix.Record, error) {
-	return core.Decode(codec, path, data, helix.ParseRecord)
+// names the path, and is a [helix.ErrBadRecord] unless the context has ended.
+func Decode(ctx context.Context, codec core.Codec, path string, data []byte) (*helix.Record, error) {
+	return core.Decode(ctx, codec, path, data, helix.ParseRecord)
 }
 
 // DecodeOrNew is [Decode] for a znode that Java may have made with no data, as it
 // does a history. That gives an empty record with the id.
-func DecodeOrNew(codec core.Codec, path string, data []byte, id string) (*helix.Record, error) {
+func DecodeOrNew(ctx context.Context, codec core.Codec, path string, data []byte, id string) (*helix.Record, error) {
 	if len(data) == 0 {
 		return helix.NewRecord(id), nil
 	}
-	return Decode(codec, path, data)
+	return Decode(ctx, codec, path, data)
 }

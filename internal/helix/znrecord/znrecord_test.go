@@ -23,7 +23,7 @@ func TestDecodeKeepsToTheLimit(t *testing.T) {
 	large := []byte(`{"id":"` + strings.Repeat("a", 10_000) + `"}`)
 
 	for _, data := range [][]byte{small, testenv.Gzip(small)} {
-		r, err := znrecord.Decode(codec, "/demo/a", data)
+		r, err := znrecord.Decode(t.Context(), codec, "/demo/a", data)
 		require.NoError(t, err)
 		require.Equal(t, "a", r.ID)
 	}
@@ -33,12 +33,12 @@ func TestDecodeKeepsToTheLimit(t *testing.T) {
 		"gzipped twice":         testenv.Gzip(testenv.Gzip(large)),
 		"behind a small member": slices.Concat(testenv.Gzip(large), testenv.Gzip(nil)),
 	} {
-		_, err := znrecord.Decode(codec, "/demo/a", data)
+		_, err := znrecord.Decode(t.Context(), codec, "/demo/a", data)
 		require.ErrorIs(t, err, helix.ErrBadRecord, name)
 		require.ErrorContains(t, err, "/demo/a", name)
 	}
 
-	r, err := znrecord.DecodeOrNew(codec, "/demo/a", nil, "a")
+	r, err := znrecord.DecodeOrNew(t.Context(), codec, "/demo/a", nil, "a")
 	require.NoError(t, err)
 	require.Equal(t, helix.NewRecord("a"), r)
 }

@@ -63,7 +63,7 @@ func (k *Keeper) tryRelease(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	data, changed, err := k.edit(stored, rules.UndoHandOff)
+	data, changed, err := k.edit(ctx, stored, rules.UndoHandOff)
 	if err != nil || !changed {
 		return err
 	}

@@ -158,7 +158,7 @@ func (k *Keeper) trySync(ctx context.Context) (wrote bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	data, changed, err := k.edit(stored, k.restoreOwn)
+	data, changed, err := k.edit(ctx, stored, k.restoreOwn)
 	if err != nil || !changed {
 		return false, err
 	}
@@ -185,8 +185,10 @@ func (k *Keeper) restoreOwn(r *helix.Record) error {
 }
 
 // edit applies edits to a stored config. It returns data only if they change it.
-func (k *Keeper) edit(stored []byte, edits ...instanceconfig.Edit) (data []byte, changed bool, err error) {
-	before, err := znrecord.Decode(k.session.Cluster.Codec(), k.watch.Path, stored)
+func (k *Keeper) edit(
+	ctx context.Context, stored []byte, edits ...instanceconfig.Edit,
+) (data []byte, changed bool, err error) {
+	before, err := znrecord.Decode(ctx, k.session.Cluster.Codec(), k.watch.Path, stored)
 	if err != nil {
 		return nil, false, err
 	}

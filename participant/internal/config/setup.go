@@ -66,7 +66,7 @@ func (k *Keeper) startUpWrite(ctx context.Context, last []instanceconfig.Edit) (
 	if err != nil {
 		return nil, err
 	}
-	before, err := znrecord.Decode(k.session.Cluster.Codec(), k.watch.Path, stored)
+	before, err := znrecord.Decode(ctx, k.session.Cluster.Codec(), k.watch.Path, stored)
 	if err != nil {
 		return nil, err
 	}

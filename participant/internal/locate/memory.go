@@ -68,11 +68,7 @@ func (v *versions[T]) read(ctx context.Context, s *session.Session, path helix.P
 	if last.zxid != 0 && stat.Mzxid == last.zxid {
 		return last.value, nil
 	}
-	var size int
-	value, err := core.Decode(s.Cluster.Codec(), s.Abs(path), data, func(json []byte) (T, error) {
-		size = len(json)
-		return last.value.ParseNext(json)
-	})
+	value, err := core.DecodePartitions(ctx, s.Cluster.Codec().With(core.Any), s.Abs(path), data, last.value.ParseNext)
 	if err != nil {
 		return none, err
 	}
@@ -84,7 +80,7 @@ func (v *versions[T]) read(ctx context.Context, s *session.Session, path helix.P
 		}
 		return v.fromRecord(whole), nil
 	}
-	if size >= worthKeeping {
+	if core.InflatedSize(data) >= worthKeeping {
 		v.keep(path, version[T]{value: value, zxid: stat.Mzxid})
 	}
 	return value, nil

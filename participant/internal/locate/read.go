@@ -110,7 +110,7 @@ func recordIsKept(ctx context.Context, s *session.Session) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	terms, err := znrecord.DecodeOrNew(s.Cluster.Codec(), path, data, "HISTORY")
+	terms, err := znrecord.DecodeOrNew(ctx, s.Cluster.Codec(), path, data, "HISTORY")
 	if err != nil {
 		return false, err
 	}

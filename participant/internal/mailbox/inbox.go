@@ -206,7 +206,7 @@ func (in *Inbox) readTogether(ctx context.Context, names []string, results []*Me
 		paths[i] = core.Join(in.watch.Path, name)
 	}
 	for i, read := range in.session.ZK.GetMany(ctx, paths) {
-		r, err := in.decode(paths[i], read)
+		r, err := in.decode(ctx, paths[i], read)
 		switch {
 		case err == nil:
 			m := Parse(names[i], read.Stat.Czxid, r)
@@ -228,11 +228,11 @@ func (in *Inbox) readTogether(ctx context.Context, names []string, results []*Me
 	return nil
 }
 
-func (in *Inbox) decode(path string, read zkconn.Read) (*helix.Record, error) {
+func (in *Inbox) decode(ctx context.Context, path string, read zkconn.Read) (*helix.Record, error) {
 	if read.Err != nil {
 		return nil, read.Err
 	}
-	return znrecord.Decode(in.session.Cluster.Codec(), path, read.Data)
+	return znrecord.Decode(ctx, in.session.Cluster.Codec(), path, read.Data)
 }
 
 // addDefinitions gives each transition that has a handler its state model, as that was when the

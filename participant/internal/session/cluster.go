@@ -60,7 +60,7 @@ func (s *Session) readLive(ctx context.Context, node helix.Path) (*helix.LiveIns
 		owner = core.SessionName(stat.Owner)
 	}
 	parse := func(json []byte) (*helix.LiveInstance, error) { return helix.ParseLiveInstance(json, owner) }
-	return core.Decode(s.Cluster.Codec(), path, data, parse)
+	return core.Decode(ctx, s.Cluster.Codec().With(core.Kept), path, data, parse)
 }
 
 // Resource reads a resource's ideal state and state model. The error is a

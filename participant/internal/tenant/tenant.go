@@ -136,7 +136,7 @@ func (e Enrolment) read(ctx context.Context, path string) (r *helix.Record, vers
 	if err != nil {
 		return nil, 0, err
 	}
-	r, err = znrecord.Decode(e.session.Cluster.Codec(), path, data)
+	r, err = znrecord.Decode(ctx, e.session.Cluster.Codec(), path, data)
 	return r, stat.Version, err
 }
 

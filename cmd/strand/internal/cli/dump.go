@@ -75,7 +75,7 @@ func (a *app) runDump(ctx context.Context, paths []string, raw bool) error {
 			return err
 		}
 	} else {
-		records, bad := decodeNodes(cluster, nodes)
+		records, bad := decodeNodes(ctx, cluster, nodes)
 		a.print(records, func() { a.out.JSON(records, jsontext.WithIndent("  ")) })
 		failures = append(failures, bad...)
 	}
@@ -171,13 +171,15 @@ func writeNodes(nodes []znodes.Node) error {
 
 // decodeNodes returns records by their paths within the cluster. Nodes is sorted,
 // so a record comes before its buckets.
-func decodeNodes(cluster *core.Cluster, nodes []znodes.Node) (records map[string]*helix.Record, failures []error) {
+func decodeNodes(
+	ctx context.Context, cluster *core.Cluster, nodes []znodes.Node,
+) (records map[string]*helix.Record, failures []error) {
 	records = map[string]*helix.Record{}
 	for _, node := range nodes {
 		if len(node.Data) == 0 {
 			continue
 		}
-		record, err := znrecord.Decode(cluster.Codec(), node.Path, node.Data)
+		record, err := znrecord.Decode(ctx, cluster.Codec(), node.Path, node.Data)
 		if err != nil {
 			failures = append(failures, fmt.Errorf("%w; --raw prints it as it is", err))
 			continue

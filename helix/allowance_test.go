@@ -1,0 +1,47 @@
+package helix_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/core"
+	"github.com/strand/strand/internal/testkit/testenv"
+)
+
+// evenIdealState is as alike from one partition to the next as a real one can be, and so shrinks the most.
+func evenIdealState(resource, instance string, partitions, replicas int) *helix.Record {
+	r := helix.NewRecord(resource)
+	states := map[string]string{}
+	var list []string
+	for i := range replicas {
+		list = append(list, fmt.Sprint(instance, i))
+		states[list[i]] = helix.Online
+	}
+	for i := range partitions {
+		r.Maps[fmt.Sprint(resource, "_", i)] = states
+		r.Lists[fmt.Sprint(resource, "_", i)] = list
+	}
+	return r
+}
+
+func TestTheMostEvenResourcesAreWithinTheirAllowances(t *testing.T) {
+	const pod = "Server_pinot-server.pinot-server-headless.analytics.svc.cluster.local_809"
+	for name, r := range map[string]*helix.Record{
+		"long names":     evenIdealState(strings.Repeat("events_", 28), "i", 5000, 1),
+		"long instances": evenIdealState("db", pod, 2000, 3),
+		"many replicas":  evenIdealState("db", "s", 500, 100),
+	} {
+		json, err := r.MarshalJSON()
+		require.NoError(t, err)
+		data := testenv.Gzip(json)
+		codec := core.Codec{MaxInflated: core.DefaultMaxInflated}
+		_, err = core.DecodePartitions(t.Context(), codec, "/db", data, helix.ParseIdealState)
+		require.NoError(t, err, name)
+		_, err = core.Decode(t.Context(), codec, "/db", data, helix.ParseRecord)
+		require.NoError(t, err, name)
+	}
+}

@@ -1,0 +1,120 @@
+package core
+
+import (
+	"fmt"
+
+	"github.com/strand/strand/internal/zk/zkconn"
+)
+
+// An Allowance says how much memory a gzipped record may take once it is decoded. The [budget]
+// cannot bound that, since it lasts for as long as someone keeps the record. So it is held in
+// proportion to the stored size, and whether one record is refused never depends on the others.
+//
+// Gzip shrinks mere repetition a thousandfold. Helix's records name each partition, and that takes
+// some stored bytes however alike they are.
+type Allowance int
+
+const (
+	// Usual is for a helix.Record that is read among many. A large view takes some hundred times
+	// its stored size in that form.
+	Usual Allowance = iota
+	// Kept is for what a cache holds for as long as the znode exists. A large view takes about
+	// twenty times its stored size there, and 75 if its names have 200 bytes and differ only in a number.
+	Kept
+	// Numerous is [Kept] for a segment's metadata, of which a cache holds hundreds of thousands.
+	Numerous
+	// Any is for a record that may well repeat itself: an application's own, or a current
+	// state with its error texts.
+	Any
+)
+
+// A proportion is an allowance in numbers.
+type proportion struct {
+	// free is what a record may take however small it is.
+	free int64
+	// Each stored byte adds that much to its JSON's size, and to its memory.
+	text, memory int64
+}
+
+// maxMemory is what no record may pass. An ideal state of a million segments takes about that.
+const maxMemory = 3 * DefaultMaxInflated
+
+var proportions = [...]proportion{
+	Usual:    {free: 4 << 20, text: 512, memory: 1536},
+	Kept:     {free: 1 << 20, text: 96, memory: 96},
+	Numerous: {free: 32 << 10, text: 64, memory: 64},
+	Any:      {free: maxMemory},
+}
+
+// Room returns how much memory a record of a stored size may take.
+func (a Allowance) Room(stored int) int {
+	p := proportions[a]
+	return int(min(p.free+p.memory*int64(stored), maxMemory))
+}
+
+// Refusal returns the error for a record of a stored size that needs more than its room.
+func (a Allowance) Refusal(stored int) error {
+	return fmt.Errorf("%w: %w: %d gzipped bytes would take over %d bytes of memory",
+		ErrBadRecord, zkconn.ErrTooLarge, stored, a.Room(stored))
+}
+
+// What a helix.Record takes beside its text, for each of these marks of JSON.
+const (
+	objectWeight = 300
+	commaWeight  = 32
+	colonWeight  = 32
+)
+
+// mostMemory returns the most that JSON of a size can weigh: a mark takes another byte to go with it.
+func mostMemory(size int) int64 { return int64(size) * (1 + objectWeight/2) }
+
+// memory returns the most that parsing a record may take, before its JSON has been seen.
+func (a Allowance) memory(stored, size int) int64 {
+	return min(int64(a.Room(stored)), mostMemory(size))
+}
+
+func (a Allowance) checkText(stored, size int) error {
+	p := proportions[a]
+	if limit := p.free + p.text*int64(stored); int64(size) > limit {
+		return fmt.Errorf("%w: %w: %d gzipped bytes inflate to %d, and the limit for so few is %d",
+			ErrBadRecord, zkconn.ErrTooLarge, stored, size, limit)
+	}
+	return nil
+}
+
+func (a Allowance) checkMemory(stored int, json []byte) error {
+	room := int64(a.Room(stored))
+	if mostMemory(len(json)) > room && weigh(json) > room {
+		return a.Refusal(stored)
+	}
+	return nil
+}
+
+// weigh returns about how much memory JSON takes as a helix.Record, which is its largest form.
+func weigh(json []byte) int64 {
+	weight := int64(len(json))
+	for i := 0; i < len(json); i++ {
+		switch json[i] {
+		case '{':
+			weight += objectWeight
+		case ',':
+			weight += commaWeight
+		case ':':
+			weight += colonWeight
+		case '"':
+			i = EndOfString(json, i)
+		}
+	}
+	return weight
+}
+
+// EndOfString returns the offset of the quote that closes the one at start, or one past the JSON's end.
+func EndOfString(json []byte, start int) int {
+	end := start + 1
+	for ; end < len(json) && json[end] != '"'; end++ {
+		if json[end] == '\\' {
+			end++
+		}
+	}
+	return end
+}
