@@ -45,3 +45,24 @@ func TestTheMostEvenResourcesAreWithinTheirAllowances(t *testing.T) {
 		require.NoError(t, err, name)
 	}
 }
+
+func TestRaisingTheLimitLiftsTheAllowances(t *testing.T) {
+	data := testenv.Gzip([]byte(`{"simpleFields":{"a":"` + strings.Repeat("x", 2<<20) + `"}}`))
+	codec := core.Codec{MaxInflated: core.DefaultMaxInflated}
+	_, err := core.DecodePartitions(t.Context(), codec, "/db", data, helix.ParseView)
+	require.ErrorIs(t, err, helix.ErrBadRecord)
+	require.ErrorIs(t, err, helix.ErrTooLarge)
+
+	codec.MaxInflated++
+	view, err := core.DecodePartitions(t.Context(), codec, "/db", data, helix.ParseView)
+	require.NoError(t, err)
+	require.Equal(t, 2<<20, len(view.Field("a")))
+}
+
+func TestErrorTextsDoNotCountAgainstACurrentState(t *testing.T) {
+	info := strings.Repeat(`failed\n`, 1<<18)
+	data := testenv.Gzip([]byte(`{"mapFields":{"db_0":{"INFO":"` + info + `","CURRENT_STATE":"ERROR"}}}`))
+	state, err := helix.ParseCurrentState(data)
+	require.NoError(t, err)
+	require.Equal(t, helix.Error, state.State("db_0"))
+}

@@ -94,6 +94,9 @@ func WithMaxRecordSize(bytes int) Option {
 
 // WithMaxInflatedSize limits what a gzipped record may inflate to. The default
 // is 256 MiB. A record that inflates to more gzip is always refused.
+//
+// So is one of Helix's or Pinot's records that would take far more memory than any
+// real one of its stored size. A limit above the default turns that check off.
 func WithMaxInflatedSize(bytes int) Option {
 	return func(s *settings) { s.codec.MaxInflated = bytes }
 }

@@ -57,11 +57,15 @@ type StateModel struct {
 // NewStateModel defines a model. States and hops are in order of priority, the
 // top state first. DROPPED is added if it is missing, and every state must have
 // a way there. The hops from ERROR to the initial state, and from both of those
-// to DROPPED, are implied. The model must pass [StateModel.Validate].
+// to DROPPED, are implied. The model must pass [StateModel.Validate], and have
+// at most 128 states.
 func NewStateModel(name, initial string, states []State, hops []Hop) (*StateModel, error) {
 	m := &StateModel{name: name, initial: initial, states: slices.Clone(states), hops: slices.Clone(hops)}
 	if !m.has(Dropped) {
 		m.states = append(m.states, State{Name: Dropped})
+	}
+	if err := checkModelSize(len(m.states), len(hops)); err != nil {
+		return nil, fmt.Errorf("%w: state model %q %w", ErrInvalid, name, err)
 	}
 	m.next = shortestPaths(m.states, append(m.Hops(), Hop{initial, Dropped}))
 	m.addImpliedHops()
@@ -151,6 +155,9 @@ func (m *StateModel) Record() *Record {
 // ways between states, whatever transitions are listed. It accepts a definition
 // that cannot be run; [StateModel.Validate] finds those.
 func ParseStateModel(r *Record) (*StateModel, error) {
+	if err := checkModelSize(len(r.Lists[field.StatePriority]), len(r.Lists[field.TransitionPriority])); err != nil {
+		return nil, fmt.Errorf("%w: state model %q %w", ErrBadRecord, r.ID, err)
+	}
 	m := &StateModel{name: r.ID, initial: r.Simple[field.InitialState], next: map[Hop]string{}}
 	m.badCounts = map[string]string{}
 	for rank, name := range r.Lists[field.StatePriority] {

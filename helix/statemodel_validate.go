@@ -10,6 +10,17 @@ import (
 	"github.com/strand/strand/internal/spelling"
 )
 
+// maxStates bounds the work on a model, which grows with the fourth power of its states.
+const maxStates = 128
+
+func checkModelSize(states, hops int) error {
+	if states > maxStates || hops > maxStates*maxStates {
+		return fmt.Errorf("has %d states and %d transitions, and the limits are %d and %d",
+			states, hops, maxStates, maxStates*maxStates)
+	}
+	return nil
+}
+
 // Validate returns an [ErrInvalid] if a controller could not run the model. Every count must be
 // one that Java reads, and every way between states must arrive. Each state needs a way to
 // DROPPED, and each that has a count needs one from the initial state.

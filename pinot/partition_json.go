@@ -16,8 +16,9 @@ import (
 
 const columnsMember = "columnPartitionMap"
 
-// maxRangeIDs bounds the memory that a few bytes of legacy ranges can ask for.
-const maxRangeIDs = 1 << 16
+// freeRangeIDs is how many partitions a column's legacy ranges are spelled out to, beside one for each
+// byte of their text. A segment that holds more is seldom ruled out by them anyway.
+const freeRangeIDs = 128
 
 // A partitionMap is how both table configs and segments store partitionings.
 type partitionMap struct {
@@ -74,39 +75,61 @@ func (s storedPartitioning) customOptions() string {
 	return options.String()
 }
 
-// ids returns a segment's partitions, sorted. Older segments have ranges in place of
-// a list.
-func (s storedPartitioning) ids() (ids []int, err error) {
+// ids returns a segment's partitions, sorted, which must be among count. Older segments have
+// ranges in place of a list.
+func (s storedPartitioning) ids(count int) (ids []int, err error) {
 	switch {
 	case s.IDs != nil:
 		ids = *s.IDs
 	case s.Ranges == "":
 		return nil, errors.New("lists no partitions")
 	default:
-		ids, err = expandRanges(s.Ranges)
+		ids, err = expandRanges(s.Ranges, count)
 		if err != nil {
 			return nil, err
 		}
 	}
 	slices.Sort(ids)
-	return slices.Compact(ids), nil
+	if len(ids) > 0 {
+		if err := checkRange(ids[0], ids[len(ids)-1], count); err != nil {
+			return nil, err
+		}
+	}
+	return slices.Clone(slices.Compact(ids)), nil // The repeats' room is not kept.
 }
 
-// expandRanges reads inclusive ranges such as "[0 1],[5 5]".
-func expandRanges(text string) ([]int, error) {
+// checkRange refuses a partition that the segment's function cannot give. Such metadata is wrong
+// about the rows, so to prune by it could lose them.
+func checkRange(low, high, count int) error {
+	for _, id := range [...]int{low, high} {
+		if id < 0 || id >= count {
+			return fmt.Errorf("it has partitions 0 to %d, and no partition %d", count-1, id)
+		}
+	}
+	return nil
+}
+
+// expandRanges reads inclusive ranges such as "[0 1],[5 5]". If they are too wide to spell
+// out it returns nil, which is unknown.
+func expandRanges(text string, count int) ([]int, error) {
 	var ids []int
+	room := int64(freeRangeIDs + len(text))
 	for piece := range strings.SplitSeq(text, ",") {
-		var low, high int32
+		var low, high int
 		_, err := fmt.Sscanf(strings.TrimSpace(piece), "[%d %d]", &low, &high)
 		if err != nil || low > high {
-			return nil, fmt.Errorf("partitionRanges holds %q, which is no range", piece)
+			return nil, fmt.Errorf("partitionRanges holds %.40q, which is no range", piece)
 		}
-		if int64(len(ids))+int64(high)-int64(low) >= maxRangeIDs {
-			return nil, fmt.Errorf("partitionRanges covers over %d partitions", maxRangeIDs)
+		if err := checkRange(low, high, count); err != nil {
+			return nil, err
 		}
-		for i := range int(high-low) + 1 {
-			ids = append(ids, int(low)+i)
+		room -= int64(high-low) + 1
+		for id := low; room >= 0 && id <= high; id++ {
+			ids = append(ids, id)
 		}
+	}
+	if room < 0 {
+		return nil, nil
 	}
 	return ids, nil
 }

@@ -235,6 +235,19 @@ func TestSegment(t *testing.T) {
 	require.Equal(t, "7", r.Simple["segment.crc"])
 }
 
+func TestALegalRangeCostsByItsText(t *testing.T) {
+	const field = "segment.partition.metadata"
+	for ranges, listed := range map[string]int{"[0 127]": 128, "[0 65534]": 0, "[5 5],[0 2147483646]": 0} {
+		stored := appPartitions(`"functionName":"Murmur","numPartitions":2147483647,"partitionRanges":"` + ranges + `"`)
+		r := record("s", fields{field: stored})
+		s, err := pinot.ParseSegment(r)
+		require.NoError(t, err)
+		require.Equal(t, listed, len(s.Partitions[0].IDs), ranges)
+		require.NoError(t, s.Apply(r))
+		require.Contains(t, r.Simple[field], ranges)
+	}
+}
+
 func TestASegmentInDoubtHoldsEverything(t *testing.T) {
 	doubtful := fields{"segment.start.time": "-1", "segment.end.time": "3", "segment.time.unit": "WEEKS"}
 	for field, text := range doubtful {
@@ -246,6 +259,11 @@ func TestASegmentInDoubtHoldsEverything(t *testing.T) {
 	for _, rest := range []string{
 		``,
 		`,"partitionRanges":"[0 2000000000]"`,
+		`,"partitionRanges":"[0 65534]"`,
+		`,"partitionRanges":"[0 1],[8 8]"`,
+		`,"partitionRanges":"[-1 1]"`,
+		`,"partitions":[1,8]`,
+		`,"partitions":[-1]`,
 		`,"partitionRanges":"[2 1]"`,
 		`,"partitions":3`,
 	} {

@@ -47,7 +47,8 @@ type Segment struct {
 type SegmentPartitions struct {
 	Column       string
 	Partitioning Partitioning
-	// IDs is sorted.
+	// IDs is sorted. If it is empty the segment may hold any, as when it is stored with
+	// ranges that cover more than about 128 partitions.
 	IDs []int
 }
 
@@ -154,7 +155,7 @@ func parseSegmentPartitions(text string) ([]SegmentPartitions, error) {
 	var list []SegmentPartitions
 	for column, stored := range decoded.Columns {
 		p, functionErr := stored.partitioning()
-		ids, idsErr := stored.ids()
+		ids, idsErr := stored.ids(p.Count)
 		if err := cmp.Or(functionErr, idsErr); err != nil {
 			return nil, fmt.Errorf("column %q: %w", column, err)
 		}

@@ -39,7 +39,11 @@ type segmentDecoder struct {
 	known map[string][]SegmentPartitions
 }
 
-const maxKnownPartitions = 4096
+// How many texts a decoder remembers, and how long each may be.
+const (
+	maxKnownPartitions = 4096
+	maxKnownText       = 4096
+)
 
 var segmentDecoders = sync.Pool{New: func() any {
 	return &segmentDecoder{record: helix.NewRecord(""), known: map[string][]SegmentPartitions{}}
@@ -89,6 +93,8 @@ func (d *segmentDecoder) parsePartitions(text []byte) []SegmentPartitions {
 		clear(d.known)
 	}
 	partitions, _ = parseSegmentPartitions(string(text))
-	d.known[string(text)] = partitions
+	if len(text) <= maxKnownText {
+		d.known[string(text)] = partitions
+	}
 	return partitions
 }

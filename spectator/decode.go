@@ -2,6 +2,7 @@ package spectator
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/strand/strand/helix"
@@ -185,8 +186,12 @@ func (d decoder) backedRecord(path string, b *backing) (*helix.Record, error) {
 	if b.whole != nil {
 		return b.whole.Clone(), nil
 	}
+	codec := d.cluster.Codec()
+	if core.IsGzip(b.data) {
+		codec = codec.With(allowanceAt(path))
+	}
 	// A snapshot is read without a context. The wait is for other decoding only, which does no I/O.
-	r, err := znrecord.Decode(context.Background(), d.cluster.Codec().With(allowanceAt(path)), d.abs(path), b.data)
+	r, err := znrecord.Decode(context.Background(), codec, d.abs(path), b.data)
 	if err != nil {
 		return nil, err
 	}
@@ -200,15 +205,30 @@ func (d decoder) backedRecord(path string, b *backing) (*helix.Record, error) {
 	return r, nil
 }
 
+// settingsDirs hold the records that a router or a controller parses and keeps.
+var settingsDirs = []string{
+	"CONFIGS", "PROPERTYSTORE/CONFIGS", "PROPERTYSTORE/SCHEMAS", "PROPERTYSTORE/SEGMENT_LINEAGE",
+	"PROPERTYSTORE/LOGICAL",
+}
+
 // allowanceAt returns what the record at a path may take as a [helix.Record].
 func allowanceAt(path string) core.Allowance {
-	_, isProperty := below(path, string(layout.PropertyStore))
-	group, leading := order(path)
-	isApplications := isProperty && group == "" && !leading
-	if k, _ := formKind(path); k == stateKind || isApplications {
-		return core.Any
+	isIn := func(dir string) bool {
+		_, ok := below(path, dir)
+		return ok
 	}
-	return core.Usual
+	k, _ := formKind(path)
+	group, leading := order(path)
+	switch {
+	case slices.ContainsFunc(settingsDirs, isIn):
+		return core.Settings
+	case k == stateKind:
+		return core.Any
+	case isIn(string(layout.PropertyStore)) && group == "" && !leading: // Neither Pinot's nor Strand's.
+		return core.Any
+	default:
+		return core.Usual
+	}
 }
 
 func (d decoder) readError(path string, err error) error { return core.ReadError(d.abs(path), err) }

@@ -30,6 +30,7 @@
 // While ZooKeeper is away the last snapshot stays, marked stale with its age. It
 // is fresh again only after all of it has been compared with ZooKeeper, on the
 // old session or a new one. Only "no such node" removes a record: after a failed
-// read the last good value stays. A corrupt record spoils only itself. A slow
-// background comparison repairs a change whose event was lost.
+// read the last good value stays. A corrupt record spoils only itself, as does one that
+// [helix.WithMaxInflatedSize] refuses. A slow background comparison repairs a change whose
+// event was lost.
 package spectator

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -41,7 +42,7 @@ func bomb(size, noise int, before, repeated, after string) []byte {
 func TestSmallRecordsThatInflateMuchTakeLittleMemory(t *testing.T) {
 	var count, size, noise int
 	var limit uint64
-	_, err := fmt.Sscan(cmp.Or(os.Getenv("STRAND_BOMBS"), "16 8 256 16000"), &count, &size, &limit, &noise)
+	_, err := fmt.Sscan(cmp.Or(os.Getenv("STRAND_BOMBS"), "16 8 448 16000"), &count, &size, &limit, &noise)
 	require.NoError(t, err)
 	const views, ideals, configs = "EXTERNALVIEW", "IDEALSTATES", "CONFIGS/PARTICIPANT"
 	for name, c := range map[string]struct {
@@ -94,5 +95,40 @@ func TestSmallRecordsThatInflateMuchTakeLittleMemory(t *testing.T) {
 				}
 			})
 		})
+	}
+}
+
+func TestSegmentsWithWideRangesTakeLittleMemory(t *testing.T) {
+	testenv.UnderMemoryCap(t, 256<<20, func() {
+		env := testenv.New(t, "empty-cluster")
+		const segments = 1000
+		for i := range segments {
+			count := []int{8, 1 << 20}[i%2]
+			r := helix.NewRecord(fmt.Sprint("s", i))
+			r.Simple["segment.partition.metadata"] = fmt.Sprintf(`{"columnPartitionMap":{"app":`+
+				`{"functionName":"Murmur","numPartitions":%d,"partitionRanges":"[%d 65534]"}}}`, count, i/2)
+			env.Write("PROPERTYSTORE/SEGMENTS/logs_OFFLINE", r)
+		}
+		snap, err := spectator.New(env.Cluster).Read(t.Context(), spectator.Segments("logs_OFFLINE"))
+		require.NoError(t, err)
+		for i := range segments {
+			segment, err := snap.Segments("logs_OFFLINE").Get(fmt.Sprint("s", i))
+			require.NoError(t, err)
+			for _, held := range segment.Partitions {
+				require.Zero(t, len(held.IDs), "what is unknown never rules a segment out")
+			}
+		}
+	})
+}
+
+func TestASchemaIsWeighedWithTheJSONInItsFields(t *testing.T) {
+	env := testenv.New(t, "empty-cluster")
+	data := bomb(1<<20, 0, `"simpleFields":{"schemaJSON":"[`, `{},`, `{}]"}}`)
+	for path, want := range map[helix.Path]error{"SCHEMAS/logs": helix.ErrBadRecord, "mine": nil} {
+		env.Put("/demo/PROPERTYSTORE/"+string(path), data)
+		snap, err := spectator.New(env.Cluster).Read(testenv.Context(t), spectator.Record("PROPERTYSTORE/"+path))
+		require.NoError(t, err)
+		_, err = snap.Property(path)
+		require.True(t, errors.Is(err, want), "%s: %v", path, err)
 	}
 }

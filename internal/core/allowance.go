@@ -1,6 +1,7 @@
 package core
 
 import (
+	"bytes"
 	"fmt"
 
 	"github.com/strand/strand/internal/zk/zkconn"
@@ -18,6 +19,8 @@ const (
 	// Usual is for a helix.Record that is read among many. A large view takes some hundred times
 	// its stored size in that form.
 	Usual Allowance = iota
+	// Settings is for a config, a schema or a lineage, which a role parses and then keeps.
+	Settings
 	// Kept is for what a cache holds for as long as the znode exists. A large view takes about
 	// twenty times its stored size there, and 75 if its names have 200 bytes and differ only in a number.
 	Kept
@@ -41,6 +44,7 @@ const maxMemory = 3 * DefaultMaxInflated
 
 var proportions = [...]proportion{
 	Usual:    {free: 4 << 20, text: 512, memory: 1536},
+	Settings: {free: 2 << 20, text: 96, memory: 512},
 	Kept:     {free: 1 << 20, text: 96, memory: 96},
 	Numerous: {free: 32 << 10, text: 64, memory: 64},
 	Any:      {free: maxMemory},
@@ -65,8 +69,8 @@ const (
 	colonWeight  = 32
 )
 
-// mostMemory returns the most that JSON of a size can weigh: a mark takes another byte to go with it.
-func mostMemory(size int) int64 { return int64(size) * (1 + objectWeight/2) }
+// mostMemory returns the most that JSON of a size can weigh.
+func mostMemory(size int) int64 { return int64(size) * (1 + objectWeight) }
 
 // memory returns the most that parsing a record may take, before its JSON has been seen.
 func (a Allowance) memory(stored, size int) int64 {
@@ -90,31 +94,9 @@ func (a Allowance) checkMemory(stored int, json []byte) error {
 	return nil
 }
 
-// weigh returns about how much memory JSON takes as a helix.Record, which is its largest form.
+// weigh returns about how much memory JSON takes as a helix.Record, which is its largest form. It
+// counts the marks within strings too, since many fields hold JSON or lists that are parsed in turn.
 func weigh(json []byte) int64 {
-	weight := int64(len(json))
-	for i := 0; i < len(json); i++ {
-		switch json[i] {
-		case '{':
-			weight += objectWeight
-		case ',':
-			weight += commaWeight
-		case ':':
-			weight += colonWeight
-		case '"':
-			i = EndOfString(json, i)
-		}
-	}
-	return weight
-}
-
-// EndOfString returns the offset of the quote that closes the one at start, or one past the JSON's end.
-func EndOfString(json []byte, start int) int {
-	end := start + 1
-	for ; end < len(json) && json[end] != '"'; end++ {
-		if json[end] == '\\' {
-			end++
-		}
-	}
-	return end
+	count := func(mark string) int64 { return int64(bytes.Count(json, []byte(mark))) }
+	return int64(len(json)) + count("{")*objectWeight + count(",")*commaWeight + count(":")*colonWeight
 }

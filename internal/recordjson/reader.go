@@ -6,8 +6,6 @@ import (
 	"math/bits"
 
 	"github.com/go-json-experiment/json/jsontext"
-
-	"github.com/strand/strand/internal/core"
 )
 
 // A Reader is a place in a record's JSON. It remembers the first failure, after which it
@@ -163,7 +161,12 @@ func markSpecial(word uint64) uint64 {
 
 // unquote is text for any string.
 func (r *Reader) unquote() []byte {
-	end := core.EndOfString(r.json, r.at)
+	end := r.at + 1
+	for ; end < len(r.json) && r.json[end] != '"'; end++ {
+		if r.json[end] == '\\' {
+			end++
+		}
+	}
 	if end >= len(r.json) {
 		r.fail(errSyntax)
 		return nil

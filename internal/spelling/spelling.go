@@ -6,6 +6,10 @@ import (
 	"unicode"
 )
 
+// maxLetters is the longest choice that is considered. A comparison takes memory by the square of
+// the length, and choices may come from a stored record.
+const maxLetters = 128
+
 // Nearest returns the choice that typed most resembles, and false if none is near enough to be what was meant.
 // Letter case, spaces, hyphens and underscores do not count. A choice is near if a third of its letters, or one, would
 // have to change. Of several that are equally near, the first is returned.
@@ -18,7 +22,7 @@ func Nearest(typed string, choices []string) (string, bool) {
 	for _, choice := range choices {
 		meant := letters(choice)
 		allowed := max(1, len(meant)/3)
-		if len(word) > len(meant)+allowed {
+		if len(meant) > maxLetters || len(word) > len(meant)+allowed {
 			continue // Also keeps a very long input cheap.
 		}
 		edits := distance(word, meant)

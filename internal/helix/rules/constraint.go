@@ -68,8 +68,8 @@ func parseConstraint(name string, stored map[string]string) (*Constraint, error)
 		if !given {
 			continue
 		}
-		pattern, err := regexp.Compile("^(?:" + text + ")$") // Java matches the whole value.
-		if mayBeJavaSyntax(err) {
+		pattern, err := compileSmall("^(?:" + text + ")$") // Java matches the whole value.
+		if mayBeJavaSyntax(err) || errors.Is(err, errLargePattern) {
 			// To hold back too much is safer than to let through what Java would not.
 			pattern = anything
 			widened = fmt.Errorf("its %s is taken to match everything: %w", scope, err)
@@ -82,6 +82,39 @@ func parseConstraint(name string, stored map[string]string) (*Constraint, error)
 		return nil, errors.New("it has no attribute that Helix knows")
 	}
 	return c, widened
+}
+
+var errLargePattern = errors.New("the pattern is too long, or repeats too much")
+
+// The most bytes of a pattern, and the most steps in its program beside a few for each byte.
+const (
+	maxPatternText   = 32 << 10
+	freePatternSteps = 600
+)
+
+// compileSmall compiles a pattern whose program is in proportion to its text. Go spells out each
+// counted repeat, so a few kilobytes of those would take over a hundred megabytes.
+func compileSmall(text string) (*regexp.Regexp, error) {
+	if len(text) > maxPatternText {
+		return nil, errLargePattern
+	}
+	tree, err := syntax.Parse(text, syntax.Perl)
+	if err != nil {
+		return nil, err
+	}
+	if patternSteps(tree) > freePatternSteps+4*len(text) {
+		return nil, errLargePattern
+	}
+	return regexp.Compile(text)
+}
+
+// patternSteps returns about how long a pattern's program is. The parser has bounded that, and its depth.
+func patternSteps(tree *syntax.Regexp) int {
+	steps := 1 + len(tree.Rune)/4
+	for _, sub := range tree.Sub {
+		steps += patternSteps(sub) * max(tree.Min, tree.Max, 1)
+	}
+	return steps
 }
 
 var anything = regexp.MustCompile("")

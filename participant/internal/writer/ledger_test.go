@@ -288,7 +288,7 @@ func TestTextsAreShortenedBeforeTheyAreDropped(t *testing.T) {
 		}
 		due := l.store(epoch, true)
 		require.Len(t, due.submissions, 300)
-		stored, err := znrecord.Decode(l.codec, "/s/db", due.states[0].Data)
+		stored, err := znrecord.Decode(t.Context(), l.codec, "/s/db", due.states[0].Data)
 		require.NoError(t, err)
 		lengths := map[int]int{}
 		for _, entry := range stored.Maps {
