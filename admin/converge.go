@@ -159,6 +159,9 @@ func (r *resource) judge(p *judgement) {
 		}
 	}
 
+	if err := rules.Reduced(r.view.Field); err != nil {
+		p.add(Replica{Resource: r.Name}, "is not shown in full: "+err.Error())
+	}
 	for _, id := range sortedKeys(g.shortfalls) {
 		p.add(Replica{Resource: r.Name, Instance: id}, g.shortfalls[id])
 	}

@@ -173,7 +173,7 @@ func (a *assignments) run(ctx context.Context, b *board, attempted concur.Signal
 			a.due.Fire()
 		}
 		if !interrupted(ctx, err) && !errors.Is(err, helix.ErrConflict) {
-			b.report(subject{aspect: "assignments"}, err)
+			b.report(subject{aspect: "assignments"}.writing(), wanted.fence.nameQuota(ctx, err))
 		}
 		a.mu.Lock()
 		a.tried, a.stored = noted, keeper.Stored()

@@ -21,6 +21,7 @@ type changes struct {
 	resources map[string]bool
 	ideals    []string
 	states    []stateName
+	paths     []helix.Path // All that changed.
 }
 
 // A stateName names one current state.
@@ -35,6 +36,7 @@ func changesBetween(before, after *spectator.Snapshot) changes {
 	}
 	for path := range after.Changes(before) {
 		c.note(path)
+		c.paths = append(c.paths, path)
 	}
 	return c
 }

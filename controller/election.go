@@ -132,6 +132,11 @@ func (c *candidate) stand(ctx context.Context) (won *fence, err error) {
 			return err
 		})
 	})
+	var refusal error
+	if errors.Is(err, helix.ErrDenied) {
+		refusal = fmt.Errorf("stand for election: %w", err)
+	}
+	c.board.report(subject{aspect: "election"}, refusal)
 	if err != nil {
 		return nil, err
 	}

@@ -85,13 +85,16 @@ func (f *fence) raise(ctx context.Context, edit func(*helix.Record), claim claim
 	if edit != nil && readable {
 		edit(record)
 		data, err = f.cluster.Codec().Encode(path, record)
+		for errors.Is(err, helix.ErrTooLarge) && history.Shed(record) {
+			data, err = f.cluster.Codec().Encode(path, record)
+		}
 		if err != nil {
 			return err
 		}
 	}
 	stats, err := f.session.Multi(ctx, append(ops, zkconn.SetOp(path, data, read.Version))...)
 	if err != nil {
-		return err
+		return f.nameQuota(ctx, err)
 	}
 	f.version = stats[len(ops)].Version
 	f.term = history.LastTerm(record)

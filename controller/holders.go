@@ -15,6 +15,9 @@ import (
 
 func holdersOf(resource string) subject { return subject{resource: resource, aspect: "holders"} }
 
+// holdersNote is the mark in the leaders' history that the records of holders are kept.
+var holdersNote = subject{aspect: "holders kept"}
+
 // storeHolders commits the writes to the records of holders. After another kind of
 // controller, the first pass that stores all of them has corrected them, and says so in the
 // leaders' history. Should this term end before that, the next one corrects them again.
@@ -24,17 +27,23 @@ func (t *term) storeHolders(ctx context.Context, records []write, stats *Pass) e
 			return err
 		}
 	}
-	if !t.holdersOutdated {
+	if !t.holdersOutdated && !t.holdersUnnoted {
 		return nil
 	}
 	for about := range t.failed {
-		if about == holdersOf(about.resource) {
+		if about == holdersNote || (t.holdersOutdated && about == holdersOf(about.resource)) {
 			return nil
 		}
 	}
 	err := t.fence.renew(ctx, history.NoteHoldersKept)
-	t.holdersOutdated = err != nil
-	return err
+	if interrupted(ctx, err) {
+		return err
+	}
+	// The records are corrected, whether or not that could be noted.
+	t.holdersOutdated = false
+	t.holdersUnnoted = err != nil
+	t.noteOutcome(ctx, holdersNote, err)
+	return nil
 }
 
 // keptHolders is a resource's record of holders, as it was last to be written.

@@ -43,9 +43,17 @@ func splitByUrgency(sends []planner.Send) (failOvers, bulk []planner.Send) {
 	return sends[:n], sends[n:]
 }
 
-// messages returns a write for each instance that is to be sent something.
+// An outboxKey names the messages that go in one write. A batch may be refused for its size,
+// so a resource's batches go apart, and hold up no others. For the rest the resource is empty.
+type outboxKey struct{ instance, resource string }
+
+func (k outboxKey) subject() subject {
+	return subject{instance: k.instance, resource: k.resource, aspect: "transitions"}
+}
+
+// messages returns the writes for the instances that are to be sent something.
 func (t *term) messages(sends []planner.Send) []write {
-	outboxes := map[string][]*message.Message{}
+	outboxes := map[outboxKey][]*message.Message{}
 	batches := map[batchKey]*message.Message{}
 	for _, s := range sends {
 		r := t.busy[s.Resource]
@@ -56,17 +64,39 @@ func (t *term) messages(sends []planner.Send) []write {
 			continue
 		}
 		m := t.compose(r, s)
+		to := outboxKey{instance: s.Instance}
 		if batched {
+			to.resource = s.Resource
 			m.Batch = []string{s.Partition}
 			batches[key] = m
 		}
-		outboxes[s.Instance] = append(outboxes[s.Instance], m)
+		outboxes[to] = append(outboxes[to], m)
 	}
 	var writes []write
-	for instance, outbox := range outboxes {
-		writes = append(writes, t.send(instance, outbox...))
+	for to, outbox := range outboxes {
+		w := t.send(to.instance, outbox...)
+		w.about = to.subject()
+		w.onSuccess = func() { delete(t.unsent, to) }
+		w.onFailure = func(error) { t.unsent[to] = outbox }
+		writes = append(writes, w)
 	}
 	return writes
+}
+
+// forgetUnsent takes down the report of messages that could not be stored, once they will
+// not be tried again: their session is over, or their resources have nothing left to do.
+func (t *term) forgetUnsent() {
+	mayBeWanted := func(m *message.Message) bool {
+		target := t.shared.Instances[m.Target]
+		atWork := t.dirty[m.Resource] || t.busy[m.Resource] != nil || !t.wakes[m.Resource].IsZero()
+		return atWork && target.Live() && target.Session == m.TargetSession
+	}
+	for to, outbox := range t.unsent {
+		if !slices.ContainsFunc(outbox, mayBeWanted) {
+			delete(t.unsent, to)
+			t.board.report(to.subject().writing(), nil)
+		}
+	}
 }
 
 // admit returns the wanted messages that the limits let through, and notes them as

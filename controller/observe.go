@@ -22,6 +22,9 @@ func (t *term) observe(snap *spectator.Snapshot) (lacksTopics bool) {
 	t.observeHolders(snap)
 	t.snap = snap
 	t.topicsAdded = false
+	for _, path := range c.paths {
+		t.observeSize(snap, path)
+	}
 	t.observeCapabilities()
 	if c.cluster {
 		t.observeCluster()

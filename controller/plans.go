@@ -107,7 +107,7 @@ func (t *term) obscured(result *planner.Result) error {
 	}
 	for instance, err := range t.opaque {
 		view, _ := t.snap.ExternalViews().Get(result.Resource.Name)
-		involved := view == nil || result.DependsOn(instance)
+		involved := view == nil || rules.Reduced(view.Field) != nil || result.DependsOn(instance)
 		for _, replicas := range view.All() {
 			involved = involved || replicas.State(instance) != ""
 		}

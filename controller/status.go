@@ -2,6 +2,7 @@ package controller
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 	"sync"
 
@@ -23,7 +24,8 @@ type Status struct {
 	Terms int
 	// Paused and Maintenance are the cluster's modes. Only a leader knows them.
 	Paused, Maintenance bool
-	// Problems is what a leader cannot run as asked, sorted.
+	// Problems is what a leader cannot run as asked, sorted. It also has the records
+	// that are near the size limit, and an election that ZooKeeper refuses.
 	Problems []Problem
 	// ZooKeeper describes the controller's own session.
 	ZooKeeper helix.Status
@@ -36,7 +38,9 @@ type Status struct {
 type Problem struct {
 	Resource string
 	Instance string
-	// Err is a [helix.ErrBadRecord] where a record cannot be understood. It is an
+	// Err is a [helix.ErrBadRecord] where a record cannot be understood, a
+	// [helix.ErrTooLarge] where one does not fit its znode, and a [helix.ErrDenied]
+	// where an ACL or a quota refuses a write. It is an
 	// [errors.ErrUnsupported] for a resource that only a Java controller can run
 	// as asked, and for the whole cluster while it needs one that has not
 	// taken the lead. That is the critical problem needs_java of the strand command.
@@ -49,8 +53,11 @@ type subject struct {
 	aspect             string
 }
 
+// writeAspect ends the aspect of a write that fails.
+const writeAspect = " write"
+
 func (s subject) writing() subject {
-	s.aspect += " write"
+	s.aspect += writeAspect
 	return s
 }
 
@@ -135,7 +142,9 @@ func (b *board) report(about subject, err error) {
 	if err == nil || known {
 		return
 	}
-	if about.resource != "" {
+	if size, ok := errors.AsType[sizeError](err); ok {
+		b.log.Warn("a record is oversized", zap.String("path", string(size.Path)), zap.Error(err))
+	} else if about.resource != "" {
 		b.log.Warn("cannot run a resource as asked", zap.String("resource", about.resource), zap.Error(err))
 	} else {
 		b.log.Warn("cannot run the cluster as asked", zap.Error(err))

@@ -15,8 +15,10 @@ import (
 	"github.com/strand/strand/internal/helix/holders"
 	"github.com/strand/strand/internal/helix/inputs"
 	"github.com/strand/strand/internal/helix/layout"
+	"github.com/strand/strand/internal/helix/message"
 	"github.com/strand/strand/internal/helix/offer"
 	"github.com/strand/strand/internal/helix/planner"
+	"github.com/strand/strand/internal/helix/problems"
 	"github.com/strand/strand/internal/helix/rules"
 	"github.com/strand/strand/internal/zk/zkconn"
 	"github.com/strand/strand/spectator"
@@ -39,8 +41,11 @@ type term struct {
 	// holdersOutdated says that the records of holders have yet to be corrected, after a
 	// leader that did not keep them.
 	holdersOutdated bool
+	// holdersUnnoted says that they have been, and that the history refused to say so.
+	holdersUnnoted bool
 
 	yielding    yielding
+	sharing     sharing
 	assignments *assignments
 
 	// What the last pass read from its snapshot.
@@ -80,6 +85,8 @@ type term struct {
 	failed  map[subject]bool
 	retryAt time.Time
 	pace    backoff.BackOff
+	// unsent holds the messages that could not be stored.
+	unsent map[outboxKey][]*message.Message
 }
 
 func newTerm(c *candidate, f *fence) *term {
@@ -88,6 +95,7 @@ func newTerm(c *candidate, f *fence) *term {
 		fence:           f,
 		holdersOutdated: !f.holdersKept,
 		yielding:        yielding{schedule: offer.Schedule{Pace: c.offerPace}},
+		sharing:         sharing{sizes: map[helix.Path]problems.Problem{}},
 		assignments:     newAssignments(),
 		session:         core.SessionName(f.session.ID()),
 		listener:        spectator.New((*helix.Cluster)(c.cluster)).Listen(leaderTopic(c.cluster.Name())),
@@ -106,6 +114,7 @@ func newTerm(c *candidate, f *fence) *term {
 		views:           map[string]map[helix.Path]*view{},
 		waiting:         map[string]*view{},
 		failed:          map[subject]bool{},
+		unsent:          map[outboxKey][]*message.Message{},
 		pace:            concur.NewBackoff(),
 	}
 }
@@ -210,6 +219,8 @@ func (t *term) passAndWait(ctx context.Context, snap *spectator.Snapshot, change
 	}
 	t.assignments.follow(snap, t.fence)
 	behind, err := t.pass(ctx, snap)
+	t.forgetUnsent()
+	t.shareProblems(ctx)
 	workIsLeft := len(t.shared.Postponed) > 0
 	if behind || workIsLeft || err != nil {
 		return behind, err

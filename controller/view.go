@@ -24,6 +24,7 @@ type view struct {
 	behind   map[string]map[string]string // By partition. A nil entry is to be deleted.
 	// content is what the entries were last taken from.
 	content
+	reducing
 
 	// urgent says that a write is not to wait for the pause after the last one.
 	urgent  bool
@@ -41,6 +42,8 @@ type content struct {
 	partitions iter.Seq[string]
 	// mayWait reports whether a replica's change of state may be shown late. It is nil if none may.
 	mayWait func(partition, from, to string) bool
+	// worth says which replicas stay if the view has to be reduced. It is nil if it may not be.
+	worth planner.Worth
 }
 
 // contentOf returns the content of a whole record, which is nil for no view.

@@ -34,11 +34,14 @@ func (t *term) wantedViews(p plan) (views []wantedView) {
 	// An ideal state that cannot be read is no reason to delete a view.
 	dropped := isMissing(t.snap.IdealStates().Err(p.Name))
 	if c := t.externalContent(p); c.fields != nil || p.Ideal != nil || dropped {
+		c.worth = planner.WorthIn(p.Resource)
 		views = append(views, wantedView{content: c, dir: layout.ExternalViews, stored: t.snap.ExternalViews()})
 	}
 	for _, stateType := range t.viewTypes {
+		c := contentOf(planner.CustomizedView(p.Resource, t.customizedStates(p.Name, stateType)))
+		c.worth = func(_, _ string) (int, bool) { return 0, true } // Only the service knows what its states mean.
 		views = append(views, wantedView{
-			content: contentOf(planner.CustomizedView(p.Resource, t.customizedStates(p.Name, stateType))),
+			content: c,
 			dir:     layout.CustomizedViews.Child(stateType),
 			stored:  t.snap.CustomizedViews(stateType),
 		})
@@ -102,7 +105,10 @@ func (t *term) publish(p plan) (writes []write) {
 		}
 		kept[wanted.dir] = v
 		v.follow(stored, presenceOf(stored, err, wanted.fields))
-		v.update(wanted.content)
+		v.want(wanted.content, t.shared.Now)
+		if due := v.searchDue(); !due.IsZero() {
+			t.wakes[p.Name] = rules.Earliest(t.wakes[p.Name], due)
+		}
 		switch {
 		case v.upToDate():
 		case wanted.dir == layout.ExternalViews:
@@ -156,7 +162,12 @@ func (t *term) dueViews() (writes []write) {
 
 func (t *term) storeView(resource string, v *view) write {
 	v.written = t.shared.Now
-	prepare := func(ctx context.Context) ([]zkconn.Op, error) { return t.storeKept(ctx, &v.keptRecord, v.presence) }
+	prepare := func(ctx context.Context) ([]zkconn.Op, error) {
+		if v.worth == nil {
+			return t.storeOrDelete(ctx, v)
+		}
+		return t.storeReducing(ctx, v)
+	}
 	stored := func() {
 		v.written = time.Now()
 		if v.presence == absent {

@@ -76,6 +76,8 @@ func (t *term) commit(ctx context.Context, writes []write, stats *Pass) (fatal e
 		return nil // One that fails must not stop the others.
 	})
 
+	t.fence.nameQuotas(ctx, errs)
+
 	outcomes := map[subject]error{} // The first error about each.
 	for i, w := range writes {
 		outcomes[w.about] = cmp.Or(outcomes[w.about], errs[i])

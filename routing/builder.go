@@ -7,6 +7,7 @@ import (
 
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/helix/layout"
+	"github.com/strand/strand/internal/helix/rules"
 	"github.com/strand/strand/pinot"
 	"github.com/strand/strand/spectator"
 )
@@ -82,6 +83,14 @@ func readViews(snap *spectator.Snapshot, name string) (*helix.IdealState, *helix
 		return ideal, nil, nil
 	}
 	return ideal, external, err
+}
+
+// reductionOf returns nil unless a resource's external view, which may be nil, has been reduced.
+func reductionOf(name string, external *helix.View) error {
+	if err := rules.Reduced(external.Field); err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	return nil
 }
 
 // readSchema returns nil if there is none.

@@ -114,6 +114,8 @@ func (v View) describedPlan(req *Request) (*Plan, error) {
 	for _, t := range tables {
 		if t.disabled {
 			plan.Disabled = append(plan.Disabled, TableName{Cluster: v.member.Name, Table: t.name})
+		} else {
+			plan.Clusters[0].noteReduced(t)
 		}
 	}
 	if len(plan.Disabled) == len(tables) {

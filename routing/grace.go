@@ -39,6 +39,9 @@ func (n *newSegments) add(segment string, added, stored time.Time) {
 
 // loaders returns the loaders of each segment that is still new, and forgets the rest.
 func (n *newSegments) loaders(s *state, t *table, p *replicas.Placement, now time.Time) map[string][]string {
+	if t.reduced != nil {
+		clear(n.arrivals) // A replica that the view lacks may have loaded the segment, or failed to.
+	}
 	if len(n.arrivals) == 0 {
 		return nil
 	}

@@ -50,6 +50,7 @@ func (b resourceBuilder) build(s *state, _ time.Time) (*entry, error) {
 	instances := replicas.InstancesIn(external)
 	addTable := func(state string, accept func(partition, actual string) bool) {
 		t := &table{definition: d, disabled: !ideal.Enabled(), external: external, resource: r, state: state}
+		t.reduced = reductionOf(b.name, external)
 		t.replicas = replicas.InState(r.names, instances, external, accept)
 		r.states = append(r.states, t)
 	}

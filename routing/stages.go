@@ -127,6 +127,11 @@ func (v View) finishStages(req *StageRequest, plan *StagePlan, leaves []leafScan
 		numberWorkers(leaf.Workers)
 	}
 	plan.sort()
+	for _, l := range leaves {
+		for _, s := range l.scans {
+			plan.Clusters[0].noteReduced(s.table) // Sorting has kept only the first leaf's status.
+		}
+	}
 
 	servers, err := v.intermediateServers(req, leaves)
 	if err != nil {

@@ -17,6 +17,7 @@ type table struct {
 	replicas *replicas.Table
 	servers  []*server   // By position in replicas.Instances.
 	external *helix.View // Nil if there is none.
+	reduced  error       // Nil unless external leaves something out, to fit its znode.
 
 	// These are for a typed table, and nil for a plain resource.
 	ideal       *helix.View

@@ -108,6 +108,7 @@ func (b *tableBuilder) build(s *state, now time.Time) (*entry, error) {
 		definition:  b.definition,
 		disabled:    !idealState.Enabled(),
 		external:    external,
+		reduced:     reductionOf(b.name, external),
 		ideal:       idealState.View(),
 		pruner:      b.pruner,
 		byPartition: b.byPartition,

@@ -115,7 +115,8 @@ func (d decoder) decode(
 	}
 	v := value{form: form}
 	bucketed := k.hasPartitions() && !isBucket && inBuckets(form)
-	if bucketed || isBucket || k == stateKind || k == modelKind || k == segmentKind {
+	measured := d.cluster.Codec().NearLimit(data) // See [Snapshot.NearLimit].
+	if measured || bucketed || isBucket || k == stateKind || k == modelKind || k == segmentKind {
 		v.backing = &backing{data: data, bucketed: bucketed}
 	}
 	return v, nil

@@ -162,15 +162,22 @@ func (t ReplicaTable) routable(instance string) bool {
 }
 
 // Errors returns why the table may lack something: each error names a view,
-// current state or config that could not be read. If the snapshot does not have
-// the source's topic, the one error is [helix.ErrNotReady].
+// current state or config that could not be read, or with [helix.ErrTooLarge] a
+// view that was reduced to fit its znode. If the snapshot does not have the
+// source's topic, the one error is [helix.ErrNotReady].
 func (t ReplicaTable) Errors() []error {
 	if !t.snap.Has(t.topic) {
 		return []error{helix.ErrNotReady}
 	}
 	errs := appendErrors(nil, t.snap.InstanceConfigs())
 	if t.views != "" {
-		return appendErrors(errs, newSet(t.snap, t.views, pickView))
+		views := newSet(t.snap, t.views, pickView)
+		for resource, view := range views.All() {
+			if err := rules.Reduced(view.Field); err != nil {
+				errs = append(errs, views.readError(resource, err))
+			}
+		}
+		return appendErrors(errs, views)
 	}
 	live := t.snap.LiveInstances()
 	errs = appendErrors(errs, live)

@@ -76,12 +76,16 @@ func (c Codec) Pack(path string, flags Flags, pieces []Piece) ([]byte, error) {
 		return nil, fmt.Errorf("write %s: %w: %d bytes after gzip, and the limit is %d",
 			path, zkconn.ErrTooLarge, len(data), c.MaxStored)
 	}
-	if len(data) > c.MaxStored/10*8 {
+	if c.NearLimit(data) {
 		c.Log.Warn("record is near the size limit",
 			zap.String("path", path), zap.Int("bytes", len(data)), zap.Int("limit", c.MaxStored))
 	}
 	return data, nil
 }
+
+// NearLimit reports whether a znode's data takes over four fifths of the limit after gzip.
+// Plain JSON never does: it is gzipped once it passes the limit, which saves more than a fifth.
+func (c Codec) NearLimit(data []byte) bool { return isGzip(data) && len(data) > c.MaxStored/10*8 }
 
 func join(pieces []Piece, size int) []byte {
 	json := make([]byte, 0, size)

@@ -34,6 +34,9 @@ const (
 	StaleView        Kind = "stale_view"
 	NoLeader         Kind = "no_leader"
 	NeedsJava        Kind = "needs_java"
+	QuotaExceeded    Kind = "quota_exceeded"
+	WriteFailed      Kind = "write_failed"
+	Oversized        Kind = "oversized"
 	AwaitingHolder   Kind = "awaiting_holder"
 	NoReplica        Kind = "no_replica"
 	NoTopState       Kind = "no_top_state"
@@ -56,7 +59,8 @@ const (
 
 // kinds orders the problems of one severity, causes before their effects.
 var kinds = []Kind{
-	Unread, StaleView, NoLeader, NeedsJava, AwaitingHolder, NoReplica, NoTopState, Paused, InMaintenance,
+	Unread, StaleView, QuotaExceeded, NoLeader, NeedsJava, WriteFailed, Oversized,
+	AwaitingHolder, NoReplica, NoTopState, Paused, InMaintenance,
 	BadSetting, ErrorReplicas, Unreadable, StuckMessages, InstanceOffline, NoCapacity, OverCapacity, NoRoom,
 	NotConverged, InstanceDisabled, ResourceDisabled, GateBlocked, GateHeld,
 }

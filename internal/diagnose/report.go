@@ -18,7 +18,9 @@ import (
 )
 
 // Topic returns what a snapshot must have for [Cluster].
-func Topic() spectator.Topic { return admin.Topic() }
+func Topic() spectator.Topic {
+	return spectator.Topics(admin.Topic(), spectator.Record(layout.Problems))
+}
 
 // A Report describes one cluster. Its lists are sorted, and never nil.
 type Report struct {
@@ -58,14 +60,19 @@ func Cluster(snap *spectator.Snapshot, now time.Time, opts ...capability.Option)
 	r.examineResources(snap)
 	r.examineJavaNeeds(snap)
 	r.examineRecords(snap)
+	r.examineStorage(snap, now)
 	r.examineSettings(snap)
 	r.examineGates(capability.Read(snap, opts...))
+	r.sortProblems()
+	return r
+}
+
+func (r *Report) sortProblems() {
 	slices.SortStableFunc(r.Problems, func(a, b Problem) int {
 		worseFirst := cmp.Compare(b.Severity, a.Severity)
 		causesFirst := cmp.Compare(slices.Index(kinds, a.Kind), slices.Index(kinds, b.Kind))
 		return cmp.Or(worseFirst, causesFirst)
 	})
-	return r
 }
 
 // Live counts the live instances.

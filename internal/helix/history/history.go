@@ -135,3 +135,15 @@ func NoteMaintenance(controllers *helix.Record, direction Switch, trigger, reaso
 	entry, _ := json.Marshal(details, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
 	add(controllers, field.MaintenanceHistory, string(entry), maintenanceKept)
 }
+
+// Shed drops the oldest entry of the controllers' history that has a user's reason in it, which
+// may be of any length. It reports whether there was one.
+func Shed(controllers *helix.Record) bool {
+	for _, list := range []string{managementList, field.MaintenanceHistory} {
+		if entries := controllers.Lists[list]; len(entries) > 0 {
+			controllers.Lists[list] = entries[1:]
+			return true
+		}
+	}
+	return false
+}

@@ -22,6 +22,7 @@ const (
 	PropertyStore         helix.Path = "PROPERTYSTORE"
 	Controller            helix.Path = "CONTROLLER"
 	Leader                helix.Path = "CONTROLLER/LEADER"
+	Problems              helix.Path = "CONTROLLER/STRAND_PROBLEMS"
 	Offer                 helix.Path = "CONTROLLER/STRAND_OFFER"
 	Pause                 helix.Path = "CONTROLLER/PAUSE"
 	Maintenance           helix.Path = "CONTROLLER/MAINTENANCE"

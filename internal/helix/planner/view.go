@@ -48,6 +48,7 @@ func ViewFields(r *Resource, stored *helix.View, empty bool) map[string]string {
 	if !rules.PublishesView(rules.FieldsOf(fields)) {
 		return nil
 	}
+	delete(fields, field.Reduced) // That is for whoever stores the view to say.
 	// Java always writes this field. Without it, each handover would rewrite every view.
 	fields[field.BucketSize] = cmp.Or(fields[field.BucketSize], "0")
 	return fields

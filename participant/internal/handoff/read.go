@@ -78,7 +78,8 @@ func readResource(
 	if rules.PublishesView(ideal.Field) {
 		view, err = s.Whole(ctx, layout.ExternalViews.Child(name))
 	}
-	if view == nil && skipUnusable(err) == nil {
+	whole := view != nil && rules.Reduced(rules.FieldsOf(view.Simple)) == nil
+	if !whole && skipUnusable(err) == nil {
 		view, err = gatherView(ctx, s, name, peers)
 	}
 	if err != nil {

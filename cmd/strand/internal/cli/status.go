@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"strconv"
@@ -10,7 +11,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/strand/strand/cmd/strand/internal/console"
+	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/diagnose"
+	"github.com/strand/strand/spectator"
 )
 
 var severityTones = map[diagnose.Severity]console.Tone{
@@ -29,17 +32,29 @@ instances, their use of each capacity key if there are any, and its resources.`,
 		Example: examples("status\nstatus --check --json"),
 		Args:    takes(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			snap, err := a.read(cmd.Context(), diagnose.Topic())
+			report, err := a.examine(cmd.Context())
 			if err != nil {
 				return err
 			}
-			report := diagnose.Cluster(snap, time.Now())
 			a.print(report, func() { a.printReport(report) })
 			return exitNo.when(check && report.Health >= diagnose.Warning)
 		},
 	}
 	cmd.Flags().BoolVar(&check, "check", false, "exit 4 if there is a warning or a critical problem")
 	return cmd
+}
+
+func (a *app) examine(ctx context.Context) (report *diagnose.Report, err error) {
+	err = a.within(ctx, func(ctx context.Context, cluster *helix.Cluster) error {
+		snap, err := spectator.New(cluster).Read(ctx, diagnose.Topic())
+		if err != nil {
+			return err
+		}
+		report = diagnose.Cluster(snap, time.Now())
+		report.AddQuotas(diagnose.FullQuotas(ctx, cluster))
+		return nil
+	})
+	return report, err
 }
 
 func (a *app) printReport(r *diagnose.Report) {

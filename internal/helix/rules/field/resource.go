@@ -62,3 +62,6 @@ const (
 	EndTime       = "END_TIME"
 	Info          = "INFO"
 )
+
+// Reduced is Strand's mark on a view that leaves something out, to fit its znode.
+const Reduced = "STRAND_REDUCED"
