@@ -17,7 +17,7 @@ import (
 	"github.com/strand/strand/spectator"
 )
 
-// smallLimit holds the view of about 250 of the partitions that [rig.crowd] makes.
+// smallLimit holds the view of about 340 of the partitions that [rig.crowd] makes.
 const smallLimit = 4000
 
 func (r *rig) startSmall(name string) *running {
@@ -25,7 +25,7 @@ func (r *rig) startSmall(name string) *running {
 }
 
 // crowd stores a CUSTOMIZED resource whose names gzip badly, with current states to match. Each
-// partition is ONLINE on a and b, and returns its place in the result.
+// partition is ONLINE on a and b.
 func (r *rig) crowd(resource string, n int) (partitions []string) {
 	random := rand.New(rand.NewPCG(1, 2))
 	ideal := helix.NewRecord(resource)
@@ -94,7 +94,7 @@ func TestAViewThatOutgrowsTheLimitStaysTrueAndSaysSo(t *testing.T) {
 	r.settle()
 	assert.Empty(t, r.diagnosed(observer, diagnose.Oversized), "it only had to be gzipped")
 
-	r.crowd("big", 260)
+	r.crowd("big", 310)
 	assert.Contains(t, r.awaitDiagnosis(observer, diagnose.Oversized, diagnose.Warning), "BUCKET_SIZE")
 
 	partitions := r.crowd("big", 400)

@@ -7,9 +7,11 @@ import (
 	"time"
 
 	"github.com/strand/strand/capability"
+	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/concur"
 	"github.com/strand/strand/internal/diagnose"
 	"github.com/strand/strand/internal/lifecycle"
+	"github.com/strand/strand/internal/zk/zkconn"
 	"github.com/strand/strand/spectator"
 )
 
@@ -24,6 +26,8 @@ const (
 	// An examiner rests so many times as long as it works, so that watching a large
 	// and busy cluster takes at most a quarter of a core from the service.
 	restFactor = 3
+	// An examination waits this long for ZooKeeper's quotas.
+	quotaWait = time.Second
 )
 
 // An examination is one snapshot, with what was found in it.
@@ -56,6 +60,7 @@ func (x *examination) unread() bool {
 
 // An examiner examines one cluster when asked, and for all who ask.
 type examiner struct {
+	cluster  *helix.Cluster
 	listener *spectator.Listener
 	gate     []capability.Option
 	latest   atomic.Pointer[examination] // Never nil.
@@ -68,18 +73,30 @@ type examiner struct {
 
 func newExaminer(s *spectator.Spectator, gate []capability.Option) *examiner {
 	e := &examiner{
+		cluster:  s.Cluster(),
 		listener: s.Listen(diagnose.Topic(), tablesTopic()),
 		gate:     gate,
 		asked:    concur.NewSignal(),
 	}
-	e.latest.Store(e.examine())
+	e.latest.Store(e.examine(nil))
 	return e
 }
 
-func (e *examiner) examine() *examination {
+// fullQuotas asks ZooKeeper, since a quota's use cannot be watched.
+func (e *examiner) fullQuotas(ctx context.Context) []zkconn.Quota {
+	if e.listener.Snapshot().Stale() {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, quotaWait)
+	defer cancel()
+	return diagnose.FullQuotas(ctx, e.cluster)
+}
+
+func (e *examiner) examine(full []zkconn.Quota) *examination {
 	snap := e.listener.Snapshot()
 	began := time.Now()
 	report := diagnose.Cluster(snap, began, e.gate...)
+	report.AddQuotas(full)
 	return &examination{
 		snap:     snap,
 		report:   report,
@@ -116,7 +133,7 @@ func (e *examiner) listen(ctx context.Context) {
 // answer makes a new examination each time that one is asked for.
 func (e *examiner) answer(ctx context.Context) {
 	for e.asked.Await(ctx) {
-		x := e.examine()
+		x := e.examine(e.fullQuotas(ctx))
 		previous := e.latest.Swap(x)
 		close(previous.replaced)
 		if concur.Sleep(ctx, restFactor*x.took) != nil {

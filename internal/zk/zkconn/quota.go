@@ -141,7 +141,7 @@ func (s *Session) NameQuota(err error, quotas []Quota) error {
 
 // Enforces reports whether the server enforces a quota of a subtree that lacks room for a node
 // of some size. It asks by a transaction that creates one node twice, and so can never be
-// applied. A client that may not write there cannot tell, and is told yes.
+// applied. Where that tells nothing, as for a client that may not write there, the answer is yes.
 func (s *Session) Enforces(ctx context.Context, q Quota, subtree string, size int) bool {
 	dir := subtree
 	if within(q.Path, s.link.root.add(subtree)) {
