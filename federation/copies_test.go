@@ -166,3 +166,16 @@ func TestLoneLeafFailsOverAndAJoinDoesNot(t *testing.T) {
 	_, err = scatter(routing.Scan{Table: "logs"}, routing.Scan{Table: "logs"})
 	require.ErrorIs(t, err, helix.ErrUnavailable)
 }
+
+func TestACopyWithAWholeViewGoesBeforeAReducedOne(t *testing.T) {
+	t.Parallel()
+	east := logSite(t, "east")
+	east.write("EXTERNALVIEW/logs_OFFLINE", func(r *helix.Record) error {
+		r.Simple["STRAND_REDUCED"] = "1:REPLICAS"
+		r.SetEntry("s1", "Server_a", helix.Online)
+		return nil
+	})
+	east.broker(remotes(logSite(t, "shard"))).reaches(logs, "east/a[s1] shard/a[s1] east:stale")
+	far := copyOf("east", 1, logSite(t, "far").remote())
+	east.broker(federation.WithRemotes(far)).reaches(logs, "far/a[s1] east>far")
+}

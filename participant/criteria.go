@@ -15,6 +15,7 @@ import (
 	"github.com/strand/strand/internal/core"
 	"github.com/strand/strand/internal/helix/layout"
 	"github.com/strand/strand/internal/helix/message"
+	"github.com/strand/strand/internal/helix/rules"
 	"github.com/strand/strand/internal/zk/zkconn"
 	"github.com/strand/strand/participant/internal/session"
 )
@@ -31,7 +32,8 @@ type Criteria struct {
 	// all without.
 	Instance, Resource, Partition, State string
 	// IdealStates looks for replicas in the ideal states' maps, in place of the
-	// external views.
+	// external views. A view that was reduced to fit its znode may lack recipients, so
+	// looking in one fails with [helix.ErrTooLarge].
 	IdealStates bool
 	// Self lets the sender be a recipient.
 	Self bool
@@ -163,6 +165,11 @@ func (f recipientFinder) candidates(ctx context.Context, m matcher) ([]recipient
 		views, err := f.readViews(ctx, m)
 		if err != nil {
 			return nil, err
+		}
+		for _, view := range views {
+			if err := rules.Reduced(rules.FieldsOf(view.Simple)); err != nil {
+				return nil, fmt.Errorf("find the holders of %s: %w", view.ID, err)
+			}
 		}
 		return m.holders(views), nil
 	}

@@ -66,11 +66,13 @@ func TestLeaveHandsOffBeforeTurningRoutersAway(t *testing.T) {
 	for name, c := range map[string]struct {
 		placement string
 		noView    bool
+		reduced   bool
 		onOffer   bool
 		disabled  map[string][]string
 	}{
 		"Strand":          {placement: rules.Placement, disabled: map[string][]string{}},
 		"with no view":    {placement: rules.Placement, disabled: map[string][]string{}, noView: true},
+		"a reduced view":  {placement: rules.Placement, disabled: map[string][]string{}, noView: true, reduced: true},
 		"on offer":        {placement: rules.Placement, disabled: map[string][]string{}, onOffer: true},
 		"an older Strand": {placement: "2", disabled: map[string][]string{"db": {"db_0"}}},
 		"Java":            {disabled: map[string][]string{"db": {"db_0"}}},
@@ -79,6 +81,9 @@ func TestLeaveHandsOffBeforeTurningRoutersAway(t *testing.T) {
 			r, p := newLeader(t, c.placement)
 			if c.noView {
 				r.Delete("/demo/EXTERNALVIEW/db")
+			}
+			if c.reduced {
+				r.put("/demo/EXTERNALVIEW/db", with(helix.NewRecord("db"), "STRAND_REDUCED", rules.WithoutPartitions))
 			}
 			if c.onOffer {
 				r.put("/demo/CONTROLLER/STRAND_OFFER", offer.Record(r.record(leaderPath), time.Now()))

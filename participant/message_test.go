@@ -67,6 +67,11 @@ func TestCriteria(t *testing.T) {
 		assert.ElementsMatch(t, strings.Fields(want), got, "%+v", c)
 	}
 
+	view.Simple["STRAND_REDUCED"] = "1:REPLICAS"
+	r.put("/demo/EXTERNALVIEW/db", view)
+	_, err := p.Send(t.Context(), participant.Criteria{Resource: "db"}, participant.Message{})
+	assert.ErrorIs(t, err, helix.ErrTooLarge, "some holders would be passed over")
+
 	n, err := p.Send(t.Context(), participant.Criteria{Controller: true}, participant.Message{Type: "CONTROLLER_MSG"})
 	require.NoError(t, err)
 	assert.Len(t, r.Children("/demo/CONTROLLER/MESSAGES"), n)

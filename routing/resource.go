@@ -67,6 +67,10 @@ func (r *Resource) Replicas(partition, state string) Servers {
 	return Servers{table: t, candidates: t.replicas.Candidates(int32(id))}
 }
 
+// Reduced returns a [helix.ErrTooLarge] if the external view was reduced to fit its znode, and
+// else nil. Lookups then find only replicas that serve, but may miss some or all of a partition's.
+func (r *Resource) Reduced() error { return r.states[0].reduced }
+
 // number returns the number of a key's partition. What the key function returns
 // out of range wraps around; the test spares the usual case a division.
 func (r *Resource) number(key string) int {

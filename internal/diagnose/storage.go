@@ -84,7 +84,8 @@ func (r *Report) frozenViews(snap *spectator.Snapshot, now time.Time) (found []p
 		path := layout.ExternalViews.Child(resource.Name)
 		text := fmt.Sprintf("%s is frozen, since its replicas' states are too large for a znode, "+
 			"and routers cannot tell: %s", path, problems.ResourceAdvice)
-		found = append(found, problems.Problem{Cause: problems.TooLarge, Resource: resource.Name, Path: path, Text: text})
+		frozen := problems.Problem{Cause: problems.TooLarge, Resource: resource.Name, Path: path, Text: text}
+		found = append(found, frozen)
 	}
 	return found
 }

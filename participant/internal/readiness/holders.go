@@ -44,7 +44,8 @@ func (c Check) guardOf(snap *spectator.Snapshot, resource string) guard {
 	}
 	table, _ := holders.Parse(record)
 	source := spectator.FromExternalViews(resource)
-	if !rules.PublishesView(ideal.Field) {
+	view, _ := snap.ExternalViews().Get(resource) // Nil until it is listened to.
+	if !rules.PublishesView(ideal.Field) || rules.Reduced(view.Field) != nil {
 		source = spectator.FromCurrentStates()
 	}
 	return guard{holders: table, model: rules.NewModel(model), serving: rules.NewServing(ideal, model), source: source}
