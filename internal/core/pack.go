@@ -85,7 +85,7 @@ func (c Codec) Pack(path string, flags Flags, pieces []Piece) ([]byte, error) {
 
 // NearLimit reports whether a znode's data takes over four fifths of the limit after gzip.
 // Plain JSON never does: it is gzipped once it passes the limit, which saves more than a fifth.
-func (c Codec) NearLimit(data []byte) bool { return isGzip(data) && len(data) > c.MaxStored/10*8 }
+func (c Codec) NearLimit(data []byte) bool { return IsGzip(data) && len(data) > c.MaxStored/10*8 }
 
 func join(pieces []Piece, size int) []byte {
 	json := make([]byte, 0, size)
