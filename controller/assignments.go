@@ -91,7 +91,7 @@ func (a *assignments) note(plans []plan) {
 			}
 		case !placed:
 			a.wanted.resources[p.Name] = last
-		case last == nil || last.Placement != placement:
+		case last == nil || last.Placement != placement || last.model != p.Model:
 			a.wanted.resources[p.Name] = &placedResource{Placement: placement, settings: p.Settings, model: p.Model}
 			a.noteChange()
 			if a.mayOutgrow(p.Name, last, placement) {

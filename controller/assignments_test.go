@@ -3,6 +3,7 @@ package controller_test
 import (
 	"maps"
 	"reflect"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -93,6 +94,22 @@ func TestJavasAssignmentsFollowThePlacement(t *testing.T) {
 	r.zk.Delete("/demo/IDEALSTATES/db")
 	r.awaitStored()
 	r.await("old versions to go", func() bool { return len(r.zk.Children(assignmentsDir+"/BASELINE")) == 4 })
+}
+
+func TestJavasAssignmentsFollowAReplacedModel(t *testing.T) {
+	r := emptyRig(t, "a", "b")
+	r.addWAGED("db", 1)
+	r.start("c")
+	r.awaitStored("db")
+
+	// The counts stay, so the placement does too.
+	const path = "/demo/STATEMODELDEFS/MasterSlave"
+	model, _ := r.zk.Get(path)
+	r.zk.Put(path, []byte(strings.ReplaceAll(string(model), helix.Slave, helix.Standby)))
+	read := r.assignmentReader()
+	r.await("the new state to be stored", func() bool {
+		return slices.Contains(slices.Collect(maps.Values(read()["db"]["db_0"])), helix.Standby)
+	})
 }
 
 func TestWithoutWAGEDNoAssignmentIsTouched(t *testing.T) {
