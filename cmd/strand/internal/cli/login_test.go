@@ -25,13 +25,17 @@ func TestLoginSettings(t *testing.T) {
 		alias            string
 		mechanism, error string
 	}{
-		"none":           {},
-		"file":           {flags: login{saslFile: saved}, mechanism: "DIGEST-MD5"},
-		"variable":       {env: env{"STRAND_SASL": "ops:hunter2\n"}, mechanism: "DIGEST-MD5"},
-		"flag first":     {flags: login{saslFile: saved}, env: env{"STRAND_KEYTAB": absent}, mechanism: "DIGEST-MD5"},
-		"secondary":      {flags: login{keytab: absent}, env: env{"STRAND_SASL": "ops:hunter2"}, alias: "west"},
-		"its keytab":     {env: env{"STRAND_KEYTAB_WEST": absent}, alias: "west", error: absent},
-		"its cache":      {env: env{"STRAND_KERBEROS_WEST": "True", "KRB5CCNAME": absent}, alias: "west", error: absent},
+		"none":       {},
+		"file":       {flags: login{saslFile: saved}, mechanism: "DIGEST-MD5"},
+		"variable":   {env: env{"STRAND_SASL": "ops:hunter2\n"}, mechanism: "DIGEST-MD5"},
+		"flag first": {flags: login{saslFile: saved}, env: env{"STRAND_KEYTAB": absent}, mechanism: "DIGEST-MD5"},
+		"secondary":  {flags: login{keytab: absent}, env: env{"STRAND_SASL": "ops:hunter2"}, alias: "west"},
+		"its keytab": {env: env{"STRAND_KEYTAB_WEST": absent}, alias: "west", error: absent},
+		"its cache": {
+			env:   env{"STRAND_KERBEROS_WEST": "True", "KRB5CCNAME": absent},
+			alias: "west",
+			error: absent,
+		},
 		"its mistake":    {env: env{"STRAND_PRINCIPAL_WEST": "a"}, alias: "west", error: "needs STRAND_KEYTAB_WEST"},
 		"two flags":      {flags: login{saslFile: saved, kerberos: true}, error: "one SASL login"},
 		"two variables":  {env: env{"STRAND_SASL": "ops:hunter2", "STRAND_KEYTAB": "k"}, error: "one SASL login"},
