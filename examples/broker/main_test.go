@@ -212,3 +212,14 @@ func TestSchemaMismatchIsNotCalledAnOutage(t *testing.T) {
 		assert.Contains(c, refusal.Error, `column "level" in cluster west`)
 	}, time.Minute, 10*time.Millisecond)
 }
+
+func TestAForeignHostIsRefused(t *testing.T) {
+	url := startBroker(t, newSite(t, eastLogs, 2), newSite(t, westLogs, 2))
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, string(url), strings.NewReader("{}"))
+	require.NoError(t, err)
+	request.Host = "rebound.test"
+	response, err := http.DefaultClient.Do(request)
+	require.NoError(t, err)
+	defer response.Body.Close()
+	assert.Equal(t, http.StatusForbidden, response.StatusCode)
+}
