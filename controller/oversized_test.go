@@ -109,6 +109,7 @@ func TestAViewThatOutgrowsTheLimitStaysTrueAndSaysSo(t *testing.T) {
 	})
 	assert.Greater(t, len(r.view("big")), 200, "it keeps what fits")
 	assert.Contains(t, r.awaitDiagnosis(observer, diagnose.Oversized, diagnose.Critical), "EXTERNALVIEW/big")
+	r.settle()
 	assert.ErrorIs(t, r.awaitProblem(c, "big", ""), helix.ErrTooLarge)
 
 	router, err := routing.New(spectator.New(observer))
@@ -119,10 +120,12 @@ func TestAViewThatOutgrowsTheLimitStaysTrueAndSaysSo(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, routing.StatusStale, plan.Clusters[0].Status)
 	assert.ErrorIs(t, plan.Clusters[0].Err, helix.ErrTooLarge)
-	assert.Len(t, plan.Unavailable, 400-len(r.view("big")))
+	accounted := len(plan.Unavailable)
 	for target := range plan.Targets.All() {
 		assert.Equal(t, "b", target.Instance)
+		accounted += target.Segments.Len()
 	}
+	assert.Equal(t, 400, accounted, "what the view lacks is named")
 	plan, err = router.Route(t.Context(), routing.Request{Table: "small", State: helix.Online})
 	require.NoError(t, err)
 	assert.Equal(t, routing.StatusOK, plan.Clusters[0].Status)
@@ -193,4 +196,22 @@ func TestAFullHistoryKeepsNobodyFromLeading(t *testing.T) {
 	kept := r.get("CONTROLLER/HISTORY").Lists["MAINTENANCE_HISTORY"]
 	require.NotEmpty(t, kept)
 	assert.Equal(t, history.Lists["MAINTENANCE_HISTORY"][20-len(kept):], kept, "the oldest give way")
+}
+
+func TestHoldersThatDoNotFitStopOnlyTheirResourceAndNotItsDrop(t *testing.T) {
+	r := emptyRig(t, "a", "b")
+	observer := r.cluster(r.zk.Addr())
+	partitions := r.crowd("big", 400)
+	r.reportAll("a", "big", nil, "")
+	r.reportAll("b", "big", partitions[:1], helix.Offline)
+	r.set("IDEALSTATES/big", "STRAND_STORAGE", "LOCAL", "STRAND_FORMAT_VERSION", "1")
+	r.masterSlave("db", "a")
+	r.startSmall("c1")
+	assert.Contains(t, r.awaitDiagnosis(observer, diagnose.Oversized, diagnose.Critical), "HOLDERS/big")
+	r.converge("db", one("db_0", "a", helix.Master))
+	assert.Equal(t, one(partitions[0], "b", helix.Offline), r.view("big"), "no load rests on an unstored record")
+
+	r.zk.Delete("/demo/IDEALSTATES/big")
+	assert.Equal(t, helix.Dropped, r.awaitQueue("b", 1)[0].To)
+	r.awaitDiagnosis(observer, diagnose.Oversized, diagnose.OK)
 }
