@@ -115,7 +115,7 @@ func (t *term) admit() []planner.Send {
 	}
 	limits := planner.Limits{
 		PerInstance:   t.settings.maxPending,
-		Queued:        t.queues.Lengths(),
+		Queued:        t.queues.CappedLengths(t.settings.maxPending),
 		Constraints:   t.constraints,
 		Unplanned:     t.unplanned(),
 		Bulk:          bulkPerPass(len(large) > 0),

@@ -72,3 +72,18 @@ func TestQueueStaysBoundedHoweverManyResourcesAreStuck(t *testing.T) {
 	r.settle()
 	require.Len(t, r.queue("a"), 10)
 }
+
+func TestBacklogThatAnotherLeftLeavesRoomForOthers(t *testing.T) {
+	r := emptyRig(t, "a")
+	for i := range 50 { // Java's controller has no cap.
+		m := message.Transition(message.Message{
+			Target: "a", TargetSession: r.sessions["a"], Model: "OnlineOffline",
+			Resource: "gone", Partition: fmt.Sprint("gone_", i), From: helix.Offline, To: helix.Online,
+		})
+		r.put("INSTANCES/a/MESSAGES/"+m.ID, m)
+	}
+	r.table("db", 3, "a")
+	r.start("c", controller.WithMaxPending(5))
+	r.settle()
+	require.Len(t, r.queue("a"), 51)
+}

@@ -13,6 +13,8 @@ import (
 	"github.com/strand/strand/internal/helix/message"
 	"github.com/strand/strand/internal/helix/rules/field"
 	"github.com/strand/strand/internal/helix/warmup"
+	"github.com/strand/strand/internal/zk/zkconn"
+	"github.com/strand/strand/participant/internal/session"
 )
 
 // A CustomizedState is a state of the application's own for one replica, such as
@@ -108,7 +110,12 @@ func (c *customizedStates) store(ctx context.Context, store *helix.Store, path h
 	if !group[own] {
 		return nil // The last holder of the turn stored it.
 	}
-	if err := writeCustomizedStates(ctx, store, path, group); err != nil {
+	err := writeCustomizedStates(ctx, store, path, group)
+	if len(group) > 1 && session.IsAny(err, helix.ErrTooLarge, zkconn.ErrQuota) {
+		group = map[*pendingState]bool{own: true} // It may be another's that does not fit.
+		err = writeCustomizedStates(ctx, store, path, group)
+	}
+	if err != nil {
 		return err // The others try for themselves.
 	}
 	for pending := range group {

@@ -29,7 +29,8 @@ type Reply struct {
 // Send puts a copy of m in the queue of each recipient, and returns how many it
 // sent. No copy is sent twice. If ctx or the session ends first, some may be sent
 // and not counted. Unless the participant is joined, the error is a
-// [helix.ErrNotReady].
+// [helix.ErrNotReady]. A recipient whose queue holds 10,000 messages gets none,
+// and the error is then a [helix.ErrTooLarge].
 func (p *Participant) Send(ctx context.Context, to Criteria, m Message) (int, error) {
 	sent, err := p.send(ctx, to, m, "")
 	if err != nil {

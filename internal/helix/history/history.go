@@ -25,6 +25,10 @@ const (
 	maintenanceKept = 20
 )
 
+// longestReason is how many bytes of a reason the history keeps. Nothing but newer entries
+// takes one out, so long reasons would in the end stop every switch and every term being noted.
+const longestReason = 500
+
 // controllerDate is the form of a date in the controllers' history.
 const controllerDate = "2006-01-02-15:04:05"
 
@@ -125,7 +129,7 @@ func NoteMaintenance(controllers *helix.Record, direction Switch, trigger, reaso
 		"DATE":            now.UTC().Format(controllerDate),
 		field.Timestamp:   millis(now),
 		field.TriggeredBy: field.ByUser,
-		field.Reason:      reason,
+		field.Reason:      strings.ToValidUTF8(reason[:min(len(reason), longestReason)], "\uFFFD"),
 	}
 	if trigger != "" {
 		details[field.TriggeredBy] = field.ByController

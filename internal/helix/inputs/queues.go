@@ -27,7 +27,19 @@ type Queues struct {
 	// byResource holds the messages of planned kinds, and lengths counts them by instance.
 	byResource map[string]*backlog
 	lengths    map[string]int
-	relays     relays
+	// flows counts them by instance, and then by resource and hop.
+	flows  map[string]map[flow]int
+	relays relays
+}
+
+// A flow is what some messages to one instance have in common.
+type flow struct {
+	messageType, resource string
+	hop                   helix.Hop
+}
+
+func flowOf(m *message.Message) flow {
+	return flow{messageType: m.Type, resource: m.Resource, hop: helix.Hop{From: m.From, To: m.To}}
 }
 
 // A queue is what one session of an instance has been sent.
@@ -50,6 +62,7 @@ func NewQueues() *Queues {
 		byInstance: map[string]*queue{},
 		byResource: map[string]*backlog{},
 		lengths:    map[string]int{},
+		flows:      map[string]map[flow]int{},
 		relays:     relays{},
 	}
 }
@@ -107,6 +120,10 @@ func (qs *Queues) remember(q *queue, m *message.Message, touched map[string]bool
 		return
 	}
 	qs.lengths[m.Target]++
+	if qs.flows[m.Target] == nil {
+		qs.flows[m.Target] = map[flow]int{}
+	}
+	qs.flows[m.Target][flowOf(m)]++
 	if helix.CheckName(m.Resource) != nil {
 		return
 	}
@@ -141,8 +158,13 @@ func (qs *Queues) forget(q *queue, id string, touched map[string]bool) {
 		return
 	}
 	qs.lengths[m.Target]--
+	qs.flows[m.Target][flowOf(m)]--
+	if qs.flows[m.Target][flowOf(m)] == 0 {
+		delete(qs.flows[m.Target], flowOf(m))
+	}
 	if qs.lengths[m.Target] == 0 {
 		delete(qs.lengths, m.Target)
+		delete(qs.flows, m.Target)
 	}
 	if helix.CheckName(m.Resource) != nil {
 		return
@@ -182,6 +204,22 @@ func (qs *Queues) Resources() iter.Seq[string] { return maps.Keys(qs.byResource)
 // Lengths counts what waits for each instance, until the next Update. Users' messages
 // are left out, or those that it has no handler for would stop its transitions for good.
 func (qs *Queues) Lengths() map[string]int { return qs.lengths }
+
+// CappedLengths is [Queues.Lengths] that counts no more than a limit of one resource's messages
+// of one kind. A Java controller or a reset may have queued more, and if those are stuck
+// they must not take the room of other resources.
+func (qs *Queues) CappedLengths(limit int) map[string]int {
+	lengths := maps.Clone(qs.lengths)
+	for instance, length := range qs.lengths {
+		if length <= limit {
+			continue
+		}
+		for _, messages := range qs.flows[instance] {
+			lengths[instance] -= max(messages-limit, 0)
+		}
+	}
+	return lengths
+}
 
 // AsksStatus reports whether an instance has been asked to take a status.
 func (qs *Queues) AsksStatus(instance, status string) bool {

@@ -9,7 +9,8 @@ import (
 
 // Limits bound the messages in flight, beside the cluster config's throttles.
 type Limits struct {
-	// PerInstance caps an instance's queue as [queues] explains, and Queued holds their present lengths.
+	// PerInstance caps an instance's queue as [queues] explains, and Queued holds their present
+	// lengths, with no more than PerInstance counted of one resource's messages of one kind.
 	PerInstance int
 	Queued      map[string]int
 	Constraints []rules.Constraint

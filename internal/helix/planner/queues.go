@@ -48,8 +48,10 @@ func newQueues(limits Limits) queues {
 	}
 }
 
-// countQueued says that some of the queued messages are like s.
+// countQueued says that some of the queued messages are like s. As in the lengths, no more
+// of a flow count than the limit.
 func (q *queues) countQueued(s *Send, messages int) {
+	messages = min(messages, q.limit-q.flows[flowOf(s)])
 	q.flows[flowOf(s)] += messages
 	if s.FailOver() {
 		q.failOvers[s.Instance] += messages

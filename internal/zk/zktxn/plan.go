@@ -3,6 +3,7 @@ package zktxn
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"path"
 	"slices"
@@ -68,6 +69,22 @@ func (p *Plan) Len() int { return len(p.last) }
 func (p *Plan) Atomic(further ...zkconn.Op) bool {
 	ops := appendOps(slices.Concat(p.allGuards(), further), p.allWrites())
 	return p.session.Fits(ops...) == len(ops)
+}
+
+// checkSize fails if some write would fit in no transaction, so that none is sent ahead of it.
+func (p *Plan) checkSize() error {
+	writes := p.allWrites()
+	if len(writes) < 2 {
+		return nil
+	}
+	size := func(w Write) int { return len(w.path) + len(w.data) }
+	largest := slices.MaxFunc(writes, func(a, b Write) int { return size(a) - size(b) })
+	ops := append(p.allGuards(), largest.Op())
+	if p.session.Fits(ops...) < len(ops) {
+		return fmt.Errorf("write %s: %w: its %d bytes do not fit in a request beside the change's %d checks",
+			largest.path, zkconn.ErrTooLarge, len(largest.data), len(ops)-1)
+	}
+	return nil
 }
 
 func (p *Plan) allWrites() []Write {

@@ -96,6 +96,9 @@ func (c *change) attempt(ctx context.Context, session *zkconn.Session) error {
 		if err != nil {
 			return err
 		}
+		if err := plan.checkSize(); err != nil {
+			return err
+		}
 		c.plan = plan
 		c.writes = plan.allWrites()
 		c.stored = 0

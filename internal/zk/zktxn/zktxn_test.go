@@ -250,3 +250,18 @@ func TestRunGivesUp(t *testing.T) {
 	require.ErrorIs(t, err, zkconn.ErrExists)
 	require.NoError(t, r.ctx.Err())
 }
+
+func TestRunStoresNothingOfAPlanWithAWriteThatCannotFit(t *testing.T) {
+	r := newRig(t)
+	err := zktxn.Run(r.ctx, r.link, func(p *zktxn.Plan) error {
+		for i := range 30 {
+			p.Guard(zkconn.CheckOp("/guard", zkconn.AnyVersion))
+			p.Add(zktxn.Create(child(i), nil))
+		}
+		p.Add(zktxn.Create("/late", make([]byte, maxPacket-100)))
+		return nil
+	})
+	require.ErrorIs(t, err, zkconn.ErrTooLarge)
+	require.ErrorContains(t, err, "/late")
+	require.Empty(t, r.Children("/dir"))
+}

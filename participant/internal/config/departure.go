@@ -23,10 +23,15 @@ type Departure struct {
 }
 
 // Disable has partitions, given by resource, disabled for a hand-off in place of those of
-// the last call. It keeps the map.
+// the last call. It keeps the map. If the config has no room for them, those of the last call
+// stay, so that the other steps of leaving can still be stored.
 func (k *Keeper) Disable(ctx context.Context, partitions map[string][]string) error {
-	k.disabled.Store(&partitions)
-	return k.Sync(ctx)
+	before := k.disabled.Swap(&partitions)
+	err := k.Sync(ctx)
+	if session.IsAny(err, helix.ErrTooLarge, zkconn.ErrQuota) {
+		k.disabled.Store(before)
+	}
+	return err
 }
 
 // restoreDeparture is the edit that shows this session's departure, and no earlier one's.

@@ -3,6 +3,9 @@ package mailbox
 import (
 	"context"
 	"errors"
+	"fmt"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -10,12 +13,17 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/concur"
 	"github.com/strand/strand/internal/core"
 	"github.com/strand/strand/internal/helix/layout"
 	"github.com/strand/strand/internal/helix/message"
 	"github.com/strand/strand/participant/internal/session"
 	"github.com/strand/strand/participant/internal/writer"
 )
+
+// fullQueue is the length from which a queue is sent no more of the application's messages. Java
+// cannot list one of about 26,000, and its controller then stops working for the whole cluster.
+const fullQueue = 10_000
 
 // An Outbox turns what becomes of messages into writes for the state writer. It has
 // no state of its own, and only [Outbox.Send] waits.
@@ -117,11 +125,24 @@ func (o *Outbox) Send(ctx context.Context, messages []*helix.Record) (recipients
 		}
 		writes[i] = writer.Create(path, data)
 	}
-	if err := o.writer.Flush(ctx, writes...); err != nil {
+	full, err := o.fullQueues(ctx, messages)
+	if err != nil {
 		return nil, err
 	}
-	var failures []error
+	failures := slices.Collect(maps.Values(full))
+	for i, r := range messages {
+		if full[o.queueOf(r.Simple[message.FieldTarget])] != nil {
+			writes[i] = nil
+		}
+	}
+	sendable := slices.DeleteFunc(slices.Clone(writes), func(w *writer.Write) bool { return w == nil })
+	if err := o.writer.Flush(ctx, sendable...); err != nil {
+		return nil, err
+	}
 	for i, write := range writes {
+		if write == nil {
+			continue
+		}
 		if err := write.Err(); err != nil {
 			failures = append(failures, err)
 			continue
@@ -129,6 +150,35 @@ func (o *Outbox) Send(ctx context.Context, messages []*helix.Record) (recipients
 		recipients = append(recipients, messages[i].Simple[message.FieldTarget])
 	}
 	return recipients, errors.Join(failures...)
+}
+
+// fullQueues says, by path, which of the recipients' queues take no more messages.
+func (o *Outbox) fullQueues(ctx context.Context, messages []*helix.Record) (map[string]error, error) {
+	queues := make([]string, len(messages))
+	for i, r := range messages {
+		queues[i] = o.queueOf(r.Simple[message.FieldTarget])
+	}
+	slices.Sort(queues)
+	queues = slices.Compact(queues)
+
+	lengths := make([]int32, len(queues))
+	err := concur.ForEach(len(queues), session.InFlight, func(i int) error {
+		return o.session.Retry(ctx, func() error {
+			stat, err := o.session.ZK.Stat(ctx, queues[i])
+			lengths[i] = stat.NumChildren
+			if session.Unusable(err) || errors.Is(err, helix.ErrDenied) {
+				return nil // The write will tell, and fail alone.
+			}
+			return err
+		})
+	})
+	full := map[string]error{}
+	for i, queue := range queues {
+		if lengths[i] >= fullQueue {
+			full[queue] = fmt.Errorf("%s: %w: it holds %d messages already", queue, helix.ErrTooLarge, lengths[i])
+		}
+	}
+	return full, err
 }
 
 func (o *Outbox) deletion(m *Message) *writer.Write { return writer.DeleteMessage(o.queue, m.Node) }
