@@ -39,7 +39,7 @@ func TestStuckMessagesLeaveRoomForOthers(t *testing.T) {
 			r.obeyUntil("a full queue", stuck, func() bool {
 				r.settle()
 				queue := r.queue("a")
-				return len(queue) >= limit && !slices.ContainsFunc(queue, func(m message.Message) bool { return !stuck(m) })
+				return len(queue) >= limit && len(slices.DeleteFunc(queue, stuck)) == 0
 			})
 
 			r.ideal("db", helix.SemiAuto, "MasterSlave", slices.Repeat([][]string{{"a"}}, 3))

@@ -46,8 +46,14 @@ func TestCustomizedStateThatDoesNotFitFailsAlone(t *testing.T) {
 func TestSendRefusesAQueueThatNobodyEmpties(t *testing.T) {
 	r := newRig(t)
 	p := r.start()
-	r.other("a", true, "SLAVE")
 	const theirs = "/demo/INSTANCES/a/MESSAGES"
+	r.Intercept(func(req helixtest.Request) error {
+		if req.Op == helixtest.OpChildren && req.Path == theirs {
+			return errDisk
+		}
+		return nil
+	})
+	r.startAs("a")
 	for i := range 10_000 {
 		r.Put(fmt.Sprint(theirs, "/", i), nil)
 	}

@@ -93,6 +93,7 @@ func (p *Participant) goLive(ctx context.Context, t *term) error {
 	}
 	p.reportReplicas(t)
 
+	t.writer.LeaveRoom(p.unstored)
 	statesDir, states := t.writer.Opening()
 	stored, err := t.live.Claim(ctx, live.Claim{
 		Frozen:     p.freeze.active(),

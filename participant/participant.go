@@ -51,6 +51,8 @@ type Participant struct {
 	departure *config.Departure
 
 	customized *customizedStates
+	// unstored is what the last term's writer could not store. Only the goroutine that joins uses it.
+	unstored map[string]error
 }
 
 // New returns a participant for the instance with the given id, conventionally
@@ -171,6 +173,7 @@ func (p *Participant) retire(t *term) {
 	keepStates := !closing && p.freeze.active() && !errors.Is(cause, session.ErrEvicted)
 	p.letGo(t, lastSeen, keepStates)
 	t.stop()
+	p.unstored = t.writer.Unstored()
 	if closing {
 		p.reset()
 		t.live.RecordOffline()

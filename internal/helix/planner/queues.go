@@ -26,15 +26,17 @@ type queues struct {
 }
 
 // A flow is one resource's messages of one kind to one instance. The hop is a part of it, so
-// that loads which are stuck do not keep the resource from being unloaded.
+// that loads which are stuck do not keep the resource from being unloaded. So is whether they
+// make a replica, since an instance with no room to store another can still load those that it has.
 type flow struct {
 	resource, instance string
 	hop                helix.Hop
 	kind               Kind
+	makes              bool
 }
 
 func flowOf(s *Send) flow {
-	return flow{resource: s.Resource, instance: s.Instance, hop: s.Hop, kind: s.Kind}
+	return flow{resource: s.Resource, instance: s.Instance, hop: s.Hop, kind: s.Kind, makes: s.makes}
 }
 
 func newQueues(limits Limits) queues {

@@ -33,6 +33,8 @@ type draft struct {
 	submitted []*submission
 	// hurried says that the record is to be written without finishing its rest.
 	hurried bool
+	// full says that it is known to be too large for all its partitions.
+	full bool
 }
 
 // A ledger is the records that a session alone writes: its current states and warm-ups.
@@ -93,6 +95,7 @@ func (l *ledger) add(path string, d *draft) {
 	r.waiting = append(r.waiting, d.submitted...)
 	r.stirred = r.stirred || len(d.submitted) > 0
 	r.hurried = r.hurried || d.hurried
+	r.full = r.full || d.full
 
 	// Removals go first, so that a resource which was dropped and added again gets its new header.
 	for partition, entry := range d.entries {

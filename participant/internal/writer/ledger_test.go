@@ -260,8 +260,9 @@ func TestRejectedWritesAreMadeUpFor(t *testing.T) {
 			l.settle(due, nil, now)
 			l.next(now)
 			for _, s := range due.submissions {
-				require.Equal(t, want[s.partitions[0]], nodes.entries()[s.partitions[0]], "seed %d, step %d", seed, step)
-				delete(pending, s.partitions[0])
+				partition := s.partitions[0]
+				require.Equal(t, want[partition], nodes.entries()[partition], "seed %d, step %d", seed, step)
+				delete(pending, partition)
 			}
 		}
 		require.Empty(t, pending, "seed %d", seed)

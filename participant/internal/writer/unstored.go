@@ -1,8 +1,10 @@
 package writer
 
 import (
+	"errors"
 	"time"
 
+	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/core"
 )
 
@@ -16,6 +18,16 @@ func (w *Writer) Unstored() map[string]error {
 
 // UnstoredChanged yields a value, to one receiver, after [Writer.Unstored] has changed.
 func (w *Writer) UnstoredChanged() <-chan struct{} { return w.news }
+
+// LeaveRoom is told what an earlier session could not store, before [Writer.Opening]. The entries
+// that are carried over are short, so more of them may fit than could ever grow to be loaded.
+func (w *Writer) LeaveRoom(unstored map[string]error) {
+	for resource, err := range unstored {
+		if errors.Is(err, helix.ErrTooLarge) {
+			w.edit(w.statePath(resource), func(d *draft) { d.full = true })
+		}
+	}
+}
 
 // settle tells the ledger how a round has gone, and makes known what it cannot store.
 func (w *Writer) settle(due round) {
