@@ -66,3 +66,14 @@ func TestErrorTextsDoNotCountAgainstACurrentState(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, helix.Error, state.State("db_0"))
 }
+
+func TestAStoreHoldsOnlyHelixsRecordsToTheirStoredSize(t *testing.T) {
+	env, ctx := testenv.New(t, "empty-cluster"), testenv.Context(t)
+	data := testenv.Gzip([]byte(`{"simpleFields":{"a":"` + strings.Repeat("x", 10<<20) + `"}}`))
+	env.Put("/demo/EXTERNALVIEW/db", data)
+	env.Put("/demo/PROPERTYSTORE/mine", data)
+	_, err := env.Cluster.Store().Get(ctx, "EXTERNALVIEW/db")
+	require.ErrorIs(t, err, helix.ErrBadRecord)
+	_, err = env.Cluster.PropertyStore().Get(ctx, "mine")
+	require.NoError(t, err)
+}

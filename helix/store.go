@@ -53,7 +53,7 @@ func Get[T any](ctx context.Context, s *Store, path Path, parse func(*Record) (T
 }
 
 func (s *Store) decode(ctx context.Context, abs string, data []byte) (*Record, error) {
-	return core.Decode(ctx, s.core().Codec().With(core.Any), abs, data, ParseRecord)
+	return core.Decode(ctx, s.core().Codec().With(core.AllowanceAt(abs)), abs, data, ParseRecord)
 }
 
 // List returns the sorted names of path's children.

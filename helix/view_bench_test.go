@@ -119,7 +119,9 @@ func benchmarkChange[T reading[T]](b *testing.B, before, after []byte, changes i
 	}
 	run("first", after, none.ParseNext)
 	run("plain", after, old.ParseNext)
-	run("inflating", packed, func([]byte) (T, error) { return none, nil })
+	run("inflating", packed, func(data []byte) (T, error) {
+		return none, core.Codec{MaxInflated: core.DefaultMaxInflated}.Inflate(data, func([]byte) error { return nil })
+	})
 	run("gzipped", packed, old.ParseNext)
 	run("pretty", testenv.Gzip(indent(after)), oldPretty.ParseNext)
 	next := parse(b, old.ParseNext, after)

@@ -2,7 +2,6 @@ package spectator
 
 import (
 	"context"
-	"slices"
 	"strings"
 
 	"github.com/strand/strand/helix"
@@ -187,12 +186,10 @@ func (d decoder) backedRecord(path string, b *backing) (*helix.Record, error) {
 	if b.whole != nil {
 		return b.whole.Clone(), nil
 	}
-	codec := d.cluster.Codec()
-	if core.IsGzip(b.data) {
-		codec = codec.With(allowanceAt(path))
-	}
+	abs := d.abs(path)
+	codec := d.cluster.Codec().With(core.AllowanceAt(abs))
 	// A snapshot is read without a context. The wait is for other decoding only, which does no I/O.
-	r, err := znrecord.Decode(context.Background(), codec, d.abs(path), b.data)
+	r, err := znrecord.Decode(context.Background(), codec, abs, b.data)
 	if err != nil {
 		return nil, err
 	}
@@ -204,32 +201,6 @@ func (d decoder) backedRecord(path string, b *backing) (*helix.Record, error) {
 		znrecord.MergeBucket(r, bucket)
 	}
 	return r, nil
-}
-
-// settingsDirs hold the records that a router or a controller parses and keeps.
-var settingsDirs = []string{
-	"CONFIGS", "PROPERTYSTORE/CONFIGS", "PROPERTYSTORE/SCHEMAS", "PROPERTYSTORE/SEGMENT_LINEAGE",
-	"PROPERTYSTORE/LOGICAL",
-}
-
-// allowanceAt returns what the record at a path may take as a [helix.Record].
-func allowanceAt(path string) core.Allowance {
-	isIn := func(dir string) bool {
-		_, ok := below(path, dir)
-		return ok
-	}
-	k, _ := formKind(path)
-	group, leading := order(path)
-	switch {
-	case slices.ContainsFunc(settingsDirs, isIn):
-		return core.Settings
-	case k == stateKind:
-		return core.Any
-	case isIn(string(layout.PropertyStore)) && group == "" && !leading: // Neither Pinot's nor Strand's.
-		return core.Any
-	default:
-		return core.Usual
-	}
 }
 
 func (d decoder) readError(path string, err error) error { return core.ReadError(d.abs(path), err) }

@@ -3,6 +3,7 @@ package core
 import (
 	"bytes"
 	"fmt"
+	"strings"
 
 	"github.com/strand/strand/internal/zk/zkconn"
 )
@@ -30,6 +31,40 @@ const (
 	// state with its error texts.
 	Any
 )
+
+// dirAllowances has the directories of Helix's, Pinot's and Strand's records, within a cluster.
+var dirAllowances = []struct {
+	dir       string
+	allowance Allowance
+}{
+	{"CONFIGS/", Settings},
+	{"STATEMODELDEFS/", Settings},
+	{"PROPERTYSTORE/CONFIGS/TABLE/", Settings},
+	{"PROPERTYSTORE/SCHEMAS/", Settings},
+	{"PROPERTYSTORE/SEGMENT_LINEAGE/", Settings},
+	{"PROPERTYSTORE/LOGICAL/TABLE/", Settings},
+	{"IDEALSTATES/", Usual},
+	{"EXTERNALVIEW/", Usual},
+	{"TARGETEXTERNALVIEW/", Usual},
+	{"CUSTOMIZEDVIEW/", Usual},
+	{"PROPERTYSTORE/SEGMENTS/", Usual},
+	{"PROPERTYSTORE/INSTANCE_PARTITIONS/", Usual},
+	{"PROPERTYSTORE/STRAND/", Usual},
+}
+
+// AllowanceAt returns what the znode at an absolute path may take as a helix.Record.
+func AllowanceAt(abs string) Allowance {
+	_, path, _ := strings.Cut(strings.TrimPrefix(abs, "/"), "/")
+	for _, row := range dirAllowances {
+		if strings.HasPrefix(path, row.dir) {
+			return row.allowance
+		}
+	}
+	if strings.HasPrefix(path, "INSTANCES/") && strings.Contains(path, "/MESSAGES/") {
+		return Usual
+	}
+	return Any
+}
 
 // A proportion is an allowance in numbers.
 type proportion struct {

@@ -2,6 +2,7 @@ package diagnose_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -122,6 +123,16 @@ func TestAnUnreadableRecordIsNamedAndProvesNoOutage(t *testing.T) {
 	r := examine(t, env, time.Now())
 	assert.Equal(t, []string{"warning: 1 record cannot be read", "warning: db has not converged"}, summaries(r))
 	assert.Contains(t, r.Problems[0].Examples[0], path)
+}
+
+func TestAViewThatWouldTakeTooMuchMemoryIsNamed(t *testing.T) {
+	env := testenv.New(t, "master-slave-semi-auto")
+	const path = "/demo/EXTERNALVIEW/bomb"
+	env.Put(path, testenv.Gzip([]byte(`{"simpleFields":{"a":"`+strings.Repeat("x", 2<<20)+`"}}`)))
+	r := examine(t, env, time.Now())
+	assert.Equal(t, []string{"warning: 1 record cannot be read", "warning: bomb has not converged"}, summaries(r))
+	assert.Contains(t, r.Problems[0].Examples[0], path)
+	assert.Contains(t, r.Problems[0].Examples[0], "bytes of memory")
 }
 
 func TestBlockersAndHolds(t *testing.T) {

@@ -1,6 +1,9 @@
 package watch_test
 
 import (
+	"encoding/binary"
+	"fmt"
+	"runtime"
 	"strings"
 	"sync"
 	"testing"
@@ -64,6 +67,37 @@ func TestALargeNodeHoldsUpOnlyItsOwnGroup(t *testing.T) {
 		require.Equal(t, shown, value(p.tree, "group1/small") == "new")
 		require.Equal(t, shown, value(p.tree, "group1/dir/b") == "new")
 	}
+}
+
+func TestHugeNodesThatWaitLeaveTheCoresToOthers(t *testing.T) {
+	f := newFixture(t)
+	f.put("group/large", "old")
+	f.subscribe(data("group/large"))
+	var paths []string
+	for i := range runtime.GOMAXPROCS(0) {
+		paths = append(paths, fmt.Sprint("group", i, "/huge"))
+		f.put(paths[i], "old")
+		f.subscribe(data(paths[i]))
+	}
+
+	// Gzip's mark, and a trailer that states 100 MiB.
+	huge := string(binary.LittleEndian.AppendUint32([]byte("\x1f\x8b"+strings.Repeat(" ", 200<<10)), 100<<20))
+	waiting := make(chan struct{}, len(paths))
+	released := make(chan struct{})
+	defer close(released)
+	stall := func(decoded string) {
+		if decoded == huge {
+			waiting <- struct{}{}
+			<-released
+		}
+	}
+	f.onDecode.Store(&stall)
+	for _, path := range paths {
+		f.put(path, huge)
+		<-waiting
+	}
+	f.put("group/large", large("new"))
+	f.awaitValue("group/large", large("new"))
 }
 
 func TestAChangeToAHeldGroupFollowsItsRelease(t *testing.T) {
