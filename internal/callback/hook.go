@@ -11,8 +11,7 @@ import (
 const (
 	// hookPatience is how long a loop waits for a hook. The call is then late.
 	hookPatience = time.Second
-	// lateGrace is how long a call may be late before it is stuck. The two waits have a
-	// timer each, so that one pause of the whole process cannot use up both.
+	// lateGrace is how long a call may be late before it is stuck.
 	lateGrace = 4 * time.Second
 	// maxPostponed is how many calls of one hook are kept while it is late.
 	maxPostponed = 1000
@@ -86,7 +85,7 @@ func (m *Monitor) postpone(name string, hook func()) bool {
 // catchUp waits for a late call. If no other is late then, it makes the postponed ones.
 func (m *Monitor) catchUp(b *backlog, c *call) {
 	for {
-		if !c.endsWithin(lateGrace) {
+		if c.outlasts(lateGrace) {
 			m.abandon(c)
 			<-c.done
 		}

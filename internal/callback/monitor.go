@@ -60,6 +60,18 @@ func (c *call) endsWithin(d time.Duration) bool {
 	}
 }
 
+// outlasts waits for the call, for a grace period at most. That is counted in steps, so that
+// a pause of the whole process uses up only one of them.
+func (c *call) outlasts(grace time.Duration) bool {
+	const steps = 10
+	for range steps {
+		if c.endsWithin(grace / steps) {
+			return false
+		}
+	}
+	return true
+}
+
 // NewMonitor returns a monitor that logs the calls that go wrong.
 func NewMonitor(log *zap.Logger) *Monitor {
 	return &Monitor{Patience: hookPatience, OnChange: func() {}, log: log, backlogs: map[string]*backlog{}}
@@ -78,7 +90,7 @@ func (m *Monitor) Call(ctx context.Context, grace time.Duration, name string, f 
 		return c.err
 	case <-ctx.Done():
 	}
-	if !c.endsWithin(grace) && m.abandon(c) {
+	if c.outlasts(grace) && m.abandon(c) {
 		return stuckError([]*call{c})
 	}
 	return c.err
