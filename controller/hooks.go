@@ -10,6 +10,10 @@ import (
 	"github.com/strand/strand/internal/concur"
 )
 
+// stepAsideInterval is the least time between two terms that a stuck hook ends. Each term calls
+// the hooks anew, so one that is always slow would else end them all.
+const stepAsideInterval = 10 * time.Minute
+
 // WithHooks adds hooks, which are called after any added before.
 func WithHooks(hooks Hooks) Option {
 	return func(s *settings) { s.hooks = append(s.hooks, hooks) }
@@ -20,7 +24,7 @@ func WithHooks(hooks Hooks) Option {
 //
 // A panic is logged. The controller waits a second for a call, and then goes on beside
 // it. One that stays blocked is a [helix.ErrStuck] in [Status.Err], and a leader then
-// gives the other candidates a chance to take over.
+// gives the other candidates a chance to take over, once in ten minutes at most.
 type Hooks struct {
 	// Leadership is called when a term as leader begins or ends.
 	Leadership func(leading bool)
@@ -43,6 +47,8 @@ type hooks struct {
 	monitor *callback.Monitor
 	// changed is fired when a hook gets stuck, and when it returns.
 	changed concur.Signal
+	// reported is when awaitStuck last found a stuck hook. One term at a time uses it.
+	reported time.Time
 }
 
 func newHooks(log *zap.Logger, all []Hooks) *hooks {
@@ -70,8 +76,10 @@ func (h *hooks) pass(p Pass) {
 // awaitStuck returns a [helix.ErrStuck] once a hook newly gets stuck, or else the cause of
 // ctx's end. A hook that stays stuck is thus reported once, and ends only one term.
 func (h *hooks) awaitStuck(ctx context.Context) error {
+	_ = concur.Sleep(ctx, time.Until(h.reported.Add(stepAsideInterval))) // The loop sees the end of ctx.
 	for h.changed.Await(ctx) {
 		if err := h.monitor.Err(); err != nil {
+			h.reported = time.Now()
 			return err
 		}
 	}
