@@ -134,7 +134,8 @@ func WithReset(reset func(Replica)) Option {
 //
 // A callback that takes longer is stuck. [Status.Err] is a [helix.ErrStuck] until it returns,
 // and its result is ignored. It gives up its worker, and the participant goes on without it,
-// into a new session too. Its replica is in ERROR meanwhile, and gets no other call.
+// into a new session too. Its replica is in ERROR meanwhile, and gets no transition,
+// warm-up or reset.
 func WithStopTimeout(d time.Duration) Option {
 	return func(s *settings) {
 		s.require(d > 0, "the stop timeout is %v", d)

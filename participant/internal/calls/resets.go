@@ -35,8 +35,10 @@ type Resets struct {
 	// queue is the calls that lack only a worker. There is one at work unless it is empty.
 	queue   []replica.Entry
 	working int
-	// giveUp is when to stop waiting for the workers. It is zero unless one of their calls has got
-	// stuck. If all hang, as on a lock, each round of calls would else add to the wait.
+	// hung counts the calls that have got stuck since the workers were last idle.
+	hung int
+	// giveUp is when to stop waiting for the workers. It is zero until as many calls have hung as
+	// there may be workers. If all hang, as on a lock, each round of calls would else add to the wait.
 	giveUp time.Time
 	closed bool
 }
@@ -75,8 +77,8 @@ func (r *Resets) Begin(keys []replica.Key) {
 	}
 }
 
-// Wait returns when each reset is done or held up by a stuck call. The latter's replicas are
-// then in ERROR.
+// Wait returns when each reset is done or held up by a stuck call, or soon after a whole round
+// of them has got stuck. The replicas whose resets are still owed are then in ERROR.
 func (r *Resets) Wait() {
 	for working, giveUp := r.progress(); working; working, giveUp = r.progress() {
 		if !r.awaitChange(giveUp) {
@@ -167,6 +169,7 @@ func (r *Resets) next() (was replica.Entry, ok bool) {
 	r.queue = nil
 	r.working--
 	if r.working == 0 {
+		r.hung = 0
 		r.giveUp = time.Time{}
 		r.changed.Fire()
 	}
@@ -189,10 +192,12 @@ func (r *Resets) call(was replica.Entry) {
 		defer r.mu.Unlock()
 		r.finish(was.Key)
 	})
-	switch {
-	case !stuck:
+	if !stuck {
 		r.finish(was.Key)
-	case r.giveUp.IsZero():
+		return
+	}
+	r.hung++
+	if r.hung == r.workers {
 		r.giveUp = time.Now().Add(r.runner.grace)
 		r.changed.Fire()
 	}

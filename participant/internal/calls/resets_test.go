@@ -56,6 +56,23 @@ func TestSlowResetsAreAllWaitedFor(t *testing.T) {
 	})
 }
 
+func TestOneResetThatHangsCostsTheOthersNothing(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		release := make(chan struct{})
+		defer close(release)
+		var told atomic.Int64
+		resets, table := beginResets(func(replica.Entry) {
+			if told.Add(1) == 1 {
+				<-release
+				return
+			}
+			time.Sleep(grace)
+		})
+		resets.Wait()
+		assert.Equal(t, map[string]int{helix.Offline: replicas - 1, helix.Error: 1}, states(table))
+	})
+}
+
 func TestWaitIsBoundedWhenEveryResetHangs(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		release := make(chan struct{})

@@ -26,6 +26,7 @@ func (e *Executor) Running() map[replica.Key][]<-chan struct{} {
 // Recover stores the initial state of each replica whose reset had to wait for a stuck
 // callback, and is now done. It returns when ctx ends.
 func (e *Executor) Recover(ctx context.Context) error {
+	e.settleResets() // An earlier session may have taken the signal as it ended.
 	for e.cfg.Resets.Finished().Await(ctx) {
 		e.settleResets()
 	}

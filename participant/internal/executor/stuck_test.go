@@ -74,3 +74,15 @@ func TestRunningHasTheReplicaThatAMessageNames(t *testing.T) {
 		assert.Empty(t, w.Running())
 	})
 }
+
+func TestRecoverSettlesAResetWhoseSignalAnEarlierSessionTook(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t, 1)
+		w.hold("a", helix.Slave)
+		w.cfg.Resets.Begin(w.cfg.Replicas.Keys())
+		w.cfg.Resets.Finished().Clear()
+		go func() { _ = w.Recover(t.Context()) }()
+		synctest.Wait()
+		assert.Zero(t, w.cfg.Resets.Owed())
+	})
+}
