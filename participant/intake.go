@@ -55,7 +55,8 @@ func (in *intake) run(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		for _, model := range in.models.TakeReplaced() {
+		replaced := in.models.TakeReplaced()
+		for _, model := range replaced {
 			in.executor.ReplaceModel(model)
 		}
 		if err := in.handle(ctx, messages); err != nil {
@@ -63,6 +64,10 @@ func (in *intake) run(ctx context.Context) error {
 		}
 		if next := in.sweep(time.Now()); !next.IsZero() {
 			alarm.Reset(max(time.Until(next), sweepInterval))
+		}
+		// Some may have lacked only their model. This comes last, so that none is being run or deleted.
+		if len(replaced) > 0 {
+			in.inbox.Repeat(in.leftovers.Orders())
 		}
 	}
 }

@@ -100,3 +100,22 @@ func TestLeaseEndsWhenItsStateCeasesToBeExclusive(t *testing.T) {
 	assert.False(t, lease.Valid())
 	assert.Equal(t, "MASTER", r.stored("db_0"))
 }
+
+func TestTransitionWaitsForAModelThatHasNeverBeenSeen(t *testing.T) {
+	r := newRig(t)
+	r.Delete(modelPath)
+	p := r.start()
+	withdrawn := r.send(r.transition("db_0", "OFFLINE", "SLAVE"))
+	unhandled := r.send(r.transition("db_1", "OFFLINE", "STANDBY", "STATE_MODEL_DEF", "LeaderStandby"))
+	r.settle()
+	waiting := r.send(r.transition("db_2", "OFFLINE", "SLAVE"))
+	r.settle()
+	assert.ErrorContains(t, p.Status().Err, `state model "MasterSlave", which is missing`)
+	r.Delete(withdrawn)
+
+	r.replaceModel(1, "OFFLINE", "SLAVE", "MASTER")
+	r.awaitGone(waiting)
+	assert.Equal(t, "SLAVE", r.stored("db_2"))
+	assert.Equal(t, []string{"db_2 OFFLINE-SLAVE"}, r.log())
+	assert.True(t, r.exists(unhandled))
+}

@@ -114,8 +114,9 @@ func TestIntake(t *testing.T) {
 		return s.Err != nil && strings.Contains(s.Err.Error(), `handler for state model "LeaderStandby"`)
 	})
 	r.Delete("/demo/STATEMODELDEFS/OnlineOffline")
+	left = append(left, r.send(r.transition("db_0", "OFFLINE", "ONLINE", "STATE_MODEL_DEF", "OnlineOffline")))
 	for _, m := range []*helix.Record{
-		r.transition("db_0", "OFFLINE", "ONLINE", "STATE_MODEL_DEF", "OnlineOffline"),
+		r.transition("db_0", "OFFLINE", "ONLINE", "STATE_MODEL_DEF", ""),
 		r.transition("../db_0", "OFFLINE", "SLAVE"),
 	} {
 		path := r.send(m)

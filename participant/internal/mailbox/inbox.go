@@ -99,6 +99,14 @@ func (in *Inbox) Forget(names []string) {
 	in.Wake()
 }
 
+// Repeat has those of some messages returned again that are still in the queue.
+func (in *Inbox) Repeat(names []string) {
+	for _, name := range names {
+		in.index.created(name)
+	}
+	in.Wake()
+}
+
 // Next returns the messages that it has not returned before, oldest first. Each call
 // but the first waits for the queue to change, and there may be no new ones even so.
 // It fails only when ctx ends or the instance is evicted.
@@ -244,15 +252,18 @@ func (in *Inbox) addDefinitions(ctx context.Context, messages []*Message) error 
 	missing := map[string]bool{} // So that a missing model is asked for once for all.
 	for _, m := range messages {
 		handled := m.Type == message.TypeTransition && in.handlers.HandlesModel(m.Model, m.FactoryName())
-		if !handled || missing[m.Model] {
+		if !handled {
 			continue
 		}
-		definition, err := in.models.Get(ctx, m.Model)
-		if err != nil {
-			return err
+		if !missing[m.Model] {
+			definition, err := in.models.Get(ctx, m.Model)
+			if err != nil {
+				return err
+			}
+			m.Definition = definition
+			missing[m.Model] = definition == nil
 		}
-		m.Definition = definition
-		missing[m.Model] = definition == nil
+		m.modelMissing = m.Definition == nil
 	}
 	return nil
 }

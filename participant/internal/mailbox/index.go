@@ -23,7 +23,7 @@ type index struct {
 	toRead map[string]struct{}
 }
 
-// created is told of an event.
+// created is told of an event, or of a message that is to count as new.
 func (x *index) created(name string) {
 	x.mu.Lock()
 	defer x.mu.Unlock()

@@ -3,6 +3,8 @@ package mailbox
 import (
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/strand/strand/internal/helix/message"
@@ -70,6 +72,9 @@ func (l *Leftovers) Remove(name string) {
 	delete(l.orders, name)
 }
 
+// Orders returns the names of the controller's orders.
+func (l *Leftovers) Orders() []string { return slices.Collect(maps.Keys(l.orders)) }
+
 // Take removes those whose grace is over: the messages to refuse, and the names of the
 // orders to delete. Next is when to call it again, or zero if nothing is left.
 func (l *Leftovers) Take(now time.Time) (messages []*Message, orders []string, next time.Time) {
@@ -109,6 +114,8 @@ func (m *Message) WhyLeft() error {
 		return errors.New("a message is unreadable")
 	case !message.IsNew(m.Stored):
 		return fmt.Errorf("a message of type %q is marked %s", m.Type, m.Stored.Simple[message.FieldState])
+	case m.modelMissing:
+		return fmt.Errorf("resource %q needs state model %q, which is missing or unreadable", m.Resource, m.Model)
 	case m.Type == message.TypeTransition:
 		return fmt.Errorf("resource %q needs a handler for state model %q, factory %q",
 			m.Resource, m.Model, m.FactoryName())

@@ -40,6 +40,8 @@ type Message struct {
 	// Unreadable says that nothing is known of it but its Node.
 	Unreadable bool
 
+	// modelMissing says that a transition has a handler, and lacks only its Definition.
+	modelMissing bool
 	// modified is the transaction that last changed it.
 	modified int64
 }

@@ -57,7 +57,7 @@ func Triage(m *Message, s Situation) Verdict {
 		return Leave
 	case m.expired(s.Now):
 		return Discard
-	case !handles(s.Handlers, m):
+	case !handles(s.Handlers, m), m.modelMissing:
 		return Leave
 	case !wellFormed(m):
 		return Reject

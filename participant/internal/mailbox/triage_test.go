@@ -66,7 +66,7 @@ func TestTriage(t *testing.T) {
 		"other type":               {fields: fields{"MSG_TYPE": "OTHER"}, want: Leave},
 		"warm-up, no handler":      {fields: fields{"MSG_TYPE": "STRAND_WARM_UP"}, want: Leave},
 		"user message":             {fields: fields{"MSG_TYPE": message.TypeUser}, want: Accept},
-		"model not defined":        {noModel: true, want: Reject},
+		"model not defined":        {noModel: true, want: Leave},
 		"no to-state":              {fields: fields{"TO_STATE": ""}, want: Reject},
 		"no partition":             {fields: fields{"PARTITION_NAME": ""}, want: Reject},
 		"resource out of place":    {fields: fields{"RESOURCE_NAME": "../db"}, want: Reject},
@@ -88,6 +88,7 @@ func TestTriage(t *testing.T) {
 		}}
 		maps.Copy(r.Simple, c.fields)
 		m := Parse("id", 1, r)
+		m.modelMissing = c.noModel
 		if !c.noModel {
 			m.Definition = &model
 		}
