@@ -219,3 +219,28 @@ func TestASilentServersExceptionNamesTheTimeoutOnce(t *testing.T) {
 	requireFailure(t, reply, err, query.ServerSilent, "timeoutMs")
 	assert.Len(t, reply.Exceptions, 3, "one for each server, and one for the segments")
 }
+
+func TestAnAnswerFromAReducedViewSaysSoAndWhatItLacks(t *testing.T) {
+	s := newSite(t, "east")
+	s.set("EXTERNALVIEW/logs_OFFLINE", "STRAND_REDUCED", "1:REPLICAS")
+	b := s.broker()
+	reply, err := b.ask(countLogs)
+	require.NoError(t, err)
+	assert.EqualValues(t, 40, onlyCell(t, reply))
+	assert.Empty(t, reply.Exceptions)
+	require.Len(t, reply.Clusters, 1)
+	assert.ErrorIs(t, reply.Clusters[0].Err, helix.ErrTooLarge)
+	assert.Contains(t, string(b.post(t, countLogs).Clusters), `"status":"stale","reason":"logs_OFFLINE: the view is`)
+
+	s.write("EXTERNALVIEW/logs_OFFLINE", func(r *helix.Record) error {
+		r.Simple["STRAND_REDUCED"] = "1:PARTITIONS"
+		delete(r.Maps, "s2")
+		return nil
+	})
+	require.NoError(t, b.local.Sync(t.Context()))
+	posted := b.post(t, countLogs)
+	assert.True(t, posted.PartialResult)
+	require.Len(t, posted.Exceptions, 1)
+	assert.Contains(t, posted.Exceptions[0].Message, "s2")
+	assert.Contains(t, string(posted.Clusters), "leaves out whole partitions")
+}

@@ -172,12 +172,23 @@ func TestAFirstViewThatDoesNotFitIsReducedAndATargetViewIsReported(t *testing.T)
 
 func TestStatusFindsAViewThatALeaderCannotStore(t *testing.T) {
 	r := emptyRig(t, "a", "b")
-	r.crowd("big", 400)
+	partitions := r.crowd("big", 400)
 	r.set("EXTERNALVIEW/big")
 	r.set("CONTROLLER/LEADER", "HELIX_VERSION", "1.4.3")
 	assert.Empty(t, r.diagnosed(r.cluster(r.zk.Addr()), diagnose.Oversized), "it is only behind")
 	observer := r.cluster(r.zk.Addr(), helix.WithMaxRecordSize(smallLimit))
 	assert.Contains(t, r.awaitDiagnosis(observer, diagnose.Oversized, diagnose.Critical), "frozen")
+
+	r.set("CONTROLLER/LEADER", "STRAND_PLACEMENT", "3")
+	assert.Empty(t, r.diagnosed(observer, diagnose.Oversized), "Strand's leader may be about to reduce it")
+	r.await("a report that is newer than the view", func() bool {
+		r.reportAll("a", "big", partitions, helix.Online)
+		snap, err := spectator.New(observer).Read(t.Context(), diagnose.Topic())
+		require.NoError(t, err)
+		later := diagnose.Cluster(snap, time.Now().Add(time.Minute))
+		oversized := func(p diagnose.Problem) bool { return p.Kind == diagnose.Oversized }
+		return slices.ContainsFunc(later.Problems, oversized)
+	})
 }
 
 func TestAFullHistoryKeepsNobodyFromLeading(t *testing.T) {

@@ -19,7 +19,7 @@ type Status string
 // The statuses of a cluster.
 const (
 	StatusOK          Status = "ok"
-	StatusStale       Status = "stale"       // Routed from the last view of its ZooKeeper, or a reduced one.
+	StatusStale       Status = "stale"       // Routed from the last view of its ZooKeeper, or a reduced or frozen one.
 	StatusUnavailable Status = "unavailable" // Left out, or none of its servers answered.
 )
 
@@ -27,7 +27,7 @@ const (
 type ClusterStatus struct {
 	Name   string
 	Status Status
-	Age    time.Duration // Of a stale view. It is 0 for one that was reduced to fit its znode.
+	Age    time.Duration // Of a stale view. It is 0 for one that is reduced or frozen.
 	Err    error         // Why the status is not ok.
 	// ReplacedBy names the copy that answers in this cluster's place, so that
 	// nothing is missing on its account.
@@ -105,11 +105,11 @@ func (c *Coverage) Partial() bool {
 	return len(c.Unavailable)+len(c.Disabled) > 0 || slices.ContainsFunc(c.Clusters, ClusterStatus.missing)
 }
 
-// noteReduced makes a status stale if a table is routed by a view that leaves something out.
-func (s *ClusterStatus) noteReduced(t *table) {
-	if t.reduced != nil && s.Status == StatusOK {
+// noteStale takes the result of [View.whyStale] for one of a plan's tables.
+func (s *ClusterStatus) noteStale(why error) {
+	if why != nil && s.Status == StatusOK {
 		s.Status = StatusStale
-		s.Err = t.reduced
+		s.Err = why
 	}
 }
 

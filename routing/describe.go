@@ -115,7 +115,7 @@ func (v View) describedPlan(req *Request) (*Plan, error) {
 		if t.disabled {
 			plan.Disabled = append(plan.Disabled, TableName{Cluster: v.member.Name, Table: t.name})
 		} else {
-			plan.Clusters[0].noteReduced(t)
+			plan.Clusters[0].noteStale(v.whyStale(t))
 		}
 	}
 	if len(plan.Disabled) == len(tables) {

@@ -87,7 +87,7 @@ func (v View) begin(req *Request) (*Plan, []*scan, error) {
 			plan.Disabled = append(plan.Disabled, TableName{Cluster: v.member.Name, Table: t.name})
 			continue
 		}
-		plan.Clusters[0].noteReduced(t)
+		plan.Clusters[0].noteStale(v.whyStale(t))
 		s := &scan{View: v, table: t, req: req}
 		s.bound, s.within = boundary.cut(t)
 		if t.pruner != nil {

@@ -30,6 +30,7 @@ type ClusterRouter struct {
 	hooks     *hooks
 	member    *Member // How its own plans show the cluster.
 	health    *health.Tracker
+	auditor   auditor
 	log       *zap.Logger
 	life      *lifecycle.Life
 
@@ -72,6 +73,7 @@ func New(s *spectator.Spectator, opts ...Option) (*ClusterRouter, error) {
 		settings:  settings,
 		hooks:     hooks,
 		member:    &Member{Name: name, hooks: hooks},
+		auditor:   auditor{cluster: s.Cluster(), log: log, pause: auditPause},
 		log:       log,
 		life:      lifecycle.New((*core.Cluster)(s.Cluster()).Link().Outage),
 		wake:      concur.NewSignal(),
@@ -129,6 +131,7 @@ func (r *ClusterRouter) start(ctx context.Context) error {
 	r.publish(first)
 	r.life.Go(func(ctx context.Context) { r.follow(ctx, listener, first.gate) })
 	r.life.Go(func(ctx context.Context) { r.run(ctx, u) })
+	r.life.Go(func(ctx context.Context) { r.auditor.run(ctx, r.state.Load) })
 	return nil
 }
 

@@ -129,7 +129,7 @@ func (v View) finishStages(req *StageRequest, plan *StagePlan, leaves []leafScan
 	plan.sort()
 	for _, l := range leaves {
 		for _, s := range l.scans {
-			plan.Clusters[0].noteReduced(s.table) // Sorting has kept only the first leaf's status.
+			plan.Clusters[0].noteStale(v.whyStale(s.table)) // Sorting has kept only the first leaf's status.
 		}
 	}
 

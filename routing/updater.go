@@ -74,6 +74,7 @@ func routerTopic() spectator.Topic {
 		spectator.ExternalViews(pinot.BrokerResource),
 		spectator.PropertyNames(pinot.LogicalTablesDir),
 		spectator.Record(layout.Restoring),
+		spectator.Record(layout.Problems),
 	)
 }
 

@@ -75,6 +75,14 @@ func (v View) Status() ClusterStatus {
 	return status
 }
 
+// whyStale returns nil unless a table's external view is reduced or has frozen.
+func (v View) whyStale(t *table) error {
+	if t.reduced != nil {
+		return t.reduced
+	}
+	return v.router.auditor.whyFrozen(t.external)
+}
+
 // Capabilities returns what the view's gate reads, or nil before Start.
 func (v View) Capabilities() *capability.Reading { return v.state.gate }
 

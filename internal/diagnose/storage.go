@@ -71,19 +71,20 @@ func (r *Report) addStorage(stored problems.Problem) {
 	}
 }
 
-// frozenViews finds the external views that a leader such as Java's has stopped writing.
+// frozenViews finds the external views that a leader has stopped writing, as Java's and Strand's
+// earlier ones do when they no longer fit.
 func (r *Report) frozenViews(snap *spectator.Snapshot, now time.Time) (found []problems.Problem) {
 	leader, err := snap.Leader()
-	if err != nil || r.Paused || !rules.IsJavaLeader(leader.Field) {
+	if err != nil || r.Paused {
 		return nil
 	}
 	for _, resource := range r.Resources {
-		if resource.Converged || !isFrozen(snap, resource.Name, now) {
+		if resource.Converged || !isFrozen(snap, resource.Name, rules.IsJavaLeader(leader.Field), now) {
 			continue
 		}
 		path := layout.ExternalViews.Child(resource.Name)
-		text := fmt.Sprintf("%s is frozen, since its replicas' states are too large for a znode, "+
-			"and routers cannot tell: %s", path, problems.ResourceAdvice)
+		text := fmt.Sprintf("%s is frozen, since its replicas' states are too large for a znode: %s",
+			path, problems.ResourceAdvice)
 		frozen := problems.Problem{Cause: problems.TooLarge, Resource: resource.Name, Path: path, Text: text}
 		found = append(found, frozen)
 	}
@@ -95,9 +96,11 @@ const viewOverdue = 15 * time.Second
 
 // isFrozen reports whether a view is behind because it would not fit. Java's JSON is indented,
 // and so fails somewhat sooner than ours. So one that is near the limit and overdue counts too.
-func isFrozen(snap *spectator.Snapshot, resource string, now time.Time) bool {
+// Under Strand's leader it must be overdue in any case, since that may be about to reduce it.
+func isFrozen(snap *spectator.Snapshot, resource string, underJava bool, now time.Time) bool {
 	ideal, _ := snap.IdealStates().Get(resource) // A report has only those that can be read.
-	if !rules.PublishesView(ideal.Field) || rules.BucketSize(ideal.Field) > 0 {
+	stored, _ := snap.ExternalViews().Get(resource)
+	if !rules.PublishesView(ideal.Field) || rules.BucketSize(ideal.Field) > 0 || rules.Reduced(stored.Field) != nil {
 		return false
 	}
 	written := snap.ExternalViews().Stat(resource).Modified
@@ -110,14 +113,13 @@ func isFrozen(snap *spectator.Snapshot, resource string, now time.Time) bool {
 		changed := snap.CurrentStates(id).Stat(resource).Modified
 		overdue = overdue || (changed.After(written) && now.Sub(changed) > viewOverdue)
 	}
-	stored, _ := snap.ExternalViews().Get(resource)
-	if maps.EqualFunc(whole.Maps, stored.Record().Maps, maps.Equal) {
+	if (!underJava && !overdue) || maps.EqualFunc(whole.Maps, stored.Record().Maps, maps.Equal) {
 		return false
 	}
 	_, limit := snap.NearLimit(layout.ExternalViews.Child(resource))
 	codec := core.Codec{MaxStored: limit, MaxInflated: core.DefaultMaxInflated, Log: zap.NewNop()}
 	data, err := codec.Encode(resource, whole)
-	return errors.Is(err, helix.ErrTooLarge) || (overdue && codec.NearLimit(data))
+	return errors.Is(err, helix.ErrTooLarge) || (underJava && overdue && codec.NearLimit(data))
 }
 
 // FullQuotas returns ZooKeeper's quotas on a cluster that are too full for a leader to tell of
