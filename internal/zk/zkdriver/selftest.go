@@ -159,6 +159,10 @@ func (t *selfTest) loseConnection() error {
 	if err := t.connect(); err != nil {
 		return err
 	}
+	// A repeat may have gone out behind the first request. The server has seen it once it answers a second.
+	if err := t.conn.Sync(t.ctx, "/"); err != nil {
+		return fmt.Errorf("a sync gave %w", err)
+	}
 	if slices.Contains(t.server.requestsSinceReconnect(), zkwire.OpDelete) {
 		return errors.New("it repeated a write")
 	}
