@@ -96,7 +96,6 @@ linters:
         krb5:
           files: ["!${config-path}/kerberos/**"]
           deny:
-            - {pkg: github.com/oiweiwei/, desc: use kerberos}
             - {pkg: github.com/jcmturner/, desc: use kerberos}
         thrift:
           files: ["!${config-path}/broker/internal/wire/**", "!$test"]

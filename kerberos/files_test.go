@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/oiweiwei/gokrb5.fork/v9/iana/etypeID"
+	"github.com/jcmturner/gokrb5/v8/iana/etypeID"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )

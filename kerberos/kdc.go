@@ -5,19 +5,18 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"reflect"
 	"slices"
 	"time"
 
-	krbconfig "github.com/oiweiwei/gokrb5.fork/v9/config"
-	krbcredentials "github.com/oiweiwei/gokrb5.fork/v9/credentials"
-	"github.com/oiweiwei/gokrb5.fork/v9/crypto"
-	"github.com/oiweiwei/gokrb5.fork/v9/iana/errorcode"
-	"github.com/oiweiwei/gokrb5.fork/v9/iana/flags"
-	"github.com/oiweiwei/gokrb5.fork/v9/iana/keyusage"
-	"github.com/oiweiwei/gokrb5.fork/v9/iana/patype"
-	"github.com/oiweiwei/gokrb5.fork/v9/messages"
-	"github.com/oiweiwei/gokrb5.fork/v9/types"
+	krbconfig "github.com/jcmturner/gokrb5/v8/config"
+	krbcredentials "github.com/jcmturner/gokrb5/v8/credentials"
+	"github.com/jcmturner/gokrb5/v8/crypto"
+	"github.com/jcmturner/gokrb5/v8/iana/errorcode"
+	"github.com/jcmturner/gokrb5/v8/iana/flags"
+	"github.com/jcmturner/gokrb5/v8/iana/keyusage"
+	"github.com/jcmturner/gokrb5/v8/iana/patype"
+	"github.com/jcmturner/gokrb5/v8/messages"
+	"github.com/jcmturner/gokrb5/v8/types"
 )
 
 // maxRealms bounds the path of trust from the client's realm to the server's.
@@ -46,24 +45,23 @@ func issued(client principal, reply messages.KDCRepFields) ticket {
 	}
 }
 
-// wrongKeyPause is how long keys that the KDC called wrong are not tried again. After a
-// bad rotation, every session of every program would otherwise try about once a second.
-const wrongKeyPause = 10 * time.Second
-
 // initialTicket gets a ticket-granting ticket with a keytab's newest keys. While a
 // new key has not reached the KDC it takes the version before. It tries no older
 // ones, since each wrong key counts toward locking the account.
 func (k *kdcs) initialTicket(ctx context.Context, conf config, creds credentials) (ticket, error) {
-	if time.Since(k.wrongAt) < wrongKeyPause && reflect.DeepEqual(creds.keys, k.wrongKeys) {
-		return ticket{}, errWrongKey
+	if err := k.wrong.check(creds.keys, time.Now()); err != nil {
+		return ticket{}, err
 	}
 	t, err := k.logIn(ctx, conf, creds.client, creds.keys[0])
 	if errors.Is(err, errWrongKey) && len(creds.keys) > 1 {
 		t, err = k.logIn(ctx, conf, creds.client, creds.keys[1])
 	}
 	if errors.Is(err, errWrongKey) {
-		k.wrongKeys = creds.keys
-		k.wrongAt = time.Now()
+		k.wrong = k.wrong.after(creds.keys, time.Now())
+		return ticket{}, k.wrong.err()
+	}
+	if err == nil {
+		k.wrong = wrongKeys{}
 	}
 	return t, err
 }
@@ -102,7 +100,7 @@ func (k *kdcs) logIn(ctx context.Context, conf config, client principal, keys []
 	if err := reply.Unmarshal(data); err != nil {
 		return ticket{}, fmt.Errorf("read the KDC's reply: %w", err)
 	}
-	secret := krbcredentials.New(client.name, client.realm).WithEncryptionKey(keys...)
+	secret := krbcredentials.New(client.name, client.realm).WithKeytab(keytabFor(reply, keys))
 	if _, err := reply.DecryptEncPart(secret); err != nil {
 		return ticket{}, errWrongKey
 	}

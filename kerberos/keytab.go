@@ -7,10 +7,18 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
-	"github.com/oiweiwei/gokrb5.fork/v9/keytab"
-	"github.com/oiweiwei/gokrb5.fork/v9/types"
+	"github.com/jcmturner/gokrb5/v8/keytab"
+	"github.com/jcmturner/gokrb5/v8/messages"
+	"github.com/jcmturner/gokrb5/v8/types"
 )
+
+type keytabEntry struct {
+	owner   principal
+	version uint32
+	key     types.EncryptionKey
+}
 
 // openKeytab settles which principal is meant, and returns a function that reads its keys.
 func openKeytab(path, name string, conf config) (func() (credentials, error), error) {
@@ -38,7 +46,7 @@ func openKeytab(path, name string, conf config) (func() (credentials, error), er
 	return read, err
 }
 
-func readKeytab(path string) ([]keytab.Entry, error) {
+func readKeytab(path string) ([]keytabEntry, error) {
 	data, err := readFile(path)
 	if err != nil {
 		return nil, fmt.Errorf("read keytab: %w", err)
@@ -51,7 +59,7 @@ func readKeytab(path string) ([]keytab.Entry, error) {
 	return entries, nil
 }
 
-func parseKeytab(data []byte) (entries []keytab.Entry, err error) {
+func parseKeytab(data []byte) (entries []keytabEntry, err error) {
 	defer catch(&err)
 	var table keytab.Keytab
 	if err := table.Unmarshal(data); err != nil {
@@ -60,18 +68,47 @@ func parseKeytab(data []byte) (entries []keytab.Entry, err error) {
 	if len(table.Entries) == 0 {
 		return nil, errors.New("no entries")
 	}
-	return table.Entries, nil
+	for _, e := range table.Entries {
+		owner := principalOf(e.Principal.Components, e.Principal.Realm)
+		entries = append(entries, keytabEntry{owner: owner, version: e.KVNO, key: e.Key})
+	}
+	return entries, nil
 }
 
-func owner(e keytab.Entry) principal { return principalOf(e.Principal.Components, e.Principal.Realm) }
+// newKeytab is the reverse of parseKeytab. The library does not export the type of its entries.
+func newKeytab(entries []keytabEntry) *keytab.Keytab {
+	table := keytab.New()
+	table.Entries = slices.Grow(table.Entries, len(entries))[:len(entries)]
+	for i, from := range entries {
+		e := &table.Entries[i]
+		e.Principal.Realm = from.owner.realm
+		e.Principal.Components = from.owner.asClient().NameString
+		e.Principal.NumComponents = int16(len(e.Principal.Components))
+		e.Timestamp = time.Unix(1, 0) // An entry without one is never chosen.
+		e.KVNO = from.version
+		e.Key = from.key
+	}
+	return table
+}
+
+// keytabFor files keys where the library looks for that of a reply. Whether one of them
+// decrypts it is what counts, and not the version: Active Directory's often differs.
+func keytabFor(reply messages.ASRep, keys []types.EncryptionKey) *keytab.Keytab {
+	owner := principalOf(reply.CName.NameString, reply.CRealm)
+	var entries []keytabEntry
+	for _, key := range keys {
+		entries = append(entries, keytabEntry{owner: owner, version: uint32(reply.EncPart.KVNO), key: key})
+	}
+	return newKeytab(entries)
+}
 
 // choosePrincipal returns the keytab's principal that name means. Without a realm
 // that is the one of the default realm, or else the only one of that name.
-func choosePrincipal(entries []keytab.Entry, name, defaultRealm string) (principal, error) {
+func choosePrincipal(entries []keytabEntry, name, defaultRealm string) (principal, error) {
 	var all []principal
 	for _, e := range entries {
-		if !slices.Contains(all, owner(e)) {
-			all = append(all, owner(e))
+		if !slices.Contains(all, e.owner) {
+			all = append(all, e.owner)
 		}
 	}
 	matches := all
@@ -99,11 +136,11 @@ func choosePrincipal(entries []keytab.Entry, name, defaultRealm string) (princip
 }
 
 // keysOf returns a client's AES keys by version, the newest first.
-func keysOf(entries []keytab.Entry, client principal) [][]types.EncryptionKey {
+func keysOf(entries []keytabEntry, client principal) [][]types.EncryptionKey {
 	byVersion := map[uint32][]types.EncryptionKey{}
 	for _, e := range entries {
-		if owner(e) == client && isAES(e.Key) {
-			byVersion[e.KVNO] = append(byVersion[e.KVNO], e.Key)
+		if e.owner == client && isAES(e.key) {
+			byVersion[e.version] = append(byVersion[e.version], e.key)
 		}
 	}
 	var keys [][]types.EncryptionKey

@@ -9,7 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/oiweiwei/gokrb5.fork/v9/iana/errorcode"
+	"github.com/jcmturner/gokrb5/v8/iana/errorcode"
+	"github.com/jcmturner/gokrb5/v8/types"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
@@ -99,6 +100,21 @@ func TestAKeyIsRotated(t *testing.T) {
 	k.login(c, zkHost)
 	k.writeKeytab(keytabOf(app, 1, 2, 3)) // The KDC does not have the newest yet.
 	k.login(c, zkHost)
+}
+
+func TestAWrongKeyIsTriedEverMoreRarely(t *testing.T) {
+	keys := [][]types.EncryptionKey{{keyOf(app, 1)}}
+	var wrong wrongKeys
+	var minutes []int
+	for minute := range 150 {
+		now := time.Unix(0, 0).Add(time.Duration(minute) * time.Minute)
+		if wrong.check(keys, now) == nil {
+			minutes = append(minutes, minute)
+			wrong = wrong.after(keys, now)
+		}
+	}
+	assert.Equal(t, []int{0, 1, 5, 21, 81, 141}, minutes)
+	assert.Equal(t, time.Minute, wrong.after([][]types.EncryptionKey{{keyOf(app, 2)}}, time.Now()).pause)
 }
 
 func TestRefusalsNameTheirCause(t *testing.T) {

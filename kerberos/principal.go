@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/oiweiwei/gokrb5.fork/v9/iana/nametype"
-	"github.com/oiweiwei/gokrb5.fork/v9/types"
+	"github.com/jcmturner/gokrb5/v8/iana/nametype"
+	"github.com/jcmturner/gokrb5/v8/types"
 )
 
 // A principal is a Kerberos name. The parts of its name are joined by slashes.

@@ -14,15 +14,15 @@ import (
 	"testing"
 	"time"
 
-	"github.com/oiweiwei/gokrb5.fork/v9/crypto"
-	"github.com/oiweiwei/gokrb5.fork/v9/iana/errorcode"
-	"github.com/oiweiwei/gokrb5.fork/v9/iana/etypeID"
-	"github.com/oiweiwei/gokrb5.fork/v9/iana/flags"
-	"github.com/oiweiwei/gokrb5.fork/v9/iana/keyusage"
-	"github.com/oiweiwei/gokrb5.fork/v9/iana/msgtype"
-	"github.com/oiweiwei/gokrb5.fork/v9/keytab"
-	"github.com/oiweiwei/gokrb5.fork/v9/messages"
-	"github.com/oiweiwei/gokrb5.fork/v9/types"
+	"github.com/jcmturner/gokrb5/v8/crypto"
+	"github.com/jcmturner/gokrb5/v8/iana/errorcode"
+	"github.com/jcmturner/gokrb5/v8/iana/etypeID"
+	"github.com/jcmturner/gokrb5/v8/iana/flags"
+	"github.com/jcmturner/gokrb5/v8/iana/keyusage"
+	"github.com/jcmturner/gokrb5/v8/iana/msgtype"
+	"github.com/jcmturner/gokrb5/v8/keytab"
+	"github.com/jcmturner/gokrb5/v8/messages"
+	"github.com/jcmturner/gokrb5/v8/types"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
@@ -49,15 +49,11 @@ func keyOf(p principal, version uint32) types.EncryptionKey {
 }
 
 func keytabOf(p principal, versions ...uint32) *keytab.Keytab {
-	table := keytab.New()
-	parts := strings.Split(p.name, "/")
+	var entries []keytabEntry
 	for _, version := range versions {
-		table.Entries = append(table.Entries, keytab.Entry{
-			Principal: keytab.Principal{NumComponents: int16(len(parts)), Realm: p.realm, Components: parts},
-			Timestamp: time.Unix(1, 0), KVNO: version, Key: keyOf(p, version),
-		})
+		entries = append(entries, keytabEntry{owner: p, version: version, key: keyOf(p, version)})
 	}
-	return table
+	return newKeytab(entries)
 }
 
 // A fakeKDC serves every realm, and demands preauthentication. The tests in

@@ -5,11 +5,9 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/oiweiwei/gokrb5.fork/v9/iana/errorcode"
-	"github.com/oiweiwei/gokrb5.fork/v9/messages"
+	"github.com/jcmturner/gokrb5/v8/iana/errorcode"
+	"github.com/jcmturner/gokrb5/v8/messages"
 )
-
-var errWrongKey = errors.New("wrong key: the keytab's is not the one that the KDC has")
 
 // A refusal is a KDC's answer that it will not issue a ticket.
 type refusal struct {

@@ -7,10 +7,10 @@ import (
 	"errors"
 	"net"
 
-	"github.com/oiweiwei/gokrb5.fork/v9/gssapi"
-	"github.com/oiweiwei/gokrb5.fork/v9/iana/keyusage"
-	"github.com/oiweiwei/gokrb5.fork/v9/messages"
-	"github.com/oiweiwei/gokrb5.fork/v9/types"
+	"github.com/jcmturner/gokrb5/v8/gssapi"
+	"github.com/jcmturner/gokrb5/v8/iana/keyusage"
+	"github.com/jcmturner/gokrb5/v8/messages"
+	"github.com/jcmturner/gokrb5/v8/types"
 	"github.com/stretchr/testify/require"
 )
 

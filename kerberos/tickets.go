@@ -8,10 +8,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/oiweiwei/gokrb5.fork/v9/iana/errorcode"
-	"github.com/oiweiwei/gokrb5.fork/v9/iana/etypeID"
-	"github.com/oiweiwei/gokrb5.fork/v9/messages"
-	"github.com/oiweiwei/gokrb5.fork/v9/types"
+	"github.com/jcmturner/gokrb5/v8/iana/errorcode"
+	"github.com/jcmturner/gokrb5/v8/iana/etypeID"
+	"github.com/jcmturner/gokrb5/v8/messages"
+	"github.com/jcmturner/gokrb5/v8/types"
 )
 
 // aesTypes are the types of key in use, best first. Older ones are weak, and

@@ -12,9 +12,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/oiweiwei/gokrb5.fork/v9/iana/errorcode"
-	"github.com/oiweiwei/gokrb5.fork/v9/messages"
-	"github.com/oiweiwei/gokrb5.fork/v9/types"
+	"github.com/jcmturner/gokrb5/v8/iana/errorcode"
+	"github.com/jcmturner/gokrb5/v8/messages"
 )
 
 const (
@@ -31,9 +30,7 @@ type kdcs struct {
 	// failed lists the KDCs whose last request failed, the latest last. They are
 	// tried last, so a dead KDC delays one request and not every login.
 	failed []string
-	// wrongKeys are the keytab's keys as they were when a KDC last called them wrong, at wrongAt.
-	wrongKeys [][]types.EncryptionKey
-	wrongAt   time.Time
+	wrong  wrongKeys
 }
 
 // send returns the reply of the first KDC of a realm that answers. If that refuses
