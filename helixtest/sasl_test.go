@@ -169,6 +169,47 @@ func TestALeaderThatCannotLogInIsReplaced(t *testing.T) {
 	require.NotContains(t, shown, "hunter")
 }
 
+// A heldLogin waits for leave to go on.
+type heldLogin struct {
+	helix.SASL
+	leave chan struct{}
+}
+
+func (h heldLogin) Login(ctx context.Context, host string, exchange func([]byte) ([]byte, error)) error {
+	select {
+	case <-h.leave:
+		return h.SASL.Login(ctx, host, exchange)
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func TestAParticipantsWatchSeesASuspensionBecomeADenial(t *testing.T) {
+	ctx, cancel := context.WithTimeout(t.Context(), loginPatience/4)
+	defer cancel()
+	cluster := securedCluster(t)
+	login := heldLogin{helix.DigestMD5("orders", "hunter2"), make(chan struct{}, 1)}
+	own, err := cluster.Connect(helix.WithSASL(login), helix.WithSessionTimeout(loginPatience))
+	require.NoError(t, err)
+	p, err := participant.New(own, "a_1", participant.WithModel("MasterSlave", succeed))
+	require.NoError(t, err)
+	defer p.Close()
+	login.leave <- struct{}{}
+	require.NoError(t, p.Start(ctx))
+
+	cluster.Server().RequireSASL(map[string]string{})
+	cluster.Server().Disconnect()
+	soon(t, "a suspension", func() bool { return p.Status().ZooKeeper.Connection == helix.Suspended })
+	refuse := time.AfterFunc(100*time.Millisecond, func() { close(login.leave) }) // once all else is quiet
+	defer refuse.Stop()
+	for status := range p.Watch(ctx) {
+		if errors.Is(status.ZooKeeper.Err, helix.ErrDenied) {
+			return
+		}
+	}
+	t.Fatal("the watch did not wake")
+}
+
 func TestBadCredentialsAreRefusedAndNotShown(t *testing.T) {
 	for name, c := range map[string]struct {
 		connect string

@@ -12,7 +12,6 @@ import (
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/callback"
 	"github.com/strand/strand/internal/core"
-	"github.com/strand/strand/internal/zk/zkconn"
 )
 
 // Status describes a participant at one moment.
@@ -55,7 +54,7 @@ type Status struct {
 
 // Status returns the present status.
 func (p *Participant) Status() Status {
-	status, _, _ := p.board.read()
+	status, _ := p.board.read()
 	return status
 }
 
@@ -65,12 +64,14 @@ func (p *Participant) Status() Status {
 func (p *Participant) Watch(ctx context.Context) iter.Seq[Status] {
 	return func(yield func(Status) bool) {
 		for ctx.Err() == nil {
-			status, changed, last := p.board.read()
+			changed, linkChanged := p.board.changes()
+			status, last := p.board.read()
 			if !yield(status) || last {
 				return
 			}
 			select {
 			case <-changed:
+			case <-linkChanged:
 			case <-ctx.Done():
 			}
 		}
@@ -115,7 +116,7 @@ func newBoard(monitor *callback.Monitor) *board {
 	return b
 }
 
-func (b *board) read() (status Status, changed <-chan struct{}, last bool) {
+func (b *board) read() (status Status, last bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	status = b.status
@@ -136,10 +137,7 @@ func (b *board) read() (status Status, changed <-chan struct{}, last bool) {
 	if status.Unstored != nil && !b.broker {
 		status.Serving = false
 	}
-	if b.changed == nil {
-		b.changed = make(chan struct{})
-	}
-	return status, b.changed, b.closed
+	return status, b.closed
 }
 
 // withStuck puts what is stuck now before the last error. Either may be nil.
@@ -163,11 +161,20 @@ func (b *board) update(change func(*Status)) {
 // follow shows the state of a cluster's link from now on.
 func (b *board) follow(own *core.Cluster) {
 	b.update(func(*Status) { b.client = (*helix.Cluster)(own).Client() })
-	own.Link().Subscribe(func(e zkconn.Event) {
-		if e.Path == "" { // It is about the session, not a node.
-			b.update(func(*Status) {})
-		}
-	})
+}
+
+// changes returns what is closed by the next update, and by the link's next change, which is
+// nil before the first Start. Taken before a read, they miss nothing that follows it.
+func (b *board) changes() (own, ofLink <-chan struct{}) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.changed == nil {
+		b.changed = make(chan struct{})
+	}
+	if b.client == nil {
+		return b.changed, nil
+	}
+	return b.changed, (*core.Client)(b.client).Link().Changed()
 }
 
 // Fail shows an error in the status.

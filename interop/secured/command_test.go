@@ -56,7 +56,7 @@ func (s *site) command(t *testing.T, app, other commandLogin) {
 	require.Contains(t, out, "access denied")
 	require.NotContains(t, out, "SASL login", "the login works, and the ACL refuses")
 
-	out, err = s.strand(t, commandLogin{}, "instance", "list", "--timeout", "3s")
+	out, err = s.strand(t, commandLogin{}, "instance", "list")
 	require.Error(t, err, out)
 	require.Contains(t, out, "log in with --sasl-file, --keytab or --kerberos")
 }

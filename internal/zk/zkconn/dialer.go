@@ -46,6 +46,10 @@ func (d *dialer) dial(server string) (net.Conn, time.Time, error) {
 	s := d.session
 	passEnded := d.attempts > 0 && d.attempts%len(s.link.servers) == 0
 	if passEnded {
+		// A second pass may succeed where the first did not, such as with a new ticket.
+		if d.attempts > len(s.link.servers) && len(d.denials) > 0 && s.link.Status().Sessions == 0 {
+			s.link.noteShutOut()
+		}
 		_ = concur.Sleep(s.ctx, d.nextPause()) // The session's end is checked below.
 		if d.lockedOut && s.started.Load() && s.ctx.Err() == nil {
 			s.awaitLogin()
@@ -106,12 +110,16 @@ func (d *dialer) disconnected(conn *zkdriver.Conn) {
 	if errors.Is(cause, zkwire.AuthRequired) {
 		cause = s.link.loginMissing()
 	}
-	if errors.Is(cause, ErrDenied) {
-		d.lockedOut = true
-	}
 	if conn.HadSession() && !conn.Identified() {
 		d.unfinished++
-		d.lockedOut = d.lockedOut || d.unfinished > 1 // One may be no more than a lost connection.
+		recurs := d.unfinished > 1 // One may be no more than a lost connection.
+		d.lockedOut = d.lockedOut || recurs
+		if recurs && s.link.cfg.SASL != nil && errors.Is(cause, zkdriver.ErrHungUp) {
+			cause = s.link.loginFailed(errLoginHungUp)
+		}
+	}
+	if errors.Is(cause, ErrDenied) {
+		d.lockedOut = true
 	}
 	s.link.failed(d.denials.note(conn.Server(), fmt.Errorf("server %s: %w", conn.Server(), cause)))
 	if s.ID() != 0 && errors.Is(cause, zkdriver.ErrRefused) {

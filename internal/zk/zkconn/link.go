@@ -32,7 +32,10 @@ type Link struct {
 	subscribersMu sync.Mutex
 	subscribers   []*func(Event) // copied on write
 
-	failureLog, driverLog throttle
+	failureLog, denialLog, driverLog throttle
+
+	shutOut     context.Context
+	noteShutOut context.CancelFunc
 
 	// logins counts the calls of Login that have not returned. They take turns, so all but one are stuck.
 	logins *atomic.Int32
@@ -68,6 +71,7 @@ func newLink(e *ensemble) *Link {
 	l := &Link{ensemble: e, logins: new(atomic.Int32)}
 	l.life = lifecycle.New(l.Outage)
 	l.ctx, l.cancel = context.WithCancelCause(l.life.Context())
+	l.shutOut, l.noteShutOut = context.WithCancel(context.Background())
 	l.view.Store(&view{Status: Status{Since: time.Now()}, replaced: make(chan struct{})})
 	return l
 }
@@ -83,6 +87,9 @@ func (l *Link) Hooks() *callback.Monitor { return l.hooks }
 
 // Status returns the present status.
 func (l *Link) Status() Status { return l.view.Load().Status }
+
+// Changed returns a channel that is closed by the next change of the status.
+func (l *Link) Changed() <-chan struct{} { return l.view.Load().replaced }
 
 // Connected waits for a connected session. The first call starts the link,
 // which keeps trying after ctx has ended.

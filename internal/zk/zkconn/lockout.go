@@ -1,6 +1,7 @@
 package zkconn
 
 import (
+	"context"
 	"errors"
 
 	"go.uber.org/zap"
@@ -62,6 +63,10 @@ func (l *Link) Denial() error {
 	}
 	return nil
 }
+
+// ShutOut ends once the link, before its first session, has tried every server twice and is
+// denied. The link goes on trying, but a person who waits for it should be told.
+func (l *Link) ShutOut() context.Context { return l.shutOut }
 
 // Denial is that of the session's link, also once the session is over.
 func (s *Session) Denial() error { return s.link.Denial() }

@@ -26,13 +26,18 @@ const longestGrace = time.Second
 // maxStuckLogins bounds the goroutines that one link leaves in a Login that never returns.
 const maxStuckLogins = 4
 
-// ErrNoLogin is the [ErrDenied] of a client without SASL, from a server that demands authentication.
+// ErrLoginDenied is the [ErrDenied] of a login that failed or is missing, and not of an ACL.
+var ErrLoginDenied = fmt.Errorf("%w", ErrDenied)
+
+// ErrNoLogin is the [ErrLoginDenied] of a client without SASL, from a server that demands authentication.
 var ErrNoLogin = fmt.Errorf("%w: the server requires a SASL login (or another scheme in its enforce.auth.schemes), "+
-	"and this client has none", ErrDenied)
+	"and this client has none", ErrLoginDenied)
 
 var (
 	errLoginRefused = errors.New("the server refused it")
 	errLoginSilent  = errors.New("no answer to the login in time")
+	errLoginHungUp  = errors.New("the server keeps hanging up on it, as ZooKeeper up to 3.5.8 does to refuse one: " +
+		"check the credentials")
 )
 
 // hasCredentials reports whether a connection has anything to present.
@@ -69,7 +74,7 @@ func (s *Session) present(ctx context.Context, server string, request zkdriver.R
 	const unusedType = 0
 	_, err := request(zkwire.OpAuth, zkwire.Buffer{}.Int(unusedType).Text("digest").Text(cfg.User+":"+cfg.Password))
 	if errors.Is(err, zkwire.AuthFailed) {
-		return fmt.Errorf("%w: the server does not take the digest scheme", ErrDenied)
+		return fmt.Errorf("%w: the server does not take the digest scheme", ErrLoginDenied)
 	}
 	return err
 }
@@ -106,7 +111,7 @@ func (s *Session) logIn(ctx context.Context, server string, request zkdriver.Req
 }
 
 func (e *ensemble) loginFailed(cause error) error {
-	return fmt.Errorf("%w: SASL login by %s failed: %w", ErrDenied, e.mechanism, cause)
+	return fmt.Errorf("%w: SASL login by %s failed: %w", ErrLoginDenied, e.mechanism, cause)
 }
 
 // loginMissing explains a server that has demanded authentication. Its code is the
@@ -116,7 +121,7 @@ func (e *ensemble) loginMissing() error {
 		return ErrNoLogin
 	}
 	return fmt.Errorf("%w: the server requires a scheme in its enforce.auth.schemes, "+
-		"and the SASL login by %s did not count", ErrDenied, e.mechanism)
+		"and the SASL login by %s did not count", ErrLoginDenied, e.mechanism)
 }
 
 // tokenOverhead is the header of a request, and the length of its token.

@@ -2,6 +2,7 @@ package zkconn
 
 import (
 	"cmp"
+	"errors"
 	"time"
 
 	"go.uber.org/zap"
@@ -49,7 +50,11 @@ func (l *Link) failed(err error) {
 		l.emit(Event{Kind: SessionSuspended, Session: v.session})
 		return
 	}
-	if l.failureLog.allow() {
+	limit := &l.failureLog
+	if errors.Is(err, ErrDenied) {
+		limit = &l.denialLog // Someone must act on it, so no other failure may hide it.
+	}
+	if limit.allow() {
 		l.cfg.Log.Warn("cannot connect to ZooKeeper", zap.Error(err))
 	}
 	repeated := v.Err != nil && v.Err.Error() == err.Error()

@@ -23,9 +23,10 @@ var (
 	ErrRefused = errors.New("hung up during the handshake")
 	// ErrNotZooKeeper means that the peer sent what no ZooKeeper server would.
 	ErrNotZooKeeper = errors.New("the answer is not ZooKeeper's")
+	// ErrHungUp means that the server hung up after the handshake.
+	ErrHungUp = errors.New("closed the connection")
 
 	errSilent = errors.New("no answer in time")
-	errHungUp = errors.New("closed the connection")
 )
 
 // replyTooLarge is the code that the socket puts in a reply that it skips. ZooKeeper has no such code.

@@ -135,7 +135,7 @@ func (s *socket) explain(err error) error {
 	case !s.established.Load():
 		return fmt.Errorf("%w: %w", ErrRefused, err)
 	case errors.Is(err, io.EOF):
-		return errHungUp
+		return ErrHungUp
 	default:
 		return err
 	}

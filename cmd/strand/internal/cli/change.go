@@ -72,7 +72,8 @@ func (a *app) administerChange(ctx context.Context, change changeFunc) error {
 		return a.administer(ctx, change)
 	}
 	cluster, err := a.reach(ctx)
-	if cluster == nil || errorCode(err) == codeUnavailable { // A missing cluster is for the change to judge.
+	unreached := errorCode(err) == codeUnavailable || errorCode(err) == codeLoginDenied
+	if cluster == nil || unreached { // A missing cluster is for the change to judge.
 		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, changeTime)

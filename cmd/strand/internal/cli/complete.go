@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"regexp"
 	"slices"
@@ -43,7 +44,11 @@ func (a *app) clusterNames(ctx context.Context) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	return admin.Clusters(ctx, client)
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer a.stopIfShutOut(client, cancel)()
+	names, err := admin.Clusters(ctx, client)
+	return names, cmp.Or(a.loginFailure(client), err)
 }
 
 func (a *app) offer(find func(context.Context) ([]string, error)) cobra.CompletionFunc {

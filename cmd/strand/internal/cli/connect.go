@@ -11,6 +11,7 @@ import (
 
 	"github.com/strand/strand/admin"
 	"github.com/strand/strand/helix"
+	"github.com/strand/strand/internal/core"
 	"github.com/strand/strand/internal/helix/layout"
 	"github.com/strand/strand/spectator"
 )
@@ -72,7 +73,27 @@ func (a *app) within(ctx context.Context, f func(context.Context, *helix.Cluster
 	}
 	ctx, cancel := context.WithTimeout(ctx, a.timeout)
 	defer cancel()
+	defer a.stopIfShutOut(cluster.Client(), cancel)()
 	return a.withAdvice(ctx, cluster, f(ctx, cluster))
+}
+
+// stopIfShutOut cancels a wait for a client that cannot log in. A daemon waits on,
+// and says why in its log: its credentials may be on their way.
+func (a *app) stopIfShutOut(client *helix.Client, cancel context.CancelFunc) (release func() bool) {
+	return context.AfterFunc((*core.Client)(client).Link().ShutOut(), func() {
+		if !a.isDaemon {
+			cancel()
+		}
+	})
+}
+
+// loginFailure returns the denial that has kept a client out from the start, if there is one.
+func (a *app) loginFailure(client *helix.Client) error {
+	link := (*core.Client)(client).Link()
+	if denial := link.Denial(); denial != nil && link.Status().Sessions == 0 {
+		return fmt.Errorf("log in to %s: %w", a.zk, denial)
+	}
+	return nil
 }
 
 // read returns one snapshot of the primary.
@@ -96,6 +117,9 @@ func (a *app) reach(ctx context.Context) (reached *helix.Cluster, err error) {
 // withAdvice adds to a failure of the primary what it takes to mend it. Any other
 // error, or none, is returned as it is.
 func (a *app) withAdvice(ctx context.Context, cluster *helix.Cluster, err error) error {
+	if denied := a.loginFailure(cluster.Client()); err != nil && denied != nil {
+		return denied
+	}
 	switch errorCode(err) {
 	case codeNoCluster:
 		return a.adviseOnMissing(ctx, cluster, err)

@@ -20,6 +20,7 @@ func (a *app) daemon(cmd *cobra.Command, logLevel string, run func(context.Conte
 	cmd.Annotations = map[string]string{defaultLogLevel: logLevel}
 	cmd.Args = takes(0, 0)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		a.isDaemon = true
 		a.sessionTimeout = sessionTimeout
 		err := run(cmd.Context())
 		return unlessStopped(cmd.Context(), err)

@@ -54,6 +54,7 @@ var errInterrupted = errors.New("interrupted")
 // The codes that the command itself branches on.
 const (
 	codeUnavailable = "cluster_unavailable"
+	codeLoginDenied = "login_denied"
 	codeNoCluster   = "no_such_cluster"
 )
 
@@ -65,6 +66,7 @@ var errorCodes = []struct {
 	{errInterrupted, "interrupted"},
 	{capability.ErrUnmet, "capability_unmet"},
 	{federation.ErrSchemaMismatch, "schema_mismatch"},
+	{zkconn.ErrLoginDenied, codeLoginDenied},
 	{helix.ErrUnavailable, codeUnavailable},
 	{helix.ErrNoCluster, codeNoCluster},
 	{routing.ErrNoTable, "no_such_table"},

@@ -26,6 +26,7 @@ type app struct {
 	timeout        time.Duration
 	timeoutGiven   func() bool
 	sessionTimeout time.Duration
+	isDaemon       bool
 	json           bool
 	logLevel       string
 	security       security
