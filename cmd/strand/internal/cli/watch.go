@@ -14,6 +14,8 @@ import (
 	"github.com/strand/strand/cmd/strand/internal/console"
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/internal/helix/layout"
+	"github.com/strand/strand/internal/helix/rules"
+	"github.com/strand/strand/internal/helix/rules/field"
 	"github.com/strand/strand/spectator"
 )
 
@@ -162,9 +164,24 @@ func resourceEvents(old, now *spectator.Snapshot) (events []event) {
 			})
 			continue
 		}
+		events = append(events, reductionEvents(resource, before, after)...)
 		events = append(events, replicaEvents(resource, before, after)...)
 	}
 	return events
+}
+
+// reductionEvents says when replicas leave or enter a view only because of its size.
+func reductionEvents(resource string, old, now *helix.View) []event {
+	if now == nil || now.Field(field.Reduced) == old.Field(field.Reduced) {
+		return nil
+	}
+	e := event{Kind: "resource", Resource: resource, To: "whole", Message: resource + ": the view is whole again"}
+	if err := rules.Reduced(now.Field); err != nil {
+		e.To = "reduced"
+		e.Message = resource + ": " + err.Error()
+		e.tone = console.Bad
+	}
+	return []event{e}
 }
 
 func replicaEvents(resource string, old, now *helix.View) (events []event) {
