@@ -1,6 +1,9 @@
 package helix_test
 
 import (
+	"bytes"
+	"compress/gzip"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -44,6 +47,56 @@ func TestTheMostEvenResourcesAreWithinTheirAllowances(t *testing.T) {
 		_, err = core.Decode(t.Context(), codec, "/db", data, helix.ParseRecord)
 		require.NoError(t, err, name)
 	}
+}
+
+// Java's gzip, like the standard library's, shrinks such records further than ours does.
+func javaGzip(t *testing.T, r *helix.Record) []byte {
+	json, err := r.MarshalJSON()
+	require.NoError(t, err)
+	var data bytes.Buffer
+	w := gzip.NewWriter(&data)
+	_, err = w.Write(json)
+	require.NoError(t, errors.Join(err, w.Close()))
+	return data.Bytes()
+}
+
+func TestPartitionsThatEveryInstanceHoldsAreWithinTheirAllowance(t *testing.T) {
+	r := evenIdealState("db", "n", 4000, 100)
+	clear(r.Maps)
+	codec := core.Codec{MaxInflated: core.DefaultMaxInflated}
+	_, err := core.DecodePartitions(t.Context(), codec, "/db", javaGzip(t, r), helix.ParseIdealState)
+	require.NoError(t, err)
+}
+
+func TestAConfigOfManyEqualTasksIsWithinItsAllowance(t *testing.T) {
+	task := map[string]string{}
+	for i := range 40 {
+		task[fmt.Sprint("option.", i)] = fmt.Sprint("s3://warehouse/events/2024/part-", i)
+	}
+	job := helix.NewRecord("job")
+	for i := range 4000 {
+		job.Maps[fmt.Sprint("task_", i)] = task
+	}
+	env := testenv.New(t, "empty-cluster")
+	env.Put("/demo/CONFIGS/RESOURCE/job", javaGzip(t, job))
+	_, err := env.Cluster.Store().Get(testenv.Context(t), "CONFIGS/RESOURCE/job")
+	require.NoError(t, err)
+}
+
+func TestNothingIsStoredThatItsReadersWouldRefuse(t *testing.T) {
+	env, ctx := testenv.New(t, "empty-cluster"), testenv.Context(t)
+	repeating := func(size int) *helix.Record {
+		r := helix.NewRecord("r")
+		r.Simple = map[string]string{"enableCompression": "true", "a": strings.Repeat("{},", size/3)}
+		return r
+	}
+	for _, path := range []helix.Path{"CONFIGS/PARTICIPANT/r", "CONFIGS/RESOURCE/r", "IDEALSTATES/r"} {
+		require.ErrorIs(t, env.Cluster.Store().Create(ctx, path, repeating(2<<20)), helix.ErrTooLarge, path)
+		require.NoError(t, env.Cluster.Store().Create(ctx, path, repeating(1<<19)), "it fits without gzip")
+		_, err := env.Cluster.Store().Get(ctx, path)
+		require.NoError(t, err)
+	}
+	require.NoError(t, env.Cluster.PropertyStore().Create(ctx, "mine", repeating(2<<20)))
 }
 
 func TestRaisingTheLimitLiftsTheAllowances(t *testing.T) {

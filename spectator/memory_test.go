@@ -42,7 +42,7 @@ func bomb(size, noise int, before, repeated, after string) []byte {
 func TestSmallRecordsThatInflateMuchTakeLittleMemory(t *testing.T) {
 	var count, size, noise int
 	var limit uint64
-	_, err := fmt.Sscan(cmp.Or(os.Getenv("STRAND_BOMBS"), "16 8 448 16000"), &count, &size, &limit, &noise)
+	_, err := fmt.Sscan(cmp.Or(os.Getenv("STRAND_BOMBS"), "16 8 448 2000"), &count, &size, &limit, &noise)
 	require.NoError(t, err)
 	const views, ideals, configs = "EXTERNALVIEW", "IDEALSTATES", "CONFIGS/PARTICIPANT"
 	for name, c := range map[string]struct {

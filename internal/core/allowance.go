@@ -23,7 +23,8 @@ const (
 	// Settings is for a config, a schema or a lineage, which a role parses and then keeps.
 	Settings
 	// Kept is for what a cache holds for as long as the znode exists. A large view takes about
-	// twenty times its stored size there, and 75 if its names have 200 bytes and differ only in a number.
+	// twenty times its stored size there, 100 if its names have 250 bytes and differ only in a number,
+	// and 200 if each partition lists the same hundreds of instances with very short names.
 	Kept
 	// Numerous is [Kept] for a segment's metadata, of which a cache holds hundreds of thousands.
 	Numerous
@@ -66,12 +67,33 @@ func AllowanceAt(abs string) Allowance {
 	return Any
 }
 
+// strictestAt returns the least that any reader allows the whole text of the znode at an absolute path.
+func strictestAt(abs string) Allowance {
+	_, path, _ := strings.Cut(strings.TrimPrefix(abs, "/"), "/")
+	switch dir, _ := Split(path); {
+	case dir == "CONFIGS/PARTICIPANT", dir == "LIVEINSTANCES", dir == "STATEMODELDEFS":
+		return Kept
+	case strings.HasPrefix(dir, "PROPERTYSTORE/SEGMENTS/"):
+		return Numerous
+	default:
+		return AllowanceAt(abs)
+	}
+}
+
 // A proportion is an allowance in numbers.
 type proportion struct {
 	// free is what a record may take however small it is.
 	free int64
 	// Each stored byte adds that much to its JSON's size, and to its memory.
 	text, memory int64
+	// lead is how many of the stored bytes count three times. That admits the most even of real
+	// records, and adds little to what the largest may take.
+	lead int
+}
+
+// limit returns the most for a record of a stored size, given what each byte adds.
+func (p proportion) limit(stored int, perByte int64) int64 {
+	return p.free + perByte*int64(stored+2*min(stored, p.lead))
 }
 
 // maxMemory is what no record may pass. An ideal state of a million segments takes about that.
@@ -79,8 +101,8 @@ const maxMemory = 3 * DefaultMaxInflated
 
 var proportions = [...]proportion{
 	Usual:    {free: 4 << 20, text: 512, memory: 1536},
-	Settings: {free: 2 << 20, text: 96, memory: 512},
-	Kept:     {free: 1 << 20, text: 96, memory: 96},
+	Settings: {free: 2 << 20, text: 96, memory: 512, lead: 192 << 10},
+	Kept:     {free: 1 << 20, text: 96, memory: 96, lead: 192 << 10},
 	Numerous: {free: 32 << 10, text: 64, memory: 64},
 	Any:      {free: maxMemory},
 }
@@ -88,7 +110,7 @@ var proportions = [...]proportion{
 // Room returns how much memory a record of a stored size may take.
 func (a Allowance) Room(stored int) int {
 	p := proportions[a]
-	return int(min(p.free+p.memory*int64(stored), maxMemory))
+	return int(min(p.limit(stored, p.memory), maxMemory))
 }
 
 // Refusal returns the error for a record of a stored size that needs more than its room.
@@ -114,7 +136,7 @@ func (a Allowance) memory(stored, size int) int64 {
 
 func (a Allowance) checkText(stored, size int) error {
 	p := proportions[a]
-	if limit := p.free + p.text*int64(stored); int64(size) > limit {
+	if limit := p.limit(stored, p.text); int64(size) > limit {
 		return fmt.Errorf("%w: %w: %d gzipped bytes inflate to %d, and the limit for so few is %d",
 			ErrBadRecord, zkconn.ErrTooLarge, stored, size, limit)
 	}
@@ -127,6 +149,11 @@ func (a Allowance) checkMemory(stored int, json []byte) error {
 		return a.Refusal(stored)
 	}
 	return nil
+}
+
+// admits reports whether [Decode] would take JSON that is gzipped to a stored size.
+func (a Allowance) admits(stored int, json []byte) bool {
+	return a.checkText(stored, len(json)) == nil && a.checkMemory(stored, json) == nil
 }
 
 // weigh returns about how much memory JSON takes as a helix.Record, which is its largest form. It

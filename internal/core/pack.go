@@ -42,13 +42,25 @@ func (l Literal) AppendTo(json []byte) []byte { return append(json, l...) }
 func (l Literal) Deflated() Deflated { return Deflate(l) }
 
 // Encode returns the data to store at path. Like Java it compresses a record
-// that asks for it, or that would not fit.
+// that asks for it, or that would not fit. But gzip that its readers would refuse is never
+// stored: such a record is left plain if it fits, and is too large if not.
 func (c Codec) Encode(path string, r Record) ([]byte, error) {
 	json, err := r.MarshalJSON()
 	if err != nil {
 		return nil, WriteError(path, err)
 	}
-	return c.Pack(path, r, []Piece{Literal(json)})
+	data, err := c.Pack(path, r, []Piece{Literal(json)})
+	switch {
+	case err != nil:
+		return nil, err
+	case !IsGzip(data) || c.trustsRecords() || strictestAt(path).admits(len(data), json):
+		return data, nil
+	case len(json) <= c.MaxStored:
+		return json, nil
+	default:
+		return nil, fmt.Errorf("write %s: %w: %d bytes of JSON shrink to %d, and readers refuse so much repetition",
+			path, zkconn.ErrTooLarge, len(json), len(data))
+	}
 }
 
 // Pack is [Codec.Encode] for a record whose JSON is in pieces.
