@@ -80,7 +80,7 @@ type SegmentFate struct {
 	SegmentName
 	Fate     Fate   `json:"fate"`
 	Instance string `json:"instance,omitzero"` // Of a routed or optional segment.
-	Reason   string `json:"reason,omitzero"`   // For people; empty for a routed segment.
+	Reason   string `json:"reason,omitzero"`   // For people. A routed segment has one if its metadata is wanting.
 	// PassedOver has the segment's other replicas, unless it was pruned.
 	PassedOver []PassedOver `json:"passedOver,omitempty"`
 }

@@ -76,6 +76,9 @@ func (f *fateTable) explain(id int32) SegmentFate {
 	switch fate.Fate {
 	case FateRouted:
 		fate.Instance = t.replicas.Instances[f.servers[id]]
+		if t.pruner != nil {
+			fate.Reason = t.pruner.Doubt(&s.match, id)
+		}
 	case FateOptional:
 		fate.Instance = t.replicas.Instances[f.servers[id]]
 		fate.Reason = stillLoading + " there"

@@ -366,6 +366,27 @@ func TestPlainResources(t *testing.T) {
 	assert.Zero(t, testing.AllocsPerRun(100, func() { db.Lookup("some key", "MASTER") }))
 }
 
+func TestAnExplanationNamesASegmentWhosePartitionsAreOutOfRange(t *testing.T) {
+	f := newFixture(t, "a")
+	f.table(pinot.TableConfig{
+		Name:         "logs_OFFLINE",
+		Pruners:      []pinot.Pruner{pinot.PrunePartition},
+		Partitioning: map[string]pinot.Partitioning{"app": {Function: "Murmur", Count: 8}},
+	}, placement{"sound": "a", "wide": "a"})
+	for name, ranges := range map[string]string{"sound": "[0 7]", "wide": "[0 65534]"} {
+		r := helix.NewRecord(name)
+		r.Simple["segment.partition.metadata"] = `{"columnPartitionMap":{"app":` +
+			`{"functionName":"Murmur","numPartitions":8,"partitionRanges":"` + ranges + `"}}}`
+		f.put("PROPERTYSTORE/SEGMENTS/logs_OFFLINE/"+name, r)
+	}
+	e, err := f.router().Explain(t.Context(), request{Table: "logs", Filter: routing.Eq("app", "web")})
+	require.NoError(t, err)
+	require.Len(t, e.Segments, 2)
+	assert.Empty(t, e.Segments[0].Reason)
+	assert.Equal(t, routing.FateRouted, e.Segments[1].Fate)
+	assert.Contains(t, e.Segments[1].Reason, "partitions of app are missing, out of range")
+}
+
 func TestExplain(t *testing.T) {
 	f := newFixture(t, "a", "b", "c", "d")
 	f.server("c", "queriesDisabled=true")

@@ -156,6 +156,17 @@ func (x *Index) timely(m *Match, within Range) (ids []int32, timed bool) {
 	return x.All, false
 }
 
+// Doubt says, for people, why no partition could rule a segment out, or "" if one could or the
+// filter names none.
+func (x *Index) Doubt(m *Match, id int32) string {
+	for _, c := range x.columns {
+		if _, unknown := slices.BinarySearch(c.unknown, id); unknown && m.partitioned {
+			return "its metadata's partitions of " + c.name + " are missing, out of range or too many to prune by"
+		}
+	}
+	return ""
+}
+
 // Reasons returns a function that says, for people, why [Index.Keep] leaves an
 // online segment out, or "" if it does not.
 func (x *Index) Reasons(m *Match, within Range) func(id int32) string {
