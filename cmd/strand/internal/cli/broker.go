@@ -133,19 +133,25 @@ func (s *station) handler(ctx context.Context, b *broker.Broker, localOnly bool)
 		live, ready = b.Protect(live), b.Protect(ready)
 	}
 	mux := http.NewServeMux()
-	mux.Handle("/", b)
-	handle := func(pattern string, handler http.Handler) { mux.Handle(pattern, httpguard.Limits{}.Protect(handler)) }
-	handle("GET /metrics", b.Protect(s.routers.metricsHandler()))
-	handle("GET /livez", live)
-	handle("GET /readyz", ready)
-	handle("GET /health", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	mux.Handle("GET /metrics", b.Protect(s.routers.metricsHandler()))
+	mux.Handle("GET /livez", live)
+	mux.Handle("GET /readyz", ready)
+	mux.HandleFunc("GET /health", func(w http.ResponseWriter, r *http.Request) {
 		if ctx.Err() != nil {
 			ready.ServeHTTP(w, r)
 		} else {
 			b.ServeHTTP(w, r)
 		}
-	}))
-	return mux
+	})
+	// A mux redirects an unclean path before any of its handlers runs, so the limits go around it.
+	own := httpguard.Limits{}.Protect(mux)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if _, pattern := mux.Handler(r); pattern == "" {
+			b.ServeHTTP(w, r)
+		} else {
+			own.ServeHTTP(w, r)
+		}
+	})
 }
 
 // runStation joins the cluster only once it answers, and answers until it has left.
