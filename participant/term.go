@@ -56,7 +56,6 @@ type term struct {
 	locator  *locate.Locator
 	executor *executor.Executor
 	intake   *intake
-	unloader *unloader
 	gate     *readinessGate // Nil without WithReadiness.
 }
 
@@ -107,7 +106,6 @@ func (p *Participant) newTerm(s *session.Session, from origin) *term {
 		asks:     p.asks,
 		board:    p.board,
 	}
-	t.unloader = &unloader{session: s, executor: t.executor, replicas: p.replicas}
 	if p.settings.readiness {
 		check := readiness.Check{
 			Cluster:  p.cluster,
@@ -168,7 +166,7 @@ func (t *term) start() {
 	}
 	audited := func() []*session.Watch { return append(t.watches(), t.models.Watches()...) }
 	t.loops.Go(func() { t.session.Audit(t.ctx, audited) })
-	t.loops.Go(func() { followUnstored(t.ctx, t.writer, t.intake.board, t.unloader) })
+	t.loops.Go(func() { followUnstored(t.ctx, t.writer, t.intake.board) })
 }
 
 // run starts a loop whose error ends the term.

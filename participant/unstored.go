@@ -5,21 +5,13 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"time"
-
-	"go.uber.org/zap"
 
 	"github.com/strand/strand/participant/internal/writer"
 )
 
-// unloadInterval is the time between two looks of the [unloader], and so between two steps of a replica.
-const unloadInterval = time.Second
-
-// followUnstored keeps [Status.Unstored] up to date until ctx ends, and runs the unloader
-// while that is not nil.
-func followUnstored(ctx context.Context, states *writer.Writer, b *board, u *unloader) {
+// followUnstored keeps [Status.Unstored] up to date until ctx ends.
+func followUnstored(ctx context.Context, states *writer.Writer, b *board) {
 	defer b.update(func(s *Status) { s.Unstored = nil })
-	var look <-chan time.Time
 	for {
 		select {
 		case <-ctx.Done():
@@ -27,14 +19,6 @@ func followUnstored(ctx context.Context, states *writer.Writer, b *board, u *unl
 		case <-states.UnstoredChanged():
 			unstored := sumUp(states.Unstored())
 			b.update(func(s *Status) { s.Unstored = unstored })
-		case <-look:
-			look = nil
-			if err := u.look(ctx, states.Unstored()); err != nil && ctx.Err() == nil {
-				u.session.Log.Warn("cannot tell whether a resource has been deleted", zap.Error(err))
-			}
-		}
-		if look == nil && len(states.Unstored()) > 0 {
-			look = time.After(unloadInterval)
 		}
 	}
 }

@@ -1,13 +1,13 @@
 package participant_test
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -17,6 +17,7 @@ import (
 	"github.com/strand/strand/controller"
 	"github.com/strand/strand/helix"
 	"github.com/strand/strand/helixtest"
+	"github.com/strand/strand/internal/helix/restore"
 	"github.com/strand/strand/observe/health"
 	"github.com/strand/strand/participant"
 )
@@ -192,40 +193,46 @@ func TestStateThatMayNotBeDeletedIsEmptied(t *testing.T) {
 	assert.Equal(t, "SLAVE", r.stored("db_1"))
 }
 
-func TestResourceWhoseStatesAreRefusedCanBeDropped(t *testing.T) {
+func TestResourceWhoseStatesWereRefusedIsDroppedOnceTheyAreStored(t *testing.T) {
 	for _, op := range []helixtest.Op{helixtest.OpCreate, helixtest.OpSet} {
 		t.Run(string(op), func(t *testing.T) {
 			t.Parallel()
 			r := newRig(t)
 			p := r.start()
 			operator := r.control(controller.WithMaxPending(5))
-			r.deny("big", op)
+			allow := r.deny("big", op)
 			r.place("big", numbered("big", 20)...)
 			r.awaitStatus(p, isUnstored)
 			require.NoError(t, operator.DropResource(t.Context(), "big"))
+			allow()
 			r.awaitDropped(p, "big")
 			r.awaitStatus(p, func(s participant.Status) bool { return s.Serving })
 		})
 	}
 }
 
-func TestNothingIsUnloadedUnlessAControllerWould(t *testing.T) {
-	for _, signal := range []string{"", "PAUSE", "MAINTENANCE"} {
-		t.Run(cmp.Or(signal, "no leader"), func(t *testing.T) {
-			t.Parallel()
-			r := newRig(t)
-			p := r.start()
-			if signal != "" {
-				r.put("/demo/CONTROLLER/LEADER", helix.NewRecord("c"))
-				r.put("/demo/CONTROLLER/"+signal, helix.NewRecord(signal))
-			}
-			looks := r.count(helixtest.OpChildren, "/demo/IDEALSTATES")
-			r.deny("db", helixtest.OpCreate)
-			r.send(r.transition("db_0", "OFFLINE", "SLAVE"))
-			r.await("a second look", func() bool { return looks.Load() >= 2 })
-			assert.Equal(t, "SLAVE", p.State("db", "db_0"))
-		})
-	}
+// A missing ideal state does not show that a resource was deleted: only a controller can tell.
+func TestCopyThatADumpLacksIsKeptThoughItCannotBeReported(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.put("/demo/"+string(restore.Path), with(helix.NewRecord("restore"), "FORMAT_VERSION", "1", "TOKEN_OFFSET", "0"))
+	p := r.start(participant.WithInventory(func(context.Context) ([]participant.Copy, error) {
+		return []participant.Copy{{Resource: "db", Partition: "db_0", Model: "MasterSlave"}}, nil
+	}))
+	r.control()
+	var refusals atomic.Int64
+	allow := r.Intercept(func(req helixtest.Request) error {
+		if req.Op == helixtest.OpCreate && strings.HasPrefix(req.Path, home) && strings.HasSuffix(req.Path, "/db") {
+			refusals.Add(1)
+			return helixtest.ErrDeny
+		}
+		return nil
+	})
+	r.expire()
+	r.await("many attempts", func() bool { return refusals.Load() >= 11 || p.State("db", "db_0") == "" })
+	require.NotContains(t, r.log(), "db_0 OFFLINE-DROPPED")
+	allow()
+	r.await("the report", func() bool { return r.stored("db_0") == helix.Offline })
 }
 
 func TestQuotaTakesTextsAndLoadsButNoDrop(t *testing.T) {

@@ -233,6 +233,7 @@ func (r *record) succeed(now time.Time) {
 			r.stored[partition] = entry[field.CurrentState]
 		} else {
 			delete(r.stored, partition)
+			r.pace = nil // That has made room, and a drop goes on only as newcomers take it.
 		}
 		delete(r.unstored, partition)
 	}
