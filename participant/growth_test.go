@@ -81,3 +81,17 @@ func TestHandOffThatDoesNotFitStillTurnsRoutersAway(t *testing.T) {
 	assert.ErrorContains(t, err, "hand off")
 	assert.NotContains(t, err.Error(), "not serving")
 }
+
+func TestHungLoadsLeaveWorkersForAnotherResource(t *testing.T) {
+	r := newRig(t)
+	r.start()
+	hung := numbered("big", 50)
+	defer r.hold(hung...)()
+	var loads []*helix.Record
+	for _, partition := range hung {
+		loads = append(loads, r.transition(partition, "OFFLINE", "SLAVE"))
+	}
+	r.together(loads...)
+	r.await("the loads", func() bool { return len(r.log()) >= 27 })
+	r.walk("db_0", "OFFLINE", "SLAVE")
+}

@@ -231,7 +231,8 @@ func WithReadiness() Option {
 // WithWorkers limits the transitions that run at once. The default is 40. A
 // quarter of them is kept from loads, the transitions out of the initial state,
 // so that a promotion finds a worker unless there is only one. Messages and
-// warm-ups each have as many workers again.
+// warm-ups each have as many workers again. The last tenth of the loads' workers
+// goes only to resources that have no load running.
 func WithWorkers(n int) Option {
 	return func(s *settings) {
 		s.require(n > 0, "the number of workers is %d", n)

@@ -1,6 +1,10 @@
 package executor
 
-import "github.com/strand/strand/helix"
+import (
+	"slices"
+
+	"github.com/strand/strand/helix"
+)
 
 // Limits say how much may run at once.
 type Limits struct {
@@ -48,8 +52,11 @@ type poolKey struct {
 type pool[T any] struct {
 	// Of the workers, loads may take only loadWorkers.
 	workers, loadWorkers int
-	// Of the running jobs, loading are loads.
+	// The last spare of those go only to resources with no load running, since another's may all hang.
+	spare int
+	// Of the running jobs, loading are loads. Those are counted by resource in loadingOf, which holds no 0.
 	running, loading int
+	loadingOf        map[string]int
 	// The waiting jobs. They are bounded by the instance's message queue.
 	loads, others fairQueue[T]
 }
@@ -84,22 +91,35 @@ func (s *scheduler[T]) next() (item T, ok bool) {
 		}
 		if !p.others.empty() {
 			p.running++
-			return p.others.pop(), true
+			return p.others.pop(0), true
 		}
-		if !p.loads.empty() && p.loading < p.loadWorkers {
+		if p.loading >= p.loadWorkers {
+			continue
+		}
+		if turn := slices.IndexFunc(p.loads.turns, p.mayLoad); turn >= 0 {
 			p.running++
 			p.loading++
-			return p.loads.pop(), true
+			p.loadingOf[p.loads.turns[turn]]++
+			return p.loads.pop(turn), true
 		}
 	}
 	return item, false
 }
 
+func (p *pool[T]) mayLoad(resource string) bool {
+	return p.loading < p.loadWorkers-p.spare || p.loadingOf[resource] == 0
+}
+
 func (s *scheduler[T]) done(c class) {
 	p := s.poolOf(c)
 	p.running--
-	if c.load {
-		p.loading--
+	if !c.load {
+		return
+	}
+	p.loading--
+	p.loadingOf[c.resource]--
+	if p.loadingOf[c.resource] == 0 {
+		delete(p.loadingOf, c.resource)
 	}
 }
 
@@ -120,7 +140,10 @@ func (s *scheduler[T]) poolOf(c class) *pool[T] {
 func (s *scheduler[T]) pool(key poolKey, workers, loadWorkers int) *pool[T] {
 	p := s.pools[key]
 	if p == nil {
-		p = &pool[T]{workers: workers, loadWorkers: loadWorkers}
+		p = &pool[T]{workers: workers, loadWorkers: loadWorkers, loadingOf: map[string]int{}}
+		if key == (poolKey{kind: transitionJob}) { // The others have the size that a user chose for their work.
+			p.spare = loadWorkers / 10
+		}
 		s.pools[key] = p
 	}
 	return p
@@ -142,8 +165,10 @@ func (q *fairQueue[T]) push(resource string, item T) {
 	q.items[resource] = append(q.items[resource], item)
 }
 
-func (q *fairQueue[T]) pop() T {
-	resource := q.turns[0]
+// pop takes an item of the resource at an index of turns. Those before it keep their order.
+func (q *fairQueue[T]) pop(turn int) T {
+	resource := q.turns[turn]
+	copy(q.turns[1:], q.turns[:turn])
 	q.turns = q.turns[1:]
 	items := q.items[resource]
 	first := items[0]

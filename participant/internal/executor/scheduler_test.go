@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -26,6 +27,10 @@ func TestScheduler(t *testing.T) {
 		"the total is bounded":      {Limits{Workers: 2}, []class{promotion, promotion, load}, []int{0, 1}, []int{2}},
 		"messages run apart":        {Limits{Workers: 1}, []class{load, note, note}, []int{0, 1}, nil},
 		"resources take turns":      {Limits{Workers: 1}, []class{load, load, load, other}, []int{0}, []int{3}},
+		"the last load is kept for another resource": {
+			Limits{Workers: 14},
+			append(slices.Repeat([]class{load}, 11), promotion), []int{0, 1, 2, 3, 4, 5, 6, 7, 8, 11}, []int{9},
+		},
 		"a resource has its own": {
 			Limits{Workers: 1, Resources: map[string]int{"db": 3}},
 			[]class{load, load, load, other}, []int{0, 1, 3}, []int{2},
