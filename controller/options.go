@@ -28,7 +28,8 @@ func newSettings(opts []Option) (settings, error) {
 }
 
 // WithMaxPending caps the messages in one instance's queue, whose list must fit
-// in a ZooKeeper packet. Beyond the cap lies a reserve as large again, of 2,000 at
-// most, for resources that have few messages there. Fail-overs have a cap and a
-// reserve of their own. The default is 1,000, and the most is 10,000.
+// in a ZooKeeper packet. Beyond the cap lies a reserve as large again, of 1,000 at
+// most, for resources that have few messages there. Fail-overs are counted apart:
+// their cap is those two together, and they have a reserve of their own. The default
+// is 1,000, and the most is 10,000.
 func WithMaxPending(n int) Option { return func(s *settings) { s.maxPending = n } }

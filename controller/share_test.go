@@ -30,7 +30,7 @@ func (r *rig) obeyUntil(what string, stuck func(message.Message) bool, done func
 
 func TestStuckMessagesLeaveRoomForOthers(t *testing.T) {
 	const limit = 20
-	for _, stuckAt := range []string{helix.Slave, helix.Master} {
+	for stuckAt, capAndReserve := range map[string]int{helix.Slave: 2 * limit, helix.Master: 3 * limit} {
 		t.Run("stuck on the way to "+stuckAt, func(t *testing.T) {
 			r := emptyRig(t, "a")
 			r.ideal("bad", helix.SemiAuto, "MasterSlave", slices.Repeat([][]string{{"a"}}, 5*limit))
@@ -46,7 +46,7 @@ func TestStuckMessagesLeaveRoomForOthers(t *testing.T) {
 			longest := r.obeyUntil("the other resource", stuck, func() bool {
 				return r.view("db")["db_2"]["a"] == helix.Master
 			})
-			require.LessOrEqual(t, longest, 2*limit)
+			require.LessOrEqual(t, longest, capAndReserve)
 		})
 	}
 }
@@ -86,4 +86,22 @@ func TestBacklogThatAnotherLeftLeavesRoomForOthers(t *testing.T) {
 	r.start("c", controller.WithMaxPending(5))
 	r.settle()
 	require.Len(t, r.queue("a"), 51)
+}
+
+func TestOneResourcesFailOversFillTwiceTheCap(t *testing.T) {
+	const limit = 5
+	r := emptyRig(t, "a")
+	for _, resource := range []string{"big", "db"} {
+		r.ideal(resource, helix.SemiAuto, "MasterSlave", slices.Repeat([][]string{{"a"}}, 5*limit))
+	}
+	r.start("c", controller.WithMaxPending(limit))
+	isPromotion := func(m message.Message) bool { return m.Resource == "big" && m.To == helix.Master }
+	r.obeyUntil("the other resource", isPromotion, func() bool {
+		r.settle()
+		return len(r.view("db")) == 5*limit && len(slices.DeleteFunc(r.queue("a"), isPromotion)) == 0
+	})
+	require.Len(t, r.queue("a"), 2*limit)
+	for _, replicas := range r.view("db") {
+		require.Equal(t, helix.Master, replicas["a"])
+	}
 }
