@@ -2,6 +2,8 @@ package admin_test
 
 import (
 	"crypto/rand"
+	"encoding/json"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -60,4 +62,30 @@ func TestRecordThatIsTooLargeIsRefusedWholeAndCanBeDeleted(t *testing.T) {
 	assert.NoError(t, small.DropResource(ctx, "db"))
 	assert.NoError(t, small.ReleaseHold(ctx, "join"))
 	assert.NoError(t, small.UpdateInstance(ctx, "a", instanceconfig.EnablePartitions("db", long)))
+}
+
+func TestResetLeavesAQueueShortEnoughToList(t *testing.T) {
+	b := created(t, "a")
+	live := helix.NewRecord("a")
+	live.Simple["SESSION_ID"] = "1"
+	states := helix.NewRecord("db")
+	states.Simple["STATE_MODEL_DEF"] = "OnlineOffline"
+	for i := range 5 {
+		states.SetEntry(fmt.Sprint("db_", i), "CURRENT_STATE", helix.Error)
+	}
+	for path, record := range map[string]*helix.Record{"LIVEINSTANCES/a": live, "INSTANCES/a/CURRENTSTATES/1/db": states} {
+		data, err := json.Marshal(record)
+		require.NoError(t, err)
+		b.server.Put("/demo/"+path, data)
+	}
+	const queue = "/demo/INSTANCES/a/MESSAGES"
+	for i := range 9998 {
+		b.server.Put(fmt.Sprint(queue, "/", i), nil)
+	}
+
+	sent, err := b.Reset(t.Context(), "db", "")
+	assert.ErrorIs(t, err, helix.ErrTooLarge)
+	assert.ErrorContains(t, err, "sent 2 of 5")
+	assert.Len(t, sent, 2)
+	assert.Equal(t, 10_000, len(b.server.Children(queue)))
 }

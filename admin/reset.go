@@ -20,7 +20,8 @@ import (
 // has a transition pending is left alone.
 //
 // If a named partition has no replica to reset, nothing is sent, and the error is
-// a [helix.ErrInvalid].
+// a [helix.ErrInvalid]. No instance's queue is filled beyond 10,000 messages. If
+// that leaves replicas out, the others are sent and returned, with a [helix.ErrTooLarge].
 func (a *Admin) Reset(ctx context.Context, resource, instance string, partitions ...string) ([]Replica, error) {
 	snap, err := a.snapshot(ctx,
 		spectator.CurrentStates(), spectator.Messages(), spectator.StateModels(), spectator.Names(layout.IdealStates))
@@ -31,6 +32,8 @@ func (a *Admin) Reset(ctx context.Context, resource, instance string, partitions
 	if err != nil {
 		return nil, a.failed(ctx, "reset", err)
 	}
+	wanted := len(resets)
+	resets = thoseWithRoom(snap, resets)
 	// A reset that is sent twice finds its replica out of ERROR, and is discarded.
 	err = a.change(ctx, "reset", func(t *txn) error {
 		for _, m := range resets {
@@ -48,7 +51,24 @@ func (a *Admin) Reset(ctx context.Context, resource, instance string, partitions
 	for _, m := range resets {
 		sent = append(sent, Replica{Resource: m.Resource, Partition: m.Partition, Instance: m.Target})
 	}
+	if len(sent) < wanted {
+		return sent, a.failed(ctx, "reset", fmt.Errorf(
+			"%w: sent %d of %d, since a queue takes %d messages; repeat it for the rest once those are done",
+			helix.ErrTooLarge, len(sent), wanted, message.FullQueue))
+	}
 	return sent, nil
+}
+
+// thoseWithRoom leaves out the messages that their queues have no room for.
+func thoseWithRoom(snap *spectator.Snapshot, messages []message.Message) []message.Message {
+	lengths := map[string]int{}
+	return slices.DeleteFunc(messages, func(m message.Message) bool {
+		if lengths[m.Target] == 0 {
+			lengths[m.Target] = len(snap.Messages(m.Target).Names())
+		}
+		lengths[m.Target]++
+		return lengths[m.Target] > message.FullQueue
+	})
 }
 
 // A selection is the replicas that a reset is for. An empty field selects all.

@@ -13,6 +13,10 @@ import (
 	"github.com/strand/strand/internal/helix/rules/field"
 )
 
+// FullQueue is the length from which a queue is sent nothing more but by a controller. Java
+// cannot list one of about 26,000, and its controller then stops working for the whole cluster.
+const FullQueue = 10_000
+
 // The message types that Helix defines. Any other string is a user's.
 const (
 	TypeTransition    = "STATE_TRANSITION"

@@ -21,10 +21,6 @@ import (
 	"github.com/strand/strand/participant/internal/writer"
 )
 
-// fullQueue is the length from which a queue is sent no more of the application's messages. Java
-// cannot list one of about 26,000, and its controller then stops working for the whole cluster.
-const fullQueue = 10_000
-
 // An Outbox turns what becomes of messages into writes for the state writer. It has
 // no state of its own, and only [Outbox.Send] waits.
 type Outbox struct {
@@ -174,7 +170,7 @@ func (o *Outbox) fullQueues(ctx context.Context, messages []*helix.Record) (map[
 	})
 	full := map[string]error{}
 	for i, queue := range queues {
-		if lengths[i] >= fullQueue {
+		if lengths[i] >= message.FullQueue {
 			full[queue] = fmt.Errorf("%s: %w: it holds %d messages already", queue, helix.ErrTooLarge, lengths[i])
 		}
 	}
