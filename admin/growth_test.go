@@ -73,7 +73,8 @@ func TestResetLeavesAQueueShortEnoughToList(t *testing.T) {
 	for i := range 5 {
 		states.SetEntry(fmt.Sprint("db_", i), "CURRENT_STATE", helix.Error)
 	}
-	for path, record := range map[string]*helix.Record{"LIVEINSTANCES/a": live, "INSTANCES/a/CURRENTSTATES/1/db": states} {
+	records := map[string]*helix.Record{"LIVEINSTANCES/a": live, "INSTANCES/a/CURRENTSTATES/1/db": states}
+	for path, record := range records {
 		data, err := json.Marshal(record)
 		require.NoError(t, err)
 		b.server.Put("/demo/"+path, data)
