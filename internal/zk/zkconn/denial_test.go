@@ -43,18 +43,19 @@ func TestADenialIsLoggedThoughAnotherFailureJustWas(t *testing.T) {
 }
 
 func TestALinkIsShutOutOnlyIfNoServerLetsItIn(t *testing.T) {
-	refusing := saslServer(t, rotated).Addr()
-	alone := newPeer(t, zkconn.Config{Connect: refusing, SASL: ann})
+	alone := newPeer(t, zkconn.Config{Connect: saslServer(t, rotated).Addr(), SASL: ann})
 	alone.denied("refused")
 	eventually(t, "it is shut out", func() bool { return alone.ShutOut().Err() != nil })
 
-	thirdTime := &scriptedLogin{run: func(ctx context.Context, call int, exchange exchangeFunc) error {
-		if call < 3 {
+	fourthTime := &scriptedLogin{run: func(ctx context.Context, call int, exchange exchangeFunc) error {
+		if call < 4 {
 			return errors.New("an outdated ticket")
 		}
 		return ann.Login(ctx, "", exchange)
 	}}
-	p := newPeer(t, zkconn.Config{Connect: refusing + "," + saslServer(t, required).Addr(), SASL: thirdTime})
+	server := saslServer(t, required)
+	dial := func(ctx context.Context, _, _ string) (net.Conn, error) { return dialTCP(ctx, server.Addr()) }
+	p := newPeer(t, zkconn.Config{Connect: "a.invalid,b.invalid", SASL: fourthTime, Dial: dial})
 	p.session()
 	require.NoError(t, p.ShutOut().Err())
 }
