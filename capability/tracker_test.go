@@ -238,7 +238,10 @@ func TestAnInstanceWhoseTypeCannotBeToldClosesEveryGate(t *testing.T) {
 	env := testenv.New(t, "empty-cluster")
 	env.Write(configs, at("Server_1", "1"))
 	tracker, next := track(t, env.Cluster, capability.WithTypes(func(instance string) capability.Type {
-		kind := instance[:strings.Index(instance, "_")] // It panics on an id with no prefix.
+		kind, _, found := strings.Cut(instance, "_")
+		if !found {
+			panic("the id has no prefix")
+		}
 		return capability.Type(strings.ToLower(kind))
 	}))
 	next(1)

@@ -109,7 +109,7 @@ func TestRaisingTheLimitLiftsTheAllowances(t *testing.T) {
 	codec.MaxInflated++
 	view, err := core.DecodePartitions(t.Context(), codec, "/db", data, helix.ParseView)
 	require.NoError(t, err)
-	require.Equal(t, 2<<20, len(view.Field("a")))
+	require.Len(t, view.Field("a"), 2<<20)
 }
 
 func TestErrorTextsDoNotCountAgainstACurrentState(t *testing.T) {

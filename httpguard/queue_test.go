@@ -59,7 +59,7 @@ func TestSlowReadersKeepNoTurnAndLittleMemory(t *testing.T) {
 			assert.Zero(t, oldest.Drain())
 		}
 		for _, newer := range clients[4:] {
-			assert.Equal(t, len(page), len(newer.Reply().Body))
+			assert.Len(t, newer.Reply().Body, len(page))
 		}
 	})
 }

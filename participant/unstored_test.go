@@ -149,7 +149,9 @@ func TestRecordThatIsTooLargeWithoutTextsStoresWhatFits(t *testing.T) {
 		other := fmt.Sprint("db", joins)
 		r.place(other, other+"_0")
 		r.await("the other resource", func() bool { return r.stored(other+"_0") == helix.Master })
-		r.await(fmt.Sprint("what fits, session ", joins), func() bool { return r.countStored("big", helix.Master) >= 40 })
+		r.await(fmt.Sprint("what fits, session ", joins), func() bool {
+			return r.countStored("big", helix.Master) >= 40
+		})
 		if joins == 1 {
 			r.expire()
 		}

@@ -242,7 +242,7 @@ func TestALegalRangeCostsByItsText(t *testing.T) {
 		r := record("s", fields{field: stored})
 		s, err := pinot.ParseSegment(r)
 		require.NoError(t, err)
-		require.Equal(t, listed, len(s.Partitions[0].IDs), ranges)
+		require.Len(t, s.Partitions[0].IDs, listed, ranges)
 		require.NoError(t, s.Apply(r))
 		require.Contains(t, r.Simple[field], ranges)
 	}

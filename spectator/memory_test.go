@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/base64"
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -115,7 +114,7 @@ func TestSegmentsWithWideRangesTakeLittleMemory(t *testing.T) {
 			segment, err := snap.Segments("logs_OFFLINE").Get(fmt.Sprint("s", i))
 			require.NoError(t, err)
 			for _, held := range segment.Partitions {
-				require.Zero(t, len(held.IDs), "what is unknown never rules a segment out")
+				require.Empty(t, held.IDs, "what is unknown never rules a segment out")
 			}
 		}
 	})
@@ -129,6 +128,6 @@ func TestASchemaIsWeighedWithTheJSONInItsFields(t *testing.T) {
 		snap, err := spectator.New(env.Cluster).Read(testenv.Context(t), spectator.Record("PROPERTYSTORE/"+path))
 		require.NoError(t, err)
 		_, err = snap.Property(path)
-		require.True(t, errors.Is(err, want), "%s: %v", path, err)
+		require.ErrorIs(t, err, want, path)
 	}
 }

@@ -28,7 +28,7 @@ func (b *bench) seriesWith(text string) []string {
 
 func (b *bench) awaitNone(text string) {
 	b.t.Helper()
-	gone := func(t *assert.CollectT) { assert.Zero(t, len(b.seriesWith(text)), "series with %s", text) }
+	gone := func(t *assert.CollectT) { assert.Empty(t, b.seriesWith(text), "series with %s", text) }
 	require.EventuallyWithT(b.t, gone, testenv.Patience, testenv.Patience/1000)
 }
 

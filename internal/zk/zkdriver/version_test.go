@@ -19,9 +19,6 @@ import (
 // These tests stand between the driver and the shim, and so make the pair of them
 // behave as another version of the driver would.
 
-// requestOpAt is where a request has its type, counting from the start of the length prefix.
-const requestOpAt = 8
-
 // An alteredConn is the socket as an altered driver uses it.
 type alteredConn struct {
 	net.Conn
