@@ -61,7 +61,7 @@ func (l *link) fail(err error) { l.failure.Store(&err) }
 func (l *link) run() {
 	l.pool.reportFollowed(l.remote.Alias, true)
 	defer l.pool.reportFollowed(l.remote.Alias, false)
-	defer l.pool.schemas.clear() // Its comparisons would keep the cluster's schemas.
+	defer l.pool.linkEnded()
 	l.retry("cannot open secondary", func() error {
 		err := l.serve()
 		if err != nil && !l.ended() {

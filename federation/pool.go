@@ -16,7 +16,7 @@ type pool struct {
 	*settings
 	primary    *routing.ClusterRouter
 	identifier *identifier
-	schemas    *schemaCache
+	linkEnded  func() // It is called once all that a link opened is closed.
 	log        *zap.Logger
 	clientLog  *zap.Logger // The primary client's, which a secondary's starts from.
 	// hookCalls runs the hooks, and setupCalls the functions that make a secondary's options and

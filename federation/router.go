@@ -67,7 +67,7 @@ func New(primary *routing.ClusterRouter, opts ...Option) (*Router, error) {
 		settings:   settings,
 		primary:    primary,
 		identifier: r.identifier,
-		schemas:    &r.schemas,
+		linkEnded:  r.forgetEnded,
 		log:        log,
 		clientLog:  handle.Codec().Log,
 		hookCalls:  callback.NewMonitor(log),

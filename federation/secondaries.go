@@ -177,6 +177,13 @@ func (r *Router) connect(e entry) cluster {
 	return c
 }
 
+// forgetEnded lets go of what would keep a closed secondary in memory: the comparisons of its
+// schemas, and the verdicts on it, which the roster holds until it is next asked for.
+func (r *Router) forgetEnded() {
+	r.schemas.clear()
+	r.sharedRoster()
+}
+
 // sharedRoster returns the present roster, or nil before Start.
 func (r *Router) sharedRoster() *roster {
 	ro := r.roster.Load()
