@@ -88,5 +88,5 @@ func TestResetLeavesAQueueShortEnoughToList(t *testing.T) {
 	assert.ErrorIs(t, err, helix.ErrTooLarge)
 	assert.ErrorContains(t, err, "sent 2 of 5")
 	assert.Len(t, sent, 2)
-	assert.Equal(t, 10_000, len(b.server.Children(queue)))
+	assert.Len(t, b.server.Children(queue), 10_000)
 }
