@@ -2,20 +2,21 @@ HELIX_VERSIONS ?= 1.3.2 1.4.3 2.0.1
 LINT_VERSION := v2.15.0
 LINT := bin/golangci-lint-$(LINT_VERSION)/golangci-lint
 TAGS := interop,browser,mutation
+# The tests in interop that need only ZooKeeper.
+WITHOUT_HELIX := TestEmbeddedServerAgrees|TestMutualTLS|TestZooKeepersQuota
 
-.PHONY: test race race-ahead vet lint mutation browser interop differential queries bench chaos chaos-queries chaos-store api
+.PHONY: test race race-build vet lint mutation browser interop differential queries bench chaos chaos-queries chaos-store api
 
 test:
 	go test ./...
 
+# The planner starts no goroutine, and its tests would take the longest here.
 race:
-	go test -race ./...
+	go test -race $$(go list ./... | grep -v '/planner$$')
 
-# Fills Go's caches for a later "go test -race -vet=off ./...". It compiles everything, and runs
-# the planner's tests, which are the longest and wait for nothing.
-race-ahead:
-	go test -race -vet=off -exec true ./... >/dev/null
-	go test -race -vet=off ./internal/helix/planner
+# Compiles what "make race" needs, and runs nothing.
+race-build:
+	go list -race -test -export ./... >/dev/null
 
 vet:
 	go vet -tags $(TAGS) ./...
@@ -43,11 +44,16 @@ interop:
 	go test -tags interop -count=1 ./interop/lease
 	go test -tags interop -count=1 ./interop/secured
 	go test -tags interop -count=1 -run Javas ./interop/restore
+	go test -tags interop -count=1 -run '$(WITHOUT_HELIX)' ./interop/
+	$(MAKE) --jobs --output-sync $(addprefix members-,$(HELIX_VERSIONS))
 	set -e; for version in $(HELIX_VERSIONS); do \
 		echo "Helix $$version"; \
-		HELIX_VERSION=$$version go test -tags interop -count=1 ./interop/; \
 		HELIX_VERSION=$$version go test -tags interop -count=1 ./interop/differential; \
 	done
+
+# The tests among one Helix release's members. They mostly wait, so the releases run side by side.
+members-%:
+	HELIX_VERSION=$* go test -tags interop -count=1 -timeout 15m -skip '$(WITHOUT_HELIX)' ./interop/
 
 # Strand's controller beside Java's, on many generated clusters. It takes about twenty minutes.
 DIFFERENTIAL := go test -tags interop -count=1 -timeout 1h -v -run AgainstJava ./interop/differential
