@@ -8,13 +8,11 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"math/rand/v2"
 	"net"
 	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 )
 
@@ -196,23 +194,4 @@ func (z *ZooKeeper) Command(ctx context.Context, command string) (string, error)
 	}
 	answer, err := io.ReadAll(conn)
 	return string(answer), err
-}
-
-// claimedPorts holds the ports given out, which are free while their server is down.
-var claimedPorts sync.Map
-
-// freePort picks a port below the ephemeral range, so that no outgoing
-// connection takes it while its server is down.
-func freePort() (string, error) {
-	for range 100 {
-		port := strconv.Itoa(12000 + rand.IntN(20000))
-		_, claimed := claimedPorts.LoadOrStore(port, true)
-		if claimed {
-			continue
-		}
-		if listener, err := net.Listen("tcp", net.JoinHostPort(loopback, port)); err == nil {
-			return port, listener.Close()
-		}
-	}
-	return "", errors.New("found no free port on loopback")
 }
