@@ -46,6 +46,7 @@ func withBuckets(head value, buckets []*value) value {
 		return value{form: form.WithBuckets(formsOf[helix.IdealState](buckets))}
 	}
 	whole := &backing{data: head.backing.data, buckets: make([]*backing, len(buckets))}
+	whole.nearLimit = head.backing.nearLimit
 	for i, bucket := range buckets {
 		whole.buckets[i] = bucket.backing
 	}

@@ -103,8 +103,12 @@ func (d decoder) decode(
 	ctx context.Context, path string, data []byte, stat zkconn.Stat, previous value,
 ) (value, error) {
 	k, isBucket := formKind(path)
+	var nearLimit int32
+	if d.cluster.Codec().NearLimit(data) {
+		nearLimit = int32(len(data))
+	}
 	if k == otherKind {
-		return value{backing: &backing{data: data}}, nil
+		return value{backing: &backing{data: data, nearLimit: nearLimit}}, nil
 	}
 	form, err := d.decodeForm(ctx, k, path, data, func(data []byte) (any, error) {
 		return parseKind(k, data, stat.Owner, previous)
@@ -114,9 +118,11 @@ func (d decoder) decode(
 	}
 	v := value{form: form}
 	bucketed := k.hasPartitions() && !isBucket && inBuckets(form)
-	measured := d.cluster.Codec().NearLimit(data) // See [Snapshot.NearLimit].
-	if measured || bucketed || isBucket || k == stateKind || k == modelKind || k == segmentKind {
-		v.backing = &backing{data: data, bucketed: bucketed}
+	switch {
+	case bucketed || isBucket || k == stateKind || k == modelKind || k == segmentKind:
+		v.backing = &backing{data: data, bucketed: bucketed, nearLimit: nearLimit}
+	case nearLimit > 0:
+		v.backing = &backing{sizeOnly: true, nearLimit: nearLimit}
 	}
 	return v, nil
 }
@@ -173,7 +179,7 @@ func inBuckets(form any) bool {
 
 // record returns a value as a record of the caller's own.
 func (d decoder) record(path string, v *value) (*helix.Record, error) {
-	if v.backing != nil {
+	if v.backing != nil && !v.backing.sizeOnly {
 		return d.backedRecord(path, v.backing)
 	}
 	if form, ok := v.form.(interface{ Record() *helix.Record }); ok {

@@ -6,10 +6,9 @@ import "github.com/strand/strand/helix"
 // is gzipped, and 0 for any other. Of a record in buckets it goes by the largest. The limit is
 // that of [helix.WithMaxRecordSize].
 func (s *Snapshot) NearLimit(path helix.Path) (size, limit int) {
-	codec := s.cluster.Codec()
 	measure := func(n *node) {
-		if n != nil && n.Value.backing != nil && codec.NearLimit(n.Value.backing.data) {
-			size = max(size, len(n.Value.backing.data))
+		if n != nil && n.Value.backing != nil {
+			size = max(size, int(n.Value.backing.nearLimit))
 		}
 	}
 	head := s.tree.Node(string(path))
@@ -19,5 +18,5 @@ func (s *Snapshot) NearLimit(path helix.Path) (size, limit int) {
 			measure(bucket)
 		}
 	}
-	return size, codec.MaxStored
+	return size, s.cluster.Codec().MaxStored
 }

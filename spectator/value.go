@@ -25,6 +25,10 @@ type backing struct {
 	whole *helix.Record
 	// bucketed says that this is only the head of a record. See [decoder.merge].
 	bucketed bool
+	// sizeOnly says that the form has the whole record, and that this is kept for nearLimit alone.
+	sizeOnly bool
+	// nearLimit is the size of a record that is near the limit, and else 0. See [Snapshot.NearLimit].
+	nearLimit int32
 }
 
 // formOf returns a value's form, or nil if that is not a *T.
