@@ -2,7 +2,6 @@ package callback
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"go.uber.org/zap"
@@ -138,7 +137,7 @@ func (m *Monitor) Finish() error {
 		b.dropped += len(b.postponed)
 		b.postponed = nil
 		if err == nil {
-			err = fmt.Errorf("%w in %s", ErrStuck, name)
+			err = StuckIn(name)
 		}
 	}
 	return err

@@ -82,7 +82,7 @@ func NewMonitor(log *zap.Logger) *Monitor {
 // F is then still running, so the caller must not read what f writes.
 func (m *Monitor) Call(ctx context.Context, grace time.Duration, name string, f func() error) error {
 	if m.countStuck(name) >= maxStuck {
-		return fmt.Errorf("%w in %s", ErrStuck, name)
+		return StuckIn(name)
 	}
 	c := m.start(name, f)
 	select {
@@ -162,15 +162,21 @@ func (m *Monitor) abandon(c *call) bool {
 }
 
 func stuckError(calls []*call) error {
-	if len(calls) == 0 {
-		return nil
-	}
 	var names []string
-	for _, c := range calls[:min(len(calls), maxNamed)] {
+	for _, c := range calls {
 		names = append(names, c.name)
 	}
-	if more := len(calls) - len(names); more > 0 {
-		names = append(names, fmt.Sprintf("%d more", more))
+	return StuckIn(names...)
+}
+
+// StuckIn returns an [ErrStuck] that gives the first few of some calls' names, or nil if there are none.
+func StuckIn(names ...string) error {
+	if len(names) == 0 {
+		return nil
 	}
-	return fmt.Errorf("%w in %s", ErrStuck, strings.Join(names, ", "))
+	shown := strings.Join(names[:min(len(names), maxNamed)], ", ")
+	if more := len(names) - maxNamed; more > 0 {
+		shown += fmt.Sprintf(", %d more", more)
+	}
+	return fmt.Errorf("%w in %s", ErrStuck, shown)
 }

@@ -12,16 +12,12 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/strand/strand/internal/callback"
 	"github.com/strand/strand/participant/internal/replica"
 )
-
-// maxNamed is how many calls [Runner.Unfinished] names.
-const maxNamed = 3
 
 // A Runner knows which callbacks are running, and which replicas a stuck one still has.
 // It is safe for concurrent use. Nothing else is locked or called under its lock.
@@ -88,14 +84,8 @@ func (r *Runner) Unfinished() error {
 	for c := range r.running {
 		names = append(names, c.name)
 	}
-	if len(names) == 0 {
-		return nil
-	}
 	slices.Sort(names)
-	if more := len(names) - maxNamed; more > 0 {
-		names = append(names[:maxNamed], fmt.Sprintf("%d more", more))
-	}
-	return fmt.Errorf("%w in %s", callback.ErrStuck, strings.Join(names, ", "))
+	return callback.StuckIn(names...)
 }
 
 // afterStuck has f called when the call that is stuck on a replica returns, and reports
